@@ -1,0 +1,1 @@
+"""Adds vedette up: all of Vedette on one machine."""

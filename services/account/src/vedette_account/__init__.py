@@ -1,0 +1,1 @@
+"""Vedette's accounts: users, organisations, sessions and keys."""

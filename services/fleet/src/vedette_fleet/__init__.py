@@ -1,0 +1,1 @@
+"""Vedette's fleet manager: agents, policies and the event stream."""

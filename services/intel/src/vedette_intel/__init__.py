@@ -1,0 +1,1 @@
+"""Vedette's threat intelligence: indicators, campaigns and feeds."""

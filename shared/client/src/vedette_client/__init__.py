@@ -1,0 +1,1 @@
+"""A typed HTTP client for Vedette, and the command vedette."""

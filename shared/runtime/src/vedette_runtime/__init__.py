@@ -1,0 +1,1 @@
+"""What every Vedette service needs and none should write twice."""

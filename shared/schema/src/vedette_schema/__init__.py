@@ -1,0 +1,1 @@
+"""Vedette's wire types, domain events and indicator syntax."""
