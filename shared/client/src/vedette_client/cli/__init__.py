@@ -1,0 +1,31 @@
+"""The command `vedette`. Each verb is a module, imported only when it is needed."""
+
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+
+import click
+
+VERBS: dict[str, str] = {}
+
+
+class LazyGroup(click.Group):
+    """This package's verbs, and those that others add to the entry points `vedette.commands`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_verbs())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        target = _verbs().get(cmd_name)
+        if target is None:
+            return None
+        command: click.Command = resolve_name(target)
+        return command
+
+
+def _verbs() -> dict[str, str]:
+    return {point.name: point.value for point in entry_points(group="vedette.commands")} | VERBS
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+def main() -> None:
+    """Vedette turns an attack on one machine into protection for all of them."""
