@@ -1,0 +1,148 @@
+"""The rows of a service's log, and the domain events that other services follow."""
+
+from typing import ClassVar, Literal, Self
+
+import msgspec
+
+from vedette_schema.access import Credential, Organisation, Trust
+from vedette_schema.indicators import IndicatorType
+from vedette_schema.intel import Category
+from vedette_schema.wire import Severity, Timestamp, Wire, decode, encode
+
+ServiceName = Literal["intel", "fleet", "account"]
+MAX_CHANGES = 100
+
+
+class Event(Wire):
+    NAME: ClassVar[str]
+
+
+class Audience(Wire, frozen=True):
+    """Who may see an event on fleet's stream. No organisation means every one."""
+
+    org_id: str | None
+    agents: bool = False
+    agent_id: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+class Encoded(Wire):
+    """An event that is decoded only by those who know its type."""
+
+    type: str
+    body: msgspec.Raw
+
+    @classmethod
+    def of(cls, event: Event) -> "Encoded":
+        return Encoded(event.NAME, msgspec.Raw(encode(event)))
+
+    def read(self, *kinds: type[Event]) -> Event | None:
+        return next((decode(self.body, kind) for kind in kinds if self.type == kind.NAME), None)
+
+
+class Position(Wire, frozen=True):
+    """A place in a log. The id tells a row from its namesake after a restore."""
+
+    seq: int
+    id: str
+    at: Timestamp
+
+    @classmethod
+    def start(cls) -> Self:
+        return cls(0, "", Timestamp.of(0))
+
+
+class Entry(Encoded):
+    seq: int
+    id: str
+    prev: str
+    at: Timestamp
+    audience: Audience | None = None
+
+    @property
+    def position(self) -> Position:
+        return Position(self.seq, self.id, self.at)
+
+    def follows(self, position: Position) -> bool:
+        return self.seq == position.seq + 1 and self.prev == position.id
+
+
+class Question(Wire):
+    """What a follower asks an owner: the entries after a position, or a snapshot's next page."""
+
+    after: Position
+    snapshot: str | None = None
+
+
+class Answer(Wire):
+    """With `known` false, the follower needs a snapshot and goes on from `resume`."""
+
+    known: bool = True
+    entries: list[Entry] = []
+    more: bool = False
+    resume: Position | None = None
+    events: list[Encoded] = []
+    next_page: str | None = None
+
+
+class CredentialsGranted(Event):
+    NAME = "credentials_granted"
+    credentials: list[Credential]
+
+
+class CredentialsRevoked(Event):
+    NAME = "credentials_revoked"
+    ids: list[str]
+
+
+class OrganisationsChanged(Event):
+    NAME = "organisations_changed"
+    organisations: list[Organisation]
+
+
+class AgentReport(Wire):
+    """All that intel learns of an agent's event."""
+
+    type: IndicatorType
+    value: str
+    severity: Severity
+    timestamp: Timestamp
+    confidence: float | None = None
+    category: Category | None = None
+    technique: str | None = None
+    weightless: bool = False
+
+
+class ReportsShared(Event):
+    NAME = "reports_shared"
+    agent_id: str
+    org_id: str
+    trust: Trust
+    reports: list[AgentReport]
+
+
+class AgentState(Wire):
+    id: str
+    org_id: str
+    removed: bool = False
+
+
+class AgentsChanged(Event):
+    NAME = "agents_changed"
+    agents: list[AgentState]
+
+
+class IndicatorChange(Wire, omit_defaults=True, gc=False):
+    """An indicator changed in a way that feeds show."""
+
+    id: str
+    type: IndicatorType
+    value: str
+    listed: bool = False
+    relisted: bool = False  # `listed` or `pieces` is new with this change
+    pieces: list[str] | None = None  # what is served of a range that has protected parts
+
+
+class IndicatorsChanged(Event):
+    NAME = "indicators_changed"
+    changes: list[IndicatorChange]
