@@ -1,0 +1,1 @@
+"""What keeps a value off the blocklists, however often it is reported."""
