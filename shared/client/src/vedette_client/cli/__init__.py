@@ -5,7 +5,10 @@ from pkgutil import resolve_name
 
 import click
 
-VERBS: dict[str, str] = {}
+VERBS = {
+    "import": "vedette_client.cli.import_:import_",
+    "lookup": "vedette_client.cli.lookup:lookup",
+}
 
 
 class LazyGroup(click.Group):

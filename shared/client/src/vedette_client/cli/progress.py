@@ -1,0 +1,65 @@
+"""How far a file has been read: a bar on a terminal, and plain lines in a log."""
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterator
+from typing import IO, Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from vedette_client.cli.output import printable, warn
+
+CHUNK_BYTES = 16 * 1024
+SECONDS_BETWEEN_LINES = 1
+
+
+class FileProgress:
+    def __init__(self, name: str, file: IO[bytes]) -> None:
+        self._name = name
+        self._file = file
+        self._size = _size(file)
+        self._read = 0
+        self._next_line_at = 0.0
+        console = Console(stderr=True)
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.fields[lines]:,} lines"),
+            TimeElapsedColumn(),
+            console=console,
+            transient=True,
+        )
+        self._task = self._bar.add_task(printable(name), total=self._size, lines=0)
+        self._on_terminal = sys.stderr.isatty() and console.is_interactive
+
+    def __enter__(self) -> Self:
+        if self._on_terminal:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._on_terminal:
+            self._bar.stop()
+
+    def chunks(self) -> Iterator[bytes]:
+        while chunk := self._file.read(CHUNK_BYTES):
+            self._read += len(chunk)
+            yield chunk
+
+    def show(self, lines: int) -> None:
+        if self._on_terminal:
+            self._bar.update(self._task, completed=self._read, lines=lines)
+        elif time.monotonic() >= self._next_line_at:
+            self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
+            share = f", {self._read / self._size:.0%} read" if self._size else ""
+            warn(f"{self._name}: {lines:,} lines done{share}")
+
+
+def _size(file: IO[bytes]) -> int | None:
+    """None for a pipe."""
+    status = os.fstat(file.fileno())
+    return status.st_size if stat.S_ISREG(status.st_mode) else None

@@ -1,0 +1,69 @@
+"""Fleet's routes."""
+
+from collections.abc import Generator, Iterable
+from contextlib import closing, suppress
+
+import httpx
+
+from vedette_client import retries, sse
+from vedette_client.connection import Connection
+from vedette_client.errors import ApiError
+from vedette_client.paths import segment
+from vedette_schema.fleet import (
+    AgentEvent,
+    EventBatch,
+    Heartbeat,
+    Pulse,
+    Received,
+    Registered,
+    Registration,
+)
+
+
+class Fleet:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def register(self, agent: Registration) -> Registered:
+        return self._connection.post("/api/agents/register", agent, Registered, repeat="keyed")
+
+    def heartbeat(self, agent_id: str, heartbeat: Heartbeat | None = None) -> Pulse:
+        path = f"/api/agents/{segment(agent_id)}/heartbeat"
+        return self._connection.post(path, heartbeat, Pulse, repeat="harmless")
+
+    def send_events(self, agent_id: str, events: Iterable[AgentEvent]) -> Received:
+        path = f"/api/agents/{segment(agent_id)}/events"
+        return self._connection.post(path, EventBatch(list(events)), Received, repeat="keyed")
+
+    def stream(self, last_event_id: str | None = None) -> Generator[sse.StreamEvent, None, None]:
+        """Events as they happen, each connection beginning with `connected`.
+
+        Once open, the stream outlasts any outage and resumes after the last event it gave. It ends
+        when the client is closed, or with `ApiError` when the credential is refused.
+        """
+        response: httpx.Response | None = self._open_stream(last_event_id)
+        while response:
+            with closing(response), suppress(httpx.RequestError):
+                for event in sse.events(response.iter_bytes()):
+                    last_event_id = event.id or last_event_id
+                    yield event
+            response = self._reopen_stream(last_event_id)
+
+    def _open_stream(self, last_event_id: str | None) -> httpx.Response:
+        headers = {"Accept": "text/event-stream"}
+        if last_event_id:
+            headers["Last-Event-ID"] = last_event_id
+        return self._connection.send(
+            "GET", "/api/events/stream", repeat="harmless", headers=headers, stream=True
+        )
+
+    def _reopen_stream(self, last_event_id: str | None) -> httpx.Response | None:
+        failures = 1
+        while self._connection.pause(retries.backoff(failures)):
+            try:
+                return self._open_stream(last_event_id)
+            except ApiError as error:
+                if error.status and error.status < 500 and error.status != 429:
+                    raise
+            failures += 1
+        return None

@@ -1,0 +1,114 @@
+"""A file of any size, imported in pieces so that memory stays bounded and no proxy times out."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from vedette_client.errors import ApiError
+from vedette_schema.intel import ImportResult, Problem
+from vedette_schema.text import UnreadableFile
+
+PIECE_LINES = 10_000
+PIECE_CHARACTERS = 2 * 1024 * 1024
+# Intel reads one piece while its database stores the other.
+IN_FLIGHT = 2
+PROBLEMS_KEPT = 10
+
+Send = Callable[[bytes], ImportResult]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Blank lines and comments stay in, so that intel's line numbers need only an offset."""
+
+    lines_before: int
+    lines: list[str]
+
+
+@dataclass
+class Totals:
+    lines: int = 0
+    received: int = 0
+    new: int = 0
+    updated: int = 0
+    protected: int = 0
+    skipped: int = 0
+    by_type: Counter[str] = field(default_factory=Counter)
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, piece: Piece, result: ImportResult) -> None:
+        self.lines += len(piece.lines)
+        self.received += result.received
+        self.new += result.new
+        self.updated += result.updated
+        self.protected += result.protected
+        self.skipped += result.skipped
+        self.by_type.update(result.by_type)
+        self.problems += (
+            Problem(piece.lines_before + problem.line, problem.cause)
+            for problem in result.problems[: PROBLEMS_KEPT - len(self.problems)]
+        )
+        self.warnings = list(dict.fromkeys(self.warnings + result.warnings))[:PROBLEMS_KEPT]
+
+
+def import_lines(lines: Iterable[str], send: Send) -> Iterator[tuple[Piece, ImportResult]]:
+    """Each piece with its result, in the file's order."""
+    pool = ThreadPoolExecutor(IN_FLIGHT)
+    sent: deque[Future[tuple[Piece, ImportResult]]] = deque()
+    fault = None
+    try:
+        try:
+            for piece in pieces(lines):
+                if len(sent) == IN_FLIGHT:
+                    yield sent.popleft().result()
+                sent.append(pool.submit(_import_piece, piece, send))
+        except (UnreadableFile, OSError) as error:
+            # What is already on its way will be stored, so the caller hears of it first.
+            fault = error
+        yield from (future.result() for future in sent)
+    finally:
+        pool.shutdown(wait=False)
+    if fault:
+        raise fault
+
+
+def pieces(lines: Iterable[str]) -> Iterator[Piece]:
+    piece, characters = Piece(0, []), 0
+    for number, line in enumerate(lines, 1):
+        piece.lines.append(line)
+        characters += len(line)
+        if len(piece.lines) == PIECE_LINES or characters >= PIECE_CHARACTERS:
+            yield piece
+            piece, characters = Piece(number, []), 0
+    if piece.lines:
+        yield piece
+
+
+def _import_piece(piece: Piece, send: Send) -> tuple[Piece, ImportResult]:
+    try:
+        return piece, send("\n".join(piece.lines).encode())
+    except ApiError as error:
+        if error.code != "nothing_to_import":
+            raise
+    return piece, _all_skipped(piece)
+
+
+def _all_skipped(piece: Piece) -> ImportResult:
+    """Intel refuses a piece with no indicator outright, but the rest of the file may be good."""
+    problems = [
+        Problem(number, f'no indicator in "{line.strip()[:60]}"')
+        for number, line in enumerate(piece.lines, 1)
+        if line.strip()[:1] not in ("", "#", ";")
+    ]
+    return ImportResult(
+        format="list",
+        received=0,
+        new=0,
+        updated=0,
+        by_type={},
+        protected=0,
+        skipped=len(problems),
+        problems=problems,
+    )
