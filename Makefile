@@ -1,0 +1,71 @@
+# Paths are relative throughout, because make cannot cope with a space in the checkout's.
+PYTHON ?= python3
+BIN := .venv/bin
+# The system's certificates, so that a proxy which the machine trusts works here too.
+UV := $(BIN)/uv --system-certs
+# The lock gives each package its version and hashes, and only what is asked for is installed.
+INSTALL := $(UV) pip install --quiet --python $(BIN)/python \
+	--constraints requirements.lock --build-constraints requirements.lock
+
+.PHONY: help run test test-system lint fmt lock
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+# exec leaves no shell between make and Vedette to swallow a SIGTERM.
+run: .venv/.installed ## Start Vedette; DIR= chooses its folder and PORT= the first of its ports
+	@exec $(BIN)/vedette up $${DIR:+--dir "$$DIR"} $${PORT:+--port "$$PORT"} $(ARGS)
+
+test: .venv/.installed-dev ## Run the tests, except the slow ones; ARGS= goes to pytest
+	$(BIN)/pytest -m "not slow" $(ARGS)
+
+test-system: .venv/.installed-dev ## Run the slow tests
+	$(BIN)/pytest -m slow $(ARGS)
+
+lint: .venv/.installed-dev ## Check style, formatting, types and imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+fmt: .venv/.installed-dev ## Format the code and apply safe fixes
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+lock: | $(BIN)/uv ## Bring requirements.lock in step with pyproject.toml, keeping its pins
+	$(UV) pip compile --quiet pyproject.toml --group dev --group build \
+		--universal --python-version 3.11 --generate-hashes --no-annotate \
+		--custom-compile-command "make lock" --output-file requirements.lock $(ARGS)
+
+.venv/.installed: pyproject.toml requirements.lock | $(BIN)/uv
+	@echo "Installing Vedette into .venv"
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	@echo "Installing the development tools into .venv"
+	@$(INSTALL) --group dev
+	@touch $@
+
+# Some pip must fetch uv, once. Debian's python3 comes with neither pip nor ensurepip, but its
+# signed pip wheel can be unpacked without root.
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "Vedette needs Python 3.11 or later, and $(PYTHON) is: $$($(PYTHON) -V 2>&1)"; \
+		echo "Install a newer one and name it, as in: make run PYTHON=python3.12"; \
+		exit 1; } >&2
+	@echo "Creating .venv"
+	@$(PYTHON) -m venv --without-pip .venv
+	@sed -n '/^uv==/,/[^\\]$$/p' requirements.lock > .venv/uv.txt
+	@if $(PYTHON) -m pip --python $(BIN)/python --version >/dev/null 2>&1; then \
+		pip="$(PYTHON) -m pip --python $(BIN)/python"; \
+	elif $(BIN)/python -m ensurepip >/dev/null 2>&1; then \
+		pip="$(BIN)/python -m pip"; \
+	elif (cd .venv && apt-get download python3-pip-whl && dpkg-deb -x ./*.deb debian) \
+			>/dev/null 2>&1; then \
+		pip="$(BIN)/python $$(echo .venv/debian/usr/share/python-wheels/pip-*.whl)/pip"; \
+	else \
+		echo "$(PYTHON) has no pip. On Debian or Ubuntu: sudo apt install python3-venv" >&2; \
+		exit 1; \
+	fi; \
+	$$pip install --quiet --disable-pip-version-check --require-hashes -r .venv/uv.txt
