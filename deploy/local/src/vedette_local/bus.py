@@ -25,7 +25,7 @@ class Bus:
     ) -> None:
         self._folder = folder
         self._port = port
-        self._file = folder / "nats.conf"
+        self._file = folder.with_suffix(".conf")  # Outside, so the storage can be wiped.
         self._config = nats_config(passwords, host=LOOPBACK, port=port, store=str(folder))
         self.urls = nats_urls(passwords, host=LOOPBACK, port=port)
         self.child = Child("nats", [nats_server, "-c", self._file], logs, stop_signal=signal.SIGINT)

@@ -1,0 +1,128 @@
+"""Starts everything in order, and stops it in reverse."""
+
+import os
+from collections.abc import Callable, Mapping
+
+import httpx
+
+from vedette_local import certificates, first_operator, programs
+from vedette_local.bus import Bus
+from vedette_local.child import Child, stop_leftovers, stop_together
+from vedette_local.cluster import Cluster, major_version
+from vedette_local.database import Server
+from vedette_local.folder import Folder
+from vedette_local.listener import Listener
+from vedette_local.ports import require_free
+from vedette_local.saved_secrets import Secrets, secrets_for
+from vedette_local.service_settings import defaults_for, is_set, layer
+from vedette_local.services import Service
+from vedette_local.topology import LOOPBACK, SERVICES
+
+DATABASE = "vedette"
+
+
+class Deployment:
+    """All of Vedette in one folder, which the caller has claimed."""
+
+    def __init__(
+        self, folder: Folder, listener: Listener, ports: Mapping[str, int], *, tls: bool
+    ) -> None:
+        self._folder = folder
+        self._listener = listener
+        self._ports = ports
+        brings_certificate = is_set("VEDETTE_TLS_CERT", os.environ)
+        self._scheme = "https" if tls or brings_certificate else "http"
+        self._certificate = None
+        if tls and not brings_certificate:
+            self._certificate = certificates.issue(folder.tls, listener.certificate_names())
+        self._engines: list[Child] = []
+        self._services: dict[str, Service] = {}
+
+    @property
+    def children(self) -> list[Child]:
+        return [*self._engines, *(service.child for service in self._services.values())]
+
+    def start(self, *, force_fetch: bool, say: Callable[[str], None]) -> dict[str, str]:
+        """Return once all is ready, with the variables that went into the folder's `env`."""
+        stop_leftovers(self._folder.logs)
+        require_free(self._ports, str(self._listener.address))
+        secrets = secrets_for(self._folder)
+        wanted = [programs.postgres_for(major_version(self._folder.postgres)), programs.NATS]
+        postgres, nats_server = programs.locate(
+            wanted, self._folder.logs, force_fetch=force_fetch, say=say
+        )
+
+        server = Server(LOOPBACK, self._ports["postgres"], secrets.postgres)
+        cluster = Cluster(postgres, self._folder.postgres, self._folder.logs, server)
+        bus = Bus(
+            nats_server, self._folder.nats, self._folder.logs, self._ports["nats"], secrets.nats
+        )
+        self._engines = [cluster.child, bus.child]
+        cluster.start()
+        bus.start()
+        server.create_roles()
+        database_urls = server.create_database(DATABASE)
+
+        for name in SERVICES:
+            self._services[name] = self._service(name, database_urls[name], bus.urls[name], secrets)
+            self._services[name].child.start()
+        variables = self._variables(self._admit_operator(secrets, say), secrets.admin_password)
+        self._folder.write_env(variables)
+        return variables
+
+    def stop(self) -> None:
+        self._folder.remove_env()
+        stop_together([service.child for service in self._services.values()])
+        stop_together(self._engines)
+
+    def _service(self, name: str, database_url: str, nats_url: str, secrets: Secrets) -> Service:
+        defaults = defaults_for(
+            name,
+            loopback=self._listener.address.is_loopback,
+            secret_key=secrets.secret_key,
+            mail=self._folder.mail,
+            certificate=self._certificate,
+        )
+        wiring = {
+            "VEDETTE_DATABASE_URL": database_url,
+            "VEDETTE_NATS_URL": nats_url,
+            "VEDETTE_HOST": str(self._listener.address),
+            "VEDETTE_PORT": str(self._ports[name]),
+        }
+        url = f"{self._scheme}://{self._listener.url_host}:{self._ports[name]}"
+        return Service(name, url, layer(defaults, os.environ, wiring), self._folder.logs)
+
+    def _admit_operator(self, secrets: Secrets, say: Callable[[str], None]) -> str:
+        """Return an operator key once it works on all three services."""
+        account = self._services["account"]
+        if secrets.token is None:
+            first_operator.create_user(account, secrets.admin_password)
+        token = secrets.token or self._new_key(secrets)
+        # These are our own children, and a user's own certificate need not name this address.
+        with httpx.Client(verify=False, trust_env=False, timeout=5) as http:
+            for service in self._services.values():
+                service.wait_until_ready(http)
+            if account.refuses(token, http):
+                say("The saved operator key no longer works. Making another.")
+                token = self._new_key(secrets)
+            for service in self._services.values():
+                service.wait_until_it_accepts(token, http)
+        return token
+
+    def _new_key(self, secrets: Secrets) -> str:
+        secrets.token = first_operator.create_key(self._services["account"])
+        secrets.save(self._folder)
+        return secrets.token
+
+    def _variables(self, token: str, admin_password: str) -> dict[str, str]:
+        variables = {f"VEDETTE_{name.upper()}_URL": self._services[name].url for name in SERVICES}
+        variables |= {
+            "VEDETTE_TOKEN": token,
+            "VEDETTE_ADMIN_EMAIL": first_operator.EMAIL,
+            "VEDETTE_ADMIN_PASSWORD": admin_password,
+        }
+        if mail := self._services["account"].environment.get("VEDETTE_MAIL_DIR"):
+            variables["VEDETTE_MAIL_DIR"] = mail
+        if self._certificate:
+            variables["VEDETTE_CA_FILE"] = str(self._certificate.authority_file)
+        return variables

@@ -1,0 +1,39 @@
+"""Each service's environment: our defaults, then the user's settings, then the wiring."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from vedette_local.certificates import Certificate
+
+# Safe only while nobody else can connect.
+OPEN_DOORS = {
+    "intel": {"VEDETTE_COMMUNITY": "open"},
+    "account": {"VEDETTE_SIGNUP": "open", "VEDETTE_SIGNUPS_PER_HOUR": "0"},
+}
+
+
+def defaults_for(
+    service: str, *, loopback: bool, secret_key: str, mail: Path, certificate: Certificate | None
+) -> dict[str, str]:
+    defaults = dict(OPEN_DOORS.get(service, {})) if loopback else {}
+    if service == "account":
+        defaults |= {"VEDETTE_SECRET_KEY": secret_key, "VEDETTE_MAIL_DIR": str(mail)}
+    if certificate:
+        defaults["VEDETTE_TLS_CERT"] = str(certificate.file)
+        defaults["VEDETTE_TLS_KEY"] = str(certificate.key_file)
+    return defaults
+
+
+def layer(*layers: Mapping[str, str]) -> dict[str, str]:
+    """Later layers win. A setting also displaces its `_FILE` twin, as having both is an error."""
+    environment: dict[str, str] = {}
+    for settings in layers:
+        given = {k: v for k, v in settings.items() if v or not k.startswith("VEDETTE_")}
+        displaced = {name.removesuffix("_FILE") for name in given}
+        kept = {k: v for k, v in environment.items() if k.removesuffix("_FILE") not in displaced}
+        environment = kept | given
+    return environment
+
+
+def is_set(name: str, environment: Mapping[str, str]) -> bool:
+    return bool(environment.get(name) or environment.get(f"{name}_FILE"))

@@ -1,0 +1,47 @@
+"""One of the three services as a child process, and the questions that tell it is ready."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import httpx
+
+from vedette_local.child import Child
+
+
+class Service:
+    def __init__(self, name: str, url: str, environment: Mapping[str, str], logs: Path) -> None:
+        self.url = url
+        self.environment = environment
+        self._name = name
+        self._logs = logs
+        self.child = self.command(name, "serve")
+
+    def command(self, log_name: str, *arguments: str) -> Child:
+        # -P keeps files in the user's working folder from shadowing our modules.
+        command = [sys.executable, "-Pm", f"vedette_{self._name}", *arguments]
+        return Child(log_name, command, self._logs, self.environment)
+
+    def wait_until_ready(self, http: httpx.Client) -> None:
+        def ready() -> bool:
+            answer = self._get(http, "/ready")
+            return answer.is_success and answer.json()["data"]["bus"] == "connected"
+
+        self.child.wait_until(ready)
+
+    def wait_until_it_accepts(self, token: str, http: httpx.Client) -> None:
+        self.child.wait_until(lambda: self._present(token, http).is_success)
+
+    def refuses(self, token: str, http: httpx.Client) -> bool:
+        return self._present(token, http).status_code in (401, 403)
+
+    def _present(self, token: str, http: httpx.Client) -> httpx.Response:
+        return self._get(http, "/api/audit-log?limit=1", {"Authorization": f"Bearer {token}"})
+
+    def _get(
+        self, http: httpx.Client, path: str, headers: Mapping[str, str] | None = None
+    ) -> httpx.Response:
+        try:
+            return http.get(self.url + path, headers=headers)
+        except httpx.TransportError:
+            return httpx.Response(503)

@@ -1,0 +1,21 @@
+from pathlib import Path
+
+import pytest
+
+from vedette_local.service_settings import defaults_for, layer
+from vedette_local.topology import SERVICES
+
+
+@pytest.mark.parametrize("service", SERVICES)
+def test_no_door_is_opened_when_other_machines_can_connect(service):
+    defaults = defaults_for(service, loopback=False, secret_key="k", mail=Path(), certificate=None)
+    assert defaults.keys() <= {"VEDETTE_SECRET_KEY", "VEDETTE_MAIL_DIR"}
+
+
+def test_a_setting_and_its_file_form_displace_each_other():
+    assert layer({"VEDETTE_A": "1"}, {"VEDETTE_A_FILE": "f"}) == {"VEDETTE_A_FILE": "f"}
+    assert layer({"VEDETTE_A_FILE": "f"}, {"VEDETTE_A": "1"}) == {"VEDETTE_A": "1"}
+
+
+def test_an_empty_setting_leaves_the_default():
+    assert layer({"VEDETTE_A": "1"}, {"VEDETTE_A": ""}) == {"VEDETTE_A": "1"}
