@@ -34,7 +34,7 @@ class Account:
     def create_key(self, key: NewKey) -> CreatedKey:
         return self._connection.post("/api/keys", key, CreatedKey, repeat="never")
 
-    def keys(self) -> Iterator[Key]:
+    def list_keys(self) -> Iterator[Key]:
         for page in count(1):
             query = {"page": page, "limit": PAGE_SIZE}
             response = self._connection.send("GET", "/api/keys", repeat="harmless", query=query)
