@@ -1,5 +1,7 @@
 # Paths are relative throughout, because make cannot cope with a space in the checkout's.
 PYTHON ?= python3
+# Taken only from the command line, never from the environment.
+ARGS :=
 BIN := .venv/bin
 # The system's certificates, so that a proxy which the machine trusts works here too.
 UV := $(BIN)/uv --system-certs
