@@ -100,7 +100,7 @@ def _all_skipped(piece: Piece) -> ImportResult:
     problems = [
         Problem(number, f'no indicator in "{line.strip()[:60]}"')
         for number, line in enumerate(piece.lines, 1)
-        if line.strip()[:1] not in ("", "#", ";")
+        if line.strip() and not line.lstrip().startswith(("#", ";", "//"))
     ]
     return ImportResult(
         format="list",

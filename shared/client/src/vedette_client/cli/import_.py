@@ -82,7 +82,7 @@ def _import_file(path: str, totals: Totals, send: Send) -> bool:
     except (ApiError, KeyboardInterrupt):
         _note_partial(name, totals)
         raise
-    if not totals.by_type.total():
+    if not totals.received:
         warn(f"Error: {name}: no line holds an indicator")
         return False
     return True

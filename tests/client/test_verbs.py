@@ -1,0 +1,189 @@
+import gzip
+import os
+import pty
+import re
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support.stack import VEDETTE
+from vedette_client.importing import PIECE_LINES
+from vedette_schema.account import NewKey
+
+COMMENTS = "# nothing here\n" * PIECE_LINES
+
+
+@pytest.fixture
+def run(stack, tmp_path):
+    """Runs `vedette` in `tmp_path`, finding the stack as a user does: through its folder."""
+
+    def run(*arguments, stdin=b"", stderr=subprocess.PIPE, **variables):
+        done = subprocess.run(
+            [VEDETTE, *arguments],
+            cwd=tmp_path,
+            env={"VEDETTE_DIR": str(stack.dir), **variables},
+            input=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), (done.stderr or b"").decode()
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
+
+
+def table(done):
+    """The rows by their first cell, each as a mapping from heading to cell."""
+    headings, *lines = (re.split(r" {2,}", line) for line in done.stdout.splitlines())
+    return {row[0]: dict(zip(headings, row, strict=True)) for row in lines if len(row) > 1}
+
+
+def test_help_lists_the_verbs_of_every_package():
+    shown = subprocess.check_output([VEDETTE, "--help"], text=True)
+
+    assert {"import", "lookup", "up"} <= set(re.findall(r"^  (\w+)  ", shown, re.MULTILINE))
+
+
+def test_an_import_is_stored_under_the_files_name_and_can_be_repeated(run, tmp_path, vedette):
+    content = "# Büro\r\n198.51.100.1\t9\r\nverbs.example.com\r\n10.0.0.1\r\n".encode("utf-16")
+    (tmp_path / "office.txt").write_bytes(gzip.compress(content))
+
+    first, again = run("import", "office.txt"), run("import", "office.txt")
+
+    assert (first.returncode, again.returncode) == (0, 0)
+    assert table(first)["office.txt"] == {
+        "File": "office.txt",
+        "Received": "3",
+        "New": "3",
+        "Updated": "0",
+        "Protected": "1",
+        "Skipped": "0",
+        "Types": "2 ip, 1 domain",
+    }
+    assert table(again)["office.txt"]["Updated"] == "3"
+    assert "office.txt: 4 lines done, 100% read" in first.stderr
+    assert vedette.intel.lookup("198.51.100.1").source == "office.txt"
+
+
+def test_standard_input_and_the_flags_reach_intel(run, vedette):
+    flags = ["--source", "soc & co", "--category", "C2"]
+    run("import", "-", *flags, "--severity", "critical", stdin=b"198.51.100.2")
+    run("import", "-", *flags, "--severity", "low", "--confidence", "0.1", stdin=b"198.51.100.3")
+
+    grave, slight = map(vedette.intel.lookup, ["198.51.100.2", "198.51.100.3"])
+
+    assert (grave.source, grave.category) == ("soc & co", "c2")
+    assert grave.reputation < slight.reputation
+
+
+def test_problems_have_their_true_line_numbers_and_useless_pieces_stop_nothing(run, tmp_path):
+    (tmp_path / "long.txt").write_text(f"{COMMENTS}1.2.3\n{COMMENTS}\n198.51.100.4\n999.1.1.1\n")
+
+    done = run("import", "long.txt")
+
+    assert done.returncode == 0
+    row = table(done)["long.txt"]
+    assert (row["New"], row["Skipped"]) == ("1", "2")
+    numbers = re.findall(r"^long\.txt:(\d+): ", done.stdout, re.MULTILINE)
+    assert numbers == [str(PIECE_LINES + 1), str(2 * PIECE_LINES + 4)]
+
+
+def test_only_the_first_problems_are_shown(run):
+    done = run("import", "-", stdin=b"198.51.100.5\n" + b"1.2.3\n" * 150)
+
+    assert done.stdout.count("stdin:") == 11
+    assert "stdin: 140 more skipped" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no line holds an indicator"),
+        (b"# only this\n", "no line holds an indicator"),
+        (b"<!DOCTYPE html>\n<title>Not found</title>\n", "no line holds an indicator"),
+        (b"\x1f\x8bbroken", "gzip"),
+    ],
+)
+def test_a_bad_file_fails_the_command_but_not_the_next_file(run, tmp_path, content, cause):
+    (tmp_path / "bad").write_bytes(content)
+    (tmp_path / "good").write_text("198.51.100.6\n")
+
+    done = run("import", "bad", "good")
+
+    assert done.returncode == 1
+    assert re.search(f"Error: bad: .*{cause}", done.stderr)
+    assert table(done)["good"]["Received"] == "1"
+
+
+def test_a_file_that_breaks_midway_says_how_much_is_in(run, vedette):
+    packed = gzip.compress(f"198.51.100.7\n{COMMENTS}{COMMENTS}".encode())
+
+    done = run("import", "-", stdin=packed[:-4])
+
+    assert done.returncode == 1
+    assert f"the first {2 * PIECE_LINES:,} lines are in" in done.stderr
+    assert vedette.intel.lookup("198.51.100.7").status == "active"
+
+
+def test_a_terminal_gets_a_bar_and_a_files_text_is_never_obeyed(run, tmp_path):
+    (tmp_path / "[red]odd").write_text("198.51.100.8\n[/bold]\x1b[2J\u202e\n")
+    screen, terminal = pty.openpty()
+
+    done = run("import", "[red]odd", stderr=terminal, TERM="xterm")
+
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    os.close(screen)
+    assert re.search(r"\[red]odd.*━.*100%", shown.decode())
+    assert "[red]odd:2: " in done.stdout
+    assert done.stdout.replace("\n", "").isprintable()
+
+
+def test_a_key_with_too_small_a_role_is_told_so(run, vedette):
+    key = vedette.account.create_key(NewKey("firewall", "feed")).key
+
+    done = run("import", "-", stdin=b"198.51.100.9", VEDETTE_TOKEN=key)
+
+    assert done.returncode == 1
+    assert "VEDETTE_TOKEN" in done.stderr
+
+
+def test_with_nothing_running_a_verb_says_how_to_start(run, tmp_path):
+    done = run("lookup", "198.51.100.9", VEDETTE_DIR=str(tmp_path))
+
+    assert done.returncode == 1
+    assert "vedette up" in done.stderr
+
+
+def test_lookup_answers_every_value_that_it_can(run):
+    run("import", "-", "--category", "botnet", stdin=b"198.51.100.10")
+
+    done = run("lookup", "198.51.100[.]10", "nonsense", "198.51.100.11")
+
+    assert done.returncode == 1
+    assert "nonsense" in done.stderr
+    known, unknown = table(done).values()
+    assert (known["Value"], known["Listed"], known["Category"]) == (
+        "198.51.100.10",
+        "yes",
+        "botnet",
+    )
+    assert (unknown["Status"], unknown["Listed"]) == ("unknown", "no")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("VEDETTE_TEST_DATA"), reason="needs VEDETTE_TEST_DATA")
+def test_a_real_feed_is_stored_whole_and_served(run, vedette):
+    feed = Path(os.environ["VEDETTE_TEST_DATA"], "feeds/ipsum.txt.gz").resolve()
+    before = set(vedette.intel.blocklist())
+
+    row = table(run("import", feed))[feed.name]
+
+    assert (row["New"], row["Skipped"]) == ("120,430", "0")
+    assert len(set(vedette.intel.blocklist()) - before) == 120_430 - int(row["Protected"])

@@ -1,0 +1,183 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.support.backends import eventually, live_processes, postgres, reserved_ports
+from tests.support.stack import Stack, running_stack
+
+ROOT = Path(__file__).parents[2]
+LOCK = ROOT / "requirements.lock"
+UV = [Path(sys.executable).with_name("uv"), "--system-certs", "--quiet"]
+
+
+def read_project(folder):
+    return tomllib.loads((folder / "pyproject.toml").read_text())
+
+
+BUNDLE = read_project(ROOT)
+MEMBERS = {
+    path.parent: read_project(path.parent)["project"]
+    for group in ("deploy", "services", "shared")
+    for path in ROOT.glob(f"{group}/*/pyproject.toml")
+}
+
+
+def test_the_bundle_depends_on_exactly_what_its_members_do():
+    needed = {line for member in MEMBERS.values() for line in member["dependencies"]}
+    ours = {member["name"] for member in MEMBERS.values()}
+
+    assert set(BUNDLE["project"]["dependencies"]) == needed - ours
+
+
+def test_the_bundle_holds_every_members_code():
+    packages = {path for folder in MEMBERS for path in folder.glob("src/vedette_*")}
+    bundled = BUNDLE["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+
+    assert {ROOT / path for path in bundled} == packages
+
+
+def test_the_bundle_has_every_members_commands_and_version():
+    def commands(project):
+        verbs = project.get("entry-points", {}).get("vedette.commands", {})
+        return {*project.get("scripts", {}).items(), *verbs.items()}
+
+    assert commands(BUNDLE["project"]) == set().union(*map(commands, MEMBERS.values()))
+    assert {member["version"] for member in MEMBERS.values()} == {BUNDLE["project"]["version"]}
+
+
+def test_the_lock_satisfies_every_dependency():
+    pins = re.findall(r"^(\S+)==(\S+)", LOCK.read_text(), re.MULTILINE)
+    groups = [BUNDLE["project"]["dependencies"], *BUNDLE["dependency-groups"].values()]
+
+    for wanted in (Requirement(line) for group in groups for line in group):
+        versions = [version for name, version in pins if name == canonicalize_name(wanted.name)]
+        assert versions, f"{wanted} is not locked: run make lock"
+        assert all(version in wanted.specifier for version in versions), f"{wanted}: run make lock"
+
+
+def test_the_lock_has_a_hash_for_every_pin_and_no_address():
+    text = LOCK.read_text()
+
+    assert "://" not in text
+    assert len(re.findall(r"^\S+==.*\\\n +--hash=", text, re.MULTILINE)) == len(
+        re.findall(r"^\w", text, re.MULTILINE)
+    )
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A copy of the working tree, so that changes not yet committed are tested too."""
+    copy = tmp_path / "a checkout"
+    unwanted = shutil.ignore_patterns(".git", ".venv", ".*_cache", "__pycache__")
+    shutil.copytree(ROOT, copy, ignore=unwanted)
+    return copy
+
+
+def install(tmp_path, *targets):
+    """The `bin` of a new environment that holds `targets` and what they depend on."""
+    venv = tmp_path / "venv"
+    subprocess.run([*UV, "venv", "--python", sys.executable, venv], check=True)
+    subprocess.run(
+        [*UV, "pip", "install", "--python", venv, "--constraints", LOCK.name, *targets],
+        cwd=ROOT,
+        check=True,
+    )
+    return venv / "bin"
+
+
+def as_wheel(source):
+    subprocess.run([*UV, "build", "--out-dir", source.parent / "dist"], cwd=source, check=True)
+    return next(source.parent.glob("dist/*.whl"))
+
+
+def as_git_url(source):
+    repository = source.parent / "repository"
+    git = ["git", "-C", repository, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    shutil.copytree(source, repository)
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "Test"]):
+        subprocess.run([*git, *command], check=True)
+    return f"git+{repository.as_uri()}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_an_installed_vedette_starts_and_imports(source, package, tmp_path, monkeypatch):
+    programs = install(tmp_path, package(source))
+    shutil.rmtree(source)
+    monkeypatch.setattr("tests.support.stack.VEDETTE", programs / "vedette")
+    monkeypatch.chdir(tmp_path)
+    Path("list.txt").write_text("203.0.113.7\n")
+
+    with running_stack(tmp_path) as stack, stack.client("intel") as intel:
+        imported = stack.vedette("import", "list.txt")
+
+        assert imported.returncode == 0, imported.stderr
+        assert "203.0.113.7" in intel.get("/api/feeds/ip-blocklist").text.splitlines()
+
+
+@pytest.mark.slow
+def test_make_run_starts_a_fresh_checkout_and_passes_on_sigterm(source, tmp_path, monkeypatch):
+    def make_run(stack):
+        settings = [f"PYTHON={sys.executable}", f"DIR={stack.dir}", f"PORT={stack.port}", "ARGS="]
+        return ["make", "-C", source, "run", *settings]
+
+    monkeypatch.setattr(Stack, "command", property(make_run))
+    folder = tmp_path / "some state"
+    folder.mkdir()
+
+    with running_stack(folder) as stack:
+        started = stack.pids()
+        assert stack.url("intel").endswith(f":{stack.port}")
+
+    assert "Stopped" in stack.output
+    eventually(lambda: not started & live_processes().keys())
+
+
+@pytest.fixture(scope="module")
+def databases():
+    with postgres() as cluster:
+        yield cluster.create_database()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("service", ["account", "fleet", "intel"])
+def test_a_service_runs_with_only_the_schema_and_the_runtime(service, databases, tmp_path):
+    programs = install(tmp_path, "./shared/schema", "./shared/runtime", f"./services/{service}")
+    command = programs / f"vedette-{service}"
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("VEDETTE_")}
+
+    with (
+        reserved_ports() as port,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as http,
+    ):
+        environment |= {"VEDETTE_DATABASE_URL": databases[service], "VEDETTE_PORT": str(port)}
+        with subprocess.Popen([command, "serve"], cwd=tmp_path, env=environment) as server:
+            try:
+                eventually(lambda: server.poll() is not None or is_ready(http))
+                key = subprocess.check_output(
+                    [command, "keys", "create", "--name", "alone", "--role", "operator"],
+                    env=environment,
+                    text=True,
+                ).strip()
+                answer = http.get("/api/audit-log", headers={"Authorization": f"Bearer {key}"})
+            finally:
+                server.terminate()
+
+    assert answer.status_code == 200
+    assert sorted(path.name for path in programs.glob("vedette*")) == [command.name]
+
+
+def is_ready(http):
+    with suppress(httpx.TransportError):
+        return http.get("/ready").is_success
+    return False
