@@ -38,7 +38,7 @@ def includes(held: Role, needed: Role) -> bool:
     )
 
 
-class Credential(Wire, kw_only=True, frozen=True):
+class Credential(Wire, kw_only=True):
     """What is stored of a token: its hash and what it may do."""
 
     id: str
@@ -54,7 +54,7 @@ class Credential(Wire, kw_only=True, frozen=True):
     expires_at: Timestamp | None = None
 
 
-class Organisation(Wire, kw_only=True, frozen=True):
+class Organisation(Wire, kw_only=True):
     id: str
     name: str
     tier: Tier = "community"

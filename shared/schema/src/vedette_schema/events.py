@@ -1,5 +1,6 @@
 """The rows of a service's log, and the domain events that other services follow."""
 
+import builtins
 from typing import ClassVar, Literal, Self
 
 import msgspec
@@ -7,7 +8,7 @@ import msgspec
 from vedette_schema.access import Credential, Organisation, Trust
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category
-from vedette_schema.wire import Severity, Timestamp, Wire, decode, encode
+from vedette_schema.wire import EPOCH, Severity, Timestamp, Wire, decode, encode
 
 ServiceName = Literal["intel", "fleet", "account"]
 MAX_CHANGES = 100
@@ -17,7 +18,7 @@ class Event(Wire):
     NAME: ClassVar[str]
 
 
-class Audience(Wire, frozen=True):
+class Audience(Wire):
     """Who may see an event on fleet's stream. No organisation means every one."""
 
     org_id: str | None
@@ -36,11 +37,11 @@ class Encoded(Wire):
     def of(cls, event: Event) -> "Encoded":
         return Encoded(event.NAME, msgspec.Raw(encode(event)))
 
-    def read(self, *kinds: type[Event]) -> Event | None:
+    def read(self, *kinds: builtins.type[Event]) -> Event | None:
         return next((decode(self.body, kind) for kind in kinds if self.type == kind.NAME), None)
 
 
-class Position(Wire, frozen=True):
+class Position(Wire):
     """A place in a log. The id tells a row from its namesake after a restore."""
 
     seq: int
@@ -49,7 +50,7 @@ class Position(Wire, frozen=True):
 
     @classmethod
     def start(cls) -> Self:
-        return cls(0, "", Timestamp.of(0))
+        return cls(0, "", EPOCH)
 
 
 class Entry(Encoded):
@@ -75,11 +76,14 @@ class Question(Wire):
 
 
 class Answer(Wire):
-    """With `known` false, the follower needs a snapshot and goes on from `resume`."""
+    """With `known` false, the follower needs a snapshot.
 
+    It then goes on from `head`, or from `resume` to get every entry newer than its last.
+    """
+
+    head: Position | None = None
     known: bool = True
     entries: list[Entry] = []
-    more: bool = False
     resume: Position | None = None
     events: list[Encoded] = []
     next_page: str | None = None

@@ -83,6 +83,17 @@ class Received(Wire):
     warnings: list[str] = []
 
 
+class Connected(Event):
+    NAME = "connected"
+    message: str
+    last_event_id: str  # where to resume if no event comes before the stream is cut
+
+
+class Resync(Event):
+    NAME = "resync"
+    message: str
+
+
 class AgentOnline(Event):
     NAME = "agent_online"
     agent_id: str

@@ -4,6 +4,7 @@ A canonical value identifies as its own type, so it is unique across types. It i
 without white space, so it can stand on a line of any blocklist.
 """
 
+import hashlib
 import re
 from collections.abc import Callable
 from typing import Literal
@@ -81,6 +82,11 @@ def identify(text: str) -> Indicator:
     if found := _already_canonical(text) or _read_any(_clean(text)):
         return found
     raise _refusal(text, "is not an IP address, domain, hash, URL, e-mail address or CVE id")
+
+
+def indicator_id(value: str) -> str:
+    """The id of a canonical value. It is a digest, as real URLs are too long for an index."""
+    return "ioc_" + hashlib.blake2b(value.encode(), digest_size=12).hexdigest()
 
 
 def host_of(url: str) -> Indicator | None:

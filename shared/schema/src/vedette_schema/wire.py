@@ -53,9 +53,12 @@ class Timestamp(datetime):
         return self.isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
+EPOCH = Timestamp.of(0)
+
+
 def not_after(now: Timestamp, claimed: Timestamp | None) -> Timestamp:
     """The time of an event: what its sender claims, unless that lies in the future."""
-    return now if claimed is None or claimed > now else claimed
+    return now if claimed is None or claimed > now else max(claimed, EPOCH)
 
 
 class Wire(msgspec.Struct, rename="camel", kw_only=True):

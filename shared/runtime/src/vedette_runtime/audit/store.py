@@ -1,0 +1,86 @@
+"""SQL for the audit log."""
+
+from typing import Literal
+
+import msgspec
+
+from vedette_runtime.db.queries import Queries, Where, Window, records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.access import Credential
+from vedette_schema.wire import AuditEntry, Collection, Timestamp
+
+Change = Literal["create", "update", "delete"]
+
+
+class Actor(msgspec.Struct, frozen=True):
+    """Who acted. The entry belongs to `org_id`."""
+
+    org_id: str
+    name: str | None
+    api_key: str = ""
+    ip: str = "local"
+
+    @classmethod
+    def holding(cls, credential: Credential, ip: str) -> "Actor":
+        return cls(credential.org_id, credential.name, credential.hint, ip)
+
+
+class Reads(msgspec.Struct):
+    tally: str
+    at: Timestamp
+    org_id: str
+    resource: str
+    api_key: str
+    actor: str
+    ip: str
+    count: int = 0
+
+
+def record(tx: Transaction, actor: Actor, action: Change, resource: str, details: str) -> None:
+    tx.count("audit", actor.org_id)
+    tx.defer(
+        """INSERT INTO audit (at, org_id, action, resource, details, api_key, actor, ip)
+           VALUES (%(now)s, %(org_id)s, %(action)s, %(resource)s, %(details)s, %(api_key)s,
+                   %(name)s, %(ip)s)""",
+        now=tx.now,
+        action=action,
+        resource=resource,
+        details=details[:1000],
+        **msgspec.structs.asdict(actor),
+    )
+
+
+async def add_reads(tx: Transaction, reads: list[Reads]) -> None:
+    new = await tx.values(
+        """INSERT INTO audit
+               (tally, at, org_id, action, resource, details, api_key, actor, ip, count)
+           SELECT tally, at, org_id, 'query', resource, '', api_key, actor, ip, count
+           FROM json_populate_recordset(NULL::audit, %(rows)s) ORDER BY tally
+           ON CONFLICT (tally) WHERE tally IS NOT NULL
+               DO UPDATE SET count = audit.count + excluded.count
+           RETURNING CASE WHEN xmax = 0 THEN org_id END""",
+        rows=records(reads),
+    )
+    for org_id in filter(None, new):
+        tx.count("audit", org_id)
+
+
+async def page(
+    db: Queries, org_id: str | None, action: str | None, since: Timestamp | None, window: Window
+) -> Collection[AuditEntry]:
+    total = None if action or since else await db.total("audit", org_id)
+    return await db.page(
+        AuditEntry,
+        select="""'audit_' || id AS id, action, resource, api_key, actor, ip, count,
+                  CASE WHEN tally IS NULL THEN details
+                       ELSE 'Requests in this minute: ' || count END AS details, at AS timestamp""",
+        source="audit",
+        where=Where().equal(org_id=org_id, action=action).given("at > %(since)s", since=since),
+        order="at DESC, audit.id DESC",
+        window=window,
+        total=total,
+    )
+
+
+def command_line(org_id: str) -> Actor:
+    return Actor(org_id, "command line")

@@ -1,0 +1,70 @@
+"""`check`: what is wrong with the settings, the database or the bus, and how to mend it."""
+
+import asyncio
+from typing import Any
+
+import click
+import psycopg
+from nats.aio.client import Client
+from nats.js.errors import NotFoundError
+
+from vedette_runtime.cli.context import configured, database_advice
+from vedette_runtime.db import migrations
+from vedette_runtime.errors import Unavailable
+from vedette_runtime.log.bus import Bus, on_the_bus, stream_name
+from vedette_runtime.service import Service
+from vedette_runtime.settings import Settings
+
+Finding = tuple[bool, str]
+
+
+@click.command()
+@click.pass_obj
+def check(service: Service[Any]) -> None:
+    """Check the settings, the database and the bus."""
+    settings = configured(service)
+    findings = {
+        "settings": (True, "valid"),
+        "database": _database(service.name, settings),
+        "bus": asyncio.run(_bus(service.name, settings)),
+    }
+    for part, (good, text) in findings.items():
+        click.echo(f"{'ok' if good else 'FAILED':7}{part}: {text}")
+    if not all(good for good, _ in findings.values()):
+        raise SystemExit(1)
+
+
+def _database(name: str, settings: Settings) -> Finding:
+    try:
+        with migrations.connect(settings.database_url, name) as connection:
+            if connection.info.server_version < 150000:
+                return False, "PostgreSQL 15 or later is needed."
+            if connection.info.parameter_status("server_encoding") != "UTF8":
+                return False, "The database must be created with ENCODING 'UTF8'."
+            waiting = len(migrations.pending(connection, name))
+    except psycopg.Error as error:
+        return False, database_advice(error)
+    except migrations.SchemaTooNew as error:
+        return False, str(error)
+    return True, f"{waiting} migrations wait for `serve` or `migrate`" if waiting else "up to date"
+
+
+async def _bus(name: str, settings: Settings) -> Finding:
+    if not settings.nats_url:
+        return True, "none is set, so this service runs by itself"
+    client = Client()
+    try:
+        with on_the_bus():
+            await Bus(name, settings.nats_url).connect(client, asyncio.Event(), attempts=1)
+            try:
+                await client.jetstream(timeout=2).stream_info(stream_name(name))
+            except NotFoundError:
+                return True, "connected; `serve` will create the stream"
+            finally:
+                await client.close()
+    except Unavailable as error:
+        return False, (
+            f"{error}. Check that VEDETTE_NATS_URL names a running server with JetStream on, "
+            f"and the user {name}."
+        )
+    return True, "connected"

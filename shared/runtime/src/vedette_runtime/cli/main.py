@@ -1,0 +1,43 @@
+"""A service's command, with the verbs that all of them share."""
+
+from typing import Any
+
+import click
+
+from vedette_runtime import __version__
+from vedette_runtime.cli.check import check
+from vedette_runtime.cli.context import configured, explained
+from vedette_runtime.cli.keys import keys
+from vedette_runtime.cli.parked import parked
+from vedette_runtime.db import migrations
+from vedette_runtime.service import Service
+from vedette_runtime.web import server
+
+
+@click.command()
+@click.pass_obj
+def serve(service: Service[Any]) -> None:
+    """Migrate the database, then serve until told to stop."""
+    settings = configured(service)
+    with explained():
+        migrations.migrate(settings.database_url, service.name)
+        server.serve(service, settings)
+
+
+@click.command()
+@click.pass_obj
+def migrate(service: Service[Any]) -> None:
+    """Bring the database up to date."""
+    with explained():
+        applied = migrations.migrate(configured(service).database_url, service.name)
+    click.echo("\n".join(f"Applied {name}" for name in applied) or "Nothing to apply.")
+
+
+def command_for(service: Service[Any], *more: click.Command) -> click.Group:
+    group = click.Group(
+        f"vedette-{service.name}",
+        commands=[serve, migrate, check, keys, parked, *more],
+        help=f"{service.summary} Settings are VEDETTE_* environment variables.",
+        context_settings={"obj": service},
+    )
+    return click.version_option(__version__, prog_name=group.name)(group)

@@ -1,0 +1,61 @@
+"""Forward-only SQL migrations. One transaction under a lock survives kill -9 and twin starts."""
+
+from importlib.resources import files
+from typing import Any
+
+import psycopg
+from psycopg.sql import SQL, Identifier
+
+from vedette_runtime.db.pool import connection_options
+
+
+class SchemaTooNew(Exception):
+    pass
+
+
+def known(service: str) -> dict[str, str]:
+    """The runtime's migrations, then the service's, by name."""
+    return {
+        f"{owner}/{file.name}": file.read_text("utf-8")
+        for owner in ("runtime", service)
+        for file in sorted((files(f"vedette_{owner}") / "migrations").iterdir(), key=str)
+        if file.name.endswith(".sql")
+    }
+
+
+def connect(url: str, service: str) -> psycopg.Connection[Any]:
+    return psycopg.connect(url, **connection_options(service))
+
+
+def pending(connection: psycopg.Connection[Any], service: str) -> dict[str, str]:
+    applied: set[str] = set()
+    if connection.execute("SELECT 1 WHERE to_regclass('migrations') IS NOT NULL").rowcount:
+        applied = {name for (name,) in connection.execute("SELECT name FROM migrations")}
+    scripts = known(service)
+    if newer := sorted(applied - scripts.keys()):
+        raise SchemaTooNew(
+            f"The database was migrated by a newer vedette-{service} ({', '.join(newer)}). "
+            "Run that release, or restore a backup from before it."
+        )
+    return {name: script for name, script in scripts.items() if name not in applied}
+
+
+def migrate(url: str, service: str) -> list[str]:
+    """Apply what is pending, and return its names."""
+    with connect(url, service) as connection, connection.transaction():
+        connection.execute("SET LOCAL statement_timeout = 0; SET LOCAL enable_seqscan = on")
+        connection.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"migrate {service}"])
+        # IF NOT EXISTS would need the right to create schemas even when this one exists.
+        if not connection.execute(
+            "SELECT FROM pg_namespace WHERE nspname = %s", [service]
+        ).rowcount:
+            connection.execute(SQL("CREATE SCHEMA {}").format(Identifier(service)))
+        connection.execute(
+            """CREATE TABLE IF NOT EXISTS migrations (
+                   name text PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())"""
+        )
+        scripts = pending(connection, service)
+        for name, script in scripts.items():
+            connection.execute(script.encode())
+            connection.execute("INSERT INTO migrations (name) VALUES (%s)", [name])
+        return list(scripts)

@@ -1,0 +1,163 @@
+"""The connection pool, and the watch that turns an outage into a quick 503."""
+
+import asyncio
+import os
+import socket
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import psycopg
+import structlog
+from psycopg import AsyncConnection, AsyncCursor
+from psycopg.pq import TransactionStatus
+from psycopg.rows import AsyncRowFactory
+from psycopg_pool import AsyncConnectionPool
+
+from vedette_runtime.clock import Clock
+from vedette_runtime.db.queries import ADAPTERS, Queries, Row
+from vedette_runtime.db.revisions import Revisions
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import Unavailable
+
+logger = structlog.get_logger()
+
+WATCH_SECONDS = 0.25
+_PATIENCE_SECONDS = 3
+# Lost connection, deadlock, out of resources, lock not free, shutdown or timeout.
+_PASSING_FAULTS = ("08", "25P03", "25006", "40", "53", "55P03", "57")
+_SESSION = {
+    "TimeZone": "UTC",
+    "DateStyle": "ISO",
+    "jit": "off",
+    "statement_timeout": "60s",
+    # A frozen worker must not keep the log's lock.
+    "idle_in_transaction_session_timeout": "8s",
+    # A plan prepared while a table was small would go on scanning it once an import filled it.
+    "enable_seqscan": "off",
+}
+
+
+def connection_options(schema: str) -> dict[str, Any]:
+    session = _SESSION | {"search_path": schema}
+    return {
+        "autocommit": True,
+        "context": ADAPTERS,
+        "connect_timeout": _PATIENCE_SECONDS,
+        "client_encoding": "UTF8",
+        "application_name": f"vedette-{schema}",
+        "options": " ".join(f"-c {name}={value}" for name, value in session.items()),
+    }
+
+
+class Database(Queries):
+    def __init__(self, url: str, schema: str, size: int, clock: Clock) -> None:
+        self.clock = clock
+        self.revisions = Revisions()
+        self.on_append: list[Callable[[], object]] = []
+        self._url = url
+        self._options = connection_options(schema)
+        self._size = size
+        self._pool: AsyncConnectionPool[AsyncConnection[Any]] | None = None
+        self._watcher: AsyncConnection[Any] | None = None
+        self._busy: set[AsyncConnection[Any]] = set()
+        self._up = asyncio.Event()
+
+    async def _run(
+        self, sql: str, params: Mapping[str, Any], rows: AsyncRowFactory[Row]
+    ) -> AsyncCursor[Row]:
+        async with self._connection() as connection:
+            return await connection.cursor(row_factory=rows).execute(sql, params)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        async with self._connection() as connection:
+            await connection.execute("BEGIN")
+            tx = Transaction(connection, self.clock.now())
+            yield tx
+            self.revisions.observe(await tx.commit(self.clock.now()))
+        for callback in tx.after_commit + (self.on_append if tx.events else []):
+            callback()
+
+    @asynccontextmanager
+    async def _connection(self) -> AsyncIterator[AsyncConnection[Any]]:
+        if self._pool is None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._up.wait(), 3 * WATCH_SECONDS)
+        if (pool := self._pool) is None:
+            raise Unavailable("The database is unavailable. Try again shortly.")
+        try:
+            connection = await pool.getconn()
+            self._busy.add(connection)
+            try:
+                yield connection
+            finally:
+                await self._give_back(pool, connection)
+        except psycopg.Error as error:
+            lost = error.sqlstate is None and isinstance(error, psycopg.OperationalError)
+            if lost or (error.sqlstate or "").startswith(_PASSING_FAULTS):
+                raise Unavailable("The database is unavailable or busy. Try again.") from error
+            raise
+
+    async def _give_back(
+        self, pool: AsyncConnectionPool[AsyncConnection[Any]], connection: AsyncConnection[Any]
+    ) -> None:
+        try:
+            if connection.pgconn.transaction_status != TransactionStatus.IDLE:
+                with suppress(psycopg.Error):
+                    await connection.rollback()
+        finally:
+            self._busy.discard(connection)
+            await pool.putconn(connection)
+
+    async def watch(self) -> None:
+        """Read the revisions, on a connection of its own so that a busy pool is no outage."""
+        alarm = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._sever)
+        try:
+            if self._watcher is None:
+                self._watcher = await AsyncConnection.connect(self._url, **self._options)
+            cursor = await self._watcher.execute("SELECT name, at FROM revisions")
+            self.revisions.observe(await cursor.fetchall())
+        except psycopg.Error as error:
+            if self._pool:
+                logger.error("the database is down", cause=str(error))
+            self._sever()
+            await self.close()
+            return
+        finally:
+            alarm.cancel()
+        if self._pool is None:
+            await self._open()
+
+    async def _open(self) -> None:
+        """A new pool each time: the old one's connections are dead, and its retries back off."""
+        pool: AsyncConnectionPool[AsyncConnection[Any]] = AsyncConnectionPool(
+            self._url,
+            kwargs=self._options,
+            min_size=1,
+            max_size=self._size,
+            timeout=_PATIENCE_SECONDS + 1,
+            open=False,
+        )
+        await pool.open()
+        self._pool = pool
+        self.revisions.doubt_all()
+        self._up.set()
+        logger.debug("the database is up")
+
+    def _sever(self) -> None:
+        """Wake every query that waits on a silent server. Cancelling would wait on it again."""
+        for connection in filter(None, [*self._busy, self._watcher]):
+            with (
+                suppress(OSError, psycopg.Error),
+                socket.socket(fileno=os.dup(connection.pgconn.socket)) as twin,
+            ):
+                twin.shutdown(socket.SHUT_RDWR)
+
+    async def close(self) -> None:
+        pool, watcher, self._pool, self._watcher = self._pool, self._watcher, None, None
+        self._up.clear()
+        if watcher:
+            await watcher.close()
+        if pool:
+            await pool.close(timeout=0.5)

@@ -1,0 +1,49 @@
+"""This worker's view of which cached data has changed."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from vedette_runtime.db.queries import Queries
+from vedette_schema.wire import Timestamp
+
+
+class Revisions:
+    """Numbers that rise when a transaction touches a name: here at once, elsewhere by the watch.
+
+    They are local, since the stored times go backwards in a restore.
+    """
+
+    def __init__(self) -> None:
+        self._seen: dict[str, Timestamp] = {}
+        self._changes: Counter[str] = Counter()
+        self._outages = 0
+
+    def __getitem__(self, name: str) -> int:
+        return self._changes[name] + self._outages
+
+    def observe(self, stored: Iterable[tuple[str, Timestamp]]) -> None:
+        for name, at in stored:
+            if self._seen.get(name) != at:
+                self._seen[name] = at
+                self._changes[name] += 1
+
+    def doubt_all(self) -> None:
+        self._outages += 1
+
+
+async def changed_at(db: Queries, name: str) -> Timestamp | None:
+    at: Timestamp | None = await db.value("SELECT at FROM revisions WHERE name = %(n)s", n=name)
+    return at
+
+
+async def seal(db: Queries, name: str, at: Timestamp, until: Timestamp) -> bool:
+    """Promise that the next change is dated `until` or later. False if one came since `at`."""
+    return bool(
+        await db.execute(
+            """UPDATE revisions SET sealed_until = greatest(sealed_until, %(until)s)
+               WHERE name = %(name)s AND at = %(at)s""",
+            name=name,
+            at=at,
+            until=until,
+        )
+    )

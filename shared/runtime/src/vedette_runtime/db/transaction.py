@@ -1,0 +1,118 @@
+"""A transaction, and how it ends: counters, revisions, the log, then the commit."""
+
+import secrets
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from psycopg import AsyncConnection, AsyncCursor
+from psycopg.rows import AsyncRowFactory
+
+from vedette_runtime.db.queries import Queries, Row, records
+from vedette_schema.events import Audience, Event
+from vedette_schema.wire import Timestamp
+
+# Advisory locks span the database, which the services may share.
+_LOCK_KEY = "hashtextextended(current_schema || %(name)s, 0)"
+
+_COUNT = """
+    INSERT INTO counters SELECT * FROM json_to_recordset(%(rows)s)
+        AS given (name text, key text, value bigint)
+    ON CONFLICT (name, key) DO UPDATE SET value = counters.value + excluded.value"""
+
+_TOUCH = """
+    INSERT INTO revisions (name, at) SELECT unnest(%(names)s::text[]), %(now)s
+    ON CONFLICT (name) DO UPDATE
+        SET at = greatest(excluded.at, revisions.at + '1 ms', revisions.sealed_until)
+    RETURNING name, at"""
+
+# The lock on log_head is held until the commit, so the log is in commit order with no gaps.
+_APPEND = """
+    WITH head AS (
+        UPDATE log_head SET seq = seq + %(count)s, prev = id, id = %(last_id)s,
+            at = greatest(at + '1 ms', %(now)s) + (%(count)s - 1) * interval '1 ms'
+        RETURNING seq, prev, at)
+    INSERT INTO log (seq, id, prev, at, type, audience, body, size)
+    SELECT head.seq - new.back, new.id, coalesce(new.prev, head.prev),
+        head.at - new.back * interval '1 ms', new.type, new.audience, new.body,
+        octet_length(new.body::text)
+    FROM head, json_to_recordset(%(rows)s)
+        AS new (back int, id text, prev text, type text, audience json, body json)"""
+
+
+class Transaction(Queries):
+    def __init__(self, connection: AsyncConnection[Any], now: Timestamp) -> None:
+        self.now = now
+        self.events: list[tuple[Event, Audience | None]] = []
+        self.after_commit: list[Callable[[], object]] = []
+        self._connection = connection
+        self._deferred: list[tuple[str, Mapping[str, Any]]] = []
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._touched: set[str] = set()
+
+    async def _run(
+        self, sql: str, params: Mapping[str, Any], rows: AsyncRowFactory[Row]
+    ) -> AsyncCursor[Row]:
+        return await self._connection.cursor(row_factory=rows).execute(sql, params)
+
+    def emit(self, event: Event, audience: Audience | None = None) -> None:
+        """Append an event to the log. With an audience it also goes to fleet's stream."""
+        self.events.append((event, audience))
+
+    def count(self, name: str, key: str, change: int = 1) -> None:
+        self._counts[name, key] += change
+
+    def touch(self, revision: str) -> None:
+        """Tell the caches of every worker that this data changed."""
+        self._touched.add(revision)
+
+    def defer(self, sql: str, /, **params: Any) -> None:
+        """Send a statement with the commit: no round trip, and its locks are held briefly."""
+        self._deferred.append((sql, params))
+
+    async def lock(self, name: str, *, shared: bool = False) -> None:
+        mode = "_shared" if shared else ""
+        await self.execute(f"SELECT pg_advisory_xact_lock{mode}({_LOCK_KEY})", name=name)
+
+    async def try_lock(self, name: str) -> bool:
+        return bool(await self.value(f"SELECT pg_try_advisory_xact_lock({_LOCK_KEY})", name=name))
+
+    async def commit(self, now: Timestamp) -> list[tuple[str, Timestamp]]:
+        """Returns the new revisions.
+
+        Everyone locks the shared rows in this order, which rules out deadlock. The pipeline
+        keeps a busy event loop from pausing while they are held.
+        """
+        counts = [
+            {"name": name, "key": key, "value": value}
+            for (name, key), value in sorted(self._counts.items())
+            if value
+        ]
+        connection, touched = self._connection, None
+        async with connection.pipeline():
+            for sql, params in self._deferred:
+                await connection.execute(sql, params)
+            if counts:
+                await connection.execute(_COUNT, {"rows": records(counts)})
+            if self._touched:
+                names = sorted(self._touched)
+                touched = await connection.execute(_TOUCH, {"names": names, "now": now})
+            if self.events:
+                await connection.execute(_APPEND, self._log_rows() | {"now": now})
+            await connection.execute("COMMIT")
+        return await touched.fetchall() if touched else []
+
+    def _log_rows(self) -> dict[str, Any]:
+        ids = [secrets.token_hex(8) for _ in self.events]
+        rows = [
+            {
+                "back": len(ids) - index - 1,
+                "id": ids[index],
+                "prev": ids[index - 1] if index else None,
+                "type": event.NAME,
+                "audience": audience,
+                "body": event,
+            }
+            for index, (event, audience) in enumerate(self.events)
+        ]
+        return {"rows": records(rows), "count": len(ids), "last_id": ids[-1]}

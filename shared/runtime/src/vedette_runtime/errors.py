@@ -1,0 +1,57 @@
+"""Errors that reach the caller. Each carries its status and a stable code."""
+
+import math
+from typing import ClassVar
+
+
+class ApiError(Exception):
+    status: ClassVar[int] = 500
+    code = "internal_error"
+
+    def __init__(self, message: str, code: str | None = None, *, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+        self.retry_after = math.ceil(retry_after)
+
+
+class Invalid(ApiError):
+    status, code = 400, "invalid_request"
+
+
+class Unauthorised(ApiError):
+    status, code = 401, "unauthorized"
+
+
+class Forbidden(ApiError):
+    status, code = 403, "forbidden"
+
+
+class NotFound(ApiError):
+    status, code = 404, "not_found"
+
+
+class TimedOut(ApiError):
+    status, code = 408, "request_timeout"
+
+
+class Conflict(ApiError):
+    status, code = 409, "conflict"
+
+
+class Gone(ApiError):
+    status, code = 410, "gone"
+
+
+class TooLarge(ApiError):
+    status, code = 413, "too_large"
+
+
+class TooMany(ApiError):
+    status, code = 429, "rate_limited"
+
+
+class Unavailable(ApiError):
+    status, code = 503, "unavailable"
+
+    def __init__(self, message: str, *, retry_after: float = 1) -> None:
+        super().__init__(message, retry_after=retry_after)

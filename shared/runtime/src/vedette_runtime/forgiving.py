@@ -1,0 +1,98 @@
+"""Tidies what callers send, guided by the type that it should have, and words what is wrong."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+from vedette_runtime.errors import Invalid
+from vedette_schema.wire import NO_CONTROLS
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_WORDS = {
+    "`str`": "text",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "an object",
+    "`null`": "null",
+}
+
+
+def strip(info: inspect.Type) -> inspect.Type:
+    """The type without its metadata and without `| None`."""
+    if isinstance(info, inspect.Metadata):
+        return strip(info.type)
+    if isinstance(info, inspect.UnionType):
+        return strip(next(t for t in info.types if not isinstance(t, inspect.NoneType)))
+    return info
+
+
+def choices(info: inspect.Type) -> tuple[str, ...]:
+    inner = strip(info)
+    return tuple(map(str, inner.values)) if isinstance(inner, inspect.LiteralType) else ()
+
+
+def scrub(value: Any) -> Any:
+    """Free-form data, with U+FFFD for each character that PostgreSQL cannot store."""
+    if isinstance(value, str):
+        return _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, list):
+        return [scrub(item) for item in value]
+    if isinstance(value, dict):
+        return {scrub(key): scrub(item) for key, item in value.items()}
+    return value
+
+
+def tidy(value: Any, info: inspect.Type, path: str = "") -> Any:
+    """Forgive a null for an optional field, an enum's letter case and `1.0` for an integer."""
+    if _is_free(info):
+        return scrub(value)
+    match strip(info), value:
+        case inspect.StructType(fields=fields), dict():
+            return {
+                name: tidy(value[name], field.type, f"{path}.{name}".lstrip("."))
+                for field in fields
+                if (name := field.encode_name) in value and not _is_left_out(field, value[name])
+            }
+        case inspect.ListType(item_type=inner), list():
+            return [tidy(item, inner, f"{path}[{index}]") for index, item in enumerate(value)]
+        case inspect.LiteralType(), str():
+            if value.lower() not in choices(info):
+                expected = ", ".join(choices(info))
+                raise Invalid(f"{path}: {json.dumps(value[:40])} is not one of {expected}")
+            return value.lower()
+        case inspect.IntType(), float() if value.is_integer():
+            return int(value)
+        case inspect.StrType(), str() if _UNSTORABLE.search(value):
+            raise Invalid(f"{path}: must not contain control characters or lone surrogates")
+    return value
+
+
+def _is_free(info: inspect.Type) -> bool:
+    if isinstance(info, inspect.Metadata) and (info.extra or {}).get("free"):
+        return True
+    return isinstance(strip(info), inspect.DictType | inspect.AnyType)
+
+
+def _is_left_out(field: inspect.Field, value: Any) -> bool:
+    nullable = isinstance(field.type, inspect.UnionType) and field.type.includes_none
+    return value is None and not field.required and not nullable
+
+
+def describe(error: msgspec.ValidationError) -> str:
+    """msgspec's message as `field: cause`, without Python's words."""
+    cause, _, place = str(error).partition(" - at `$")
+    place = place.rstrip("`")
+    if missing := re.match(r"Object missing required field `(.+)`", cause):
+        place, cause = f"{place}.{missing[1]}", "is required"
+    elif repr(NO_CONTROLS) in cause:
+        cause = "must not be blank or contain control characters"
+    cause = cause.replace(" | null`", "`")
+    for python, plain in _WORDS.items():
+        cause = cause.replace(python, plain)
+    cause = cause[0].lower() + cause[1:]
+    return f"{place.lstrip('.')}: {cause}" if place else cause

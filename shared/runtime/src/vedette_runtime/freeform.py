@@ -1,0 +1,69 @@
+"""Limits on free-form objects, such as `metadata` and `details`."""
+
+from typing import Any
+
+import msgspec
+
+from vedette_runtime.errors import Invalid
+from vedette_runtime.settings import Settings
+from vedette_schema.wire import Object, encode
+
+_KEPT_TEXT = 256
+
+
+class ObjectLimit(msgspec.Struct, frozen=True):
+    size: int
+    depth: int
+
+    @classmethod
+    def of(cls, settings: Settings, *, trusted: bool) -> "ObjectLimit":
+        size = settings.max_object_bytes if trusted else settings.max_untrusted_object_bytes
+        return cls(size, settings.max_object_depth)
+
+    def check(self, value: Object | None, field: str) -> Object:
+        """Refuse an object past the limit."""
+        if value and (excess := self._excess(value)):
+            raise Invalid(f"{field}: {excess}")
+        return value or {}
+
+    def cut(self, value: Object) -> Object:
+        """Shorten an object past the limit and mark it `truncated`.
+
+        For what attackers write: a sender would repeat a refused batch for ever. Small fields
+        are kept first, since those are the addresses and names that matter.
+        """
+        if not self._excess(value):
+            return value
+        kept: Object = {}
+        room = self.size - len(b'{"truncated":true}')
+        flat = ((key, _flatten(item, self.depth - 1)) for key, item in value.items())
+        for size, key, item in sorted(((len(encode({k: v})), k, v) for k, v in flat)):
+            if size > room and isinstance(item, str):
+                item = item[: max(_KEPT_TEXT, room // 6)]
+                size = len(encode({key: item}))
+            if size <= room:
+                kept[key], room = item, room - size
+        return kept | {"truncated": True}
+
+    def _excess(self, value: Object) -> str | None:
+        try:
+            text = encode(value)
+        except RecursionError:
+            return f"is deeper than the limit of {self.depth} levels"
+        if len(text) > self.size:
+            return f"is larger than the limit of {self.size} bytes"
+        if (
+            text.count(b"{") + text.count(b"[") > self.depth
+            and _flatten(value, self.depth) != value
+        ):
+            return f"is deeper than the limit of {self.depth} levels"
+        return None
+
+
+def _flatten(value: Any, levels: int) -> Any:
+    """The value with null in place of whatever lies deeper than `levels`."""
+    if isinstance(value, dict):
+        return {k: _flatten(item, levels - 1) for k, item in value.items()} if levels else None
+    if isinstance(value, list):
+        return [_flatten(item, levels - 1) for item in value] if levels else None
+    return value

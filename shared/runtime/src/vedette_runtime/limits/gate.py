@@ -1,0 +1,33 @@
+"""A service's terms of entry: what strangers may read, and how often anyone may call."""
+
+from typing import Literal
+
+from vedette_runtime.access.directory import Caller
+from vedette_runtime.limits.meter import Allowance
+from vedette_runtime.settings import Settings
+from vedette_runtime.web.addresses import neighbourhood
+
+Rate = Literal["lookup", "write", "list", "feed", "heartbeat", "free"]
+
+
+class Gate:
+    """By default nothing is open, and a credential has one allowance for all routes."""
+
+    open_to_community = False
+    audits_reads = False
+
+    def __init__(self, settings: Settings) -> None:
+        self._per_minute = settings.requests_per_minute
+
+    def admit(self, caller: Caller) -> None:
+        """Raise if a valid credential is not welcome all the same."""
+
+    def allowances(
+        self, caller: Caller | None, address: str, rate: Rate, params: dict[str, str]
+    ) -> list[Allowance]:
+        if caller is None:
+            return [Allowance(neighbourhood(address), self._per_minute)]
+        key = caller.credential
+        if key.rate_limit:
+            return [Allowance(f"{key.id} {rate}", key.rate_limit)]
+        return [] if caller.is_operator else [Allowance(key.id, self._per_minute)]

@@ -1,0 +1,1 @@
+"""A service's log, its way onto NATS, and following the logs of others."""

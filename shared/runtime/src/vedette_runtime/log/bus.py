@@ -1,0 +1,114 @@
+"""The connection to NATS, and the names used on it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal
+
+import nats.errors
+import structlog
+from nats.aio.client import Client
+
+from vedette_runtime.errors import Unavailable
+from vedette_runtime.loops import cancel
+
+logger = structlog.get_logger()
+BusState = Literal["connected", "disconnected", "off"]
+
+
+def stream_name(owner: str) -> str:
+    return f"VEDETTE_{owner.upper()}"
+
+
+def events_subject(owner: str) -> str:
+    return f"vedette.{owner}.events"
+
+
+def ask_subject(owner: str, follower: str) -> str:
+    return f"vedette.{owner}.ask.{follower}"
+
+
+@contextmanager
+def on_the_bus() -> Iterator[None]:
+    """Treat whatever goes wrong on NATS as an outage, which passes."""
+    try:
+        yield
+    except (nats.errors.Error, TimeoutError, OSError) as error:
+        raise Unavailable(f"NATS: {error or type(error).__name__}") from error
+
+
+class Bus:
+    """Connects for ever, and starts its duties afresh on each connection.
+
+    The client's own reconnection is off: after a restart the server may have lost its streams
+    and consumers, and one way of setting them up is simpler than two.
+    """
+
+    def __init__(self, service: str, urls: tuple[str, ...]) -> None:
+        self.service = service
+        self.duties: list[Callable[[Client], Awaitable[None]]] = []
+        self._urls = urls
+        self._client: Client | None = None
+        self._last_complaint = ""
+
+    @property
+    def state(self) -> BusState:
+        if not self._urls:
+            return "off"
+        return "connected" if self._client else "disconnected"
+
+    async def ask(self, owner: str, question: bytes) -> bytes:
+        if self._client is None:
+            raise Unavailable("NATS is not connected")
+        with on_the_bus():
+            answer = await self._client.request(ask_subject(owner, self.service), question, 2)
+        return answer.data
+
+    async def connect(self, client: Client, closed: asyncio.Event, attempts: int = -1) -> None:
+        async def on_close() -> None:
+            closed.set()
+
+        await client.connect(
+            list(self._urls),
+            name=f"vedette-{self.service}",
+            inbox_prefix=f"_INBOX_{self.service}",
+            allow_reconnect=False,
+            max_reconnect_attempts=attempts,
+            reconnect_time_wait=0.2,  # type: ignore[arg-type]
+            ping_interval=1,
+            max_outstanding_pings=3,
+            error_cb=self._complain,
+            closed_cb=on_close,
+        )
+
+    async def serve_one_connection(self) -> None:
+        client, closed = Client(), asyncio.Event()
+        tasks: list[asyncio.Task[None]] = []
+        try:
+            await self.connect(client, closed)
+            self._client, self._last_complaint = client, ""
+            logger.info("connected to NATS")
+            tasks = [asyncio.create_task(self._perform(d, client, closed)) for d in self.duties]
+            await closed.wait()
+        except (nats.errors.Error, TimeoutError, OSError) as error:
+            await self._complain(error)
+        finally:
+            self._client = None
+            await cancel(tasks)
+            with suppress(Exception):
+                await asyncio.wait_for(client.close(), 1)
+
+    async def _perform(
+        self, duty: Callable[[Client], Awaitable[None]], client: Client, closed: asyncio.Event
+    ) -> None:
+        try:
+            await duty(client)
+        except Exception as error:
+            await self._complain(error)
+            closed.set()
+
+    async def _complain(self, error: Exception) -> None:
+        cause = str(error) or type(error).__name__
+        if cause != self._last_complaint:
+            self._last_complaint = cause
+            logger.warning("trouble with NATS", cause=cause)

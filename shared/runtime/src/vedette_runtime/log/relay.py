@@ -1,0 +1,75 @@
+"""Publishes the log to JetStream."""
+
+import asyncio
+from datetime import timedelta
+from functools import partial
+
+from nats.aio.client import Client
+from nats.js.api import StreamConfig
+from nats.js.client import JetStreamContext
+from nats.js.errors import NotFoundError
+
+from vedette_runtime.db.pool import Database
+from vedette_runtime.errors import Unavailable
+from vedette_runtime.log import store
+from vedette_runtime.log.bus import events_subject, on_the_bus, stream_name
+from vedette_runtime.loops import repeat
+from vedette_runtime.settings import Settings
+from vedette_schema.wire import encode
+
+
+class Relay:
+    def __init__(self, service: str, db: Database, settings: Settings) -> None:
+        self._db = db
+        self._subject = events_subject(service)
+        self._stream = StreamConfig(
+            name=stream_name(service),
+            subjects=[self._subject],
+            max_age=timedelta(days=settings.log_days).total_seconds(),
+            num_replicas=settings.nats_replicas,
+        )
+        self._has_stream = False
+        self._appended = asyncio.Event()
+        db.on_append.append(self._appended.set)
+
+    async def run(self, client: Client) -> None:
+        self._has_stream = False
+        step = partial(self._publish, client.jetstream(timeout=2))
+        # The pause bounds the wait for what a command, or a worker that died, has written.
+        await repeat("relay", step, 0.5, self._appended)
+
+    async def _publish(self, jetstream: JetStreamContext) -> bool:
+        if not self._has_stream:
+            with on_the_bus():
+                await self._declare(jetstream)
+        if not await store.unpublished(self._db):
+            return False
+        async with self._db.transaction() as tx:
+            published = await store.claim_relay(tx)
+            entries = [] if published is None else await store.entries_after(tx, published)
+            if entries:
+                try:
+                    with on_the_bus():
+                        # They leave in order on one connection, without waiting for each other.
+                        await asyncio.gather(
+                            *(
+                                jetstream.publish(
+                                    self._subject, encode(entry), headers={"Nats-Msg-Id": entry.id}
+                                )
+                                for entry in entries
+                            )
+                        )
+                except Unavailable:
+                    self._has_stream = False
+                    raise
+                store.mark_published(tx, entries[-1].seq)
+        if published is None:
+            await asyncio.sleep(0.02)
+        return True
+
+    async def _declare(self, jetstream: JetStreamContext) -> None:
+        try:
+            await jetstream.update_stream(self._stream)
+        except NotFoundError:
+            await jetstream.add_stream(self._stream)
+        self._has_stream = True

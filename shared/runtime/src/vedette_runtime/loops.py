@@ -1,0 +1,44 @@
+"""Background work that outlives its own failures."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import structlog
+
+from vedette_runtime.errors import Unavailable
+
+logger = structlog.get_logger()
+
+
+async def repeat(
+    name: str,
+    step: Callable[[], Awaitable[object]],
+    seconds: float,
+    wake: asyncio.Event | None = None,
+) -> None:
+    """Run `step` for ever: again at once if it returns True, else after a pause or when woken."""
+    wake = wake or asyncio.Event()
+    while True:
+        wake.clear()
+        try:
+            if await step() is True:
+                continue
+        except Unavailable as error:
+            logger.debug("background work waits", work=name, cause=str(error))
+            await asyncio.sleep(min(seconds, 0.25))
+        except Exception:
+            logger.exception("background work failed", work=name)
+            await asyncio.sleep(1)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await wake.wait()
+
+
+async def cancel(tasks: list[asyncio.Task[None]]) -> None:
+    """End tasks. A library that is timing out may swallow one cancellation, so it is repeated."""
+    pending = set(tasks)
+    while pending:
+        for task in pending:
+            task.cancel()
+        _, pending = await asyncio.wait(pending, timeout=0.2)

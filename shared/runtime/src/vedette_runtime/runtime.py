@@ -1,0 +1,125 @@
+"""The parts that every service has, and their life in one worker."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+from vedette_runtime import __version__, loops
+from vedette_runtime.access.directory import Directory
+from vedette_runtime.access.replica import AccountReplica
+from vedette_runtime.audit.reads import ReadAudit
+from vedette_runtime.clock import Clock
+from vedette_runtime.db.pool import WATCH_SECONDS, Database
+from vedette_runtime.db.retention import prune
+from vedette_runtime.errors import Unavailable
+from vedette_runtime.jobs import Job, Step
+from vedette_runtime.limits import store as usage
+from vedette_runtime.limits.gate import Gate
+from vedette_runtime.limits.meter import HOUR, MINUTE, Meter
+from vedette_runtime.log.bus import Bus
+from vedette_runtime.log.follower import Follower
+from vedette_runtime.log.owner import Owner
+from vedette_runtime.log.relay import Relay
+from vedette_runtime.log.replica import Replica
+from vedette_runtime.metrics import Metrics
+from vedette_runtime.settings import Settings
+from vedette_runtime.web import idempotency
+from vedette_runtime.web.addresses import Proxies
+from vedette_schema.events import ServiceName
+
+T = TypeVar("T")
+
+
+class Runtime:
+    version = __version__
+
+    def __init__(self, name: ServiceName, settings: Settings, clock: Clock) -> None:
+        self.name = name
+        self.settings = settings
+        self.db = Database(settings.database_url, name, settings.database_connections, clock)
+        self.bus = Bus(name, settings.nats_url)
+        self.owner = Owner(name, self.db)
+        self.directory = Directory(self.db)
+        self.gate = Gate(settings)
+        self.meter = Meter(self.db)
+        self.reads = ReadAudit(self.db)
+        self.metrics = Metrics()
+        self.proxies = Proxies(settings.trusted_proxies)
+        self.followers: list[Follower] = []
+        # Called when the worker is told to stop, while requests are still being finished.
+        self.on_stop: list[Callable[[], object]] = []
+        self._parts: dict[type, Any] = {Runtime: self, Database: self.db, type(settings): settings}
+        self._loops: list[Callable[[], Awaitable[None]]] = []
+        self._wire()
+
+    def _wire(self) -> None:
+        settings = self.settings
+        self.repeat("watch the database", self.db.watch, WATCH_SECONDS)
+        self.repeat("share usage", self.meter.share, 1)
+        self.repeat("audit reads", self.reads.flush, 1)
+        self.every("prune usage", MINUTE, usage.prune)
+        self.retain("log", "at", timedelta(days=settings.log_days))
+        self.retain("audit", "at", timedelta(days=settings.audit_days), counted_by="org_id")
+        self.retain("idempotency", "at", idempotency.KEPT)
+        self.retain("credentials", "expires_at", timedelta(days=1))
+        if settings.nats_url:
+            self.repeat("connect to NATS", self.bus.serve_one_connection, 0.2)
+            self.bus.duties += [self.owner.run, Relay(self.name, self.db, settings).run]
+        if self.name != "account":
+            self.directory.account = self.follow(AccountReplica())
+
+    def provide(self, *parts: object) -> None:
+        """Make these available to handlers, which name them by type."""
+        self._parts |= {type(part): part for part in parts}
+
+    def part(self, kind: type[T]) -> T:
+        part: T = self._parts[kind]
+        return part
+
+    def repeat(
+        self,
+        name: str,
+        step: Callable[[], Awaitable[object]],
+        seconds: float,
+        wake: asyncio.Event | None = None,
+    ) -> None:
+        """Run a step in every worker."""
+        self._loops.append(partial(loops.repeat, name, step, seconds, wake))
+
+    def every(self, name: str, seconds: float, step: Step) -> None:
+        """Run a job in one worker of one replica."""
+        self.repeat(name, Job(self.db, name, seconds, step).run_if_due, min(seconds / 2, 1))
+
+    def retain(
+        self, table: str, column: str, age: timedelta, counted_by: str | None = None
+    ) -> None:
+        self.every(f"prune {table}", HOUR, lambda tx: prune(tx, table, column, age, counted_by))
+
+    def follow(self, replica: Replica) -> Follower | None:
+        if not self.settings.nats_url:
+            return None
+        follower = Follower(self.db, self.bus, replica)
+        self.followers.append(follower)
+        self.bus.duties.append(follower.run)
+        self.repeat(f"check on {follower.owner}", follower.check, 0.5)
+        return follower
+
+    def stop_soon(self) -> None:
+        for callback in self.on_stop:
+            callback()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await self.db.watch()
+        tasks: list[asyncio.Task[None]] = [asyncio.ensure_future(loop()) for loop in self._loops]
+        try:
+            yield
+        finally:
+            self.stop_soon()
+            await loops.cancel(tasks)
+            with suppress(Unavailable, TimeoutError):
+                await asyncio.wait_for(self.reads.flush(), 1)
+            await self.db.close()

@@ -1,0 +1,33 @@
+"""What a service tells the runtime about itself."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic
+
+from vedette_runtime.access.keys import Keys
+from vedette_runtime.audit.routes import routes as audit_routes
+from vedette_runtime.clock import Clock
+from vedette_runtime.runtime import Runtime
+from vedette_runtime.settings import S
+from vedette_runtime.web.health import routes as health_routes
+from vedette_runtime.web.routing import Route, Routes
+from vedette_schema.events import ServiceName
+
+
+@dataclass(frozen=True)
+class Service(Generic[S]):
+    name: ServiceName
+    summary: str
+    settings: type[S]
+    features: Sequence[Routes]
+    wire: Callable[[Runtime, S], None]
+    keys: Keys = field(default_factory=Keys)
+
+    @property
+    def routes(self) -> list[Route]:
+        return [route for each in (*self.features, audit_routes, health_routes) for route in each]
+
+    def assemble(self, settings: S, clock: Clock) -> Runtime:
+        runtime = Runtime(self.name, settings, clock)
+        self.wire(runtime, settings)
+        return runtime

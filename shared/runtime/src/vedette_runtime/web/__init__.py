@@ -1,0 +1,1 @@
+"""HTTP: routes, decoding, answers and the app factory."""

@@ -1,0 +1,76 @@
+"""The app factory."""
+
+import re
+from collections.abc import Awaitable, Callable
+from functools import cache
+from http import HTTPStatus
+from typing import Any
+
+from litestar import Litestar, Request, Response
+from litestar.config.cors import CORSConfig
+from litestar.exceptions import HTTPException
+from litestar.handlers import HTTPRouteHandler
+from litestar.types import ASGIApp
+
+from vedette_runtime.runtime import Runtime
+from vedette_runtime.service import Service
+from vedette_runtime.web import openapi
+from vedette_runtime.web.endpoint import Endpoint
+from vedette_runtime.web.replies import Reply
+from vedette_runtime.web.routing import Route, Routes
+from vedette_schema.wire import Failure, encode
+
+_EXPOSED = ["Retry-After", "RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset", "ETag"]
+_ACCEPTED = ["Authorization", "Content-Type", "Idempotency-Key", "Last-Event-ID", "If-None-Match"]
+
+
+def create_app(service: Service[Any], runtime: Runtime) -> Litestar:
+    cors = None
+    if origins := list(runtime.settings.cors_origins):
+        cors = CORSConfig(allow_origins=origins, allow_headers=_ACCEPTED, expose_headers=_EXPOSED)
+    return Litestar(
+        [_handler(runtime, route) for route in (*service.routes, *_schema_route(service))],
+        lifespan=[lambda _: runtime.running()],
+        exception_handlers={HTTPException: _framework_error},
+        cors_config=cors,
+        openapi_config=None,
+        logging_config=None,
+    )
+
+
+def _handler(runtime: Runtime, route: Route) -> HTTPRouteHandler:
+    answer: Callable[[Any, Any], Awaitable[Reply]] = Endpoint(runtime, route).answer
+
+    async def handle(request: Request[Any, Any, Any]) -> ASGIApp:
+        return await answer(request.scope, request.receive)
+
+    return HTTPRouteHandler(
+        re.sub(r"\{(\w+)\}", r"{\1:str}", route.path),
+        http_method=["GET", "HEAD"] if route.method == "GET" else route.method,
+        status_code=route.status,
+    )(handle)
+
+
+def _schema_route(service: Service[Any]) -> Routes:
+    routes, document = Routes("Operations"), cache(lambda: encode(openapi.document(service)))
+
+    @routes.get("/schema/openapi.json", allow="anyone", rate="free", produces="application/json")
+    async def describe() -> Reply:
+        return Reply(document())
+
+    return routes
+
+
+def _framework_error(request: Request[Any, Any, Any], error: HTTPException) -> Response[bytes]:
+    status = HTTPStatus(error.status_code)
+    message = {
+        HTTPStatus.NOT_FOUND: "No such route. /schema/openapi.json lists them.",
+        HTTPStatus.METHOD_NOT_ALLOWED: f"This route does not take {request.method}.",
+    }.get(status, error.detail)
+    code = "invalid_request" if status == HTTPStatus.BAD_REQUEST else status.name.lower()
+    return Response(
+        encode(Failure(False, message, code)),
+        status_code=status,
+        media_type="application/json",
+        headers=error.headers,
+    )

@@ -1,0 +1,148 @@
+"""One request, as a route sees it."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
+
+from litestar.types import HTTPScope, Receive
+
+from vedette_runtime.access.directory import Caller
+from vedette_runtime.audit import store as audit
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import Forbidden, Invalid, TimedOut, TooLarge, Unauthorised
+from vedette_runtime.freeform import ObjectLimit
+from vedette_runtime.limits.meter import DAY, Allowance
+from vedette_runtime.runtime import Runtime
+from vedette_runtime.web import idempotency
+from vedette_schema.access import Organisation
+from vedette_schema.wire import Timestamp, decode
+
+T = TypeVar("T")
+
+
+class Call:
+    __slots__ = (
+        "_receive",
+        "_scope",
+        "address",
+        "body",
+        "db",
+        "headers",
+        "runtime",
+        "token",
+        "who",
+    )
+
+    def __init__(self, runtime: Runtime, scope: HTTPScope, receive: Receive) -> None:
+        self.runtime = runtime
+        self.db = runtime.db
+        self.headers: dict[str, str] = {}
+        for raw_name, raw_value in scope["headers"]:
+            name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+            self.headers[name] = f"{self.headers[name]},{value}" if name in self.headers else value
+        peer = scope["client"][0] if scope["client"] else "unknown"
+        self.address = runtime.proxies.client(peer, self.headers.get("x-forwarded-for"))
+        self.who: Caller | None = None
+        self.token = ""
+        self.body = b""
+        self._scope = scope
+        self._receive = receive
+
+    @property
+    def caller(self) -> Caller:
+        if self.who is None:
+            raise Unauthorised("A credential is needed: send Authorization: Bearer <token>.")
+        return self.who
+
+    @property
+    def method(self) -> str:
+        return self._scope["method"]
+
+    @property
+    def now(self) -> Timestamp:
+        return self.db.clock.now()
+
+    @property
+    def trusted(self) -> bool:
+        return self.who is not None and self.who.trusted
+
+    @property
+    def object_limit(self) -> ObjectLimit:
+        return ObjectLimit.of(self.runtime.settings, trusted=self.trusted)
+
+    def require_trust(self, action: str) -> None:
+        if not self.trusted:
+            raise Forbidden(
+                f"Only an organisation that the operator trusts may {action}.", "untrusted"
+            )
+
+    def scope(self, named: str | None = None) -> str | None:
+        """The organisation whose data to show. None, for an operator, means all of them."""
+        if self.caller.is_operator:
+            return named
+        if named not in (None, self.caller.org.id):
+            raise Forbidden("org_id: only an operator may name another organisation")
+        return self.caller.org.id
+
+    def sees(self, org_id: str) -> bool:
+        return self.scope() in (None, org_id)
+
+    async def acting_for(self, named: str | None) -> Organisation:
+        """The organisation that a new thing will belong to."""
+        org_id = self.scope(named)
+        if org_id is None or org_id == self.caller.org.id:
+            return self.caller.org
+        return await self.runtime.directory.adopt(org_id)
+
+    def audit(
+        self,
+        tx: Transaction,
+        action: audit.Change,
+        resource: str,
+        details: str,
+        org_id: str | None = None,
+    ) -> None:
+        """Write the request's audit entry, for the organisation whose data it changed."""
+        key = self.caller.credential
+        actor = audit.Actor(org_id or key.org_id, key.name, key.hint, self.address)
+        audit.record(tx, actor, action, resource, details)
+
+    def charge_storage(self, sender_id: str) -> None:
+        """Count the body against what an agent or a community key may store in a day."""
+        limit = self.runtime.settings.stored_bytes_per_day
+        allowance = Allowance(f"{sender_id} bytes", limit, "stored bytes a day", DAY)
+        self.runtime.meter.charge(allowance, len(self.body))
+
+    async def once(self, kind: type[T], work: Callable[[Transaction], Awaitable[T]]) -> T:
+        """Do `work` in a transaction, unless the Idempotency-Key says that it was done."""
+        async with self.db.transaction() as tx:
+            if not (key := self.headers.get("idempotency-key")):
+                return await work(tx)
+            sender = self.caller.credential.id
+            request = b"\0".join([self._scope["raw_path"], self._scope["query_string"], self.body])
+            if first := await idempotency.claim(tx, sender, key, hashlib.sha256(request).digest()):
+                return decode(first, kind)
+            result = await work(tx)
+            idempotency.remember(tx, sender, key, result)
+            return result
+
+    async def chunks(self, limit: int) -> AsyncIterator[bytes]:
+        """The body as it arrives, refused as soon as it is known to pass `limit` bytes."""
+        declared = self.headers.get("content-length", "")
+        size, received, more = int(declared) if declared.isdecimal() else 0, 0, True
+        while more and size <= limit:
+            try:
+                async with asyncio.timeout(self.runtime.settings.body_timeout_seconds):
+                    message = await self._receive()
+            except TimeoutError:
+                raise TimedOut("The body stopped arriving.") from None
+            if message["type"] != "http.request":
+                raise Invalid("The connection closed before the body was complete.")
+            received += len(message["body"])
+            size, more = max(size, received), message.get("more_body", False)
+            yield message["body"]
+        if size > limit:
+            raise TooLarge(f"The body is larger than the limit of {limit} bytes.")
+        if received < size:
+            raise Invalid("The connection closed before the body was complete.")

@@ -1,0 +1,77 @@
+"""The one way from a request's bytes to a struct, or to a 400 that names the field."""
+
+import json
+import math
+import re
+from functools import cache
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl
+
+import msgspec
+from msgspec import inspect
+
+from vedette_runtime.errors import Invalid
+from vedette_runtime.forgiving import describe, strip, tidy
+from vedette_schema.wire import decode, decode_custom
+
+T = TypeVar("T")
+_NUL = re.compile(rb"\\u0000")
+_info = cache(inspect.type_info)
+
+
+def decode_body(raw: bytes, kind: type[T]) -> T:
+    """Clean input takes one pass in C. The rest is read again, to be forgiven or explained."""
+    try:
+        if not _NUL.search(raw):
+            try:
+                return decode(raw, kind)
+            except (msgspec.DecodeError, UnicodeError):
+                pass
+        value = _parse(raw)
+        if not isinstance(value, dict):
+            raise Invalid("The body must be a JSON object.")
+        return _convert(value, kind, strict=True)
+    except RecursionError:
+        raise Invalid("The body is nested too deeply.") from None
+
+
+def decode_query(raw: bytes, kind: type[T]) -> T:
+    lists = _list_fields(kind)  # type: ignore[arg-type]
+    values: dict[str, Any] = {}
+    for name, value in parse_qsl(raw.decode(errors="replace")):
+        if name in lists:
+            values.setdefault(name, []).append(value)
+        else:
+            values[name] = value
+    return _convert(values, kind, strict=False)
+
+
+def _convert(value: dict[str, Any], kind: type[T], *, strict: bool) -> T:
+    try:
+        tidied = tidy(value, _info(kind))  # type: ignore[arg-type]
+        return msgspec.convert(tidied, kind, strict=strict, dec_hook=decode_custom)
+    except msgspec.ValidationError as error:
+        raise Invalid(describe(error)) from None
+
+
+def _parse(raw: bytes) -> Any:
+    """The standard parser, because it takes a byte-order mark and lone surrogates."""
+    try:
+        text = raw.decode(json.detect_encoding(raw))
+        return json.loads(text.strip() or "{}", parse_float=_finite, parse_constant=_finite)
+    except ValueError as error:
+        raise Invalid(f"The body is not valid JSON: {error}", "invalid_json") from None
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a finite number")
+    return number
+
+
+@cache
+def _list_fields(kind: type) -> frozenset[str]:
+    info = _info(kind)
+    assert isinstance(info, inspect.StructType)
+    fields = info.fields
+    return frozenset(f.encode_name for f in fields if isinstance(strip(f.type), inspect.ListType))

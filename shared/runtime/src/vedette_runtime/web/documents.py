@@ -1,0 +1,55 @@
+"""A large answer that is built once and served often, with gzip and conditional requests."""
+
+import gzip
+import hashlib
+import re
+from email.utils import formatdate, mktime_tz, parsedate_tz
+
+import msgspec
+
+from vedette_runtime.web.replies import Reply
+
+_TAKES_GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|\Z))", re.IGNORECASE)
+_OVERHEAD_BYTES = 2048
+
+
+class Document(msgspec.Struct):
+    body: bytes
+    packed: bytes
+    media_type: str
+    tag: str
+    modified: int | None = None  # seconds since 1970
+
+    @classmethod
+    def of(cls, body: bytes, media_type: str, identity: bytes | None = None) -> "Document":
+        """Slow for a large body, so call it off the event loop. The ETag follows `identity`."""
+        digest = hashlib.sha256(body if identity is None else identity).hexdigest()[:32]
+        return cls(body, gzip.compress(body, compresslevel=1, mtime=0), media_type, f'"{digest}"')
+
+    @property
+    def size(self) -> int:
+        return len(self.body) + len(self.packed) + _OVERHEAD_BYTES
+
+    def reply(self, asked: dict[str, str]) -> Reply:
+        headers = {
+            "etag": f"W/{self.tag}",
+            "cache-control": "private, no-cache",
+            "vary": "Accept-Encoding",
+        }
+        if self.modified is not None:
+            headers["last-modified"] = formatdate(self.modified, usegmt=True)
+        if self._is_held(asked):
+            return Reply(b"", self.media_type, 304, headers)
+        if _TAKES_GZIP.search(asked.get("accept-encoding", "")):
+            return Reply(self.packed, self.media_type, 200, headers | {"content-encoding": "gzip"})
+        return Reply(self.body, self.media_type, 200, headers)
+
+    def _is_held(self, asked: dict[str, str]) -> bool:
+        if tags := asked.get("if-none-match"):
+            return self.tag in tags or tags == "*"
+        since = parsedate_tz(asked.get("if-modified-since", ""))
+        try:
+            # Only our own date counts. A client's clock may be ahead, and would hide a removal.
+            return since is not None and mktime_tz(since) == self.modified
+        except (ValueError, OverflowError):
+            return False

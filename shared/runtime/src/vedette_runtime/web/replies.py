@@ -1,0 +1,94 @@
+"""Answers, as they are sent."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+
+from litestar.types import Receive, Scope, Send
+
+from vedette_runtime.errors import ApiError
+from vedette_schema.wire import Failure, encode
+
+_PIECE = 256 * 1024
+
+
+class Reply:
+    """A whole answer. A route returns one itself only when its answer is not the envelope."""
+
+    __slots__ = ("body", "headers", "status")
+
+    def __init__(
+        self,
+        body: bytes,
+        media_type: str = "application/json",
+        status: int = 200,
+        headers: dict[str, str] | None = None,
+    ) -> None:
+        self.body = body
+        self.status = status
+        self.headers = {
+            "content-type": media_type,
+            "cache-control": "no-store",
+            "x-content-type-options": "nosniff",
+        }
+        if headers:
+            self.headers |= headers
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self.status != 304:
+            self.headers["content-length"] = str(len(self.body))
+        await self._start(send)
+        body = b"" if scope.get("method") == "HEAD" else self.body
+        # In pieces, or the server would copy a large list once for each slow reader.
+        for start in range(0, len(body) or 1, _PIECE):
+            more = start + _PIECE < len(body)
+            piece = body[start : start + _PIECE]
+            await send({"type": "http.response.body", "body": piece, "more_body": more})
+
+    async def _start(self, send: Send) -> None:
+        headers = [(name.encode(), value.encode()) for name, value in self.headers.items()]
+        await send({"type": "http.response.start", "status": self.status, "headers": headers})
+
+
+class Streamed(Reply):
+    """An answer that goes on until its source ends or the client leaves, then calls `on_end`."""
+
+    __slots__ = ("_on_end", "_source")
+
+    def __init__(
+        self, source: AsyncGenerator[bytes], media_type: str, on_end: Callable[[], object]
+    ) -> None:
+        super().__init__(b"", media_type, headers={"x-accel-buffering": "no"})
+        self._source = source
+        self._on_end = on_end
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        pump = asyncio.create_task(self._pump(send, scope.get("method") == "HEAD"))
+        watch = asyncio.create_task(_left(receive))
+        try:
+            await asyncio.wait([pump, watch], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            pump.cancel()
+            watch.cancel()
+            self._on_end()
+
+    async def _pump(self, send: Send, headers_only: bool) -> None:
+        await self._start(send)
+        async with aclosing(self._source) as source:
+            while not headers_only and (piece := await anext(source, None)) is not None:
+                await send({"type": "http.response.body", "body": piece, "more_body": True})
+        await send({"type": "http.response.body", "body": b"", "more_body": False})
+
+
+async def _left(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
+def refusal(error: ApiError) -> Reply:
+    reply = Reply(encode(Failure(False, str(error), error.code)), status=error.status)
+    if error.retry_after:
+        reply.headers["retry-after"] = str(error.retry_after)
+    if error.status == 401:
+        reply.headers["www-authenticate"] = "Bearer"
+    return reply
