@@ -1,0 +1,3 @@
+from vedette_account.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""Opening a session."""
+
+from datetime import timedelta
+
+from vedette_account.authority import changes
+from vedette_account.users import people
+from vedette_account.users.store import User
+from vedette_runtime.access import store as access
+from vedette_runtime.access import tokens
+from vedette_runtime.audit import store as audit
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.web.call import Call
+from vedette_schema.account import Session
+
+LIFETIME = timedelta(hours=24)
+
+
+async def open_session(tx: Transaction, call: Call, user: User, how: str) -> Session:
+    expires_at = tx.now + LIFETIME
+    token, session = tokens.mint(
+        "session",
+        org_id=user.org_id,
+        role=user.role,
+        name=user.email,
+        now=tx.now,
+        user_id=user.id,
+        expires_at=expires_at,
+    )
+    await changes.grant(tx, [session])
+    audit.record(tx, audit.Actor.holding(session, call.address), "create", "sessions", how)
+    org = await access.organisation(tx, user.org_id)
+    assert org
+    return Session(people.profile(user, org, tx.now), token, expires_at)
