@@ -1,0 +1,3 @@
+from vedette_fleet.cli import main
+
+main()

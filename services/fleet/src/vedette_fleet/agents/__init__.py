@@ -1,0 +1,1 @@
+"""Guard agents: enrolment, heartbeats and liveness."""

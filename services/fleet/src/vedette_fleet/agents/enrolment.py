@@ -1,0 +1,106 @@
+"""Registering agents, and finding the one that a request is about."""
+
+import hmac
+import secrets
+
+import msgspec
+
+from vedette_fleet.agents import store
+from vedette_fleet.settings import FleetSettings
+from vedette_runtime.access import store as access
+from vedette_runtime.access import tokens
+from vedette_runtime.db.queries import Queries
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import Forbidden, Invalid, NotFound
+from vedette_runtime.ids import new_id
+from vedette_runtime.web.call import Call
+from vedette_schema.access import Organisation
+from vedette_schema.events import AgentsChanged, AgentState, Event
+from vedette_schema.fleet import Agent, Registration
+from vedette_schema.indicators import InvalidIndicator, canonical
+
+
+def unknown_agent() -> NotFound:
+    return NotFound("No such agent. An agent that gets this answer should register again.")
+
+
+def require_own(call: Call, agent_id: str) -> None:
+    key = call.caller.credential
+    if key.role == "agent" and key.id != agent_id:
+        raise Forbidden("An agent's key works for that agent alone.")
+
+
+async def find(db: Queries, call: Call, agent_id: str) -> Agent:
+    agent = await store.get(db, agent_id)
+    if agent is None or not call.sees(agent.org_id):
+        raise unknown_agent()
+    require_own(call, agent_id)
+    return agent
+
+
+def checked_tags(tags: list[str], settings: FleetSettings) -> list[str]:
+    if len(tags) > settings.max_tags:
+        raise Invalid(f"tags: holds more than the limit of {settings.max_tags}")
+    return list(dict.fromkeys(tags))
+
+
+async def enrol(
+    tx: Transaction, call: Call, org: Organisation, form: Registration, settings: FleetSettings
+) -> Agent:
+    agent = Agent(
+        id=new_id("agent"),
+        org_id=org.id,
+        hostname=form.hostname,
+        os=form.os,
+        version=form.version,
+        ip=_address(form.ip) if form.ip else call.address,
+        tags=checked_tags(form.tags, settings),
+        status="online",
+        last_heartbeat=None,
+        registered_at=tx.now,
+    )
+    await tx.lock(f"enrol {org.id}")
+    if await tx.total("agents", org.id) >= (limit := org.machine_limit_at(tx.now)):
+        raise Forbidden(
+            f"The organisation has its limit of {limit} machines. Remove one, or ask the operator.",
+            "machine_limit",
+        )
+    salt = secrets.token_bytes(32)
+    _, key = tokens.mint(
+        "agent",
+        org_id=org.id,
+        role="agent",
+        name=agent.hostname,
+        now=tx.now,
+        randomness=_derive(salt, call),
+    )
+    await store.insert(tx, agent, call.address, salt)
+    await access.save_credentials(tx, [msgspec.structs.replace(key, id=agent.id)])
+    tx.emit(AgentsChanged([AgentState(agent.id, org.id)]))
+    call.audit(tx, "create", "agents", f"{agent.id}: {agent.hostname}", org.id)
+    return agent
+
+
+async def agent_key(call: Call, agent: Agent) -> str | None:
+    """The key is derived and not stored, so that a retry can have it until the first heartbeat."""
+    salt = await store.key_salt(call.db, agent.id)
+    return tokens.new_token(tokens.PREFIXES["agent"], _derive(salt, call)) if salt else None
+
+
+def _derive(salt: bytes, call: Call) -> bytes:
+    return hmac.digest(call.token.encode(), salt, "sha256")
+
+
+def _address(text: str) -> str:
+    try:
+        address = canonical("ip", text.partition("%")[0])  # a host may know only its link-local one
+    except InvalidIndicator as error:
+        raise Invalid(f"ip: {error}") from None
+    if address.is_range:
+        raise Invalid("ip: expected one address, not a range")
+    return address.value
+
+
+async def snapshot(db: Queries, after: str) -> tuple[Event, str] | None:
+    page = await store.states_after(db, after)
+    return (AgentsChanged(page), page[-1].id) if page else None

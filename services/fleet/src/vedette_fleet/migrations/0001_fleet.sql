@@ -1,0 +1,49 @@
+-- An agent's credential has the agent's id. No index covers what a heartbeat changes,
+-- so a heartbeat rewrites the row in place.
+CREATE TABLE agents (
+    id text COLLATE "C" PRIMARY KEY,
+    org_id text NOT NULL,
+    hostname text NOT NULL,
+    os text NOT NULL,
+    version text NOT NULL,
+    ip text NOT NULL,
+    connects_from text NOT NULL,
+    tags text[] NOT NULL,
+    status text NOT NULL,
+    registered_at timestamptz NOT NULL,
+    last_heartbeat timestamptz,
+    cpu float8,
+    memory float8,
+    uptime float8,
+    key_salt bytea
+) WITH (fillfactor = 60);
+CREATE INDEX ON agents (org_id, registered_at, id);
+CREATE INDEX ON agents (registered_at, id);
+CREATE INDEX ON agents (ip);
+CREATE INDEX ON agents (connects_from);
+
+-- So that intel can refuse them even after a snapshot.
+CREATE TABLE removed_agents (id text COLLATE "C" PRIMARY KEY, org_id text NOT NULL);
+
+-- `indicators` holds the ids of the indicators that the details mention.
+CREATE TABLE threats (
+    id text COLLATE "C" PRIMARY KEY,
+    org_id text NOT NULL,
+    agent_id text COLLATE "C" NOT NULL,
+    hostname text NOT NULL,
+    type text NOT NULL,
+    severity text NOT NULL,
+    confidence float8,
+    details jsonb NOT NULL,
+    timestamp timestamptz NOT NULL,
+    received_at timestamptz NOT NULL,
+    sigma_rule_id text,
+    event_id text,
+    attacker text,
+    indicators text[] COLLATE "C"
+);
+CREATE INDEX ON threats (timestamp, id);
+CREATE INDEX ON threats (org_id, timestamp, id);
+CREATE INDEX ON threats (agent_id, timestamp);
+CREATE UNIQUE INDEX ON threats (agent_id, event_id) WHERE event_id IS NOT NULL;
+CREATE INDEX ON threats USING gin (indicators) WHERE indicators IS NOT NULL;

@@ -1,0 +1,108 @@
+"""One open stream: its replay, then its share of the live events."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from datetime import timedelta
+
+from vedette_fleet.stream import store
+from vedette_fleet.stream.audience import Viewpoint
+from vedette_runtime.db.pool import Database
+from vedette_runtime.errors import Unavailable
+from vedette_schema.access import Credential
+from vedette_schema.events import Audience
+from vedette_schema.fleet import Connected, Resync
+from vedette_schema.wire import decode, encode
+
+REPLAY = timedelta(hours=24)
+MAX_BACKLOG_BYTES = 1024 * 1024
+
+
+def frame(name: str, data: bytes, seq: int | None = None) -> bytes:
+    head = "" if seq is None else f"id: {seq}\n"
+    return f"{head}event: {name}\ndata: ".encode() + data + b"\n\n"
+
+
+class Reader:
+    __slots__ = ("_backlog", "_bytes", "_open", "_seen", "_task", "_types", "_wake", "key", "view")
+
+    def __init__(self, key: Credential, view: Viewpoint, types: frozenset[str]) -> None:
+        self.key = key
+        self.view = view
+        self._types = types
+        self._backlog: list[bytes] = []
+        self._bytes = 0
+        self._seen = 0
+        self._open = True
+        self._wake: asyncio.Future[None] | None = None
+        self._task: asyncio.Task[object] | None = None
+
+    def wants(self, seq: int, name: str, audience: Audience) -> bool:
+        wanted = seq > self._seen and (not self._types or name in self._types)
+        return wanted and self.view.sees(audience)
+
+    def push(self, data: bytes) -> None:
+        """Never waits. A reader that is too far behind is cut off, to resume by id."""
+        self._bytes += len(data)
+        if self._bytes <= MAX_BACKLOG_BYTES:
+            self._backlog.append(data)
+            self._rouse()
+        elif self._open:
+            self.close()
+            if self._task:
+                self._task.cancel()  # it is stuck in a write
+
+    def close(self) -> None:
+        self._open = False
+        self._backlog.clear()
+        self._rouse()
+
+    def _rouse(self) -> None:
+        if self._wake and not self._wake.done():
+            self._wake.set_result(None)
+
+    def frames(self, db: Database, live_after: int, resume: int | None) -> AsyncGenerator[bytes]:
+        """With `resume` unknown to the log, pass -1: the client is told to reload."""
+        # Another replica may have been ahead of this one.
+        self._seen = max(resume or 0, 0)
+        return self._frames(db, live_after, resume)
+
+    async def _frames(
+        self, db: Database, live_after: int, resume: int | None
+    ) -> AsyncGenerator[bytes]:
+        self._task = asyncio.current_task()
+        start = live_after if resume is None or resume < 0 else resume
+        yield frame(Connected.NAME, encode(Connected("Connected to the event stream.", str(start))))
+        if resume == -1:
+            notice = Resync("Events were missed and cannot be replayed. Reload what you hold.")
+            yield frame(Resync.NAME, encode(notice), live_after)
+        with suppress(Unavailable):  # the stream ends, and the client resumes
+            while start < live_after and (
+                rows := await store.missed(db, start, live_after, self.view)
+            ):
+                if not self._open:
+                    return
+                start = rows[-1].seq
+                if replayed := b"".join(
+                    frame(row.type, bytes(row.body), row.seq)
+                    for row in rows
+                    if self.wants(row.seq, row.type, decode(row.audience, Audience))
+                ):
+                    yield replayed
+            while self._open:
+                if self._backlog:
+                    data, self._backlog, self._bytes = b"".join(self._backlog), [], 0
+                    yield data
+                else:
+                    self._wake = asyncio.get_running_loop().create_future()
+                    await self._wake
+
+
+async def resume_point(db: Database, last_event_id: str | None) -> int | None:
+    """Where to replay from: None for a new client, and -1 where the log cannot say."""
+    if not last_event_id:
+        return None
+    if not (last_event_id.isascii() and last_event_id.isdigit() and len(last_event_id) < 19):
+        return -1
+    after = int(last_event_id)
+    return after if await store.can_replay(db, after, db.clock.now() - REPLAY) else -1

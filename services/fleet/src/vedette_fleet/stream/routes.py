@@ -1,0 +1,32 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+from vedette_fleet.agents import store as agents
+from vedette_fleet.stream.audience import Viewpoint
+from vedette_fleet.stream.hub import Hub
+from vedette_fleet.stream.reader import Reader, resume_point
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import InOrg
+from vedette_runtime.web.replies import Reply, Streamed
+from vedette_runtime.web.routing import Routes
+
+routes = Routes("Stream")
+_SSE = "text/event-stream"
+
+
+class StreamQuery(InOrg):
+    types: Annotated[list[str], Meta(description="Event types, repeated or with commas.")] = []
+
+
+@routes.get("/api/events/stream", allow=("viewer", "agent"), rate="list", produces=_SSE)
+async def stream_events(call: Call, query: StreamQuery, hub: Hub) -> Reply:
+    """Follow events as Server-Sent Events. Last-Event-ID replays what was missed."""
+    caller, revision = call.caller, call.runtime.directory.revision
+    key = caller.credential
+    agent = await agents.get(call.db, key.id) if key.role == "agent" else None
+    view = Viewpoint.of(caller, call.scope(query.org_id), agent.tags if agent else [])
+    reader = Reader(key, view, frozenset(" ".join(query.types).replace(",", " ").split()))
+    resume = await resume_point(call.db, call.headers.get("last-event-id"))
+    live_after = await hub.join(caller, reader, revision)
+    return Streamed(reader.frames(call.db, live_after, resume), _SSE, lambda: hub.leave(reader))

@@ -1,0 +1,41 @@
+"""SQL for replaying the stream from the log."""
+
+import msgspec
+
+from vedette_fleet.stream.audience import Viewpoint
+from vedette_runtime.db.queries import Queries, Where
+from vedette_schema.wire import Timestamp
+
+
+class Missed(msgspec.Struct):
+    seq: int
+    type: str
+    audience: msgspec.Raw
+    body: msgspec.Raw
+
+
+async def can_replay(db: Queries, after: int, oldest: Timestamp) -> bool:
+    return bool(
+        await db.value(
+            """SELECT EXISTS (SELECT FROM log
+                              WHERE seq = %(after)s::bigint + 1 AND at >= %(oldest)s)
+                   OR EXISTS (SELECT FROM log_head WHERE seq = %(after)s)""",
+            after=after,
+            oldest=oldest,
+        )
+    )
+
+
+async def missed(db: Queries, after: int, until: int, view: Viewpoint) -> list[Missed]:
+    """The next events that the viewer might see. `Viewpoint.sees` has the last word."""
+    where = (
+        Where(
+            "seq > %(after)s AND seq <= %(until)s AND audience IS NOT NULL",
+            after=after,
+            until=until,
+        )
+        .given("coalesce(audience->>'orgId', %(org)s) = %(org)s", org=view.org_id)
+        .given("coalesce(audience->>'agentId', %(agent)s) = %(agent)s", agent=view.agent_id)
+    )
+    sql = f"SELECT seq, type, audience, body FROM log WHERE {where} ORDER BY seq LIMIT 500"
+    return await db.all(Missed, sql, **where.params)

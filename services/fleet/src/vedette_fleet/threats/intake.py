@@ -1,0 +1,72 @@
+"""Stores a batch of events, announces it, and passes its reports to intel."""
+
+import secrets
+
+from vedette_fleet.agents import store as agents
+from vedette_fleet.stream.audience import about_agent
+from vedette_fleet.threats import store
+from vedette_fleet.threats.mentions import Mentions, reports
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.freeform import ObjectLimit
+from vedette_runtime.log.chunks import chunks
+from vedette_schema.access import Organisation
+from vedette_schema.events import AgentReport, ReportsShared
+from vedette_schema.fleet import Agent, AgentEvent, Received, ThreatsReported
+from vedette_schema.indicators import indicator_id
+from vedette_schema.wire import SEVERITIES, not_after
+
+
+async def take(
+    tx: Transaction, agent: Agent, org: Organisation, events: list[AgentEvent], limit: ObjectLimit
+) -> Received:
+    # Ids rise with time and within the batch, which keeps their index compact and ties in order.
+    batch = f"evt_{int(tx.now.timestamp() * 1000):011x}{secrets.token_hex(6)}"
+    mentions = [Mentions.of(event.details) for event in events]
+    rows = [
+        store.Row(
+            id=f"{batch}{number:03x}",
+            org_id=agent.org_id,
+            agent_id=agent.id,
+            hostname=agent.hostname,
+            type=event.type,
+            severity=event.severity,
+            confidence=event.confidence,
+            details=limit.cut(event.details),
+            timestamp=not_after(tx.now, event.timestamp),
+            received_at=tx.now,
+            sigma_rule_id=event.sigma_rule_id,
+            event_id=event.event_id,
+            attacker=found.attacker.value if found.attacker else None,
+            indicators=[indicator_id(each.value) for each in found.all] or None,
+        )
+        for number, (event, found) in enumerate(zip(events, mentions, strict=True))
+    ]
+    stored = await store.insert(tx, rows)
+    fresh = [each for each in zip(events, mentions, rows, strict=True) if each[2].id in stored]
+    if fresh:
+        tx.count("threats", agent.org_id, len(fresh))
+        worst = max((event.severity for event, _, _ in fresh), key=SEVERITIES.index)
+        announcement = ThreatsReported(agent.id, agent.hostname, len(fresh), worst)
+        tx.emit(announcement, about_agent(agent.org_id, agent.id))
+    if org.share_intel:
+        found = [each for event, seen, row in fresh for each in reports(event, seen, row.timestamp)]
+        await _share(tx, agent, org, found)
+
+    repeats = [row.event_id for row in rows if row.id not in stored]
+    earlier = await store.ids_of(tx, agent.id, repeats) if repeats else {}
+    cut = sum(row.details is not event.details for event, row in zip(events, rows, strict=True))
+    warnings = [f"The details of {cut} events were cut to the limit of {limit.size} bytes."]
+    return Received(
+        len(rows),
+        [earlier.get(row.event_id or "", row.id) for row in rows],
+        warnings if cut else [],
+    )
+
+
+async def _share(
+    tx: Transaction, agent: Agent, org: Organisation, found: list[AgentReport]
+) -> None:
+    addresses = list({report.value for report in found if report.type == "ip"})
+    own = await agents.own_addresses(tx, org.id, addresses) if addresses else set()
+    for chunk in chunks([report for report in found if report.value not in own]):
+        tx.emit(ReportsShared(agent.id, org.id, "sensor" if org.trusted else "community", chunk))
