@@ -1,0 +1,3 @@
+from vedette_intel.cli import main
+
+main()

@@ -1,0 +1,55 @@
+"""Follows fleet: its agents' reports, and which agents exist."""
+
+from collections.abc import Sequence
+
+from vedette_intel.agents import store
+from vedette_intel.indicators import reputation
+from vedette_intel.reports import metadata
+from vedette_intel.reports.ledger import Ledger
+from vedette_intel.reports.report import Report, Reporter
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.log.replica import Replica
+from vedette_schema.events import AgentReport, AgentsChanged, Event, ReportsShared
+from vedette_schema.indicators import canonical
+from vedette_schema.wire import Timestamp, not_after
+
+SOURCE = "guard-agent"
+
+
+class FleetReplica(Replica):
+    OWNER = "fleet"
+    EVENTS = (ReportsShared, AgentsChanged)
+    REPLAYS = True
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    async def apply(self, tx: Transaction, events: Sequence[Event]) -> None:
+        if agents := [a for each in events if isinstance(each, AgentsChanged) for a in each.agents]:
+            await store.save(tx, agents)
+        reports = [
+            _report(shared, Reporter(each.agent_id, each.org_id, each.trust), tx.now)
+            for each in events
+            if isinstance(each, ReportsShared)
+            for shared in each.reports
+        ]
+        if reports:
+            await self._ledger.record(tx, reports)
+
+    async def clear(self, tx: Transaction) -> None:
+        await store.clear(tx)
+
+
+def _report(shared: AgentReport, reporter: Reporter, now: Timestamp) -> Report:
+    weight = reputation.report_weight(reporter.trust, shared.severity, shared.confidence, SOURCE)
+    return Report(
+        indicator=canonical(shared.type, shared.value),
+        reporter=reporter,
+        source=SOURCE,
+        at=not_after(now, shared.timestamp),
+        weight=0 if shared.weightless else weight,
+        severity=shared.severity,
+        category=shared.category,
+        metadata=metadata.tidy({"mitreId": shared.technique}, shared.category),
+        context={"agentId": reporter.id},
+    )

@@ -1,0 +1,21 @@
+"""SQL for intel's copy of fleet's agents."""
+
+from msgspec.structs import asdict
+
+from vedette_runtime.db.queries import records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.events import AgentState
+
+
+async def save(tx: Transaction, agents: list[AgentState]) -> None:
+    """Ids are never used again, so a removal stands in whatever order events are applied."""
+    await tx.execute(
+        """INSERT INTO agents SELECT id, min(org_id), bool_or(removed)
+           FROM json_populate_recordset(NULL::agents, %(rows)s) GROUP BY id
+           ON CONFLICT (id) DO UPDATE SET removed = agents.removed OR excluded.removed""",
+        rows=records([asdict(agent) for agent in agents]),
+    )
+
+
+async def clear(tx: Transaction) -> None:
+    await tx.execute("DELETE FROM agents")

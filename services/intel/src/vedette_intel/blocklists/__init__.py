@@ -1,0 +1,1 @@
+"""Plain lists for firewalls and resolvers."""

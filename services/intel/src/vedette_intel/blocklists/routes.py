@@ -1,0 +1,47 @@
+from collections.abc import Awaitable, Callable
+
+from vedette_intel.blocklists.lists import Blocklists, Variant
+from vedette_intel.blocklists.store import Selection
+from vedette_intel.indicators import reputation
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import Limit
+from vedette_runtime.web.replies import Reply
+from vedette_runtime.web.routing import Routes
+from vedette_schema.indicators import IndicatorType
+from vedette_schema.intel import Category
+from vedette_schema.wire import Percent, Wire
+
+routes = Routes("Blocklists")
+
+
+class BlocklistQuery(Wire):
+    # Despite the first one's name, both give the highest reputation to include.
+    min_reputation: Percent = reputation.LISTED
+    max_reputation: Percent | None = None
+    category: Category | None = None
+    limit: Limit | None = None
+    comments: bool = True
+
+
+def _handler(kind: IndicatorType) -> Callable[..., Awaitable[Reply]]:
+    async def blocklist(call: Call, query: BlocklistQuery, lists: Blocklists) -> Reply:
+        """List the active entries with a reputation of `minReputation` or less, worst first."""
+        threshold = query.min_reputation if query.max_reputation is None else query.max_reputation
+        selection = Selection(kind, int(threshold), query.category)
+        document = await lists.get(Variant(selection, query.limit, query.comments))
+        return document.reply(call.headers)
+
+    blocklist.__name__ = f"{kind}_blocklist"
+    return blocklist
+
+
+_KINDS: tuple[IndicatorType, ...] = ("ip", "domain", "hash", "url")
+for _kind in _KINDS:
+    routes.get(
+        f"/api/feeds/{_kind}-blocklist",
+        allow="feed",
+        rate="feed",
+        community=True,
+        feed=True,
+        produces="text/plain",
+    )(_handler(_kind))

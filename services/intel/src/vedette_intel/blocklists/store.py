@@ -1,0 +1,72 @@
+"""SQL for the entries of a blocklist. PostgreSQL joins the lines, which spares the event loop."""
+
+from math import log2
+
+import msgspec
+
+from vedette_intel.indicators import reputation
+from vedette_runtime.db.queries import Queries, Where
+from vedette_schema.indicators import IndicatorType
+from vedette_schema.intel import Category
+from vedette_schema.wire import Timestamp
+
+_LINE = r"coalesce(array_to_string(pieces, E'\n'), value)"
+
+
+class Selection(msgspec.Struct, frozen=True):
+    type: IndicatorType
+    threshold: int = reputation.LISTED
+    category: Category | None = None
+
+
+class Entries(msgspec.Struct):
+    lines: str | None
+    # In seconds since 1970: when an entry last faded out, and when the next one will.
+    faded: float | None = None
+    fades: float | None = None
+
+
+def _where(selection: Selection, condition: str) -> Where:
+    where = Where(condition).equal(type=selection.type)
+    return where.given("categories ? %(category)s", category=selection.category)
+
+
+async def listed(db: Queries, selection: Selection) -> Entries:
+    """The default list. The sweep logs its fading, so it depends on no clock."""
+    where = _where(selection, "listed")
+    return await db.exactly(
+        Entries,
+        rf"""SELECT string_agg(line, E'\n') AS lines FROM (
+                SELECT {_LINE} AS line FROM indicators WHERE {where}
+                ORDER BY pinned DESC, vouched DESC, id) entries""",
+        **where.params,
+    )
+
+
+async def scoring(db: Queries, selection: Selection, now: Timestamp) -> Entries:
+    """The list for any other threshold."""
+    where = _where(selection, "protection IS NULL")
+    needed = reputation.evidence_for(selection.threshold)
+    return await db.exactly(
+        Entries,
+        rf"""SELECT max(leaves) FILTER (WHERE leaves <= %(now)s) AS faded,
+                min(leaves) FILTER (WHERE leaves > %(now)s) AS fades,
+                string_agg(line, E'\n' ORDER BY pinned DESC, strength DESC NULLS LAST, id)
+                    FILTER (WHERE leaves > %(now)s) AS lines
+            FROM (
+                SELECT id, pinned, {_LINE} AS line,
+                    greatest(vouched, least(coalesce(community, '-Infinity'),
+                                            %(now)s / %(half_life)s)) AS strength,
+                    CASE WHEN pinned THEN 'Infinity' ELSE least(
+                        extract(epoch FROM expires_at)::float8,
+                        CASE WHEN %(all)s THEN 'Infinity' ELSE %(half_life)s * (greatest(
+                            '-Infinity', vouched, CASE WHEN %(strangers)s THEN community END
+                        ) - %(level)s) END) END AS leaves
+                FROM indicators WHERE {where}) entries""",
+        **where.params,
+        now=now.timestamp(),
+        half_life=float(reputation.HALF_LIFE[selection.type]),
+        all=needed <= 0,
+        strangers=needed < reputation.COMMUNITY_CAP,
+        level=log2(needed) if needed > 0 else 0.0,
+    )

@@ -1,0 +1,39 @@
+"""Who may read without a key, and how often anyone may call."""
+
+from vedette_intel.settings import IntelSettings
+from vedette_runtime.access.directory import Caller
+from vedette_runtime.clock import Clock
+from vedette_runtime.limits.gate import Gate, Rate
+from vedette_runtime.limits.meter import Allowance
+from vedette_runtime.web.addresses import neighbourhood
+
+
+class IntelGate(Gate):
+    audits_reads = True
+
+    def __init__(self, settings: IntelSettings, clock: Clock) -> None:
+        self.open_to_community = settings.community != "off"
+        self._clock = clock
+        self._share = settings.community_share
+        self._limits: dict[Rate, int] = {
+            "lookup": settings.lookups_per_minute,
+            "write": settings.writes_per_minute,
+            "list": settings.lists_per_minute,
+            "feed": settings.feeds_per_minute,
+        }
+
+    def allowances(
+        self, caller: Caller | None, address: str, rate: Rate, params: dict[str, str]
+    ) -> list[Allowance]:
+        what, limit = f"{rate} requests a minute", self._limits[rate]
+        if caller is None:
+            holder = neighbourhood(address)
+        elif (key := caller.credential).rate_limit:
+            return [Allowance(f"{key.id} {rate}", key.rate_limit, what)]
+        elif caller.is_operator:
+            return []
+        elif caller.org.tier_at(self._clock.now()) == "community":
+            holder = caller.org.id  # or more keys would buy more requests
+        else:
+            return [Allowance(f"{key.id} {rate}", limit, what)]
+        return [Allowance(f"{holder} {rate}", max(1, round(limit * self._share)), what)]

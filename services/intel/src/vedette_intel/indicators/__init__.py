@@ -1,0 +1,1 @@
+"""Indicators: what is stored of them, and reading it."""

@@ -1,0 +1,95 @@
+"""Looking values up. Concurrent lookups share one query."""
+
+import re
+from collections import defaultdict
+
+import msgspec
+
+from vedette_intel.indicators import reputation, store, views
+from vedette_intel.indicators.record import Record
+from vedette_intel.protection.rules import Protection
+from vedette_runtime.batching import Batcher
+from vedette_runtime.db.pool import Database
+from vedette_runtime.errors import Invalid, NotFound
+from vedette_schema.indicators import Indicator, InvalidIndicator, identify, indicator_id, parents
+from vedette_schema.intel import Lookup
+
+_ID = re.compile(r"ioc_[0-9a-f]{24}")
+
+
+class Known(msgspec.Struct, gc=False):
+    own: store.Found | None
+    around: list[store.Found]  # the ranges or parent domains that are stored
+
+
+class Lookups:
+    def __init__(self, db: Database, protection: Protection) -> None:
+        self._db = db
+        self._protection = protection
+        self._batcher = Batcher(self._fetch)
+
+    async def resolve(self, text: str, field: str = "value") -> Indicator:
+        """The indicator that a value, in any spelling, or an id stands for."""
+        if _ID.fullmatch(text):
+            for record in await store.find(self._db, [text], []):
+                return Indicator(record.type, record.value)
+            raise NotFound(f"{field}: no indicator has the id {text}")
+        try:
+            return identify(text)
+        except InvalidIndicator as error:
+            raise Invalid(f"{field}: {error}") from None
+
+    async def look_up(self, asked: Indicator, trusted: bool) -> Lookup:
+        known = await self._batcher(asked)
+        now, own = self._db.clock.now(), known.own
+        protected = own.protection if own else self._protection.reason(asked.type, asked.value)
+        answer = Lookup(
+            value=asked.value,
+            type=asked.type,
+            reputation=own.reputation_at(now) if own else reputation.UNKNOWN,
+            status=own.status_at(now) if own else "unknown",
+            listed=False,
+            sightings=own.sightings if own else 0,
+            covered_by=None,
+            whitelist_reason=protected,
+        )
+        answer.listed = answer.status == "active" and answer.reputation <= reputation.LISTED
+        around: list[Record] = [each for each in known.around if each.listed and not protected]
+        if worst := min(around, key=lambda each: each.reputation_at(now), default=None):
+            answer.reputation = min(answer.reputation, worst.reputation_at(now))
+            answer.covered_by, answer.listed = worst.value, True
+        if own is None:
+            answer.message = "Nothing is stored for this indicator."
+            if worst:
+                answer.message = f"Nothing is stored for it, but {worst.value} is listed."
+            return answer
+        answer.id, answer.source, answer.sources = own.id, own.sources[0], own.sources
+        answer.category, answer.categories = own.category, sorted(own.categories)
+        answer.first_seen, answer.last_seen = own.first_seen, own.last_seen
+        answer.metadata = views.metadata(own, trusted)
+        answer.campaigns, answer.related_iocs = [], []
+        return answer
+
+    async def _fetch(self, batch: list[Indicator]) -> list[Known]:
+        chains = [
+            [
+                *map(
+                    indicator_id,
+                    [each.value, *(parents(each.value) if each.type == "domain" else ())],
+                )
+            ]
+            for each in batch
+        ]
+        addresses = {each.value for each in batch if each.type == "ip"}
+        by_id: dict[str, store.Found] = {}
+        ranges: defaultdict[str, list[store.Found]] = defaultdict(list)
+        ids = [each for chain in chains for each in chain]
+        for row in await store.find(self._db, ids, list(addresses)):
+            if row.covers:
+                ranges[row.covers].append(row)
+            else:
+                by_id[row.id] = row
+        return [
+            Known(by_id.get(own), [by_id[p] for p in above if p in by_id] + ranges[each.value])
+            for each, (own, *above) in zip(batch, chains, strict=True)
+        ]

@@ -1,0 +1,77 @@
+"""What is stored of an indicator, and the standing that follows from it."""
+
+import msgspec
+
+from vedette_intel.indicators import reputation
+from vedette_intel.indicators.reputation import Level
+from vedette_schema.access import Trust
+from vedette_schema.indicators import IndicatorType
+from vedette_schema.intel import Category, Status
+from vedette_schema.wire import Object, Timestamp
+
+_NEVER = 1e11  # seconds; past the year 5000
+
+
+def moment(seconds: float) -> Timestamp | None:
+    return Timestamp.of(seconds) if seconds < _NEVER else None
+
+
+class Record(msgspec.Struct, kw_only=True, gc=False):
+    id: str
+    type: IndicatorType
+    value: str
+    net: str | None = None  # the value again, if it is a range
+    sources: list[str]
+    categories: dict[Category, int]
+    metadata: Object
+    sightings: int = 0
+    first_seen: Timestamp
+    last_seen: Timestamp
+    updated_at: Timestamp
+    expires_at: Timestamp | None
+    review_at: Timestamp | None = None
+    vouched: Level = None  # the evidence of trusted reporters and sensors
+    community: Level = None
+    corroborated: bool = False  # someone other than the community has reported it
+    protection: str | None = None
+    pieces: list[str] | None = None  # what is served of a range with protected parts
+    pinned: bool = False
+    status: Status = "active"
+    listed: bool = False
+
+    @property
+    def category(self) -> Category | None:
+        return min(self.categories, key=lambda c: (-self.categories[c], c), default=None)
+
+    def reputation_at(self, now: Timestamp) -> int:
+        if self.pinned:
+            return 0
+        return reputation.reputation(self.vouched, self.community, now.timestamp(), self.type)
+
+    def status_at(self, now: Timestamp) -> Status:
+        if self.protection:
+            return "whitelisted"
+        lapsed = self.expires_at is not None and self.expires_at <= now
+        return "expired" if lapsed and not self.pinned else "active"
+
+    def settle(self, now: Timestamp) -> None:
+        """Bring the standing up to date, and note when time alone will next change it."""
+        self.status = self.status_at(now)
+        self.listed = self.status == "active" and self.reputation_at(now) <= reputation.LISTED
+        self.review_at = self.expires_at if self.status == "active" and not self.pinned else None
+        if self.listed and not self.pinned and self.vouched is not None:
+            fades = moment(reputation.listed_until(self.vouched, self.type) + 0.002)
+            if fades and (self.review_at is None or fades < self.review_at):
+                self.review_at = fades
+
+
+class Evidence(msgspec.Struct, gc=False):
+    """One reporter's weight on one indicator."""
+
+    indicator_id: str
+    reporter: str
+    org_id: str
+    trust: Trust
+    level: Level
+    source: str
+    at: Timestamp

@@ -1,0 +1,1 @@
+"""The one write path: everything becomes a report."""

@@ -1,0 +1,130 @@
+"""How reports change an indicator. No I/O."""
+
+from copy import copy
+
+import msgspec
+
+from vedette_intel.indicators import reputation
+from vedette_intel.indicators.record import Evidence, Record, moment
+from vedette_intel.reports import metadata
+from vedette_intel.reports.report import Report
+from vedette_schema.wire import Timestamp
+
+_MAX_SOURCES = 200
+_MAX_SOURCES_FOR_COMMUNITY = 20
+
+
+class Change(msgspec.Struct, gc=False):
+    """An indicator before and after, with the evidence and sightings to store for it."""
+
+    before: Record | None
+    after: Record
+    evidence: dict[str, Evidence] = {}
+    sighted: list[Report] = []
+
+    @classmethod
+    def to(cls, stored: Record) -> "Change":
+        return cls(stored, copy(stored))
+
+    @classmethod
+    def creating(cls, indicator_id: str, first: Report) -> "Change":
+        record = Record(
+            id=indicator_id,
+            type=first.indicator.type,
+            value=first.indicator.value,
+            net=first.indicator.value if first.indicator.is_range else None,
+            sources=[],
+            categories={},
+            metadata={},
+            first_seen=first.at,
+            last_seen=first.at,
+            updated_at=first.at,
+            expires_at=first.at,
+        )
+        return cls(None, record)
+
+    def reputation_change(self, now: Timestamp) -> int:
+        before = self.before.reputation_at(now) if self.before else reputation.UNKNOWN
+        return self.after.reputation_at(now) - before
+
+    def absorb(self, report: Report, metadata_limit: int) -> None:
+        record, earlier = self.after, self.evidence.get(report.reporter.id)
+        stranger = report.reporter.trust == "community"
+        is_first = not record.sources
+        if not stranger and not record.corroborated and (report.weight or is_first):
+            # What strangers said before must not colour what a known reporter says now.
+            record.corroborated, is_first = True, True
+            record.categories, record.metadata = {}, {}
+            record.first_seen = record.expires_at = report.at
+        repeated = report.refreshes and earlier is not None
+        if not (stranger and record.corroborated):
+            self._describe(report, repeated, metadata_limit)
+            if report.weight or is_first:
+                self._extend_life(report.at)
+        most = _MAX_SOURCES_FOR_COMMUNITY if stranger else _MAX_SOURCES
+        if report.source not in record.sources and len(record.sources) < most:
+            record.sources = [*record.sources, report.source]
+        record.last_seen = max(record.last_seen, report.at)
+        if not repeated:
+            record.sightings += 1
+            self.sighted.append(report)
+        if report.weight or is_first:
+            self._weigh(report, earlier)
+
+    def _describe(self, report: Report, repeated: bool, limit: int) -> None:
+        record, category = self.after, report.category
+        record.first_seen = min(record.first_seen, report.at)
+        if category and not (repeated and category in record.categories):
+            record.categories = record.categories | {
+                category: record.categories.get(category, 0) + 1
+            }
+        newest = report.at >= record.last_seen
+        record.metadata = metadata.merge(
+            record.metadata, report.metadata, newest=newest, limit=limit
+        )
+
+    def _extend_life(self, at: Timestamp) -> None:
+        record = self.after
+        if record.expires_at is not None:
+            ends = expiry(at, record)
+            record.expires_at = ends and max(ends, record.expires_at)
+
+    def _weigh(self, report: Report, earlier: Evidence | None) -> None:
+        record, trust = self.after, report.reporter.trust
+        cap, at = reputation.REPORTER_CAP[trust], report.at
+        level = reputation.level(min(report.weight, cap), at.timestamp(), record.type)
+        if earlier:
+            at = max(at, earlier.at)
+            combine = reputation.larger if report.refreshes else reputation.plus
+            level = combine(earlier.level, level)
+            if reputation.weight(level, at.timestamp(), record.type) > cap:
+                level = reputation.level(cap, at.timestamp(), record.type)
+            if (earlier.trust, trust) == ("trusted", "sensor"):
+                # What a trap was made to fetch must not lower what its key reported outright.
+                level, trust = reputation.larger(level, earlier.level), earlier.trust
+            withdraw(record, earlier)
+        reporter = report.reporter
+        evidence = Evidence(
+            record.id, reporter.id, reporter.org_id, trust, level, report.source, at
+        )
+        self.evidence[reporter.id] = evidence
+        contribute(record, evidence)
+
+
+def expiry(reported: Timestamp, record: Record) -> Timestamp | None:
+    life = reputation.HALF_LIVES_TO_EXPIRY * reputation.HALF_LIFE[record.type]
+    return moment(reported.timestamp() + life)
+
+
+def contribute(record: Record, evidence: Evidence) -> None:
+    if evidence.trust == "community":
+        record.community = reputation.plus(record.community, evidence.level)
+    else:
+        record.vouched = reputation.plus(record.vouched, evidence.level)
+
+
+def withdraw(record: Record, evidence: Evidence) -> None:
+    if evidence.trust == "community":
+        record.community = reputation.minus(record.community, evidence.level)
+    else:
+        record.vouched = reputation.minus(record.vouched, evidence.level)

@@ -1,0 +1,37 @@
+"""A report: one reporter's word on one indicator."""
+
+import msgspec
+
+from vedette_runtime.access.directory import Caller
+from vedette_schema.access import Trust
+from vedette_schema.indicators import Indicator
+from vedette_schema.intel import Category
+from vedette_schema.wire import Object, Severity, Timestamp
+
+
+class Reporter(msgspec.Struct, frozen=True, gc=False):
+    """Weight follows the reporter, because `source` is whatever the caller says."""
+
+    id: str
+    org_id: str
+    trust: Trust
+
+    @classmethod
+    def of(cls, caller: Caller) -> "Reporter":
+        key = caller.credential
+        # A user is one reporter, however many sessions they open.
+        reporter_id = key.user_id if key.kind == "session" and key.user_id else key.id
+        return cls(reporter_id, key.org_id, "trusted" if caller.trusted else "community")
+
+
+class Report(msgspec.Struct, kw_only=True, gc=False):
+    indicator: Indicator
+    reporter: Reporter
+    source: str
+    at: Timestamp
+    weight: float
+    severity: Severity | None = None
+    category: Category | None = None
+    metadata: Object = {}  # as `metadata.tidy` leaves it
+    context: Object | None = None
+    refreshes: bool = False  # an import: it renews the reporter's evidence, and does not add to it

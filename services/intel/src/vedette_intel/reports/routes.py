@@ -1,0 +1,28 @@
+from vedette_intel.reports import submissions
+from vedette_intel.reports.ledger import Ledger
+from vedette_intel.reports.report import Reporter
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.routing import Routes
+from vedette_schema.intel import Submitted, ThreatBatch
+
+routes = Routes("Reports")
+
+
+@routes.post("/api/threats", allow="reporter", rate="write", status=201, idempotent=True)
+async def submit_threats(call: Call, body: ThreatBatch, ledger: Ledger) -> Submitted:
+    """Report up to 100 indicators, stored whole or not at all. Known ones are merged."""
+    reporter, now, limit = Reporter.of(call.caller), call.now, call.object_limit
+    reports = [
+        submissions.from_threat(threat, f"threats[{index}]", reporter, now, limit)
+        for index, threat in enumerate(body.threats)
+    ]
+
+    async def store(tx: Transaction) -> Submitted:
+        outcome = await ledger.record(tx, reports)
+        new, updated = outcome.new, len(reports) - outcome.new
+        call.audit(tx, "create", "threats", f"{new} new, {updated} updated")
+        warnings = submissions.warnings(outcome, reporter)
+        return Submitted(len(reports), new, updated, outcome.ids, warnings)
+
+    return await call.once(Submitted, store)

@@ -1,0 +1,94 @@
+"""SQL for writing indicators, evidence and sightings. Each statement takes a whole batch."""
+
+import msgspec
+
+from vedette_intel.indicators.record import Evidence, Record
+from vedette_intel.indicators.store import RECORD
+from vedette_runtime.db.queries import columns, records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.wire import Object, Timestamp
+
+_MUTABLE = [name for name in Record.__struct_fields__ if name not in ("id", "type", "value", "net")]
+EVIDENCE = columns(Evidence)
+
+
+class SightingRow(msgspec.Struct, gc=False):
+    id: str
+    indicator_id: str
+    at: Timestamp
+    source: str
+    org_id: str
+    reporter: str
+    context: Object | None
+
+
+async def insert_or_lock(tx: Transaction, new: list[Record]) -> set[str]:
+    """Insert those that are not stored, lock the others, and return the ids of the inserted.
+
+    Doing both in one pass, in the order of the ids, is what keeps writers from deadlocking.
+    """
+    return set(
+        await tx.values(
+            f"""INSERT INTO indicators ({RECORD})
+                SELECT {RECORD} FROM json_populate_recordset(NULL::indicators, %(rows)s)
+                ON CONFLICT (id) DO UPDATE SET sightings = 0 WHERE false
+                RETURNING id""",
+            rows=records(sorted(new, key=lambda record: record.id)),
+        )
+    )
+
+
+async def lock(tx: Transaction, ids: list[str]) -> list[Record]:
+    sql = f"SELECT {RECORD} FROM indicators WHERE id = ANY(%(ids)s) ORDER BY id FOR NO KEY UPDATE"
+    return await tx.all(Record, sql, ids=ids)
+
+
+async def lock_due(tx: Transaction, limit: int) -> list[Record]:
+    return await tx.all(
+        Record,
+        f"""SELECT {RECORD} FROM indicators WHERE review_at <= %(now)s
+            ORDER BY review_at LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED""",
+        now=tx.now,
+        limit=limit,
+    )
+
+
+async def evidence_of(tx: Transaction, pairs: set[tuple[str, str]]) -> list[Evidence]:
+    """The evidence for these pairs of indicator and reporter."""
+    return await tx.all(
+        Evidence,
+        f"""SELECT {EVIDENCE} FROM json_array_elements(%(pairs)s) pair, LATERAL (
+                SELECT * FROM evidence WHERE indicator_id = pair->>0 AND reporter = pair->>1
+                LIMIT 1) evidence""",
+        pairs=records(pairs),
+    )
+
+
+def update(tx: Transaction, changed: list[Record]) -> None:
+    tx.defer(
+        f"""UPDATE indicators SET {", ".join(f"{name} = new.{name}" for name in _MUTABLE)}
+            FROM json_populate_recordset(NULL::indicators, %(rows)s) new
+            WHERE indicators.id = new.id AND indicators.id = ANY(%(ids)s)""",
+        rows=records(changed),
+        ids=[record.id for record in changed],
+    )
+
+
+def save_evidence(tx: Transaction, evidence: list[Evidence]) -> None:
+    tx.defer(
+        f"""INSERT INTO evidence ({EVIDENCE})
+            SELECT {EVIDENCE} FROM json_populate_recordset(NULL::evidence, %(rows)s)
+            ON CONFLICT (indicator_id, reporter) DO UPDATE SET org_id = excluded.org_id,
+                trust = excluded.trust, level = excluded.level, source = excluded.source,
+                at = excluded.at""",
+        rows=records(evidence),
+    )
+
+
+def add_sightings(tx: Transaction, sightings: list[SightingRow]) -> None:
+    names = columns(SightingRow)
+    tx.defer(
+        f"""INSERT INTO sightings ({names})
+            SELECT {names} FROM json_populate_recordset(NULL::sightings, %(rows)s)""",
+        rows=records(sightings),
+    )

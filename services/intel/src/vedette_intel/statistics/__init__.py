@@ -1,0 +1,1 @@
+"""Totals and charts, from rollups."""
