@@ -1,0 +1,75 @@
+"""Fresh values and common requests."""
+
+import ipaddress
+import itertools
+import os
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+PASSWORD = "correct horse battery"
+_numbers = itertools.count(1)
+
+
+def fresh(prefix="test"):
+    return f"{prefix}-{next(_numbers)}"
+
+
+def fresh_ip():
+    return str(ipaddress.ip_address("2001:db8:aaaa::") + next(_numbers))
+
+
+def fresh_hash():
+    return f"{next(_numbers):064x}"
+
+
+def ago(world, **span):
+    return str(world.clock.now() - timedelta(**span))
+
+
+def threat(value=None, kind="ip", **fields):
+    return {"type": kind, "value": value or fresh_ip(), "source": "test"} | fields
+
+
+def submit(intel, *threats):
+    return intel.post("/api/threats", {"threats": threats})
+
+
+def sign_up(world, **fields):
+    """A signed-in user: without an invitation, the admin of a new, untrusted organisation."""
+    form = {"email": f"{fresh('user')}@example.com", "name": "Test User", "password": PASSWORD}
+    session = world.account.using(None).post("/api/auth/register", form | fields)
+    token = session["token"]
+    return SimpleNamespace(**session["user"], token=token, account=world.account.using(token))
+
+
+def enrol(fleet, **fields):
+    """A registered agent, whose `api` uses its own key."""
+    host = {"hostname": fresh("host"), "os": "linux", "version": "1.0.0"}
+    agent = fleet.post("/api/agents/register", host | fields)
+    api = fleet.using(agent["agentKey"])
+    return SimpleNamespace(**agent, api=api, path=f"/api/agents/{agent['id']}")
+
+
+def brute_force(attacker, **fields):
+    event = {"type": "brute_force", "severity": "high", "confidence": 0.9}
+    return event | {"details": {"sourceIp": attacker}} | fields
+
+
+def report(agent, *events):
+    return agent.api.post(f"{agent.path}/events", {"events": events})
+
+
+def together(*calls):
+    """Make the calls at the same time, and return their results in order."""
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return [future.result() for future in [pool.submit(call) for call in calls]]
+
+
+def real_data(name):
+    if not (folder := os.environ.get("VEDETTE_TEST_DATA")):
+        pytest.skip("VEDETTE_TEST_DATA does not name the folder of real feeds and logs")
+    return Path(folder) / name

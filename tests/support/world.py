@@ -1,0 +1,186 @@
+"""The services in this process, each on a real port, with one clock that a test can advance."""
+
+import asyncio
+import importlib
+import secrets
+import socket
+import threading
+from contextlib import ExitStack, contextmanager
+
+import httpx
+import psycopg
+from granian.constants import Interfaces
+from granian.server.embed import Server
+
+from tests.support.api import Api, soon
+from tests.support.backends import nats
+from vedette_runtime.access import tokens
+from vedette_runtime.clock import Clock
+from vedette_runtime.db.migrations import migrate
+from vedette_runtime.settings import load
+from vedette_runtime.web.app import create_app
+
+SERVICES = ("account", "intel", "fleet")
+DEFAULTS = {
+    "signup": "open",
+    "signups_per_hour": 0,
+    "secret_key": "a secret that only the tests use, and long enough",
+    "community": "open",
+    "trusted_proxies": "127.0.0.1",
+    "database_connections": 5,
+}
+
+
+def service_named(name):
+    return importlib.import_module(f"vedette_{name}.app").service
+
+
+def variables(settings):
+    """Settings by the name of their field; one in capitals is taken as it is."""
+    return {
+        name if name.isupper() else f"VEDETTE_{name.upper()}": str(value)
+        for name, value in settings.items()
+    }
+
+
+class Worker:
+    """One worker of a service, on an event loop of its own."""
+
+    def __init__(self, service, environment, clock):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.runtime = service.assemble(load(service.settings, environment), clock)
+        self._app = create_app(service, self.runtime)
+        self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
+        self._thread.start()
+        soon(self._answers)
+
+    async def _serve(self):
+        self._loop = asyncio.get_running_loop()
+        self._server = Server(
+            self._app,
+            port=self.port,
+            interface=Interfaces.ASGI,
+            backpressure=8192,
+            log_enabled=False,
+        )
+        await self._server.serve()
+
+    def _answers(self):
+        try:
+            return self.client.get("/health").is_success
+        except httpx.TransportError:
+            return False
+
+    def run(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(60)
+
+    def stop(self):
+        self.client.close()
+        self._loop.call_soon_threadsafe(self.runtime.stop_soon)
+        self._loop.call_soon_threadsafe(self._server.stop)
+        self._thread.join(30)
+        assert not self._thread.is_alive()
+
+
+class World:
+    """`world.intel` and the others call a service's first worker, as an operator."""
+
+    def __init__(self, postgres, bus, folder, settings):
+        self.bus = bus
+        self.clock = Clock()
+        self.databases = postgres.create_database()
+        self.mail = folder / "mail"
+        self.workers = {name: [] for name in SERVICES}
+        self._settings = DEFAULTS | {"mail_dir": self.mail} | settings
+        self._randomness = secrets.token_bytes(32)
+        self.token = tokens.new_token("key", self._randomness)
+
+    def __getattr__(self, name):
+        if name not in SERVICES:
+            raise AttributeError(name)
+        return Api(self.workers[name][0].client, self.token)
+
+    def environment(self, name, **settings):
+        wiring = {"database_url": self.databases[name]}
+        wiring |= {"nats_url": self.bus.urls[name]} if self.bus else {}
+        return variables(self._settings | wiring | settings)
+
+    def start(self, name, service=None, **settings):
+        """Start one more worker, and return it as the operator sees it."""
+        migrate(self.databases[name], name)
+        environment = self.environment(name, **settings)
+        worker = Worker(service or service_named(name), environment, self.clock)
+        self.workers[name].append(worker)
+        return Api(worker.client, self.token)
+
+    def stop(self, *names):
+        for name in names or SERVICES:
+            while self.workers[name]:
+                self.workers[name].pop().stop()
+
+    def runtime(self, name):
+        return self.workers[name][0].runtime
+
+    def transact(self, name, work):
+        async def run():
+            async with self.runtime(name).db.transaction() as tx:
+                return await work(tx)
+
+        return self.workers[name][0].run(run())
+
+    def grant_operator(self, name):
+        _, key = tokens.mint(
+            "key",
+            org_id="default",
+            role="operator",
+            name="tests",
+            now=self.clock.now(),
+            randomness=self._randomness,
+        )
+        self.transact(name, lambda tx: service_named(name).keys.grant(tx, key))
+
+    def sql(self, name, query, *params):
+        options = f"-c search_path={name}"
+        with psycopg.connect(self.databases[name], autocommit=True, options=options) as connection:
+            cursor = connection.execute(query, params or None)
+            return cursor.fetchall() if cursor.description else cursor.rowcount
+
+    def key(self, role, **fields):
+        return self.account.post("/api/keys", {"name": "test", "role": role} | fields)["key"]
+
+    def settle(self):
+        """Wait until every follower has all that its running owner has logged."""
+
+        def level():
+            for name, workers in self.workers.items():
+                for follower in workers[0].runtime.followers if workers else []:
+                    if self.workers[follower.owner]:
+                        query = "SELECT seq, id FROM positions WHERE owner = %s"
+                        head = self.sql(follower.owner, "SELECT seq, id FROM log_head")
+                        assert self.sql(name, query, follower.owner) == head
+
+        soon(level)
+
+
+@contextmanager
+def new_world(postgres, folder, *services, with_bus=None, **settings):
+    """Without account, each service has the operator's key from itself."""
+    services = services or SERVICES
+    with ExitStack() as stack:
+        wants_bus = len(services) > 1 if with_bus is None else with_bus
+        world = World(
+            postgres, stack.enter_context(nats()) if wants_bus else None, folder, settings
+        )
+        stack.callback(world.stop)
+        for name in services:
+            world.start(name)
+        for name in ["account"] if "account" in services else services:
+            world.grant_operator(name)
+        if wants_bus:
+            for name in services:
+                soon(lambda name=name: world.runtime(name).bus.state == "connected")
+            world.settle()
+        yield world
