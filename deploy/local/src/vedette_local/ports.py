@@ -1,4 +1,5 @@
 import errno
+import os
 import socket
 from collections.abc import Mapping
 
@@ -30,7 +31,7 @@ def require_free(ports: Mapping[str, int], host: str) -> None:
                     "Stop what uses it, or choose other ports with --port."
                 ) from error
             raise LocalError(
-                f"Cannot listen on {address}, port {port}: {error.strerror}."
+                f"Cannot listen on {address}, port {port}: {os.strerror(error.errno or 0)}."
             ) from error
 
 
