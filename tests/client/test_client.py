@@ -54,7 +54,7 @@ def test_a_url_survives_the_journey_in_a_path(vedette):
     assert vedette.intel.lookup(url).id == submitted.ioc_ids[0]
 
 
-@pytest.mark.parametrize("value", ["..", "../audit-log", "not an indicator"])
+@pytest.mark.parametrize("value", ["", "..", "../audit-log", "not an indicator"])
 def test_text_that_is_no_indicator_is_refused_and_reaches_no_other_route(vedette, value):
     assert failure(vedette.intel.lookup, value).status == 400
 

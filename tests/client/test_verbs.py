@@ -64,7 +64,7 @@ def test_an_import_is_stored_under_the_files_name_and_can_be_repeated(run, tmp_p
         "Types": "2 ip, 1 domain",
     }
     assert table(again)["office.txt"]["Updated"] == "3"
-    assert "office.txt: 4 lines done, 100% read" in first.stderr
+    assert "office.txt: 4 lines done (100%)" in first.stderr
     assert vedette.intel.lookup("198.51.100.1").source == "office.txt"
 
 

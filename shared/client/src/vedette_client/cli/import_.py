@@ -10,8 +10,8 @@ from vedette_client.cli.connect import connect
 from vedette_client.cli.output import print_table, printable, say, warn
 from vedette_client.cli.progress import FileProgress
 from vedette_client.importing import Send, Totals, import_lines
-from vedette_schema import text
 from vedette_schema.intel import CATEGORIES, Category
+from vedette_schema.text import UnreadableFile
 from vedette_schema.wire import SEVERITIES, Severity
 
 HEADINGS = ("File", "Received", "New", "Updated", "Protected", "Skipped", "Types")
@@ -72,10 +72,10 @@ def _import_file(path: str, totals: Totals, send: Send) -> bool:
     name = _name(path)
     try:
         with click.open_file(path, "rb") as file, FileProgress(name, file) as progress:
-            for piece, result in import_lines(text.lines(progress.chunks()), send):
+            for piece, result in import_lines(progress.lines(), send):
                 totals.add(piece, result)
                 progress.show(totals.lines)
-    except (text.UnreadableFile, OSError) as error:
+    except (UnreadableFile, OSError) as error:
         warn(f"Error: {name}: {error}")
         _note_partial(name, totals)
         return False

@@ -1,4 +1,4 @@
-"""How far a file has been read: a bar on a terminal, and plain lines in a log."""
+"""How far a file has been imported: a bar on a terminal, and plain lines in a log."""
 
 import os
 import stat
@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from vedette_client.cli.output import printable, warn
+from vedette_schema import text
 
 CHUNK_BYTES = 16 * 1024
 SECONDS_BETWEEN_LINES = 1
@@ -21,7 +22,8 @@ class FileProgress:
         self._name = name
         self._file = file
         self._size = _size(file)
-        self._read = 0
+        self._bytes_read = 0
+        self._lines_read = 0
         self._next_line_at = 0.0
         console = Console(stderr=True)
         self._bar = Progress(
@@ -45,18 +47,25 @@ class FileProgress:
         if self._on_terminal:
             self._bar.stop()
 
-    def chunks(self) -> Iterator[bytes]:
-        while chunk := self._file.read(CHUNK_BYTES):
-            self._read += len(chunk)
-            yield chunk
+    def lines(self) -> Iterator[str]:
+        for line in text.lines(self._chunks()):
+            self._lines_read += 1
+            yield line
 
-    def show(self, lines: int) -> None:
+    def show(self, lines_done: int) -> None:
+        # Reading runs a few pieces ahead of intel.
+        bytes_done = self._bytes_read * lines_done / self._lines_read
         if self._on_terminal:
-            self._bar.update(self._task, completed=self._read, lines=lines)
+            self._bar.update(self._task, completed=bytes_done, lines=lines_done)
         elif time.monotonic() >= self._next_line_at:
             self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
-            share = f", {self._read / self._size:.0%} read" if self._size else ""
-            warn(f"{self._name}: {lines:,} lines done{share}")
+            share = f" ({bytes_done / self._size:.0%})" if self._size else ""
+            warn(f"{self._name}: {lines_done:,} lines done{share}")
+
+    def _chunks(self) -> Iterator[bytes]:
+        while chunk := self._file.read(CHUNK_BYTES):
+            self._bytes_read += len(chunk)
+            yield chunk
 
 
 def _size(file: IO[bytes]) -> int | None:
