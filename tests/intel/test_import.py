@@ -1,0 +1,54 @@
+import gzip
+
+import pytest
+
+from tests.support.samples import real_data, sign_up
+
+LIST = "# A title\n\n198.51.100.21\t7\n198.51.100.22 ; why\nnonsense\nimported.example\n10.0.0.1\n"
+
+
+def test_a_list_is_imported_with_its_problems_and_a_repeat_deepens_nothing(intel):
+    first = intel.post("/api/import", LIST + "198.51.100.21\n", source="feed", category="scanner")
+    assert first == {
+        "format": "list",
+        "received": 5,
+        "new": 4,
+        "updated": 1,
+        "byType": {"ip": 3, "domain": 1},
+        "protected": 1,
+        "skipped": 1,
+        "problems": [{"line": 5, "cause": first["problems"][0]["cause"]}],
+        "warnings": [],
+    }
+    before = intel.lookup("198.51.100.21")
+    again = intel.post("/api/import", gzip.compress(LIST.encode("utf-16")), source="feed")
+    assert (again["new"], again["updated"], again["byType"]) == (0, 4, first["byType"])
+    after = intel.lookup("198.51.100.21")
+    assert (after["reputation"], after["sightings"], after["category"]) == (15, 1, "scanner")
+    assert after["lastSeen"] > before["lastSeen"]
+
+
+@pytest.mark.parametrize("body", [b"", b"# only a comment\n", b"nonsense\n", b"%PDF-1.7\n"])
+def test_a_file_with_nothing_readable_is_refused(intel, body):
+    intel.refused(400, "POST", "/api/import", body)
+
+
+def test_a_file_past_the_limit_stores_nothing(make_world):
+    intel = make_world("intel", max_import_bytes=20_000).intel
+    lines = "".join(f"198.51.{n // 256}.{n % 256}\n" for n in range(2000)).encode()
+    for body in (lines, gzip.compress(lines)):
+        assert "limit" in intel.refused(413, "POST", "/api/import", body)["error"]
+    assert intel.blocklist() == []
+
+
+def test_only_a_trusted_organisation_imports(world, intel):
+    intel.using(sign_up(world).token).refused(403, "POST", "/api/import", LIST)
+
+
+@pytest.mark.slow
+def test_a_real_feed_is_stored_and_served(make_world):
+    feed, intel = real_data("feeds/ipsum.txt.gz").read_bytes(), make_world("intel").intel
+    result = intel.post("/api/import", feed)
+    assert (result["new"], result["skipped"]) == (120_430, 0)
+    assert 0 < result["protected"] < 100
+    assert len(set(intel.blocklist())) == 120_430 - result["protected"]
