@@ -61,10 +61,11 @@ def tidy(value: Any, info: inspect.Type, path: str = "") -> Any:
         case inspect.ListType(item_type=inner), list():
             return [tidy(item, inner, f"{path}[{index}]") for index, item in enumerate(value)]
         case inspect.LiteralType(), str():
-            if value.lower() not in choices(info):
+            spellings = {choice.lower(): choice for choice in choices(info)}
+            if value.lower() not in spellings:
                 expected = ", ".join(choices(info))
                 raise Invalid(f"{path}: {json.dumps(value[:40])} is not one of {expected}")
-            return value.lower()
+            return spellings[value.lower()]
         case inspect.IntType(), float() if value.is_integer():
             return int(value)
         case inspect.StrType(), str() if _UNSTORABLE.search(value):
@@ -75,6 +76,8 @@ def tidy(value: Any, info: inspect.Type, path: str = "") -> Any:
 def _is_free(info: inspect.Type) -> bool:
     if isinstance(info, inspect.Metadata) and (info.extra or {}).get("free"):
         return True
+    if isinstance(info, inspect.UnionType):
+        return any(map(_is_free, info.types))
     return isinstance(strip(info), inspect.DictType | inspect.AnyType)
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from litestar import Litestar, Request, Response
 from litestar.config.cors import CORSConfig
+from litestar.datastructures import MutableScopeHeaders
 from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
-from litestar.types import ASGIApp
+from litestar.types import ASGIApp, Message, Scope
 
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
@@ -33,9 +34,18 @@ def create_app(service: Service[Any], runtime: Runtime) -> Litestar:
         lifespan=[lambda _: runtime.running()],
         exception_handlers={HTTPException: _framework_error},
         cors_config=cors,
+        before_send=[_restore_vary] if cors else [],
         openapi_config=None,
         logging_config=None,
     )
+
+
+async def _restore_vary(message: Message, scope: Scope) -> None:
+    """Litestar's CORS replaces Vary, which would let a cache mix up gzipped and plain answers."""
+    if message["type"] == "http.response.start":
+        headers = MutableScopeHeaders.from_message(message)
+        if headers.get("vary") == "Origin":
+            headers["vary"] = "Origin, Accept-Encoding"
 
 
 def _handler(runtime: Runtime, route: Route) -> HTTPRouteHandler:

@@ -57,10 +57,19 @@ def _convert(value: dict[str, Any], kind: type[T], *, strict: bool) -> T:
 def _parse(raw: bytes) -> Any:
     """The standard parser, because it takes a byte-order mark and lone surrogates."""
     try:
-        text = raw.decode(json.detect_encoding(raw))
-        return json.loads(text.strip() or "{}", parse_float=_finite, parse_constant=_finite)
+        text = raw.decode(json.detect_encoding(raw), "surrogatepass")
+        return json.loads(
+            text.strip() or "{}", parse_int=_whole, parse_float=_finite, parse_constant=_finite
+        )
     except ValueError as error:
         raise Invalid(f"The body is not valid JSON: {error}", "invalid_json") from None
+
+
+def _whole(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise ValueError(f"a number of {len(text)} digits is too long") from None
 
 
 def _finite(text: str) -> float:

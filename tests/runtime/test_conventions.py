@@ -1,0 +1,199 @@
+"""What every route does with a request, whatever the service."""
+
+import json
+
+import pytest
+
+from tests.runtime.probe import probe_service
+from tests.support.samples import brute_force, enrol, fresh_ip, report, submit, threat
+
+PORTAL = "https://portal.example.com"
+
+
+@pytest.fixture
+def api(probe):
+    return probe.fleet
+
+
+def test_an_unknown_route_or_method_is_refused_in_the_envelope(api):
+    assert api.refused(404, "GET", "/nowhere")["code"] == "not_found"
+    assert api.refused(405, "DELETE", "/echo")["code"] == "method_not_allowed"
+    assert {"GET", "HEAD", "POST"} <= set(api.send("DELETE", "/echo").headers["allow"].split(", "))
+
+
+def test_a_crash_gives_the_request_id_and_no_detail(api):
+    answer = api.send("POST", "/notes", {"name": "crash"})
+    assert (answer.status_code, answer.json()["code"]) == (500, "internal_error")
+    assert answer.headers["x-request-id"] in answer.json()["error"]
+    assert "inner detail" not in answer.text
+
+
+def test_a_body_may_fill_the_limit_but_not_pass_it(api):
+    full = b"{}".ljust(2**20)
+    assert api.post("/echo", full)["count"] == 7
+    assert "1048576" in api.refused(413, "POST", "/echo", full + b" ")["error"]
+    assert api.client.post("/echo", content=iter([full, b" "])).status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (b'{"name": ', "not valid JSON"),
+        (b'{"name": "\xff"}', "not valid JSON"),
+        (b"[]", "must be a JSON object"),
+        (b'{"ignored":' + b"[" * 5000 + b"]" * 5000 + b"}", "nested too deeply"),
+        (b'{"share": NaN}', "NaN"),
+        (b'{"details": {"a": 1e999}}', "not a finite number"),
+        (b'{"count": ' + b"9" * 30 + b"}", "count: "),
+        (b'{"count": ' + b"9" * 5000 + b"}", "too long"),
+        (b'{"count": "1"}', "count: expected a whole number"),
+        (b'{"count": 1.5}', "count: expected a whole number"),
+        (b'{"count": true}', "count: expected a whole number"),
+        (b'{"severity": "dire"}', 'severity: "dire" is not one of'),
+        (b'{"items": [{"name": "a"}, {}]}', "items[1].name: is required"),
+        (b'{"items": [{"name": null}]}', "items[0].name: expected text"),
+        (b'{"name": "a\\n"}', "name: must not"),
+        (b'{"name": "a\\u0000"}', "name: must not"),
+        (b'{"name": "a\\ud800"}', "name: must not"),
+        (b'{"at": "yesterday"}', "at: expected an ISO 8601"),
+        (b'{"at": 1700000000}', "at: expected an ISO 8601"),
+        (b'{"at": "0001-01-01T00:00:00+02:00"}', "at: expected an ISO 8601"),
+    ],
+    ids=lambda value: repr(value)[:32],
+)
+def test_a_bad_body_is_refused_with_its_field_and_cause(api, body, words):
+    assert words in api.refused(400, "POST", "/echo", body)["error"]
+
+
+@pytest.mark.parametrize(
+    "query", ["share=nan", "share=inf", f"count={'9' * 30}", "count=x", "name=a%00", "at=soon"]
+)
+def test_a_bad_query_is_refused_with_its_field(api, query):
+    error = api.refused(400, "GET", f"/echo?{query}")
+    assert error["error"].startswith(query.split("=")[0] + ": ")
+    assert error["code"] == "invalid_request"
+
+
+@pytest.mark.parametrize(
+    ("body", "field", "value"),
+    [
+        (b'\xef\xbb\xbf{"count": 1}', "count", 1),
+        (b'{"count": 1, "unknown": [1]}', "count", 1),
+        (b'{"count": null}', "count", 7),
+        (b"", "count", 7),
+        (b'{"count": 1.0}', "count", 1),
+        (b'{"severity": "HiGh"}', "severity", "high"),
+        (b'{"order": "LASTSEEN"}', "order", "lastSeen"),
+        (b'{"details": {"k\\u0000": ["\\ud800"]}}', "details", {"k\ufffd": ["\ufffd"]}),
+        (b'{"details": {"k": "\xed\xa0\x80"}}', "details", {"k": "\ufffd"}),
+        (b'{"details": {"k": "\\\\u0000\\ud83d\\ude00"}}', "details", {"k": "\\u0000\U0001f600"}),
+        (b'{"said": "a\\u0000"}', "said", "a\ufffd"),
+    ],
+)
+def test_a_harmless_slip_in_a_body_is_forgiven(api, body, field, value):
+    assert api.post("/echo", body)[field] == value
+
+
+def test_json_is_read_under_a_form_content_type(api):
+    form = api.with_headers(content_type="application/x-www-form-urlencoded")
+    assert form.post("/echo", b'{"count": 1}')["count"] == 1
+
+
+def test_a_query_forgives_empty_values_unknown_names_and_case(api):
+    read = api.get("/echo?count=&unknown=1&severity=HIGH&order=lastSeen")
+    assert (read["count"], read["severity"], read["order"]) == (7, "high", "lastSeen")
+
+
+@pytest.mark.parametrize(
+    ("given", "served"),
+    [
+        ("2026-03-07", "2026-03-07T00:00:00.000Z"),
+        ("2026-03-07T12:00:00", "2026-03-07T12:00:00.000Z"),
+        ("2026-03-07T12:00:00+02:00", "2026-03-07T10:00:00.000Z"),
+        ("20260307T120000Z", "2026-03-07T12:00:00.000Z"),
+        ("2026-03-07T12:00:00.123999999Z", "2026-03-07T12:00:00.123Z"),
+    ],
+)
+def test_any_form_of_time_is_read_and_one_is_served(api, given, served):
+    assert api.post("/echo", {"at": given})["at"] == served
+    assert api.get(f"/echo?at={given}")["at"] == served
+
+
+def test_a_future_time_becomes_the_time_of_receipt(world):
+    value, before = fresh_ip(), str(world.clock.now())
+    submit(world.intel, threat(value, timestamp="2999-01-01"))
+    assert before <= world.intel.lookup(value)["lastSeen"] <= str(world.clock.now())
+
+
+def test_awkward_free_form_data_survives_the_database(world):
+    value, metadata = fresh_ip(), {"text": "a\0\ud800", "number": 10**30}
+    world.intel.post("/api/threats", json.dumps({"threats": [threat(value, metadata=metadata)]}))
+    stored = world.intel.lookup(value)["metadata"]
+    assert (stored["text"], stored["number"]) == ("a\ufffd\ufffd", 10**30)
+    event = brute_force(value, details={"sourceIp": value, "log": "\0" * 100_000})
+    assert report(enrol(world.fleet), event)["received"] == 1
+
+
+def test_a_free_form_object_is_held_to_the_callers_limit(api):
+    body = {"details": {"text": "x" * 3000}}
+    api.post("/echo", body)
+    assert "2048 bytes" in api.using(None).refused(400, "POST", "/echo", body)["error"]
+    deep = json.loads('{"a":' * 32 + "1" + "}" * 32)
+    api.post("/echo", {"details": deep})
+    assert "32 levels" in api.refused(400, "POST", "/echo", {"details": {"a": deep}})["error"]
+
+
+def test_head_gives_the_headers_of_get_and_no_body(api):
+    plain = api.with_headers(accept_encoding="identity")
+    head, get = plain.send("HEAD", "/document"), plain.send("GET", "/document")
+    assert (head.status_code, head.content) == (200, b"")
+    assert int(head.headers["content-length"]) == len(get.content) == 500_000
+    assert api.with_headers(if_none_match=head.headers["etag"]).status("GET", "/document") == 304
+
+
+def test_only_a_listed_origin_may_read_answers_and_errors(api):
+    for path in ["/echo", "/echo?count=x", "/nowhere"]:
+        for origin in [PORTAL, "https://portal-example.com", f"{PORTAL}.example.org"]:
+            headers = api.with_headers(origin=origin).send("GET", path).headers
+            expected = PORTAL if origin == PORTAL else None
+            assert headers.get("access-control-allow-origin") == expected
+
+
+def test_cors_keeps_an_answer_varying_by_its_encoding(api):
+    vary = api.with_headers(origin=PORTAL).send("GET", "/document").headers["vary"]
+    assert {"origin", "accept-encoding"} <= set(vary.lower().replace(",", " ").split())
+
+
+def test_a_preflight_needs_no_credential(api):
+    answer = (
+        api.using(None)
+        .with_headers(
+            origin=PORTAL,
+            access_control_request_method="POST",
+            access_control_request_headers="authorization, idempotency-key",
+        )
+        .send("OPTIONS", "/notes")
+    )
+    assert answer.is_success
+    assert answer.headers["access-control-allow-origin"] == PORTAL
+    assert "idempotency-key" in answer.headers["access-control-allow-headers"].lower()
+
+
+@pytest.mark.parametrize(
+    ("forwarded", "address"),
+    [
+        ("192.0.2.1", "192.0.2.1"),
+        ("192.0.2.9, 192.0.2.1", "192.0.2.1"),
+        ("192.0.2.1, 127.0.0.1", "192.0.2.1"),
+        ("::ffff:192.0.2.1", "192.0.2.1"),
+        ("192.0.2.1, nonsense", "127.0.0.1"),
+        ("fe80::1%zone", "127.0.0.1"),
+    ],
+)
+def test_a_trusted_proxy_vouches_for_one_address(api, forwarded, address):
+    assert api.with_headers(x_forwarded_for=forwarded).get("/address") == address
+
+
+def test_nobody_else_can_name_an_address(probe):
+    api = probe.start("fleet", probe_service(), trusted_proxies="192.0.2.0/24")
+    assert api.with_headers(x_forwarded_for="192.0.2.1").get("/address") == "127.0.0.1"
