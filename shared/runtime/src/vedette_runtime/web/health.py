@@ -61,8 +61,9 @@ async def ready(runtime: Runtime) -> Readiness:
                 progress.missed_until,
             )
         )
-    unpublished = 0 if runtime.bus.state == "off" else await store.unpublished(runtime.db)
-    return Readiness("up", runtime.bus.state, unpublished, followers)
+    # Asked with no bus too: it is then the only query that shows the database to be up.
+    unpublished, bus = await store.unpublished(runtime.db), runtime.bus.state
+    return Readiness("up", bus, 0 if bus == "off" else unpublished, followers)
 
 
 @routes.get("/metrics", allow="operator", rate="free", own_check=True, produces=_PROMETHEUS)
