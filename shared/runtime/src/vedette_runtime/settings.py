@@ -4,6 +4,7 @@ import ipaddress
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta, inspect
@@ -13,6 +14,8 @@ from vedette_runtime.forgiving import choices, describe, strip
 S = TypeVar("S", bound="Settings")
 KIB = 1024
 MIB = 1024 * KIB
+# Far more would put the oldest time to keep before the year 1.
+MAX_DAYS = 36_500
 
 
 class BadSetting(Exception):
@@ -58,8 +61,12 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
         int, about("Per credential or anonymous address, on fleet and account.", least=1)
     ] = 6000
     stored_bytes_per_day: Annotated[int, about("Per agent or community key.", least=1)] = 64 * MIB
-    log_days: Annotated[int, about("How long the log and the stream are kept.", least=1)] = 7
-    audit_days: Annotated[int, about("How long audit entries are kept.", least=1)] = 365
+    log_days: Annotated[
+        int, about("How long the log and the stream are kept.", least=1, most=MAX_DAYS)
+    ] = 7
+    audit_days: Annotated[
+        int, about("How long audit entries are kept.", least=1, most=MAX_DAYS)
+    ] = 365
 
     def __post_init__(self) -> None:
         check_ranges("VEDETTE_TRUSTED_PROXIES", self.trusted_proxies)
@@ -68,8 +75,16 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
         for name, path in (("CERT", self.tls_cert), ("KEY", self.tls_key)):
             if path and not Path(path).is_file():
                 raise BadSetting(f"VEDETTE_TLS_{name}: {path} is not a file")
-        if not all(url.startswith(("nats://", "tls://")) for url in self.nats_url):
+        if not all(map(_is_nats_url, self.nats_url)):
             raise BadSetting("VEDETTE_NATS_URL: expected nats://user:password@host:port")
+
+
+def _is_nats_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("nats", "tls") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def check_ranges(name: str, ranges: tuple[str, ...]) -> None:

@@ -1,6 +1,7 @@
 """`check`: what is wrong with the settings, the database or the bus, and how to mend it."""
 
 import asyncio
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -60,11 +61,12 @@ async def _bus(name: str, settings: Settings) -> Finding:
                 await client.jetstream(timeout=2).stream_info(stream_name(name))
             except NotFoundError:
                 return True, "connected; `serve` will create the stream"
-            finally:
-                await client.close()
     except Unavailable as error:
         return False, (
             f"{error}. Check that VEDETTE_NATS_URL names a running server with JetStream on, "
             f"and the user {name}."
         )
+    finally:
+        with suppress(Exception):  # a refused client has a socket, but little else to close
+            await asyncio.wait_for(client.close(), 1)
     return True, "connected"

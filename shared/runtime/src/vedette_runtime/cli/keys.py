@@ -4,14 +4,24 @@ from datetime import timedelta
 from typing import Any
 
 import click
+import msgspec
 
 from vedette_runtime.access import store, tokens
 from vedette_runtime.audit import store as audit
 from vedette_runtime.cli.context import in_transaction
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import NotFound
+from vedette_runtime.forgiving import describe, scrub
 from vedette_runtime.service import Service
 from vedette_schema.access import DEFAULT_ORG, KEY_ROLES, KeyRole
+from vedette_schema.wire import Name
+
+
+def _name(context: click.Context, option: click.Parameter, text: str) -> str:
+    try:
+        return msgspec.convert(scrub(text), Name)
+    except msgspec.ValidationError as error:
+        raise click.BadParameter(describe(error)) from None
 
 
 @click.group()
@@ -20,9 +30,11 @@ def keys() -> None:
 
 
 @keys.command()
-@click.option("--name", required=True, help="What the key is for.")
+@click.option("--name", required=True, callback=_name, help="What the key is for.")
 @click.option("--role", required=True, type=click.Choice(KEY_ROLES))
-@click.option("--org", default=DEFAULT_ORG, show_default=True, help="Its organisation.")
+@click.option(
+    "--org", default=DEFAULT_ORG, callback=_name, show_default=True, help="Its organisation."
+)
 @click.option(
     "--rate-limit", type=click.IntRange(1, 10**9), help="Requests a minute in each class."
 )
