@@ -1,0 +1,135 @@
+"""`serve`, as real processes."""
+
+import json
+import os
+import re
+import resource
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from tests.support.api import Api, soon
+from tests.support.backends import descendants, is_free, live_processes, reserved_ports
+from tests.support.samples import PASSWORD, fresh
+
+pytestmark = pytest.mark.slow
+
+
+def command(name):
+    return [Path(sys.executable).with_name(f"vedette-{name}"), "serve"]
+
+
+@contextmanager
+def serving(world, name, folder, **settings):
+    log = folder / "log"
+    with (
+        reserved_ports() as port,
+        log.open("w") as output,
+        subprocess.Popen(
+            command(name),
+            env=world.environment(name, port=port, TMPDIR=folder, **settings),
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        ) as master,
+        # A new connection each time, so that requests reach every worker.
+        httpx.Client(
+            base_url=f"http://127.0.0.1:{port}",
+            trust_env=False,
+            timeout=60,
+            limits=httpx.Limits(max_keepalive_connections=0),
+        ) as client,
+    ):
+
+        def answers():
+            with suppress(httpx.TransportError):
+                return client.get("/ready").is_success
+            return False
+
+        try:
+            soon(answers, 90)
+            yield SimpleNamespace(api=Api(client, world.token), master=master, port=port, log=log)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(master.pid, signal.SIGKILL)
+
+
+def test_a_port_that_another_server_holds_stops_the_start(world, tmp_path):
+    with serving(world, "fleet", tmp_path) as first:
+        environment = world.environment("fleet", port=first.port)
+        second = subprocess.run(
+            command("fleet"), env=environment, capture_output=True, text=True, timeout=90
+        )
+    assert second.returncode == 1
+    assert "VEDETTE_PORT" in second.stderr
+    assert "Traceback" not in second.stderr
+
+
+def test_sigterm_ends_open_streams_without_killing_a_worker(world, tmp_path):
+    with serving(world, "fleet", tmp_path) as server:
+        headers = server.api.headers
+        with server.api.client.stream("GET", "/api/events/stream", headers=headers) as stream:
+            assert stream.status_code == 200
+            server.master.terminate()
+            stream.read()  # raises if the connection is cut and not ended
+        assert server.master.wait(60) == 0
+        assert "Killing" not in server.log.read_text()
+
+
+def test_idle_connections_do_not_keep_others_out(world, tmp_path):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with serving(world, "fleet", tmp_path) as server, ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        for _ in range(1200):
+            idle = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 20))
+            idle.sendall(b"GET /health HTTP/1.1\r\nHost: test\r\n\r\n")
+            assert idle.recv(12) == b"HTTP/1.1 200"
+
+
+def test_workers_end_with_a_killed_master(world, tmp_path):
+    with serving(world, "fleet", tmp_path, workers=2) as server:
+        workers = set(descendants(server.master.pid))
+        assert len(workers) >= 2
+        server.master.kill()
+        soon(lambda: not workers & live_processes().keys(), 60)
+        assert is_free(server.port)
+
+
+def test_metrics_are_summed_over_the_workers(world, tmp_path):
+    with serving(world, "fleet", tmp_path, workers=2) as server:
+        workers = []
+
+        def both_have_answered():
+            workers.append(server.api.send("GET", "/health").headers["x-request-id"].split("-")[0])
+            return len(set(workers)) == 2
+
+        soon(both_have_answered, 60)
+        metrics = server.api.send("GET", "/metrics").text
+    [count] = re.findall(r'vedette_requests_total\{.*"/health".*\} (\S+)', metrics)
+    assert float(count) == len(workers)
+
+
+def test_logs_are_json_with_request_ids_and_hold_no_secret(world, tmp_path):
+    with serving(world, "account", tmp_path, log_level="debug") as server:
+        api, stranger = server.api, server.api.using(None)
+        form = {"email": f"{fresh()}@example.com", "name": "Test", "password": PASSWORD}
+        session = stranger.post("/api/auth/register", form)["token"]
+        stranger.refused(401, "POST", "/api/auth/login", form | {"password": f"{PASSWORD}!"})
+        key = api.post("/api/keys", {"name": "test", "role": "feed"})["key"]
+        request_id = api.using(session).send("GET", "/health", key=key).headers["x-request-id"]
+        server.master.terminate()
+        server.master.wait(60)
+    text = server.log.read_text()
+    assert request_id in [json.loads(line).get("requestId") for line in text.splitlines()]
+    addresses = [world.databases["account"], world.bus.urls["account"]]
+    for secret in [PASSWORD, session, key, world.token, *(urlsplit(a).password for a in addresses)]:
+        assert secret not in text
