@@ -1,7 +1,7 @@
 """The envelope, timestamps and field types that every service and client shares."""
 
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_args
 
 import msgspec
@@ -110,9 +110,12 @@ class AuditEntry(Wire):
     timestamp: Timestamp
 
 
+_text = lru_cache(maxsize=1024)(str)  # the rows of a batch share a few times
+
+
 def _encode_custom(value: object) -> str:
     if isinstance(value, Timestamp):
-        return str(value)
+        return _text(value)
     raise NotImplementedError(f"cannot encode {type(value).__name__}")
 
 

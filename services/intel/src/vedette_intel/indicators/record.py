@@ -1,5 +1,7 @@
 """What is stored of an indicator, and the standing that follows from it."""
 
+from functools import lru_cache
+
 import msgspec
 
 from vedette_intel.indicators import reputation
@@ -12,11 +14,14 @@ from vedette_schema.wire import Object, Timestamp
 _NEVER = 1e11  # seconds; past the year 5000
 
 
+@lru_cache(maxsize=256)  # the indicators of a batch share a few
 def moment(seconds: float) -> Timestamp | None:
     return Timestamp.of(seconds) if seconds < _NEVER else None
 
 
-class Record(msgspec.Struct, kw_only=True, gc=False):
+class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
+    """Its only defaults are None, which is left out of the JSON that PostgreSQL must parse."""
+
     id: str
     type: IndicatorType
     value: str
@@ -24,7 +29,7 @@ class Record(msgspec.Struct, kw_only=True, gc=False):
     sources: list[str]
     categories: dict[Category, int]
     metadata: Object
-    sightings: int = 0
+    sightings: int
     first_seen: Timestamp
     last_seen: Timestamp
     updated_at: Timestamp
@@ -32,12 +37,12 @@ class Record(msgspec.Struct, kw_only=True, gc=False):
     review_at: Timestamp | None = None
     vouched: Level = None  # the evidence of trusted reporters and sensors
     community: Level = None
-    corroborated: bool = False  # someone other than the community has reported it
+    corroborated: bool  # someone other than the community has reported it
     protection: str | None = None
     pieces: list[str] | None = None  # what is served of a range with protected parts
-    pinned: bool = False
-    status: Status = "active"
-    listed: bool = False
+    pinned: bool
+    status: Status
+    listed: bool
 
     @property
     def category(self) -> Category | None:

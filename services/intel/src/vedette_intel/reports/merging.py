@@ -40,6 +40,11 @@ class Change(msgspec.Struct, gc=False):
             last_seen=first.at,
             updated_at=first.at,
             expires_at=first.at,
+            sightings=0,
+            corroborated=False,
+            pinned=False,
+            status="active",
+            listed=False,
         )
         return cls(None, record)
 
