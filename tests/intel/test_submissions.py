@@ -125,3 +125,16 @@ def test_an_expired_indicator_is_revived_with_its_old_first_seen(world, intel):
     submit(intel, threat(old["value"]))
     found = intel.lookup(old["value"])
     assert (found["status"], found["firstSeen"]) == ("active", old["timestamp"])
+
+
+def test_a_stranger_cannot_make_a_newer_report_look_old(world, intel):
+    value = fresh_ip()
+    submit(intel, threat(value, metadata={"country": "US"}, timestamp=ago(world, days=2)))
+    submit(intel.using(sign_up(world).token), threat(value))
+    submit(intel, threat(value, metadata={"country": "DE"}, timestamp=ago(world, days=1)))
+    assert intel.lookup(value)["metadata"] == {"country": "DE"}
+
+
+def test_a_report_too_old_to_count_says_so(intel):
+    (warning,) = submit(intel, threat(timestamp="0001-01-01T00:00:00Z"))["warnings"]
+    assert "expired" in warning

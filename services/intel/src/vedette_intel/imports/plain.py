@@ -7,7 +7,7 @@ from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem
 
 _COMMENT = re.compile(r"(?:\A|\s)(?:[#;]|//)")
-_COLUMN = re.compile(r"[\s,;]")
+_COLUMN = re.compile(r"[\s,;]+")
 
 
 def read(lines: Iterable[str]) -> Iterator[Indicator | Problem]:
@@ -20,12 +20,18 @@ def read(lines: Iterable[str]) -> Iterator[Indicator | Problem]:
 
 
 def _indicator(text: str) -> Indicator:
-    """The first column. A URL may hold spaces and commas, so the whole cell is tried first."""
+    """The first column. A URL may hold spaces and commas, so only a tab ends one."""
+    first, *rest = _COLUMN.split(text, maxsplit=2)
+    # The first column of a hosts file, or the start of a range, would be a false indicator.
+    if rest and "/" not in first and (rest[0] == "-" or _is_indicator(rest[0])):
+        raise InvalidIndicator("the line holds more than one indicator")
     cell = text.partition("\t")[0]
+    return identify(cell if not rest or _is_indicator(cell) else first)
+
+
+def _is_indicator(text: str) -> bool:
     try:
-        return identify(cell)
+        identify(text)
     except InvalidIndicator:
-        first, *rest = _COLUMN.split(cell, maxsplit=1)
-        if not rest:
-            raise
-        return identify(first)
+        return False
+    return True

@@ -64,3 +64,8 @@ CREATE TABLE rollups (
 ) WITH (fillfactor = 70);
 
 CREATE TABLE agents (id text PRIMARY KEY, org_id text NOT NULL, removed boolean NOT NULL);
+
+-- A list that has never changed is dated from the installation.
+INSERT INTO revisions (name, at)
+SELECT list || ' ' || type, date_trunc('milliseconds', now())
+FROM unnest('{listed,scores}'::text[]) list, unnest('{ip,domain,hash,url}'::text[]) type;

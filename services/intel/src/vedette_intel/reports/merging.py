@@ -60,7 +60,7 @@ class Change(msgspec.Struct, gc=False):
             # What strangers said before must not colour what a known reporter says now.
             record.corroborated, is_first = True, True
             record.categories, record.metadata = {}, {}
-            record.first_seen = record.expires_at = report.at
+            record.first_seen = record.last_seen = record.expires_at = report.at
         repeated = report.refreshes and earlier is not None
         if not (stranger and record.corroborated):
             self._describe(report, repeated, metadata_limit)
@@ -69,7 +69,6 @@ class Change(msgspec.Struct, gc=False):
         most = _MAX_SOURCES_FOR_COMMUNITY if stranger else _MAX_SOURCES
         if report.source not in record.sources and len(record.sources) < most:
             record.sources = [*record.sources, report.source]
-        record.last_seen = max(record.last_seen, report.at)
         if not repeated:
             record.sightings += 1
             self.sighted.append(report)
@@ -84,6 +83,7 @@ class Change(msgspec.Struct, gc=False):
                 category: record.categories.get(category, 0) + 1
             }
         newest = report.at >= record.last_seen
+        record.last_seen = max(record.last_seen, report.at)
         record.metadata = metadata.merge(
             record.metadata, report.metadata, newest=newest, limit=limit
         )

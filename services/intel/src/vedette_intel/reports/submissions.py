@@ -59,8 +59,13 @@ def warnings(outcome: Outcome, reporter: Reporter) -> list[str]:
                 f"{record.value[:200]} is stored but will not be listed. It is protected: "
                 f"{record.protection}."
             )
+        elif record.status == "expired":
+            found.append(
+                f"{record.value[:200]} is stored but expired: it has no recent report with weight. "
+                "Check the timestamp."
+            )
         elif record.pieces:
             found.append(f"{record.value} is served without the protected addresses in it.")
     if len(found) > _MAX_WARNINGS:
-        found[_MAX_WARNINGS:] = [f"{len(found) - _MAX_WARNINGS} more values are protected."]
+        found[_MAX_WARNINGS:] = [f"{len(found) - _MAX_WARNINGS} more values have a warning."]
     return found
