@@ -18,8 +18,9 @@ help: ## List these targets
 run: .venv/.installed ## Start Vedette; DIR= chooses its folder and PORT= the first of its ports
 	@exec $(BIN)/vedette up $${DIR:+--dir "$$DIR"} $${PORT:+--port "$$PORT"} $(ARGS)
 
+# Each worker starts its own PostgreSQL, and keeps to whole files so that their fixtures are shared.
 test: .venv/.installed-dev ## Run the tests, except the slow ones; ARGS= goes to pytest
-	$(BIN)/pytest -m "not slow" $(ARGS)
+	$(BIN)/pytest -m "not slow" -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-system: .venv/.installed-dev ## Run the slow tests
 	$(BIN)/pytest -m slow $(ARGS)
@@ -28,7 +29,7 @@ lint: .venv/.installed-dev ## Check style, formatting, types and imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 fmt: .venv/.installed-dev ## Format the code and apply safe fixes
 	$(BIN)/ruff check --fix-only
