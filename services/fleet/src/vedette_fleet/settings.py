@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from vedette_runtime.settings import Settings, about
+from vedette_runtime.settings import MAX_DAYS, Settings, about
 
 
 class FleetSettings(Settings, kw_only=True, frozen=True):
@@ -20,7 +20,7 @@ class FleetSettings(Settings, kw_only=True, frozen=True):
         int, about("Per worker. A gateway has its organisation's machine limit.", least=1)
     ] = 20
     keepalive_seconds: Annotated[float, about("Between a stream's keepalives.", least=0.1)] = 30
-    event_days: Annotated[int, about("How long agents' events are kept.", least=1)] = 90
+    event_days: Annotated[int, about("How long events are kept.", least=1, most=MAX_DAYS)] = 90
 
     @property
     def heartbeat_seconds(self) -> float:

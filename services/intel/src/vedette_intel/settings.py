@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from vedette_intel.protection.builtin import Part
-from vedette_runtime.settings import MIB, Settings, about
+from vedette_runtime.settings import MAX_DAYS, MIB, Settings, about
 
 
 class IntelSettings(Settings, kw_only=True, frozen=True):
@@ -24,4 +24,6 @@ class IntelSettings(Settings, kw_only=True, frozen=True):
     ] = 0.1
     max_import_bytes: Annotated[int, about("Largest import, also unpacked.", least=1)] = 256 * MIB
     feed_cache_bytes: Annotated[int, about("Built feeds kept by each worker.", least=1)] = 96 * MIB
-    sighting_days: Annotated[int, about("How long sightings are kept.", least=1)] = 90
+    sighting_days: Annotated[int, about("How long sightings are kept.", least=1, most=MAX_DAYS)] = (
+        90
+    )
