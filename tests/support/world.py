@@ -24,7 +24,7 @@ SERVICES = ("account", "intel", "fleet")
 DEFAULTS = {
     "signup": "open",
     "signups_per_hour": 0,
-    "secret_key": "a secret that only the tests use, and long enough",
+    "secret_key": "a-secret-that-only-the-tests-use-and-long-enough",
     "community": "open",
     "trusted_proxies": "127.0.0.1",
     "database_connections": 5,

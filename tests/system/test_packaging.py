@@ -161,6 +161,7 @@ def test_a_service_runs_with_only_the_schema_and_the_runtime(service, databases,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as http,
     ):
         environment |= {"VEDETTE_DATABASE_URL": databases[service], "VEDETTE_PORT": str(port)}
+        environment["VEDETTE_SECRET_KEY"] = "k" * 32
         with subprocess.Popen([command, "serve"], cwd=tmp_path, env=environment) as server:
             try:
                 eventually(lambda: server.poll() is not None or is_ready(http))

@@ -1,26 +1,44 @@
 """Account's wiring."""
 
+from datetime import timedelta
+
 from vedette_account.authority import changes
+from vedette_account.guesses import store as attempts
+from vedette_account.guesses.throttle import Throttle
+from vedette_account.invitations.routes import routes as invitations
 from vedette_account.keys.issuing import PublishedKeys
 from vedette_account.keys.routes import routes as keys
+from vedette_account.mail.sender import Sender
+from vedette_account.members.routes import routes as members
+from vedette_account.orgs.routes import routes as orgs
+from vedette_account.passwords.hashing import Passwords
+from vedette_account.passwords.proof import Proofs
+from vedette_account.passwords.routes import routes as recovery
 from vedette_account.sessions.routes import routes as sessions
 from vedette_account.settings import AccountSettings
-from vedette_account.users.passwords import Passwords
+from vedette_account.twofactor.routes import routes as twofactor
+from vedette_account.twofactor.vault import Vault
 from vedette_account.users.routes import routes as users
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 
 
 def wire(runtime: Runtime, settings: AccountSettings) -> None:
-    runtime.provide(Passwords(settings))
+    passwords, throttle = Passwords(settings), Throttle(runtime, settings)
+    runtime.provide(passwords, throttle, Proofs(passwords, throttle), Vault(settings))
     runtime.owner.sections += [changes.snapshot_organisations, changes.snapshot_credentials]
+    # On a timer and not woken by the request, whose timing would then depend on the address.
+    runtime.repeat("send mail", Sender(runtime.db, settings).send_next, 0.25)
+    runtime.retain("attempts", "at", attempts.KEPT)
+    runtime.retain("reset_tokens", "expires_at", timedelta(0))
+    runtime.retain("invitations", "expires_at", timedelta(0))
 
 
 service = Service(
     "account",
-    "Users, organisations, sessions and API keys.",
+    "Users, organisations, sessions, two-factor and API keys.",
     AccountSettings,
-    [sessions, users, keys],
+    [sessions, users, recovery, twofactor, keys, orgs, members, invitations],
     wire,
     PublishedKeys(),
 )

@@ -65,14 +65,14 @@ class Organisation(Wire, kw_only=True):
     members: int = 0
     members_with_totp: int = 0
 
-    def _lapsed(self, now: Timestamp) -> bool:
+    def lapsed(self, now: Timestamp) -> bool:
         return self.trial_ends_at is not None and self.trial_ends_at <= now
 
     def tier_at(self, now: Timestamp) -> Tier:
         """A trial's end is worked out by each reader, so it needs no job and no bus."""
-        return "community" if self._lapsed(now) else self.tier
+        return "community" if self.lapsed(now) else self.tier
 
     def machine_limit_at(self, now: Timestamp) -> int:
-        if self.machine_limit is None or self._lapsed(now):
+        if self.machine_limit is None or self.lapsed(now):
             return MACHINE_LIMITS[self.tier_at(now)]
         return self.machine_limit

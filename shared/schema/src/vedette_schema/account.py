@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from msgspec import Meta, field
+from msgspec import UNSET, Meta, UnsetType, field
 
 from vedette_schema.access import KeyRole, Role, Tier, UserRole
-from vedette_schema.wire import Name, Positive, Timestamp, Wire, org_id_field
+from vedette_schema.wire import Count, Name, Positive, Timestamp, Wire, org_id_field
 
 NewPassword = Annotated[str, Meta(min_length=8, max_length=128)]
 Secret = Annotated[str, Meta(max_length=1024)]
@@ -16,11 +16,14 @@ class SignUp(Wire):
     email: Address
     name: Name
     password: NewPassword
+    invitation: Secret | None = None
 
 
 class SignIn(Wire):
     email: Address
     password: Secret
+    totp_code: Secret | None = None
+    backup_code: Secret | None = None
 
 
 class Profile(Wire, kw_only=True):
@@ -41,6 +44,48 @@ class Session(Wire):
     user: Profile
     token: str
     expires_at: Timestamp
+
+
+class OpenSession(Wire):
+    id: str
+    current: bool
+    ip: str
+    user_agent: str | None
+    created_at: Timestamp
+    expires_at: Timestamp
+
+
+class PasswordProof(Wire):
+    password: Secret
+
+
+class PasswordChange(Wire):
+    current_password: Secret
+    new_password: NewPassword
+
+
+class ForgottenPassword(Wire):
+    email: Address
+
+
+class PasswordReset(Wire):
+    token: Secret
+    new_password: NewPassword
+
+
+class TotpSetup(Wire):
+    secret: str
+    otpauth_url: str
+    qr_svg: str
+    backup_codes: list[str]
+
+
+class TotpCode(Wire):
+    totp_code: Secret
+
+
+class BackupCodes(Wire):
+    backup_codes: list[str]
 
 
 class NewKey(Wire):
@@ -64,3 +109,65 @@ class Key(Wire, kw_only=True):
 
 class CreatedKey(Key, kw_only=True):
     key: str
+
+
+class Org(Wire, kw_only=True):
+    """An organisation. `tier` and `machineLimit` are those in force, so a trial's end shows."""
+
+    id: str
+    name: str
+    tier: Tier
+    trusted: bool
+    share_intel: bool
+    machine_limit: int
+    trial_ends_at: Timestamp | None
+    members: int
+    members_with_totp: int
+
+
+class OrgChange(Wire):
+    """What is left out stays. A null `machineLimit` follows the tier."""
+
+    name: Name | None = None
+    share_intel: bool | None = None
+    tier: Tier | None = None
+    trusted: bool | None = None
+    machine_limit: Count | UnsetType | None = UNSET
+    trial_ends_at: Timestamp | UnsetType | None = UNSET
+
+
+class NewOrg(OrgChange):
+    id: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$(?!\n)")] | None = None
+
+
+class Member(Wire, kw_only=True):
+    id: str
+    email: str
+    name: str
+    org_id: str = field(name="org_id")
+    role: UserRole
+    totp_enabled: bool
+    created_at: Timestamp
+
+
+class RoleChange(Wire):
+    role: UserRole
+
+
+class NewInvitation(Wire):
+    email: Address
+    role: UserRole = "viewer"
+    org_id: Name | None = org_id_field()
+
+
+class Invitation(Wire, kw_only=True):
+    id: str
+    email: str
+    role: UserRole
+    org_id: str = field(name="org_id")
+    created_at: Timestamp
+    expires_at: Timestamp
+
+
+class CreatedInvitation(Invitation, kw_only=True):
+    token: str

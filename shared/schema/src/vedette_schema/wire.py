@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta
 
 T = TypeVar("T")
+W = TypeVar("W", bound=msgspec.Struct)
 
 Severity = Literal["low", "medium", "high", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -63,6 +64,12 @@ def not_after(now: Timestamp, claimed: Timestamp | None) -> Timestamp:
 
 class Wire(msgspec.Struct, rename="camel", kw_only=True):
     """A JSON object with camel-case names."""
+
+
+def narrow(source: msgspec.Struct, kind: type[W], **more: Any) -> W:
+    """A struct made of the source's fields of the same names, and of `more`."""
+    names = (name for name in kind.__struct_fields__ if name not in more)
+    return kind(**{name: getattr(source, name) for name in names}, **more)
 
 
 def org_id_field() -> Any:

@@ -13,6 +13,12 @@ async def credential(db: Queries, credential_id: str) -> Credential | None:
     return await db.one(Credential, sql, id=credential_id)
 
 
+async def credentials_of(db: Queries, user_id: str) -> list[Credential]:
+    """A user's sessions, and the keys that depend on them."""
+    sql = f"SELECT {CREDENTIAL} FROM credentials WHERE user_id = %(id)s ORDER BY id"
+    return await db.all(Credential, sql, id=user_id)
+
+
 async def credentials_after(db: Queries, after: str) -> list[Credential]:
     sql = f"SELECT {CREDENTIAL} FROM credentials WHERE id > %(after)s ORDER BY id LIMIT {_PAGE}"
     return await db.all(Credential, sql, after=after)

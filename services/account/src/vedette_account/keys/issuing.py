@@ -8,11 +8,13 @@ from vedette_runtime.access.keys import Keys
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid
 from vedette_schema.access import USER_ROLES, Credential
-from vedette_schema.account import CreatedKey, Key, NewKey
+from vedette_schema.account import CreatedKey, NewKey
+from vedette_schema.wire import narrow
 
 
 class PublishedKeys(Keys):
     async def grant(self, tx: Transaction, key: Credential) -> None:
+        await changes.lock(tx)
         await changes.adopt(tx, key.org_id)
         await changes.grant(tx, [key])
 
@@ -49,4 +51,4 @@ async def issue(
     await PublishedKeys().grant(tx, key)
     if ends_with_a_key:
         await store.note_maker(tx, key.id, maker.id)
-    return CreatedKey(key=token, **{name: getattr(key, name) for name in Key.__struct_fields__})
+    return narrow(key, CreatedKey, key=token)

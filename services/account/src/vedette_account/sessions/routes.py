@@ -1,18 +1,20 @@
 from vedette_account.authority import changes
-from vedette_account.sessions.signing import open_session
+from vedette_account.authority.store import credential
+from vedette_account.passwords import strength
+from vedette_account.passwords.hashing import Passwords
+from vedette_account.passwords.proof import Proofs
+from vedette_account.sessions import signup, store
+from vedette_account.sessions.signing import end_sessions, open_session
 from vedette_account.settings import AccountSettings
+from vedette_account.twofactor import factors
+from vedette_account.twofactor.vault import Vault
 from vedette_account.users import addresses, people
-from vedette_account.users import store as users
-from vedette_account.users.passwords import Passwords
-from vedette_runtime.errors import Forbidden, Unauthorised
-from vedette_runtime.ids import new_id
-from vedette_runtime.limits.meter import HOUR, Allowance
-from vedette_runtime.web.addresses import neighbourhood
+from vedette_runtime.errors import Forbidden, NotFound
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
-from vedette_schema.access import Organisation
-from vedette_schema.account import Session, SignIn, SignUp
-from vedette_schema.wire import Message
+from vedette_schema.account import OpenSession, Session, SignIn, SignUp
+from vedette_schema.wire import Collection, Message
 
 routes = Routes("Sessions")
 
@@ -21,43 +23,59 @@ routes = Routes("Sessions")
 async def register(
     call: Call, body: SignUp, passwords: Passwords, settings: AccountSettings
 ) -> Session:
-    """Sign up, and sign in."""
-    if settings.signup != "open":
+    """Sign up, and sign in. Without an invitation you get an organisation of your own."""
+    if not body.invitation and settings.signup != "open":
         raise Forbidden("Sign-up needs an invitation.", "invitation_required")
-    email, password_hash = addresses.normalise(body.email), await passwords.hash(body.password)
+    body.email = addresses.normalise(body.email)
+    strength.check(body.password, body.email, "password")
+    await signup.count(call, settings)
+    password_hash = await passwords.hash(body.password)
     async with call.db.transaction() as tx:
-        if limit := settings.signups_per_hour:
-            key = f"sign-up {neighbourhood(call.address)}"
-            await call.runtime.meter.charge_exactly(
-                tx, Allowance(key, limit, "sign-ups an hour", HOUR)
-            )
-        org = Organisation(id=new_id("org"), name=body.name)
-        await changes.save(tx, org)
-        user = await people.create(
-            tx,
-            org_id=org.id,
-            role="admin",
-            email=email,
-            name=body.name,
-            password_hash=password_hash,
-        )
-        return await open_session(tx, call, user, "Signed up")
+        return await signup.sign_up(tx, call, body, password_hash)
 
 
 @routes.post("/api/auth/login", allow="anyone", rate="write")
-async def login(call: Call, body: SignIn, passwords: Passwords) -> Session:
-    """Sign in for 24 hours."""
-    user = await users.by_email(call.db, addresses.normalise(body.email))
-    if not await passwords.verify(body.password, user.password_hash if user else None) or not user:
-        raise Unauthorised("The e-mail address or the password is wrong.", "invalid_credentials")
-    async with call.db.transaction() as tx:
-        return await open_session(tx, call, user, "Signed in")
+async def login(call: Call, body: SignIn, proofs: Proofs, vault: Vault) -> Session:
+    """Sign in for 24 hours. With two-factor on, also send `totpCode` or `backupCode`."""
+    email, code = addresses.normalise(body.email), body.backup_code or body.totp_code
+    async with proofs.signing_in(call, email, body.password, with_code=bool(code)) as (tx, user):
+        proof = "a password"
+        if user.totp_enabled:
+            proof += " and " + await factors.prove(tx, user, code, vault, call.address)
+        return await open_session(tx, call, user, f"Signed in with {proof}")
 
 
 @routes.post("/api/auth/logout", allow="session", rate="write")
 async def logout(call: Call) -> Message:
     """End this session, on every service."""
+    return await end_session(call, call.caller.credential.id)
+
+
+@routes.get("/api/auth/sessions", allow="session", rate="list")
+async def list_sessions(call: Call, query: Paged) -> Collection[OpenSession]:
+    """List your open sessions."""
+    return await store.page(call.db, call.caller.credential, call.now, query.window)
+
+
+@routes.delete("/api/auth/sessions", allow="session", rate="write")
+async def end_other_sessions(call: Call) -> Message:
+    """End all your sessions but this one."""
     async with call.db.transaction() as tx:
-        await changes.revoke(tx, [call.caller.credential.id])
+        user = await people.signed_in(tx, call.caller, lock=True)
+        await end_sessions(tx, user, keep=call.caller.credential.id)
+        call.audit(tx, "delete", "sessions", "Ended the other sessions")
+    return Message("Your other sessions have ended.")
+
+
+@routes.delete("/api/auth/sessions/{id}", allow="session", rate="write")
+async def end_session(call: Call, id: str) -> Message:
+    """End one of your sessions."""
+    async with call.db.transaction() as tx:
+        # The lock keeps a change of role from writing the session back.
+        user = await people.signed_in(tx, call.caller, lock=True)
+        session = await credential(tx, id)
+        if session is None or (session.kind, session.user_id) != ("session", user.id):
+            raise NotFound("No such session.")
+        await changes.revoke(tx, [id])
         call.audit(tx, "delete", "sessions", "Signed out")
     return Message("Signed out.")

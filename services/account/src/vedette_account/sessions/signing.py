@@ -1,8 +1,10 @@
-"""Opening a session."""
+"""Opening and ending sessions. Each function takes a locked user."""
 
 from datetime import timedelta
 
 from vedette_account.authority import changes
+from vedette_account.authority.store import credentials_of
+from vedette_account.sessions import store
 from vedette_account.users import people
 from vedette_account.users.store import User
 from vedette_runtime.access import store as access
@@ -21,13 +23,23 @@ async def open_session(tx: Transaction, call: Call, user: User, how: str) -> Ses
         "session",
         org_id=user.org_id,
         role=user.role,
-        name=user.email,
+        name=user.email,  # which routes about a person rely on
         now=tx.now,
         user_id=user.id,
         expires_at=expires_at,
     )
     await changes.grant(tx, [session])
+    await store.describe(
+        tx, session.id, call.address, call.headers.get("user-agent", "")[:300] or None
+    )
     audit.record(tx, audit.Actor.holding(session, call.address), "create", "sessions", how)
     org = await access.organisation(tx, user.org_id)
     assert org
     return Session(people.profile(user, org, tx.now), token, expires_at)
+
+
+async def end_sessions(tx: Transaction, user: User, keep: str | None = None) -> None:
+    held = await credentials_of(tx, user.id)
+    await changes.revoke(
+        tx, [each.id for each in held if each.kind == "session" and each.id != keep]
+    )

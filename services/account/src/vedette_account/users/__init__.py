@@ -1,1 +1,1 @@
-"""People, their addresses and their passwords."""
+"""People and their addresses."""

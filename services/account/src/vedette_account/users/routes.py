@@ -1,7 +1,10 @@
+from vedette_account.members import membership
+from vedette_account.passwords.proof import Proofs
 from vedette_account.users import people
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.routing import Routes
-from vedette_schema.account import Profile
+from vedette_schema.account import PasswordProof, Profile
+from vedette_schema.wire import Message
 
 routes = Routes("Profile")
 
@@ -10,3 +13,12 @@ routes = Routes("Profile")
 async def get_profile(call: Call) -> Profile:
     """Show the signed-in user."""
     return people.profile(await people.signed_in(call.db, call.caller), call.caller.org, call.now)
+
+
+@routes.delete("/api/auth/me", allow="session", rate="write")
+async def leave(call: Call, body: PasswordProof, proofs: Proofs) -> Message:
+    """Delete your account. The last admin of an organisation with other members cannot."""
+    async with proofs.confirming(call, body.password) as (tx, user):
+        await membership.remove(tx, user)
+        call.audit(tx, "delete", "members", f"{user.email} left")
+    return Message("Your account is deleted.")

@@ -2,10 +2,11 @@
 
 import msgspec
 
-from vedette_runtime.db.queries import Queries, columns
+from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.access import UserRole
-from vedette_schema.wire import Timestamp
+from vedette_schema.account import Member
+from vedette_schema.wire import Collection, Timestamp
 
 
 class User(msgspec.Struct, kw_only=True):
@@ -16,12 +17,14 @@ class User(msgspec.Struct, kw_only=True):
     role: UserRole
     password_hash: str
     totp_enabled: bool = False
+    totp_secret: bytes | None = None  # set but not enabled: a setup that awaits its first code
+    totp_step: int = 0
     created_at: Timestamp
     updated_at: Timestamp
 
 
 USER = columns(User)
-_VALUES = ", ".join(f"%({name})s" for name in User.__struct_fields__)
+_VALUES = placeholders(User)
 
 
 async def by_email(db: Queries, email: str) -> User | None:
@@ -30,10 +33,42 @@ async def by_email(db: Queries, email: str) -> User | None:
 
 async def by_id(db: Queries, user_id: str | None, *, lock: bool = False) -> User | None:
     sql = f"SELECT {USER} FROM users WHERE id = %(id)s"
-    return await db.one(User, sql + " FOR UPDATE" * lock, id=user_id)
+    return await db.one(User, sql + " FOR NO KEY UPDATE" * lock, id=user_id)
 
 
 async def insert(tx: Transaction, user: User) -> bool:
     """False if the address is taken."""
     sql = f"INSERT INTO users ({USER}) VALUES ({_VALUES}) ON CONFLICT (email) DO NOTHING"
     return bool(await tx.execute(sql, **msgspec.structs.asdict(user)))
+
+
+async def save(tx: Transaction, user: User) -> None:
+    """Write back a user that was read with its lock."""
+    user.updated_at = tx.now
+    await tx.execute(
+        """UPDATE users SET role = %(role)s, password_hash = %(password_hash)s,
+               totp_enabled = %(totp_enabled)s, totp_secret = %(totp_secret)s,
+               totp_step = %(totp_step)s, updated_at = %(updated_at)s
+           WHERE id = %(id)s""",
+        **msgspec.structs.asdict(user),
+    )
+
+
+async def delete(tx: Transaction, user: User) -> None:
+    await tx.execute("DELETE FROM users WHERE id = %(id)s", id=user.id)
+
+
+async def roles_of_others(tx: Transaction, user: User) -> list[UserRole]:
+    sql = "SELECT DISTINCT role FROM users WHERE org_id = %(org_id)s AND id <> %(id)s"
+    return await tx.values(sql, org_id=user.org_id, id=user.id)
+
+
+async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Member]:
+    return await db.page(
+        Member,
+        select=columns(Member),
+        source="users",
+        where=Where().equal(org_id=org_id),
+        order="created_at DESC, id",
+        window=window,
+    )

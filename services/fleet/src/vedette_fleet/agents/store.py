@@ -2,7 +2,7 @@
 
 import msgspec
 
-from vedette_runtime.db.queries import Queries, Where, Window, columns, records
+from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import AgentState
 from vedette_schema.fleet import Agent
@@ -30,10 +30,9 @@ class Beaten(msgspec.Struct, gc=False):
 
 
 async def insert(tx: Transaction, agent: Agent, connects_from: str, key_salt: bytes) -> None:
-    values = ", ".join(f"%({name})s" for name in Agent.__struct_fields__)
     await tx.execute(
         f"""INSERT INTO agents ({AGENT}, connects_from, key_salt)
-            VALUES ({values}, %(connects_from)s, %(key_salt)s)""",
+            VALUES ({placeholders(Agent)}, %(connects_from)s, %(key_salt)s)""",
         **msgspec.structs.asdict(agent),
         connects_from=connects_from,
         key_salt=key_salt,

@@ -79,6 +79,10 @@ def columns(row: type[msgspec.Struct], table: str = "") -> str:
     return ", ".join(f"{table}.{name}".lstrip(".") for name in row.__struct_fields__)
 
 
+def placeholders(row: type[msgspec.Struct]) -> str:
+    return ", ".join(f"%({name})s" for name in row.__struct_fields__)
+
+
 def records(rows: object) -> Json:
     """Many rows as one parameter, for `json_to_recordset`: far cheaper to send than arrays."""
     return Json(rows)

@@ -1,0 +1,1 @@
+"""Throttling of wrong passwords and codes."""

@@ -1,0 +1,81 @@
+"""SQL for invitations."""
+
+from msgspec.structs import asdict
+
+from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.access import Credential, UserRole
+from vedette_schema.account import Invitation
+from vedette_schema.wire import Collection, Timestamp
+
+INVITATION = columns(Invitation)
+
+
+async def replace(tx: Transaction, invitation: Invitation, digest: str, maker: Credential) -> None:
+    """Inviting an address again voids its earlier invitation."""
+    fields = asdict(invitation)
+    await tx.execute(
+        "DELETE FROM invitations WHERE email = %(email)s AND org_id = %(org_id)s", **fields
+    )
+    await tx.execute(
+        f"""INSERT INTO invitations ({INVITATION}, hashes, maker_user_id, maker_key_id)
+            VALUES ({placeholders(Invitation)}, %(hashes)s, %(user)s, %(key)s)""",
+        **fields,
+        hashes=[digest],
+        user=maker.user_id,
+        key=maker.id if maker.kind == "key" else None,
+    )
+
+
+async def add_token(tx: Transaction, invitation_id: str, digest: str) -> Invitation | None:
+    """It takes the place of one from an earlier try at mailing."""
+    return await tx.one(
+        Invitation,
+        f"""UPDATE invitations SET hashes[2] = %(hash)s
+            WHERE id = %(id)s AND expires_at > %(now)s RETURNING {INVITATION}""",
+        id=invitation_id,
+        hash=digest,
+        now=tx.now,
+    )
+
+
+async def spend(tx: Transaction, email: str, digest: str) -> Invitation | None:
+    return await tx.one(
+        Invitation,
+        f"""DELETE FROM invitations
+            WHERE email = %(email)s AND %(hash)s = ANY(hashes) AND expires_at > %(now)s
+            RETURNING {INVITATION}""",
+        email=email,
+        hash=digest,
+        now=tx.now,
+    )
+
+
+async def delete(tx: Transaction, invitation_id: str, org_id: str | None) -> Invitation | None:
+    where = Where().equal(id=invitation_id, org_id=org_id)
+    sql = f"DELETE FROM invitations WHERE {where} RETURNING {INVITATION}"
+    return await tx.one(Invitation, sql, **where.params)
+
+
+async def withdraw_beyond(tx: Transaction, user_id: str, role: UserRole, org_id: str) -> None:
+    """Delete the invitations that a user could no longer make."""
+    await tx.execute(
+        """DELETE FROM invitations WHERE maker_user_id = %(id)s
+           AND NOT (%(role)s = 'operator' OR %(role)s = 'admin' AND org_id = %(org_id)s)""",
+        id=user_id,
+        role=role,
+        org_id=org_id,
+    )
+
+
+async def page(
+    db: Queries, org_id: str | None, now: Timestamp, window: Window
+) -> Collection[Invitation]:
+    return await db.page(
+        Invitation,
+        select=INVITATION,
+        source="invitations",
+        where=Where("expires_at > %(now)s", now=now).equal(org_id=org_id),
+        order="created_at DESC, id",
+        window=window,
+    )

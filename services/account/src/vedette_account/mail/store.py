@@ -1,0 +1,73 @@
+"""SQL for the queue of mail. It holds what to write and to whom, never a token."""
+
+from datetime import timedelta
+from typing import Literal
+
+import msgspec
+
+from vedette_runtime.db.queries import Queries
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.wire import Timestamp
+
+Notice = Literal[
+    "password changed", "two-factor on", "two-factor off", "backup code used", "new backup codes"
+]
+Kind = Literal["reset", "invitation", Notice]
+# Longer than sending can take, so that two workers do not send one mail.
+LEASE = timedelta(seconds=60)
+
+
+class Queued(msgspec.Struct):
+    id: int
+    kind: Kind
+    email: str
+    about: str
+    tries: int
+    queued_at: Timestamp
+
+
+async def queue(tx: Transaction, kind: Kind, email: str, about: str) -> None:
+    await tx.execute(
+        """INSERT INTO outbox (kind, email, about, queued_at, due_at)
+           VALUES (%(kind)s, %(email)s, %(about)s, %(now)s, %(now)s)""",
+        kind=kind,
+        email=email,
+        about=about,
+        now=tx.now,
+    )
+
+
+async def drop_resets_for_strangers(db: Queries) -> None:
+    """In bulk, so that a flood of made-up addresses delays nobody's mail."""
+    await db.execute(
+        """DELETE FROM outbox WHERE id IN (
+               SELECT id FROM outbox
+               WHERE kind = 'reset' AND NOT EXISTS (SELECT FROM users WHERE email = outbox.email)
+               FOR UPDATE SKIP LOCKED)"""
+    )
+
+
+async def claim(tx: Transaction) -> Queued | None:
+    return await tx.one(
+        Queued,
+        """UPDATE outbox SET tries = tries + 1, due_at = %(until)s WHERE id = (
+               SELECT id FROM outbox WHERE due_at <= %(now)s
+               ORDER BY due_at, id LIMIT 1 FOR UPDATE SKIP LOCKED)
+           RETURNING id, kind, email, about, tries, queued_at""",
+        now=tx.now,
+        until=tx.now + LEASE,
+    )
+
+
+async def postpone(db: Queries, mail: Queued, until: Timestamp) -> None:
+    await db.execute(
+        "UPDATE outbox SET due_at = %(until)s WHERE id = %(id)s", id=mail.id, until=until
+    )
+
+
+async def remove(db: Queries, mail: Queued) -> None:
+    await db.execute("DELETE FROM outbox WHERE id = %(id)s", id=mail.id)
+
+
+async def cancel_resets(tx: Transaction, email: str) -> None:
+    await tx.execute("DELETE FROM outbox WHERE email = %(email)s AND kind = 'reset'", email=email)

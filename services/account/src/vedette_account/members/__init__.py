@@ -1,0 +1,1 @@
+"""The users of an organisation, as its admins manage them."""

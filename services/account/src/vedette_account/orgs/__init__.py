@@ -1,0 +1,1 @@
+"""Organisations, their tiers and their trust."""

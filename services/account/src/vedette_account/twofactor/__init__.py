@@ -1,0 +1,1 @@
+"""Two-factor: TOTP and backup codes."""
