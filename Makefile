@@ -9,7 +9,7 @@ UV := $(BIN)/uv --system-certs
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python \
 	--constraints requirements.lock --build-constraints requirements.lock
 
-.PHONY: help run test test-system lint fmt lock
+.PHONY: help run test test-system lint fmt docs lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -34,6 +34,9 @@ lint: .venv/.installed-dev ## Check style, formatting, types and imports
 fmt: .venv/.installed-dev ## Format the code and apply safe fixes
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+docs: .venv/.installed ## Write the API and settings pages from the code
+	$(BIN)/python tools/reference.py
 
 lock: | $(BIN)/uv ## Bring requirements.lock in step with pyproject.toml, keeping its pins
 	$(UV) pip compile --quiet pyproject.toml --group dev --group build \
