@@ -49,3 +49,8 @@ def test_keys_expire_and_only_live_ones_count_against_the_limit(make_world):
     world.clock.advance(hours=1)
     world.account.using(key["key"]).refused(401, "GET", KEYS)
     make(user.account, "feed")
+
+
+def test_a_key_hands_its_rate_limit_down(world, user):
+    limited = make(world.account, "admin", org_id=user.org_id, rateLimit=5)
+    assert make(world.account.using(limited["key"]), "feed")["rateLimit"] == 5

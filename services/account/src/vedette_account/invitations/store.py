@@ -57,6 +57,10 @@ async def delete(tx: Transaction, invitation_id: str, org_id: str | None) -> Inv
     return await tx.one(Invitation, sql, **where.params)
 
 
+async def withdraw_all(tx: Transaction, user_id: str) -> None:
+    await tx.execute("DELETE FROM invitations WHERE maker_user_id = %(id)s", id=user_id)
+
+
 async def withdraw_beyond(tx: Transaction, user_id: str, role: UserRole, org_id: str) -> None:
     """Delete the invitations that a user could no longer make."""
     await tx.execute(

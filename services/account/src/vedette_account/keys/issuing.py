@@ -45,7 +45,7 @@ async def issue(
         name=form.name,
         now=tx.now,
         user_id=maker.user_id if dependent else None,
-        rate_limit=form.rate_limit,
+        rate_limit=form.rate_limit if caller.is_operator else maker.rate_limit,
         expires_at=min(ends, default=None),
     )
     await PublishedKeys().grant(tx, key)

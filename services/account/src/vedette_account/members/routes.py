@@ -2,6 +2,7 @@ from vedette_account.authority import changes
 from vedette_account.members import membership
 from vedette_account.sessions.signing import end_sessions
 from vedette_account.users import store as users
+from vedette_runtime.errors import Forbidden
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.routing import Routes
@@ -33,6 +34,8 @@ async def remove_member(call: Call, id: str) -> Message:
     """Remove a member, with their account, sessions and keys of viewer or above."""
     async with call.db.transaction() as tx:
         user = await membership.lock_for_change(tx, call, id)
+        if user.id == call.caller.credential.user_id:
+            raise Forbidden("To leave, call DELETE /api/auth/me, which asks for your password.")
         await membership.remove(tx, user)
         call.audit(tx, "delete", "members", user.email, user.org_id)
     return Message("The member is removed.")

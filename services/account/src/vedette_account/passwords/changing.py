@@ -1,6 +1,7 @@
 """Replacing a password, and all that must end with the old one."""
 
 from vedette_account.guesses import store as attempts
+from vedette_account.invitations import store as invitations
 from vedette_account.mail import store as outbox
 from vedette_account.passwords import store
 from vedette_account.sessions.signing import end_sessions
@@ -19,6 +20,7 @@ async def replace(
     # The queue first: that waits for a sender that is making a token just now.
     await outbox.cancel_resets(tx, user.email)
     await store.delete_all(tx, user)
+    await invitations.withdraw_all(tx, user.id)  # a thief may have invited themselves
     await end_sessions(tx, user, keep)
     await attempts.forget(tx, tokens.digest(user.email), "password")
     await outbox.queue(tx, "password changed", user.email, address)

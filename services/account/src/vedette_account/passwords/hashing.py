@@ -4,8 +4,9 @@ import asyncio
 import os
 import secrets
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from passlib.hash import argon2  # type: ignore[import-untyped]
@@ -34,19 +35,25 @@ class Passwords:
         self._room = settings.hash_threads + settings.hash_queue
         self._decoy = hash_password(secrets.token_hex())
 
-    async def hash(self, password: str) -> str:
-        return await self._run(lambda: hash_password(password))
-
-    async def verify(self, password: str, stored: str | None) -> bool:
-        """With nothing stored it does the same work, so that the time reveals nothing."""
-        matches = await self._run(lambda: bool(_ARGON2.verify(password, stored or self._decoy)))
-        return matches and stored is not None
-
-    async def _run(self, work: Callable[[], T]) -> T:
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """A place in the queue. Take it before any query, so that a flood is shed cheaply."""
         if self._room == 0:
             raise TooMany("Too many passwords are waiting to be checked.", "busy", retry_after=2)
         self._room -= 1
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+            yield
         finally:
             self._room += 1
+
+    async def hash(self, password: str) -> str:
+        with self.place():
+            return await self._run(lambda: hash_password(password))
+
+    async def verify(self, password: str, stored: str | None) -> bool:
+        """Call it from a `place`. With nothing stored it takes as long, which reveals nothing."""
+        matches = await self._run(lambda: bool(_ARGON2.verify(password, stored or self._decoy)))
+        return matches and stored is not None
+
+    async def _run(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)

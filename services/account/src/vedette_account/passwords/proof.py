@@ -46,9 +46,10 @@ class Proofs:
 
     async def _check(self, call: Call, email: str, password: str) -> User | None:
         """Hash outside any transaction, and not at all for a caller who is throttled."""
-        await self._throttle.check(call.db, call, email)
-        user = await users.by_email(call.db, email)
-        matches = await self._passwords.verify(password, user.password_hash if user else None)
+        with self._passwords.place():
+            await self._throttle.check(call.db, call, email)
+            user = await users.by_email(call.db, email)
+            matches = await self._passwords.verify(password, user.password_hash if user else None)
         return user if matches else None
 
 

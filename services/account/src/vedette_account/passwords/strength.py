@@ -10,7 +10,7 @@ _PADDING = "0123456789!"
 
 def check(password: str, email: str, field: str) -> None:
     folded = password.lower()
-    if folded in _COMMON:
+    if folded in _COMMON or len(set(folded)) == 1:
         raise Invalid(f"{field}: is one of the most common passwords", "weak_password")
     if folded in (email, email.partition("@")[0]) or folded.rstrip(_PADDING) == "vedette":
         raise Invalid(

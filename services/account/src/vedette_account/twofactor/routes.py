@@ -11,6 +11,7 @@ from vedette_account.settings import AccountSettings
 from vedette_account.twofactor import codes, factors
 from vedette_account.twofactor.vault import Vault
 from vedette_account.users import people
+from vedette_runtime.limits.meter import Allowance
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.routing import Routes
 from vedette_schema.account import BackupCodes, PasswordProof, TotpCode, TotpSetup
@@ -22,8 +23,11 @@ routes = Routes("Two-factor")
 @routes.post("/api/auth/totp/setup", allow="session", rate="write")
 async def set_up_totp(call: Call, vault: Vault, settings: AccountSettings) -> TotpSetup:
     """Make a secret and backup codes. Nothing is in force until a code is verified."""
+    # It needs no password, and a QR code is costly to draw.
+    call.runtime.meter.charge(
+        Allowance(f"setup {call.caller.credential.user_id}", 10, "setups a minute")
+    )
     async with call.db.transaction() as tx:
-        await changes.confirm(tx, call.caller)
         user = await people.signed_in(tx, call.caller, lock=True)
         secret = await factors.begin(tx, user, vault)
         backup_codes = await factors.new_backup_codes(tx, user)

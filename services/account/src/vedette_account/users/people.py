@@ -1,6 +1,7 @@
 """Creating users, and what they are shown of themselves."""
 
 from vedette_account.authority import changes
+from vedette_account.authority.store import credential
 from vedette_account.users import store
 from vedette_account.users.store import User
 from vedette_runtime.access.directory import Caller
@@ -33,9 +34,11 @@ async def create(
 
 
 async def signed_in(db: Queries, caller: Caller, *, lock: bool = False) -> User:
-    if user := await store.by_id(db, caller.credential.user_id, lock=lock):
-        return user
-    raise Unauthorised("This account no longer exists.")
+    user = await store.by_id(db, caller.credential.user_id, lock=lock)
+    # A reset may have ended the session while the lock was awaited.
+    if user is None or (lock and await credential(db, caller.credential.id) is None):
+        raise Unauthorised("The session has ended.")
+    return user
 
 
 def profile(user: User, org: Organisation, now: Timestamp) -> Profile:

@@ -1,0 +1,64 @@
+"""What users do: read mail, join, sign in and use two-factor."""
+
+import email
+import email.policy
+import re
+
+import pyotp
+
+from tests.support.api import soon
+from tests.support.samples import PASSWORD, fresh, sign_up
+
+LOGIN, ME = "/api/auth/login", "/api/auth/me"
+FORGOT, RESET = "/api/auth/forgot-password", "/api/auth/reset-password"
+SETUP, VERIFY, DISABLE = (f"/api/auth/totp/{step}" for step in ("setup", "verify", "disable"))
+
+
+def parse(raw):
+    return email.message_from_bytes(raw, policy=email.policy.default)
+
+
+def mails_to(folder, address):
+    contents = (file.read_bytes() for file in sorted(folder.glob("*.eml")))
+    return [parse(raw) for raw in contents if f"To: {address}\r\n".encode() in raw]
+
+
+def tokens_in(mails, prefix):
+    text = "\n".join(mail.get_content() for mail in mails)
+    return re.findall(rf"^({prefix}_\S+)\r?$", text, re.MULTILINE)
+
+
+def mailed_token(folder, address, prefix="rst", number=1):
+    soon(lambda: len(tokens_in(mails_to(folder, address), prefix)) >= number)
+    return tokens_in(mails_to(folder, address), prefix)[number - 1]
+
+
+def all_mail_sent(world):
+    soon(lambda: world.sql("account", "SELECT count(*) FROM outbox") == [(0,)])
+
+
+def join(world, admin, role):
+    """A new member of the organisation that `admin`, a client of account, belongs to."""
+    address = f"{fresh(role)}@example.com"
+    invitation = admin.post("/api/org/invitations", {"email": address, "role": role})
+    return sign_up(world, email=address, invitation=invitation["token"])
+
+
+def credentials(user, **fields):
+    return {"email": user.email, "password": PASSWORD} | fields
+
+
+def code(world, setup, step=0):
+    return pyotp.TOTP(setup["secret"]).at(int(world.clock.seconds()) + 30 * step)
+
+
+def wrong_code(world, setup):
+    valid = {code(world, setup, step) for step in range(-2, 3)}
+    return next(digit * 6 for digit in "123456" if digit * 6 not in valid)
+
+
+def enable_totp(world, user):
+    setup = user.account.post(SETUP)
+    setup["spent"] = code(world, setup)
+    user.account.post(VERIFY, {"totpCode": setup["spent"]})
+    return setup
