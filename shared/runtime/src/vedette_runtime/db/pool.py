@@ -134,7 +134,7 @@ class Database(Queries):
         pool: AsyncConnectionPool[AsyncConnection[Any]] = AsyncConnectionPool(
             self._url,
             kwargs=self._options,
-            min_size=1,
+            min_size=self._size // 2,  # connecting is slowest just when a burst needs it
             max_size=self._size,
             timeout=_PATIENCE_SECONDS + 1,
             open=False,

@@ -21,7 +21,14 @@ from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Route, Routes
 from vedette_schema.wire import Failure, encode
 
-_EXPOSED = ["Retry-After", "RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset", "ETag"]
+_EXPOSED = [
+    "Retry-After",
+    "RateLimit-Limit",
+    "RateLimit-Remaining",
+    "RateLimit-Reset",
+    "ETag",
+    "X-Request-Id",
+]
 _ACCEPTED = ["Authorization", "Content-Type", "Idempotency-Key", "Last-Event-ID", "If-None-Match"]
 
 
