@@ -6,6 +6,7 @@ from typing import ClassVar, Literal, Self
 import msgspec
 
 from vedette_schema.access import Credential, Organisation, Trust
+from vedette_schema.feeds import Family
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category
 from vedette_schema.wire import EPOCH, Severity, Timestamp, Wire, decode, encode
@@ -144,9 +145,51 @@ class IndicatorChange(Wire, omit_defaults=True, gc=False):
     value: str
     listed: bool = False
     relisted: bool = False  # `listed` or `pieces` is new with this change
+    recut: bool = False  # and pieces were or are served, which a delta cannot express
     pieces: list[str] | None = None  # what is served of a range that has protected parts
 
 
 class IndicatorsChanged(Event):
     NAME = "indicators_changed"
     changes: list[IndicatorChange]
+
+
+class RuleChanged(Event):
+    """No content means that it was deleted."""
+
+    NAME = "rule_changed"
+    family: Family
+    id: str
+    name: str
+    content: str | None
+    added: bool = False
+
+
+class CampaignState(Wire):
+    id: str
+    name: str
+    last_activity: Timestamp
+
+
+class CampaignsChanged(Event):
+    NAME = "campaigns_changed"
+    campaigns: list[CampaignState]
+
+
+class CampaignEnded(Event):
+    """Its members went to `merged_into`, or it was dissolved."""
+
+    NAME = "campaign_ended"
+    id: str
+    merged_into: str | None
+
+
+class Membership(Wire, gc=False):
+    campaign_id: str
+    indicator_id: str
+
+
+class MembersChanged(Event):
+    NAME = "members_changed"
+    joined: list[Membership] = []
+    left: list[Membership] = []

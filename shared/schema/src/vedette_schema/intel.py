@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal, get_args
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import UNSET, Meta, UnsetType, field
 
+from vedette_schema.access import Trust
 from vedette_schema.indicators import IndicatorType
-from vedette_schema.wire import Confidence, Name, Object, Severity, Timestamp, Wire
+from vedette_schema.wire import Confidence, FreeText, Name, Note, Object, Severity, Timestamp, Wire
 
 Category = Literal["malware", "botnet", "phishing", "bruteforce", "scanner", "exploit", "c2"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
@@ -36,6 +37,62 @@ class Submitted(Wire):
     warnings: list[str]
 
 
+class Interaction(Wire):
+    action: FreeText
+    timestamp: Timestamp | None = None
+    data: Object = {}
+
+
+class TriedCredential(Wire):
+    username: FreeText = ""
+    password: FreeText = ""
+
+
+class TrapReport(Wire):
+    """One attacker's visit. It counts from its receipt, unless `timestamp` dates it."""
+
+    trap_id: Name
+    attacker_ip: str
+    honeypot_type: Literal["ssh", "http", "ftp", "smtp", "custom"]
+    interactions: list[Interaction]
+    credentials: list[TriedCredential] = []
+    payloads: list[str] = []
+    timestamp: Timestamp | None = None
+
+
+class TrapResult(Wire):
+    ioc_id: str
+    reputation_delta: int
+    campaign_match: str | None
+    warnings: list[str]
+
+
+class NewSighting(Wire):
+    value: str
+    source: Name
+    context: Object | None = None
+    timestamp: Timestamp | None = None
+
+
+class Sighted(Wire):
+    sighting_id: str
+    ioc_value: str
+    total_sightings: int
+    reputation_change: int
+    warnings: list[str]
+
+
+class Sighting(Wire):
+    """Another organisation's sighting has an empty `context` and no `reporter`."""
+
+    id: str
+    value: str
+    source: str
+    reporter: str | None
+    context: Object
+    timestamp: Timestamp
+
+
 class Ioc(Wire, kw_only=True):
     id: str
     value: str
@@ -57,6 +114,31 @@ class RelatedIoc(Wire):
     value: str
     type: IndicatorType
     relation: Relation
+
+
+class WeighedEvidence(Wire, kw_only=True):
+    """Only the reporter's own organisation, and operators, see who it is."""
+
+    reporter: str | None
+    org_id: str | None = field(name="org_id")
+    trust: Trust
+    source: str
+    weight: float
+    last_report: Timestamp
+
+
+class Explanation(Wire, kw_only=True):
+    """`evidence` holds the 100 strongest pieces, out of `reporters`."""
+
+    summary: str
+    evidence: list[WeighedEvidence]
+    reporters: int
+    vouched_weight: float
+    community_weight: float
+    protected_by: str | None
+    pinned: bool
+    listed_until: Timestamp | None
+    expires_at: Timestamp | None
 
 
 class Lookup(Wire, kw_only=True):
@@ -81,6 +163,59 @@ class Lookup(Wire, kw_only=True):
     metadata: Object | UnsetType = UNSET
     campaigns: list[str] | UnsetType = UNSET
     related_iocs: list[RelatedIoc] | UnsetType = UNSET
+    explanation: Explanation | UnsetType = UNSET
+
+
+class LookupBatch(Wire):
+    values: Annotated[list[str], Meta(max_length=1000)]
+
+
+class NewOverride(Wire):
+    """An allowlist entry or a pin."""
+
+    value: str
+    reason: Annotated[Note, Meta(min_length=1)]
+    expires_at: Timestamp | None = None
+
+
+class Override(Wire, kw_only=True):
+    id: str
+    value: str
+    type: IndicatorType
+    reason: str
+    org_id: str = field(name="org_id")
+    created_by: str
+    created_at: Timestamp
+    expires_at: Timestamp | None
+
+
+class CreatedOverride(Override, kw_only=True):
+    affected: int
+    warnings: list[str]
+
+
+class Retraction(Wire):
+    reason: Annotated[Note, Meta(min_length=1)]
+    value: str | None = None
+    reporter: Name | None = None
+
+
+class Retracted(Wire):
+    evidence: int
+    indicators: int
+    delisted: int
+    warnings: list[str]
+
+
+class NewCommunityKey(Wire):
+    name: Name = "community"
+
+
+class CommunityKey(Wire):
+    id: str
+    key: str
+    role: Literal["reporter"]
+    trust: Literal["community"]
 
 
 class Problem(Wire):

@@ -1,0 +1,95 @@
+"""The change feed, detection rules, and the updates that agents fetch."""
+
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta
+
+from vedette_schema.intel import Category
+from vedette_schema.wire import Name, Object, Timestamp, Wire
+
+FeedType = Literal["ip", "domain", "hash", "url"]
+Family = Literal["atr", "sigma", "yara"]
+FAMILIES: tuple[Family, ...] = get_args(Family)
+
+
+class FeedIoc(Wire, kw_only=True):
+    """Of a range with protected parts, block only the `pieces`."""
+
+    value: str
+    type: FeedType
+    reputation: int
+    listed: bool
+    pieces: list[str] | None
+    category: Category | None
+    sightings: int
+    first_seen: Timestamp
+    last_seen: Timestamp
+    metadata: Object
+
+
+class Removal(Wire):
+    value: str
+    type: FeedType
+    reason: Literal["expired", "whitelisted", "retracted"]
+
+
+class FeedPage(Wire):
+    generated_at: Timestamp
+    count: int
+    iocs: list[FeedIoc]
+    removed: list[Removal]
+    next_cursor: str
+    has_more: bool
+
+
+class RuleText(Wire):
+    name: Name
+    content: Annotated[str, Meta(min_length=1)]
+
+
+class RuleSummary(Wire, kw_only=True):
+    family: Family
+    id: str
+    name: str
+    sha256: str
+    updated_at: Timestamp
+
+
+class StoredRule(RuleSummary, kw_only=True):
+    content: str
+
+
+class RuleFile(Wire):
+    id: str
+    name: str
+    content: str
+
+
+class FamilyUpdate(Wire):
+    added: int
+    updated: int
+    removed: int
+    files: list[RuleFile]
+    removed_ids: list[str]
+
+
+class Blocklists(Wire):
+    ip_blocklist: list[str]
+    domain_blocklist: list[str]
+    hash_blocklist: list[str]
+
+
+class AgentConfig(Wire):
+    heartbeat_interval: float
+    log_level: str
+
+
+class AgentUpdate(Wire):
+    """With `full`, replace all that you hold. Otherwise add `iocs` and drop `removedIocs`."""
+
+    version: str
+    full: bool
+    rules: dict[Family, FamilyUpdate]
+    iocs: Blocklists
+    removed_iocs: Blocklists
+    config: AgentConfig
