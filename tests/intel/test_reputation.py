@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from vedette_intel.indicators import reputation
+from vedette_intel.indicators.record import Record
 from vedette_intel.reports.merging import Change
 from vedette_intel.reports.report import Report, Reporter
 from vedette_schema.indicators import Indicator
@@ -60,7 +61,7 @@ HISTORIES = {
 
 def after(history, kind="ip", days=0):
     reports = [Report(indicator=Indicator(kind, "value"), **fields) for fields in history]
-    change = Change.creating("id", reports[0])
+    change = Change(None, Record.new(reports[0].indicator, START))
     for report in reports:
         change.absorb(report, 1000)
     now = START + timedelta(days=days)

@@ -2,14 +2,12 @@
 
 from typing import Annotated
 
-from vedette_runtime.settings import MAX_DAYS, Settings, about
+from vedette_runtime.bundles import BundleSettings
+from vedette_runtime.settings import MAX_DAYS, about
 
 
-class FleetSettings(Settings, kw_only=True, frozen=True):
+class FleetSettings(BundleSettings, kw_only=True, frozen=True):
     port: Annotated[int, about("Port to listen on.", least=1, most=65535)] = 8443
-    heartbeat_ms: Annotated[
-        int, about("The heartbeat interval.", least=100, env="MANAGER_HEARTBEAT_TIMEOUT_MS")
-    ] = 60_000
     agent_requests_per_minute: Annotated[
         int, about("Per agent and worker. Heartbeats are counted apart.", least=1)
     ] = 300
@@ -21,9 +19,3 @@ class FleetSettings(Settings, kw_only=True, frozen=True):
     ] = 20
     keepalive_seconds: Annotated[float, about("Between a stream's keepalives.", least=0.1)] = 30
     event_days: Annotated[int, about("How long events are kept.", least=1, most=MAX_DAYS)] = 90
-
-    @property
-    def heartbeat_seconds(self) -> float:
-        """A whole number where it can be, for agents that read it as an integer."""
-        seconds, rest = divmod(self.heartbeat_ms, 1000)
-        return self.heartbeat_ms / 1000 if rest else seconds

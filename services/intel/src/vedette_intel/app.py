@@ -1,31 +1,65 @@
 """Intel's wiring."""
 
 from datetime import timedelta
+from functools import partial
 
 from vedette_intel.agents.replica import FleetReplica
 from vedette_intel.blocklists.lists import Blocklists
 from vedette_intel.blocklists.routes import routes as blocklists
+from vedette_intel.campaigns.reading import snapshot_campaigns, snapshot_members
+from vedette_intel.campaigns.routes import routes as campaigns
+from vedette_intel.community.routes import routes as community
+from vedette_intel.feed.folding import Folder
+from vedette_intel.feed.routes import routes as feed
 from vedette_intel.gate import IntelGate
 from vedette_intel.imports.routes import routes as imports
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.routes import routes as indicators
 from vedette_intel.protection.builtin import PARTS, Builtin
-from vedette_intel.protection.rules import Protection
-from vedette_intel.reports.ledger import Ledger, sweep
+from vedette_intel.protection.guard import Guard
+from vedette_intel.protection.overrides import Overrides
+from vedette_intel.protection.routes import routes as protection
+from vedette_intel.reference.places import Places
+from vedette_intel.reports import ageing
+from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.routes import routes as reports
+from vedette_intel.retractions.routes import routes as retractions
+from vedette_intel.rules.routes import routes as rules
+from vedette_intel.rules.store import snapshot as snapshot_rules
 from vedette_intel.settings import IntelSettings
+from vedette_intel.sightings.routes import routes as sightings
+from vedette_intel.statistics.routes import routes as statistics
+from vedette_intel.traps.routes import routes as traps
+from vedette_intel.updates.bundles import Bundles
+from vedette_intel.updates.routes import routes as updates
+from vedette_intel.updates.store import snapshot as snapshot_listed
+from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 
 
 def wire(runtime: Runtime, settings: IntelSettings) -> None:
-    db = runtime.db
-    protection = Protection(Builtin([part for part in PARTS if part not in settings.unprotect]))
-    ledger = Ledger(protection, settings)
+    db, places, folder = runtime.db, Places(settings), Folder(runtime.db)
+    guard = Guard(db, Builtin([part for part in PARTS if part not in settings.unprotect]))
+    ledger, overrides = Ledger(guard, places, settings), Overrides(guard, places)
     runtime.gate = IntelGate(settings, db.clock)
-    runtime.provide(ledger, Lookups(db, protection), Blocklists(db, settings))
+    runtime.provide(ledger, overrides, folder, Lookups(db, guard))
+    runtime.provide(Blocklists(db, settings), Bundles(db, folder, settings))
+
     runtime.follow(FleetReplica(ledger))
-    runtime.every("sweep", 0.5, sweep)
+    runtime.owner.sections += [
+        snapshot_listed,
+        snapshot_rules,
+        snapshot_campaigns,
+        snapshot_members,
+    ]
+
+    runtime.repeat("fold the log", folder.level, 1)
+    runtime.every("sweep", 0.5, ageing.sweep)
+    runtime.every("end overrides", 0.5, overrides.expire)
+    runtime.every("review protection", 5, overrides.review)
+    idle = timedelta(days=settings.community_days)
+    runtime.every("forget hearsay", HOUR, partial(ageing.forget_hearsay, idle=idle))
     runtime.retain("sightings", "at", timedelta(days=settings.sighting_days))
 
 
@@ -33,6 +67,9 @@ service = Service(
     "intel",
     "Indicators of compromise, their reputation, campaigns and feeds.",
     IntelSettings,
-    [reports, imports, indicators, blocklists],
+    [
+        *(reports, traps, sightings, imports, indicators, protection, retractions),
+        *(blocklists, feed, updates, rules, campaigns, statistics, community),
+    ],
     wire,
 )

@@ -3,6 +3,7 @@
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.access.directory import Caller
 from vedette_runtime.clock import Clock
+from vedette_runtime.errors import Unauthorised
 from vedette_runtime.limits.gate import Gate, Rate
 from vedette_runtime.limits.meter import Allowance
 from vedette_runtime.web.addresses import neighbourhood
@@ -13,6 +14,7 @@ class IntelGate(Gate):
 
     def __init__(self, settings: IntelSettings, clock: Clock) -> None:
         self.open_to_community = settings.community != "off"
+        self._takes_community_keys = settings.community == "open"
         self._clock = clock
         self._share = settings.community_share
         self._limits: dict[Rate, int] = {
@@ -21,6 +23,10 @@ class IntelGate(Gate):
             "list": settings.lists_per_minute,
             "feed": settings.feeds_per_minute,
         }
+
+    def admit(self, caller: Caller) -> None:
+        if caller.credential.kind == "community" and not self._takes_community_keys:
+            raise Unauthorised("This deployment no longer takes community keys.")
 
     def allowances(
         self, caller: Caller | None, address: str, rate: Rate, params: dict[str, str]

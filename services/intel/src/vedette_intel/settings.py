@@ -2,11 +2,14 @@
 
 from typing import Annotated, Literal
 
+import maxminddb
+
 from vedette_intel.protection.builtin import Part
-from vedette_runtime.settings import MAX_DAYS, MIB, Settings, about
+from vedette_runtime.bundles import BundleSettings
+from vedette_runtime.settings import MAX_DAYS, MIB, BadSetting, about
 
 
-class IntelSettings(Settings, kw_only=True, frozen=True):
+class IntelSettings(BundleSettings, kw_only=True, frozen=True):
     port: Annotated[int, about("Port to listen on.", least=1, most=65535)] = 4000
     community: Annotated[
         Literal["off", "read", "open"],
@@ -23,7 +26,26 @@ class IntelSettings(Settings, kw_only=True, frozen=True):
         float, about("The part of those four that the community tier gets.", least=0, most=1)
     ] = 0.1
     max_import_bytes: Annotated[int, about("Largest import, also unpacked.", least=1)] = 256 * MIB
-    feed_cache_bytes: Annotated[int, about("Built feeds kept by each worker.", least=1)] = 96 * MIB
     sighting_days: Annotated[int, about("How long sightings are kept.", least=1, most=MAX_DAYS)] = (
         90
     )
+    community_days: Annotated[
+        int,
+        about(
+            "Idle days until what only the community reported is deleted.", least=1, most=MAX_DAYS
+        ),
+    ] = 30
+    community_keys_per_day: Annotated[int, about("Per address.", least=1)] = 5
+    country_database: Annotated[
+        str | None, about("A MaxMind-format file, for better countries than the registries'.")
+    ] = None
+    asn_database: Annotated[str | None, about("A MaxMind-format file, for `asn`.")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, path in (("COUNTRY", self.country_database), ("ASN", self.asn_database)):
+            try:
+                if path:
+                    maxminddb.open_database(path).close()
+            except (OSError, maxminddb.InvalidDatabaseError) as error:
+                raise BadSetting(f"VEDETTE_{name}_DATABASE: {error}") from None

@@ -1,5 +1,6 @@
 """Limits on free-form objects, such as `metadata` and `details`."""
 
+import itertools
 from typing import Any
 
 import msgspec
@@ -40,6 +41,11 @@ class ObjectLimit(msgspec.Struct, frozen=True):
         for size, key, item in sorted(((len(encode({k: v})), k, v) for k, v in flat)):
             if size > room and isinstance(item, str):
                 item = item[: max(_KEPT_TEXT, room // 6)]
+                size = len(encode({key: item}))
+            elif size > room and isinstance(item, list):
+                sizes = itertools.accumulate(len(encode(each)) + 1 for each in item)
+                spare = room // 2 - len(encode({key: []}))
+                item = item[: sum(1 for _ in itertools.takewhile(spare.__ge__, sizes))]
                 size = len(encode({key: item}))
             if size <= room:
                 kept[key], room = item, room - size

@@ -13,6 +13,7 @@ from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid, NotFound
 from vedette_runtime.ids import new_id
+from vedette_runtime.log.chunks import chunks
 from vedette_runtime.web.call import Call
 from vedette_schema.access import Organisation
 from vedette_schema.events import AgentsChanged, AgentState, Event
@@ -79,6 +80,13 @@ async def enrol(
     tx.emit(AgentsChanged([AgentState(agent.id, org.id)]))
     call.audit(tx, "create", "agents", f"{agent.id}: {agent.hostname}", org.id)
     return agent
+
+
+async def remove(tx: Transaction, ids: list[str]) -> None:
+    """Their keys end. Their events stay, with their hostnames."""
+    for chunk in chunks(await store.remove(tx, ids)):
+        tx.emit(AgentsChanged(chunk))
+    await access.delete_credentials(tx, ids)
 
 
 async def agent_key(call: Call, agent: Agent) -> str | None:

@@ -7,7 +7,7 @@ from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.routing import Routes
 from vedette_schema.fleet import Agent, Heartbeat, Pulse, Registered, Registration
-from vedette_schema.wire import Collection
+from vedette_schema.wire import Collection, Message
 
 routes = Routes("Agents")
 
@@ -35,3 +35,13 @@ async def heartbeat(call: Call, agent_id: str, body: Heartbeat, heartbeats: Hear
 async def list_agents(call: Call, query: PagedInOrg) -> Collection[Agent]:
     """List the agents, newest first."""
     return await store.page(call.db, call.scope(query.org_id), query.window)
+
+
+@routes.delete("/api/agents/{agent_id}", allow="admin", rate="write")
+async def remove_agent(call: Call, agent_id: str) -> Message:
+    """Remove an agent and revoke its key. Its events stay."""
+    async with call.db.transaction() as tx:
+        agent = await enrolment.find(tx, call, agent_id)
+        await enrolment.remove(tx, [agent.id])
+        call.audit(tx, "delete", "agents", f"{agent.id}: {agent.hostname}", agent.org_id)
+    return Message("The agent is removed.")

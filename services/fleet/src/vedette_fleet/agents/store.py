@@ -44,6 +44,18 @@ async def get(db: Queries, agent_id: str) -> Agent | None:
     return await db.one(Agent, f"SELECT {AGENT} FROM agents WHERE id = %(id)s", id=agent_id)
 
 
+async def remove(tx: Transaction, ids: list[str]) -> list[AgentState]:
+    removed = await tx.all(
+        AgentState,
+        """WITH gone AS (DELETE FROM agents WHERE id = ANY(%(ids)s) RETURNING id, org_id)
+           INSERT INTO removed_agents TABLE gone RETURNING id, org_id, true AS removed""",
+        ids=ids,
+    )
+    for agent in removed:
+        tx.count("agents", agent.org_id, -1)
+    return removed
+
+
 async def key_salt(db: Queries, agent_id: str) -> bytes | None:
     salt: bytes | None = await db.value(
         "SELECT key_salt FROM agents WHERE id = %(id)s", id=agent_id

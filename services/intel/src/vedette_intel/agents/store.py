@@ -2,7 +2,7 @@
 
 from msgspec.structs import asdict
 
-from vedette_runtime.db.queries import records
+from vedette_runtime.db.queries import Queries, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import AgentState
 
@@ -15,6 +15,11 @@ async def save(tx: Transaction, agents: list[AgentState]) -> None:
            ON CONFLICT (id) DO UPDATE SET removed = agents.removed OR excluded.removed""",
         rows=records([asdict(agent) for agent in agents]),
     )
+
+
+async def get(db: Queries, agent_id: str) -> AgentState | None:
+    sql = "SELECT id, org_id, removed FROM agents WHERE id = %(id)s"
+    return await db.one(AgentState, sql, id=agent_id)
 
 
 async def clear(tx: Transaction) -> None:

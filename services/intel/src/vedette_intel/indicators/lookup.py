@@ -7,12 +7,20 @@ import msgspec
 
 from vedette_intel.indicators import reputation, store, views
 from vedette_intel.indicators.record import Record
-from vedette_intel.protection.rules import Protection
+from vedette_intel.protection.guard import Guard
 from vedette_runtime.batching import Batcher
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Invalid, NotFound
-from vedette_schema.indicators import Indicator, InvalidIndicator, identify, indicator_id, parents
-from vedette_schema.intel import Lookup
+from vedette_schema.indicators import (
+    Indicator,
+    InvalidIndicator,
+    host_of,
+    identify,
+    indicator_id,
+    parents,
+)
+from vedette_schema.intel import Lookup, RelatedIoc
+from vedette_schema.wire import decode
 
 _ID = re.compile(r"ioc_[0-9a-f]{24}")
 
@@ -23,9 +31,9 @@ class Known(msgspec.Struct, gc=False):
 
 
 class Lookups:
-    def __init__(self, db: Database, protection: Protection) -> None:
+    def __init__(self, db: Database, guard: Guard) -> None:
         self._db = db
-        self._protection = protection
+        self._guard = guard
         self._batcher = Batcher(self._fetch)
 
     async def resolve(self, text: str, field: str = "value") -> Indicator:
@@ -42,7 +50,10 @@ class Lookups:
     async def look_up(self, asked: Indicator, trusted: bool) -> Lookup:
         known = await self._batcher(asked)
         now, own = self._db.clock.now(), known.own
-        protected = own.protection if own else self._protection.reason(asked.type, asked.value)
+        if own:
+            protected = own.protection
+        else:
+            protected = (await self._guard.for_reading()).reason(asked.type, asked.value)
         answer = Lookup(
             value=asked.value,
             type=asked.type,
@@ -51,7 +62,7 @@ class Lookups:
             listed=False,
             sightings=own.sightings if own else 0,
             covered_by=None,
-            whitelist_reason=protected,
+            whitelist_reason=views.protection(protected, trusted),
         )
         answer.listed = answer.status == "active" and answer.reputation <= reputation.LISTED
         around: list[Record] = [each for each in known.around if each.listed and not protected]
@@ -67,7 +78,10 @@ class Lookups:
         answer.category, answer.categories = own.category, sorted(own.categories)
         answer.first_seen, answer.last_seen = own.first_seen, own.last_seen
         answer.metadata = views.metadata(own, trusted)
-        answer.campaigns, answer.related_iocs = [], []
+        answer.campaigns = own.campaigns or []
+        answer.related_iocs = decode(own.related, list[RelatedIoc]) if own.related else []
+        if own.type == "url" and (host := host_of(own.value)):
+            answer.related_iocs.append(RelatedIoc(host.value, host.type, "hosted_on"))
         return answer
 
     async def _fetch(self, batch: list[Indicator]) -> list[Known]:

@@ -7,7 +7,7 @@ import msgspec
 from vedette_intel.indicators import reputation
 from vedette_intel.indicators.reputation import Level
 from vedette_schema.access import Trust
-from vedette_schema.indicators import IndicatorType
+from vedette_schema.indicators import Indicator, IndicatorType, indicator_id
 from vedette_schema.intel import Category, Status
 from vedette_schema.wire import Object, Timestamp
 
@@ -43,6 +43,33 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
     pinned: bool
     status: Status
     listed: bool
+
+    @classmethod
+    def new(cls, indicator: Indicator, at: Timestamp) -> "Record":
+        """One with no evidence yet, which is therefore expired."""
+        return cls(
+            id=indicator_id(indicator.value),
+            type=indicator.type,
+            value=indicator.value,
+            net=indicator.value if indicator.is_range else None,
+            sources=[],
+            categories={},
+            metadata={},
+            sightings=0,
+            first_seen=at,
+            last_seen=at,
+            updated_at=at,
+            expires_at=at,
+            corroborated=False,
+            pinned=False,
+            status="expired",
+            listed=False,
+        )
+
+    @property
+    def in_feed(self) -> bool:
+        """Whether the change feed carries it while it is active."""
+        return self.corroborated or self.pinned
 
     @property
     def category(self) -> Category | None:

@@ -1,12 +1,53 @@
+import asyncio
+
+from vedette_intel.indicators import explaining, store, views
 from vedette_intel.indicators.lookup import Lookups
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
-from vedette_schema.intel import Lookup
+from vedette_schema.indicators import IndicatorType
+from vedette_schema.intel import Category, Ioc, Lookup, LookupBatch, Status
+from vedette_schema.wire import Collection, Percent, Timestamp, Wire, narrow
 
 routes = Routes("Indicators")
 
 
+class IocQuery(Paged):
+    type: IndicatorType | None = None
+    source: str | None = None
+    min_reputation: Percent | None = None
+    max_reputation: Percent | None = None
+    status: Status | None = None
+    category: Category | None = None
+    campaign: str | None = None
+    since: Timestamp | None = None
+
+
+class LookupQuery(Wire):
+    explain: bool = False
+
+
+@routes.get("/api/iocs", allow="viewer", rate="list", community=True)
+async def list_iocs(call: Call, query: IocQuery) -> Collection[Ioc]:
+    """List indicators, the last to be created first. `since` selects those updated after it."""
+    now = call.now
+    page = await store.page(call.db, narrow(query, store.Filters), now, query.window)
+    iocs = [views.ioc(record, now, call.trusted) for record in page.data]
+    return query.window.of(iocs, page.pagination.total)
+
+
 @routes.get("/api/iocs/{value:path}", allow="feed", rate="lookup", community=True)
-async def look_up(call: Call, value: str, lookups: Lookups) -> Lookup:
+async def look_up(call: Call, value: str, query: LookupQuery, lookups: Lookups) -> Lookup:
     """Look up a value in any spelling, or an id. An unknown value has the status `unknown`."""
-    return await lookups.look_up(await lookups.resolve(value), call.trusted)
+    answer = await lookups.look_up(await lookups.resolve(value), call.trusted)
+    if query.explain:
+        reader_org = call.scope() if call.who else ""
+        answer.explanation = await explaining.explain(call.db, answer, reader_org, call.now)
+    return answer
+
+
+@routes.post("/api/iocs/lookup", allow="feed", rate="lookup", community=True)
+async def look_up_many(call: Call, body: LookupBatch, lookups: Lookups) -> list[Lookup]:
+    """Look up as many as 1,000 values, and answer in their order."""
+    asked = [await lookups.resolve(text, f"values[{n}]") for n, text in enumerate(body.values)]
+    return await asyncio.gather(*(lookups.look_up(each, call.trusted) for each in asked))

@@ -1,23 +1,116 @@
 """SQL for reading indicators."""
 
-from vedette_intel.indicators.record import Record
-from vedette_runtime.db.queries import Queries, columns
+import math
+
+import msgspec
+
+from vedette_intel.indicators import reputation
+from vedette_intel.indicators.record import Evidence, Record
+from vedette_runtime.db.queries import Queries, Where, Window, columns
+from vedette_schema.indicators import IndicatorType
+from vedette_schema.intel import Category, Status
+from vedette_schema.wire import Collection, Timestamp
 
 RECORD = columns(Record)
+EVIDENCE = columns(Evidence)
+_MAX_RELATED = 50
+_HALF_LIFE = f"""CASE type {
+    " ".join(f"WHEN '{kind}' THEN {life}::float8" for kind, life in reputation.HALF_LIFE.items())
+} END"""
+# log2 of the present evidence.
+_STRENGTH = f"""greatest(vouched - %(now)s / {_HALF_LIFE},
+    least(coalesce(community, '-Infinity') - %(now)s / {_HALF_LIFE}, 0))"""
 
 
 class Found(Record, kw_only=True, gc=False):
     covers: str | None  # set on a listed range: the address that was asked about
+    campaigns: list[str] | None
+    related: msgspec.Raw | None
+
+
+class Filters(msgspec.Struct, kw_only=True):
+    type: IndicatorType | None
+    source: str | None
+    min_reputation: float | None
+    max_reputation: float | None
+    status: Status | None
+    category: Category | None
+    campaign: str | None
+    since: Timestamp | None
 
 
 async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Found]:
     """The indicators with these ids, and the listed ranges around these addresses."""
     return await db.all(
         Found,
-        f"""SELECT {RECORD}, NULL AS covers FROM indicators WHERE id = ANY(%(ids)s::text[])
+        f"""SELECT {RECORD}, NULL AS covers,
+                (SELECT array_agg(campaign_id ORDER BY joined_at, campaign_id) FROM members
+                 WHERE indicator_id = indicators.id) AS campaigns,
+                (SELECT json_agg(related) FROM (
+                    SELECT value, type, relation FROM relations WHERE indicator_id = indicators.id
+                    ORDER BY relation, other_id LIMIT {_MAX_RELATED}) related) AS related
+            FROM indicators WHERE id = ANY(%(ids)s::text[])
             UNION ALL
-            SELECT {RECORD}, address FROM unnest(%(addresses)s::text[]) address
+            SELECT {RECORD}, address, NULL, NULL FROM unnest(%(addresses)s::text[]) address
             JOIN indicators ON net >> address::inet AND listed""",
         ids=ids,
         addresses=addresses,
+    )
+
+
+async def page(db: Queries, filters: Filters, now: Timestamp, window: Window) -> Collection[Record]:
+    where = (
+        Where(now=now.timestamp())
+        .equal(type=filters.type, status=filters.status)
+        .given("%(source)s = ANY(sources)", source=filters.source)
+        .given("categories ? %(category)s", category=filters.category)
+        .given("updated_at > %(since)s", since=filters.since)
+        .given(
+            "id IN (SELECT indicator_id FROM members WHERE campaign_id = %(campaign)s)",
+            campaign=filters.campaign,
+        )
+    )
+    if filters.max_reputation is not None:
+        where.given(f"pinned OR {_STRENGTH} >= %(most)s", most=_level(filters.max_reputation))
+    if filters.min_reputation:
+        least = _level(math.ceil(filters.min_reputation) - 1)
+        where.given(f"NOT pinned AND {_STRENGTH} < %(least)s", least=least)
+    return await db.page(
+        Record,
+        select=RECORD,
+        source="indicators",
+        where=where,
+        order="number DESC",
+        window=window,
+        total=await _counted(db, filters),
+    )
+
+
+def _level(score: float) -> float:
+    needed = reputation.evidence_for(score)
+    return math.log2(needed) if needed > 0 else -math.inf
+
+
+async def _counted(db: Queries, filters: Filters) -> int | None:
+    """The total, where a counter has it."""
+    match [
+        (name, value)
+        for name, value in msgspec.structs.asdict(filters).items()
+        if value is not None
+    ]:
+        case []:
+            return await db.total("type")
+        case [("type" | "status" | "category" as name, value)]:
+            return await db.total(name, value)
+    return None
+
+
+async def strongest_evidence(db: Queries, indicator_id: str) -> Collection[Evidence]:
+    return await db.page(
+        Evidence,
+        select=EVIDENCE,
+        source="evidence",
+        where=Where().equal(indicator_id=indicator_id),
+        order="trust = 'community', level DESC NULLS LAST, reporter",
+        window=Window(1, 100),
     )

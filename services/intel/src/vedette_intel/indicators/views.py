@@ -1,7 +1,10 @@
 """Indicators as callers see them."""
 
+from vedette_intel.indicators import reputation
 from vedette_intel.indicators.record import Record
-from vedette_schema.wire import Object
+from vedette_intel.protection.rules import ALLOWLISTED
+from vedette_schema.intel import Ioc
+from vedette_schema.wire import Object, Timestamp
 
 _PUBLIC_KEYS = ("asn", "country", "ports", "protocols", "mitreIds")
 
@@ -11,3 +14,28 @@ def metadata(record: Record, trusted: bool) -> Object:
     if trusted:
         return record.metadata
     return {key: record.metadata[key] for key in _PUBLIC_KEYS if key in record.metadata}
+
+
+def protection(reason: str | None, trusted: bool) -> str | None:
+    """An analyst's reason is free text too."""
+    return ALLOWLISTED if reason and reason.startswith(ALLOWLISTED) and not trusted else reason
+
+
+def ioc(record: Record, now: Timestamp, trusted: bool) -> Ioc:
+    score, status = record.reputation_at(now), record.status_at(now)
+    return Ioc(
+        id=record.id,
+        value=record.value,
+        type=record.type,
+        reputation=score,
+        status=status,
+        listed=status == "active" and score <= reputation.LISTED,
+        category=record.category,
+        categories=sorted(record.categories),
+        source=record.sources[0],
+        sightings=record.sightings,
+        first_seen=record.first_seen,
+        last_seen=record.last_seen,
+        metadata=metadata(record, trusted),
+        whitelist_reason=protection(record.protection, trusted),
+    )

@@ -2,7 +2,7 @@
 -- `status` and `listed` are as last logged, and `review_at` is when time alone changes them.
 CREATE TABLE indicators (
     id text COLLATE "C" PRIMARY KEY,
-    number bigint GENERATED ALWAYS AS IDENTITY (CACHE 100),
+    number bigint GENERATED ALWAYS AS IDENTITY,
     type text NOT NULL,
     value text NOT NULL,
     net inet,

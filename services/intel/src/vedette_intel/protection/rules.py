@@ -1,20 +1,34 @@
-"""Decides what protects a value."""
+"""Decides what protects or pins a value. No I/O."""
 
 from vedette_intel.indicators.record import Record
 from vedette_intel.protection.builtin import Builtin
 from vedette_intel.protection.ranges import RangeSet
-from vedette_schema.indicators import IndicatorType
+from vedette_schema.indicators import IndicatorType, parents
+from vedette_schema.intel import Override
+
+ALLOWLISTED = "allowlisted"
 
 
 class Protection:
-    def __init__(self, builtin: Builtin) -> None:
+    def __init__(self, builtin: Builtin, allowlist: list[Override], pins: list[Override]) -> None:
         self._builtin = builtin
-        self._ranges = RangeSet(builtin.ranges)
+        self._allowed = {each.value: f"{ALLOWLISTED}: {each.reason}" for each in allowlist}
+        self._pinned = {each.value for each in pins}
+        allowed = [
+            (each.value, self._allowed[each.value]) for each in allowlist if each.type == "ip"
+        ]
+        self._ranges = RangeSet([*allowed, *builtin.ranges])
 
     def reason(self, kind: IndicatorType, value: str) -> str | None:
+        if kind == "ip":
+            return self._ranges.covering(value)
+        for name in (value, *(parents(value) if kind == "domain" and self._allowed else ())):
+            if name in self._allowed:
+                return self._allowed[name]
         return self._builtin.reason(kind, value)
 
     def judge(self, record: Record) -> None:
         record.protection = self.reason(record.type, record.value)
+        record.pinned = record.value in self._pinned and not record.protection
         pieces = self._ranges.cut(record.value) if record.net and not record.protection else None
         record.pieces = None if pieces == [record.value] else pieces

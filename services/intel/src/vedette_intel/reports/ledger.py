@@ -1,24 +1,22 @@
-"""The one write path. Whatever changes an indicator ends in `publish`."""
+"""The one write path: submissions, traps, sightings, imports and fleet's events all take it."""
 
 import secrets
 from collections import defaultdict
 
 import msgspec
 
-from vedette_intel.blocklists.revisions import any_score, listed_entries
-from vedette_intel.indicators.record import Evidence
+from vedette_intel.correlation import named
+from vedette_intel.indicators.record import Evidence, Record
+from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.rules import Protection
+from vedette_intel.reference.places import Places
 from vedette_intel.reports import store
 from vedette_intel.reports.merging import Change
+from vedette_intel.reports.publishing import publish
 from vedette_intel.reports.report import Report
 from vedette_intel.settings import IntelSettings
-from vedette_intel.statistics import tally
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.log.chunks import chunks
-from vedette_schema.events import IndicatorChange, IndicatorsChanged
-from vedette_schema.indicators import indicator_id
-
-_SWEPT_AT_ONCE = 500
+from vedette_schema.indicators import host_of, indicator_id
 
 
 class Outcome(msgspec.Struct):
@@ -32,8 +30,9 @@ class Outcome(msgspec.Struct):
 
 
 class Ledger:
-    def __init__(self, protection: Protection, settings: IntelSettings) -> None:
-        self._protection = protection
+    def __init__(self, guard: Guard, places: Places, settings: IntelSettings) -> None:
+        self._guard = guard
+        self._places = places
         self._metadata_limit = settings.max_object_bytes
 
     async def record(self, tx: Transaction, reports: list[Report]) -> Outcome:
@@ -42,11 +41,12 @@ class Ledger:
         grouped: defaultdict[str, list[Report]] = defaultdict(list)
         for each, report in zip(ids, reports, strict=True):
             grouped[each].append(report)
+        protection = await self._guard.for_writing(tx)
 
         # Each is first taken for new, which costs new ones one statement and locks the rest.
         changes = {
-            each: self._merge(tx, Change.creating(each, group[0]), group)
-            for each, group in grouped.items()
+            each: self._merge(tx, protection, Change(None, Record.new(g[0].indicator, g[0].at)), g)
+            for each, g in grouped.items()
         }
         inserted = await store.insert_or_lock(tx, [change.after for change in changes.values()])
         if known := [each for each in grouped if each not in inserted]:
@@ -57,57 +57,43 @@ class Ledger:
             for stored in await store.lock(tx, known):
                 change = Change.to(stored)
                 change.evidence = held[stored.id]
-                changes[stored.id] = self._merge(tx, change, grouped[stored.id])
+                changes[stored.id] = self._merge(tx, protection, change, grouped[stored.id])
 
-        sightings = _sightings(list(changes.values()))
-        store.save_evidence(
-            tx, [e for change in changes.values() for e in change.evidence.values()]
-        )
+        merged = list(changes.values())
+        await named.observe(tx, [(change, grouped[each]) for each, change in changes.items()])
+        sightings = _sightings(merged)
+        store.save_evidence(tx, [each for change in merged for each in change.evidence.values()])
         store.add_sightings(tx, sightings)
-        publish(tx, list(changes.values()))
+        store.relate(tx, _hosts(merged))
+        publish(tx, merged)
         return Outcome(ids, changes, [sighting.id for sighting in sightings])
 
-    def _merge(self, tx: Transaction, change: Change, reports: list[Report]) -> Change:
+    def _merge(
+        self, tx: Transaction, protection: Protection, change: Change, reports: list[Report]
+    ) -> Change:
         for report in reports:
             change.absorb(report, self._metadata_limit)
-        self._protection.judge(change.after)
+        self._places.locate(change.after)
+        protection.judge(change.after)
         change.after.updated_at = tx.now
         change.after.settle(tx.now)
         return change
 
 
-async def sweep(tx: Transaction) -> bool:
-    """Log the delistings and expiries that time alone has brought."""
-    changes = [Change.to(record) for record in await store.lock_due(tx, _SWEPT_AT_ONCE)]
-    for change in changes:
-        change.after.updated_at = tx.now
-        change.after.settle(tx.now)
-    publish(tx, changes)
-    return len(changes) == _SWEPT_AT_ONCE
-
-
-def publish(tx: Transaction, changes: list[Change]) -> None:
-    """Store the changed indicators, and tell the statistics, the caches and the log."""
-    if updated := [change.after for change in changes if change.before]:
-        store.update(tx, updated)
-    tally.count(tx, changes)
-    logged = []
-    for change in changes:
-        before, after = change.before, change.after
-        was_listed = before is not None and before.listed
-        tx.touch(any_score(after.type))
-        if after.listed or was_listed:
-            tx.touch(listed_entries(after.type))
-        if after.corroborated or after.pinned or (before and (before.corroborated or was_listed)):
-            recut = after.listed and before is not None and before.pieces != after.pieces
-            relisted = after.listed != was_listed or recut
-            logged.append(
-                IndicatorChange(
-                    after.id, after.type, after.value, after.listed, relisted, after.pieces
-                )
-            )
-    for chunk in chunks(logged):
-        tx.emit(IndicatorsChanged(chunk))
+def _hosts(changes: list[Change]) -> list[store.Link]:
+    """A host is related to its URLs but never listed for them: attackers use honest hosts."""
+    urls = [
+        change.after
+        for change in changes
+        if change.after.type == "url"
+        and change.after.corroborated
+        and not (change.before and change.before.corroborated)
+    ]
+    return [
+        store.Link(indicator_id(host.value), "hosts", url.id, url.type, url.value)
+        for url in urls
+        if (host := host_of(url.value))
+    ]
 
 
 def _sightings(changes: list[Change]) -> list[store.SightingRow]:

@@ -26,28 +26,6 @@ class Change(msgspec.Struct, gc=False):
     def to(cls, stored: Record) -> "Change":
         return cls(stored, copy(stored))
 
-    @classmethod
-    def creating(cls, indicator_id: str, first: Report) -> "Change":
-        record = Record(
-            id=indicator_id,
-            type=first.indicator.type,
-            value=first.indicator.value,
-            net=first.indicator.value if first.indicator.is_range else None,
-            sources=[],
-            categories={},
-            metadata={},
-            first_seen=first.at,
-            last_seen=first.at,
-            updated_at=first.at,
-            expires_at=first.at,
-            sightings=0,
-            corroborated=False,
-            pinned=False,
-            status="active",
-            listed=False,
-        )
-        return cls(None, record)
-
     def reputation_change(self, now: Timestamp) -> int:
         before = self.before.reputation_at(now) if self.before else reputation.UNKNOWN
         return self.after.reputation_at(now) - before
@@ -55,7 +33,7 @@ class Change(msgspec.Struct, gc=False):
     def absorb(self, report: Report, metadata_limit: int) -> None:
         record, earlier = self.after, self.evidence.get(report.reporter.id)
         stranger = report.reporter.trust == "community"
-        is_first = not record.sources
+        is_first = not record.sightings
         if not stranger and not record.corroborated and (report.weight or is_first):
             # What strangers said before must not colour what a known reporter says now.
             record.corroborated, is_first = True, True
@@ -133,3 +111,15 @@ def withdraw(record: Record, evidence: Evidence) -> None:
         record.community = reputation.minus(record.community, evidence.level)
     else:
         record.vouched = reputation.minus(record.vouched, evidence.level)
+
+
+def rescore(record: Record, evidence: list[Evidence], now: Timestamp) -> None:
+    """Score from scratch. With no evidence left, an indicator is expired."""
+    record.vouched = record.community = None
+    for each in evidence:
+        contribute(record, each)
+    vouching = [each for each in evidence if each.trust != "community"]
+    record.corroborated = bool(vouching)
+    latest = max((each.at for each in vouching or evidence), default=None)
+    record.expires_at = expiry(latest, record) if latest else now
+    record.settle(now)

@@ -90,6 +90,11 @@ def techniques(metadata: Object) -> list[str]:
     return [each for each in given if isinstance(each, str) and _TECHNIQUE.fullmatch(each)]
 
 
+def campaigns(metadata: Object) -> list[str]:
+    names = (each.strip() for each in as_list(metadata.get("campaign")) if isinstance(each, str))
+    return [name for name in names if 0 < len(name) <= 255 and name.isprintable()][:10]
+
+
 def country(metadata: Object) -> str | None:
     code = metadata.get("country")
     return code if isinstance(code, str) and _COUNTRY.fullmatch(code) else None

@@ -17,6 +17,7 @@ async def submit_threats(call: Call, body: ThreatBatch, ledger: Ledger) -> Submi
         submissions.from_threat(threat, f"threats[{index}]", reporter, now, limit)
         for index, threat in enumerate(body.threats)
     ]
+    submissions.charge_storage(call)
 
     async def store(tx: Transaction) -> Submitted:
         outcome = await ledger.record(tx, reports)

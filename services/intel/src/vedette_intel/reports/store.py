@@ -3,13 +3,21 @@
 import msgspec
 
 from vedette_intel.indicators.record import Evidence, Record
-from vedette_intel.indicators.store import RECORD
+from vedette_intel.indicators.store import EVIDENCE, RECORD
 from vedette_runtime.db.queries import columns, records
 from vedette_runtime.db.transaction import Transaction
+from vedette_schema.intel import Relation
 from vedette_schema.wire import Object, Timestamp
 
 _MUTABLE = [name for name in Record.__struct_fields__ if name not in ("id", "type", "value", "net")]
-EVIDENCE = columns(Evidence)
+
+
+class Link(msgspec.Struct, gc=False):
+    indicator_id: str
+    relation: Relation
+    other_id: str
+    type: str
+    value: str
 
 
 class SightingRow(msgspec.Struct, gc=False):
@@ -91,4 +99,34 @@ def add_sightings(tx: Transaction, sightings: list[SightingRow]) -> None:
         f"""INSERT INTO sightings ({names})
             SELECT {names} FROM json_populate_recordset(NULL::sightings, %(rows)s)""",
         rows=records(sightings),
+    )
+
+
+def relate(tx: Transaction, links: list[Link]) -> None:
+    if links:
+        tx.defer(
+            """INSERT INTO relations
+               SELECT * FROM json_populate_recordset(NULL::relations, %(rows)s)
+               ORDER BY 1, 2, 3 ON CONFLICT DO NOTHING""",
+            rows=records(links),
+        )
+
+
+async def delete_hearsay(tx: Transaction, before: Timestamp, limit: int) -> list[Record]:
+    """One that was ever in the feed stays, so that its removal can still be served."""
+    return await tx.all(
+        Record,
+        f"""WITH gone AS (
+                DELETE FROM indicators WHERE id = ANY (ARRAY(
+                    SELECT id FROM indicators
+                    WHERE NOT corroborated AND updated_at < %(before)s AND NOT pinned
+                        AND NOT EXISTS (SELECT FROM changes WHERE changes.id = indicators.id)
+                        AND NOT EXISTS (SELECT FROM overrides WHERE indicator_id = indicators.id)
+                    LIMIT %(limit)s FOR UPDATE SKIP LOCKED))
+                RETURNING {RECORD}),
+            weighed AS (DELETE FROM evidence USING gone WHERE indicator_id = gone.id),
+            sighted AS (DELETE FROM sightings USING gone WHERE indicator_id = gone.id)
+            SELECT * FROM gone""",
+        before=before,
+        limit=limit,
     )

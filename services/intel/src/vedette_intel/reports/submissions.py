@@ -1,11 +1,12 @@
 """Turns what callers submit into reports, and tells them what it did not achieve."""
 
-from vedette_intel.indicators import reputation
+from vedette_intel.indicators import reputation, views
 from vedette_intel.reports import metadata
 from vedette_intel.reports.ledger import Outcome
 from vedette_intel.reports.report import Report, Reporter
 from vedette_runtime.errors import Forbidden, Invalid
 from vedette_runtime.freeform import ObjectLimit
+from vedette_runtime.web.call import Call
 from vedette_schema.indicators import Indicator, IndicatorType, InvalidIndicator, canonical
 from vedette_schema.intel import Threat
 from vedette_schema.wire import Timestamp, not_after
@@ -25,12 +26,22 @@ def require_trust_for_ranges(indicator: Indicator, reporter: Reporter, field: st
         raise Forbidden(f"{field}: only a trusted reporter may report a range", "untrusted")
 
 
+def charge_storage(call: Call) -> None:
+    """Against the organisation, or an untrusted one could buy more room with more keys."""
+    if not call.trusted:
+        call.charge_storage(call.caller.org.id)
+
+
 def from_threat(
     threat: Threat, field: str, reporter: Reporter, now: Timestamp, limit: ObjectLimit
 ) -> Report:
     indicator = read(threat.type, threat.value, f"{field}.value")
     require_trust_for_ranges(indicator, reporter, f"{field}.value")
     given = limit.check(threat.metadata, f"{field}.metadata")
+    if given.get("campaign") and not metadata.campaigns(given):
+        raise Invalid(
+            f"{field}.metadata.campaign: expected a name of up to 255 printable characters"
+        )
     return Report(
         indicator=indicator,
         reporter=reporter,
@@ -57,7 +68,7 @@ def warnings(outcome: Outcome, reporter: Reporter) -> list[str]:
         if record.protection:
             found.append(
                 f"{record.value[:200]} is stored but will not be listed. It is protected: "
-                f"{record.protection}."
+                f"{views.protection(record.protection, reporter.trust == 'trusted')}."
             )
         elif record.status == "expired":
             found.append(

@@ -16,11 +16,9 @@ def hour(at: Timestamp) -> int:
     return int(at.timestamp() // 3600)
 
 
-def count(tx: Transaction, changes: list[Change], deleted: tuple[Record, ...] = ()) -> None:
+def count(tx: Transaction, changes: list[Change]) -> None:
     created: Counter[Cell] = Counter()
     sighted: Counter[Cell] = Counter()
-    for record in deleted:
-        _place(tx, created, record, -1)
     for change in changes:
         before, after = change.before, change.after
         if before is None or _footprint(before) != _footprint(after):
@@ -40,14 +38,19 @@ def _footprint(record: Record) -> object:
     return record.status, record.listed, record.first_seen, record.categories.keys()
 
 
-def _place(tx: Transaction, created: Counter[Cell], record: Record, sign: int) -> None:
-    born = hour(record.first_seen)
+def count_totals(tx: Transaction, record: Record, sign: int) -> None:
     tx.count("type", record.type, sign)
     tx.count("status", record.status, sign)
     tx.count("listed", record.type, sign * record.listed)
-    created["all", born, record.type, ""] += sign
     for category in record.categories:
         tx.count("category", category, sign)
+
+
+def _place(tx: Transaction, created: Counter[Cell], record: Record, sign: int) -> None:
+    count_totals(tx, record, sign)
+    born = hour(record.first_seen)
+    created["all", born, record.type, ""] += sign
+    for category in record.categories:
         created["category", born, record.type, category] += sign
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 from psycopg import AsyncCursor, adapt, postgres
 from psycopg.abc import Buffer
-from psycopg.rows import AsyncRowFactory, class_row, scalar_row
+from psycopg.rows import AsyncRowFactory, class_row, scalar_row, tuple_row
 from psycopg.types.json import Json, set_json_dumps, set_json_loads
 from psycopg.types.string import TextLoader
 
@@ -112,6 +112,11 @@ class Queries(ABC):
     async def value(self, sql: str, /, **params: Any) -> Any:
         return await (await self._run(sql, params, scalar_row)).fetchone()
 
+    async def ranked(self, sql: str, /, **params: Any) -> dict[str, int]:
+        """Rows of a key and a count, in their order. A null key is left out."""
+        rows = await (await self._run(sql, params, tuple_row)).fetchall()
+        return {key: count for key, count in rows if key is not None}
+
     async def execute(self, sql: str, /, **params: Any) -> int:
         """Returns the number of rows that the statement touched."""
         return (await self._run(sql, params, scalar_row)).rowcount
@@ -151,7 +156,4 @@ class Queries(ABC):
 
     async def counted(self, name: str) -> dict[str, int]:
         """The counters that `Transaction.count` keeps under a name, by key."""
-        counts = await self.value(
-            "SELECT jsonb_object_agg(key, value) FROM counters WHERE name = %(name)s", name=name
-        )
-        return counts or {}
+        return await self.ranked("SELECT key, value FROM counters WHERE name = %(n)s", n=name)

@@ -58,7 +58,7 @@ def document(service: Service[Any]) -> Json:
 def _types(route: Route) -> Json:
     types: Json = {name: route.hints[name] for name in ("body", "query") if name in route.hints}
     if route.produces is None:
-        result = route.hints["return"]
+        result = route.answers or route.hints["return"]
         types["answer"] = result if get_origin(result) is Collection else Success[result]  # type: ignore[valid-type]
     return types
 
@@ -80,7 +80,7 @@ def _operation(route: Route, schemas: dict[Any, Json], components: Json) -> Json
         "responses": {str(route.status): {"description": "Success.", "content": content}}
         | {code: {"$ref": f"#/components/responses/{code}"} for code in _ERRORS},
     }
-    if route.feed and route.produces:
+    if route.answers or (route.feed and route.produces):
         operation["responses"]["304"] = {"description": "Unchanged."}
     if "body" in found:
         required = bool(own["body"].get("required"))

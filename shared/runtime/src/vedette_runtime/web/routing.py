@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):
     own_check: bool
     consumes: str
     produces: str
+    answers: type
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Route:
     own_check: bool = False  # its handler checks the credential itself
     consumes: str | None = None  # the media type of a body that the handler reads itself
     produces: str | None = None  # the media type of an answer that is not the envelope
+    answers: type | None = None  # what `data` holds, where the handler builds the reply itself
 
     @cached_property
     def hints(self) -> dict[str, Any]:

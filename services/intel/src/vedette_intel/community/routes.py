@@ -1,0 +1,32 @@
+from vedette_intel.settings import IntelSettings
+from vedette_runtime.access import store as access
+from vedette_runtime.access import tokens
+from vedette_runtime.audit import store as audit
+from vedette_runtime.errors import Forbidden
+from vedette_runtime.ids import new_id
+from vedette_runtime.limits.meter import DAY, Allowance
+from vedette_runtime.web.addresses import neighbourhood
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.routing import Routes
+from vedette_schema.intel import CommunityKey, NewCommunityKey
+
+routes = Routes("Community")
+
+
+@routes.post("/api/community/keys", allow="anyone", rate="write", status=201)
+async def create_community_key(
+    call: Call, body: NewCommunityKey, settings: IntelSettings
+) -> CommunityKey:
+    """Get a reporter key of the lowest trust, with no account."""
+    if settings.community != "open":
+        raise Forbidden("This deployment gives out no community keys.", "community_closed")
+    holder, most = f"community keys {neighbourhood(call.address)}", settings.community_keys_per_day
+    async with call.db.transaction() as tx:
+        await call.runtime.meter.charge_exactly(tx, Allowance(holder, most, "keys a day", DAY))
+        # Each is an organisation of its own, so that strangers share nothing private.
+        token, key = tokens.mint(
+            "community", org_id=new_id("community"), role="reporter", name=body.name, now=tx.now
+        )
+        await access.save_credentials(tx, [key])
+        audit.record(tx, audit.Actor.holding(key, call.address), "create", "community/keys", key.id)
+    return CommunityKey(key.id, token, "reporter", "community")

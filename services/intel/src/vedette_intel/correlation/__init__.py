@@ -1,0 +1,1 @@
+"""Grouping indicators into campaigns."""

@@ -1,0 +1,92 @@
+"""SQL for folding the log into each indicator's latest change, and for reading those in order."""
+
+import msgspec
+
+from vedette_intel.indicators.record import Record
+from vedette_runtime.db.queries import Queries, Where, columns
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.events import IndicatorsChanged, RuleChanged
+from vedette_schema.wire import Timestamp
+
+_FOLDED = "seq, id, at, bundle_at, recut_at"
+
+
+class Folded(msgspec.Struct, frozen=True):
+    seq: int
+    id: str
+    at: Timestamp
+    bundle_at: Timestamp
+    recut_at: Timestamp
+
+
+class Changed(Record, kw_only=True, gc=False):
+    changed_at: Timestamp
+
+
+async def folded(db: Queries, *, lock: bool = False) -> Folded:
+    return await db.exactly(Folded, f"SELECT {_FOLDED} FROM folded" + " FOR UPDATE" * lock)
+
+
+async def fold(tx: Transaction, after: int) -> Folded | None:
+    """Fold the next entries of the log. None if there were none."""
+    return await tx.one(
+        Folded,
+        f"""WITH next AS (
+                SELECT seq, id, at, type, body FROM log
+                WHERE seq > %(after)s ORDER BY seq LIMIT 50),
+            changed AS (
+                SELECT each.id, each.type, max(at) AS at,
+                    max(at) FILTER (WHERE relisted AND each.type IN ('ip', 'domain', 'hash'))
+                        AS listing_at,
+                    max(at) FILTER (WHERE recut) AS recut_at
+                FROM next, json_to_recordset(body->'changes')
+                    AS each (id text, type text, relisted boolean, recut boolean)
+                WHERE next.type = %(indicators)s GROUP BY 1, 2),
+            noted AS (
+                INSERT INTO changes SELECT id, type, at, listing_at FROM changed
+                ON CONFLICT (id) DO UPDATE SET at = excluded.at,
+                    listing_at = coalesce(excluded.listing_at, changes.listing_at)),
+            ruled AS (
+                SELECT body->>'family' AS family, body->>'id' AS id, max(at) AS at,
+                    max(at) FILTER (WHERE (body->>'added')::boolean) AS added_at
+                FROM next WHERE type = %(rule)s GROUP BY 1, 2),
+            dated AS (
+                UPDATE rules SET changed_at = ruled.at,
+                    added_at = coalesce(ruled.added_at, rules.added_at)
+                FROM ruled WHERE (rules.family, rules.id) = (ruled.family, ruled.id))
+            UPDATE folded SET seq = last.seq, id = last.id, at = last.at,
+                bundle_at = greatest(
+                    bundle_at, (SELECT max(listing_at) FROM changed), (SELECT max(at) FROM ruled)),
+                recut_at = greatest(recut_at, (SELECT max(recut_at) FROM changed))
+            FROM (SELECT seq, id, at FROM next ORDER BY seq DESC LIMIT 1) last
+            RETURNING {columns(Folded, "folded")}""",
+        after=after,
+        indicators=IndicatorsChanged.NAME,
+        rule=RuleChanged.NAME,
+    )
+
+
+async def changed_after(
+    db: Queries,
+    after: tuple[Timestamp, str],
+    until: Timestamp,
+    types: list[str],
+    limit: int,
+    *,
+    with_removals: bool,
+) -> list[Changed]:
+    where = Where(
+        "(at, changes.id) > (%(at)s, %(id)s) AND at <= %(until)s AND changes.type = ANY(%(types)s)",
+        *(() if with_removals else ["status = 'active' AND (corroborated OR pinned)"]),
+    )
+    return await db.all(
+        Changed,
+        f"""SELECT {columns(Record, "indicators")}, at AS changed_at
+            FROM changes JOIN indicators USING (id) WHERE {where}
+            ORDER BY at, changes.id LIMIT %(limit)s""",
+        at=after[0],
+        id=after[1],
+        until=until,
+        types=types,
+        limit=limit,
+    )

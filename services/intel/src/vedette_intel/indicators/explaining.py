@@ -1,0 +1,64 @@
+"""Why an indicator scores as it does."""
+
+from vedette_intel.indicators import reputation, store
+from vedette_intel.indicators.record import Evidence, Record
+from vedette_runtime.db.queries import Queries
+from vedette_schema.indicators import indicator_id
+from vedette_schema.intel import Explanation, Lookup, WeighedEvidence
+from vedette_schema.wire import Timestamp
+
+
+async def explain(
+    db: Queries, answer: Lookup, reader_org: str | None, now: Timestamp
+) -> Explanation:
+    """`reader_org` is None for an operator, who sees every reporter."""
+
+    def weight(level: reputation.Level) -> float:
+        return round(reputation.weight(level, now.timestamp(), answer.type), 3)
+
+    def weighed(each: Evidence) -> WeighedEvidence:
+        own = reader_org in (None, each.org_id)
+        return WeighedEvidence(
+            reporter=each.reporter if own else None,
+            org_id=each.org_id if own else None,
+            trust=each.trust,
+            source=each.source,
+            weight=weight(each.level),
+            last_report=each.at,
+        )
+
+    own_id = indicator_id(answer.value)
+    record = next(iter(await store.find(db, [own_id], [])), None)
+    evidence = await store.strongest_evidence(db, own_id)
+    return Explanation(
+        summary=_summary(answer, record),
+        evidence=[weighed(each) for each in evidence.data],
+        reporters=evidence.pagination.total,
+        vouched_weight=weight(record.vouched) if record else 0,
+        community_weight=min(weight(record.community), reputation.COMMUNITY_CAP) if record else 0,
+        protected_by=answer.whitelist_reason,
+        pinned=record is not None and record.pinned,
+        listed_until=record.review_at if record and record.listed else None,
+        expires_at=record.expires_at if record else None,
+    )
+
+
+def _summary(answer: Lookup, record: Record | None) -> str:
+    if answer.whitelist_reason:
+        return (
+            f"Not listed, whatever its score, because it is protected ({answer.whitelist_reason})."
+        )
+    if record and record.pinned:
+        return "Listed, because it is pinned."
+    if record and record.listed:
+        ends = f"until {record.review_at}" if record.review_at else "for good"
+        return f"Listed on its evidence, {ends} unless that changes."
+    if answer.covered_by:
+        return f"Listed as a part of {answer.covered_by}."
+    if record is None:
+        return "Nobody has reported it."
+    if answer.status == "expired":
+        return "Not listed: its evidence has expired or was retracted."
+    if not record.corroborated:
+        return "Not listed: only the community has reported it."
+    return f"Not listed: its evidence does not bring it to {reputation.LISTED} or less."

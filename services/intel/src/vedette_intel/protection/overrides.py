@@ -1,0 +1,93 @@
+"""Adding and ending allowlist entries and pins, with their effect on what is already stored."""
+
+from vedette_intel.indicators.record import Record
+from vedette_intel.protection import store
+from vedette_intel.protection.guard import Guard
+from vedette_intel.protection.rules import Protection
+from vedette_intel.reference.places import Places
+from vedette_intel.reports import store as records
+from vedette_intel.reports.merging import Change
+from vedette_intel.reports.publishing import publish
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import NotFound
+from vedette_schema.indicators import Indicator
+from vedette_schema.intel import CreatedOverride, Override
+from vedette_schema.wire import narrow
+
+_AT_ONCE = 500
+
+
+class Overrides:
+    def __init__(self, guard: Guard, places: Places) -> None:
+        self._guard = guard
+        self._places = places
+        self._reviewing = False
+
+    async def add(self, tx: Transaction, kind: store.Kind, entry: Override) -> CreatedOverride:
+        await self._guard.begin_change(tx)
+        entry = await store.save(tx, kind, entry)
+        protection = await self._guard.load(tx)
+        changes = await _rejudge(tx, protection, await store.reached_by(tx, entry))
+        warnings = []
+        if kind == "pin":
+            changes += await self._create_if_unknown(tx, protection, entry)
+            if reason := protection.reason(entry.type, entry.value):
+                warnings.append(f"The pin has no effect while the value is protected: {reason}.")
+        publish(tx, changes)
+        return narrow(entry, CreatedOverride, affected=len(changes), warnings=warnings)
+
+    async def remove(
+        self, tx: Transaction, kind: store.Kind, entry_id: str, org_id: str | None
+    ) -> Override:
+        await self._guard.begin_change(tx)
+        if (entry := await store.delete(tx, kind, entry_id, org_id)) is None:
+            raise NotFound("No such entry.")
+        await self._undo(tx, [entry])
+        return entry
+
+    async def expire(self, tx: Transaction) -> bool:
+        if await store.any_expired(tx):
+            await self._guard.begin_change(tx)
+            await self._undo(tx, await store.delete_expired(tx))
+        return False
+
+    async def review(self, tx: Transaction) -> bool:
+        """Judge everything again, in pieces, when an upgrade or a setting changes the built-ins."""
+        progress, own = await store.review(tx), self._guard.builtin.fingerprint
+        if progress.fingerprint != own and not self._reviewing:
+            progress = store.Review(own, "")
+        # Only once in a worker's life, or two releases side by side would never stop.
+        self._reviewing = True
+        if progress.fingerprint != own or progress.after_id is None:
+            return False
+        protection = await self._guard.for_writing(tx)
+        ids = await store.ids_after(tx, progress.after_id)
+        publish(tx, await _rejudge(tx, protection, ids))
+        await store.save_review(tx, store.Review(own, ids[-1] if ids else None))
+        return bool(ids)
+
+    async def _undo(self, tx: Transaction, entries: list[Override]) -> None:
+        ids = {each for entry in entries for each in await store.reached_by(tx, entry)}
+        publish(tx, await _rejudge(tx, await self._guard.load(tx), list(ids)))
+
+    async def _create_if_unknown(
+        self, tx: Transaction, protection: Protection, pin: Override
+    ) -> list[Change]:
+        record = Record.new(Indicator(pin.type, pin.value), tx.now)
+        record.sources = ["pin"]
+        self._places.locate(record)
+        protection.judge(record)
+        record.settle(tx.now)
+        return [Change(None, record)] if await records.insert_or_lock(tx, [record]) else []
+
+
+async def _rejudge(tx: Transaction, protection: Protection, ids: list[str]) -> list[Change]:
+    changes, ids = [], sorted(ids)
+    for start in range(0, len(ids), _AT_ONCE):
+        for stored in await records.lock(tx, ids[start : start + _AT_ONCE]):
+            change = Change.to(stored)
+            protection.judge(change.after)
+            if change.after != stored:
+                change.after.settle(tx.now)
+                changes.append(change)
+    return changes

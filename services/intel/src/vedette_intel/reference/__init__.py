@@ -1,0 +1,1 @@
+"""Built-in knowledge: countries and ATT&CK."""

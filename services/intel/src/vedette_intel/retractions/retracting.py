@@ -1,0 +1,58 @@
+"""Deletes evidence and scores again from what is left."""
+
+from collections import defaultdict
+
+from vedette_intel.correlation import found
+from vedette_intel.indicators.record import Evidence
+from vedette_intel.reports import store as records
+from vedette_intel.reports.merging import Change, rescore
+from vedette_intel.reports.publishing import publish
+from vedette_intel.retractions import store
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.web.call import Call
+from vedette_schema.intel import Retracted
+
+_AT_ONCE = 500
+
+
+async def retract(call: Call, target: store.Target, note: str) -> Retracted:
+    """It commits in pieces, since one reporter may stand behind a million indicators."""
+    result, after = Retracted(0, 0, 0, []), ""
+    while True:
+        async with call.db.transaction() as tx:
+            if not after:
+                call.audit(tx, "delete", "retractions", note)
+            if not (ids := await store.indicators_after(tx, target, after, _AT_ONCE)):
+                break
+            changes = await _take_back(tx, target, ids, result)
+        after = ids[-1]
+        if target.indicator_id and changes and changes[0].after.listed:
+            cause = "a pin" if changes[0].after.pinned else "other reporters' evidence"
+            result.warnings.append(
+                f"It is still listed, because of {cause}. Allowlisting ends that."
+            )
+    if not result.evidence:
+        result.warnings.append("No evidence that you may retract matches. See ?explain=true.")
+    return result
+
+
+async def _take_back(
+    tx: Transaction, target: store.Target, ids: list[str], result: Retracted
+) -> list[Change]:
+    changes = [Change.to(record) for record in await records.lock(tx, ids)]
+    deleted = await store.delete(tx, target, ids)
+    left: defaultdict[str, list[Evidence]] = defaultdict(list)
+    for evidence in await store.remaining(tx, ids):
+        left[evidence.indicator_id].append(evidence)
+    for change in changes:
+        was_listed = change.after.listed
+        rescore(change.after, left[change.after.id], tx.now)
+        result.delisted += was_listed and not change.after.listed
+    if pairs := [
+        (each.indicator_id, each.reporter) for each in deleted if each.trust != "community"
+    ]:
+        await found.retract(tx, pairs, [c.after.id for c in changes if not c.after.corroborated])
+    publish(tx, changes)
+    result.evidence += len(deleted)
+    result.indicators += len(changes)
+    return changes

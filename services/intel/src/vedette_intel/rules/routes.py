@@ -1,0 +1,71 @@
+import asyncio
+import re
+
+from vedette_intel.rules import parsing, store
+from vedette_runtime.db.queries import Queries
+from vedette_runtime.errors import Invalid, NotFound, TooLarge
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import Paged
+from vedette_runtime.web.routing import Routes
+from vedette_schema.events import RuleChanged
+from vedette_schema.feeds import FAMILIES, Family, RuleSummary, RuleText, StoredRule
+from vedette_schema.wire import Collection, Message, encode, narrow
+
+routes = Routes("Rules")
+# Agents use it as a file name.
+_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+_MAX_BYTES = 384 * 1024  # a rule travels to fleet in one message
+
+
+class RuleQuery(Paged):
+    family: Family | None = None
+
+
+@routes.get("/api/rules", allow="viewer", rate="list")
+async def list_rules(call: Call, query: RuleQuery) -> Collection[RuleSummary]:
+    """List the rules, by family and id."""
+    return await store.page(call.db, query.family, query.window)
+
+
+@routes.get("/api/rules/{family}/{id}", allow="viewer", rate="lookup")
+async def get_rule(call: Call, family: str, id: str) -> StoredRule:
+    """Show a rule with its content."""
+    return await _find(call.db, family, id)
+
+
+@routes.put("/api/rules/{family}/{id}", allow="operator", rate="write")
+async def put_rule(call: Call, family: str, id: str, body: RuleText) -> RuleSummary:
+    """Add or replace a rule of up to 384 KiB. One that does not parse is refused with its line."""
+    known = next((each for each in FAMILIES if each == family.lower()), None)
+    if known is None:
+        raise Invalid(f"family: is not one of {', '.join(FAMILIES)}")
+    if not _ID.fullmatch(id):
+        raise Invalid("id: expected up to 128 letters, digits, dots, hyphens and underscores")
+    content = body.content.removeprefix("\ufeff")
+    if len(encode(content)) > _MAX_BYTES:
+        raise TooLarge(f"content: is larger than the limit of {_MAX_BYTES} bytes")
+    await asyncio.to_thread(parsing.check, known, content)
+    async with call.db.transaction() as tx:
+        await tx.lock("rules")
+        earlier = await store.get(tx, known, id)
+        if earlier is None or (earlier.name, earlier.content) != (body.name, content):
+            await store.save(tx, RuleChanged(known, id, body.name, content, added=earlier is None))
+        call.audit(tx, "update" if earlier else "create", "rules", f"{known}/{id}")
+        return narrow(await _find(tx, known, id), RuleSummary)
+
+
+@routes.delete("/api/rules/{family}/{id}", allow="operator", rate="write")
+async def delete_rule(call: Call, family: str, id: str) -> Message:
+    """Delete a rule, from agents too."""
+    async with call.db.transaction() as tx:
+        await tx.lock("rules")
+        rule = await _find(tx, family, id)
+        await store.save(tx, RuleChanged(rule.family, id, rule.name, None))
+        call.audit(tx, "delete", "rules", f"{rule.family}/{id}")
+    return Message("The rule is deleted.")
+
+
+async def _find(db: Queries, family: str, rule_id: str) -> StoredRule:
+    if rule := await store.get(db, family.lower(), rule_id):
+        return rule
+    raise NotFound("No such rule.")

@@ -1,0 +1,58 @@
+from vedette_intel.indicators import reputation
+from vedette_intel.indicators.lookup import Lookups
+from vedette_intel.reports import metadata, submissions
+from vedette_intel.reports.ledger import Ledger
+from vedette_intel.reports.report import Report, Reporter
+from vedette_intel.sightings import store
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import Paged
+from vedette_runtime.web.routing import Routes
+from vedette_schema.intel import NewSighting, Sighted, Sighting
+from vedette_schema.wire import Collection, not_after
+
+routes = Routes("Sightings")
+
+
+class SightingQuery(Paged, kw_only=True):
+    value: str
+
+
+@routes.post("/api/sightings", allow="reporter", rate="write", status=201, idempotent=True)
+async def sight(call: Call, body: NewSighting, lookups: Lookups, ledger: Ledger) -> Sighted:
+    """Say that a value was seen. An unknown one is created, far from listed."""
+    indicator, reporter = await lookups.resolve(body.value), Reporter.of(call.caller)
+    submissions.require_trust_for_ranges(indicator, reporter, "value")
+    report = Report(
+        indicator=indicator,
+        reporter=reporter,
+        source=body.source,
+        at=not_after(call.now, body.timestamp),
+        weight=reputation.sighting_weight(reporter.trust),
+        metadata=metadata.tidy({}, None, indicator.port),
+        context=call.object_limit.check(body.context, "context"),
+    )
+    submissions.charge_storage(call)
+
+    async def record(tx: Transaction) -> Sighted:
+        outcome = await ledger.record(tx, [report])
+        (change,) = outcome.changes.values()
+        call.audit(tx, "create", "sightings", indicator.value)
+        return Sighted(
+            outcome.sighting_ids[0],
+            indicator.value,
+            change.after.sightings,
+            change.reputation_change(tx.now),
+            submissions.warnings(outcome, reporter),
+        )
+
+    return await call.once(Sighted, record)
+
+
+@routes.get("/api/sightings", allow="viewer", rate="list")
+async def list_sightings(
+    call: Call, query: SightingQuery, lookups: Lookups
+) -> Collection[Sighting]:
+    """List a value's sightings, newest first."""
+    indicator = await lookups.resolve(query.value)
+    return await store.page(call.db, indicator.value, call.scope(), query.window)

@@ -1,0 +1,1 @@
+"""Honeypot reports, and what an attacker's commands reveal."""

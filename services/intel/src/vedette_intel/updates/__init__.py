@@ -1,0 +1,1 @@
+"""What agents fetch: rules and blocklists, whole or as a delta."""

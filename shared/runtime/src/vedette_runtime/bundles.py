@@ -1,0 +1,122 @@
+"""Agents' updates, which intel and fleet both serve, each from its own tables."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Literal
+
+import msgspec
+
+from vedette_runtime.db.queries import Queries
+from vedette_runtime.settings import MIB, Settings, about
+from vedette_schema.feeds import FAMILIES, AgentConfig, Blocklists, Family, FamilyUpdate, RuleFile
+from vedette_schema.wire import Timestamp
+
+_VERSION = re.compile(r"v([0-9]{8})\.([0-9]{1,8})")
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+class BundleSettings(Settings, kw_only=True, frozen=True):
+    heartbeat_ms: Annotated[
+        int, about("The agents' heartbeat interval.", least=100, env="MANAGER_HEARTBEAT_TIMEOUT_MS")
+    ] = 60_000
+    agent_log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], about("What agents are told to log.")
+    ] = "info"
+    feed_cache_bytes: Annotated[int, about("For each kind of built feed, per worker.", least=1)] = (
+        64 * MIB
+    )
+
+    @property
+    def heartbeat_seconds(self) -> float:
+        """A whole number where it can be, for agents that read it as an integer."""
+        seconds, rest = divmod(self.heartbeat_ms, 1000)
+        return self.heartbeat_ms / 1000 if rest else seconds
+
+    @property
+    def agent_config(self) -> AgentConfig:
+        return AgentConfig(self.heartbeat_seconds, self.agent_log_level)
+
+
+def version(at: Timestamp) -> str:
+    """The day of a change and its millisecond. A counter would be used again after a restore."""
+    midnight = at.replace(hour=0, minute=0, second=0, microsecond=0)
+    return f"v{at:%Y%m%d}.{(at - midnight) // _MILLISECOND}"
+
+
+def version_time(text: str | None) -> Timestamp | None:
+    if not (parts := _VERSION.fullmatch(text or "")):
+        return None
+    try:
+        return Timestamp.parse(parts[1]) + int(parts[2]) * _MILLISECOND
+    except (ValueError, OverflowError):
+        return None
+
+
+class RuleRow(msgspec.Struct):
+    family: Family
+    id: str
+    name: str
+    content: str | None
+    added: bool
+
+
+class Lines(msgspec.Struct):
+    """Values joined by newlines, which PostgreSQL does faster than the event loop could."""
+
+    type: str
+    listed: bool
+    lines: str
+
+
+class Contents(msgspec.Struct):
+    rules: list[RuleRow]
+    lines: list[Lines]
+    # What is served of cut ranges. One may also be an entry of its own that has just left.
+    pieces: list[str]
+
+    def families(self) -> dict[Family, FamilyUpdate]:
+        updates = {family: FamilyUpdate(0, 0, 0, [], []) for family in FAMILIES}
+        for rule in self.rules:
+            update = updates[rule.family]
+            if rule.content is None:
+                update.removed += 1
+                update.removed_ids.append(rule.id)
+            else:
+                update.added += rule.added
+                update.updated += not rule.added
+                update.files.append(RuleFile(rule.id, rule.name, rule.content))
+        return updates
+
+    def blocklists(self, *, listed: bool) -> Blocklists:
+        values = {each.type: each.lines.split("\n") for each in self.lines if each.listed == listed}
+        addresses, kept = values.get("ip", []), set(() if listed else self.pieces)
+        if kept:
+            addresses = [each for each in addresses if each not in kept]
+        return Blocklists(addresses, values.get("domain", []), values.get("hash", []))
+
+
+async def read(db: Queries, entries: str, since: Timestamp | None) -> Contents:
+    """Everything, or what changed after `since`.
+
+    `entries` names a table or view with type, value, listed, pieces and listing_at. The rules
+    are in a table `rules`, whose deleted rows have no content.
+    """
+    rules = await db.all(
+        RuleRow,
+        f"""SELECT family, id, name, content, coalesce(added_at > %(since)s, true) AS added
+            FROM rules WHERE {"changed_at > %(since)s" if since else "content IS NOT NULL"}
+            ORDER BY family, id""",
+        since=since,
+    )
+    lines = await db.all(
+        Lines,
+        rf"""SELECT type, listed, string_agg(
+                    coalesce(CASE WHEN listed THEN array_to_string(pieces, E'\n') END, value), E'\n'
+                    ORDER BY value COLLATE "C") AS lines
+                FROM {entries} WHERE {"listing_at > %(since)s" if since else "listed"}
+                    AND type IN ('ip', 'domain', 'hash')
+                GROUP BY type, listed""",
+        since=since,
+    )
+    sql = f"SELECT unnest(pieces) FROM {entries} WHERE pieces IS NOT NULL AND listed"
+    return Contents(rules, lines, await db.values(sql) if since else [])
