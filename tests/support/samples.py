@@ -73,3 +73,13 @@ def real_data(name):
     if not (folder := os.environ.get("VEDETTE_TEST_DATA")):
         pytest.skip("VEDETTE_TEST_DATA does not name the folder of real feeds and logs")
     return Path(folder) / name
+
+
+def trap(*commands, attacker=None, **fields):
+    ran = [{"action": "command_executed", "data": {"command": each}} for each in commands]
+    return {
+        "trapId": "trap-1",
+        "attackerIp": attacker or fresh_ip(),
+        "honeypotType": "ssh",
+        "interactions": [{"action": "login_attempt", "data": {"username": "root"}}, *ran],
+    } | fields

@@ -147,7 +147,8 @@ BEHAVIOURS = (
     _known(
         "host-discovery",
         "T1082",
-        r"\b(uname|lscpu|lspci|nproc|nvidia-smi|uptime)\b|/proc/(cpuinfo|meminfo|version)|\bfree +-",
+        r"\b(uname|lscpu|lspci|nproc|nvidia-smi|uptime)\b"
+        r"|/proc/(cpuinfo|meminfo|version)|\bfree +-",
         "survey the host's system and hardware",
     ),
 )
