@@ -1,8 +1,9 @@
+import subprocess
 from contextlib import ExitStack
 
 import pytest
 
-from tests.support.stack import running_stack
+from tests.support.stack import VEDETTE, running_stack
 from vedette_client import Vedette
 
 
@@ -25,3 +26,23 @@ def connect(stack):
 @pytest.fixture
 def vedette(connect):
     return connect()
+
+
+@pytest.fixture
+def run(stack, tmp_path):
+    """Runs `vedette` in `tmp_path`, finding the stack as a user does: through its folder."""
+
+    def run(*arguments, stdin=b"", stderr=subprocess.PIPE, **variables):
+        done = subprocess.run(
+            [VEDETTE, *arguments],
+            cwd=tmp_path,
+            env={"VEDETTE_DIR": str(stack.dir), **variables},
+            input=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), (done.stderr or b"").decode()
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

@@ -156,6 +156,20 @@ def test_a_broken_stream_resumes_without_loss_or_repeats(stack, connect, vedette
     assert counts == [1, 2, 3]
 
 
+def test_a_stream_that_breaks_before_its_first_event_loses_nothing(stack, connect, vedette):
+    agent = new_agent(vedette, "web-4")
+    with (
+        relay(stack.url("fleet"), break_at=b'"count":7') as url,
+        closing(connect(fleet_url=url).fleet.stream()) as stream,
+    ):
+        next(stream)
+        report(vedette, agent, 7)
+        assert next(stream).name == "connected"
+        report(vedette, agent, 1)
+
+        assert next(reports_of(agent, stream)).read(dict)["count"] == 7
+
+
 def test_the_stream_ends_with_an_error_when_its_key_is_revoked(connect, vedette):
     key = vedette.account.create_key(NewKey("watcher", "viewer"))
     stream = connect(token=key.key).fleet.stream()

@@ -8,37 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.client.tables import table
 from tests.support.stack import VEDETTE
 from vedette_client.importing import PIECE_LINES
 from vedette_schema.account import NewKey
 
 COMMENTS = "# nothing here\n" * PIECE_LINES
-
-
-@pytest.fixture
-def run(stack, tmp_path):
-    """Runs `vedette` in `tmp_path`, finding the stack as a user does: through its folder."""
-
-    def run(*arguments, stdin=b"", stderr=subprocess.PIPE, **variables):
-        done = subprocess.run(
-            [VEDETTE, *arguments],
-            cwd=tmp_path,
-            env={"VEDETTE_DIR": str(stack.dir), **variables},
-            input=stdin,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-        )
-        done.stdout, done.stderr = done.stdout.decode(), (done.stderr or b"").decode()
-        assert "Traceback" not in done.stderr
-        return done
-
-    return run
-
-
-def table(done):
-    """The rows by their first cell, each as a mapping from heading to cell."""
-    headings, *lines = (re.split(r" {2,}", line) for line in done.stdout.splitlines())
-    return {row[0]: dict(zip(headings, row, strict=True)) for row in lines if len(row) > 1}
 
 
 def test_help_lists_the_verbs_of_every_package():

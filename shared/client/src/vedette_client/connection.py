@@ -3,7 +3,8 @@
 import ssl
 import threading
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import count
 from typing import Literal, TypeVar
 
 import httpx
@@ -47,8 +48,17 @@ class Connection:
         """Wait, and say whether the connection is still open."""
         return not self._closed.wait(seconds)
 
-    def get(self, path: str, kind: type[T]) -> T:
-        return unwrap(self.send("GET", path, repeat="harmless"), kind)
+    def get(self, path: str, kind: type[T], query: Query | None = None) -> T:
+        return unwrap(self.send("GET", path, repeat="harmless", query=query), kind)
+
+    def get_all(self, path: str, kind: type[T]) -> Iterator[T]:
+        """The items of every page of a collection."""
+        for page in count(1):
+            response = self.send("GET", path, repeat="harmless", query={"page": page, "limit": 100})
+            answer = decode(response, wire.Collection[kind])  # type: ignore[valid-type]
+            yield from answer.data
+            if page >= answer.pagination.pages:
+                return
 
     def post(self, path: str, body: wire.Wire | None, kind: type[T], *, repeat: Repeat) -> T:
         content = None if body is None else wire.encode(body)
@@ -72,7 +82,7 @@ class Connection:
             method, path, params=params, content=body, headers=headers
         )
         if repeat == "keyed":
-            request.headers["Idempotency-Key"] = str(uuid.uuid4())
+            request.headers.setdefault("Idempotency-Key", str(uuid.uuid4()))
         failures = 0
         while True:
             outcome = self._attempt(request, stream)
@@ -97,8 +107,12 @@ class Connection:
 
 def unwrap(response: httpx.Response, kind: type[T]) -> T:
     """The `data` of an envelope."""
+    return decode(response, wire.Success[kind]).data  # type: ignore[valid-type]
+
+
+def decode(response: httpx.Response, kind: type[T]) -> T:
     try:
-        return wire.decode(response.content, wire.Success[kind]).data  # type: ignore[valid-type]
+        return wire.decode(response.content, kind)
     except msgspec.DecodeError as error:
         raise ApiError.unexpected(response, str(error)) from None
 

@@ -11,6 +11,7 @@ from vedette_client.errors import ApiError
 from vedette_client.paths import segment
 from vedette_schema.fleet import (
     AgentEvent,
+    Connected,
     EventBatch,
     Heartbeat,
     Pulse,
@@ -45,6 +46,8 @@ class Fleet:
         while response:
             with closing(response), suppress(httpx.RequestError):
                 for event in sse.events(response.iter_bytes()):
+                    if not last_event_id and event.name == Connected.NAME:
+                        last_event_id = event.read(Connected).last_event_id
                     last_event_id = event.id or last_event_id
                     yield event
             response = self._reopen_stream(last_event_id)
@@ -63,7 +66,7 @@ class Fleet:
             try:
                 return self._open_stream(last_event_id)
             except ApiError as error:
-                if error.status and error.status < 500 and error.status != 429:
+                if not retries.is_passing(error.status):
                     raise
             failures += 1
         return None

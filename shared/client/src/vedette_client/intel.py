@@ -5,8 +5,25 @@ from typing import Literal
 
 from vedette_client.connection import Connection, unwrap
 from vedette_client.paths import segment
-from vedette_schema.intel import Category, ImportResult, Lookup, Submitted, Threat, ThreatBatch
+from vedette_schema import wire
+from vedette_schema.feeds import Family, FeedPage, RuleSummary, RuleText
+from vedette_schema.intel import (
+    Category,
+    CreatedOverride,
+    ImportResult,
+    Lookup,
+    NewOverride,
+    Retracted,
+    Retraction,
+    Submitted,
+    Threat,
+    ThreatBatch,
+    TrapReport,
+    TrapResult,
+)
 from vedette_schema.wire import Severity
+
+JSON = {"Content-Type": "application/json"}
 
 
 class Intel:
@@ -18,8 +35,40 @@ class Intel:
         batch = ThreatBatch(list(threats))
         return self._connection.post("/api/threats", batch, Submitted, repeat="keyed")
 
-    def lookup(self, value: str) -> Lookup:
-        return self._connection.get(f"/api/iocs/{segment(value)}", Lookup)
+    def report_trap(self, report: TrapReport, *, idempotency_key: str | None = None) -> TrapResult:
+        """With a key of the caller's own, it counts once even if the caller is restarted."""
+        headers = JSON | ({"Idempotency-Key": idempotency_key} if idempotency_key else {})
+        response = self._connection.send(
+            "POST", "/api/trap-intel", repeat="keyed", body=wire.encode(report), headers=headers
+        )
+        return unwrap(response, TrapResult)
+
+    def lookup(self, value: str, *, explain: bool = False) -> Lookup:
+        query = {"explain": "true" if explain else None}
+        return self._connection.get(f"/api/iocs/{segment(value)}", Lookup, query)
+
+    def allow(self, entry: NewOverride) -> CreatedOverride:
+        return self._connection.post("/api/allowlist", entry, CreatedOverride, repeat="never")
+
+    def retract(self, retraction: Retraction) -> Retracted:
+        return self._connection.post("/api/retractions", retraction, Retracted, repeat="never")
+
+    def changes(self, cursor: str | None = None, *, limit: int | None = None) -> FeedPage:
+        """One page of the change feed. After a 410, start again with no cursor and an empty set."""
+        return self._connection.get("/api/feeds/iocs", FeedPage, {"cursor": cursor, "limit": limit})
+
+    def list_rules(self) -> list[RuleSummary]:
+        return list(self._connection.get_all("/api/rules", RuleSummary))
+
+    def put_rule(self, family: Family, rule_id: str, rule: RuleText) -> RuleSummary:
+        path = f"/api/rules/{family}/{segment(rule_id)}"
+        response = self._connection.send(
+            "PUT", path, repeat="harmless", body=wire.encode(rule), headers=JSON
+        )
+        return unwrap(response, RuleSummary)
+
+    def delete_rule(self, family: Family, rule_id: str) -> None:
+        self._connection.send("DELETE", f"/api/rules/{family}/{segment(rule_id)}", repeat="never")
 
     def blocklist(
         self,

@@ -16,6 +16,11 @@ def backoff(failures: int) -> float:
     return min(MAX_DELAY, FIRST_DELAY * 2.0 ** min(failures - 1, 16)) * random.uniform(0.5, 1)
 
 
+def is_passing(status: int | None) -> bool:
+    """Whether a failure may end by itself. No status means that there was no answer."""
+    return status is None or status >= 500 or status == 429
+
+
 def delay_after(
     failure: httpx.Response | httpx.RequestError, failures: int, *, repeatable: bool
 ) -> float | None:

@@ -6,8 +6,12 @@ from pkgutil import resolve_name
 import click
 
 VERBS = {
+    "allow": "vedette_client.cli.allow:allow",
     "import": "vedette_client.cli.import_:import_",
     "lookup": "vedette_client.cli.lookup:lookup",
+    "retract": "vedette_client.cli.retract:retract",
+    "rules": "vedette_client.cli.rules:rules",
+    "trap": "vedette_client.cli.trap:trap",
 }
 
 

@@ -4,15 +4,16 @@ import click
 
 from vedette_client import ApiError
 from vedette_client.cli.connect import connect
-from vedette_client.cli.output import print_table, warn
-from vedette_schema.intel import Lookup
+from vedette_client.cli.output import print_table, say, warn
+from vedette_schema.intel import Explanation, Lookup
 
 HEADINGS = ("Value", "Type", "Reputation", "Status", "Listed", "Sightings", "Category", "Note")
 
 
 @click.command()
 @click.argument("values", metavar="VALUE...", nargs=-1, required=True)
-def lookup(values: tuple[str, ...]) -> None:
+@click.option("--explain", is_flag=True, help="Show the evidence behind each score.")
+def lookup(values: tuple[str, ...], explain: bool) -> None:
     """Show what is known of indicators.
 
     A VALUE is an address, range, domain, URL, hash, email address or CVE, defanged or not.
@@ -22,15 +23,32 @@ def lookup(values: tuple[str, ...]) -> None:
     with connect() as vedette:
         for value in values:
             try:
-                answers.append(vedette.intel.lookup(value))
+                answers.append(vedette.intel.lookup(value, explain=explain))
             except ApiError as error:
                 if error.status != 400:
                     raise
                 warn(f"Error: {error}")
     if answers:
         print_table(HEADINGS, map(_row, answers))
+    for answer in answers:
+        if answer.explanation:
+            _explain(answer.value, answer.explanation)
     if len(answers) < len(values):
         raise SystemExit(1)
+
+
+def _explain(value: str, explanation: Explanation) -> None:
+    say("")
+    say(f"{value}: {explanation.summary}")
+    if rows := [
+        (piece.reporter, piece.trust, piece.source, f"{piece.weight:.2f}", str(piece.last_report))
+        for piece in explanation.evidence
+    ]:
+        print_table(("Reporter", "Trust", "Source", "Weight", "Last report"), rows)
+    if (unshown := explanation.reporters - len(rows)) > 0:
+        say(f"Weaker reporters not shown: {unshown:,}")
+    if explanation.listed_until:
+        say(f"Listed until {explanation.listed_until}, unless it is reported again.")
 
 
 def _row(answer: Lookup) -> tuple[str | int | None, ...]:

@@ -1,0 +1,147 @@
+"""`vedette trap`"""
+
+import signal
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from vedette_client import ApiError, retries
+from vedette_client.cli.connect import connect
+from vedette_client.cli.output import print_table, printable, say, warn
+from vedette_client.cowrie.delivery import Delivery
+from vedette_client.cowrie.events import MAX_NAME
+from vedette_client.cowrie.intake import Intake
+from vedette_client.cowrie.state import State, open_state
+from vedette_client.environment import default_dir
+
+HEADINGS = ("Lines", "Bad lines", "Sent", "In campaigns", "Cut", "Refused", "Waiting", "Open")
+POLL_SECONDS = 0.5
+SECONDS_BETWEEN_LINES = 2
+# A session this silent has lost its closing event, as when Cowrie is killed.
+SILENT_SECONDS = 3600
+
+
+@click.group()
+def trap() -> None:
+    """Report what a honeypot saw."""
+
+
+@trap.command()
+@click.argument(
+    "paths",
+    metavar="FILE...",
+    nargs=-1,
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+)
+@click.option("--follow", is_flag=True, help="Keep reading as the log grows and is rotated.")
+@click.option("--historic", is_flag=True, help="Date each report by its session, not its receipt.")
+@click.option("--trap-id", help="The honeypot's name.  [default: the log's sensor]")
+@click.option(
+    "--state",
+    "state_path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to remember what was sent.  [default: cowrie.db in VEDETTE_DIR]",
+)
+def cowrie(
+    paths: tuple[Path, ...],
+    follow: bool,
+    historic: bool,
+    trap_id: str | None,
+    state_path: Path | None,
+) -> None:
+    """Send Cowrie's JSON log to intel, one report a session.
+
+    A FILE may be gzipped. Running again is safe: only what is new is sent.
+    """
+    if trap_id and not (trap_id.strip() and trap_id.isprintable() and len(trap_id) <= MAX_NAME):
+        raise click.BadParameter(
+            f"takes up to {MAX_NAME} characters of text", param_hint="--trap-id"
+        )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with connect() as vedette, _state(state_path or default_dir() / "cowrie.db") as state:
+        intake = Intake(state, warn, following=follow)
+        delivery = Delivery(state, vedette.intel, warn, trap_id=trap_id, historic=historic)
+        run = _Run(paths, state, intake, delivery)
+        try:
+            if follow:
+                with suppress(KeyboardInterrupt):
+                    run.follow()
+            else:
+                run.catch_up(dated_before=time.time() - SILENT_SECONDS)
+        finally:
+            run.summarise(historic)
+    if not follow and (intake.faults or delivery.totals.refused):
+        raise SystemExit(1)
+
+
+@contextmanager
+def _state(path: Path) -> Iterator[State]:
+    with ExitStack() as stack:
+        try:
+            yield stack.enter_context(open_state(path))
+        except (sqlite3.Error, OSError) as error:
+            cause = "another process is using it" if "locked" in str(error) else error
+            message = f"cannot keep state in {path}: {cause}. Choose another file with --state."
+            raise click.ClickException(printable(message)) from error
+
+
+class _Run:
+    def __init__(
+        self, paths: Sequence[Path], state: State, intake: Intake, delivery: Delivery
+    ) -> None:
+        self._paths = paths
+        self._state = state
+        self._intake = intake
+        self._delivery = delivery
+        self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
+
+    def catch_up(self, dated_before: float) -> None:
+        # Everything is read first, so that a session may cross files given in any order.
+        self._intake.read(self._paths, self._show_progress)
+        self._state.finish_sessions(
+            read_before=time.time() - SILENT_SECONDS, dated_before=dated_before
+        )
+        self._delivery.send_all(self._show_progress)
+
+    def follow(self) -> None:
+        for path in self._paths:
+            warn(f"Following {path}" if path.exists() else f"Waiting for {path} to appear")
+        failures = 0
+        while True:
+            try:
+                # The sensor's clock is not asked: a slow one would cut live sessions short.
+                self.catch_up(dated_before=0)
+                failures = 0
+            except ApiError as error:
+                if not retries.is_passing(error.status):
+                    raise
+                failures += 1
+                warn(f"{error}; {self._state.count_pending():,} waiting, and trying again")
+            time.sleep(retries.backoff(failures) if failures else POLL_SECONDS)
+
+    def summarise(self, historic: bool) -> None:
+        totals, waiting = self._delivery.totals, self._state.count_pending()
+        still_open = self._state.count_open()
+        read = (self._intake.lines, self._intake.bad_lines)
+        sent = (totals.sent, totals.in_campaigns, totals.cut, totals.refused)
+        print_table(HEADINGS, [(*read, *sent, waiting, still_open)])
+        if waiting or still_open:
+            say("Waiting and open sessions are kept for the next run.")
+        if totals.old and not historic:
+            say(
+                f"{totals.old:,} of the sessions were over 14 days old, but count as attacks of "
+                "today. --historic dates each by its own time."
+            )
+
+    def _show_progress(self) -> None:
+        if time.monotonic() >= self._next_line_at:
+            self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
+            warn(
+                f"{self._intake.lines:,} lines read, {self._delivery.totals.sent:,} sessions sent, "
+                f"{self._state.count_pending():,} waiting"
+            )

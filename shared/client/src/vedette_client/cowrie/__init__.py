@@ -1,0 +1,1 @@
+"""From Cowrie's JSON log to trap reports: `intake` fills the `state`, `delivery` empties it."""
