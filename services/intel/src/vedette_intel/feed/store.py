@@ -55,8 +55,9 @@ async def fold(tx: Transaction, after: int) -> Folded | None:
                     added_at = coalesce(ruled.added_at, rules.added_at)
                 FROM ruled WHERE (rules.family, rules.id) = (ruled.family, ruled.id))
             UPDATE folded SET seq = last.seq, id = last.id, at = last.at,
-                bundle_at = greatest(
-                    bundle_at, (SELECT max(listing_at) FROM changed), (SELECT max(at) FROM ruled)),
+                bundle_at = coalesce(
+                    greatest((SELECT max(listing_at) FROM changed), (SELECT max(at) FROM ruled)),
+                    bundle_at),
                 recut_at = greatest(recut_at, (SELECT max(recut_at) FROM changed))
             FROM (SELECT seq, id, at FROM next ORDER BY seq DESC LIMIT 1) last
             RETURNING {columns(Folded, "folded")}""",

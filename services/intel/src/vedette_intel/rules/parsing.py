@@ -16,25 +16,25 @@ _SIGMA_CORRELATION = ("title", "correlation.type")
 
 
 def check(family: Family, content: str) -> None:
-    if family == "yara":
-        _check_yara(content)
-    else:
+    if family != "yara":
         _check_yaml(family, content)
+    elif fault := _yara_fault(content):
+        raise fault
 
 
 def _broken(line: int, cause: str) -> Invalid:
     return Invalid(f"content: line {line}: {cause}", "invalid_rule")
 
 
-def _check_yara(content: str) -> None:
+def _yara_fault(content: str) -> Invalid | None:
+    """Not raised here: its traceback would take the compiler to a thread that cannot free it."""
     compiler = yara_x.Compiler(includes_enabled=False)
     try:
         compiler.add_source(content)
     except yara_x.CompileError:
         error = compiler.errors()[0]
-        raise _broken(error.get("line", 1), error["title"]) from None
-    if not any(True for _ in compiler.build()):
-        raise _broken(1, "holds no rule")
+        return _broken(error.get("line", 1), error["title"])
+    return None if any(True for _ in compiler.build()) else _broken(1, "holds no rule")
 
 
 def _check_yaml(family: Family, content: str) -> None:
@@ -49,7 +49,7 @@ def _check_yaml(family: Family, content: str) -> None:
         raise _broken(content.count("\n", 0, error.position) + 1, error.reason) from None
     except RecursionError:
         raise _broken(1, "is nested too deeply") from None
-    if not (documents := [each for each in documents if each.value]):
+    if not (documents := [each for each in documents if _is_filled(each)]):
         raise _broken(1, "holds no rule")
     for document in documents:
         correlates = family == "sigma" and _child(document, "correlation")
@@ -63,4 +63,8 @@ def _check_yaml(family: Family, content: str) -> None:
 
 def _child(node: yaml.Node, key: str) -> yaml.Node | None:
     pairs = node.value if isinstance(node, yaml.MappingNode) else []
-    return next((value for name, value in pairs if name.value == key and value.value), None)
+    return next((value for name, value in pairs if name.value == key and _is_filled(value)), None)
+
+
+def _is_filled(node: yaml.Node) -> bool:
+    return bool(node.value) and node.tag != "tag:yaml.org,2002:null"
