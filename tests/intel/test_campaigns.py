@@ -174,7 +174,7 @@ def test_real_honeypot_logs_give_one_backdoor_campaign_and_leave_the_idle_out(ma
     idle = {
         ip
         for ip, ran in commands.items()
-        if all(c.split()[0] in everyday and len(c) < 40 for c in ran)
+        if all(c.partition(" ")[0] in everyday and len(c) < 40 for c in ran)
     }
     settings = {"VEDETTE_INTEL_URL": world.workers["intel"][0].url, "VEDETTE_TOKEN": world.token}
     environment = (

@@ -11,6 +11,7 @@ from vedette_intel.campaigns.routes import routes as campaigns
 from vedette_intel.community.routes import routes as community
 from vedette_intel.feed.folding import Folder
 from vedette_intel.feed.routes import routes as feed
+from vedette_intel.feed.store import IS_FOLDED
 from vedette_intel.gate import IntelGate
 from vedette_intel.imports.routes import routes as imports
 from vedette_intel.indicators.lookup import Lookups
@@ -54,6 +55,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
         snapshot_members,
     ]
 
+    runtime.log_done = IS_FOLDED
     runtime.repeat("fold the log", folder.level, 1)
     runtime.every("sweep", 0.5, ageing.sweep)
     runtime.every("end overrides", 0.5, overrides.expire)

@@ -51,6 +51,8 @@ class Runtime:
         self.followers: list[Follower] = []
         # Called when the worker is told to stop, while requests are still being finished.
         self.on_stop: list[Callable[[], object]] = []
+        # A condition on the log's rows: those that the service itself no longer needs.
+        self.log_done = "true"
         self._parts: dict[type, Any] = {Runtime: self, Database: self.db, type(settings): settings}
         self._loops: list[Callable[[], Awaitable[None]]] = []
         self._wire()
@@ -61,7 +63,8 @@ class Runtime:
         self.repeat("share usage", self.meter.share, 1)
         self.repeat("audit reads", self.reads.flush, 1)
         self.every("prune usage", MINUTE, usage.prune)
-        self.retain("log", "at", timedelta(days=settings.log_days))
+        kept = timedelta(days=settings.log_days)
+        self.every("prune log", HOUR, lambda tx: prune(tx, "log", "at", kept, only=self.log_done))
         self.retain("audit", "at", timedelta(days=settings.audit_days), counted_by="org_id")
         self.retain("idempotency", "at", idempotency.KEPT)
         self.retain("credentials", "expires_at", timedelta(days=1))

@@ -9,6 +9,7 @@ from vedette_schema.events import IndicatorsChanged, RuleChanged
 from vedette_schema.wire import Timestamp
 
 _FOLDED = "seq, id, at, bundle_at, recut_at"
+IS_FOLDED = "seq <= (SELECT folded.seq FROM folded)"
 
 
 class Folded(msgspec.Struct, frozen=True):

@@ -8,7 +8,12 @@ PIECE = 5000
 
 
 async def prune(
-    tx: Transaction, table: str, column: str, age: timedelta, counted_by: str | None = None
+    tx: Transaction,
+    table: str,
+    column: str,
+    age: timedelta,
+    counted_by: str | None = None,
+    only: str = "true",
 ) -> bool:
     """Delete some rows older than `age`, and return whether more may be left.
 
@@ -16,7 +21,7 @@ async def prune(
     """
     keys = await tx.values(
         f"""DELETE FROM {table} WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM {table} WHERE {column} < %(before)s
+                SELECT ctid FROM {table} WHERE {column} < %(before)s AND {only}
                 ORDER BY {column} LIMIT {PIECE}))
             RETURNING {counted_by or "1"}""",
         before=tx.now - age,
