@@ -196,3 +196,21 @@ def test_real_honeypot_logs_give_one_backdoor_campaign_and_leave_the_idle_out(ma
     assert not idle & set().union(*campaigns)
     assert intel.get("/api/stats")["byType"]["ip"] == 1687
     assert "Unknown" not in intel.get("/api/query/mitre-heatmap")["tactics"]
+
+
+def test_allowlisting_the_only_trait_dissolves_the_campaign(intel):
+    payload = fresh_hash()
+    campaign = gang(intel, payloads=[payload])
+    intel.post("/api/allowlist", {"value": payload, "reason": "a harmless file"})
+    intel.refused(404, "GET", f"/api/campaigns/{campaign}")
+
+
+def test_a_retraction_takes_back_the_reporters_category_and_campaign(world, intel):
+    key, value = world.account.post("/api/keys", {"name": "wrong", "role": "reporter"}), fresh_ip()
+    submit(intel, threat(value, category="scanner", metadata={"campaign": fresh()}))
+    right = intel.lookup(value)["campaigns"]
+    submit(intel.using(key["key"]), threat(value, category="c2", metadata={"campaign": fresh()}))
+    intel.post("/api/retractions", {"reporter": key["id"], "reason": "wrong"})
+    found = intel.lookup(value)
+    assert (found["categories"], found["campaigns"]) == (["scanner"], right)
+    assert value not in intel.blocklist(category="c2")

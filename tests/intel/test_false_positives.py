@@ -117,3 +117,25 @@ def test_switching_a_part_of_the_protection_judges_what_is_stored_again(alone):
     intel = alone.start("intel", unprotect="special")
     alone.clock.advance(seconds=5)
     soon(lambda: intel.blocklist() == ["10.0.0.1"])
+
+
+def test_strangers_do_not_describe_a_pinned_value(world, intel):
+    stranger, value = intel.using(sign_up(world).token), fresh_ip()
+    lie = threat(value, category="phishing", metadata={"country": "KP"})
+    submit(stranger, lie)
+    intel.post("/api/pins", {"value": value, "reason": "an incident"})
+    submit(stranger, lie)
+    assert (intel.lookup(value)["categories"], intel.lookup(value)["metadata"]) == ([], {})
+
+
+def test_an_undoing_that_leaves_something_blocked_says_so(intel):
+    parent = f"{fresh()}.example"
+    names = [parent, f"a.{parent}", f"b.{parent}"]
+    submit(
+        intel, *(threat(name, "domain") for name in names), threat(f"http://a.{parent}/x", "url")
+    )
+    urls, above = allow(intel, names[1])["warnings"]
+    assert urls.startswith("1 listed URLs")
+    assert above.startswith(f"{parent} is listed")
+    (warning,) = intel.post("/api/retractions", {"value": names[2], "reason": "wrong"})["warnings"]
+    assert f"as a part of {parent}" in warning

@@ -1,4 +1,3 @@
-
 from tests.support.mirrors import UpdateMirror, blocklists
 from tests.support.samples import enrol, fresh, submit, threat
 

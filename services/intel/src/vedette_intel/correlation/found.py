@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 from collections import defaultdict
+from collections.abc import Sequence
 
 from vedette_intel.correlation import roster, store
 from vedette_intel.correlation.facts import (
@@ -119,8 +120,10 @@ async def _describe(tx: Transaction, campaign: Campaign) -> None:
     await roster.save(tx, campaign)
 
 
-async def retract(tx: Transaction, pairs: list[tuple[str, str]], unreported: list[str]) -> None:
-    """Undo what these pairs of indicator and reporter contributed to campaigns.
+async def retract(
+    tx: Transaction, pairs: Sequence[tuple[str, str | None]], unreported: list[str]
+) -> None:
+    """Undo what these pairs of indicator and reporter contributed. No reporter means any.
 
     `unreported` are the indicators that now have no evidence from outside the community.
     """

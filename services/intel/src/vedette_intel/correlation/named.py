@@ -5,6 +5,7 @@ from collections import defaultdict
 from vedette_intel.correlation import roster, store
 from vedette_intel.correlation.facts import Facts
 from vedette_intel.correlation.store import Campaign, Member
+from vedette_intel.indicators.record import Evidence
 from vedette_intel.reports import metadata
 from vedette_intel.reports.merging import Change
 from vedette_intel.reports.report import Report
@@ -24,9 +25,9 @@ async def observe(tx: Transaction, reported: list[tuple[Change, list[Report]]]) 
         for report in reports:
             if report.reporter.trust == "trusted" and "campaign" in report.metadata:
                 namings += [(name, change, report) for name in metadata.campaigns(report.metadata)]
-        # An import that repeats itself is no sign of life.
+        # An import that repeats itself, or a report of no weight, is no sign of life.
         if change.before and (
-            heard := [r for r in change.sighted if r.reporter.trust != "community"]
+            heard := [r for r in change.sighted if r.weight and r.reporter.trust != "community"]
         ):
             activity[change.after.id] = heard
     if not namings and not (activity and await store.memberships(tx, list(activity))):
@@ -67,3 +68,22 @@ async def _join(
         )
     for campaign_id, members in joining.items():
         await roster.admit(tx, touched[campaign_id], members)
+
+
+async def retract(tx: Transaction, deleted: list[Evidence], remaining: list[Evidence]) -> None:
+    """Take indicators out of the campaigns that only the deleted evidence named them in."""
+
+    def namings(evidence: list[Evidence]) -> set[tuple[str, str]]:
+        return {(roster.name_alias(n), e.indicator_id) for e in evidence for n in e.campaigns or ()}
+
+    if not (withdrawn := namings(deleted)):
+        return
+    await store.lock(tx)
+    upheld = namings(remaining)
+    ids = await store.aliased(tx, [alias for alias, _ in withdrawn | upheld])
+    gone, kept = (
+        {(ids.get(alias), each) for alias, each in pairs} for pairs in (withdrawn, upheld)
+    )
+    for campaign in (await store.campaigns(tx, list(set(ids.values())))).values():
+        await roster.expel(tx, campaign, [each for at, each in gone - kept if at == campaign.id])
+        await (roster.save if campaign.members else roster.dissolve)(tx, campaign)

@@ -1,5 +1,6 @@
 """SQL for changing campaigns. Take `lock` first: after any indicators, before anything deferred."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
@@ -213,14 +214,16 @@ async def shown_together(tx: Transaction, ones: list[str], others: list[str], le
     )
 
 
-async def unshow(tx: Transaction, pairs: list[tuple[str, str]]) -> list[KnownTrait]:
+async def unshow(tx: Transaction, pairs: Sequence[tuple[str, str | None]]) -> list[KnownTrait]:
     """Forget what reporters said of attackers, payloads or URLs. Returns the traits, recounted."""
     ids = await tx.values(
         """WITH pairs AS (SELECT p->>0 AS id, p->>1 AS who FROM json_array_elements(%(pairs)s) p),
                of_attackers AS (DELETE FROM showings USING pairs
-                   WHERE attacker_id = id AND reporter = who RETURNING trait_id),
+                   WHERE attacker_id = id AND reporter = coalesce(who, reporter)
+                   RETURNING trait_id),
                of_traits AS (DELETE FROM showings USING pairs
-                   WHERE trait_id = id AND reporter = who RETURNING trait_id)
+                   WHERE trait_id = id AND reporter = coalesce(who, reporter)
+                   RETURNING trait_id)
            TABLE of_attackers UNION TABLE of_traits""",
         pairs=records(pairs),
     )

@@ -97,8 +97,8 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
                 self.review_at = fades
 
 
-class Evidence(msgspec.Struct, gc=False):
-    """One reporter's weight on one indicator."""
+class Evidence(msgspec.Struct, gc=False, omit_defaults=True):
+    """One reporter's weight on one indicator, and the claims that a retraction must undo."""
 
     indicator_id: str
     reporter: str
@@ -107,3 +107,5 @@ class Evidence(msgspec.Struct, gc=False):
     level: Level
     source: str
     at: Timestamp
+    categories: list[Category] | None = None
+    campaigns: list[str] | None = None

@@ -37,6 +37,8 @@ CREATE TABLE evidence (
     level float8,
     source text NOT NULL,
     at timestamptz NOT NULL,
+    categories text[],
+    campaigns text[],
     PRIMARY KEY (indicator_id, reporter)
 );
 

@@ -1,5 +1,7 @@
 """Adding and ending allowlist entries and pins, with their effect on what is already stored."""
 
+from vedette_intel.correlation import found
+from vedette_intel.indicators import store as indicators
 from vedette_intel.indicators.record import Record
 from vedette_intel.protection import store
 from vedette_intel.protection.guard import Guard
@@ -10,7 +12,7 @@ from vedette_intel.reports.merging import Change
 from vedette_intel.reports.publishing import publish
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import NotFound
-from vedette_schema.indicators import Indicator
+from vedette_schema.indicators import Indicator, indicator_id, parents
 from vedette_schema.intel import CreatedOverride, Override
 from vedette_schema.wire import narrow
 
@@ -28,7 +30,7 @@ class Overrides:
         entry = await store.save(tx, kind, entry)
         protection = await self._guard.load(tx)
         changes = await _rejudge(tx, protection, await store.reached_by(tx, entry))
-        warnings = []
+        warnings = await _still_blocked(tx, entry) if kind == "allow" else []
         if kind == "pin":
             changes += await self._create_if_unknown(tx, protection, entry)
             if reason := protection.reason(entry.type, entry.value):
@@ -81,6 +83,21 @@ class Overrides:
         return [Change(None, record)] if await records.insert_or_lock(tx, [record]) else []
 
 
+async def _still_blocked(tx: Transaction, entry: Override) -> list[str]:
+    warnings = []
+    if urls := await store.count_listed_urls(tx, entry.value):
+        warnings.append(
+            f"{urls} listed URLs on {entry.value} stay listed. Allowlist each by itself."
+        )
+    above = parents(entry.value) if entry.type == "domain" else []
+    for parent in await indicators.find(tx, [indicator_id(each) for each in above], []):
+        if parent.listed:
+            warnings.append(
+                f"{parent.value} is listed, and whoever blocks its subdomains blocks this."
+            )
+    return warnings
+
+
 async def _rejudge(tx: Transaction, protection: Protection, ids: list[str]) -> list[Change]:
     changes, ids = [], sorted(ids)
     for start in range(0, len(ids), _AT_ONCE):
@@ -88,6 +105,11 @@ async def _rejudge(tx: Transaction, protection: Protection, ids: list[str]) -> l
             change = Change.to(stored)
             protection.judge(change.after)
             if change.after != stored:
+                if change.after.pinned and not stored.corroborated:
+                    # It enters the feeds, and what strangers said of it must not.
+                    change.after.categories, change.after.metadata = {}, {}
                 change.after.settle(tx.now)
                 changes.append(change)
+    if shielded := [c.after.id for c in changes if c.after.protection and c.after.corroborated]:
+        await found.retract(tx, [(each, None) for each in shielded], [])
     return changes

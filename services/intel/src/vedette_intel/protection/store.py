@@ -83,6 +83,16 @@ async def reached_by(tx: Transaction, entry: Override) -> list[str]:
     )
 
 
+async def count_listed_urls(tx: Transaction, host: str) -> int:
+    return int(
+        await tx.value(
+            """SELECT count(*) FROM relations JOIN indicators ON id = other_id
+               WHERE indicator_id = %(id)s AND relation = 'hosts' AND listed""",
+            id=indicator_id(host),
+        )
+    )
+
+
 async def ids_after(tx: Transaction, after: str) -> list[str]:
     sql = "SELECT id FROM indicators WHERE id > %(after)s ORDER BY id LIMIT 1000"
     return await tx.values(sql, after=after)

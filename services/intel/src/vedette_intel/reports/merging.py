@@ -40,7 +40,7 @@ class Change(msgspec.Struct, gc=False):
             record.categories, record.metadata = {}, {}
             record.first_seen = record.last_seen = record.expires_at = report.at
         repeated = report.refreshes and earlier is not None
-        if not (stranger and record.corroborated):
+        if not (stranger and record.in_feed):
             self._describe(report, repeated, metadata_limit)
             if report.weight or is_first:
                 self._extend_life(report.at)
@@ -90,6 +90,14 @@ class Change(msgspec.Struct, gc=False):
         evidence = Evidence(
             record.id, reporter.id, reporter.org_id, trust, level, report.source, at
         )
+        if earlier:
+            evidence.categories, evidence.campaigns = earlier.categories, earlier.campaigns
+        if report.category:
+            evidence.categories = list({*(evidence.categories or ()), report.category})
+        if "campaign" in report.metadata and trust == "trusted":
+            evidence.campaigns = list(
+                {*(evidence.campaigns or ()), *metadata.campaigns(report.metadata)}
+            )
         self.evidence[reporter.id] = evidence
         contribute(record, evidence)
 
@@ -119,7 +127,13 @@ def rescore(record: Record, evidence: list[Evidence], now: Timestamp) -> None:
     for each in evidence:
         contribute(record, each)
     vouching = [each for each in evidence if each.trust != "community"]
+    if record.corroborated and not vouching:
+        record.metadata = {}
     record.corroborated = bool(vouching)
+    claimed = {category for each in vouching or evidence for category in each.categories or ()}
+    if record.pinned and not vouching:
+        claimed.clear()
+    record.categories = {category: record.categories.get(category, 1) for category in claimed}
     latest = max((each.at for each in vouching or evidence), default=None)
     record.expires_at = expiry(latest, record) if latest else now
     record.settle(now)

@@ -88,7 +88,8 @@ def save_evidence(tx: Transaction, evidence: list[Evidence]) -> None:
             SELECT {EVIDENCE} FROM json_populate_recordset(NULL::evidence, %(rows)s)
             ON CONFLICT (indicator_id, reporter) DO UPDATE SET org_id = excluded.org_id,
                 trust = excluded.trust, level = excluded.level, source = excluded.source,
-                at = excluded.at""",
+                at = excluded.at, categories = excluded.categories,
+                campaigns = excluded.campaigns""",
         rows=records(evidence),
     )
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from vedette_intel.correlation import found
+from vedette_intel.correlation import found, named
 from vedette_intel.indicators.record import Evidence
 from vedette_intel.reports import store as records
 from vedette_intel.reports.merging import Change, rescore
@@ -24,13 +24,8 @@ async def retract(call: Call, target: store.Target, note: str) -> Retracted:
                 call.audit(tx, "delete", "retractions", note)
             if not (ids := await store.indicators_after(tx, target, after, _AT_ONCE)):
                 break
-            changes = await _take_back(tx, target, ids, result)
+            await _take_back(tx, target, ids, result)
         after = ids[-1]
-        if target.indicator_id and changes and changes[0].after.listed:
-            cause = "a pin" if changes[0].after.pinned else "other reporters' evidence"
-            result.warnings.append(
-                f"It is still listed, because of {cause}. Allowlisting ends that."
-            )
     if not result.evidence:
         result.warnings.append("No evidence that you may retract matches. See ?explain=true.")
     return result
@@ -38,11 +33,11 @@ async def retract(call: Call, target: store.Target, note: str) -> Retracted:
 
 async def _take_back(
     tx: Transaction, target: store.Target, ids: list[str], result: Retracted
-) -> list[Change]:
+) -> None:
     changes = [Change.to(record) for record in await records.lock(tx, ids)]
     deleted = await store.delete(tx, target, ids)
     left: defaultdict[str, list[Evidence]] = defaultdict(list)
-    for evidence in await store.remaining(tx, ids):
+    for evidence in (remaining := await store.remaining(tx, ids)):
         left[evidence.indicator_id].append(evidence)
     for change in changes:
         was_listed = change.after.listed
@@ -51,8 +46,8 @@ async def _take_back(
     if pairs := [
         (each.indicator_id, each.reporter) for each in deleted if each.trust != "community"
     ]:
+        await named.retract(tx, deleted, remaining)
         await found.retract(tx, pairs, [c.after.id for c in changes if not c.after.corroborated])
     publish(tx, changes)
     result.evidence += len(deleted)
     result.indicators += len(changes)
-    return changes

@@ -18,7 +18,12 @@ async def retract(call: Call, body: Retraction, lookups: Lookups) -> Retracted:
     """
     if body.value is None and body.reporter is None:
         raise Invalid("value or reporter: one of them is required")
-    value = None if body.value is None else (await lookups.resolve(body.value)).value
+    indicator = None if body.value is None else await lookups.resolve(body.value)
+    value = indicator.value if indicator else None
     target = Target(value and indicator_id(value), body.reporter, call.scope())
     note = f"{value or 'Everything'} from {body.reporter or 'every reporter'}: {body.reason}"
-    return await retracting.retract(call, target, note)
+    result = await retracting.retract(call, target, note)
+    if indicator and (now := await lookups.look_up(indicator, call.trusted)).listed:
+        cause = f"as a part of {now.covered_by}" if now.covered_by else "on other evidence or a pin"
+        result.warnings.append(f"It is still listed, {cause}. Allowlisting ends that.")
+    return result

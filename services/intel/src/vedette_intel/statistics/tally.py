@@ -57,7 +57,7 @@ def _place(tx: Transaction, created: Counter[Cell], record: Record, sign: int) -
 def _cells(report: Report, record: Record) -> list[Cell]:
     """Where a sighting counts. What the report does not say, or may not, the indicator says."""
     at, kind = hour(report.at), record.type
-    heard = report.reporter.trust != "community" or not record.corroborated
+    heard = report.reporter.trust != "community" or not record.in_feed
     cells: list[Cell] = [("all", at, kind, "")]
     if category := (heard and report.category) or record.category:
         cells.append(("category", at, kind, category))

@@ -7,75 +7,82 @@ from contextlib import suppress
 
 from vedette_schema.indicators import Indicator, InvalidIndicator, canonical, host_of, is_public
 
-# Programs that look around or keep house. Everyone runs them, so they link nobody.
-_EVERYDAY_WORDS = """
-    [ apt apt-get arch awk basename bash cat cd clear command curl-for-own-address cut date df
-    dir dmesg dmidecode do done du echo egrep else enable env exit export false fi file find for
-    free getconf getent grep groups head help history hostname hostnamectl id if ifconfig ip
-    last lastlog linuxshell locate logout ls lsb_release lsblk lscpu lsmod lsof lspci lsusb more
-    mount netstat nproc nvidia-smi passwd ping printenv printf ps pwd quit route sed set sh
-    shell show sleep sort ss stat su system tail test then top tr true type ulimit uname uniq
-    unset uptime users w wc whereis which who whoami xargs yum
-"""
-_EVERYDAY = frozenset(_EVERYDAY_WORDS.split())
-_WRAPPERS = frozenset(["sudo", "busybox", "nohup", "time", "timeout", "!"])
-_ADDRESS_SERVICES = (
-    r"(?:ifconfig\.(?:me|co|io)|ipinfo\.io|icanhazip\.com"
-    r"|ipify\.org|ip-api\.com|ident\.me|checkip\.amazonaws\.com)"
-)
-_ASKS_OWN_ADDRESS = re.compile(rf"\b(?:curl|wget)\b[^;|&\n]{{0,40}}{_ADDRESS_SERVICES}[^\s;|&]*")
-_IS_ADDRESS_SERVICE = re.compile(rf"(?:\A|\.){_ADDRESS_SERVICES}\Z")
-
 # Shorter than this, what is left of a script could be a coincidence.
 _SHORTEST_SCRIPT = 40
-# A line this long is a tool's signature, even if each program in it is an everyday one.
+# And this much of it must be more than fetching and running a file, which every botnet does.
+_OWN_LETTERS = 12
+# A line this long is a tool's signature, even if it only looks around.
 _SIGNATURE_LENGTH = 200
 
-_INNER_SHELL = re.compile(r"""\A\S*\b(?:ba)?sh +-c +(["'])(.*)\1\Z""", re.DOTALL)
+# Commands that change something. The rest only look around, as everyone does.
+_ACTS = re.compile(
+    r"""(?<!2)>>?+\ *+(?!/dev/null|&)
+    | \|\ *+(?:sudo\ )?(?:\S{0,20}/)?(?:(?:ba)?sh|perl|python[0-9]?)\b
+    | (?:\A|[;&|(\n]|\b(?:then|do|sudo|busybox|nohup)\b)\ *+(?:/usr)?(?:/s?bin/)?(?:
+        (?:chattr|chmod|chown|chpasswd|cp|dd|ftpget|insmod|kill|killall|ln|mkdir|mv|ncat|pkill|rm
+           |tar|tee|tftp|touch|useradd|usermod)\b
+        | (?:curl|wget|nc)\ (?!--?(?:version|help|V|h)\b)
+        | (?:sed\ -i|crontab\ (?!-l)|iptables\ (?!-L))
+        | (?:systemctl|service)\ [^;|&\n]{0,60}\b(?:stop|start|restart|enable|disable)\b
+        | (?:(?:ba)?sh|perl|python[0-9]?)\ (?:-[ce]\ |[\w./])
+        | \./ | /(?:tmp|var|dev/shm|root|home)/)""",
+    re.VERBOSE,
+)
+_BOILERPLATE = re.compile(
+    r"\b(?:bash|bin|busybox|cd|chmod|curl|dev|ftp|ftpget|get|https?|mnt|nohup|null|rm|root|run|sh"
+    r"|shm|tftp|tmp|var|wget|bins?)\b|[-+][\w-]+|://\S+|[^A-Za-z]"
+)
+_INNER_SHELL = re.compile(r"""\b(?:ba)?sh +-c +(?:"([^"]*)"|'([^']*)')""")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
-_SEPARATOR = re.compile(r"[;|\n`(){}]|(?<![>0-9])&")
-_WRITES = re.compile(r">>?+ *+(?!/dev/null|&)")
-_NEW_PASSWORD = re.compile(r"\becho\b[^|]{0,200}(?=\| *(?:sudo +)?(?:ch)?passwd)")
+_PASSWORD = re.compile(
+    r"(?<=\becho )[^|;]{0,200}(?=\| *(?:sudo +)?(?:ch)?passwd)|(?<= -p )(?![/.~$])[^\s;&|]+"
+)
+_MADE_UP_FILE = re.compile(r"(?:\./|\bchmod +\S{1,12} +(?:\S{0,80}/)?)([\w.-]{2,64})(?![\w./-])")
+_FILE_NAME = re.compile(r"[\w.-]+")
 _WORD = re.compile(r"[A-Za-z0-9+/=]{60,}|[A-Za-z0-9]+")
 _LOOKS_RANDOM = re.compile(r"[0-9]|[a-z][A-Z].*[a-z][A-Z]|(?i:[^aeiouy]{5})|\A[A-Z]{5,6}\Z")
 _SSH_KEY = re.compile(r"(?:ssh-(?:rsa|ed25519|dss)|ecdsa-sha2-nistp[0-9]+) +(AAAA[A-Za-z0-9+/]+=*)")
-_FETCH = re.compile(r"\b(?:wget|curl|fetch|lwp-download)\b([^;|&\n`)]*)")
-_TAKES_A_VALUE = frozenset(["-O", "-o", "-P", "-A", "-U", "-H", "-e", "-x", "-d", "--output"])
+
+# A fetch, its arguments, and the pipe that may follow.
+_FETCH = re.compile(r"\b(wget|curl)\b([^;|&\n`)]*)(\|[^;&\n]{0,200})?")
+_SAVES = re.compile(r" -[a-zA-Z]*[oO]| --(?:output|remote-name)|(?<!2)>")
+_DISCARDS = re.compile(r"O *-(?:\s|\Z)|[oO] */dev/null|--spider")
+_IS_EXECUTED = re.compile(r"""(?:sh +<\(|(?:-c|eval) +["']?\$\() *\Z""")
+_NOT_A_TARGET = frozenset(["-A", "-U", "-H", "-e", "-x", "-d", "--referer"])
+_OUTPUT = frozenset(["-O", "-o", "-P", "--output"])
 _TARGET = re.compile(r"(?:https?|ftp|tftp)://\S+|[\w.-]+\.[\w-]+(?::[0-9]+)?/\S*")
 
 
 def distinctive(commands: list[str]) -> str | None:
     """What sets a script apart, with its random parts masked. None for everyday commands."""
+    made_up = {name for command in commands for name in _MADE_UP_FILE.findall(command)}
     lines = []
-    for command in commands:
-        command = _ASKS_OWN_ADDRESS.sub("curl-for-own-address", command.strip())
-        command = inner[2] if (inner := _INNER_SHELL.match(command)) else command
-        masked = _mask(command)
-        if len(masked) >= _SIGNATURE_LENGTH or not _is_everyday(command):
+    for command in map(_unwrapped, commands):
+        masked = _mask(command, made_up)
+        deeds = _FETCH.sub(lambda fetch: fetch[0] if _is_kept(fetch) else "true", command)
+        if len(masked) >= _SIGNATURE_LENGTH or _ACTS.search(_QUOTED.sub("''", deeds)):
             lines.append(masked)
     script = "\n".join(dict.fromkeys(lines))
-    return script if len(script) >= _SHORTEST_SCRIPT else None
+    own = len(_BOILERPLATE.sub("", script))
+    return script if len(script) >= _SHORTEST_SCRIPT and own >= _OWN_LETTERS else None
 
 
-def _is_everyday(command: str) -> bool:
-    bare = _QUOTED.sub("''", command)
-    if _WRITES.search(bare):
-        return False
-    for part in _SEPARATOR.split(bare):
-        words = (word.rpartition("/")[2] for word in part.split() if "=" not in word)
-        program = next((w for w in words if w not in _WRAPPERS and w[:1].isalpha()), "true")
-        if program not in _EVERYDAY or (program in ("sh", "bash") and part.split()[1:]):
-            return False
-    return True
+def _unwrapped(command: str) -> str:
+    def inside(shell: re.Match[str]) -> str:
+        script = shell[1] or shell[2] or ""
+        return shell[0] if script.startswith("$(") else script
+
+    return _INNER_SHELL.sub(inside, command.strip())
 
 
-def _mask(command: str) -> str:
+def _mask(command: str, made_up: set[str]) -> str:
     """Addresses, numbers, made-up names and passwords vary between runs. Keys and blobs do not."""
 
     def mask(word: re.Match[str]) -> str:
         return "#" if len(word[0]) < 60 and _LOOKS_RANDOM.search(word[0]) else word[0]
 
-    masked = _WORD.sub(mask, _NEW_PASSWORD.sub("echo #", command))
+    named = _FILE_NAME.sub(lambda name: "#" if name[0] in made_up else name[0], command)
+    masked = _WORD.sub(mask, _PASSWORD.sub("#", named))
     return " ".join(re.sub(r"#(?:[.:]#)+", "#", masked).split())
 
 
@@ -89,18 +96,31 @@ def ssh_keys(commands: list[str]) -> list[str]:
     return fingerprints
 
 
-def fetched(commands: list[str]) -> list[str]:
+def fetched(commands: list[str], *, kept: bool) -> list[str]:
+    """The addresses whose answer is saved or run, or else those whose answer is only looked at."""
     targets = []
-    for arguments in (found for command in commands for found in _FETCH.findall(command)):
-        words = [word.strip("'\"") for word in arguments.split()]
+    for fetch in (found for command in commands for found in _FETCH.finditer(command)):
+        if _is_kept(fetch) != kept:
+            continue
+        words = [word.strip("'\"") for word in fetch[2].replace(">", " > ").split()]
         targets += [
             word
             for earlier, word in zip(["", *words], words, strict=False)
-            if (earlier not in _TAKES_A_VALUE or "://" in word)
+            if earlier not in _NOT_A_TARGET
+            and (earlier not in _OUTPUT or "://" in word)
             and "$" not in word
             and _TARGET.fullmatch(word)
         ]
     return targets
+
+
+def _is_kept(fetch: re.Match[str]) -> bool:
+    """Asking for one's own address, or testing the connection, links nobody."""
+    program, arguments, pipe = fetch[1], fetch[2], fetch[3] or ""
+    before = fetch.string[max(fetch.start() - 12, 0) : fetch.start()]
+    if _ACTS.search(pipe) or _IS_EXECUTED.search(before):
+        return True
+    return not _DISCARDS.search(arguments) and (program == "wget" or bool(_SAVES.search(arguments)))
 
 
 def download(text: str) -> Indicator | None:
@@ -110,6 +130,6 @@ def download(text: str) -> Indicator | None:
     except InvalidIndicator:
         return None
     host = host_of(url.value) if url else None
-    if host is None or _IS_ADDRESS_SERVICE.search(host.value):
+    if host is None:
         return None
     return url if host.type == "domain" or is_public(host.value) else None

@@ -34,12 +34,11 @@ def understand(report: TrapReport) -> Visit:
     hashes = [read("hash", text, f"payloads[{n}]") for n, text in enumerate(report.payloads)]
     payloads = list(dict.fromkeys(hashes))[:MAX_PAYLOADS]
     commands = _commands(report.interactions)
-    targets = [*_texts(report.interactions, "download", "url"), *scripts.fetched(commands)]
-    candidates = list(dict.fromkeys(targets))[: 5 * _MAX_URLS]
-    urls = list(dict.fromkeys(filter(None, map(scripts.download, candidates))))[:_MAX_URLS]
+    urls = _downloads(report.interactions, commands)
 
     ran_commands = any("command" in each.action.lower() for each in report.interactions)
     guessed = report.credentials or any("login" in e.action.lower() for e in report.interactions)
+    guessed = guessed or (ran_commands and report.honeypot_type == "ssh")
     intruded = ran_commands or bool(payloads)
     seen = [each for each in behaviours.seen_in(commands) if urls or each.tag != "downloader"]
     techniques = [behaviours.SHELL] * ran_commands + [each.technique for each in seen]
@@ -61,6 +60,17 @@ def understand(report: TrapReport) -> Visit:
         tags=[each.tag for each in seen],
         traits=traits,
     )
+
+
+def _downloads(interactions: list[Interaction], commands: list[str]) -> list[Indicator]:
+    def urls(targets: list[str]) -> list[Indicator]:
+        candidates = list(dict.fromkeys(targets))[: 5 * _MAX_URLS]
+        return list(filter(None, map(scripts.download, candidates)))
+
+    # A trap also logs a download for what was only looked at.
+    looked_at = urls(scripts.fetched(commands, kept=False))
+    logged = [url for url in urls(_texts(interactions, "download", "url")) if url not in looked_at]
+    return list(dict.fromkeys(logged + urls(scripts.fetched(commands, kept=True))))[:_MAX_URLS]
 
 
 def _texts(interactions: list[Interaction], action: str, *keys: str) -> list[str]:
