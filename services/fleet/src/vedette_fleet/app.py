@@ -4,27 +4,43 @@ from datetime import timedelta
 
 from vedette_fleet.agents import enrolment
 from vedette_fleet.agents.heartbeats import Heartbeats
+from vedette_fleet.agents.liveness import Liveness
 from vedette_fleet.agents.routes import routes as agents
 from vedette_fleet.gate import FleetGate
+from vedette_fleet.policies.routes import routes as policies
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.hub import Hub
 from vedette_fleet.stream.routes import routes as stream
 from vedette_fleet.threats.routes import routes as threats
+from vedette_fleet.updates.replica import IntelReplica
+from vedette_fleet.updates.routes import routes as updates
+from vedette_fleet.updates.serving import Updates
+from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 
 
 def wire(runtime: Runtime, settings: FleetSettings) -> None:
+    db, liveness = runtime.db, Liveness(settings)
+    bundles = Updates(db, runtime.follow(IntelReplica()), settings)
     runtime.gate = FleetGate(settings)
-    runtime.provide(Heartbeats(runtime.db, settings), Hub(runtime, settings))
+    runtime.provide(Heartbeats(db, settings), Hub(runtime, settings), bundles)
     runtime.owner.sections.append(enrolment.snapshot)
-    runtime.retain("threats", "timestamp", timedelta(days=settings.event_days), counted_by="org_id")
+
+    runtime.every("liveness", liveness.period, liveness.sweep)
+    runtime.every("remove abandoned agents", HOUR, liveness.remove_abandoned)
+    runtime.every("announce updates", 1, bundles.announce)
+    runtime.every("forget removals", HOUR, bundles.forget_removals)
+    kept = timedelta(days=settings.event_days)
+    runtime.retain("threats", "received_at", kept, counted_by="org_id")
+    runtime.retain("receipts", "at", kept)
+    runtime.retain("outages", "ended", timedelta(days=settings.offline_days))
 
 
 service = Service(
     "fleet",
     "Guard agents, their policies and events, and the live stream.",
     FleetSettings,
-    [agents, threats, stream],
+    [agents, threats, policies, updates, stream],
     wire,
 )

@@ -19,3 +19,11 @@ class FleetSettings(BundleSettings, kw_only=True, frozen=True):
     ] = 20
     keepalive_seconds: Annotated[float, about("Between a stream's keepalives.", least=0.1)] = 30
     event_days: Annotated[int, about("How long events are kept.", least=1, most=MAX_DAYS)] = 90
+    max_rules: Annotated[int, about("Rules in a policy.", least=1)] = 500
+    offline_days: Annotated[
+        int, about("An agent that is silent for so long is removed.", least=1, most=MAX_DAYS)
+    ] = 30
+    max_full_downloads: Annotated[int, about("Full updates under way, per worker.", least=1)] = 16
+    announce_seconds: Annotated[
+        float, about("Least time between two `bundle_updated`.", least=0, most=86_400)
+    ] = 30

@@ -31,9 +31,9 @@ from vedette_intel.settings import IntelSettings
 from vedette_intel.sightings.routes import routes as sightings
 from vedette_intel.statistics.routes import routes as statistics
 from vedette_intel.traps.routes import routes as traps
-from vedette_intel.updates.bundles import Bundles
 from vedette_intel.updates.routes import routes as updates
 from vedette_intel.updates.store import snapshot as snapshot_listed
+from vedette_runtime.bundles import Bundles
 from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
@@ -45,7 +45,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     ledger, overrides = Ledger(guard, places, settings), Overrides(guard, places)
     runtime.gate = IntelGate(settings, db.clock)
     runtime.provide(ledger, overrides, folder, Lookups(db, guard))
-    runtime.provide(Blocklists(db, settings), Bundles(db, folder, settings))
+    runtime.provide(Blocklists(db, settings), Bundles(db, "bundle_entries", settings))
 
     runtime.follow(FleetReplica(ledger))
     runtime.owner.sections += [

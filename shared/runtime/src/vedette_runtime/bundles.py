@@ -1,15 +1,27 @@
 """Agents' updates, which intel and fleet both serve, each from its own tables."""
 
+import asyncio
 import re
 from datetime import timedelta
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import msgspec
 
+from vedette_runtime.cache import Cache
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.settings import MIB, Settings, about
-from vedette_schema.feeds import FAMILIES, AgentConfig, Blocklists, Family, FamilyUpdate, RuleFile
-from vedette_schema.wire import Timestamp
+from vedette_runtime.web.documents import Document
+from vedette_schema.feeds import (
+    FAMILIES,
+    AgentConfig,
+    AgentUpdate,
+    Blocklists,
+    Family,
+    FamilyUpdate,
+    RuleFile,
+)
+from vedette_schema.wire import Success, Timestamp, Wire, encode
 
 _VERSION = re.compile(r"v([0-9]{8})\.([0-9]{1,8})")
 _MILLISECOND = timedelta(milliseconds=1)
@@ -37,6 +49,7 @@ class BundleSettings(Settings, kw_only=True, frozen=True):
         return AgentConfig(self.heartbeat_seconds, self.agent_log_level)
 
 
+@lru_cache(maxsize=16)  # every heartbeat asks
 def version(at: Timestamp) -> str:
     """The day of a change and its millisecond. A counter would be used again after a restore."""
     midnight = at.replace(hour=0, minute=0, second=0, microsecond=0)
@@ -95,7 +108,7 @@ class Contents(msgspec.Struct):
         return Blocklists(addresses, values.get("domain", []), values.get("hash", []))
 
 
-async def read(db: Queries, entries: str, since: Timestamp | None) -> Contents:
+async def _read(db: Queries, entries: str, since: Timestamp | None) -> Contents:
     """Everything, or what changed after `since`.
 
     `entries` names a table or view with type, value, listed, pieces and listing_at. The rules
@@ -120,3 +133,45 @@ async def read(db: Queries, entries: str, since: Timestamp | None) -> Contents:
     )
     sql = f"SELECT unnest(pieces) FROM {entries} WHERE pieces IS NOT NULL AND listed"
     return Contents(rules, lines, await db.values(sql) if since else [])
+
+
+class UpdateQuery(Wire):
+    current_version: str | None = None
+    agent_id: str | None = None
+
+
+class Span(msgspec.Struct, frozen=True):
+    """From the version that an agent holds, or from nothing, to the present one."""
+
+    since: Timestamp | None
+    until: Timestamp
+    stale_since: Timestamp | None = None
+
+
+class Bundles:
+    """Builds an update once for all the agents that hold the same version."""
+
+    def __init__(self, db: Queries, entries: str, settings: BundleSettings) -> None:
+        self._db = db
+        self._entries = entries
+        self._config = settings.agent_config
+        cache = Cache(self._build, lambda _: 0, settings.feed_cache_bytes, lambda built: built.size)
+        self.get = cache.get
+
+    async def _build(self, span: Span) -> Document:
+        """What is read may be newer than the version. The next delta then says it again."""
+        contents = await _read(self._db, self._entries, span.since)
+
+        def render() -> Document:
+            update = AgentUpdate(
+                version(span.until),
+                span.since is None,
+                contents.families(),
+                contents.blocklists(listed=True),
+                contents.blocklists(listed=False),
+                self._config,
+                span.stale_since,
+            )
+            return Document.of(encode(Success(True, update)), "application/json")
+
+        return await asyncio.to_thread(render)

@@ -93,3 +93,4 @@ class AgentUpdate(Wire):
     iocs: Blocklists
     removed_iocs: Blocklists
     config: AgentConfig
+    stale_since: Timestamp | None = None  # set by a fleet that has lost touch with intel

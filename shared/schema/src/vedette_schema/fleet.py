@@ -7,6 +7,7 @@ from msgspec import Meta, field
 from vedette_schema.events import Event
 from vedette_schema.wire import (
     Confidence,
+    FreeText,
     Name,
     Object,
     Percent,
@@ -16,6 +17,7 @@ from vedette_schema.wire import (
     org_id_field,
 )
 
+SummaryPeriod = Literal["1h", "6h", "24h", "7d", "30d"]
 AgentStatus = Literal["online", "stale", "offline"]
 
 
@@ -46,11 +48,32 @@ class Registered(Agent, kw_only=True):
     heartbeat_interval: float
 
 
+class AgentDetail(Agent, kw_only=True):
+    """`recentThreats` covers 24 hours. The policy version is as confirmed, else as fetched."""
+
+    cpu: float | None
+    memory: float | None
+    uptime: float | None
+    recent_threats: int
+    active_policy_version: str | None
+    policy_error: str | None
+    bundle_version: str | None
+
+
+class Retagging(Wire):
+    tags: list[Name]
+
+
 class Heartbeat(Wire):
+    """The last three say what the agent really runs."""
+
     uptime: Annotated[float, Meta(ge=0, le=1e12)] | None = None
     cpu: Percent | None = None
     memory: Percent | None = None
     version: Name | None = None
+    policy_version: Name | None = None
+    policy_error: FreeText | None = None
+    bundle_version: Name | None = None
 
 
 class Pulse(Wire):
@@ -61,6 +84,7 @@ class Pulse(Wire):
     last_heartbeat: Timestamp
     pending_policies: int
     heartbeat_interval: float
+    bundle_version: str
 
 
 class AgentEvent(Wire):
@@ -81,6 +105,46 @@ class Received(Wire):
     received: int
     event_ids: list[str]
     warnings: list[str] = []
+
+
+class ThreatEvent(Wire, kw_only=True):
+    id: str
+    org_id: str = field(name="org_id")
+    agent_id: str
+    hostname: str
+    type: str
+    severity: Severity
+    confidence: float | None
+    details: Object
+    timestamp: Timestamp
+    received_at: Timestamp
+    sigma_rule_id: str | None
+
+
+class ThreatFeed(Wire):
+    events: list[ThreatEvent]
+    next_cursor: str
+    has_more: bool
+
+
+class TopAgent(Wire):
+    agent_id: str
+    hostname: str
+    count: int
+
+
+class TopAddress(Wire):
+    ip: str
+    count: int
+
+
+class ThreatSummary(Wire, kw_only=True):
+    period: SummaryPeriod
+    total: int
+    by_severity: dict[str, int]
+    by_type: dict[str, int]
+    top_agents: list[TopAgent]
+    top_source_ips: list[TopAddress]
 
 
 class Connected(Event):
@@ -107,3 +171,31 @@ class ThreatsReported(Event):
     hostname: str
     count: int
     max_severity: Severity
+
+
+class AgentOffline(Event):
+    NAME = "agent_offline"
+    agent_id: str
+    hostname: str
+    last_seen: Timestamp
+
+
+class AgentRetagged(Event):
+    NAME = "agent_retagged"
+    agent_id: str
+    hostname: str
+    tags: list[str]
+
+
+class CampaignMatch(Event):
+    NAME = "campaign_match"
+    agent_id: str
+    hostname: str
+    value: str
+    campaign_id: str
+    campaign_name: str
+
+
+class BundleUpdated(Event):
+    NAME = "bundle_updated"
+    version: str

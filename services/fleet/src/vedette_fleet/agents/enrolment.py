@@ -6,6 +6,7 @@ import secrets
 import msgspec
 
 from vedette_fleet.agents import store
+from vedette_fleet.policies import store as policies
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.access import store as access
 from vedette_runtime.access import tokens
@@ -76,6 +77,7 @@ async def enrol(
         randomness=_derive(salt, call),
     )
     await store.insert(tx, agent, call.address, salt)
+    await policies.start_counting(tx, agent.id)
     await access.save_credentials(tx, [msgspec.structs.replace(key, id=agent.id)])
     tx.emit(AgentsChanged([AgentState(agent.id, org.id)]))
     call.audit(tx, "create", "agents", f"{agent.id}: {agent.hostname}", org.id)

@@ -5,8 +5,10 @@ from vedette_fleet.agents.enrolment import unknown_agent
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
 from vedette_runtime.batching import Batcher
+from vedette_runtime.bundles import version
 from vedette_runtime.db.pool import Database
 from vedette_schema.fleet import AgentOnline, Pulse
+from vedette_schema.wire import Timestamp
 
 
 class Heartbeats:
@@ -28,9 +30,11 @@ class Heartbeats:
                 if agent.returned:
                     event = AgentOnline(agent.id, agent.hostname, agent.ip)
                     tx.emit(event, about_agent(agent.org_id, agent.id))
-        return [
-            Pulse(beat.id, "online", tx.now, 0, self._interval)
-            if beat.id in agents and beat.within in (None, agents[beat.id].org_id)
-            else None
-            for beat in beats
-        ]
+        return [self._pulse(beat, agents.get(beat.id), tx.now) for beat in beats]
+
+    def _pulse(self, beat: store.Beat, agent: store.Beaten | None, now: Timestamp) -> Pulse | None:
+        if agent is None or beat.within not in (None, agent.org_id):
+            return None
+        return Pulse(
+            beat.id, "online", now, agent.pending, self._interval, version(agent.bundle_at)
+        )

@@ -2,14 +2,41 @@ from msgspec.structs import asdict
 
 from vedette_fleet.agents import enrolment, store
 from vedette_fleet.agents.heartbeats import Heartbeats
+from vedette_fleet.policies import store as policies
 from vedette_fleet.settings import FleetSettings
+from vedette_fleet.stream.audience import about_agent
+from vedette_runtime.db.queries import Window
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.paging import PagedInOrg
+from vedette_runtime.web.paging import InOrg, Limit, Paged
 from vedette_runtime.web.routing import Routes
-from vedette_schema.fleet import Agent, Heartbeat, Pulse, Registered, Registration
-from vedette_schema.wire import Collection, Message
+from vedette_schema.fleet import (
+    Agent,
+    AgentDetail,
+    AgentRetagged,
+    AgentStatus,
+    Heartbeat,
+    Pulse,
+    Registered,
+    Registration,
+    Retagging,
+)
+from vedette_schema.wire import Collection, Message, Positive
 
 routes = Routes("Agents")
+_UNPAGED = Window(1, 10_000)
+
+
+class AgentQuery(InOrg):
+    status: AgentStatus | None = None
+    hostname: str | None = None
+    tag: list[str] = []
+    page: Positive | None = None
+    limit: Limit | None = None
+
+    @property
+    def window(self) -> Window:
+        given = {name: value for name in ("page", "limit") if (value := getattr(self, name))}
+        return Paged(**given).window if given else _UNPAGED
 
 
 @routes.post("/api/agents/register", allow="enroller", rate="write", idempotent=True)
@@ -32,9 +59,37 @@ async def heartbeat(call: Call, agent_id: str, body: Heartbeat, heartbeats: Hear
 
 
 @routes.get("/api/agents", allow="viewer", rate="list")
-async def list_agents(call: Call, query: PagedInOrg) -> Collection[Agent]:
-    """List the agents, newest first."""
-    return await store.page(call.db, call.scope(query.org_id), query.window)
+async def list_agents(call: Call, query: AgentQuery) -> Collection[Agent]:
+    """List agents, newest first: up to 10,000 unless `page` or `limit` is given.
+
+    An agent must have every `tag` that is named.
+    """
+    org_id = call.scope(query.org_id)
+    return await store.page(call.db, org_id, query.status, query.hostname, query.tag, query.window)
+
+
+@routes.get("/api/agents/{agent_id}", allow="viewer", rate="lookup")
+async def get_agent(call: Call, agent_id: str) -> AgentDetail:
+    """Show an agent, with its load and what it runs."""
+    agent = await store.detail(call.db, agent_id, call.now)
+    if agent is None or not call.sees(agent.org_id):
+        raise enrolment.unknown_agent()
+    return agent
+
+
+@routes.patch("/api/agents/{agent_id}", allow="admin", rate="write")
+async def retag_agent(
+    call: Call, agent_id: str, body: Retagging, settings: FleetSettings
+) -> AgentDetail:
+    """Replace an agent's tags, which may give it another policy."""
+    tags = enrolment.checked_tags(body.tags, settings)
+    async with call.db.transaction() as tx:
+        agent = await enrolment.find(tx, call, agent_id)
+        await store.retag(tx, agent_id, tags)
+        await policies.note_retagging(tx, agent_id)
+        tx.emit(AgentRetagged(agent_id, agent.hostname, tags), about_agent(agent.org_id, agent_id))
+        call.audit(tx, "update", "agents", f"{agent_id}: tags {', '.join(tags)}", agent.org_id)
+    return await get_agent(call, agent_id)
 
 
 @routes.delete("/api/agents/{agent_id}", allow="admin", rate="write")

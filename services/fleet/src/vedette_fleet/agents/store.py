@@ -2,13 +2,15 @@
 
 import msgspec
 
+from vedette_fleet.policies.store import PENDING
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import AgentState
-from vedette_schema.fleet import Agent
-from vedette_schema.wire import Collection
+from vedette_schema.fleet import Agent, AgentDetail, AgentStatus
+from vedette_schema.wire import Collection, Timestamp
 
 AGENT = columns(Agent)
+_LAST_SEEN = "coalesce(last_heartbeat, registered_at)"
 
 
 class Beat(msgspec.Struct, gc=False):
@@ -19,6 +21,9 @@ class Beat(msgspec.Struct, gc=False):
     cpu: float | None
     memory: float | None
     version: str | None
+    policy_version: str | None
+    policy_error: str | None
+    bundle_version: str | None
 
 
 class Beaten(msgspec.Struct, gc=False):
@@ -27,6 +32,20 @@ class Beaten(msgspec.Struct, gc=False):
     hostname: str
     ip: str
     returned: bool
+    pending: int
+    bundle_at: Timestamp
+
+
+class Silent(msgspec.Struct):
+    id: str
+    org_id: str
+    hostname: str
+    last_seen: Timestamp
+
+
+class Outage(msgspec.Struct):
+    began: Timestamp
+    ended: Timestamp
 
 
 async def insert(tx: Transaction, agent: Agent, connects_from: str, key_salt: bytes) -> None:
@@ -67,10 +86,11 @@ async def beat(tx: Transaction, beats: list[Beat]) -> list[Beaten]:
     """Rows are locked in the order of their ids, so that workers cannot deadlock."""
     return await tx.all(
         Beaten,
-        """WITH beat AS (
+        f"""WITH beat AS (
                SELECT given.*, status <> 'online' OR last_heartbeat IS NULL AS returned
                FROM json_to_recordset(%(beats)s) AS given (id text, within text,
-                   connects_from text, uptime float8, cpu float8, memory float8, version text)
+                   connects_from text, uptime float8, cpu float8, memory float8, version text,
+                   policy_version text, policy_error text, bundle_version text)
                JOIN agents ON agents.id = given.id AND org_id = coalesce(within, org_id)
                ORDER BY agents.id FOR NO KEY UPDATE OF agents)
            UPDATE agents SET status = 'online', last_heartbeat = %(now)s, key_salt = NULL,
@@ -78,9 +98,14 @@ async def beat(tx: Transaction, beats: list[Beat]) -> list[Beaten]:
                uptime = coalesce(beat.uptime, agents.uptime),
                cpu = coalesce(beat.cpu, agents.cpu),
                memory = coalesce(beat.memory, agents.memory),
-               version = coalesce(beat.version, agents.version)
+               version = coalesce(beat.version, agents.version),
+               bundle_version = coalesce(beat.bundle_version, agents.bundle_version),
+               confirmed_version = coalesce(beat.policy_version, confirmed_version),
+               policy_error = CASE WHEN coalesce(beat.policy_version, beat.policy_error) IS NULL
+                   THEN agents.policy_error ELSE nullif(left(beat.policy_error, 1000), '') END
            FROM beat WHERE agents.id = beat.id
-           RETURNING agents.id, org_id, hostname, ip, returned""",
+           RETURNING agents.id, org_id, hostname, ip, returned, {PENDING} AS pending,
+               (SELECT at FROM bundle) AS bundle_at""",
         beats=records(beats),
         now=tx.now,
     )
@@ -109,12 +134,90 @@ async def states_after(db: Queries, after: str) -> list[AgentState]:
     )
 
 
-async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Agent]:
+async def page(
+    db: Queries,
+    org_id: str | None,
+    status: AgentStatus | None,
+    hostname: str | None,
+    tags: list[str],
+    window: Window,
+) -> Collection[Agent]:
+    where = (
+        Where()
+        .equal(status=status)
+        .given("lower(hostname) = lower(%(hostname)s)", hostname=hostname)
+        .given("tags @> %(tags)s::text[]", tags=tags or None)
+    )
+    total = None if where else await db.total("agents", org_id)
     return await db.page(
         Agent,
         select=AGENT,
         source="agents",
-        where=Where().equal(org_id=org_id),
+        where=where.equal(org_id=org_id),
         order="registered_at DESC, id DESC",
         window=window,
+        total=total,
     )
+
+
+async def detail(db: Queries, agent_id: str, now: Timestamp) -> AgentDetail | None:
+    return await db.one(
+        AgentDetail,
+        f"""SELECT {AGENT}, cpu, memory, uptime, policy_error, bundle_version,
+                coalesce(confirmed_version, 'v' || fetched_version) AS active_policy_version,
+                (SELECT count(*) FROM threats WHERE agent_id = agents.id
+                 AND timestamp >= %(now)s - interval '24 hours') AS recent_threats
+            FROM agents WHERE id = %(id)s""",
+        id=agent_id,
+        now=now,
+    )
+
+
+async def retag(tx: Transaction, agent_id: str, tags: list[str]) -> None:
+    await tx.execute("UPDATE agents SET tags = %(tags)s WHERE id = %(id)s", id=agent_id, tags=tags)
+
+
+async def demote(
+    tx: Transaction, old: AgentStatus, new: AgentStatus, silent_since: Timestamp, limit: int
+) -> list[Silent]:
+    """An agent whose heartbeat is being stored just now is passed over."""
+    return await tx.all(
+        Silent,
+        f"""UPDATE agents SET status = %(new)s WHERE id = ANY (ARRAY(
+                SELECT id FROM agents WHERE status = %(old)s AND {_LAST_SEEN} < %(since)s
+                LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED))
+            RETURNING id, org_id, hostname, {_LAST_SEEN} AS last_seen""",
+        old=old,
+        new=new,
+        since=silent_since,
+        limit=limit,
+    )
+
+
+async def offline_since(tx: Transaction, before: Timestamp, limit: int) -> list[str]:
+    return await tx.values(
+        f"""SELECT id FROM agents WHERE status = 'offline' AND {_LAST_SEEN} < %(before)s
+            LIMIT %(limit)s FOR UPDATE SKIP LOCKED""",
+        before=before,
+        limit=limit,
+    )
+
+
+async def note_running(tx: Transaction) -> Timestamp:
+    """Returns when fleet was last seen running before now."""
+    seen_at: Timestamp = await tx.value(
+        """UPDATE uptime SET seen_at = greatest(uptime.seen_at, %(now)s) FROM uptime earlier
+           RETURNING earlier.seen_at""",
+        now=tx.now,
+    )
+    return seen_at
+
+
+async def add_outage(tx: Transaction, outage: Outage) -> None:
+    await tx.execute(
+        "INSERT INTO outages VALUES (%(began)s, %(ended)s)", **msgspec.structs.asdict(outage)
+    )
+
+
+async def recent_outages(tx: Transaction) -> list[Outage]:
+    return await tx.all(Outage, "SELECT began, ended FROM outages ORDER BY ended DESC LIMIT 100")

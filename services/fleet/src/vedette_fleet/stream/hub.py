@@ -15,6 +15,7 @@ from vedette_runtime.log import store as log
 from vedette_runtime.log.bus import events_subject
 from vedette_runtime.runtime import Runtime
 from vedette_schema.events import Audience, Entry, Position
+from vedette_schema.fleet import AgentRetagged
 from vedette_schema.wire import decode
 
 # Connections that streams may not take, so that requests are still answered.
@@ -102,7 +103,13 @@ class Hub:
         self._position = entry.position
         if entry.audience:
             data = frame(entry.type, bytes(entry.body), entry.seq)
+            retagged = entry.read(AgentRetagged)
             for reader in self._candidates(entry.audience):
+                if (
+                    isinstance(retagged, AgentRetagged)
+                    and reader.view.agent_id == retagged.agent_id
+                ):
+                    reader.view.tags = frozenset(retagged.tags)
                 if reader.wants(entry.seq, entry.type, entry.audience):
                     reader.push(data)
 

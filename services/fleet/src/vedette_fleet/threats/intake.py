@@ -6,14 +6,17 @@ from vedette_fleet.agents import store as agents
 from vedette_fleet.stream.audience import about_agent
 from vedette_fleet.threats import store
 from vedette_fleet.threats.mentions import Mentions, reports
+from vedette_fleet.updates.store import active_campaigns
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.log.chunks import chunks
 from vedette_schema.access import Organisation
 from vedette_schema.events import AgentReport, ReportsShared
-from vedette_schema.fleet import Agent, AgentEvent, Received, ThreatsReported
+from vedette_schema.fleet import Agent, AgentEvent, CampaignMatch, Received, ThreatsReported
 from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import SEVERITIES, not_after
+
+_MAX_MATCHES = 100
 
 
 async def take(
@@ -48,6 +51,10 @@ async def take(
         worst = max((event.severity for event, _, _ in fresh), key=SEVERITIES.index)
         announcement = ThreatsReported(agent.id, agent.hostname, len(fresh), worst)
         tx.emit(announcement, about_agent(agent.org_id, agent.id))
+        store.add_receipt(tx, batch, agent.org_id)
+        await _announce_campaigns(
+            tx, agent, {each.value for _, seen, _ in fresh for each in seen.all}
+        )
     if org.share_intel:
         found = [each for event, seen, row in fresh for each in reports(event, seen, row.timestamp)]
         await _share(tx, agent, org, found)
@@ -61,6 +68,14 @@ async def take(
         [earlier.get(row.event_id or "", row.id) for row in rows],
         warnings if cut else [],
     )
+
+
+async def _announce_campaigns(tx: Transaction, agent: Agent, values: set[str]) -> None:
+    by_id = {indicator_id(value): value for value in values}
+    for match in await active_campaigns(tx, list(by_id), _MAX_MATCHES) if by_id else []:
+        value = by_id[match.indicator_id]
+        event = CampaignMatch(agent.id, agent.hostname, value, match.campaign_id, match.name)
+        tx.emit(event, about_agent(agent.org_id, agent.id))
 
 
 async def _share(

@@ -1,13 +1,42 @@
 from vedette_fleet.agents import enrolment
 from vedette_fleet.settings import FleetSettings
-from vedette_fleet.threats import intake
+from vedette_fleet.threats import intake, reading, store
 from vedette_runtime.errors import Invalid
 from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import InOrg, Limit, PagedInOrg
 from vedette_runtime.web.routing import Routes
-from vedette_schema.fleet import EventBatch, Received
+from vedette_schema.fleet import (
+    EventBatch,
+    Received,
+    SummaryPeriod,
+    ThreatEvent,
+    ThreatFeed,
+    ThreatSummary,
+)
+from vedette_schema.indicators import InvalidIndicator, identify, indicator_id
+from vedette_schema.wire import Collection, Severity, Timestamp, narrow
 
 routes = Routes("Threat events")
+_MAX_FEED_LIMIT = 1000
+
+
+class ThreatQuery(PagedInOrg):
+    since: Timestamp | None = None
+    until: Timestamp | None = None
+    severity: Severity | None = None
+    type: str | None = None
+    agent_id: str | None = None
+    indicator: str | None = None
+
+
+class SummaryQuery(InOrg):
+    period: SummaryPeriod = "24h"
+
+
+class FeedQuery(InOrg):
+    cursor: str | None = None
+    limit: Limit = 200
 
 
 @routes.post("/api/agents/{agent_id}/events", allow="agent", rate="write", idempotent=True)
@@ -22,3 +51,27 @@ async def report_events(
     limit = ObjectLimit.of(settings, trusted=org.trusted)
     call.charge_storage(agent.id)
     return await call.once(Received, lambda tx: intake.take(tx, agent, org, body.events, limit))
+
+
+@routes.get("/api/threats", allow="viewer", rate="list")
+async def list_threats(call: Call, query: ThreatQuery) -> Collection[ThreatEvent]:
+    """List events by their own time, newest first. `indicator` asks which hosts saw a value."""
+    try:
+        mentioned = query.indicator and indicator_id(identify(query.indicator).value)
+    except InvalidIndicator as error:
+        raise Invalid(f"indicator: {error}") from None
+    filters = narrow(query, store.Filters, indicator_id=mentioned)
+    return await store.page(call.db, call.scope(query.org_id), filters, query.window)
+
+
+@routes.get("/api/threats/summary", allow="viewer", rate="list")
+async def summarise_threats(call: Call, query: SummaryQuery) -> ThreatSummary:
+    """Count a period's events, with the ten busiest agents and attackers."""
+    return await reading.summary(call.db, call.scope(query.org_id), query.period, call.now)
+
+
+@routes.get("/api/threats/feed", allow="viewer", rate="feed")
+async def threat_feed(call: Call, query: FeedQuery) -> ThreatFeed:
+    """Give every event exactly once, in order of receipt, up to 1,000 at a time."""
+    limit = min(query.limit, _MAX_FEED_LIMIT)
+    return await reading.feed(call.db, call.scope(query.org_id), query.cursor, limit)

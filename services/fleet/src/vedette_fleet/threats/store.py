@@ -2,9 +2,33 @@
 
 import msgspec
 
-from vedette_runtime.db.queries import columns, records
+from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.wire import Object, Severity, Timestamp
+from vedette_schema.fleet import ThreatEvent, TopAgent
+from vedette_schema.wire import Collection, Object, Severity, Timestamp
+
+EVENT = columns(ThreatEvent)
+
+
+class Receipted(ThreatEvent, kw_only=True):
+    number: int
+
+
+class Place(msgspec.Struct):
+    """In the order of receipt: a batch, and an event's index in it or "end"."""
+
+    number: int
+    batch: str
+    index: str
+
+
+class Filters(msgspec.Struct):
+    since: Timestamp | None
+    until: Timestamp | None
+    severity: Severity | None
+    type: str | None
+    agent_id: str | None
+    indicator_id: str | None
 
 
 class Row(msgspec.Struct, kw_only=True):
@@ -47,3 +71,96 @@ async def ids_of(tx: Transaction, agent_id: str, event_ids: list[str | None]) ->
         event_ids=event_ids,
     )
     return ids
+
+
+def add_receipt(tx: Transaction, batch: str, org_id: str) -> None:
+    """Numbered under a lock that lasts until the commit, so a cursor passes over nothing."""
+    tx.defer(
+        """WITH head AS (
+               UPDATE receipt_head SET number = number + 1, batch = %(batch)s RETURNING number)
+           INSERT INTO receipts SELECT number, %(batch)s, %(org_id)s, %(now)s FROM head""",
+        batch=batch,
+        org_id=org_id,
+        now=tx.now,
+    )
+
+
+async def last_receipt(db: Queries) -> Place:
+    return await db.exactly(Place, "SELECT number, batch, 'end' AS index FROM receipt_head")
+
+
+async def is_receipt(db: Queries, place: Place) -> bool:
+    match = "number = %(number)s AND batch = %(batch)s"
+    return bool(
+        await db.value(
+            f"""SELECT EXISTS (SELECT FROM receipts WHERE {match})
+                    OR EXISTS (SELECT FROM receipt_head WHERE {match})""",
+            number=place.number,
+            batch=place.batch,
+        )
+    )
+
+
+async def received_after(
+    db: Queries, org_id: str | None, after: Place, until: int, limit: int
+) -> list[Receipted]:
+    where = Where("number BETWEEN %(number)s AND %(until)s", number=after.number, until=until)
+    return await db.all(
+        Receipted,
+        f"""SELECT number, events.* FROM (
+                SELECT number, batch FROM receipts WHERE {where.equal(org_id=org_id)}
+                ORDER BY number LIMIT %(limit)s + 1) batches,
+            LATERAL (SELECT {EVENT} FROM threats WHERE id < batch || '~'
+                AND id > batch || CASE WHEN number = %(number)s THEN %(index)s ELSE '' END
+                OFFSET 0) events
+            ORDER BY number, id LIMIT %(limit)s""",
+        **where.params,
+        index="~" if after.index == "end" else after.index,
+        limit=limit,
+    )
+
+
+async def page(
+    db: Queries, org_id: str | None, filters: Filters, window: Window
+) -> Collection[ThreatEvent]:
+    where = (
+        Where()
+        .equal(severity=filters.severity, type=filters.type, agent_id=filters.agent_id)
+        .given("timestamp >= %(since)s", since=filters.since)
+        .given("timestamp < %(until)s", until=filters.until)
+        .given("indicators @> ARRAY[%(indicator)s]", indicator=filters.indicator_id)
+    )
+    total = None if where else await db.total("threats", org_id)
+    return await db.page(
+        ThreatEvent,
+        select=EVENT,
+        source="threats",
+        where=where.equal(org_id=org_id),
+        order="timestamp DESC, id DESC",
+        window=window,
+        total=total,
+    )
+
+
+async def ranking(
+    db: Queries, column: str, org_id: str | None, since: Timestamp, limit: int | None = None
+) -> dict[str, int]:
+    where = Where(f"timestamp >= %(since)s AND {column} IS NOT NULL", since=since).equal(
+        org_id=org_id
+    )
+    return await db.ranked(
+        f"""SELECT {column}, count(*) FROM threats WHERE {where}
+            GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT %(limit)s""",
+        **where.params,
+        limit=limit,
+    )
+
+
+async def top_agents(db: Queries, org_id: str | None, since: Timestamp) -> list[TopAgent]:
+    where = Where("timestamp >= %(since)s", since=since).equal(org_id=org_id)
+    return await db.all(
+        TopAgent,
+        f"""SELECT agent_id, hostname, count(*) FROM threats WHERE {where}
+            GROUP BY 1, 2 ORDER BY 3 DESC, 1 LIMIT 10""",
+        **where.params,
+    )

@@ -46,6 +46,14 @@ def decode_query(raw: bytes, kind: type[T]) -> T:
     return _convert(values, kind, strict=False)
 
 
+def decode_part(value: dict[str, Any], kind: type[T], field: str) -> T:
+    """Read a free-form object of a body by a type that depends on its neighbours."""
+    try:
+        return _convert(value, kind, strict=True)
+    except Invalid as error:
+        raise Invalid(f"{field}.{error}") from None
+
+
 def _convert(value: dict[str, Any], kind: type[T], *, strict: bool) -> T:
     try:
         tidied = tidy(value, _info(kind))  # type: ignore[arg-type]

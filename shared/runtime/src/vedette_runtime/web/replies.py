@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from litestar.types import Receive, Scope, Send
 
@@ -10,12 +10,13 @@ from vedette_runtime.errors import ApiError
 from vedette_schema.wire import Failure, encode
 
 _PIECE = 256 * 1024
+_STALL_SECONDS = 60
 
 
 class Reply:
     """A whole answer. A route returns one itself only when its answer is not the envelope."""
 
-    __slots__ = ("body", "headers", "status")
+    __slots__ = ("body", "headers", "on_end", "status")
 
     def __init__(
         self,
@@ -26,6 +27,7 @@ class Reply:
     ) -> None:
         self.body = body
         self.status = status
+        self.on_end: Callable[[], object] | None = None  # called however the sending ends
         self.headers = {
             "content-type": media_type,
             "cache-control": "no-store",
@@ -35,15 +37,26 @@ class Reply:
             self.headers |= headers
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._send(scope, receive, send)
+        finally:
+            if self.on_end:
+                self.on_end()
+
+    async def _send(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self.status != 304:
             self.headers["content-length"] = str(len(self.body))
         await self._start(send)
         body = b"" if scope.get("method") == "HEAD" else self.body
+        if len(body) <= _PIECE:
+            await send({"type": "http.response.body", "body": body, "more_body": False})
+            return
         # In pieces, or the server would copy a large list once for each slow reader.
-        for start in range(0, len(body) or 1, _PIECE):
-            more = start + _PIECE < len(body)
-            piece = body[start : start + _PIECE]
-            await send({"type": "http.response.body", "body": piece, "more_body": more})
+        with suppress(TimeoutError):
+            for start in range(0, len(body), _PIECE):
+                piece, more = body[start : start + _PIECE], start + _PIECE < len(body)
+                async with asyncio.timeout(_STALL_SECONDS):
+                    await send({"type": "http.response.body", "body": piece, "more_body": more})
 
     async def _start(self, send: Send) -> None:
         headers = [(name.encode(), value.encode()) for name, value in self.headers.items()]
@@ -53,16 +66,16 @@ class Reply:
 class Streamed(Reply):
     """An answer that goes on until its source ends or the client leaves, then calls `on_end`."""
 
-    __slots__ = ("_on_end", "_source")
+    __slots__ = ("_source",)
 
     def __init__(
         self, source: AsyncGenerator[bytes], media_type: str, on_end: Callable[[], object]
     ) -> None:
         super().__init__(b"", media_type, headers={"x-accel-buffering": "no"})
         self._source = source
-        self._on_end = on_end
+        self.on_end = on_end
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _send(self, scope: Scope, receive: Receive, send: Send) -> None:
         pump = asyncio.create_task(self._pump(send, scope.get("method") == "HEAD"))
         watch = asyncio.create_task(_left(receive))
         try:
@@ -70,7 +83,6 @@ class Streamed(Reply):
         finally:
             pump.cancel()
             watch.cancel()
-            self._on_end()
 
     async def _pump(self, send: Send, headers_only: bool) -> None:
         await self._start(send)

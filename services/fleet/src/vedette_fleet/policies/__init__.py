@@ -1,0 +1,1 @@
+"""Policies, and which of them each agent gets."""

@@ -1,0 +1,57 @@
+"""Publishing a policy, and giving an agent the one that applies to it."""
+
+from vedette_fleet.agents.enrolment import unknown_agent
+from vedette_fleet.policies import rules, store
+from vedette_runtime.db.queries import Queries
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.ids import new_id
+from vedette_runtime.web.call import Call
+from vedette_schema.events import Audience
+from vedette_schema.policies import (
+    AgentPolicy,
+    NewPolicy,
+    Policy,
+    PolicyCreated,
+    PublishedPolicy,
+    Rule,
+)
+from vedette_schema.wire import decode, narrow
+
+
+async def publish(tx: Transaction, call: Call, form: NewPolicy, note: str = "") -> PublishedPolicy:
+    version = f"v{await store.next_version(tx)}"
+    policy = narrow(form, Policy, id=new_id("policy"), version=version, created_at=tx.now)
+    await store.insert(tx, policy, call.caller.credential.name)
+    audience = Audience(policy.org_id, agents=True, tags=tuple(policy.tags))
+    tx.emit(PolicyCreated(policy.id, version, len(policy.rules)), audience)
+    call.audit(tx, "create", "policy", f"{version}: {policy.name}{note}", policy.org_id)
+    reach = await store.reach(tx, policy)
+    return narrow(
+        policy, PublishedPolicy, broadcasted_to=reach.online, warnings=_warnings(policy, reach)
+    )
+
+
+def _warnings(policy: Policy, reach: store.Reach) -> list[str]:
+    if hidden := reach.matching - reach.taking_effect:
+        return [
+            f"{hidden} of {reach.matching} agents will not get this global policy, because their "
+            "organisation has its own. Name its org_id to replace that one."
+        ]
+    if policy.tags and not reach.matching:
+        return ["No agent has all of these tags. The policy applies to one as soon as it does."]
+    return []
+
+
+async def for_agent(db: Queries, agent_id: str, assignment: store.Assignment | None) -> AgentPolicy:
+    if assignment is None:
+        raise unknown_agent()
+    policy = await store.by_version(db, assignment.version) if assignment.version else None
+    overrides = decode(assignment.overrides, list[Rule]) if assignment.overrides else []
+    return AgentPolicy(
+        agent_id=agent_id,
+        policy_id=policy.id if policy else None,
+        policy_version=policy.version if policy else None,
+        rules=rules.merged(policy.rules if policy else [], overrides),
+        overrides=overrides,
+        applied_at=assignment.applied_at,
+    )

@@ -1,0 +1,1 @@
+"""What fleet follows of intel, and serves to agents."""

@@ -1,0 +1,24 @@
+from vedette_fleet.agents import enrolment
+from vedette_fleet.updates.serving import Updates
+from vedette_runtime.bundles import UpdateQuery
+from vedette_runtime.errors import Forbidden, NotFound
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.replies import Reply
+from vedette_runtime.web.routing import Routes
+from vedette_schema.feeds import AgentUpdate
+
+routes = Routes("Updates")
+
+
+@routes.get("/api/feeds/agent-update", allow=("viewer", "agent"), rate="feed", answers=AgentUpdate)
+async def agent_update(call: Call, query: UpdateQuery, updates: Updates) -> Reply:
+    """Give intel's rules and blocklists: the changes since `currentVersion`, or else all.
+
+    While intel is away this is the last copy, and `staleSince` says how old it is.
+    """
+    if query.agent_id:
+        try:
+            await enrolment.find(call.db, call, query.agent_id)
+        except NotFound:
+            raise Forbidden("agentId: this agent was removed, or is not yours") from None
+    return await updates.reply(query.current_version, call.headers)

@@ -1,0 +1,64 @@
+"""Serves agents their updates from fleet's copy, and announces new ones."""
+
+import random
+from datetime import timedelta
+
+from vedette_fleet.settings import FleetSettings
+from vedette_fleet.updates import store
+from vedette_runtime import bundles
+from vedette_runtime.db.pool import Database
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import TooMany
+from vedette_runtime.log.follower import Follower
+from vedette_runtime.web.replies import Reply
+from vedette_schema.events import Audience
+from vedette_schema.fleet import BundleUpdated
+from vedette_schema.wire import EPOCH
+
+
+class Updates:
+    def __init__(self, db: Database, intel: Follower | None, settings: FleetSettings) -> None:
+        self._db = db
+        self._intel = intel
+        self._settings = settings
+        self._bundles = bundles.Bundles(db, "entries", settings)
+        self._downloads = 0
+
+    async def reply(self, held_version: str | None, headers: dict[str, str]) -> Reply:
+        state, since = await store.bundle(self._db), bundles.version_time(held_version)
+        if since and (since < state.recut_at or not await store.is_version(self._db, since)):
+            since = None
+        stale_since = None if self._is_current() else state.synced_at or EPOCH
+        span = bundles.Span(since, state.at, stale_since)
+        if since:
+            return (await self._bundles.get(span)).reply(headers)
+        if self._downloads >= self._settings.max_full_downloads:
+            # At random, so that those turned away do not all come back together.
+            raise TooMany("Too many full updates are under way.", retry_after=random.uniform(1, 15))
+        self._downloads += 1
+        try:
+            reply = (await self._bundles.get(span)).reply(headers)
+        except BaseException:
+            self._finished()
+            raise
+        reply.on_end = self._finished
+        return reply
+
+    def _finished(self) -> None:
+        self._downloads -= 1
+
+    def _is_current(self) -> bool:
+        return self._intel is not None and self._intel.current
+
+    async def announce(self, tx: Transaction) -> bool:
+        state, pause = await store.bundle(tx), timedelta(seconds=self._settings.announce_seconds)
+        if self._is_current():
+            await store.note_synced(tx)
+        if state.at != state.announced and tx.now >= state.announced_at + pause:
+            await store.note_announced(tx, state.at)
+            tx.emit(BundleUpdated(bundles.version(state.at)), Audience(None, agents=True))
+        return False
+
+    async def forget_removals(self, tx: Transaction) -> bool:
+        await store.forget_removals(tx, tx.now - timedelta(days=self._settings.log_days))
+        return False

@@ -1,0 +1,131 @@
+"""Policies and their rules."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from vedette_schema.events import Event
+from vedette_schema.wire import (
+    Confidence,
+    Name,
+    Note,
+    Object,
+    Pagination,
+    Severity,
+    Timestamp,
+    Wire,
+    org_id_field,
+)
+
+RuleType = Literal["block_ip", "alert_threshold", "auto_respond", "custom"]
+RolloutState = Literal["pending", "fetched", "confirmed", "failed"]
+Threshold = Annotated[float, Meta(ge=1, le=1e9)]
+
+
+class Rule(Wire):
+    type: RuleType
+    config: Object = {}
+    enabled: bool = True
+
+
+class BlockIpConfig(Wire):
+    trigger: Name | None = None
+    threshold: Threshold = 5
+    window: str = "1h"
+    duration: str = "1h"
+    scope: Literal["host", "fleet"] = "host"
+    include_private: bool = False
+
+
+class AlertThresholdConfig(Wire):
+    severity: Severity | None = None
+    count_per_hour: Threshold | None = None
+    notify_channels: list[Name] = []
+
+
+class AutoRespondConfig(Wire):
+    trigger: Name | None = None
+    action: Literal["kill_process", "quarantine_file", "block_ip", "isolate_host"] | None = None
+    min_confidence: Confidence | None = None
+    require_approval: bool = False
+
+
+class CustomConfig(Wire):
+    condition: str | None = None
+    action: str | None = None
+    params: Object | None = None
+
+
+class NewPolicy(Wire):
+    name: Name
+    rules: list[Rule]
+    description: Note | None = None
+    org_id: Name | None = org_id_field()
+    tags: list[Name] = []
+
+
+class Policy(Wire, kw_only=True):
+    """With no `org_id` it is global. With `tags` it is for the agents that have them all."""
+
+    id: str
+    name: str
+    description: str | None
+    version: str
+    org_id: str | None = field(name="org_id")
+    tags: list[str]
+    rules: list[Rule]
+    created_at: Timestamp
+
+
+class PublishedPolicy(Policy, kw_only=True):
+    broadcasted_to: int
+    warnings: list[str]
+
+
+class Overrides(Wire):
+    rules: list[Rule]
+
+
+class AgentPolicy(Wire, kw_only=True):
+    """`rules` are the policy's with the overrides merged in."""
+
+    agent_id: str
+    policy_id: str | None
+    policy_version: str | None
+    rules: list[Rule]
+    overrides: list[Rule]
+    applied_at: Timestamp | None
+
+
+class AgentRollout(Wire):
+    agent_id: str
+    hostname: str
+    status: str
+    state: RolloutState
+    error: str | None
+
+
+class Rollout(Wire, kw_only=True):
+    """Of the agents that get the policy now. `fetched` includes those that went further."""
+
+    policy_id: str
+    version: str
+    targeted: int
+    fetched: int
+    confirmed: int
+    failed: int
+    agents: list[AgentRollout]
+    pagination: Pagination
+
+
+class PolicyCreated(Event):
+    NAME = "policy_created"
+    policy_id: str
+    version: str
+    rule_count: int
+
+
+class OverridesChanged(Event):
+    NAME = "overrides_changed"
+    agent_id: str
+    rule_count: int
