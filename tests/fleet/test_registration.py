@@ -20,6 +20,8 @@ def test_a_retry_gives_the_same_agent_and_its_key_until_the_first_heartbeat(worl
     assert first["agentKey"] not in str(world.sql("fleet", "TABLE idempotency"))
     fleet.using(first["agentKey"]).post(f"/api/agents/{first['id']}/heartbeat")
     assert installer.post(REGISTER, HOST) == first | {"agentKey": None}
+    fleet.delete(f"/api/agents/{first['id']}")
+    installer.refused(409, "POST", REGISTER, HOST)
 
 
 def test_the_machine_limit_is_exact_under_concurrency(world):

@@ -1,6 +1,7 @@
 """Limits on free-form objects, such as `metadata` and `details`."""
 
 import itertools
+import re
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from vedette_runtime.settings import Settings
 from vedette_schema.wire import Object, encode
 
 _KEPT_TEXT = 256
+_EXPONENT = re.compile(rb"e[+-]?([0-9]{1,3})(?:[,\]}]|\Z)")
 
 
 class ObjectLimit(msgspec.Struct, frozen=True):
@@ -38,15 +40,15 @@ class ObjectLimit(msgspec.Struct, frozen=True):
         kept: Object = {}
         room = self.size - len(b'{"truncated":true}')
         flat = ((key, _flatten(item, self.depth - 1)) for key, item in value.items())
-        for size, key, item in sorted(((len(encode({k: v})), k, v) for k, v in flat)):
+        for size, key, item in sorted(((_size(encode({k: v})), k, v) for k, v in flat)):
             if size > room and isinstance(item, str):
                 item = item[: max(_KEPT_TEXT, room // 6)]
-                size = len(encode({key: item}))
+                size = _size(encode({key: item}))
             elif size > room and isinstance(item, list):
-                sizes = itertools.accumulate(len(encode(each)) + 1 for each in item)
+                sizes = itertools.accumulate(_size(encode(each)) + 1 for each in item)
                 spare = room // 2 - len(encode({key: []}))
                 item = item[: sum(1 for _ in itertools.takewhile(spare.__ge__, sizes))]
-                size = len(encode({key: item}))
+                size = _size(encode({key: item}))
             if size <= room:
                 kept[key], room = item, room - size
         return kept | {"truncated": True}
@@ -56,7 +58,7 @@ class ObjectLimit(msgspec.Struct, frozen=True):
             text = encode(value)
         except RecursionError:
             return f"is deeper than the limit of {self.depth} levels"
-        if len(text) > self.size:
+        if _size(text) > self.size:
             return f"is larger than the limit of {self.size} bytes"
         if (
             text.count(b"{") + text.count(b"[") > self.depth
@@ -64,6 +66,11 @@ class ObjectLimit(msgspec.Struct, frozen=True):
         ):
             return f"is deeper than the limit of {self.depth} levels"
         return None
+
+
+def _size(text: bytes) -> int:
+    """As stored: PostgreSQL writes 1e308 out in full."""
+    return len(text) + sum(map(int, _EXPONENT.findall(text)))
 
 
 def _flatten(value: Any, levels: int) -> Any:

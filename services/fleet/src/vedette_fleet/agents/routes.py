@@ -6,6 +6,7 @@ from vedette_fleet.policies import store as policies
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
 from vedette_runtime.db.queries import Window
+from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import InOrg, Limit, Paged
 from vedette_runtime.web.routing import Routes
@@ -45,6 +46,8 @@ async def register_agent(call: Call, body: Registration, settings: FleetSettings
     org = await call.acting_for(body.org_id)
     agent = await call.once(Agent, lambda tx: enrolment.enrol(tx, call, org, body, settings))
     key = await enrolment.agent_key(call, agent)
+    if key is None and await store.get(call.db, agent.id) is None:
+        raise Conflict("Idempotency-Key: the agent that it registered was removed. Use a new key.")
     return Registered(**asdict(agent), agent_key=key, heartbeat_interval=settings.heartbeat_seconds)
 
 

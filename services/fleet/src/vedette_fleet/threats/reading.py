@@ -12,7 +12,7 @@ from vedette_schema.fleet import SummaryPeriod, ThreatEvent, ThreatFeed, ThreatS
 from vedette_schema.wire import SEVERITIES, Timestamp, narrow
 
 _HOURS: Mapping[SummaryPeriod, int] = {"1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
-_CURSOR = re.compile(r"([0-9]{1,18})\.(evt_[0-9a-f]{23}|)\.([0-9a-f]{3}|end)")
+_CURSOR = re.compile(r"([0-9]{1,18})\.(evt_[0-9a-f]{23}|)\.([0-9a-f]{3}|)")
 
 
 async def summary(
@@ -32,21 +32,18 @@ async def summary(
 
 
 async def feed(db: Queries, org_id: str | None, cursor: str | None, limit: int) -> ThreatFeed:
-    after = await _place(db, cursor) if cursor else Place(0, "", "end")
-    head = await store.last_receipt(db)
-    rows = await store.received_after(db, org_id, after, head.number, limit + 1)
-    last = head
-    if more := len(rows) > limit:
-        row = rows[limit - 1]
-        last = Place(row.number, row.id[:-3], row.id[-3:])
-    events = [narrow(row, ThreatEvent) for row in rows[:limit]]
-    return ThreatFeed(events, f"{last.number}.{last.batch}.{last.index}", more)
+    last = await _place(db, cursor) if cursor else Place(0, "", "")
+    rows = await store.received_after(db, org_id, last, limit + 1)
+    if given := rows[:limit]:
+        last = Place(given[-1].number, given[-1].id[:-3], given[-1].id[-3:])
+    events = [narrow(row, ThreatEvent) for row in given]
+    return ThreatFeed(events, f"{last.number}.{last.batch}.{last.index}", len(rows) > limit)
 
 
 async def _place(db: Queries, cursor: str) -> Place:
     if not (parts := _CURSOR.fullmatch(cursor)):
         raise Invalid("cursor: is not a nextCursor of this feed")
     place = Place(int(parts[1]), parts[2], parts[3])
-    if place.number and not await store.is_receipt(db, place):
-        raise Gone("cursor: is older than the events that are kept, or from before a restore")
+    if not await store.is_known(db, place):
+        raise Gone("cursor: is from before a restore. Start again without one.")
     return place

@@ -15,7 +15,7 @@ class Receipted(ThreatEvent, kw_only=True):
 
 
 class Place(msgspec.Struct):
-    """In the order of receipt: a batch, and an event's index in it or "end"."""
+    """In the order of receipt: a batch, and an event's index in it."""
 
     number: int
     batch: str
@@ -77,7 +77,7 @@ def add_receipt(tx: Transaction, batch: str, org_id: str) -> None:
     """Numbered under a lock that lasts until the commit, so a cursor passes over nothing."""
     tx.defer(
         """WITH head AS (
-               UPDATE receipt_head SET number = number + 1, batch = %(batch)s RETURNING number)
+               UPDATE receipt_head SET number = number + 1 RETURNING number)
            INSERT INTO receipts SELECT number, %(batch)s, %(org_id)s, %(now)s FROM head""",
         batch=batch,
         org_id=org_id,
@@ -85,16 +85,12 @@ def add_receipt(tx: Transaction, batch: str, org_id: str) -> None:
     )
 
 
-async def last_receipt(db: Queries) -> Place:
-    return await db.exactly(Place, "SELECT number, batch, 'end' AS index FROM receipt_head")
-
-
-async def is_receipt(db: Queries, place: Place) -> bool:
-    match = "number = %(number)s AND batch = %(batch)s"
+async def is_known(db: Queries, place: Place) -> bool:
+    """False after a restore. A place whose batch has aged out is still a place."""
     return bool(
         await db.value(
-            f"""SELECT EXISTS (SELECT FROM receipts WHERE {match})
-                    OR EXISTS (SELECT FROM receipt_head WHERE {match})""",
+            """SELECT coalesce((SELECT batch = %(batch)s FROM receipts WHERE number = %(number)s),
+                               (SELECT number >= %(number)s FROM receipt_head))""",
             number=place.number,
             batch=place.batch,
         )
@@ -102,20 +98,20 @@ async def is_receipt(db: Queries, place: Place) -> bool:
 
 
 async def received_after(
-    db: Queries, org_id: str | None, after: Place, until: int, limit: int
+    db: Queries, org_id: str | None, after: Place, limit: int
 ) -> list[Receipted]:
-    where = Where("number BETWEEN %(number)s AND %(until)s", number=after.number, until=until)
+    where = Where("number >= %(number)s", number=after.number)
     return await db.all(
         Receipted,
         f"""SELECT number, events.* FROM (
                 SELECT number, batch FROM receipts WHERE {where.equal(org_id=org_id)}
-                ORDER BY number LIMIT %(limit)s + 1) batches,
+                ORDER BY number) batches,
             LATERAL (SELECT {EVENT} FROM threats WHERE id < batch || '~'
                 AND id > batch || CASE WHEN number = %(number)s THEN %(index)s ELSE '' END
                 OFFSET 0) events
             ORDER BY number, id LIMIT %(limit)s""",
         **where.params,
-        index="~" if after.index == "end" else after.index,
+        index=after.index,
         limit=limit,
     )
 

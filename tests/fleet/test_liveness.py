@@ -1,0 +1,80 @@
+import pytest
+
+from tests.support.api import soon
+from tests.support.samples import brute_force, enrol, fresh_ip, report
+
+
+@pytest.fixture
+def world(make_world):
+    """Two workers, past the grace that follows a start, with an interval of an hour."""
+    world = make_world("fleet", with_bus=True, MANAGER_HEARTBEAT_TIMEOUT_MS=3_600_000)
+    world.start("fleet")
+    for _ in range(2):
+        run_for(world, hours=2)
+    return world
+
+
+def swept(world):
+    now = world.clock.now()
+    ran = "SELECT ran_at >= %s FROM jobs WHERE name = 'liveness'"
+    soon(lambda: world.sql("fleet", ran, now) == [(True,)])
+
+
+def run_for(world, **span):
+    """Let time pass during which fleet counts as running."""
+    world.sql("fleet", "UPDATE uptime SET seen_at = '3000-01-01'")
+    world.clock.advance(**span)
+    swept(world)
+
+
+def beat(agent):
+    return agent.api.post(f"{agent.path}/heartbeat")
+
+
+def test_each_change_is_announced_once_with_nobody_polling(world):
+    fleet, agent = world.fleet, enrol(world.fleet)
+    with fleet.stream() as stream:
+        last = beat(agent)["lastHeartbeat"]
+        for minutes, status in [(119, "online"), (2, "stale"), (178, "stale"), (2, "offline")]:
+            run_for(world, minutes=minutes)
+            assert fleet.get(agent.path)["status"] == status
+        beat(agent)
+        report(agent, brute_force(fresh_ip()))
+        frames = stream.until("threats_reported")
+    assert [frame.name for frame in frames[:-1]] == [
+        "agent_online",
+        "agent_offline",
+        "agent_online",
+    ]
+    assert frames[1].data == {"agentId": agent.id, "hostname": agent.hostname, "lastSeen": last}
+
+
+def test_heartbeats_that_come_a_tenth_late_stay_online(world):
+    agent = enrol(world.fleet)
+    for _ in range(3):
+        beat(agent)
+        run_for(world, minutes=66)
+        assert world.fleet.get(agent.path)["status"] == "online"
+
+
+def test_time_during_which_fleet_was_down_does_not_count(world):
+    agent = enrol(world.fleet)
+    world.stop()
+    world.sql("fleet", "UPDATE uptime SET seen_at = %s", world.clock.now())
+    world.clock.advance(days=1)
+    fleet = world.start("fleet")
+    swept(world)
+    for minutes, status in [(115, "online"), (10, "stale")]:
+        run_for(world, minutes=minutes)
+        assert fleet.get(agent.path)["status"] == status
+
+
+def test_an_agent_that_stays_offline_is_removed_and_its_events_stay(world):
+    agent = enrol(world.fleet)
+    report(agent, brute_force(fresh_ip()))
+    run_for(world, days=29)
+    assert world.fleet.total("/api/agents") == 1
+    run_for(world, days=2)
+    soon(lambda: world.fleet.total("/api/agents") == 0)
+    soon(lambda: agent.api.refused(401, "POST", f"{agent.path}/heartbeat"))
+    assert world.fleet.get("/api/threats")[0]["hostname"] == agent.hostname

@@ -1,0 +1,105 @@
+import pytest
+
+from tests.support.samples import enrol, fresh
+
+
+def block(trigger="brute_force", **config):
+    return {"type": "block_ip", "config": {"trigger": trigger} | config, "enabled": True}
+
+
+def publish(fleet, *rules, **fields):
+    return fleet.post("/api/policy", {"name": fresh(), "rules": rules} | fields)
+
+
+def pending(agent, **body):
+    return agent.api.post(f"{agent.path}/heartbeat", body)["pendingPolicies"]
+
+
+def fetch(agent, api=None, **query):
+    return (api or agent.api).get(f"/api/policy/agent/{agent.id}", **query)
+
+
+def test_a_policy_is_pending_for_its_organisation_until_the_agent_itself_fetches(world, fleet, org):
+    agent, outsider = enrol(fleet), enrol(world.fleet, org_id=fresh("org"))
+    fleet.refused(404, "GET", "/api/policy/active")
+    assert (fetch(agent)["rules"], fetch(agent)["policyVersion"]) == ([], None)
+    assert publish(fleet, block())["broadcastedTo"] == 1
+    assert (pending(agent), pending(outsider)) == (1, 0)
+    publish(fleet, block())
+    assert fetch(agent, world.fleet.using(world.key("analyst", org_id=org)))["appliedAt"] is None
+    fetch(agent, peek=True)
+    assert (pending(agent), pending(enrol(fleet))) == (2, 1)
+    applied_at = fetch(agent)["appliedAt"]
+    assert (pending(agent), fetch(agent)["appliedAt"]) == (0, applied_at)
+
+
+def test_the_organisations_newest_match_wins_over_any_global_policy(make_world):
+    fleet = make_world("fleet").fleet
+    plain, canary = enrol(fleet), enrol(fleet, tags=["web", "canary"])
+    other = enrol(fleet, org_id="other")
+    publish(fleet)
+    publish(fleet, org_id="default", tags=["canary", "web"])
+    hidden = publish(fleet)
+    assert (hidden["broadcastedTo"], hidden["warnings"][0][:13]) == (2, "1 of 3 agents")
+    assert [pending(each) for each in (plain, canary, other)] == [2, 2, 2]
+    assert [fetch(each)["policyVersion"] for each in (plain, canary, other)] == ["v3", "v2", "v3"]
+    assert fleet.get("/api/policy/active")["version"] == "v3"
+    fleet.patch(plain.path, {"tags": ["web", "canary"]})
+    assert (pending(plain), fetch(plain)["policyVersion"]) == (1, "v2")
+
+
+def test_overrides_replace_by_type_and_trigger_and_are_otherwise_added(fleet):
+    agent, custom = enrol(fleet), {"type": "custom", "config": {"condition": "("}, "enabled": True}
+    publish(fleet, block(threshold=5), block("port_scan"))
+    fetch(agent)
+    overrides = [custom, block(threshold=99, scope="HOST", extra=[1])]
+    fleet.put(f"/api/policy/agent/{agent.id}/overrides", {"rules": overrides})
+    assert pending(agent) == 1
+    assert fetch(agent)["rules"] == [overrides[1], block("port_scan"), custom]
+    assert fetch(agent)["overrides"] == overrides
+
+
+@pytest.mark.parametrize(
+    ("config", "error"),
+    [
+        ({"duration": "soon"}, "duration: "),
+        ({"window": "permanent"}, "window: "),
+        ({"threshold": 0}, "threshold: "),
+        ({"threshold": "5"}, "threshold: "),
+        ({"scope": "galaxy"}, "scope: "),
+    ],
+)
+def test_a_known_config_field_is_checked_and_named(fleet, config, error):
+    body = {"name": "bad", "rules": [block(), block(**config)]}
+    refusal = fleet.refused(400, "POST", "/api/policy", body)
+    assert refusal["error"].startswith(f"rules[1].config.{error}")
+
+
+def test_a_rollout_shows_who_fetched_confirmed_and_failed_and_a_restore_undoes_it(fleet):
+    old = publish(fleet, block(threshold=5), description="The good one")
+    idle, fetched, confirmed, failed = agents = [enrol(fleet) for _ in range(4)]
+    new = publish(fleet, block(threshold=1))
+    for agent in agents[1:]:
+        fetch(agent)
+    pending(confirmed, policyVersion=new["version"])
+    pending(failed, policyVersion=old["version"], policyError="no firewall")
+    rollout = fleet.get(f"/api/policy/{new['id']}/rollout")
+    assert [rollout[each] for each in ("targeted", "fetched", "confirmed", "failed")] == [
+        4,
+        3,
+        1,
+        1,
+    ]
+    states = {each["agentId"]: (each["state"], each["error"]) for each in rollout["agents"]}
+    assert (states[idle.id], states[failed.id]) == (("pending", None), ("failed", "no firewall"))
+    running = [fleet.get(agent.path)["activePolicyVersion"] for agent in (idle, fetched, failed)]
+    assert running == [None, new["version"], old["version"]]
+
+    restored = fleet.post(f"/api/policy/{old['id']}/restore")
+    assert fetch(failed)["rules"] == restored["rules"] == old["rules"]
+    assert [each["id"] for each in fleet.get("/api/policy")] == [
+        restored["id"],
+        new["id"],
+        old["id"],
+    ]
+    assert fleet.get(f"/api/policy/{restored['id']}/rollout")["failed"] == 0

@@ -1,0 +1,81 @@
+from contextlib import ExitStack
+from dataclasses import replace
+
+import httpx
+
+from tests.support.api import soon
+from tests.support.samples import ago, brute_force, enrol, fresh, fresh_ip, report, submit, threat
+from vedette_fleet.stream.hub import Hub
+
+STREAM = "/api/events/stream"
+
+
+def publish(fleet, **fields):
+    return fleet.post("/api/policy", {"name": fresh(), "rules": []} | fields)["id"]
+
+
+def test_a_replay_is_in_order_filtered_and_joins_the_live_events(fleet):
+    agent = enrol(fleet)
+    with fleet.stream() as stream:
+        start = stream.connected["lastEventId"]
+    missed = [publish(fleet), report(agent, brute_force(fresh_ip())), publish(fleet)][::2]
+    with fleet.stream(last_id=start, types="policy_created,agent_offline") as stream:
+        live = publish(fleet)
+        frames = stream.until("policy_created", policyId=live)
+    assert [frame.data["policyId"] for frame in frames] == [*missed, live]
+    assert [frame.id for frame in frames] == sorted({frame.id for frame in frames})
+
+
+def test_an_id_that_cannot_be_replayed_brings_resync(make_world):
+    world = make_world("fleet", with_bus=True)
+    publish(world.fleet)
+    world.clock.advance(hours=25)
+    for last_id in (0, 999, "nonsense"):
+        with world.fleet.stream(last_id=last_id) as stream:
+            assert len(stream.until("resync")) == 1
+            stream.next("policy_created", policyId=publish(world.fleet))
+
+
+def test_an_agent_hears_only_of_policies_for_its_present_tags(fleet):
+    agent = enrol(fleet, tags=["web"])
+    with agent.api.stream(types="policy_created") as stream:
+        publish(fleet, tags=["db"])
+        fleet.patch(agent.path, {"tags": ["db"]})
+        publish(fleet, tags=["web"])
+        wanted = publish(fleet, tags=["db"])
+        assert stream.next("policy_created").data["policyId"] == wanted
+        fleet.delete(agent.path)
+        stream.next("END")
+
+
+def test_streams_get_keepalives_are_capped_and_leave_nothing_behind_when_dropped(make_world):
+    world = make_world("fleet", keepalive_seconds=0.2, max_streams_per_credential=100)
+    fleet, hub = world.fleet, world.runtime("fleet").part(Hub)
+    with ExitStack() as stack:
+        pool = httpx.Client(base_url=fleet.client.base_url, trust_env=False)
+        many = replace(fleet, client=stack.enter_context(pool))
+        streams = [stack.enter_context(many.stream()) for _ in range(100)]
+        assert "limit of 100" in fleet.refused(429, "GET", STREAM)["error"]
+        streams[0].next(": keepalive")
+        assert len(hub) == 100
+    soon(lambda: len(hub) == 0)
+
+
+def test_meeting_a_member_of_an_active_campaign_is_announced(world, fleet):
+    name, active, dormant = fresh("Campaign"), f"{fresh()}.example", fresh_ip()
+    submit(world.intel, threat(active, "domain", metadata={"campaign": name}))
+    submit(
+        world.intel, threat(dormant, metadata={"campaign": fresh()}, timestamp=ago(world, days=8))
+    )
+    world.settle()
+    agent = enrol(fleet)
+    with fleet.stream(types="campaign_match") as stream:
+        report(agent, brute_force(None, details={"destinationIp": dormant}))
+        report(agent, brute_force(None, details={"domain": active.upper()}))
+        assert stream.next("campaign_match").data == {
+            "agentId": agent.id,
+            "hostname": agent.hostname,
+            "value": active,
+            "campaignId": world.intel.lookup(active)["campaigns"][0],
+            "campaignName": name,
+        }
