@@ -1,65 +1,20 @@
 """`serve`, as real processes."""
 
 import json
-import os
 import re
-import resource
-import signal
 import socket
 import subprocess
-import sys
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
-from types import SimpleNamespace
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
-import httpx
 import pytest
 
-from tests.support.api import Api, soon
-from tests.support.backends import descendants, is_free, live_processes, reserved_ports
+from tests.support.api import soon
+from tests.support.backends import descendants, is_free, live_processes
 from tests.support.samples import PASSWORD, fresh
+from tests.support.serving import command, many_open_files, serving, worker_of
 
 pytestmark = pytest.mark.slow
-
-
-def command(name):
-    return [Path(sys.executable).with_name(f"vedette-{name}"), "serve"]
-
-
-@contextmanager
-def serving(world, name, folder, **settings):
-    log = folder / "log"
-    with (
-        reserved_ports() as port,
-        log.open("w") as output,
-        subprocess.Popen(
-            command(name),
-            env=world.environment(name, port=port, TMPDIR=folder, **settings),
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        ) as master,
-        # A new connection each time, so that requests reach every worker.
-        httpx.Client(
-            base_url=f"http://127.0.0.1:{port}",
-            trust_env=False,
-            timeout=60,
-            limits=httpx.Limits(max_keepalive_connections=0),
-        ) as client,
-    ):
-
-        def answers():
-            with suppress(httpx.TransportError):
-                return client.get("/ready").is_success
-            return False
-
-        try:
-            soon(answers, 90)
-            yield SimpleNamespace(api=Api(client, world.token), master=master, port=port, log=log)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(master.pid, signal.SIGKILL)
 
 
 def test_a_port_that_another_server_holds_stops_the_start(world, tmp_path):
@@ -85,10 +40,7 @@ def test_sigterm_ends_open_streams_without_killing_a_worker(world, tmp_path):
 
 
 def test_idle_connections_do_not_keep_others_out(world, tmp_path):
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with serving(world, "fleet", tmp_path) as server, ExitStack() as stack:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
-        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+    with serving(world, "fleet", tmp_path) as server, many_open_files(), ExitStack() as stack:
         for _ in range(1200):
             idle = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 20))
             idle.sendall(b"GET /health HTTP/1.1\r\nHost: test\r\n\r\n")
@@ -109,7 +61,7 @@ def test_metrics_are_summed_over_the_workers(world, tmp_path):
         workers = []
 
         def both_have_answered():
-            workers.append(server.api.send("GET", "/health").headers["x-request-id"].split("-")[0])
+            workers.append(worker_of(server.api.send("GET", "/health")))
             return len(set(workers)) == 2
 
         soon(both_have_answered, 60)

@@ -52,11 +52,10 @@ class Reply:
             await send({"type": "http.response.body", "body": body, "more_body": False})
             return
         # In pieces, or the server would copy a large list once for each slow reader.
-        with suppress(TimeoutError):
-            for start in range(0, len(body), _PIECE):
-                piece, more = body[start : start + _PIECE], start + _PIECE < len(body)
-                async with asyncio.timeout(_STALL_SECONDS):
-                    await send({"type": "http.response.body", "body": piece, "more_body": more})
+        for start in range(0, len(body), _PIECE):
+            end = start + _PIECE
+            if not await _delivered(send, body[start:end], more=end < len(body)):
+                return
 
     async def _start(self, send: Send) -> None:
         headers = [(name.encode(), value.encode()) for name, value in self.headers.items()]
@@ -64,7 +63,7 @@ class Reply:
 
 
 class Streamed(Reply):
-    """An answer that goes on until its source ends or the client leaves, then calls `on_end`."""
+    """An answer that goes on until its source ends or the client leaves or stalls."""
 
     __slots__ = ("_source",)
 
@@ -88,8 +87,18 @@ class Streamed(Reply):
         await self._start(send)
         async with aclosing(self._source) as source:
             while not headers_only and (piece := await anext(source, None)) is not None:
-                await send({"type": "http.response.body", "body": piece, "more_body": True})
-        await send({"type": "http.response.body", "body": b"", "more_body": False})
+                if not await _delivered(send, piece, more=True):
+                    return
+        await _delivered(send, b"", more=False)
+
+
+async def _delivered(send: Send, piece: bytes, *, more: bool) -> bool:
+    """False if the client has stopped reading."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_STALL_SECONDS):
+            await send({"type": "http.response.body", "body": piece, "more_body": more})
+            return True
+    return False
 
 
 async def _left(receive: Receive) -> None:
