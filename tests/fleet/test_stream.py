@@ -79,3 +79,13 @@ def test_meeting_a_member_of_an_active_campaign_is_announced(world, fleet):
             "campaignId": world.intel.lookup(active)["campaigns"][0],
             "campaignName": name,
         }
+
+
+def test_a_quiet_stream_resumes_after_more_than_a_day(make_world):
+    world = make_world("fleet")
+    agent = enrol(world.fleet)
+    publish(world.fleet, org_id="another")
+    world.clock.advance(hours=25)
+    with agent.api.stream(last_id=0, types="POLICY_CREATED") as stream:
+        assert len(stream.until("policy_created", policyId=publish(world.fleet))) == 1
+    world.fleet.refused(400, "GET", STREAM, types="nonsense")

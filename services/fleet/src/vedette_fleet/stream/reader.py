@@ -98,11 +98,11 @@ class Reader:
                     await self._wake
 
 
-async def resume_point(db: Database, last_event_id: str | None) -> int | None:
+async def resume_point(db: Database, last_event_id: str | None, view: Viewpoint) -> int | None:
     """Where to replay from: None for a new client, and -1 where the log cannot say."""
     if not last_event_id:
         return None
     if not (last_event_id.isascii() and last_event_id.isdigit() and len(last_event_id) < 19):
         return -1
     after = int(last_event_id)
-    return after if await store.can_replay(db, after, db.clock.now() - REPLAY) else -1
+    return after if await store.can_replay(db, after, db.clock.now() - REPLAY, view) else -1

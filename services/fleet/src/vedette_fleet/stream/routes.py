@@ -6,13 +6,29 @@ from vedette_fleet.agents import store as agents
 from vedette_fleet.stream.audience import Viewpoint
 from vedette_fleet.stream.hub import Hub
 from vedette_fleet.stream.reader import Reader, resume_point
+from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import InOrg
 from vedette_runtime.web.replies import Reply, Streamed
 from vedette_runtime.web.routing import Routes
+from vedette_schema import fleet, policies
 
 routes = Routes("Stream")
 _SSE = "text/event-stream"
+_EVENT_TYPES = frozenset(
+    kind.NAME
+    for kind in (
+        *(
+            fleet.Connected,
+            fleet.Resync,
+            fleet.AgentOnline,
+            fleet.AgentOffline,
+            fleet.AgentRetagged,
+        ),
+        *(fleet.ThreatsReported, fleet.CampaignMatch, fleet.BundleUpdated),
+        *(policies.PolicyCreated, policies.OverridesChanged),
+    )
+)
 
 
 class StreamQuery(InOrg):
@@ -26,7 +42,14 @@ async def stream_events(call: Call, query: StreamQuery, hub: Hub) -> Reply:
     key = caller.credential
     agent = await agents.get(call.db, key.id) if key.role == "agent" else None
     view = Viewpoint.of(caller, call.scope(query.org_id), agent.tags if agent else [])
-    reader = Reader(key, view, frozenset(" ".join(query.types).replace(",", " ").split()))
-    resume = await resume_point(call.db, call.headers.get("last-event-id"))
+    reader = Reader(key, view, _types(query.types))
+    resume = await resume_point(call.db, call.headers.get("last-event-id"), view)
     live_after = await hub.join(caller, reader, revision)
     return Streamed(reader.frames(call.db, live_after, resume), _SSE, lambda: hub.leave(reader))
+
+
+def _types(given: list[str]) -> frozenset[str]:
+    types = frozenset(" ".join(given).lower().replace(",", " ").split())
+    if types - _EVENT_TYPES:
+        raise Invalid(f"types: expected some of {', '.join(sorted(_EVENT_TYPES))}")
+    return types

@@ -14,28 +14,29 @@ class Missed(msgspec.Struct):
     body: msgspec.Raw
 
 
-async def can_replay(db: Queries, after: int, oldest: Timestamp) -> bool:
+async def can_replay(db: Queries, after: int, oldest: Timestamp, view: Viewpoint) -> bool:
+    """Only events that the viewer missed count as too old, so a quiet stream resumes for days."""
+    where = _visible(view, after).given("at < %(oldest)s", oldest=oldest)
     return bool(
         await db.value(
-            """SELECT EXISTS (SELECT FROM log
-                              WHERE seq = %(after)s::bigint + 1 AND at >= %(oldest)s)
-                   OR EXISTS (SELECT FROM log_head WHERE seq = %(after)s)""",
-            after=after,
-            oldest=oldest,
+            f"""SELECT (EXISTS (SELECT FROM log WHERE seq = %(after)s::bigint + 1)
+                        OR EXISTS (SELECT FROM log_head WHERE seq = %(after)s))
+                    AND NOT EXISTS (SELECT FROM log WHERE {where})""",
+            **where.params,
         )
+    )
+
+
+def _visible(view: Viewpoint, after: int) -> Where:
+    return (
+        Where("seq > %(after)s AND audience IS NOT NULL", after=after)
+        .given("coalesce(audience->>'orgId', %(org)s) = %(org)s", org=view.org_id)
+        .given("coalesce(audience->>'agentId', %(agent)s) = %(agent)s", agent=view.agent_id)
     )
 
 
 async def missed(db: Queries, after: int, until: int, view: Viewpoint) -> list[Missed]:
     """The next events that the viewer might see. `Viewpoint.sees` has the last word."""
-    where = (
-        Where(
-            "seq > %(after)s AND seq <= %(until)s AND audience IS NOT NULL",
-            after=after,
-            until=until,
-        )
-        .given("coalesce(audience->>'orgId', %(org)s) = %(org)s", org=view.org_id)
-        .given("coalesce(audience->>'agentId', %(agent)s) = %(agent)s", agent=view.agent_id)
-    )
+    where = _visible(view, after).given("seq <= %(until)s", until=until)
     sql = f"SELECT seq, type, audience, body FROM log WHERE {where} ORDER BY seq LIMIT 500"
     return await db.all(Missed, sql, **where.params)
