@@ -11,6 +11,9 @@ from vedette_schema.wire import Confidence, FreeText, Name, Note, Object, Severi
 Category = Literal["malware", "botnet", "phishing", "bruteforce", "scanner", "exploit", "c2"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 Status = Literal["active", "expired", "whitelisted"]
+ImportFormat = Literal[
+    "list", "hosts", "adblock", "rpz", "csv", "json", "jsonl", "stix", "misp", "text"
+]
 Relation = Literal["dropped", "dropped_by", "contacted", "contacted_by", "hosted_on", "hosts"]
 
 

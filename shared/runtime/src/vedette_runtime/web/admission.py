@@ -13,6 +13,8 @@ async def authenticate(call: Call, route: Route, query_string: bytes) -> None:
     """A bad credential is refused even where none is needed: it is never taken as anonymous."""
     if header := call.headers.get("authorization"):
         call.token = _from_header(header, basic=route.feed)
+    elif route.key_header and (header := call.headers.get(route.key_header)):
+        call.token = header.strip()
     elif route.feed and (keys := parse_qs(query_string.decode("latin-1")).get("key")):
         call.token = keys[-1]
     else:

@@ -16,7 +16,7 @@ from vedette_runtime.runtime import Runtime
 from vedette_runtime.web import admission
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.decoding import decode_body, decode_query
-from vedette_runtime.web.replies import Reply, refusal
+from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Route
 from vedette_schema.wire import Collection, Success, encode
 
@@ -56,11 +56,11 @@ class Endpoint:
                 admission.authorise(call, route)
             reply = await self._run(call, scope, params)
         except ApiError as error:
-            reply = refusal(error)
+            reply = route.refuse(error)
             remaining = error.remaining if isinstance(error, Exceeded) else remaining
         except Exception:
             logger.exception("a request failed", method=route.method, route=route.template)
-            reply = refusal(ApiError(f"Unexpected error. The log has it as {request_id}."))
+            reply = route.refuse(ApiError(f"Unexpected error. The log has it as {request_id}."))
         self._finish(reply, request_id, remaining, time.perf_counter() - started)
         return reply
 

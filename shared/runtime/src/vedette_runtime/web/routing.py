@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property, partialmethod
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_type_hints
 
+from vedette_runtime.errors import ApiError
 from vedette_runtime.limits.gate import Rate
+from vedette_runtime.web.replies import Reply, refusal
 from vedette_schema.access import ROLES, Role, includes
 
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
@@ -29,6 +31,8 @@ class Options(TypedDict, total=False):
     consumes: str
     produces: str
     answers: type
+    key_header: str
+    refuse: Callable[[ApiError], Reply]
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class Route:
     consumes: str | None = None  # the media type of a body that the handler reads itself
     produces: str | None = None  # the media type of an answer that is not the envelope
     answers: type | None = None  # what `data` holds, where the handler builds the reply itself
+    # For a foreign protocol: a header that carries the key, and its own form of errors.
+    key_header: str | None = None
+    refuse: Callable[[ApiError], Reply] = refusal
 
     @cached_property
     def hints(self) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Imports that are fetched on a schedule."""

@@ -1,0 +1,1 @@
+"""Read-only TAXII 2.1."""
