@@ -59,7 +59,13 @@ def test_the_openapi_document_is_whole_and_true_about_authentication(world, name
             assert operation["summary"], path
             in_path = [each["name"] for each in operation["parameters"] if each["in"] == "path"]
             assert in_path == re.findall(r"\{(\w+)\}", path)
-            if {} not in operation["security"]:
-                api.refused(401, method, re.sub(r"\{\w+\}", "x", path))
+            address = re.sub(r"\{\w+\}", "x", path)
+            if path.startswith(("/taxii2/", "/v1/decisions")):  # these have their own errors
+                refused = api.send(method, address)
+                assert refused.status_code == (401 if "401" in operation["responses"] else 403)
+                described = operation["responses"][str(refused.status_code)]["content"]
+                assert list(described) == [refused.headers["content-type"]]
+            elif {} not in operation["security"]:
+                api.refused(401, method, address)
     assert "list_audit_entries" in ids
     assert len(ids) == len(set(ids))

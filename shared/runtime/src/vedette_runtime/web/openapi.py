@@ -5,7 +5,9 @@ from typing import Any, get_origin
 import msgspec
 
 from vedette_runtime import __version__
+from vedette_runtime.errors import Unauthorised
 from vedette_runtime.service import Service
+from vedette_runtime.web.replies import refusal
 from vedette_runtime.web.routing import Route
 from vedette_schema.wire import Collection, Failure, Success, Timestamp
 
@@ -36,6 +38,11 @@ def document(service: Service[Any]) -> Json:
     for route in service.routes:
         operation = _operation(route, schemas, components)
         paths.setdefault(route.template, {})[route.method.lower()] = operation
+    key_headers = {
+        route.key_header: {"type": "apiKey", "in": "header", "name": route.key_header}
+        for route in service.routes
+        if route.key_header
+    }
     return {
         "openapi": "3.1.0",
         "info": {
@@ -46,7 +53,7 @@ def document(service: Service[Any]) -> Json:
         "paths": paths,
         "components": {
             "schemas": components,
-            "securitySchemes": _SECURITY,
+            "securitySchemes": _SECURITY | key_headers,
             "responses": {
                 code: {"description": text, "content": _json(schemas[Failure])}
                 for code, text in _ERRORS.items()
@@ -78,9 +85,9 @@ def _operation(route: Route, schemas: dict[Any, Json], components: Json) -> Json
         "x-rate-class": route.rate,
         "parameters": _parameters(route, own.get("query", {})),
         "responses": {str(route.status): {"description": "Success.", "content": content}}
-        | {code: {"$ref": f"#/components/responses/{code}"} for code in _ERRORS},
+        | _errors(route),
     }
-    if route.answers or (route.feed and route.produces):
+    if route.answers or (route.feed and route.produces and route.refuse is refusal):
         operation["responses"]["304"] = {"description": "Unchanged."}
     if "body" in found:
         required = bool(own["body"].get("required"))
@@ -88,6 +95,18 @@ def _operation(route: Route, schemas: dict[Any, Json], components: Json) -> Json
     elif route.consumes:
         operation["requestBody"] = {"required": True, "content": {route.consumes: {}}}
     return operation
+
+
+def _errors(route: Route) -> Json:
+    if route.refuse is refusal:
+        return {code: {"$ref": f"#/components/responses/{code}"} for code in _ERRORS}
+    # A foreign protocol has its own form of errors, and its own status for a bad credential.
+    sample = route.refuse(Unauthorised(""))
+    content: Json = {sample.headers["content-type"]: {}}
+    return {
+        str(sample.status): {"description": _ERRORS["401"], "content": content},
+        "default": {"description": _ERRORS["default"], "content": content},
+    }
 
 
 def _parameters(route: Route, query: Json) -> list[Json]:
@@ -113,7 +132,9 @@ def _plain(schema: Json) -> Json:
 
 
 def _security(route: Route) -> list[Json]:
-    schemes = _SECURITY if route.feed else ["bearer"]
+    schemes = list(_SECURITY) if route.feed else ["bearer"]
+    if route.key_header:
+        schemes.append(route.key_header)
     optional = route.allow == "anyone" or route.community
     return [*({name: []} for name in schemes), *[{}] * optional]
 
