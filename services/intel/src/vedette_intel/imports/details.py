@@ -1,0 +1,158 @@
+"""What a record says about its indicator, in forms that are small and safe to store."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from vedette_intel.reports.metadata import as_list as listed
+from vedette_schema import tables
+from vedette_schema.intel import Category
+from vedette_schema.wire import EPOCH, SEVERITIES, Object, Severity, Timestamp
+
+__all__ = ["Details", "flag", "is_blank", "listed", "names", "read", "relevant", "techniques"]
+
+_MAX_ITEMS = 10
+_MAX_TECHNIQUES = 50
+_MAX_NAME = 120
+
+_FIELDS = {
+    "category": "category threattype threat classification categories type labels tags",
+    "severity": "severity threatlevel risk risklevel",
+    "confidence": "confidence",
+    "percent": "confidencelevel confidencescore abuseconfidencescore",
+    "first": "firstseen firstseenutc firstseenat firstobserved dateadded added validfrom"
+    " submissiontime timestamp date created createdat",
+    "last": "lastseen lastseenutc lastseenat lastobserved lastonline lastreportedat",
+    "ports": "port ports dstport destport destinationport c2port",
+    "malware": "malwareprintable malware malwarefamily malwarefamilies malwarename family"
+    " signature",
+    "mitreIds": "mitreids mitreid mitre mitreattack technique techniques techniqueid"
+    " techniqueids attackid ttp ttps tags",
+    "campaign": "campaign campaigns campaignname",
+}
+_NAMES = {detail: fields.split() for detail, fields in _FIELDS.items()}
+_ALL_NAMES = {name for fields in _NAMES.values() for name in fields}
+_CATEGORIES: dict[Category, str] = {
+    "c2": "c2|cc|cnc|botnetcc|c2server|commandandcontrol|commandcontrol",
+    "botnet": "botnet|bot",
+    "phishing": "phishing|phish",
+    "bruteforce": "bruteforce|bruteforcer|sshbruteforce",
+    "scanner": "scanner|scan|scanning|portscan",
+    "exploit": "exploit|exploitation|exploitkit",
+    "malware": "malware|malwaredownload|payload|payloaddelivery|payloadinstallation|ransomware"
+    "|trojan",
+}
+_CATEGORY = {word: name for name, words in _CATEGORIES.items() for word in words.split("|")}
+_LEVELS = {"low": 0.15, "medium": 0.5, "high": 0.85}  # STIX 2.1's scale.
+_BLANKS = {"", "-", "n/a", "na", "none", "null", "nan", "unknown", "unknown malware"}
+_FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_SHARE = re.compile(r"([0-9]{1,3}(?:[.,][0-9]{1,20})?)\s?(%?)")
+_PORT = re.compile(r"([0-9]{1,5})(?:\.0+|/tcp|/udp)?", re.IGNORECASE)
+_TECHNIQUE = re.compile(r"\bT[0-9]{4}(?:\.[0-9]{3})?\b", re.IGNORECASE)
+_UNIX_TIME = re.compile(r"([12][0-9]{9})(?:[0-9]{3}|\.[0-9]+)?")
+_YEAR_FIRST = re.compile(r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}")
+
+
+class Details(NamedTuple):
+    """The fields of an entry that follow its indicator."""
+
+    category: Category | None
+    severity: Severity | None
+    confidence: float | None
+    first_seen: Timestamp | None
+    last_seen: Timestamp | None
+    metadata: Object | None
+
+
+def relevant(record: Object) -> Object:
+    """Only the fields that `read` looks at, cut to size, for sharing among many indicators."""
+    return {name: _texts(value) for name, value in record.items() if name in _ALL_NAMES}
+
+
+def read(record: Object) -> Details:
+    """The details of a record whose names are keys. What is unclear is left out."""
+    if isinstance(nested := record.get("metadata"), dict):
+        record = {tables.key(name): value for name, value in nested.items()} | record
+    held = {name: _texts(record[name]) for name in _ALL_NAMES.intersection(record)}
+    said = {
+        detail: [texts for name in fields if (texts := held.get(name))]
+        for detail, fields in _NAMES.items()
+    }
+    first = {detail: each[0] for detail, each in said.items() if each}
+    words = (tables.key(word) for texts in said["category"] for word in _split(texts))
+    severity = tables.key(first["severity"][0]) if "severity" in first else None
+    campaigns = names(first.get("campaign", ()))
+    metadata = {
+        "ports": _ports(first.get("ports", ())),
+        "malware": names(first.get("malware", ())),
+        "mitreIds": techniques(text for texts in said["mitreIds"] for text in texts),
+        "campaign": campaigns[0] if len(campaigns) == 1 else campaigns,
+    }
+    return Details(
+        next((_CATEGORY[word] for word in words if word in _CATEGORY), None),
+        next((each for each in SEVERITIES if each == severity), None),
+        _confidence(first.get("percent") or first.get("confidence"), "percent" in first),
+        _time(first.get("first")),
+        _time(first.get("last")),
+        {name: value for name, value in metadata.items() if value} or None,
+    )
+
+
+def is_blank(text: str) -> bool:
+    return text.strip().lower() in _BLANKS
+
+
+def flag(value: Any) -> bool | None:
+    if isinstance(value, str):
+        return _FLAGS.get(value.strip().lower())
+    return value if isinstance(value, bool) else None
+
+
+def names(texts: Iterable[str]) -> list[str]:
+    """Without NUL and lone surrogates, which PostgreSQL cannot store."""
+    tidied = (" ".join(text.split())[:_MAX_NAME].rstrip() for text in texts)
+    return list(dict.fromkeys(name for name in tidied if name and name.isprintable()))[:_MAX_ITEMS]
+
+
+def techniques(texts: Iterable[str]) -> list[str]:
+    found = (each.upper() for text in texts for each in _TECHNIQUE.findall(text))
+    return list(dict.fromkeys(found))[:_MAX_TECHNIQUES]
+
+
+def _texts(value: Any) -> list[str]:
+    texts = (each[:500] for each in listed(value)[:_MAX_TECHNIQUES] if isinstance(each, str))
+    return [text.strip() for text in texts if not is_blank(text)]
+
+
+def _split(texts: Iterable[str]) -> list[str]:
+    return [part.strip() for text in texts for part in re.split(r"[,;|]", text)]
+
+
+def _ports(texts: Iterable[str]) -> list[int]:
+    matches = (_PORT.fullmatch(word) for part in _split(texts) for word in part.split())
+    ports = (int(match[1]) for match in matches if match)
+    return list(dict.fromkeys(port for port in ports if 0 < port < 65536))[:_MAX_ITEMS]
+
+
+def _confidence(texts: list[str] | None, percent: bool) -> float | None:
+    if not texts:
+        return None
+    if not (match := _SHARE.fullmatch(texts[0])):
+        return _LEVELS.get(texts[0].lower())
+    number = float(match[1].replace(",", "."))
+    if number > 1 or match[2] or (percent and number.is_integer()):
+        number /= 100
+    return number if number <= 1 else None
+
+
+def _time(texts: list[str] | None) -> Timestamp | None:
+    """Only forms that start with the year, as 01/02/2024 has two readings."""
+    text = texts[0] if texts else ""
+    if match := _UNIX_TIME.fullmatch(text):
+        return Timestamp.of(int(match[1]))
+    if _YEAR_FIRST.match(text):
+        with suppress(ValueError):
+            moment = Timestamp.parse(text.replace("/", "-").removesuffix("UTC"))
+            return moment if moment > EPOCH else None
+    return None

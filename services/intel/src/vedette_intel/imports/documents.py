@@ -1,0 +1,55 @@
+"""Reads a JSON document, which may be STIX, a MISP event or anyone's export."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from vedette_intel.imports import exports, misp, stix
+from vedette_intel.imports.entry import Item, NotReadable
+from vedette_schema.intel import ImportFormat, Problem
+
+# Numbers stay text, as in a table, so that none is too large to read.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+_BETWEEN = re.compile(r"(?:\s++|(?:#|//).*+)*+")
+
+
+def read(text: str, given: ImportFormat | None = None) -> tuple[ImportFormat, Iterator[Item]]:
+    """A problem's `line` is the number of its record, as the parser keeps no positions."""
+    found, read_items = items(parse(text))
+    if given in ("stix", "misp") and found != given:
+        wanted = "STIX objects" if given == "stix" else "MISP event or attributes"
+        raise NotReadable(f"the file is JSON, but holds no {wanted}")
+    return found, (
+        Problem(item.line, f"record {item.line}: {item.cause}")
+        if isinstance(item, Problem)
+        else item
+        for item in read_items
+    )
+
+
+def parse(text: str) -> list[Any]:
+    """The values in the text. Tools such as jq write several, one after another."""
+    values, at = [], 0
+    while (gap := _BETWEEN.match(text, at)) and gap.end() < len(text):
+        try:
+            value, at = _DECODER.raw_decode(text, gap.end())
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno}, column {error.colno}"
+            raise NotReadable(f"the JSON is broken or cut short at {place}") from None
+        except RecursionError:
+            raise NotReadable("the JSON is nested too deeply") from None
+        values.append(value)
+    return values
+
+
+def items(values: list[Any]) -> tuple[ImportFormat, Iterator[Item]]:
+    tops = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    objects = [top for top in tops if isinstance(top, dict)]
+    # Judged by content whatever format was asked for: read as a plain export, these formats
+    # would give up the values that they mark as harmless.
+    if found := stix.objects(objects):
+        return "stix", stix.read(found)
+    if found := misp.events(objects):
+        return "misp", misp.read(found)
+    return "json", exports.read(values)

@@ -1,0 +1,98 @@
+"""Finds the records in a JSON export of no particular standard."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from vedette_intel.imports import cells, details, fields
+from vedette_intel.imports.entry import Item
+from vedette_schema import tables
+from vedette_schema.indicators import InvalidIndicator
+from vedette_schema.wire import Object
+
+_MAX_DEPTH = 12
+_CONTAINERS = re.compile(
+    r"data|results?|items|entries|records|rows|hits|threats|vulnerabilities|objects|feed|list"
+    r"|(?:block|black|deny)list|iocs|indicators|observables"
+)
+_ASIDES = re.compile(
+    r"meta|link|ref|author|contact|publisher|provider|source.|licen[cs]e|info$|pagination|paging"
+    r"|note|comment|tag|removed|deleted|expired|white|allow|benign|exclu|ignore|falsepos"
+    r"|victim|target|filename|quer(?:y|ies)|request|error|warning"
+)
+
+
+def read(values: list[Any]) -> Iterator[Item]:
+    records = (record for value in values for record in _records(value, "data", {}, 0))
+    for number, record in enumerate(records, start=1):
+        yield from fields.read(record, number)
+
+
+def _records(value: Any, name: str, shared: Object, depth: int) -> Iterator[Object]:
+    """`name` is the key that holds the value, and `shared` what its parents say of it."""
+    if depth > _MAX_DEPTH:
+        return
+    if isinstance(value, dict):
+        yield from _within(value, name, shared, depth)
+    elif isinstance(value, list):
+        for each in value:
+            if isinstance(each, list) and all(isinstance(cell, str) for cell in each):
+                if _CONTAINERS.fullmatch(name):
+                    yield shared | {str(at): cell for at, cell in enumerate(each)}
+            else:
+                yield from _records(each, name, shared, depth + 1)
+    elif isinstance(value, str) and tables.kind(name):
+        yield shared | {name: value}
+    elif isinstance(value, str) and _CONTAINERS.fullmatch(name):
+        yield shared | {"value": value}
+
+
+def _within(value: Object, name: str, shared: Object, depth: int) -> Iterator[Object]:
+    record = fields.keyed(value.items())
+    nested = {key: each for key, each in record.items() if isinstance(each, list | dict)}
+    holders = [key for key in record if tables.kind(key) and isinstance(record[key], str)]
+    inner = {key: each for key, each in nested.items() if _CONTAINERS.fullmatch(key)}
+    lists = {key: each for key, each in nested.items() if tables.kind(key)}
+    # Beside a collection, a lone URL, host or address is the publisher's own.
+    wraps = inner or (depth == 0 and (lists or any(map(_is_collection, nested.values()))))
+    subject = any(tables.kind(key) in ("any", "hash", "cve") for key in holders)
+    if subject or (holders and not wraps):
+        yield shared | _typed(record, name)
+    elif not holders and value and all(map(_is_indicator, value)):
+        for key, each in value.items():
+            said = fields.keyed(each.items()) if isinstance(each, dict) else {}
+            yield shared | said | {"indicator": key}
+    elif not nested:
+        if depth and _CONTAINERS.fullmatch(name):
+            yield record
+    else:
+        context = shared | details.relevant(record)
+        context.pop("type", None)
+        children = (inner | lists) or {
+            key: each
+            for key, each in value.items()
+            if isinstance(each, list | dict) and not _ASIDES.search(tables.key(key))
+        }
+        found = False
+        for key, child in children.items():
+            for each in _records(child, tables.key(key), context, depth + 1):
+                found = True
+                yield each
+        if holders and not found and not inner:
+            yield shared | record
+
+
+def _typed(record: Object, name: str) -> Object:
+    """A "value" is of the type that its list is named for, unless it gives its own."""
+    return record if "type" in record or name == "data" else record | {"type": name}
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, list) and len(value) > 1 and isinstance(value[0], dict)
+
+
+def _is_indicator(key: str) -> bool:
+    try:
+        return bool(cells.read(key, None))
+    except InvalidIndicator:
+        return False
