@@ -1,1 +1,1 @@
-"""Plain lists for firewalls and resolvers."""
+"""Lists for firewalls and resolvers, in the formats that they read."""

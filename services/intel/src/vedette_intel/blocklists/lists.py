@@ -2,38 +2,20 @@
 
 import asyncio
 import math
-from collections.abc import Mapping
 
 import msgspec
 
 from vedette_intel.blocklists import store
-from vedette_intel.blocklists.revisions import any_score, listed_entries
+from vedette_intel.blocklists.formats.listing import Listing, Written
+from vedette_intel.blocklists.variants import FORMATS, Variant
 from vedette_intel.indicators import reputation
+from vedette_intel.protection.guard import Guard
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.cache import Cache
 from vedette_runtime.db import revisions
 from vedette_runtime.db.pool import Database
 from vedette_runtime.web.documents import Document
-from vedette_schema.indicators import IndicatorType
 from vedette_schema.wire import EPOCH, Timestamp
-
-_TITLES: Mapping[IndicatorType, str] = {
-    "ip": "IP",
-    "domain": "Domain",
-    "hash": "Hash",
-    "url": "URL",
-}
-
-
-class Variant(msgspec.Struct, frozen=True):
-    selection: store.Selection
-    limit: int | None
-    comments: bool
-
-    @property
-    def revision(self) -> str:
-        within_default = self.selection.threshold <= reputation.LISTED
-        return (listed_entries if within_default else any_score)(self.selection.type)
 
 
 class Built(msgspec.Struct):
@@ -45,8 +27,9 @@ class Built(msgspec.Struct):
 
 
 class Blocklists:
-    def __init__(self, db: Database, settings: IntelSettings) -> None:
+    def __init__(self, db: Database, guard: Guard, settings: IntelSettings) -> None:
         self._db = db
+        self._guard = guard
         self._cache = Cache(
             self._build,
             lambda variant: db.revisions[variant.revision],
@@ -77,21 +60,32 @@ class Blocklists:
     async def _build(self, variant: Variant) -> Built:
         # Read first, so that a list is never dated later than its contents.
         written_at = await revisions.changed_at(self._db, variant.revision)
-        if variant.selection.threshold == reputation.LISTED:
-            entries = await store.listed(self._db, variant.selection)
+        db, selection, now = self._db, variant.selection, self._db.clock.now()
+        detailed = variant.format == "csv"
+        if selection.threshold == reputation.LISTED:
+            entries = await store.listed(db, selection, detailed=detailed)
         else:
-            entries = await store.scoring(self._db, variant.selection, self._db.clock.now())
+            entries = await store.scoring(db, selection, now, detailed=detailed)
         changed_at = max(written_at or EPOCH, Timestamp.of(max(entries.faded or 0, 0)))
-        document = await asyncio.to_thread(_render, variant, entries.lines, changed_at)
-        return Built(document, written_at, changed_at, entries.fades or math.inf)
+        protection = await self._guard.as_stored(db)
+        is_zone = variant.format == "rpz"
+        serial = await store.serial(db, variant.revision, changed_at) if is_zone else 0
+
+        def render() -> Built:
+            chosen, form = variant.choose(entries.lines), FORMATS[variant.format]
+            written = form.write(
+                Listing(
+                    selection.type, chosen, protection, variant.comments, changed_at, now, serial
+                )
+            )
+            fades = min(entries.fades or math.inf, written.stale_at)
+            document = _document(written, form.media_type)
+            # Scores change with no write to date them by.
+            return Built(document, written_at, changed_at, fades, may_date=not detailed)
+
+        return await asyncio.to_thread(render)
 
 
-def _render(variant: Variant, lines: str | None, changed_at: Timestamp) -> Document:
-    entries = f"{lines}\n".encode() if lines else b""
-    if variant.limit is not None and entries.count(b"\n") > variant.limit:
-        entries = b"\n".join(entries.split(b"\n", variant.limit)[:-1]) + b"\n"
-    total = entries.count(b"\n")
-    title = _TITLES[variant.selection.type]
-    header = f"# Vedette {title} Blocklist\n# Generated: {changed_at}\n# Total: {total}\n"
-    body = header.encode() + entries if variant.comments else entries
-    return Document.of(body, "text/plain; charset=utf-8", identity=entries)
+def _document(written: Written, media_type: str) -> Document:
+    head, entries = ("\n".join([*lines, ""]).encode() for lines in (written.head, written.lines))
+    return Document.of(head + entries, f"{media_type}; charset=utf-8", identity=entries)

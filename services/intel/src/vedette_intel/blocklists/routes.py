@@ -1,7 +1,8 @@
 from collections.abc import Awaitable, Callable
 
-from vedette_intel.blocklists.lists import Blocklists, Variant
+from vedette_intel.blocklists.lists import Blocklists
 from vedette_intel.blocklists.store import Selection
+from vedette_intel.blocklists.variants import KINDS, FormatName, Variant
 from vedette_intel.indicators import reputation
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Limit
@@ -21,6 +22,8 @@ class BlocklistQuery(Wire):
     category: Category | None = None
     limit: Limit | None = None
     comments: bool = True
+    format: FormatName = "plain"
+    scheme: bool = True
 
 
 def _handler(kind: IndicatorType) -> Callable[..., Awaitable[Reply]]:
@@ -28,15 +31,15 @@ def _handler(kind: IndicatorType) -> Callable[..., Awaitable[Reply]]:
         """List the active entries with a reputation of `minReputation` or less, worst first."""
         threshold = query.min_reputation if query.max_reputation is None else query.max_reputation
         selection = Selection(kind, int(threshold), query.category)
-        document = await lists.get(Variant(selection, query.limit, query.comments))
+        variant = Variant(selection, query.limit, query.comments, query.format, query.scheme)
+        document = await lists.get(variant)
         return document.reply(call.headers)
 
     blocklist.__name__ = f"{kind}_blocklist"
     return blocklist
 
 
-_KINDS: tuple[IndicatorType, ...] = ("ip", "domain", "hash", "url")
-for _kind in _KINDS:
+for _kind in KINDS:
     routes.get(
         f"/api/feeds/{_kind}-blocklist",
         allow="feed",

@@ -11,12 +11,29 @@ from vedette_schema.intel import Category
 from vedette_schema.wire import Timestamp
 
 _LINE = r"coalesce(array_to_string(pieces, E'\n'), value)"
+_DETAILED_LINE = r"""(
+    SELECT string_agg(json_build_array(
+        piece, pinned, vouched, community, categories,
+        extract(epoch FROM first_seen), extract(epoch FROM last_seen))::text, E'\n')
+    FROM unnest(coalesce(pieces, ARRAY[value])) piece)"""
 
 
 class Selection(msgspec.Struct, frozen=True):
     type: IndicatorType
     threshold: int = reputation.LISTED
     category: Category | None = None
+
+
+class Details(msgspec.Struct, array_like=True):
+    """What each line holds, as JSON, when the entries are `detailed`."""
+
+    value: str
+    pinned: bool
+    vouched: reputation.Level
+    community: reputation.Level
+    categories: dict[str, int]
+    first_seen: float
+    last_seen: float
 
 
 class Entries(msgspec.Struct):
@@ -31,20 +48,24 @@ def _where(selection: Selection, condition: str) -> Where:
     return where.given("categories ? %(category)s", category=selection.category)
 
 
-async def listed(db: Queries, selection: Selection) -> Entries:
+async def listed(db: Queries, selection: Selection, *, detailed: bool = False) -> Entries:
     """The default list. The sweep logs its fading, so it depends on no clock."""
+    line = _DETAILED_LINE if detailed else _LINE
     where = _where(selection, "listed")
     return await db.exactly(
         Entries,
         rf"""SELECT string_agg(line, E'\n') AS lines FROM (
-                SELECT {_LINE} AS line FROM indicators WHERE {where}
+                SELECT {line} AS line FROM indicators WHERE {where}
                 ORDER BY pinned DESC, vouched DESC, id) entries""",
         **where.params,
     )
 
 
-async def scoring(db: Queries, selection: Selection, now: Timestamp) -> Entries:
+async def scoring(
+    db: Queries, selection: Selection, now: Timestamp, *, detailed: bool = False
+) -> Entries:
     """The list for any other threshold."""
+    line = _DETAILED_LINE if detailed else _LINE
     where = _where(selection, "protection IS NULL")
     needed = reputation.evidence_for(selection.threshold)
     return await db.exactly(
@@ -54,7 +75,7 @@ async def scoring(db: Queries, selection: Selection, now: Timestamp) -> Entries:
                 string_agg(line, E'\n' ORDER BY pinned DESC, strength DESC NULLS LAST, id)
                     FILTER (WHERE leaves > %(now)s) AS lines
             FROM (
-                SELECT id, pinned, {_LINE} AS line,
+                SELECT id, pinned, {line} AS line,
                     greatest(vouched, least(coalesce(community, '-Infinity'),
                                             %(now)s / %(half_life)s)) AS strength,
                     CASE WHEN pinned THEN 'Infinity' ELSE least(
@@ -70,3 +91,21 @@ async def scoring(db: Queries, selection: Selection, now: Timestamp) -> Entries:
         strangers=needed < reputation.COMMUNITY_CAP,
         level=log2(needed) if needed > 0 else 0.0,
     )
+
+
+async def serial(db: Queries, revision: str, changed_at: Timestamp) -> int:
+    """A zone's serial: the second of its change, or one above the last if that is taken.
+
+    A revision of its own remembers the change (`at`) and its serial (`sealed_until`), so that
+    every worker gives the same.
+    """
+    number: int = await db.value(
+        """INSERT INTO revisions AS held (name, at, sealed_until) VALUES (%(name)s, %(at)s, %(at)s)
+           ON CONFLICT (name) DO UPDATE SET at = excluded.at, sealed_until = CASE
+               WHEN held.at = excluded.at THEN held.sealed_until
+               ELSE greatest(excluded.at, held.sealed_until + interval '1 second') END
+           RETURNING floor(extract(epoch FROM sealed_until))::bigint""",
+        name=f"serial of {revision}",
+        at=changed_at,
+    )
+    return number

@@ -1,5 +1,6 @@
 """Keeps this worker's `Protection` in step with the allowlist and the pins."""
 
+from vedette_intel.blocklists.revisions import any_score, listed_entries
 from vedette_intel.protection import store
 from vedette_intel.protection.builtin import Builtin
 from vedette_intel.protection.rules import Protection
@@ -18,7 +19,7 @@ class Guard:
         self.builtin = builtin
         self._held: tuple[Timestamp | None, Protection] | None = None
         self._recent: Cache[None, Protection] = Cache(
-            lambda _: self._as_stored(db), lambda _: db.revisions[REVISION], capacity=1
+            lambda _: self.as_stored(db), lambda _: db.revisions[REVISION], capacity=1
         )
 
     async def for_reading(self) -> Protection:
@@ -27,17 +28,20 @@ class Guard:
     async def for_writing(self, tx: Transaction) -> Protection:
         """No entry changes until the transaction ends, so no report slips past a new one."""
         await tx.lock(REVISION, shared=True)
-        return await self._as_stored(tx)
+        return await self.as_stored(tx)
 
     async def begin_change(self, tx: Transaction) -> None:
         await tx.lock(REVISION)
         tx.touch(REVISION)
+        # The domain lists carry exceptions, which can change though no stored indicator does.
+        tx.touch(listed_entries("domain"))
+        tx.touch(any_score("domain"))
 
     async def load(self, db: Queries) -> Protection:
         allowlist, pins = await store.all_of(db, "allow"), await store.all_of(db, "pin")
         return Protection(self.builtin, allowlist, pins)
 
-    async def _as_stored(self, db: Queries) -> Protection:
+    async def as_stored(self, db: Queries) -> Protection:
         changed_at, held = await revisions.changed_at(db, REVISION), self._held
         if held is None or held[0] != changed_at:
             held = self._held = changed_at, await self.load(db)

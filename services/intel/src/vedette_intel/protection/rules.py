@@ -1,5 +1,9 @@
 """Decides what protects or pins a value. No I/O."""
 
+from collections.abc import Iterable
+
+import msgspec
+
 from vedette_intel.indicators.record import Record
 from vedette_intel.protection.builtin import Builtin
 from vedette_intel.protection.ranges import RangeSet
@@ -9,10 +13,16 @@ from vedette_schema.intel import Override
 ALLOWLISTED = "allowlisted"
 
 
+class Spared(msgspec.Struct, frozen=True):
+    name: str
+    with_subdomains: bool
+
+
 class Protection:
     def __init__(self, builtin: Builtin, allowlist: list[Override], pins: list[Override]) -> None:
         self._builtin = builtin
         self._allowed = {each.value: f"{ALLOWLISTED}: {each.reason}" for each in allowlist}
+        self._allowed_domains = {each.value for each in allowlist if each.type == "domain"}
         self._pinned = {each.value for each in pins}
         allowed = [
             (each.value, self._allowed[each.value]) for each in allowlist if each.type == "ip"
@@ -26,6 +36,16 @@ class Protection:
             if name in self._allowed:
                 return self._allowed[name]
         return self._builtin.reason(kind, value)
+
+    def below(self, domains: Iterable[str]) -> list[Spared]:
+        """The protected names that blocking these domains' subdomains would catch."""
+        blocked, allowed = set(domains), self._allowed_domains
+        spared = []
+        for name in allowed.union(self._builtin.domains):
+            above = parents(name)
+            if name not in blocked and not blocked.isdisjoint(above) and allowed.isdisjoint(above):
+                spared.append(Spared(name, with_subdomains=name in allowed))
+        return sorted(spared, key=lambda each: each.name)
 
     def judge(self, record: Record) -> None:
         record.protection = self.reason(record.type, record.value)

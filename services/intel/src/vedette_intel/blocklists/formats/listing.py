@@ -1,0 +1,36 @@
+"""What a writer takes, and what it gives."""
+
+import math
+
+import msgspec
+
+from vedette_intel.protection.rules import Protection
+from vedette_schema.indicators import IndicatorType
+from vedette_schema.wire import Timestamp
+
+_TITLES = {"ip": "IP", "domain": "Domain", "hash": "Hash", "url": "URL"}
+
+
+class Listing(msgspec.Struct, frozen=True):
+    type: IndicatorType
+    entries: list[str]  # worst first
+    protection: Protection
+    comments: bool
+    changed_at: Timestamp
+    now: Timestamp
+    serial: int
+
+    def header(self, mark: str) -> list[str]:
+        if not self.comments:
+            return []
+        return [
+            f"{mark} Vedette {_TITLES[self.type]} Blocklist",
+            f"{mark} Generated: {self.changed_at}",
+            f"{mark} Total: {len(self.entries)}",
+        ]
+
+
+class Written(msgspec.Struct, frozen=True):
+    head: list[str]  # The ETag leaves these lines out.
+    lines: list[str]
+    stale_at: float = math.inf  # when time alone changes a line, in seconds since 1970

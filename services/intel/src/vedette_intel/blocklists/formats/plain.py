@@ -1,0 +1,19 @@
+"""One entry a line, for firewalls."""
+
+from vedette_intel.blocklists.formats.listing import Listing, Written
+
+
+def write(listing: Listing) -> Written:
+    return Written(listing.header("#"), listing.entries)
+
+
+def without_schemes(urls: list[str]) -> list[str]:
+    """URLs from the host on, as Palo Alto takes them."""
+    bare = []
+    for url in urls:
+        authority, slash, path = url.partition("://")[2].partition("/")
+        host = authority.rpartition("@")[2]
+        # The firewall would read a star as a wildcard, and block far more than was reported.
+        if "*" not in host:
+            bare.append(host + slash + path)
+    return list(dict.fromkeys(bare))

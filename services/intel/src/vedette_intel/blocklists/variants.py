@@ -1,0 +1,73 @@
+"""The ways in which a list can be asked for, and the writer for each."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+import msgspec
+
+from vedette_intel.blocklists.formats import (
+    adblock,
+    dnsmasq,
+    hosts,
+    nftables,
+    plain,
+    rpz,
+    spreadsheet,
+)
+from vedette_intel.blocklists.formats.listing import Listing, Written
+from vedette_intel.blocklists.revisions import any_score, listed_entries
+from vedette_intel.blocklists.store import Selection
+from vedette_intel.indicators import reputation
+from vedette_runtime.errors import Invalid
+from vedette_schema.indicators import IndicatorType
+
+FormatName = Literal["plain", "hosts", "adblock", "dnsmasq", "rpz", "nftables", "csv"]
+KINDS: tuple[IndicatorType, ...] = ("ip", "domain", "hash", "url")
+
+
+class Format(msgspec.Struct, frozen=True):
+    write: Callable[[Listing], Written]
+    kinds: tuple[IndicatorType, ...]
+    media_type: str = "text/plain"
+    can_hold: Callable[[str], bool] | None = None
+
+
+FORMATS: Mapping[FormatName, Format] = {
+    "plain": Format(plain.write, KINDS),
+    "hosts": Format(hosts.write, ("domain",)),
+    "adblock": Format(adblock.write, ("domain",)),
+    "dnsmasq": Format(dnsmasq.write, ("domain",)),
+    "rpz": Format(rpz.write, ("ip", "domain"), can_hold=rpz.can_hold),
+    "nftables": Format(nftables.write, ("ip",)),
+    "csv": Format(spreadsheet.write, KINDS, "text/csv"),
+}
+
+
+class Variant(msgspec.Struct, frozen=True):
+    selection: Selection
+    limit: int | None
+    comments: bool
+    format: FormatName = "plain"
+    scheme: bool = True
+
+    def __post_init__(self) -> None:
+        kind = self.selection.type
+        if kind not in FORMATS[self.format].kinds:
+            fitting = ", ".join(name for name, each in FORMATS.items() if kind in each.kinds)
+            raise Invalid(f"The {kind} blocklist has no format {self.format}. It has: {fitting}.")
+        if not self.scheme and (kind, self.format) != ("url", "plain"):
+            raise Invalid("scheme=false is only for the url blocklist in the format plain.")
+
+    @property
+    def revision(self) -> str:
+        within_default = self.selection.threshold <= reputation.LISTED
+        return (listed_entries if within_default else any_score)(self.selection.type)
+
+    def choose(self, lines: str | None) -> list[str]:
+        """The entries to serve. The limit comes last, so what is left out takes no place."""
+        entries = lines.split("\n") if lines else []
+        if not self.scheme:
+            entries = plain.without_schemes(entries)
+        if can_hold := FORMATS[self.format].can_hold:
+            entries = [each for each in entries if can_hold(each)]
+        return entries[: self.limit]
