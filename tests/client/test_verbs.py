@@ -10,7 +10,7 @@ import pytest
 
 from tests.client.tables import table
 from tests.support.stack import VEDETTE
-from vedette_client.importing import PIECE_LINES
+from vedette_client.pieces import PIECE_LINES
 from vedette_schema.account import NewKey
 
 COMMENTS = "# nothing here\n" * PIECE_LINES
@@ -31,6 +31,7 @@ def test_an_import_is_stored_under_the_files_name_and_can_be_repeated(run, tmp_p
     assert (first.returncode, again.returncode) == (0, 0)
     assert table(first)["office.txt"] == {
         "File": "office.txt",
+        "Format": "list",
         "Received": "3",
         "New": "3",
         "Updated": "0",
@@ -66,6 +67,25 @@ def test_problems_have_their_true_line_numbers_and_useless_pieces_stop_nothing(r
     assert numbers == [str(PIECE_LINES + 1), str(2 * PIECE_LINES + 4)]
 
 
+def test_a_dry_run_shows_the_format_and_stores_nothing(run, vedette):
+    flags = ["--dry-run", "--historic", "--campaign", "Dry"]
+    done = run("import", "-", *flags, stdin=b"The loader calls dry-run[.]com at night.\n")
+
+    assert (table(done)["stdin"]["Format"], table(done)["stdin"]["Types"]) == ("text", "1 domain")
+    assert "nothing was stored" in done.stdout
+    assert vedette.intel.lookup("dry-run.com").status == "unknown"
+
+
+def test_a_table_in_pieces_keeps_its_header_and_its_line_numbers(run):
+    gap = "\n" * PIECE_LINES
+    rows = f"ip,note\n198.51.100.31,a\n{gap}198.51.100.32,b\n1.2.3,c\n"
+
+    done = run("import", "-", "--format", "csv", stdin=rows.encode())
+
+    assert (table(done)["stdin"]["Types"], table(done)["stdin"]["Skipped"]) == ("2 ip", "1")
+    assert f"stdin:{PIECE_LINES + 4}: " in done.stdout
+
+
 def test_only_the_first_problems_are_shown(run):
     done = run("import", "-", stdin=b"198.51.100.5\n" + b"1.2.3\n" * 150)
 
@@ -78,7 +98,8 @@ def test_only_the_first_problems_are_shown(run):
     [
         (b"", "no line holds an indicator"),
         (b"# only this\n", "no line holds an indicator"),
-        (b"<!DOCTYPE html>\n<title>Not found</title>\n", "no line holds an indicator"),
+        (b"<!DOCTYPE html>\n<title>Not found</title>\n", "HTML page"),
+        (b'{"items": []}', ""),
         (b"\x1f\x8bbroken", "gzip"),
     ],
 )

@@ -6,11 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from vedette_client.errors import ApiError
+from vedette_client.pieces import Piece
 from vedette_schema.intel import ImportResult, Problem
 from vedette_schema.text import UnreadableFile
 
-PIECE_LINES = 10_000
-PIECE_CHARACTERS = 2 * 1024 * 1024
 # Intel reads one piece while its database stores the other.
 IN_FLIGHT = 2
 PROBLEMS_KEPT = 10
@@ -18,16 +17,10 @@ PROBLEMS_KEPT = 10
 Send = Callable[[bytes], ImportResult]
 
 
-@dataclass(frozen=True)
-class Piece:
-    """Blank lines and comments stay in, so that intel's line numbers need only an offset."""
-
-    lines_before: int
-    lines: list[str]
-
-
 @dataclass
 class Totals:
+    format: str = ""
+    pieces: int = 0
     lines: int = 0
     received: int = 0
     new: int = 0
@@ -39,28 +32,32 @@ class Totals:
     warnings: list[str] = field(default_factory=list)
 
     def add(self, piece: Piece, result: ImportResult) -> None:
+        self.format = self.format or result.format
+        self.pieces += 1
         self.lines += len(piece.lines)
         self.received += result.received
         self.new += result.new
         self.updated += result.updated
         self.protected += result.protected
-        self.skipped += result.skipped
+        # Faults in a table's preamble were counted with the first piece.
+        problems = [each for each in result.problems if not 0 < each.line <= len(piece.repeated)]
+        self.skipped += result.skipped - (len(result.problems) - len(problems))
         self.by_type.update(result.by_type)
         self.problems += (
-            Problem(piece.lines_before + problem.line, problem.cause)
-            for problem in result.problems[: PROBLEMS_KEPT - len(self.problems)]
+            Problem(piece.line_in_file(problem.line), problem.cause)
+            for problem in problems[: PROBLEMS_KEPT - len(self.problems)]
         )
         self.warnings = list(dict.fromkeys(self.warnings + result.warnings))[:PROBLEMS_KEPT]
 
 
-def import_lines(lines: Iterable[str], send: Send) -> Iterator[tuple[Piece, ImportResult]]:
+def import_pieces(pieces: Iterable[Piece], send: Send) -> Iterator[tuple[Piece, ImportResult]]:
     """Each piece with its result, in the file's order."""
     pool = ThreadPoolExecutor(IN_FLIGHT)
     sent: deque[Future[tuple[Piece, ImportResult]]] = deque()
     fault = None
     try:
         try:
-            for piece in pieces(lines):
+            for piece in pieces:
                 if len(sent) == IN_FLIGHT:
                     yield sent.popleft().result()
                 sent.append(pool.submit(_import_piece, piece, send))
@@ -74,21 +71,9 @@ def import_lines(lines: Iterable[str], send: Send) -> Iterator[tuple[Piece, Impo
         raise fault
 
 
-def pieces(lines: Iterable[str]) -> Iterator[Piece]:
-    piece, characters = Piece(0, []), 0
-    for number, line in enumerate(lines, 1):
-        piece.lines.append(line)
-        characters += len(line)
-        if len(piece.lines) == PIECE_LINES or characters >= PIECE_CHARACTERS:
-            yield piece
-            piece, characters = Piece(number, []), 0
-    if piece.lines:
-        yield piece
-
-
 def _import_piece(piece: Piece, send: Send) -> tuple[Piece, ImportResult]:
     try:
-        return piece, send("\n".join(piece.lines).encode())
+        return piece, send(piece.content())
     except ApiError as error:
         if error.code != "nothing_to_import":
             raise
@@ -99,11 +84,11 @@ def _all_skipped(piece: Piece) -> ImportResult:
     """Intel refuses a piece with no indicator outright, but the rest of the file may be good."""
     problems = [
         Problem(number, f'no indicator in "{line.strip()[:60]}"')
-        for number, line in enumerate(piece.lines, 1)
-        if line.strip() and not line.lstrip().startswith(("#", ";", "//"))
+        for number, line in enumerate(piece.lines, len(piece.repeated) + 1)
+        if line.strip() and not line.lstrip().startswith(("#", ";", "//", "!"))
     ]
     return ImportResult(
-        format="list",
+        format="",
         received=0,
         new=0,
         updated=0,

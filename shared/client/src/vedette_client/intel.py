@@ -10,6 +10,7 @@ from vedette_schema.feeds import Family, FeedPage, RuleSummary, RuleText
 from vedette_schema.intel import (
     Category,
     CreatedOverride,
+    ImportFormat,
     ImportResult,
     Lookup,
     NewOverride,
@@ -95,6 +96,10 @@ class Intel:
         category: Category | None = None,
         severity: Severity | None = None,
         confidence: float | None = None,
+        campaign: str | None = None,
+        format: ImportFormat | None = None,
+        dry_run: bool = False,
+        historic: bool = False,
     ) -> ImportResult:
         """Import a file in one request. `vedette_client.importing` sends a large one in pieces."""
         response = self._connection.send(
@@ -106,6 +111,10 @@ class Intel:
                 "category": category,
                 "severity": severity,
                 "confidence": confidence,
+                "campaign": campaign,
+                "format": format,
+                "dryRun": "true" if dry_run else None,
+                "historic": "true" if historic else None,
             },
             body=content,
             headers={"Content-Type": "application/octet-stream"},

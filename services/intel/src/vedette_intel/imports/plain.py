@@ -3,18 +3,25 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from vedette_intel.imports.entry import Entry, Item
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem
 
-_COMMENT = re.compile(r"(?:\A|\s)(?:[#;]|//)")
+_COMMENT = re.compile(r"\A\s*+!|(?:\A|\s)(?:[#;]|//)")
 _COLUMN = re.compile(r"[\s,;]+")
+# None of these is a top-level domain. In a list, names that end in .zip or .sh are domains.
+_FILE_NAME = re.compile(
+    r"\.(?:exe|dll|sys|scr|msi|lnk|bat|cmd|ps1|vb[se]|jse?|hta|jar|apk|elf|bin|dat|tmp|log|ini|txt"
+    r"|csv|json|xml|pdf|rtf|(?:doc|xls|ppt)[xm]?|rar|gz|tar|iso|img|dmg|png|jpe?g|gif|html?|php"
+    r"|aspx?)\Z"
+)
 
 
-def read(lines: Iterable[str]) -> Iterator[Indicator | Problem]:
+def read(lines: Iterable[str]) -> Iterator[Item]:
     for number, line in enumerate(lines, start=1):
         if text := _COMMENT.split(line, maxsplit=1)[0].strip():
             try:
-                yield _indicator(text)
+                yield Entry(_indicator(text))
             except InvalidIndicator as error:
                 yield Problem(number, str(error))
 
@@ -22,16 +29,25 @@ def read(lines: Iterable[str]) -> Iterator[Indicator | Problem]:
 def _indicator(text: str) -> Indicator:
     """The first column. A URL may hold spaces and commas, so only a tab ends one."""
     first, *rest = _COLUMN.split(text, maxsplit=2)
+    whole = _found(text.partition("\t")[0]) if rest else None
+    indicator = whole or identify(first)
+    if indicator.type == "domain" and _FILE_NAME.search(indicator.value):
+        raise InvalidIndicator(f'"{indicator.value}" is a file name')
     # The first column of a hosts file, or the start of a range, would be a false indicator.
-    if rest and "/" not in first and (rest[0] == "-" or _is_indicator(rest[0])):
+    if rest and indicator.type == "ip" and not indicator.is_range and _pairs_up(rest):
         raise InvalidIndicator("the line holds more than one indicator")
-    cell = text.partition("\t")[0]
-    return identify(cell if not rest or _is_indicator(cell) else first)
+    return indicator
 
 
-def _is_indicator(text: str) -> bool:
+def _pairs_up(rest: list[str]) -> bool:
+    if rest[0] == "-":
+        other = _found(rest[-1].partition(" ")[0])
+        return other is not None and other.type == "ip"
+    return rest[0] == "localhost" or _found(rest[0]) is not None
+
+
+def _found(text: str) -> Indicator | None:
     try:
-        identify(text)
+        return identify(text)
     except InvalidIndicator:
-        return False
-    return True
+        return None

@@ -1,7 +1,9 @@
 """`vedette import`"""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 import click
 
@@ -9,12 +11,16 @@ from vedette_client import ApiError
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import print_table, printable, say, warn
 from vedette_client.cli.progress import FileProgress
-from vedette_client.importing import Send, Totals, import_lines
-from vedette_schema.intel import CATEGORIES, Category
-from vedette_schema.text import UnreadableFile
+from vedette_client.importing import Totals, import_pieces
+from vedette_client.pieces import CUT_FORMATS, Piece, pieces
+from vedette_schema import formats
+from vedette_schema.intel import CATEGORIES, Category, ImportFormat, ImportResult
+from vedette_schema.text import FileTooLarge, UnreadableFile
 from vedette_schema.wire import SEVERITIES, Severity
 
-HEADINGS = ("File", "Received", "New", "Updated", "Protected", "Skipped", "Types")
+HEADINGS = ("File", "Format", "Received", "New", "Updated", "Protected", "Skipped", "Types")
+# Refusals that are about one file, not about the caller or the options.
+FILE_FAULTS = {"nothing_to_import", "unreadable_file"}
 
 
 @click.command("import")
@@ -35,14 +41,26 @@ HEADINGS = ("File", "Received", "New", "Updated", "Protected", "Skipped", "Types
     "--severity", type=click.Choice(SEVERITIES, case_sensitive=False), help="How harmful they are."
 )
 @click.option("--confidence", type=click.FloatRange(0, 1), help="How sure the source is.")
+@click.option("--campaign", help="The campaign that the entries belong to.")
+@click.option(
+    "--format",
+    type=click.Choice(get_args(ImportFormat), case_sensitive=False),
+    help="How to read the files.  [default: recognised from each]",
+)
+@click.option("--dry-run", is_flag=True, help="Show what would be imported, and store nothing.")
+@click.option("--historic", is_flag=True, help="Count evidence from the file's dates, not now.")
 def import_(
     paths: tuple[str, ...],
     source: str | None,
     category: Category | None,
     severity: Severity | None,
     confidence: float | None,
+    campaign: str | None,
+    format: ImportFormat | None,
+    dry_run: bool,
+    historic: bool,
 ) -> None:
-    """Import lists of indicators, one a line.
+    """Import indicators from lists, tables, JSON, STIX, MISP or reports.
 
     A FILE may be gzipped, and - is standard input. Importing again is safe: it refreshes the
     entries and counts nothing twice.
@@ -50,11 +68,19 @@ def import_(
     files = [(path, Totals()) for path in paths]
     with connect() as vedette:
         send = partial(
-            vedette.intel.import_file, category=category, severity=severity, confidence=confidence
+            vedette.intel.import_file,
+            category=category,
+            severity=severity,
+            confidence=confidence,
+            campaign=campaign,
+            dry_run=dry_run,
+            historic=historic,
         )
         try:
             imported = [
-                _import_file(path, totals, partial(send, source=source or _name(path)))
+                _import_file(
+                    path, format, totals, partial(send, source=source or _name(path)), dry_run
+                )
                 for path, totals in files
             ]
         finally:
@@ -67,40 +93,73 @@ def _name(path: str) -> str:
     return "stdin" if path == "-" else printable(Path(path).name)
 
 
-def _import_file(path: str, totals: Totals, send: Send) -> bool:
+def _import_file(
+    path: str,
+    given: ImportFormat | None,
+    totals: Totals,
+    send: Callable[..., ImportResult],
+    dry_run: bool,
+) -> bool:
     """Whether it went well. A fault in one file leaves the others to be tried."""
     name = _name(path)
     try:
         with click.open_file(path, "rb") as file, FileProgress(name, file) as progress:
-            for piece, result in import_lines(progress.lines(), send):
-                totals.add(piece, result)
-                progress.show(totals.lines)
-    except (UnreadableFile, OSError) as error:
+            _send_file(progress, given, totals, send)
+    except (UnreadableFile, formats.WebPage, OSError, ApiError, KeyboardInterrupt) as error:
+        if totals.lines and not dry_run:
+            warn(f"{name}: the first {totals.lines:,} lines are in, and importing again is safe")
+        if _stops_the_command(error):
+            raise
         warn(f"Error: {name}: {error}")
-        _note_partial(name, totals)
         return False
-    except (ApiError, KeyboardInterrupt):
-        _note_partial(name, totals)
-        raise
     if not totals.received:
         warn(f"Error: {name}: no line holds an indicator")
         return False
     return True
 
 
-def _note_partial(name: str, totals: Totals) -> None:
-    if totals.lines:
-        warn(f"{name}: the first {totals.lines:,} lines are in, and importing again is safe")
+def _send_file(
+    file: FileProgress,
+    given: ImportFormat | None,
+    totals: Totals,
+    send: Callable[..., ImportResult],
+) -> None:
+    format = _format(file, given)
+    if format not in CUT_FORMATS:
+        totals.add(Piece(0, []), send(file.content(), format=given))
+        return
+    totals.format = format
+    for piece, result in import_pieces(pieces(file.lines(), format), partial(send, format=format)):
+        totals.add(piece, result)
+        file.show(totals.lines)
+
+
+def _format(file: FileProgress, given: ImportFormat | None) -> ImportFormat:
+    try:
+        head = file.head()
+    except FileTooLarge:
+        # A JSON document may be one very long line. Intel is the judge of that.
+        return "json"
+    formats.refuse_web_page(head)
+    return given or formats.detect(head)
+
+
+def _stops_the_command(error: BaseException) -> bool:
+    if isinstance(error, ApiError):
+        return error.code not in FILE_FAULTS and error.status != 413
+    return isinstance(error, KeyboardInterrupt)
 
 
 def _summarise(files: list[tuple[str, Totals]]) -> None:
-    if rows := [_row(name, totals) for name, totals in files if totals.lines]:
+    if rows := [_row(name, totals) for name, totals in files if totals.pieces]:
         print_table(HEADINGS, rows)
     for name, totals in files:
         for problem in totals.problems:
             say(f"{name}:{problem.line}: {problem.cause}")
         if (unshown := totals.skipped - len(totals.problems)) > 0:
             say(f"{name}: {unshown:,} more skipped")
+        if totals.pieces > 1:
+            say(f"{name}: Types counts an indicator again if it recurs in a later piece")
         for warning in totals.warnings:
             say(f"{name}: {warning}")
 
@@ -108,4 +167,4 @@ def _summarise(files: list[tuple[str, Totals]]) -> None:
 def _row(name: str, totals: Totals) -> tuple[str | int, ...]:
     types = ", ".join(f"{count:,} {kind}" for kind, count in (+totals.by_type).most_common())
     counts = (totals.received, totals.new, totals.updated, totals.protected, totals.skipped)
-    return (name, *counts, types)
+    return (name, totals.format, *counts, types)

@@ -5,13 +5,14 @@ import stat
 import sys
 import time
 from collections.abc import Iterator
+from itertools import tee
 from typing import IO, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from vedette_client.cli.output import printable, warn
-from vedette_schema import text
+from vedette_schema import formats, text
 
 CHUNK_BYTES = 16 * 1024
 SECONDS_BETWEEN_LINES = 1
@@ -22,6 +23,7 @@ class FileProgress:
         self._name = name
         self._file = file
         self._size = _size(file)
+        self._unread = self._chunks()
         self._bytes_read = 0
         self._lines_read = 0
         self._next_line_at = 0.0
@@ -47,8 +49,16 @@ class FileProgress:
         if self._on_terminal:
             self._bar.stop()
 
+    def head(self) -> list[str]:
+        """The first lines, which `lines` and `content` then give again."""
+        ahead, self._unread = tee(self._unread)
+        return formats.head(text.lines(ahead))
+
+    def content(self) -> bytes:
+        return b"".join(self._unread)
+
     def lines(self) -> Iterator[str]:
-        for line in text.lines(self._chunks()):
+        for line in text.lines(self._unread):
             self._lines_read += 1
             yield line
 

@@ -1,0 +1,98 @@
+"""Tells a file's format from its first lines, alike in intel and in the client."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from vedette_schema import tables
+from vedette_schema.indicators import InvalidIndicator, identify
+from vedette_schema.intel import ImportFormat
+
+_HEAD_LINES = 300
+_HEAD_CHARACTERS = 1024 * 1024
+
+_COMMENT_MARKS = ("#", ";", "//", "!")
+_HTML = re.compile(
+    r"(?:(?:<\?xml|<!--)[^>]*+>\s*+)*+<(?:!doctype\s+html|html|head|body|title|meta|script)[\s>]",
+    re.IGNORECASE,
+)
+# A bracket also opens an IPv6 address, an adblock header and a Markdown link.
+_JSON = re.compile(r'\{\s*+["}]|\[\s*+[\[{"\]]')
+_ADBLOCK_HEADER = re.compile(r"\[(?:adblock|adguard|ublock)", re.IGNORECASE)
+_ADBLOCK_RULE = re.compile(r"(?:\|\||@@)[^\s|]|[\w.,~-]++#[@?$]?#\S")
+_ZONE_START = re.compile(r"\$(?:ORIGIN|TTL)\s|(?:\S++\s++){1,3}SOA\s++\S*\.", re.IGNORECASE)
+_ZONE_RULE = re.compile(r"(?:\S++\s++){1,3}CNAME\s++(?:\*?\.|rpz-)", re.IGNORECASE)
+_HOSTS_LINE = re.compile(
+    r"(?:0|0\.0\.0\.0|127\.[0-9.]++|255\.255\.255\.255|::[01]?|f[ef]\w\w::\S*+)\s++[^\s#;]"
+)
+_REPORT_MARKUP = re.compile(r"```|\|===|(?:references?|sources?|links):?\Z", re.IGNORECASE)
+_COLUMN = re.compile(r"[\s,;]+")
+
+
+class WebPage(ValueError):
+    """The file is HTML. The message is fit for a user."""
+
+
+def head(lines: Iterator[str]) -> list[str]:
+    """Take enough lines to tell the format, and leave the rest."""
+    taken: list[str] = []
+    characters = 0
+    for line in lines:
+        taken.append(line)
+        characters += len(line)
+        if len(taken) == _HEAD_LINES or characters >= _HEAD_CHARACTERS:
+            break
+    return taken
+
+
+def detect(head: list[str]) -> ImportFormat:
+    """The format of a file that begins with these lines. STIX and MISP count as `json`."""
+    refuse_web_page(head)
+    lines = [line for line in map(str.strip, head) if line]
+    data = [line for line in lines if not line.startswith(_COMMENT_MARKS)]
+    if not data:
+        return "adblock" if lines and lines[0].startswith("!") else "list"
+    if _JSON.match("".join(data[:2])):
+        return "jsonl" if _has_records(data) else "json"
+    if _ADBLOCK_HEADER.match(data[0]) or _most(data, _ADBLOCK_RULE.match):
+        return "adblock"
+    if _ZONE_START.match(data[0]) or _most(data, _ZONE_RULE.match):
+        return "rpz"
+    if _most(data, _HOSTS_LINE.match):
+        return "hosts"
+    if tables.layout(head):
+        return "csv"
+    return "text" if _is_prose(data) else "list"
+
+
+def refuse_web_page(head: list[str]) -> None:
+    if _HTML.match("\n".join(head).lstrip()):
+        raise WebPage("the file is an HTML page, perhaps an error or a sign-in form")
+
+
+def _most(lines: list[str], test: Callable[[str], object]) -> bool:
+    return 2 * sum(1 for line in lines if test(line)) > len(lines)
+
+
+def _has_records(data: list[str]) -> bool:
+    """Objects that follow each other with no comma between cannot be one document."""
+    return any(one[0] + one[-1] == "{}" and other.startswith("{") for one, other in pairwise(data))
+
+
+def _is_prose(data: list[str]) -> bool:
+    """A list may have a title and a few bad lines, but a report has words throughout."""
+    if any(map(_REPORT_MARKUP.match, data)):
+        return True
+    others = [line for line in data if not _starts_with_indicator(line)]
+    listed = len(data) - len(others)
+    worded = sum(1 for line in others if len(line.split(maxsplit=1)) > 1 or line.endswith(":"))
+    return worded > listed or worded >= max(3, listed // 20)
+
+
+def _starts_with_indicator(line: str) -> bool:
+    for text in (_COLUMN.split(line, maxsplit=1)[0], line):
+        with suppress(InvalidIndicator):
+            identify(text)
+            return True
+    return False
