@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import pytest
 
@@ -58,3 +59,46 @@ def test_a_real_feed_is_stored_and_served(make_world):
 def test_a_line_with_two_indicators_is_a_problem(intel, line):
     result = intel.post("/api/import", f"198.51.100.23, 7\n{line}\n")
     assert (result["received"], [problem["line"] for problem in result["problems"]]) == (1, [2])
+
+
+TABLE = """first_seen,dst_ip,dst_port,malware,confidence
+2021-01-17 07:45:58,{0},443,Examplebot,100
+2021-01-18 07:45:58,{0},8443,Examplebot,100
+"""
+
+
+def test_a_files_dates_go_to_first_seen_and_date_the_evidence_only_if_historic(intel):
+    current, historic = "198.51.100.31", "198.51.100.32"
+    assert intel.post("/api/import", TABLE.format(current))["byType"] == {"ip": 1}
+    intel.post("/api/import", TABLE.format(historic), historic="true")
+    found = intel.lookup(current)
+    assert (found["firstSeen"], found["reputation"]) == ("2021-01-17T07:45:58.000Z", 10)
+    assert found["metadata"]["ports"] == [443, 8443]
+    assert intel.lookup(historic)["status"] == "expired"
+
+
+def test_options_win_over_the_file_and_name_a_campaign(intel):
+    value = "198.51.100.33"
+    intel.post("/api/import", TABLE.format(value), confidence=0.5, campaign="Imported")
+    found = intel.lookup(value)
+    assert found["reputation"] == 28
+    assert intel.get(f"/api/campaigns/{found['campaigns'][0]}")["name"] == "Imported"
+
+
+def test_a_dry_run_gives_the_real_counts_and_stores_nothing(alone):
+    intel, body = alone.intel, "".join(f"198.51.{n // 200}.{n % 200}\n" for n in range(700)) * 2
+    intel.post("/api/import", "198.51.0.0")
+    dry = intel.post("/api/import", body, dryRun="true")
+    assert intel.get("/api/stats")["totalIocs"] == 1
+    assert intel.post("/api/import", body) == dry | {"warnings": []}
+    assert (dry["received"], dry["new"], dry["byType"]) == (1400, 699, {"ip": 700})
+
+
+def test_an_error_page_a_bomb_and_a_large_document_are_refused_with_the_cause(make_world):
+    intel = make_world("intel", max_document_bytes=1000).intel
+    page = "<!DOCTYPE html>\n<html><body>\n198.51.100.1\n</body></html>"
+    assert "HTML" in intel.refused(400, "POST", "/api/import", page)["error"]
+    intel.refused(413, "POST", "/api/import", gzip.compress(b"198.51.100.1\n" * 3_000_000))
+    document = json.dumps([{"ip": "198.51.100.1"}] * 100, indent=1)
+    assert "1,000 bytes" in intel.refused(413, "POST", "/api/import", document)["error"]
+    assert intel.blocklist() == []

@@ -23,6 +23,7 @@ AGENT = ADMIN | {"gateway", "agent"}
 ANYONE = FEED | ENROLLER | AGENT | {"nobody"}
 SESSION = set()  # no key of any role
 
+TAXII = "/taxii2/vedette/collections"
 COMMON = [
     (ANYONE, "GET /health, GET /ready"),
     (ADMIN, "GET /api/audit-log"),
@@ -57,6 +58,11 @@ WHO_MAY = {
         (FEED, "GET /api/feeds/ip-blocklist, GET /api/feeds/domain-blocklist"),
         (FEED, "GET /api/feeds/hash-blocklist, GET /api/feeds/url-blocklist"),
         (FEED, "GET /api/feeds/iocs, GET /api/feeds/agent-update"),
+        (FEED, "GET /v1/decisions, GET /v1/decisions/stream"),
+        (FEED, f"GET /taxii2/, GET /taxii2/vedette/, GET {TAXII}/, GET {TAXII}/{{collection}}/"),
+        (FEED, f"GET {TAXII}/{{collection}}/manifest/, GET {TAXII}/{{collection}}/objects/"),
+        (FEED, f"GET {TAXII}/{{collection}}/objects/{{id}}/"),
+        (FEED, f"GET {TAXII}/{{collection}}/objects/{{id}}/versions/"),
         (
             REPORTER,
             "POST /api/threats, POST /api/trap-intel, POST /api/sightings, POST /api/import",
@@ -68,6 +74,8 @@ WHO_MAY = {
         (ANALYST, "POST /api/allowlist, GET /api/allowlist, DELETE /api/allowlist/{id}"),
         (ANALYST, "POST /api/pins, GET /api/pins, DELETE /api/pins/{id}"),
         (ANALYST, "POST /api/retractions, PATCH /api/campaigns/{id}"),
+        (OPERATOR, "POST /api/subscriptions, GET /api/subscriptions, GET /api/subscriptions/{id}"),
+        (OPERATOR, "POST /api/subscriptions/{id}/refresh, DELETE /api/subscriptions/{id}"),
         (OPERATOR, "PUT /api/rules/{family}/{id}, DELETE /api/rules/{family}/{id}"),
     ],
     "fleet": [
@@ -129,6 +137,7 @@ def first(closed):
             "/api/org/invitations", {"email": f"{PRIVATE}@a.test"}
         )["id"],
         "/api/orgs": org,
+        "/api/subscriptions": "for operators alone",
         "/api/allowlist": intel.post("/api/allowlist", override)["id"],
         "/api/pins": intel.post("/api/pins", override)["id"],
         "/api/policy": fleet.post("/api/policy", {"name": PRIVATE, "rules": []})["id"],
@@ -168,7 +177,8 @@ def test_each_route_admits_exactly_its_roles(closed, tokens, name, route):
     expected = allowed(name, route) - (set() if name == "fleet" else {"agent"})
     assert {role for role, status in statuses.items() if status not in (401, 403)} == expected
     assert max(statuses.values()) < 500
-    assert send(api.using("key_" + "x" * 43), route, path).status_code == 401
+    bad_key = 403 if route.template.startswith("/v1/decisions") else 401  # as CrowdSec answers
+    assert send(api.using("key_" + "x" * 43), route, path).status_code == bad_key
     if route.allow == "session":
         assert send(api.using(sign_up(closed).token), route, path).status_code not in (401, 403)
 
@@ -182,6 +192,7 @@ def test_nothing_crosses_to_another_organisation(closed, first, second, name, ro
         "/api/iocs",
         "/api/campaigns",
         "/api/rules",
+        TAXII,
     )
     path = re.sub(r"\{\w+\}", first.ids[collection] if is_owned else first.value, route.template)
     takes_org = "org_id" in getattr(route.hints.get("query"), "__struct_fields__", ())

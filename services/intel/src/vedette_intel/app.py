@@ -6,6 +6,8 @@ from functools import partial
 from vedette_intel.agents.replica import FleetReplica
 from vedette_intel.blocklists.lists import Blocklists
 from vedette_intel.blocklists.routes import routes as blocklists
+from vedette_intel.bouncers.polling import MEMORY
+from vedette_intel.bouncers.routes import routes as bouncers
 from vedette_intel.campaigns.reading import snapshot_campaigns, snapshot_members
 from vedette_intel.campaigns.routes import routes as campaigns
 from vedette_intel.community.routes import routes as community
@@ -13,6 +15,7 @@ from vedette_intel.feed.folding import Folder
 from vedette_intel.feed.routes import routes as feed
 from vedette_intel.feed.store import IS_FOLDED
 from vedette_intel.gate import IntelGate
+from vedette_intel.imports.importing import Importer
 from vedette_intel.imports.routes import routes as imports
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.routes import routes as indicators
@@ -30,6 +33,9 @@ from vedette_intel.rules.store import snapshot as snapshot_rules
 from vedette_intel.settings import IntelSettings
 from vedette_intel.sightings.routes import routes as sightings
 from vedette_intel.statistics.routes import routes as statistics
+from vedette_intel.subscriptions.routes import routes as subscriptions
+from vedette_intel.subscriptions.syncing import Syncer
+from vedette_intel.taxii.routes import routes as taxii
 from vedette_intel.traps.routes import routes as traps
 from vedette_intel.updates.routes import routes as updates
 from vedette_intel.updates.store import snapshot as snapshot_listed
@@ -43,9 +49,10 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     db, places, folder = runtime.db, Places(settings), Folder(runtime.db)
     guard = Guard(db, Builtin([part for part in PARTS if part not in settings.unprotect]))
     ledger, overrides = Ledger(guard, places, settings), Overrides(guard, places)
+    importer = Importer(db, guard, settings)
     runtime.gate = IntelGate(settings, db.clock)
-    runtime.provide(ledger, overrides, folder, Lookups(db, guard))
-    runtime.provide(Blocklists(db, settings), Bundles(db, "bundle_entries", settings))
+    runtime.provide(ledger, importer, overrides, folder, Lookups(db, guard))
+    runtime.provide(Blocklists(db, guard, settings), Bundles(db, "bundle_entries", settings))
 
     runtime.follow(FleetReplica(ledger))
     runtime.owner.sections += [
@@ -57,11 +64,14 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
 
     runtime.log_done = IS_FOLDED
     runtime.repeat("fold the log", folder.level, 1)
+    runtime.repeat("sync subscriptions", Syncer(db, importer, ledger, settings).sync_next, 1)
     runtime.every("sweep", 0.5, ageing.sweep)
     runtime.every("end overrides", 0.5, overrides.expire)
     runtime.every("review protection", 5, overrides.review)
     idle = timedelta(days=settings.community_days)
     runtime.every("forget hearsay", HOUR, partial(ageing.forget_hearsay, idle=idle))
+    runtime.retain("bouncers", "polled_at", MEMORY)
+    runtime.retain("banned_pieces", "at", MEMORY)
     runtime.retain("sightings", "at", timedelta(days=settings.sighting_days))
 
 
@@ -70,8 +80,9 @@ service = Service(
     "Indicators of compromise, their reputation, campaigns and feeds.",
     IntelSettings,
     [
-        *(reports, traps, sightings, imports, indicators, protection, retractions),
+        *(reports, traps, sightings, imports, subscriptions, indicators, protection, retractions),
         *(blocklists, feed, updates, rules, campaigns, statistics, community),
+        *(taxii, bouncers),
     ],
     wire,
 )

@@ -26,6 +26,9 @@ class IntelSettings(BundleSettings, kw_only=True, frozen=True):
         float, about("The part of those four that the community tier gets.", least=0, most=1)
     ] = 0.1
     max_import_bytes: Annotated[int, about("Largest import, also unpacked.", least=1)] = 256 * MIB
+    max_document_bytes: Annotated[
+        int, about("The same for a JSON, STIX or MISP document.", least=1)
+    ] = 32 * MIB
     sighting_days: Annotated[int, about("How long sightings are kept.", least=1, most=MAX_DAYS)] = (
         90
     )

@@ -11,6 +11,7 @@ from vedette_client.environment import read_environment
 from vedette_client.errors import ApiError
 from vedette_client.fleet import Fleet
 from vedette_client.intel import Intel
+from vedette_client.subscriptions import Subscriptions
 
 
 class Vedette:
@@ -39,6 +40,10 @@ class Vedette:
     @cached_property
     def intel(self) -> Intel:
         return Intel(self._connect("intel"))
+
+    @cached_property
+    def subscriptions(self) -> Subscriptions:
+        return Subscriptions(self._connect("intel"))
 
     @cached_property
     def fleet(self) -> Fleet:

@@ -221,6 +221,18 @@ class CommunityKey(Wire):
     trust: Literal["community"]
 
 
+class ImportOptions(Wire):
+    """`category`, `severity`, `confidence` and `campaign` win over what the file says."""
+
+    source: Name = "import"
+    category: Category | None = None
+    severity: Severity | None = None
+    confidence: Confidence | None = None
+    campaign: Name | None = None
+    format: ImportFormat | None = None
+    historic: bool = False
+
+
 class Problem(Wire):
     line: int
     cause: str

@@ -66,7 +66,7 @@ class Wire(msgspec.Struct, rename="camel", kw_only=True):
     """A JSON object with camel-case names."""
 
 
-def narrow(source: msgspec.Struct, kind: type[W], **more: Any) -> W:
+def narrow(source: msgspec.Struct, kind: type[W], /, **more: Any) -> W:
     """A struct made of the source's fields of the same names, and of `more`."""
     names = (name for name in kind.__struct_fields__ if name not in more)
     return kind(**{name: getattr(source, name) for name in names}, **more)

@@ -1,98 +1,73 @@
-"""Imports a file: checks it whole, then commits it in chunks."""
+"""Turns a surveyed file into reports, a chunk at a time."""
 
 import asyncio
 import itertools
-import tempfile
-from collections import Counter
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import AsyncIterator
 
-from vedette_intel.imports import plain
+from vedette_intel.imports.distinct import Distinct
+from vedette_intel.imports.entry import Entry
+from vedette_intel.imports.upload import Survey, Upload
 from vedette_intel.indicators import reputation
+from vedette_intel.indicators import store as indicators
+from vedette_intel.protection.guard import Guard
 from vedette_intel.reports import metadata
-from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Report, Reporter
-from vedette_runtime.errors import Invalid, TooLarge
-from vedette_runtime.web.call import Call
-from vedette_schema import text
-from vedette_schema.indicators import Indicator
-from vedette_schema.intel import Category, ImportResult, Problem
-from vedette_schema.wire import Confidence, Name, Severity, Wire
+from vedette_intel.settings import IntelSettings
+from vedette_runtime.db.pool import Database
+from vedette_runtime.freeform import ObjectLimit
+from vedette_schema.indicators import indicator_id
+from vedette_schema.intel import ImportOptions
+from vedette_schema.wire import Timestamp, not_after
 
 _CHUNK = 500
-_MAX_PROBLEMS = 100
+_AT_ONCE = 2
 
 
-class ImportOptions(Wire):
-    source: Name = "import"
-    category: Category | None = None
-    severity: Severity | None = None
-    confidence: Confidence | None = None
+class Importer:
+    def __init__(self, db: Database, guard: Guard, settings: IntelSettings) -> None:
+        self._db = db
+        self._guard = guard
+        self._limit = ObjectLimit.of(settings, trusted=True)
+        # Hold this from the survey to the last chunk: it bounds the memory and the threads.
+        self.turn = asyncio.Semaphore(_AT_ONCE)
 
+    async def survey(self, upload: Upload) -> Survey:
+        return await asyncio.to_thread(upload.survey, await self._guard.for_reading())
 
-async def import_body(
-    call: Call, options: ImportOptions, ledger: Ledger, limit: int
-) -> ImportResult:
-    with tempfile.SpooledTemporaryFile(max_size=4 * 1024 * 1024) as file:
-        async for chunk in call.chunks(limit):
-            file.write(chunk)
-        try:
-            await asyncio.to_thread(lambda: sum(1 for _ in _lines(file, limit)))
-        except text.FileTooLarge as error:
-            raise TooLarge(f"Nothing was stored: {error}.") from None
-        except text.UnreadableFile as error:
-            raise Invalid(f"Nothing was stored: {error}.", "unreadable_file") from None
-        return await _store(call, options, ledger, plain.read(_lines(file, limit)))
+    async def reports(
+        self, upload: Upload, options: ImportOptions, reporter: Reporter
+    ) -> AsyncIterator[list[Report]]:
+        entries, now = upload.entries(), self._db.clock.now()
+        while chunk := await asyncio.to_thread(lambda: list(itertools.islice(entries, _CHUNK))):
+            yield [self._report(entry, options, reporter, now) for entry in chunk]
 
+    async def count_new(self, chunks: AsyncIterator[list[Report]]) -> int:
+        new = Distinct()
+        async for reports in chunks:
+            ids = [indicator_id(report.indicator.value) for report in reports]
+            for each in await indicators.unknown_among(self._db, ids):
+                new.add(each)
+        return await asyncio.to_thread(len, new)
 
-def _lines(file: IO[bytes], limit: int) -> Iterator[str]:
-    file.seek(0)
-    return text.lines(iter(lambda: file.read(65_536), b""), limit)
-
-
-async def _store(
-    call: Call, options: ImportOptions, ledger: Ledger, items: Iterator[Indicator | Problem]
-) -> ImportResult:
-    result = ImportResult("list", 0, 0, 0, {}, 0, 0, [])
-    by_type: Counter[str] = Counter()
-    started, reporter = call.now, Reporter.of(call.caller)
-    weight = reputation.report_weight(
-        reporter.trust, options.severity, options.confidence, options.source
-    )
-    while chunk := await asyncio.to_thread(lambda: list(itertools.islice(items, _CHUNK))):
-        problems = [item for item in chunk if isinstance(item, Problem)]
-        result.skipped += len(problems)
-        result.problems += problems[: _MAX_PROBLEMS - len(result.problems)]
-        reports = [
-            Report(
-                indicator=item,
-                reporter=reporter,
-                source=options.source,
-                at=started,
-                weight=weight,
-                severity=options.severity,
-                category=options.category,
-                metadata=metadata.tidy({}, options.category, item.port),
-                refreshes=True,
-            )
-            for item in chunk
-            if isinstance(item, Indicator)
-        ]
-        if not reports:
-            continue
-        async with call.db.transaction() as tx:
-            outcome = await ledger.record(tx, reports)
-            if not result.received:
-                call.audit(tx, "create", "import", f"Import from {options.source}")
-        result.received += len(reports)
-        result.new += outcome.new
-        for change in outcome.changes.values():
-            # An indicator that this import has already touched is counted once.
-            if change.before is None or change.before.last_seen != started:
-                by_type[change.after.type] += 1
-                result.protected += change.after.protection is not None
-    if not result.received:
-        first = "".join(f" Line {each.line}: {each.cause}" for each in result.problems[:1])
-        raise Invalid(f"The file holds no indicator.{first}", "nothing_to_import")
-    result.updated, result.by_type = result.received - result.new, dict(by_type)
-    return result
+    def _report(
+        self, entry: Entry, options: ImportOptions, reporter: Reporter, now: Timestamp
+    ) -> Report:
+        """What the caller asks for wins over what the file says."""
+        category, severity = options.category or entry.category, options.severity or entry.severity
+        confidence = entry.confidence if options.confidence is None else options.confidence
+        said = self._limit.cut(entry.metadata) if entry.metadata else {}
+        if options.campaign:
+            said = said | {"campaign": options.campaign}
+        dated = entry.last_seen or entry.first_seen
+        return Report(
+            indicator=entry.indicator,
+            reporter=reporter,
+            source=options.source,
+            at=not_after(now, dated if options.historic else None),
+            first_seen=not_after(now, entry.first_seen or dated),
+            weight=reputation.report_weight(reporter.trust, severity, confidence, options.source),
+            severity=severity,
+            category=category,
+            metadata=metadata.tidy(said, category, entry.indicator.port),
+            refreshes=True,
+        )

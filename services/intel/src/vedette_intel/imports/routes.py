@@ -1,17 +1,42 @@
-from vedette_intel.imports.importing import ImportOptions, import_body
+from vedette_intel.imports.importing import Importer
+from vedette_intel.imports.upload import receive
 from vedette_intel.reports.ledger import Ledger
+from vedette_intel.reports.report import Reporter
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.routing import Routes
-from vedette_schema.intel import ImportResult
+from vedette_schema.intel import ImportOptions, ImportResult
 
 routes = Routes("Imports")
 
 
+class ImportQuery(ImportOptions):
+    dry_run: bool = False
+
+
 @routes.post("/api/import", allow="reporter", rate="write", status=201, consumes="*/*")
 async def import_file(
-    call: Call, query: ImportOptions, ledger: Ledger, settings: IntelSettings
+    call: Call, query: ImportQuery, importer: Importer, ledger: Ledger, settings: IntelSettings
 ) -> ImportResult:
-    """Import a file, sent as the body. Importing it again renews its evidence."""
+    """Import a file, sent as the body. Importing it again renews its evidence.
+
+    Limits are checked first, and then it commits in chunks: repeat one that was interrupted.
+    """
     call.require_trust("import")
-    return await import_body(call, query, ledger, settings.max_import_bytes)
+    body = call.chunks(settings.max_import_bytes)
+    async with receive(body, query.format, settings) as upload, importer.turn:
+        result = (await importer.survey(upload)).result
+        chunks = importer.reports(upload, query, Reporter.of(call.caller))
+        if query.dry_run:
+            result.new = await importer.count_new(chunks)
+            result.warnings.append("This was a dry run: nothing was stored.")
+        else:
+            note: str | None = f"{result.received} indicators from {query.source}"
+            async for reports in chunks:
+                async with call.db.transaction() as tx:
+                    result.new += (await ledger.record(tx, reports)).new
+                    if note:
+                        call.audit(tx, "create", "import", note)
+                note = None
+    result.updated = result.received - result.new
+    return result

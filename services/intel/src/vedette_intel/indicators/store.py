@@ -58,6 +58,11 @@ async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Found]
     )
 
 
+async def unknown_among(db: Queries, ids: list[str]) -> list[str]:
+    sql = "SELECT unnest(%(ids)s::text[]) EXCEPT SELECT id FROM indicators WHERE id = ANY(%(ids)s)"
+    return await db.values(sql, ids=ids)
+
+
 async def page(db: Queries, filters: Filters, now: Timestamp, window: Window) -> Collection[Record]:
     where = (
         Where(now=now.timestamp())

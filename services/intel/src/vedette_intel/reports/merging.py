@@ -55,7 +55,7 @@ class Change(msgspec.Struct, gc=False):
 
     def _describe(self, report: Report, repeated: bool, limit: int) -> None:
         record, category = self.after, report.category
-        record.first_seen = min(record.first_seen, report.at)
+        record.first_seen = min(record.first_seen, report.at, report.first_seen or report.at)
         if category and not (repeated and category in record.categories):
             record.categories = record.categories | {
                 category: record.categories.get(category, 0) + 1

@@ -29,6 +29,7 @@ class Report(msgspec.Struct, kw_only=True, gc=False):
     reporter: Reporter
     source: str
     at: Timestamp
+    first_seen: Timestamp | None = None  # where the reporter knew of it before `at`
     weight: float
     severity: Severity | None = None
     category: Category | None = None

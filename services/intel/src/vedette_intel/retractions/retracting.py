@@ -1,6 +1,7 @@
 """Deletes evidence and scores again from what is left."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from vedette_intel.correlation import found, named
 from vedette_intel.indicators.record import Evidence
@@ -8,27 +9,31 @@ from vedette_intel.reports import store as records
 from vedette_intel.reports.merging import Change, rescore
 from vedette_intel.reports.publishing import publish
 from vedette_intel.retractions import store
+from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.web.call import Call
 from vedette_schema.intel import Retracted
 
 _AT_ONCE = 500
 
 
-async def retract(call: Call, target: store.Target, note: str) -> Retracted:
+async def retract(
+    db: Database,
+    target: store.Target,
+    *,
+    spare: Callable[[str], bool] = lambda _: False,
+    audit: Callable[[Transaction], None] = lambda _: None,
+) -> Retracted:
     """It commits in pieces, since one reporter may stand behind a million indicators."""
     result, after = Retracted(0, 0, 0, []), ""
     while True:
-        async with call.db.transaction() as tx:
+        async with db.transaction() as tx:
             if not after:
-                call.audit(tx, "delete", "retractions", note)
+                audit(tx)
             if not (ids := await store.indicators_after(tx, target, after, _AT_ONCE)):
-                break
-            await _take_back(tx, target, ids, result)
+                return result
+            if doomed := [each for each in ids if not spare(each)]:
+                await _take_back(tx, target, doomed, result)
         after = ids[-1]
-    if not result.evidence:
-        result.warnings.append("No evidence that you may retract matches. See ?explain=true.")
-    return result
 
 
 async def _take_back(

@@ -22,7 +22,11 @@ async def retract(call: Call, body: Retraction, lookups: Lookups) -> Retracted:
     value = indicator.value if indicator else None
     target = Target(value and indicator_id(value), body.reporter, call.scope())
     note = f"{value or 'Everything'} from {body.reporter or 'every reporter'}: {body.reason}"
-    result = await retracting.retract(call, target, note)
+    result = await retracting.retract(
+        call.db, target, audit=lambda tx: call.audit(tx, "delete", "retractions", note)
+    )
+    if not result.evidence:
+        result.warnings.append("No evidence that you may retract matches. See ?explain=true.")
     if indicator and (now := await lookups.look_up(indicator, call.trusted)).listed:
         cause = f"as a part of {now.covered_by}" if now.covered_by else "on other evidence or a pin"
         result.warnings.append(f"It is still listed, {cause}. Allowlisting ends that.")

@@ -11,6 +11,8 @@ VERBS = {
     "lookup": "vedette_client.cli.lookup:lookup",
     "retract": "vedette_client.cli.retract:retract",
     "rules": "vedette_client.cli.rules:rules",
+    "subscribe": "vedette_client.cli.subscribe:subscribe",
+    "subscriptions": "vedette_client.cli.subscribe:subscriptions",
     "trap": "vedette_client.cli.trap:trap",
 }
 

@@ -1,0 +1,106 @@
+import re
+
+import httpx
+import msgspec
+
+from vedette_intel.retractions import retracting
+from vedette_intel.retractions.store import Target
+from vedette_intel.subscriptions import store
+from vedette_intel.subscriptions.store import Stored
+from vedette_runtime.db.queries import Queries
+from vedette_runtime.errors import Conflict, Invalid, NotFound
+from vedette_runtime.ids import new_id
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import Paged
+from vedette_runtime.web.routing import Routes
+from vedette_schema.intel import ImportOptions, Retracted
+from vedette_schema.subscriptions import NewSubscription, Refresh, Subscription
+from vedette_schema.wire import Collection, Timestamp, decode, encode, narrow
+
+routes = Routes("Subscriptions")
+_HOST = re.compile(r"[\w.:-]{1,253}")
+
+
+@routes.post("/api/subscriptions", allow="operator", rate="write", status=201)
+async def subscribe(call: Call, body: NewSubscription) -> Subscription:
+    """Fetch a file now and on a schedule. `source` defaults to the address's host."""
+    host, header = _host(body.url), body.header
+    options = narrow(body, ImportOptions, source=body.source or host)
+    async with call.db.transaction() as tx:
+        subscription = Stored(
+            id=new_id("sub"),
+            org_id=call.caller.org.id,
+            url=body.url,
+            options=msgspec.Raw(encode(options)),
+            header_name=header.name if header else None,
+            header_value=header.value.strip() if header else None,
+            interval_minutes=body.interval_minutes,
+            created_at=tx.now,
+            due_at=tx.now,
+        )
+        if not await store.insert(tx, subscription):
+            raise Conflict("url: has a subscription already")
+        call.audit(tx, "create", "subscriptions", f"{subscription.id}: {host}")
+    return _view(subscription, call.now)
+
+
+@routes.get("/api/subscriptions", allow="operator", rate="list")
+async def list_subscriptions(call: Call, query: Paged) -> Collection[Subscription]:
+    """List the subscriptions, with how each last went."""
+    page = await store.page(call.db, query.window)
+    return query.window.of([_view(each, call.now) for each in page.data], page.pagination.total)
+
+
+@routes.get("/api/subscriptions/{id}", allow="operator", rate="lookup")
+async def get_subscription(call: Call, id: str) -> Subscription:
+    """Show a subscription. Its secret header's value is never shown."""
+    return _view(await _find(call.db, id), call.now)
+
+
+@routes.post("/api/subscriptions/{id}/refresh", allow="operator", rate="write")
+async def refresh_subscription(call: Call, id: str, body: Refresh) -> Subscription:
+    """Have it fetched now. With `force`, a file that has shrunk by half is accepted."""
+    async with call.db.transaction() as tx:
+        await store.make_due(tx, id, force=body.force)
+        call.audit(tx, "update", "subscriptions", f"{id}: refresh{', forced' * body.force}")
+        return _view(await _find(tx, id), tx.now)
+
+
+@routes.delete("/api/subscriptions/{id}", allow="operator", rate="write")
+async def unsubscribe(call: Call, id: str) -> Retracted:
+    """End a subscription, and delete all of its evidence."""
+    target = Target(None, (await _find(call.db, id)).id, None)
+    # First, so that an interruption can be repeated; and again, for a run that was under way.
+    result = await retracting.retract(call.db, target)
+    async with call.db.transaction() as tx:
+        await store.delete(tx, id)
+        call.audit(tx, "delete", "subscriptions", id)
+    await retracting.retract(call.db, target)
+    return result
+
+
+async def _find(db: Queries, subscription_id: str) -> Stored:
+    if subscription := await store.get(db, subscription_id):
+        return subscription
+    raise NotFound("No such subscription.")
+
+
+def _host(text: str) -> str:
+    try:
+        url = httpx.URL(text)
+    except (httpx.InvalidURL, UnicodeError):
+        url = httpx.URL()
+    host = url.raw_host.decode()
+    if url.scheme not in ("http", "https") or not _HOST.fullmatch(host) or (url.port or 0) > 65535:
+        raise Invalid("url: expected an address that begins with http:// or https://")
+    return host
+
+
+def _view(stored: Stored, now: Timestamp) -> Subscription:
+    waiting = stored.due_at <= now
+    return narrow(
+        stored,
+        Subscription,
+        options=decode(stored.options, ImportOptions),
+        status="pending" if waiting else "error" if stored.error else "ok",
+    )

@@ -1,0 +1,112 @@
+"""SQL for subscriptions."""
+
+from datetime import timedelta
+
+import msgspec
+
+from vedette_runtime.db.queries import Queries, Where, Window, columns, records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.wire import Collection, Timestamp
+
+# A run renews it with each chunk, so a worker that died is soon relieved.
+LEASE = timedelta(minutes=10)
+
+
+class Stored(msgspec.Struct, kw_only=True):
+    id: str
+    org_id: str
+    url: str
+    options: msgspec.Raw
+    header_name: str | None
+    header_value: str | None
+    interval_minutes: int
+    created_at: Timestamp
+    due_at: Timestamp
+    running_until: Timestamp | None = None
+    forced: bool = False
+    etag: str | None = None
+    last_modified: str | None = None
+    entries: int = 0
+    error: str | None = None
+    checked_at: Timestamp | None = None
+    renewed_at: Timestamp | None = None
+
+
+STORED = columns(Stored)
+
+
+async def insert(tx: Transaction, subscription: Stored) -> bool:
+    """False if the address has one already: two would count as two reporters."""
+    await tx.lock("subscriptions")
+    return bool(
+        await tx.execute(
+            """INSERT INTO subscriptions
+               SELECT * FROM json_populate_record(NULL::subscriptions, %(row)s) new
+               WHERE NOT EXISTS (SELECT FROM subscriptions WHERE url = new.url)""",
+            row=records(subscription),
+        )
+    )
+
+
+async def get(db: Queries, subscription_id: str) -> Stored | None:
+    return await db.one(
+        Stored, f"SELECT {STORED} FROM subscriptions WHERE id = %(id)s", id=subscription_id
+    )
+
+
+async def page(db: Queries, window: Window) -> Collection[Stored]:
+    return await db.page(
+        Stored,
+        select=STORED,
+        source="subscriptions",
+        where=Where(),
+        order="created_at DESC, id",
+        window=window,
+    )
+
+
+async def delete(tx: Transaction, subscription_id: str) -> None:
+    await tx.execute("DELETE FROM subscriptions WHERE id = %(id)s", id=subscription_id)
+
+
+async def make_due(tx: Transaction, subscription_id: str, *, force: bool) -> None:
+    await tx.execute(
+        "UPDATE subscriptions SET due_at = %(now)s, forced = %(force)s WHERE id = %(id)s",
+        id=subscription_id,
+        force=force,
+        now=tx.now,
+    )
+
+
+async def claim(db: Queries, now: Timestamp) -> Stored | None:
+    """It stays due until its run ends, so that a run which was cut off is repeated."""
+    return await db.one(
+        Stored,
+        f"""UPDATE subscriptions SET running_until = %(until)s WHERE id = (
+                SELECT id FROM subscriptions
+                WHERE due_at <= %(now)s AND (running_until IS NULL OR running_until < %(now)s)
+                ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+            RETURNING {STORED}""",
+        now=now,
+        until=now + LEASE,
+    )
+
+
+async def hold(tx: Transaction, subscription: Stored) -> bool:
+    """Renew the lease, and keep the row until the commit. False once it has been deleted."""
+    sql = "UPDATE subscriptions SET running_until = %(until)s WHERE id = %(id)s"
+    return bool(await tx.execute(sql, id=subscription.id, until=tx.now + LEASE))
+
+
+async def finish(db: Queries, subscription: Stored, next_due: Timestamp) -> None:
+    """A refresh that was asked for during the run still stands."""
+    await db.execute(
+        """UPDATE subscriptions SET running_until = NULL, etag = %(etag)s, error = %(error)s,
+               last_modified = %(last_modified)s, entries = %(entries)s,
+               checked_at = %(checked_at)s, renewed_at = %(renewed_at)s,
+               forced = forced AND due_at <> %(due_at)s,
+               due_at = CASE WHEN due_at = %(due_at)s THEN %(next_due)s ELSE due_at END
+           WHERE id = %(id)s""",
+        **msgspec.structs.asdict(subscription),
+        next_due=next_due,
+    )

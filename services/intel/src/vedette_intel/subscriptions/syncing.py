@@ -1,0 +1,109 @@
+"""Keeps a subscription's evidence the same as its source. A doubtful download changes nothing."""
+
+import asyncio
+from datetime import timedelta
+
+import structlog
+
+from vedette_intel.imports.importing import Importer
+from vedette_intel.imports.upload import Survey, Upload, receive
+from vedette_intel.reports import store as records
+from vedette_intel.reports.ledger import Ledger
+from vedette_intel.reports.report import Reporter
+from vedette_intel.retractions import retracting
+from vedette_intel.retractions import store as evidence
+from vedette_intel.settings import IntelSettings
+from vedette_intel.subscriptions import store
+from vedette_intel.subscriptions.download import Failed, body, download
+from vedette_intel.subscriptions.store import Stored
+from vedette_runtime.db.pool import Database
+from vedette_runtime.errors import ApiError
+from vedette_schema.indicators import indicator_id
+from vedette_schema.intel import ImportOptions
+from vedette_schema.wire import decode
+
+logger = structlog.get_logger()
+_RENEWAL = timedelta(days=1)
+_RETRY = timedelta(minutes=15)
+_DOWNLOAD_SECONDS = 300
+# Below this, losing half of the entries is an ordinary change.
+_SMALLEST_GUARDED = 4
+
+
+class Syncer:
+    def __init__(
+        self, db: Database, importer: Importer, ledger: Ledger, settings: IntelSettings
+    ) -> None:
+        self._db = db
+        self._importer = importer
+        self._ledger = ledger
+        self._settings = settings
+
+    async def sync_next(self) -> bool:
+        if (subscription := await store.claim(self._db, self._db.clock.now())) is None:
+            return False
+        pause, subscription.error = timedelta(minutes=subscription.interval_minutes), None
+        try:
+            await self._sync(subscription)
+        except (Failed, ApiError, TimeoutError) as error:
+            subscription.error = str(error) or f"The download took over {_DOWNLOAD_SECONDS} s."
+            pause = min(pause, _RETRY)
+            logger.warning("a subscription failed", id=subscription.id, cause=subscription.error)
+        subscription.checked_at = self._db.clock.now()
+        await store.finish(self._db, subscription, subscription.checked_at + pause)
+        return True
+
+    async def _sync(self, subscription: Stored) -> None:
+        now, options = self._db.clock.now(), decode(subscription.options, ImportOptions)
+        renew = subscription.renewed_at is None or now - subscription.renewed_at >= _RENEWAL
+        async with (
+            asyncio.timeout(_DOWNLOAD_SECONDS) as deadline,
+            download(subscription, conditional=not renew and not subscription.forced) as response,
+        ):
+            if response is None:
+                return
+            chunks = body(response, self._settings.max_import_bytes)
+            async with receive(chunks, options.format, self._settings) as upload:
+                deadline.reschedule(None)
+                async with self._importer.turn:
+                    survey = await self._importer.survey(upload)
+                    entries = _checked_size(subscription, survey)
+                    await self._add(subscription, upload, options, renew=renew)
+                    await self._drop_departed(subscription, survey)
+        subscription.entries, subscription.etag = entries, _validator(response.headers.get("etag"))
+        subscription.last_modified = _validator(response.headers.get("last-modified"))
+        subscription.renewed_at = now if renew else subscription.renewed_at
+
+    async def _add(
+        self, subscription: Stored, upload: Upload, options: ImportOptions, *, renew: bool
+    ) -> None:
+        reporter = Reporter(subscription.id, subscription.org_id, "trusted")
+        async for reports in self._importer.reports(upload, options, reporter):
+            async with self._db.transaction() as tx:
+                if not await store.hold(tx, subscription):
+                    raise Failed("It was deleted.")
+                ids = [indicator_id(report.indicator.value) for report in reports]
+                held = (
+                    [] if renew else await records.evidence_of(tx, {(i, reporter.id) for i in ids})
+                )
+                known = {each.indicator_id for each in held}
+                if fresh := [r for each, r in zip(ids, reports, strict=True) if each not in known]:
+                    await self._ledger.record(tx, fresh)
+
+    async def _drop_departed(self, subscription: Stored, survey: Survey) -> None:
+        target = evidence.Target(None, subscription.id, None)
+        await retracting.retract(self._db, target, spare=survey.holds)
+
+
+def _checked_size(subscription: Stored, survey: Survey) -> int:
+    before, now = subscription.entries, sum(survey.result.by_type.values())
+    if before >= _SMALLEST_GUARDED and 2 * now <= before and not subscription.forced:
+        raise Failed(
+            f"The source shrank from {before} to {now} entries, so nothing was changed. "
+            "If that is right, refresh it with force."
+        )
+    return now
+
+
+def _validator(text: str | None) -> str | None:
+    return text if text and text.isascii() and text.isprintable() and len(text) < 1000 else None

@@ -1,0 +1,82 @@
+"""`vedette subscribe` and `vedette subscriptions`"""
+
+import time
+from typing import IO, Any, get_args
+
+import click
+
+from vedette_client.cli.connect import connect
+from vedette_client.cli.output import print_table, say
+from vedette_client.client import Vedette
+from vedette_schema.intel import CATEGORIES, ImportFormat
+from vedette_schema.subscriptions import NewSubscription, SecretHeader, Subscription
+from vedette_schema.wire import SEVERITIES
+
+
+@click.command()
+@click.argument("url")
+@click.option("--every", "interval_minutes", type=int, default=60, help="Minutes.  [default: 60]")
+@click.option("--header-file", type=click.File(), help='Holds a secret header, as "Name: value".')
+@click.option("--source", help="[default: the host]")
+@click.option("--category", type=click.Choice(CATEGORIES))
+@click.option("--severity", type=click.Choice(SEVERITIES))
+@click.option("--confidence", type=click.FloatRange(0, 1))
+@click.option("--campaign")
+@click.option("--format", type=click.Choice(get_args(ImportFormat)))
+@click.option("--historic", is_flag=True, help="Date the evidence by the file's own dates.")
+def subscribe(url: str, header_file: IO[str] | None, **options: Any) -> None:
+    """Have intel fetch a file on a schedule, and wait for the first fetch."""
+    header = None
+    if header_file:
+        name, colon, value = header_file.read().strip().lstrip("\ufeff").partition(":")
+        if not colon:
+            raise click.BadParameter('expected "Name: value"', param_hint="--header-file")
+        header = SecretHeader(name.strip(), value.strip())
+    with connect() as vedette:
+        _await(
+            vedette, vedette.subscriptions.create(NewSubscription(url, header=header, **options))
+        )
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def subscriptions(context: click.Context) -> None:
+    """List, refresh or remove subscriptions."""
+    if context.invoked_subcommand is None:
+        with connect() as vedette:
+            _show(vedette.subscriptions.all())
+
+
+@subscriptions.command()
+@click.argument("subscription_id", metavar="ID")
+@click.option("--force", is_flag=True, help="Accept a file that has shrunk by half.")
+def refresh(subscription_id: str, force: bool) -> None:
+    """Fetch one now."""
+    with connect() as vedette:
+        _await(vedette, vedette.subscriptions.refresh(subscription_id, force=force))
+
+
+@subscriptions.command()
+@click.argument("subscription_id", metavar="ID")
+def remove(subscription_id: str) -> None:
+    """End one, and delete its evidence."""
+    with connect() as vedette:
+        result = vedette.subscriptions.delete(subscription_id)
+    say(f"Removed. {result.delisted:,} indicators left the lists.")
+
+
+def _await(vedette: Vedette, subscription: Subscription) -> None:
+    while subscription.status == "pending":
+        time.sleep(0.25)
+        subscription = vedette.subscriptions.get(subscription.id)
+    _show([subscription])
+    if subscription.error:
+        raise SystemExit(1)
+
+
+def _show(found: list[Subscription]) -> None:
+    rows = [(s.id, s.options.source, s.status, s.entries, str(s.checked_at or "")) for s in found]
+    print_table(("Id", "Source", "Status", "Entries", "Checked"), rows)
+    for each in found:
+        if each.error:
+            say(f"{each.id}: {each.error}")

@@ -1,0 +1,135 @@
+"""Against web servers of the test's own, on loopback."""
+
+import hashlib
+import os
+import subprocess
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.support.api import soon
+from tests.support.samples import submit, threat
+from tests.support.stack import VEDETTE
+
+PATH = "/api/subscriptions"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        source = self.server
+        tag = f'"{hashlib.sha256(source.body.encode()).hexdigest()}"'
+        unchanged = source.status == 200 and self.headers["If-None-Match"] == tag
+        source.seen.append((self.headers, 304 if unchanged else source.status))
+        self.send_response(source.seen[-1][1])
+        for name, value in ({"ETag": tag} | source.headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"" if unchanged else source.body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(body):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.body, server.status, server.headers, server.seen = body, 200, {}, []
+        server.url = f"http://127.0.0.1:{server.server_port}/list.txt"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def addresses(*numbers):
+    return {f"198.51.100.{number}" for number in numbers}
+
+
+def listing(*numbers):
+    return "\n".join(sorted(addresses(*numbers)))
+
+
+@pytest.fixture
+def source():
+    with serving(listing(*range(10))) as server:
+        yield server
+
+
+def settled(intel, subscription):
+    path = f"{PATH}/{subscription['id']}"
+    soon(lambda: intel.get(path)["status"] != "pending")
+    return intel.get(path)
+
+
+def test_it_follows_its_source_conditionally_and_renews_at_most_daily(alone, source):
+    intel = alone.intel
+    alone.start("intel")
+    assert intel.get(PATH) == []
+    subscription = intel.post(PATH, {"url": source.url, "category": "scanner"})
+    assert settled(intel, subscription)["entries"] == 10
+    intel.refused(409, "POST", PATH, {"url": source.url})
+    submit(intel, threat("198.51.100.1"))
+    first = intel.lookup("198.51.100.5")
+    assert (first["source"], first["category"]) == ("127.0.0.1", "scanner")
+
+    alone.clock.advance(hours=1)
+    settled(intel, subscription)
+    source.body = listing(*range(2, 12))
+    alone.clock.advance(hours=1)
+    settled(intel, subscription)
+    assert set(intel.blocklist()) == addresses(*range(1, 12))
+    assert intel.lookup("198.51.100.5")["lastSeen"] == first["lastSeen"]
+
+    alone.clock.advance(days=20)
+    settled(intel, subscription)
+    assert (
+        intel.lookup("198.51.100.5")["reputation"],
+        intel.lookup("198.51.100.5")["sightings"],
+    ) == (15, 1)
+    assert [status for _, status in source.seen] == [200, 304, 200, 200]
+    assert intel.delete(f"{PATH}/{subscription['id']}")["delisted"] == 10
+    soon(lambda: intel.blocklist() == [])
+
+
+def test_a_doubtful_download_changes_nothing_and_shows_as_an_error(alone, source):
+    intel = alone.intel
+    subscription = settled(intel, intel.post(PATH, {"url": source.url}))
+
+    def refresh(**body):
+        return settled(intel, intel.post(f"{PATH}/{subscription['id']}/refresh", body))
+
+    for status, body, headers, error in [
+        (503, listing(99), {}, "answered 503"),
+        (200, "", {}, "holds no indicator"),
+        (200, "<html><body>Down for repairs</body></html>", {}, "HTML"),
+        (200, listing(*range(90, 99)), {"Content-Length": "9999"}, "download failed"),
+        (200, listing(*range(20, 25)), {}, "shrank from 10 to 5"),
+    ]:
+        source.status, source.body, source.headers = status, body, headers
+        outcome = refresh()
+        assert outcome["status"] == "error"
+        assert error in outcome["error"]
+        assert set(intel.blocklist()) == addresses(*range(10))
+    assert refresh(force=True)["status"] == "ok"
+    assert set(intel.blocklist()) == addresses(*range(20, 25))
+
+
+def test_the_secret_header_goes_to_the_source_alone_and_is_never_shown(alone, source, tmp_path):
+    secret = tmp_path / "header"
+    secret.write_text("Auth-Key: sesame\n")
+    settings = {"VEDETTE_INTEL_URL": alone.workers["intel"][0].url, "VEDETTE_TOKEN": alone.token}
+    with serving("") as front:
+        front.status, front.headers = 302, {"Location": source.url}
+        command = [VEDETTE, "subscribe", front.url, "--header-file", secret]
+        printed = subprocess.check_output(command, env=os.environ | settings, text=True)
+    assert [server.seen[0][0]["Auth-Key"] for server in (front, source)] == ["sesame", None]
+    assert len(alone.intel.blocklist()) == 10
+    assert "sesame" not in printed + str(alone.intel.get(PATH) + alone.intel.get("/api/audit-log"))
+
+
+@pytest.mark.parametrize("url", ["file:///etc/hosts", "example.com/list", "http://", "http://[x"])
+def test_only_a_web_address_can_be_subscribed_to(intel, url):
+    assert intel.refused(400, "POST", PATH, {"url": url})["error"].startswith("url: ")

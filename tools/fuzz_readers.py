@@ -1,0 +1,37 @@
+"""Fuzz one import reader with atheris: anything but a clean refusal is a crash.
+
+    pip install atheris
+    python tools/fuzz_readers.py csv CORPUS_FOLDER -max_total_time=600
+
+The first argument is a format, or `auto` to fuzz the recognition too.
+"""
+
+import sys
+from contextlib import suppress
+from typing import get_args
+
+import atheris  # type: ignore[import-not-found]
+
+with atheris.instrument_imports(include=["vedette_intel.imports", "vedette_schema"]):
+    from vedette_intel.imports import reading
+    from vedette_intel.imports.entry import NotReadable
+    from vedette_schema import text, wire
+    from vedette_schema.intel import ImportFormat, Problem
+
+
+def main() -> None:
+    given = {"auto": None, **{name: name for name in get_args(ImportFormat)}}[sys.argv.pop(1)]
+
+    def read(data: bytes) -> None:
+        with suppress(NotReadable, text.UnreadableFile):
+            for item in reading.read(lambda: text.lines([data]), given)[1]:
+                # What a reader gives must be fit to answer with and, if it is an entry, to store.
+                encoded = wire.encode(item).replace(b"\\\\", b"")
+                assert isinstance(item, Problem) or b"\\u0000" not in encoded
+
+    atheris.Setup(sys.argv, read)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
