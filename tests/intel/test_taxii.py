@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from tests.support.samples import fresh_ip, sign_up, submit, threat
+from vedette_intel.taxii.stix import object_id
 from vedette_schema.wire import Timestamp
 
 TAXII = "application/taxii+json;version=2.1"
@@ -77,9 +78,10 @@ def test_a_feed_key_is_the_basic_password(world):
 
 
 def test_no_free_form_text_is_served(world):
-    value, before = fresh_ip(), str(world.clock.now())
+    value = fresh_ip()
     submit(world.intel, threat(value, source="secret", metadata={"note": "secret"}))
-    answer = world.intel.using(sign_up(world).token).send("GET", OBJECTS, added_after=before[:19])
+    path = f"{OBJECTS}{object_id(world.intel.lookup(value)['id'])}/"
+    answer = world.intel.using(sign_up(world).token).send("GET", path)
     assert value in answer.text
     assert "secret" not in answer.text
 
@@ -110,14 +112,14 @@ def test_a_range_is_served_without_its_protected_parts(server):
 
 
 def test_paging_loses_and_repeats_nothing_among_changes_of_one_moment(server):
-    values = [fresh_ip() for _ in range(130)]
+    values = [fresh_ip() for _ in range(100)]
     submit(server.intel, *map(threat, values))
     for ways in (["next"], ["added_after"], ["next", "added_after"]):
         seen, query, more = [], {}, True
         while more:
-            answer = server.intel.send("GET", OBJECTS, limit=26, **query)
+            answer = server.intel.send("GET", OBJECTS, limit=20, **query)
             page, last = answer.json(), answer.headers["x-taxii-date-added-last"]
-            assert len(page["objects"]) == 26
+            assert len(page["objects"]) == 20
             seen += [each["name"] for each in page["objects"]]
             more = page["more"]
             query = {way: page.get("next") if way == "next" else last for way in ways}
