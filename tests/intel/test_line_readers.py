@@ -28,6 +28,7 @@ def read(content, given=None):
         ('[\n{"ip": "192.0.2.1"},\n{"ip": "192.0.2.2"}\n]', "json"),
         ('{"ip": "192.0.2.1"}\n{"ip": "192.0.2.2"}', "jsonl"),
         ("ip,port\n192.0.2.1,80", "csv"),
+        ("Our post is at\nhttps://example.com/post\n192.0.2.1\n192.0.2.2", "text"),
         ("[Our post](https://example.com) has more", "text"),
         ("192.0.2.1\n192.0.2.2\nReferences:\nhttps://example.com/post", "text"),
     ],

@@ -27,6 +27,7 @@ _HOSTS_LINE = re.compile(
     r"(?:0|0\.0\.0\.0|127\.[0-9.]++|255\.255\.255\.255|::[01]?|f[ef]\w\w::\S*+)\s++[^\s#;]"
 )
 _REPORT_MARKUP = re.compile(r"```|\|===|(?:references?|sources?|links):?\Z", re.IGNORECASE)
+_LINK = re.compile(r"https?://")
 _COLUMN = re.compile(r"[\s,;]+")
 
 
@@ -82,12 +83,20 @@ def _has_records(data: list[str]) -> bool:
 
 def _is_prose(data: list[str]) -> bool:
     """A list may have a title and a few bad lines, but a report has words throughout."""
-    if any(map(_REPORT_MARKUP.match, data)):
+    if any(map(_REPORT_MARKUP.match, data)) or _cites_a_link(data):
         return True
     others = [line for line in data if not _starts_with_indicator(line)]
     listed = len(data) - len(others)
     worded = sum(1 for line in others if len(line.split(maxsplit=1)) > 1 or line.endswith(":"))
     return worded > listed or worded >= max(3, listed // 20)
+
+
+def _cites_a_link(data: list[str]) -> bool:
+    """Whether a sentence leads to a link, in a file that is not a list of links."""
+    return not _most(data, _LINK.match) and any(
+        _LINK.match(link) and len(before.split()) > 3 and not _starts_with_indicator(before)
+        for before, link in pairwise(data)
+    )
 
 
 def _starts_with_indicator(line: str) -> bool:
