@@ -102,3 +102,8 @@ def test_an_error_page_a_bomb_and_a_large_document_are_refused_with_the_cause(ma
     document = json.dumps([{"ip": "198.51.100.1"}] * 100, indent=1)
     assert "1,000 bytes" in intel.refused(413, "POST", "/api/import", document)["error"]
     assert intel.blocklist() == []
+
+
+def test_a_large_document_may_be_one_line(intel):
+    rows = [{"ip": "198.51.100.34", "note": "x" * 1000}] * 1500
+    assert intel.post("/api/import", json.dumps(rows), dryRun="true")["received"] == 1500

@@ -46,7 +46,9 @@ class FileTooLarge(UnreadableFile):
     """The file, its unpacked form or one of its lines is past a limit."""
 
 
-def lines(chunks: Iterable[bytes], max_bytes: int | None = None) -> Iterator[str]:
+def lines(
+    chunks: Iterable[bytes], max_bytes: int | None = None, max_line: int = MAX_LINE_CHARACTERS
+) -> Iterator[str]:
     """Every line without its ending, blank ones too, so that counting gives true line numbers.
 
     Understands gzip; UTF-8, UTF-16, UTF-32 and Windows-1252; and LF, CRLF and CR. `max_bytes`
@@ -57,7 +59,7 @@ def lines(chunks: Iterable[bytes], max_bytes: int | None = None) -> Iterator[str
     if head.startswith(_GZIP_SIGNATURE):
         head, blocks = _peek(_limited(_unpacked(blocks), max_bytes))
     _refuse_documents(head)
-    batches = _split(_decoded(blocks, _encoding(head)))
+    batches = _split(_decoded(blocks, _encoding(head)), max_line)
     for number, batch in enumerate(batches):
         # Judged only once a line has ended, so that a bomb of zeros counts as too large.
         if number == 0:
@@ -152,20 +154,21 @@ def _decoded(blocks: Iterator[bytes], encoding: str) -> Iterator[str]:
     yield newlines.decode("", final=True)
 
 
-def _split(texts: Iterator[str]) -> Iterator[list[str]]:
+def _split(texts: Iterator[str], max_line: int) -> Iterator[list[str]]:
     """Batches of whole lines."""
-    unfinished = ""
-    count = 0
+    unfinished: list[str] = []
+    count = length = 0
     for text in texts:
-        parts = (unfinished + text).split("\n")
+        first, *parts = text.split("\n")
+        unfinished.append(first)
         # A block is far shorter than the limit, so only a line carried over can pass it.
-        if len(parts[0]) > MAX_LINE_CHARACTERS:
+        if (length := length + len(first)) > max_line:
             raise FileTooLarge(
-                f"line {count + 1:,} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
+                f"line {count + 1:,} is longer than the limit of {max_line:,} characters"
             )
-        unfinished = parts.pop()
-        count += len(parts)
         if parts:
-            yield parts
-    if unfinished:
-        yield [unfinished]
+            count += len(parts)
+            yield ["".join(unfinished), *parts[:-1]]
+            unfinished, length = [parts[-1]], len(parts[-1])
+    if length:
+        yield ["".join(unfinished)]

@@ -66,7 +66,10 @@ class Upload:
             pass
 
     def _lines(self) -> Iterator[str]:
-        return text.lines(self._blocks(), self._limit)
+        # A whole document may be one line.
+        return text.lines(
+            self._blocks(), self._limit, max(self._document_limit, text.MAX_LINE_CHARACTERS)
+        )
 
     def _blocks(self) -> Iterator[bytes]:
         offset = 0
