@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
+from vedette_intel.imports import dates
 from vedette_intel.reports.metadata import as_list as listed
 from vedette_schema import tables
 from vedette_schema.intel import Category
-from vedette_schema.wire import EPOCH, SEVERITIES, Object, Severity, Timestamp
+from vedette_schema.wire import SEVERITIES, Object, Severity, Timestamp
 
 __all__ = ["Details", "flag", "is_blank", "listed", "names", "read", "relevant", "techniques"]
 
@@ -47,11 +47,9 @@ _CATEGORY = {word: name for name, words in _CATEGORIES.items() for word in words
 _LEVELS = {"low": 0.15, "medium": 0.5, "high": 0.85}  # STIX 2.1's scale.
 _BLANKS = {"", "-", "n/a", "na", "none", "null", "nan", "unknown", "unknown malware"}
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
-_SHARE = re.compile(r"([0-9]{1,3}(?:[.,][0-9]{1,20})?)\s?(%?)")
+_SHARE = re.compile(r"((?:\d{1,3}|(?=[.,]\d))(?:[.,]\d{1,20})?(?:[eE][+-]?\d{1,2})?)\s?(%?)")
 _PORT = re.compile(r"([0-9]{1,5})(?:\.0+|/tcp|/udp)?", re.IGNORECASE)
 _TECHNIQUE = re.compile(r"\bT[0-9]{4}(?:\.[0-9]{3})?\b", re.IGNORECASE)
-_UNIX_TIME = re.compile(r"([12][0-9]{9})(?:[0-9]{3}|\.[0-9]+)?")
-_YEAR_FIRST = re.compile(r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}")
 
 
 class Details(NamedTuple):
@@ -93,8 +91,8 @@ def read(record: Object) -> Details:
         next((_CATEGORY[word] for word in words if word in _CATEGORY), None),
         next((each for each in SEVERITIES if each == severity), None),
         _confidence(first.get("percent") or first.get("confidence"), "percent" in first),
-        _time(first.get("first")),
-        _time(first.get("last")),
+        dates.read(first["first"][0]) if "first" in first else None,
+        dates.read(first["last"][0]) if "last" in first else None,
         {name: value for name, value in metadata.items() if value} or None,
     )
 
@@ -144,15 +142,3 @@ def _confidence(texts: list[str] | None, percent: bool) -> float | None:
     if number > 1 or match[2] or (percent and number.is_integer()):
         number /= 100
     return number if number <= 1 else None
-
-
-def _time(texts: list[str] | None) -> Timestamp | None:
-    """Only forms that start with the year, as 01/02/2024 has two readings."""
-    text = texts[0] if texts else ""
-    if match := _UNIX_TIME.fullmatch(text):
-        return Timestamp.of(int(match[1]))
-    if _YEAR_FIRST.match(text):
-        with suppress(ValueError):
-            moment = Timestamp.parse(text.replace("/", "-").removesuffix("UTC"))
-            return moment if moment > EPOCH else None
-    return None

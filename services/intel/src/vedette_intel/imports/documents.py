@@ -11,7 +11,8 @@ from vedette_schema.intel import ImportFormat, Problem
 
 # Numbers stay text, as in a table, so that none is too large to read.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
-_BETWEEN = re.compile(r"(?:\s++|(?:#|//).*+)*+")
+_BETWEEN = re.compile(r"(?:\s++|(?:#|//|```).*+)*+")
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[\]}])', re.DOTALL)
 
 
 def read(text: str, given: ImportFormat | None = None) -> tuple[ImportFormat, Iterator[Item]]:
@@ -30,6 +31,14 @@ def read(text: str, given: ImportFormat | None = None) -> tuple[ImportFormat, It
 
 def parse(text: str) -> list[Any]:
     """The values in the text. Tools such as jq write several, one after another."""
+    try:
+        return _values(text)
+    except NotReadable:
+        # Deleting the last entry by hand tends to leave its comma behind.
+        return _values(_STRING_OR_LAST_COMMA.sub(lambda match: match[1] or " ", text))
+
+
+def _values(text: str) -> list[Any]:
     values, at = [], 0
     while (gap := _BETWEEN.match(text, at)) and gap.end() < len(text):
         try:

@@ -18,7 +18,7 @@ _CONTAINERS = re.compile(
 _ASIDES = re.compile(
     r"meta|link|ref|author|contact|publisher|provider|source.|licen[cs]e|info$|pagination|paging"
     r"|note|comment|tag|removed|deleted|expired|white|allow|benign|exclu|ignore|falsepos"
-    r"|victim|target|filename|quer(?:y|ies)|request|error|warning"
+    r"|victim|target|filename|quer(?:y|ies)|request|error|warning|detail"
 )
 
 
@@ -88,7 +88,7 @@ def _typed(record: Object, name: str) -> Object:
 
 
 def _is_collection(value: Any) -> bool:
-    return isinstance(value, list) and len(value) > 1 and isinstance(value[0], dict)
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def _is_indicator(key: str) -> bool:

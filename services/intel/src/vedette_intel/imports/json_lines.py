@@ -17,5 +17,7 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
         except NotReadable:
             yield Problem(number, "the line is not valid JSON")
             continue
-        for item in documents.items(values)[1]:
+        # An object on a line is a record, like one in an array, rather than a file's wrapper.
+        records = [[value] if isinstance(value, dict) else value for value in values]
+        for item in documents.items(records)[1]:
             yield Problem(number, item.cause) if isinstance(item, Problem) else item
