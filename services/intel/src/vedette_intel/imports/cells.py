@@ -2,10 +2,9 @@
 
 import re
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 
-from publicsuffixlist import PublicSuffixList
-
+from vedette_intel.imports import names
 from vedette_schema import tables
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 
@@ -20,7 +19,6 @@ _NOT_INDICATORS = re.compile(
 )
 # Publishers mix these up freely, as in a "domain" that is an address.
 _ACCEPTED = {"domain": ("domain", "ip", "url"), "url": ("url", "domain", "ip")}
-_RESERVED = {"example", "test", "invalid"}
 _ALSO_EXTENSIONS = {"zip", "mov", "py", "sh", "so", "md", "ps", "cab", "one", "java"}
 _DEFANGED = re.compile(r"[\[({](?:\.|dot|@|at|:|://)[\])}]|\Ahxxp", re.IGNORECASE)
 _SEPARATORS = re.compile(r"[\s,;|]+")
@@ -39,6 +37,8 @@ def read(text: str, declared: str | None) -> list[Indicator]:
     for each in found:
         if kind != "any" and each.type not in _ACCEPTED.get(kind, (kind,)):
             raise InvalidIndicator(f"{shown(text)} does not fit its type, {shown(declared)}")
+        if doubt := names.doubt(each, text):
+            raise InvalidIndicator(f"{shown(text)} {doubt}")
         if kind != "domain" and each.type == "domain" and not _is_domain(each.value, text):
             raise InvalidIndicator(f"{shown(text)} may be the name of a file or a detection")
     return found
@@ -134,12 +134,5 @@ def _several(text: str) -> list[Indicator]:
 
 
 def _is_domain(name: str, written: str) -> bool:
-    ending = name.rpartition(".")[2]
-    if ending in _ALSO_EXTENSIONS:
-        return is_defanged(written) or name.startswith("www.")
-    return ending in _RESERVED or _suffixes().publicsuffix(name) is not None
-
-
-@cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList(accept_unknown=False, only_icann=True)
+    is_extension = name.rpartition(".")[2] in _ALSO_EXTENSIONS
+    return not is_extension or is_defanged(written) or name.startswith("www.")

@@ -15,12 +15,19 @@ from vedette_schema.intel import Problem
 from vedette_schema.wire import Object
 
 _TYPE_FIELDS = ("indicatortype", "ioctype", "entitytype", "observabletype", "datatype", "type")
-_WITHDRAWN = {"toids": False, "listed": False, "deleted": True, "revoked": True}
-_HARMLESS = {"whitelisted", "allowlisted", "benign", "falsepositive"}
+_WITHDRAWN = {
+    "toids": False,
+    "listed": False,
+    "active": False,
+    "isactive": False,
+    "deleted": True,
+    "revoked": True,
+}
+_HARMLESS = {"whitelisted", "allowlisted", "benign", "falsepositive", "allow", "allowed", "clean"}
 _NEVER = re.compile(
     r"ref|link|note|comment|descr|report|author|source|file|path|name|title|version|contact"
     r"|detect|signature|famil|malware|tag|vendor|product|imphash|ja3|cert|site|page|detail"
-    r"|victim|target|user|owner|analyst|sensor|mask|gateway|resolver|id$|url$|by$|^key|token"
+    r"|victim|target|user|owner|analyst|sensor|mask|gateway|resolver|id$|url$|terms|licen|copyright|by$|^key|token"
 )
 
 
@@ -58,7 +65,7 @@ def _refuse_withdrawn(record: Object) -> None:
         if name in record and details.flag(record[name]) is withdrawn:
             shown = name.replace("toids", "to_ids")
             raise InvalidIndicator(f"{shown} is {str(withdrawn).lower()}")
-    for name in ("status", "verdict"):
+    for name in ("status", "verdict", "action", "classification", "disposition"):
         if isinstance(status := record.get(name), str) and tables.key(status) in _HARMLESS:
             raise InvalidIndicator(f"its {name} is {tables.key(status)}")
 

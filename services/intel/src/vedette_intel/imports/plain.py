@@ -3,18 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from vedette_intel.imports import names
 from vedette_intel.imports.entry import Entry, Item
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem
 
 _COMMENT = re.compile(r"\A\s*+!|(?:\A|\s)(?:[#;]|//)")
 _COLUMN = re.compile(r"[\s,;]+")
-# None of these is a top-level domain. In a list, names that end in .zip or .sh are domains.
-_FILE_NAME = re.compile(
-    r"\.(?:exe|dll|sys|scr|msi|lnk|bat|cmd|ps1|vb[se]|jse?|hta|jar|apk|elf|bin|dat|tmp|log|ini|txt"
-    r"|csv|json|xml|pdf|rtf|(?:doc|xls|ppt)[xm]?|rar|gz|tar|iso|img|dmg|png|jpe?g|gif|html?|php"
-    r"|aspx?)\Z"
-)
 
 
 def read(lines: Iterable[str]) -> Iterator[Item]:
@@ -31,8 +26,8 @@ def _indicator(text: str) -> Indicator:
     first, *rest = _COLUMN.split(text, maxsplit=2)
     whole = _found(text.partition("\t")[0]) if rest else None
     indicator = whole or identify(first)
-    if indicator.type == "domain" and _FILE_NAME.search(indicator.value):
-        raise InvalidIndicator(f'"{indicator.value}" is a file name')
+    if doubt := names.doubt(indicator, text):
+        raise InvalidIndicator(f'"{indicator.value[:80]}" {doubt}')
     # The first column of a hosts file, or the start of a range, would be a false indicator.
     if rest and indicator.type == "ip" and not indicator.is_range and _pairs_up(rest):
         raise InvalidIndicator("the line holds more than one indicator")

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import Literal
 
-from publicsuffixlist import PublicSuffixList
-
+from vedette_intel.imports import names
 from vedette_intel.imports.entry import Entry, Item
 from vedette_schema.indicators import Indicator, InvalidIndicator, host_of, identify
 from vedette_schema.intel import Problem
@@ -39,7 +37,6 @@ _NOT_OF_A_FILE = re.compile(
 # Top-level domains that are more often the ends of file names.
 _EXTENSIONS = {"zip", "mov", "sh", "py", "pl", "pm", "md", "so", "rs", "ps", "cab", "one", "app"}
 _EXTENSIONS |= {"java", "run", "pub", "cc", "ml", "tf", "ai", "data", "save", "services", "target"}
-_UNLISTED_DOMAINS = {"example", "test", "bit", "bazar", "i2p"}
 
 
 def read(lines: Iterable[str]) -> Iterator[Item]:
@@ -51,7 +48,7 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
         marked = list(_marked(body))
         alone = None if marked else _alone(body)
         if not marked and not alone and not bullet:
-            section = _section(text) or section
+            section = _section(text, section)
         for indicator in [alone] if alone else marked:
             if doubt := _doubt(indicator, body if alone else None, section):
                 yield Problem(number, f'"{indicator.value[:80]}" {doubt}')
@@ -59,8 +56,8 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
                 yield Entry(indicator)
 
 
-def _section(text: str) -> Section | None:
-    """The section that a line with no indicator begins, if it begins one."""
+def _section(text: str, present: Section) -> Section:
+    """The section after a line with no indicator."""
     words = len(text.split())
     titled = _HEADING.match(text) or text.endswith(":") or text.isupper()
     if titled or words <= 3:
@@ -69,12 +66,13 @@ def _section(text: str) -> Section | None:
             if pattern.search(lower):
                 return section
     # A link after a sentence belongs to the sentence, not to the heading above it.
-    return "unknown" if titled or words > 3 else None
+    # But a heading that warns holds until the next one.
+    return "unknown" if titled or (words > 3 and present == "indicators") else present
 
 
 def _marked(text: str) -> Iterator[Indicator]:
     """Hashes and defanged values, which cannot be mistaken wherever they stand."""
-    text = _SPACED_MARKER.sub(r"\1", text)
+    text = _SPACED_MARKER.sub(r"\1", text.replace("\\[", "[").replace("\\]", "]"))
     for match in _WORD.finditer(text):
         word = match[0]
         if _DEFANGED.search(word):
@@ -91,6 +89,7 @@ def _defanged(word: str) -> Iterator[Indicator]:
     # The text of a Markdown link ends at its target. Only a URL holds commas and brackets.
     word = re.sub(r"\]\((?=http)", " ", word).partition(" ")[0]
     for part in [word] if "/" in word else re.split(r"[,;]|\((?=\w{4}|\w+\[)", word):
+        part = part[1:-1] if part.startswith("_") and part.endswith("_") else part
         value = part.lstrip("([{*+'\u2018").rstrip(".,;:!?)]}*+'\u2019")
         if _DEFANGED.search(value) and (found := _found(value) or _found(_LABEL.sub("", value))):
             yield found
@@ -107,7 +106,7 @@ def _found(text: str) -> Indicator | None:
     except InvalidIndicator:
         return None
     name = _name(indicator)
-    return indicator if name is None or _is_top_level(name.rpartition(".")[2]) else None
+    return indicator if name is None or names.is_top_level(name.rpartition(".")[2]) else None
 
 
 def _name(indicator: Indicator) -> str | None:
@@ -124,6 +123,8 @@ def _doubt(indicator: Indicator, alone_on: str | None, section: Section) -> str 
         return "is under a heading that calls it harmless"
     if alone_on is None:
         return None
+    if doubt := names.doubt(indicator, alone_on):
+        return doubt
     if section == "other":
         return "is under a heading that is not about indicators"
     if (name := _name(indicator)) is None:
@@ -139,12 +140,3 @@ def _doubt(indicator: Indicator, alone_on: str | None, section: Section) -> str 
     if is_address and section != "indicators":
         return "may be a reference or the publisher's address"
     return None
-
-
-def _is_top_level(label: str) -> bool:
-    return label in _UNLISTED_DOMAINS or _suffixes().publicsuffix(f"a.co.{label}") is not None
-
-
-@cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList(accept_unknown=False, only_icann=True)
