@@ -94,3 +94,4 @@ class AgentUpdate(Wire):
     removed_iocs: Blocklists
     config: AgentConfig
     stale_since: Timestamp | None = None  # set by a fleet that has lost touch with intel
+    allowlist: list[str] = []  # on fleet: all that the organisation never wants blocked

@@ -55,3 +55,9 @@ async def for_agent(db: Queries, agent_id: str, assignment: store.Assignment | N
         overrides=overrides,
         applied_at=assignment.applied_at,
     )
+
+
+async def rules_for(db: Queries, agent_id: str) -> list[Rule]:
+    """The rules in force for an agent, whether or not it has fetched them."""
+    policy = await for_agent(db, agent_id, await store.peek(db, agent_id))
+    return [rule for rule in policy.rules if rule.enabled]

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from datetime import timedelta
+from typing import TypeVar
 
 from vedette_runtime.errors import Invalid
 from vedette_runtime.freeform import ObjectLimit
@@ -11,6 +13,9 @@ from vedette_schema.policies import Rule, RuleType
 from vedette_schema.wire import Wire
 
 _DURATION = re.compile(r"[1-9][0-9]{0,5}[smhdw]")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_LONGEST = timedelta(days=36_500)
+C = TypeVar("C", bound=Wire)
 _CONFIGS: Mapping[RuleType, type[Wire]] = {
     "block_ip": wire.BlockIpConfig,
     "alert_threshold": wire.AlertThresholdConfig,
@@ -27,10 +32,23 @@ def check(rules: list[Rule], most: int, limit: ObjectLimit) -> None:
         field = f"rules[{index}].config"
         config = decode_part(limit.check(rule.config, field), _CONFIGS[rule.type], field)
         if isinstance(config, wire.BlockIpConfig):
-            if not _DURATION.fullmatch(config.window.lower()):
+            duration(config.duration, f"{field}.duration")
+            if duration(config.window, f"{field}.window") is None:
                 raise Invalid(f"{field}.window: expected a duration such as 10m or 1h")
-            if not (_DURATION.fullmatch(text := config.duration.lower()) or text == "permanent"):
-                raise Invalid(f"{field}.duration: expected one such as 1h or 7d, or permanent")
+
+
+def duration(text: str, field: str = "duration") -> timedelta | None:
+    """None is permanent."""
+    if text.lower() == "permanent":
+        return None
+    if not _DURATION.fullmatch(text := text.lower()):
+        raise Invalid(f"{field}: expected a duration such as 10m, 1h or 7d, or permanent")
+    return min(timedelta(seconds=int(text[:-1]) * _SECONDS[text[-1]]), _LONGEST)
+
+
+def configs(rules: list[Rule], kind: RuleType, config: type[C]) -> list[C]:
+    """The typed configs of the rules of one type."""
+    return [decode_part(rule.config, config, "config") for rule in rules if rule.type == kind]
 
 
 def merged(rules: list[Rule], overrides: list[Rule]) -> list[Rule]:

@@ -3,6 +3,7 @@
 import secrets
 
 from vedette_fleet.agents import store as agents
+from vedette_fleet.policies.publishing import rules_for
 from vedette_fleet.stream.audience import about_agent
 from vedette_fleet.threats import store
 from vedette_fleet.threats.mentions import Mentions, reports
@@ -52,6 +53,7 @@ async def take(
         announcement = ThreatsReported(agent.id, agent.hostname, len(fresh), worst)
         tx.emit(announcement, about_agent(agent.org_id, agent.id))
         store.add_receipt(tx, batch, agent.org_id)
+        rules = await rules_for(tx, agent.id)
         await _announce_campaigns(
             tx, agent, {each.value for _, seen, _ in fresh for each in seen.all}
         )
