@@ -80,6 +80,10 @@ WHO_MAY = {
     ],
     "fleet": [
         (ENROLLER, "POST /api/agents/register"),
+        (AGENT, "POST /api/agents/{agent_id}/approvals"),
+        (AGENT | VIEWER, "GET /api/approvals/{id}"),
+        (VIEWER, "GET /api/approvals, GET /api/exposures"),
+        (ANALYST, "POST /api/approvals/{id}"),
         (AGENT, "POST /api/agents/{agent_id}/heartbeat, POST /api/agents/{agent_id}/events"),
         (AGENT | VIEWER, "GET /api/policy/active, GET /api/policy/agent/{agent_id}"),
         (AGENT | VIEWER, "GET /api/feeds/agent-update, GET /api/events/stream"),
@@ -98,6 +102,7 @@ ROUTES = [
 ]
 # Good enough for every route that acts on an object, so that a refusal is about whose it is.
 ANY_BODY = {"role": "viewer", "tags": [], "rules": [], "events": [brute_force("203.0.113.9")]}
+ANY_BODY |= {"action": "kill_process", "approve": True}
 PRIVATE = "private-to-the-first"
 
 
@@ -142,6 +147,7 @@ def first(closed):
         "/api/pins": intel.post("/api/pins", override)["id"],
         "/api/policy": fleet.post("/api/policy", {"name": PRIVATE, "rules": []})["id"],
         "/api/agents": agent.id,
+        "/api/approvals": agent.api.post(f"{agent.path}/approvals", {"action": PRIVATE})["id"],
         "/api/policy/agent": agent.id,
     }
     closed.settle()

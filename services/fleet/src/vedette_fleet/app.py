@@ -6,6 +6,9 @@ from vedette_fleet.agents import enrolment
 from vedette_fleet.agents.heartbeats import Heartbeats
 from vedette_fleet.agents.liveness import Liveness
 from vedette_fleet.agents.routes import routes as agents
+from vedette_fleet.approvals import deciding
+from vedette_fleet.approvals.routes import routes as approvals
+from vedette_fleet.exposures.routes import routes as exposures
 from vedette_fleet.gate import FleetGate
 from vedette_fleet.policies.routes import routes as policies
 from vedette_fleet.settings import FleetSettings
@@ -31,8 +34,11 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.every("remove abandoned agents", HOUR, liveness.remove_abandoned)
     runtime.every("announce updates", 1, bundles.announce)
     runtime.every("forget removals", HOUR, bundles.forget_removals)
+    runtime.every("expire approvals", 1, deciding.expire)
     kept = timedelta(days=settings.event_days)
     runtime.retain("threats", "received_at", kept, counted_by="org_id")
+    runtime.retain("approvals", "requested_at", kept)
+    runtime.retain("exposures", "found_at", kept)
     runtime.retain("receipts", "at", kept)
     runtime.retain("outages", "ended", timedelta(days=settings.offline_days))
 
@@ -41,6 +47,6 @@ service = Service(
     "fleet",
     "Guard agents, their policies and events, and the live stream.",
     FleetSettings,
-    [agents, threats, policies, updates, stream],
+    [agents, threats, policies, updates, approvals, exposures, stream],
     wire,
 )

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from vedette_schema.approvals import Verdict
 from vedette_schema.events import Event
 from vedette_schema.wire import (
     Confidence,
@@ -85,6 +86,7 @@ class Pulse(Wire):
     pending_policies: int
     heartbeat_interval: float
     bundle_version: str
+    approvals: list[Verdict] = []
 
 
 class AgentEvent(Wire):

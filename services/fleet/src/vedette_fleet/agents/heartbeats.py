@@ -2,11 +2,13 @@
 
 from vedette_fleet.agents import store
 from vedette_fleet.agents.enrolment import unknown_agent
+from vedette_fleet.approvals.deciding import recent_verdicts
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
 from vedette_runtime.batching import Batcher
 from vedette_runtime.bundles import version
 from vedette_runtime.db.pool import Database
+from vedette_schema.approvals import Verdict
 from vedette_schema.fleet import AgentOnline, Pulse
 from vedette_schema.wire import Timestamp
 
@@ -30,11 +32,23 @@ class Heartbeats:
                 if agent.returned:
                     event = AgentOnline(agent.id, agent.hostname, agent.ip)
                     tx.emit(event, about_agent(agent.org_id, agent.id))
-        return [self._pulse(beat, agents.get(beat.id), tx.now) for beat in beats]
+            verdicts = await recent_verdicts(tx, list(agents))
+        return [
+            self._pulse(beat, agents.get(beat.id), verdicts.get(beat.id, []), tx.now)
+            for beat in beats
+        ]
 
-    def _pulse(self, beat: store.Beat, agent: store.Beaten | None, now: Timestamp) -> Pulse | None:
+    def _pulse(
+        self, beat: store.Beat, agent: store.Beaten | None, verdicts: list[Verdict], now: Timestamp
+    ) -> Pulse | None:
         if agent is None or beat.within not in (None, agent.org_id):
             return None
         return Pulse(
-            beat.id, "online", now, agent.pending, self._interval, version(agent.bundle_at)
+            beat.id,
+            "online",
+            now,
+            agent.pending,
+            self._interval,
+            version(agent.bundle_at),
+            verdicts,
         )

@@ -11,7 +11,7 @@ from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import InOrg
 from vedette_runtime.web.replies import Reply, Streamed
 from vedette_runtime.web.routing import Routes
-from vedette_schema import fleet, policies
+from vedette_schema import approvals, exposures, fleet, policies
 
 routes = Routes("Stream")
 _SSE = "text/event-stream"
@@ -26,6 +26,7 @@ _EVENT_TYPES = frozenset(
             fleet.AgentRetagged,
         ),
         *(fleet.ThreatsReported, fleet.CampaignMatch, fleet.BundleUpdated),
+        *(approvals.ApprovalRequested, approvals.ApprovalDecided, exposures.ExposureFound),
         *(policies.PolicyCreated, policies.OverridesChanged),
     )
 )

@@ -1,0 +1,46 @@
+from vedette_fleet.agents import enrolment
+from vedette_fleet.approvals import deciding, store
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import PagedInOrg
+from vedette_runtime.web.routing import Routes
+from vedette_schema.approvals import Approval, ApprovalRequest, ApprovalStatus, Decision
+from vedette_schema.wire import Collection
+
+routes = Routes("Approvals")
+
+
+class ApprovalQuery(PagedInOrg):
+    status: ApprovalStatus | None = None
+    agent_id: str | None = None
+
+
+@routes.post(
+    "/api/agents/{agent_id}/approvals", allow="agent", rate="write", status=201, idempotent=True
+)
+async def request_approval(call: Call, agent_id: str, body: ApprovalRequest) -> Approval:
+    """Ask for leave to take an action. No answer within an hour means no."""
+    agent = await enrolment.find(call.db, call, agent_id)
+    call.charge_storage(agent.id)
+    return await call.once(Approval, lambda tx: deciding.request(tx, call, agent, body))
+
+
+@routes.get("/api/approvals", allow="viewer", rate="list")
+async def list_approvals(call: Call, query: ApprovalQuery) -> Collection[Approval]:
+    """List approvals, newest first."""
+    org_id = call.scope(query.org_id)
+    return await store.page(call.db, org_id, query.status, query.agent_id, query.window)
+
+
+@routes.get("/api/approvals/{id}", allow=("viewer", "agent"), rate="lookup")
+async def get_approval(call: Call, id: str) -> Approval:
+    """Show an approval. An agent may read its own."""
+    approval = await deciding.find(call.db, call, id)
+    enrolment.require_own(call, approval.agent_id)
+    return approval
+
+
+@routes.post("/api/approvals/{id}", allow="analyst", rate="write")
+async def decide_approval(call: Call, id: str, body: Decision) -> Approval:
+    """Approve or deny, once. A second decision, or one after the hour, is a 409."""
+    async with call.db.transaction() as tx:
+        return await deciding.decide(tx, call, id, body)

@@ -1,0 +1,92 @@
+"""SQL for approvals."""
+
+import msgspec
+
+from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.approvals import Approval, ApprovalStatus, Outcome, Verdict
+from vedette_schema.wire import Collection, Timestamp
+
+_APPROVAL = columns(Approval)
+
+
+class AgentVerdict(Verdict):
+    agent_id: str
+
+
+async def insert(tx: Transaction, approval: Approval) -> None:
+    await tx.execute(
+        f"INSERT INTO approvals ({_APPROVAL}) VALUES ({placeholders(Approval)})",
+        **msgspec.structs.asdict(approval) | {"details": records(approval.details)},
+    )
+
+
+async def requested_since(db: Queries, agent_id: str, since: Timestamp) -> int:
+    count: int = await db.value(
+        "SELECT count(*) FROM approvals WHERE agent_id = %(id)s AND requested_at > %(since)s",
+        id=agent_id,
+        since=since,
+    )
+    return count
+
+
+async def get(db: Queries, approval_id: str) -> Approval | None:
+    sql = f"SELECT {_APPROVAL} FROM approvals WHERE id = %(id)s"
+    return await db.one(Approval, sql, id=approval_id)
+
+
+async def page(
+    db: Queries,
+    org_id: str | None,
+    status: ApprovalStatus | None,
+    agent_id: str | None,
+    window: Window,
+) -> Collection[Approval]:
+    return await db.page(
+        Approval,
+        select=_APPROVAL,
+        source="approvals",
+        where=Where().equal(org_id=org_id, status=status, agent_id=agent_id),
+        order="requested_at DESC, id DESC",
+        window=window,
+    )
+
+
+async def decide(
+    tx: Transaction, approval_id: str, outcome: Outcome, by: str, reason: str | None
+) -> Approval | None:
+    """None if it is too late. Of two at once, the second waits for the row and finds it decided."""
+    return await tx.one(
+        Approval,
+        f"""UPDATE approvals SET status = %(outcome)s, decided_at = %(now)s, decided_by = %(by)s,
+                reason = %(reason)s
+            WHERE id = %(id)s AND status = 'pending' AND expires_at > %(now)s
+            RETURNING {_APPROVAL}""",
+        id=approval_id,
+        outcome=outcome,
+        by=by,
+        reason=reason,
+        now=tx.now,
+    )
+
+
+async def expire(tx: Transaction, limit: int) -> list[Approval]:
+    return await tx.all(
+        Approval,
+        f"""UPDATE approvals SET status = 'expired', decided_at = %(now)s WHERE id = ANY (ARRAY(
+                SELECT id FROM approvals WHERE status = 'pending' AND expires_at <= %(now)s
+                LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED))
+            RETURNING {_APPROVAL}""",
+        now=tx.now,
+        limit=limit,
+    )
+
+
+async def decided_since(db: Queries, agent_ids: list[str], since: Timestamp) -> list[AgentVerdict]:
+    return await db.all(
+        AgentVerdict,
+        f"""SELECT {columns(AgentVerdict)} FROM approvals
+            WHERE agent_id = ANY(%(ids)s) AND decided_at > %(since)s ORDER BY decided_at, id""",
+        ids=agent_ids,
+        since=since,
+    )

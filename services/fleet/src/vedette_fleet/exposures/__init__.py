@@ -1,0 +1,1 @@
+"""Hindsight: what hosts saw of an indicator before it was listed."""
