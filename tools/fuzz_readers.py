@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from typing import get_args
 
-import atheris  # type: ignore[import-not-found]
+import atheris  # type: ignore[import-untyped]
 
 with atheris.instrument_imports(include=["vedette_intel.imports", "vedette_schema"]):
     from vedette_intel.imports import reading
