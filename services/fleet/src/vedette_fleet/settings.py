@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from vedette_runtime.bundles import BundleSettings
-from vedette_runtime.settings import MAX_DAYS, about
+from vedette_runtime.settings import MAX_DAYS, about, check_ranges
 
 
 class FleetSettings(BundleSettings, kw_only=True, frozen=True):
@@ -27,3 +27,14 @@ class FleetSettings(BundleSettings, kw_only=True, frozen=True):
     announce_seconds: Annotated[
         float, about("Least time between two `bundle_updated`.", least=0, most=86_400)
     ] = 30
+    max_channels: Annotated[int, about("Channels per organisation.", least=1)] = 200
+    channel_private_ranges: Annotated[
+        tuple[str, ...], about("Private addresses and ranges that any channel may point to.")
+    ] = ()
+    delivery_days: Annotated[
+        int, about("How long a channel's deliveries are kept.", least=2, most=MAX_DAYS)
+    ] = 30
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ranges("VEDETTE_CHANNEL_PRIVATE_RANGES", self.channel_private_ranges)

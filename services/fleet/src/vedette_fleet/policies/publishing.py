@@ -1,6 +1,7 @@
 """Publishing a policy, and giving an agent the one that applies to it."""
 
 from vedette_fleet.agents.enrolment import unknown_agent
+from vedette_fleet.alerts.advice import alert_warnings
 from vedette_fleet.policies import rules, store
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
@@ -26,9 +27,8 @@ async def publish(tx: Transaction, call: Call, form: NewPolicy, note: str = "") 
     tx.emit(PolicyCreated(policy.id, version, len(policy.rules)), audience)
     call.audit(tx, "create", "policy", f"{version}: {policy.name}{note}", policy.org_id)
     reach = await store.reach(tx, policy)
-    return narrow(
-        policy, PublishedPolicy, broadcasted_to=reach.online, warnings=_warnings(policy, reach)
-    )
+    warnings = _warnings(policy, reach) + await alert_warnings(tx, policy)
+    return narrow(policy, PublishedPolicy, broadcasted_to=reach.online, warnings=warnings)
 
 
 def _warnings(policy: Policy, reach: store.Reach) -> list[str]:

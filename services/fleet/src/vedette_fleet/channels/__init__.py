@@ -1,0 +1,1 @@
+"""Channels: telling other systems what happens in the fleet."""

@@ -1,0 +1,37 @@
+"""Where a channel may point. Without this, any admin could reach the operator's network."""
+
+from ipaddress import ip_address, ip_network
+
+import httpx
+
+from vedette_runtime.errors import Invalid
+from vedette_schema import ip
+
+
+def permits(address: str, allowed: tuple[str, ...]) -> bool:
+    """Whether an address is public, or in a range that the operator allows."""
+    if (value := ip.normalise(address)) is None:
+        return False
+    return ip.is_public(value) or any(
+        ip_address(value) in ip_network(text, strict=False) for text in allowed
+    )
+
+
+def refusal(host: str) -> str:
+    return f"{host} is in a private range that VEDETTE_CHANNEL_PRIVATE_RANGES does not allow"
+
+
+def checked_url(text: str, allowed: tuple[str, ...]) -> httpx.URL:
+    """Refuses what can never work. A name is judged at each attempt, as its address may change."""
+    try:
+        url = httpx.URL(text.strip())
+        usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 65_536
+    except (httpx.InvalidURL, ValueError):
+        usable = False
+    if not usable:
+        raise Invalid("url: expected an http or https URL")
+    if url.userinfo:
+        raise Invalid("url: must not hold a user name or a password")
+    if ip.normalise(url.host) and not permits(url.host, allowed):
+        raise Invalid(f"url: {refusal(url.host)}")
+    return url

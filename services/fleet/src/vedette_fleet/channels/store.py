@@ -1,0 +1,162 @@
+"""SQL for channels and their deliveries."""
+
+import msgspec
+
+from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.channels import (
+    AlertTriggered,
+    Channel,
+    ChannelType,
+    CreatedChannel,
+    Delivery,
+    DeliveryStatus,
+)
+from vedette_schema.events import Entry
+from vedette_schema.wire import Collection, Timestamp
+
+
+class Listener(msgspec.Struct):
+    id: str
+    org_id: str
+    name: str
+    type: ChannelType
+    events: list[str]
+    after_seq: int
+
+
+class Queued(msgspec.Struct):
+    id: str
+    channel_id: str
+    seq: int
+    event: str
+    body: str
+
+
+class Attempt(msgspec.Struct):
+    id: str
+    channel_id: str
+    body: str
+    attempts: int
+    created_at: Timestamp
+    url: str
+    secret: str | None
+    busy_until: Timestamp
+
+
+async def names(db: Queries, org_id: str | None) -> list[str]:
+    where = Where().equal(org_id=org_id)
+    return await db.values(f"SELECT DISTINCT name FROM channels WHERE {where}", **where.params)
+
+
+async def insert(tx: Transaction, channel: CreatedChannel, url: str) -> None:
+    await tx.execute(
+        f"""INSERT INTO channels ({columns(CreatedChannel)}, url, after_seq)
+            VALUES ({placeholders(CreatedChannel)}, %(url)s, (SELECT seq FROM log_head))""",
+        **msgspec.structs.asdict(channel),
+        url=url,
+    )
+
+
+async def get(db: Queries, channel_id: str, org_id: str | None) -> Channel | None:
+    where = Where().equal(id=channel_id, org_id=org_id)
+    sql = f"SELECT {columns(Channel)} FROM channels WHERE {where}"
+    return await db.one(Channel, sql, **where.params)
+
+
+async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Channel]:
+    return await db.page(
+        Channel,
+        select=columns(Channel),
+        source="channels",
+        where=Where().equal(org_id=org_id),
+        order="created_at DESC, id DESC",
+        window=window,
+    )
+
+
+async def delete(tx: Transaction, channel_id: str) -> None:
+    await tx.execute("DELETE FROM channels WHERE id = %(id)s", id=channel_id)
+
+
+async def deliveries(
+    db: Queries, channel_id: str, status: DeliveryStatus | None, window: Window
+) -> Collection[Delivery]:
+    return await db.page(
+        Delivery,
+        select=columns(Delivery),
+        source="deliveries",
+        where=Where().equal(channel_id=channel_id, status=status),
+        order="seq DESC",
+        window=window,
+    )
+
+
+async def is_behind(db: Queries, owner: str) -> bool:
+    sql = "SELECT seq < (SELECT seq FROM log_head) FROM positions WHERE owner = %(owner)s"
+    return bool(await db.value(sql, owner=owner))
+
+
+async def listeners(tx: Transaction, entries: list[Entry]) -> list[Listener]:
+    """The channels that may want one of these, kept from deletion until the commit."""
+    orgs = {entry.audience.org_id for entry in entries if entry.audience}
+    types = {entry.type for entry in entries}
+    where = Where().given("org_id = ANY(%(orgs)s)", orgs=None if None in orgs else list(orgs))
+    if AlertTriggered.NAME not in types:
+        where.given("events && %(types)s::text[]", types=list(types))
+    sql = f"SELECT {columns(Listener)} FROM channels WHERE {where} FOR KEY SHARE"
+    return await tx.all(Listener, sql, **where.params)
+
+
+async def queue(tx: Transaction, rows: list[Queued]) -> None:
+    await tx.execute(
+        f"""INSERT INTO deliveries ({columns(Queued)}, created_at, next_attempt_at)
+            SELECT {columns(Queued)}, %(now)s, %(now)s
+            FROM json_populate_recordset(NULL::deliveries, %(rows)s)""",
+        rows=records(rows),
+        now=tx.now,
+    )
+
+
+async def claim(db: Queries, now: Timestamp, until: Timestamp) -> Attempt | None:
+    """Lease the delivery that has been due longest, with its channel."""
+    return await db.one(
+        Attempt,
+        """WITH due AS (
+               SELECT d.id, d.channel_id FROM deliveries d JOIN channels c ON c.id = d.channel_id
+               WHERE d.next_attempt_at <= %(now)s AND c.busy_until <= %(now)s
+               ORDER BY d.next_attempt_at, d.seq LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED),
+           channel AS (
+               UPDATE channels SET busy_until = %(until)s FROM due WHERE channels.id = channel_id
+               RETURNING url, secret, busy_until)
+           UPDATE deliveries d
+           SET attempts = attempts + 1, last_attempt_at = %(now)s, next_attempt_at = %(until)s
+           FROM due, channel WHERE d.id = due.id
+           RETURNING d.id, d.channel_id, body, attempts, created_at, url, secret, busy_until""",
+        now=now,
+        until=until,
+    )
+
+
+async def finish(
+    tx: Transaction,
+    attempt: Attempt,
+    status: DeliveryStatus,
+    error: str | None,
+    retry_at: Timestamp | None,
+) -> None:
+    """A worker that outstayed its lease leaves alone what another has since claimed."""
+    await tx.execute(
+        "UPDATE channels SET busy_until = 'epoch' WHERE id = %(id)s AND busy_until = %(until)s",
+        id=attempt.channel_id,
+        until=attempt.busy_until,
+    )
+    await tx.execute(
+        """UPDATE deliveries SET status = %(status)s, error = %(error)s, next_attempt_at = %(at)s
+           WHERE id = %(id)s AND attempts = %(attempts)s""",
+        id=attempt.id,
+        attempts=attempt.attempts,
+        status=status,
+        error=error,
+        at=retry_at,
+    )
