@@ -80,6 +80,12 @@ WHO_MAY = {
     ],
     "fleet": [
         (ENROLLER, "POST /api/agents/register"),
+        (
+            VIEWER,
+            "GET /api/blocks, GET /api/blocks/{id}, GET /api/allowlist, GET /api/allowlist/{id}",
+        ),
+        (ANALYST, "POST /api/blocks, DELETE /api/blocks/{id}"),
+        (ANALYST, "POST /api/allowlist, DELETE /api/allowlist/{id}"),
         (AGENT, "POST /api/agents/{agent_id}/approvals"),
         (AGENT | VIEWER, "GET /api/approvals/{id}"),
         (VIEWER, "GET /api/approvals, GET /api/exposures"),
@@ -93,6 +99,8 @@ WHO_MAY = {
         (ADMIN, "PATCH /api/agents/{agent_id}, DELETE /api/agents/{agent_id}"),
         (ADMIN, "POST /api/policy, POST /api/policy/{id}/restore"),
         (ADMIN, "PUT /api/policy/agent/{agent_id}/overrides"),
+        (ADMIN, "POST /api/channels, GET /api/channels, DELETE /api/channels/{id}"),
+        (ADMIN, "GET /api/channels/{id}/deliveries"),
     ],
 }
 ROUTES = [
@@ -134,6 +142,7 @@ def first(closed):
     intel.post("/api/trap-intel", trap(f"echo {PRIVATE}", attacker=value, trapId=PRIVATE))
     # The reason becomes the shared indicator's whitelistReason. Who made the entry is private.
     override = {"value": fresh_ip(), "reason": "shown to every trusted reader"}
+    channel = {"name": PRIVATE, "url": "http://localhost"}  # subscribed to nothing
     ids = {
         "/api/keys": key["id"],
         "/api/org/members": member.id,
@@ -146,7 +155,10 @@ def first(closed):
         "/api/allowlist": intel.post("/api/allowlist", override)["id"],
         "/api/pins": intel.post("/api/pins", override)["id"],
         "/api/policy": fleet.post("/api/policy", {"name": PRIVATE, "rules": []})["id"],
+        "/api/channels": fleet.post("/api/channels", channel)["id"],
         "/api/agents": agent.id,
+        "/api/blocks": fleet.post("/api/blocks", {"value": fresh_ip(), "reason": PRIVATE})["id"],
+        "fleet /api/allowlist": fleet.post("/api/allowlist", override | {"reason": PRIVATE})["id"],
         "/api/approvals": agent.api.post(f"{agent.path}/approvals", {"action": PRIVATE})["id"],
         "/api/policy/agent": agent.id,
     }
@@ -200,7 +212,13 @@ def test_nothing_crosses_to_another_organisation(closed, first, second, name, ro
         "/api/rules",
         TAXII,
     )
-    path = re.sub(r"\{\w+\}", first.ids[collection] if is_owned else first.value, route.template)
+    path = re.sub(
+        r"\{\w+\}",
+        (first.ids.get(f"{name} {collection}") or first.ids[collection])
+        if is_owned
+        else first.value,
+        route.template,
+    )
     takes_org = "org_id" in getattr(route.hints.get("query"), "__struct_fields__", ())
     for token in second:
         api = getattr(closed, name).using(token)

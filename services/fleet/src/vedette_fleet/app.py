@@ -6,8 +6,14 @@ from vedette_fleet.agents import enrolment
 from vedette_fleet.agents.heartbeats import Heartbeats
 from vedette_fleet.agents.liveness import Liveness
 from vedette_fleet.agents.routes import routes as agents
+from vedette_fleet.allowlist import changing
+from vedette_fleet.allowlist.routes import routes as allowlist
 from vedette_fleet.approvals import deciding
 from vedette_fleet.approvals.routes import routes as approvals
+from vedette_fleet.blocks import blocking
+from vedette_fleet.blocks.routes import routes as blocks
+from vedette_fleet.channels import sender
+from vedette_fleet.channels.routes import routes as channels
 from vedette_fleet.exposures.routes import routes as exposures
 from vedette_fleet.gate import FleetGate
 from vedette_fleet.policies.routes import routes as policies
@@ -29,9 +35,12 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.gate = FleetGate(settings)
     runtime.provide(Heartbeats(db, settings), Hub(runtime, settings), bundles)
     runtime.owner.sections.append(enrolment.snapshot)
+    sender.start(runtime, settings)
 
     runtime.every("liveness", liveness.period, liveness.sweep)
     runtime.every("remove abandoned agents", HOUR, liveness.remove_abandoned)
+    runtime.every("end blocks", 1, blocking.expire)
+    runtime.every("end allowlist entries", 1, changing.expire)
     runtime.every("announce updates", 1, bundles.announce)
     runtime.every("forget removals", HOUR, bundles.forget_removals)
     runtime.every("expire approvals", 1, deciding.expire)
@@ -39,6 +48,9 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.retain("threats", "received_at", kept, counted_by="org_id")
     runtime.retain("approvals", "requested_at", kept)
     runtime.retain("exposures", "found_at", kept)
+    # Agents learn of an end from its row, for as long as their version is known.
+    runtime.retain("blocks", "ended_at", max(kept, timedelta(days=settings.log_days + 1)))
+    runtime.retain("alert_crossings", "above_until", timedelta(days=1))
     runtime.retain("receipts", "at", kept)
     runtime.retain("outages", "ended", timedelta(days=settings.offline_days))
 
@@ -47,6 +59,6 @@ service = Service(
     "fleet",
     "Guard agents, their policies and events, and the live stream.",
     FleetSettings,
-    [agents, threats, policies, updates, approvals, exposures, stream],
+    [agents, threats, policies, blocks, allowlist, updates, approvals, exposures, channels, stream],
     wire,
 )

@@ -19,7 +19,6 @@ from vedette_intel.imports.importing import Importer
 from vedette_intel.imports.routes import routes as imports
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.routes import routes as indicators
-from vedette_intel.protection.builtin import PARTS, Builtin
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.overrides import Overrides
 from vedette_intel.protection.routes import routes as protection
@@ -41,6 +40,7 @@ from vedette_intel.updates.routes import routes as updates
 from vedette_intel.updates.store import snapshot as snapshot_listed
 from vedette_runtime.bundles import Bundles
 from vedette_runtime.limits.meter import HOUR
+from vedette_runtime.protected.builtin import PARTS, Builtin
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 

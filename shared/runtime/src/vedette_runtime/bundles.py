@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from functools import lru_cache
 from typing import Annotated, Literal
@@ -146,12 +147,20 @@ class Span(msgspec.Struct, frozen=True):
     since: Timestamp | None
     until: Timestamp
     stale_since: Timestamp | None = None
+    org_id: str | None = None  # set where the organisation has lists of its own
+
+
+# Reads what an organisation adds and takes out, and gives the function that does so.
+Overlay = Callable[[Queries, Span], Awaitable[Callable[[AgentUpdate], None]]]
 
 
 class Bundles:
     """Builds an update once for all the agents that hold the same version."""
 
-    def __init__(self, db: Queries, entries: str, settings: BundleSettings) -> None:
+    def __init__(
+        self, db: Queries, entries: str, settings: BundleSettings, overlay: Overlay | None = None
+    ) -> None:
+        self._overlay = overlay
         self._db = db
         self._entries = entries
         self._config = settings.agent_config
@@ -161,6 +170,7 @@ class Bundles:
     async def _build(self, span: Span) -> Document:
         """What is read may be newer than the version. The next delta then says it again."""
         contents = await _read(self._db, self._entries, span.since)
+        adjust = await self._overlay(self._db, span) if self._overlay else None
 
         def render() -> Document:
             update = AgentUpdate(
@@ -172,6 +182,8 @@ class Bundles:
                 self._config,
                 span.stale_since,
             )
+            if adjust:
+                adjust(update)
             return Document.of(encode(Success(True, update)), "application/json")
 
         return await asyncio.to_thread(render)

@@ -5,6 +5,7 @@ from vedette_fleet.agents.heartbeats import Heartbeats
 from vedette_fleet.policies import store as policies
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
+from vedette_runtime.bundles import version_time
 from vedette_runtime.db.queries import Window
 from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call
@@ -58,7 +59,15 @@ async def heartbeat(call: Call, agent_id: str, body: Heartbeat, heartbeats: Hear
     if key.role == "agent" and key.id != agent_id:
         await enrolment.find(call.db, call, agent_id)  # raises the right refusal
     connects_from = call.address if key.role in ("agent", "gateway") else None
-    return await heartbeats.take(store.Beat(agent_id, call.scope(), connects_from, **asdict(body)))
+    return await heartbeats.take(
+        store.Beat(
+            agent_id,
+            call.scope(),
+            connects_from,
+            **asdict(body),
+            bundle_at=version_time(body.bundle_version),
+        )
+    )
 
 
 @routes.get("/api/agents", allow="viewer", rate="list")

@@ -24,6 +24,7 @@ class Beat(msgspec.Struct, gc=False):
     policy_version: str | None
     policy_error: str | None
     bundle_version: str | None
+    bundle_at: Timestamp | None
 
 
 class Beaten(msgspec.Struct, gc=False):
@@ -90,7 +91,8 @@ async def beat(tx: Transaction, beats: list[Beat]) -> list[Beaten]:
                SELECT given.*, status <> 'online' OR last_heartbeat IS NULL AS returned
                FROM json_to_recordset(%(beats)s) AS given (id text, within text,
                    connects_from text, uptime float8, cpu float8, memory float8, version text,
-                   policy_version text, policy_error text, bundle_version text)
+                   policy_version text, policy_error text, bundle_version text,
+                   bundle_at timestamptz)
                JOIN agents ON agents.id = given.id AND org_id = coalesce(within, org_id)
                ORDER BY agents.id FOR NO KEY UPDATE OF agents)
            UPDATE agents SET status = 'online', last_heartbeat = %(now)s, key_salt = NULL,
@@ -100,12 +102,15 @@ async def beat(tx: Transaction, beats: list[Beat]) -> list[Beaten]:
                memory = coalesce(beat.memory, agents.memory),
                version = coalesce(beat.version, agents.version),
                bundle_version = coalesce(beat.bundle_version, agents.bundle_version),
+               bundle_at = CASE WHEN beat.bundle_version IS NULL THEN agents.bundle_at
+                   WHEN beat.bundle_at <= (SELECT last FROM bundle) THEN beat.bundle_at END,
                confirmed_version = coalesce(beat.policy_version, confirmed_version),
                policy_error = CASE WHEN coalesce(beat.policy_version, beat.policy_error) IS NULL
                    THEN agents.policy_error ELSE nullif(left(beat.policy_error, 1000), '') END
            FROM beat WHERE agents.id = beat.id
            RETURNING agents.id, org_id, hostname, ip, returned, {PENDING} AS pending,
-               (SELECT at FROM bundle) AS bundle_at""",
+               greatest((SELECT at FROM bundle),
+                   (SELECT at FROM org_bundles WHERE org_id = agents.org_id)) AS bundle_at""",
         beats=records(beats),
         now=tx.now,
     )

@@ -11,11 +11,11 @@ from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import InOrg
 from vedette_runtime.web.replies import Reply, Streamed
 from vedette_runtime.web.routing import Routes
-from vedette_schema import approvals, exposures, fleet, policies
+from vedette_schema import approvals, blocks, channels, exposures, fleet, policies
 
 routes = Routes("Stream")
 _SSE = "text/event-stream"
-_EVENT_TYPES = frozenset(
+EVENT_TYPES = frozenset(
     kind.NAME
     for kind in (
         *(
@@ -27,6 +27,7 @@ _EVENT_TYPES = frozenset(
         ),
         *(fleet.ThreatsReported, fleet.CampaignMatch, fleet.BundleUpdated),
         *(approvals.ApprovalRequested, approvals.ApprovalDecided, exposures.ExposureFound),
+        *(blocks.BlockCreated, blocks.BlockLifted, channels.AlertTriggered),
         *(policies.PolicyCreated, policies.OverridesChanged),
     )
 )
@@ -51,6 +52,6 @@ async def stream_events(call: Call, query: StreamQuery, hub: Hub) -> Reply:
 
 def _types(given: list[str]) -> frozenset[str]:
     types = frozenset(" ".join(given).lower().replace(",", " ").split())
-    if types - _EVENT_TYPES:
-        raise Invalid(f"types: expected some of {', '.join(sorted(_EVENT_TYPES))}")
+    if types - EVENT_TYPES:
+        raise Invalid(f"types: expected some of {', '.join(sorted(EVENT_TYPES))}")
     return types

@@ -3,6 +3,10 @@
 import secrets
 
 from vedette_fleet.agents import store as agents
+from vedette_fleet.alerts import thresholds as alerts
+from vedette_fleet.allowlist import store as allowlist
+from vedette_fleet.allowlist.rules import Allowlist
+from vedette_fleet.blocks import thresholds
 from vedette_fleet.policies.publishing import rules_for
 from vedette_fleet.stream.audience import about_agent
 from vedette_fleet.threats import store
@@ -54,6 +58,8 @@ async def take(
         tx.emit(announcement, about_agent(agent.org_id, agent.id))
         store.add_receipt(tx, batch, agent.org_id)
         rules = await rules_for(tx, agent.id)
+        await thresholds.apply(tx, agent, rules, [row for _, _, row in fresh])
+        await alerts.check(tx, agent, rules, worst)
         await _announce_campaigns(
             tx, agent, {each.value for _, seen, _ in fresh for each in seen.all}
         )
@@ -85,5 +91,7 @@ async def _share(
 ) -> None:
     addresses = list({report.value for report in found if report.type == "ip"})
     own = await agents.own_addresses(tx, org.id, addresses) if addresses else set()
-    for chunk in chunks([report for report in found if report.value not in own]):
+    allowed = Allowlist(await allowlist.of(tx, org.id) if found else [])
+    shared = [r for r in found if r.value not in own and not allowed.covers(r.type, r.value)]
+    for chunk in chunks(shared):
         tx.emit(ReportsShared(agent.id, org.id, "sensor" if org.trusted else "community", chunk))

@@ -12,13 +12,15 @@ routes = Routes("Updates")
 
 @routes.get("/api/feeds/agent-update", allow=("viewer", "agent"), rate="feed", answers=AgentUpdate)
 async def agent_update(call: Call, query: UpdateQuery, updates: Updates) -> Reply:
-    """Give intel's rules and blocklists: the changes since `currentVersion`, or else all.
+    """Give rules and blocklists: the changes since `currentVersion`, or else all.
 
+    They are intel's, plus the organisation's blocks, minus its allowlist.
     While intel is away this is the last copy, and `staleSince` says how old it is.
     """
+    org_id = call.caller.org.id
     if query.agent_id:
         try:
-            await enrolment.find(call.db, call, query.agent_id)
+            org_id = (await enrolment.find(call.db, call, query.agent_id)).org_id
         except NotFound:
             raise Forbidden("agentId: this agent was removed, or is not yours") from None
-    return await updates.reply(query.current_version, call.headers)
+    return await updates.reply(org_id, query.current_version, call.headers)

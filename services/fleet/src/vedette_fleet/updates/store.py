@@ -4,8 +4,9 @@ from datetime import timedelta
 
 import msgspec
 
-from vedette_runtime.db.queries import Queries, columns, records
+from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.transaction import Transaction
+from vedette_schema.blocks import WaitingAgent
 from vedette_schema.campaigns import ACTIVE_DAYS
 from vedette_schema.events import (
     CampaignEnded,
@@ -14,15 +15,21 @@ from vedette_schema.events import (
     Membership,
     RuleChanged,
 )
-from vedette_schema.wire import Timestamp
+from vedette_schema.indicators import indicator_id
+from vedette_schema.wire import Collection, Timestamp
 
 
 class Bundle(msgspec.Struct):
     at: Timestamp
-    recut_at: Timestamp
-    synced_at: Timestamp | None
     announced: Timestamp
     announced_at: Timestamp
+
+
+class OrgBundle(msgspec.Struct):
+    at: Timestamp
+    recut_at: Timestamp
+    synced_at: Timestamp | None
+    org_id: str | None  # None while it has never had a block or an allowlist
 
 
 class Match(msgspec.Struct):
@@ -39,17 +46,76 @@ async def bundle(db: Queries) -> Bundle:
     return await db.exactly(Bundle, f"SELECT {columns(Bundle)} FROM bundle")
 
 
-async def new_version(tx: Transaction, *, recut: bool) -> Timestamp:
+async def _next_version(tx: Transaction) -> Timestamp:
+    """The lock on the counter is held until the commit, so versions appear in order."""
     at: Timestamp = await tx.value(
-        """WITH next AS (
-               UPDATE bundle SET at = greatest(at + '1 ms', %(now)s), recut_at = CASE
-                   WHEN %(recut)s THEN greatest(at + '1 ms', %(now)s) ELSE recut_at END
-               RETURNING at)
+        """WITH next AS (UPDATE bundle SET last = greatest(last + '1 ms', %(now)s) RETURNING last)
            INSERT INTO versions TABLE next RETURNING at""",
         now=tx.now,
-        recut=recut,
     )
     return at
+
+
+async def new_version(tx: Transaction, *, recut: bool) -> Timestamp:
+    at = await _next_version(tx)
+    sql = "UPDATE bundle SET at = %(at)s, recut_at = coalesce(%(recut)s, recut_at)"
+    await tx.execute(sql, at=at, recut=at if recut else None)
+    return at
+
+
+async def new_org_version(tx: Transaction, org_id: str, *, recut: bool) -> Timestamp:
+    at = await _next_version(tx)
+    await tx.execute(
+        """INSERT INTO org_bundles VALUES (%(org_id)s, %(at)s, %(recut)s) ON CONFLICT (org_id)
+           DO UPDATE SET at = %(at)s, recut_at = coalesce(%(recut)s, org_bundles.recut_at)""",
+        org_id=org_id,
+        at=at,
+        recut=at if recut else None,
+    )
+    return at
+
+
+async def bundle_for(db: Queries, org_id: str) -> OrgBundle:
+    return await db.exactly(
+        OrgBundle,
+        """SELECT greatest(bundle.at, own.at) AS at, org_id, synced_at,
+               greatest(bundle.recut_at, own.recut_at) AS recut_at
+           FROM bundle LEFT JOIN org_bundles own ON org_id = %(org_id)s""",
+        org_id=org_id,
+    )
+
+
+async def listed_among(db: Queries, addresses: list[str]) -> list[str]:
+    """Those that intel's lists hold, as entries of their own or as pieces of a range."""
+    return await db.values(
+        """SELECT value FROM entries WHERE id = ANY(%(ids)s) AND listed
+           UNION SELECT piece FROM entries, unnest(pieces) piece
+           WHERE pieces IS NOT NULL AND listed AND piece = ANY(%(addresses)s)""",
+        ids=[indicator_id(each) for each in addresses],
+        addresses=addresses,
+    )
+
+
+async def any_range_around(db: Queries, addresses: list[str]) -> bool:
+    """Also one that has lately left the lists."""
+    return bool(
+        await db.value(
+            """SELECT EXISTS (SELECT FROM entries WHERE type = 'ip' AND strpos(value, '/') > 0
+                   AND CASE WHEN type = 'ip' THEN value::inet >> ANY(%(inner)s::inet[]) END)""",
+            inner=addresses,
+        )
+    )
+
+
+async def agents_behind(db: Queries, org_id: str, at: Timestamp) -> Collection[WaitingAgent]:
+    return await db.page(
+        WaitingAgent,
+        select="id AS agent_id, hostname, status",
+        source="agents",
+        where=Where("(bundle_at >= %(at)s) IS NOT TRUE", at=at).equal(org_id=org_id),
+        order="hostname, id",
+        window=Window(1, 200),
+    )
 
 
 async def is_version(db: Queries, at: Timestamp) -> bool:

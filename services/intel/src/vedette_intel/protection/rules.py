@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import msgspec
 
 from vedette_intel.indicators.record import Record
-from vedette_intel.protection.builtin import Builtin
-from vedette_intel.protection.ranges import RangeSet
+from vedette_runtime.protected.builtin import Builtin
+from vedette_runtime.protected.ranges import RangeSet
 from vedette_schema.indicators import IndicatorType, parents
 from vedette_schema.intel import Override
 

@@ -1,0 +1,1 @@
+"""What an organisation never wants blocked."""

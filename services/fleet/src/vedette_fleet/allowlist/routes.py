@@ -1,0 +1,71 @@
+from vedette_fleet.allowlist import changing, store
+from vedette_fleet.updates.receipts import receipt
+from vedette_runtime.db.queries import Queries
+from vedette_runtime.errors import Invalid, NotFound
+from vedette_runtime.ids import new_id
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import PagedInOrg
+from vedette_runtime.web.routing import Routes
+from vedette_schema.blocks import Allowed, AllowedDetail, NewAllowance
+from vedette_schema.indicators import InvalidIndicator, identify
+from vedette_schema.wire import Collection, Message, narrow
+
+routes = Routes("Allowlist")
+
+
+@routes.post("/api/allowlist", allow="analyst", rate="write", status=201)
+async def allow(call: Call, body: NewAllowance) -> AllowedDetail:
+    """Lift a value's blocks, and keep it off your agents' lists and out of what they share."""
+    try:
+        indicator = identify(body.value)
+    except InvalidIndicator as error:
+        raise Invalid(f"value: {error}") from None
+    if body.expires_at and body.expires_at <= call.now:
+        raise Invalid("expiresAt: must lie in the future")
+    org = await call.acting_for(body.org_id)
+    entry = Allowed(
+        id=new_id("allow"),
+        org_id=org.id,
+        value=indicator.value,
+        type=indicator.type,
+        reason=body.reason,
+        created_by=call.caller.credential.name,
+        created_at=call.now,
+        expires_at=body.expires_at,
+    )
+    async with call.db.transaction() as tx:
+        stored = await changing.add(tx, entry)
+        call.audit(tx, "create", "allowlist", f"{entry.value}: {entry.reason}", org.id)
+    return await _detail(call.db, stored)
+
+
+@routes.get("/api/allowlist", allow="viewer", rate="list")
+async def list_allowlist(call: Call, query: PagedInOrg) -> Collection[Allowed]:
+    """List the allowlist."""
+    return await store.page(call.db, call.scope(query.org_id), query.window)
+
+
+@routes.get("/api/allowlist/{id}", allow="viewer", rate="list")
+async def get_allowed(call: Call, id: str) -> AllowedDetail:
+    """Show an entry, and which agents have confirmed it."""
+    return await _detail(call.db, await _find(call, id))
+
+
+@routes.delete("/api/allowlist/{id}", allow="analyst", rate="write")
+async def disallow(call: Call, id: str) -> Message:
+    """End an entry. The blocks that it lifted stay lifted."""
+    entry = await _find(call, id)
+    async with call.db.transaction() as tx:
+        await changing.remove(tx, entry)
+        call.audit(tx, "delete", "allowlist", entry.value, entry.org_id)
+    return Message(f"The entry for {entry.value} has ended.")
+
+
+async def _find(call: Call, entry_id: str) -> store.Stored:
+    if entry := await store.get(call.db, entry_id, call.scope()):
+        return entry
+    raise NotFound("No such entry.")
+
+
+async def _detail(db: Queries, entry: store.Stored) -> AllowedDetail:
+    return narrow(entry, AllowedDetail, receipt=await receipt(db, entry.org_id, entry.version_at))

@@ -1,0 +1,1 @@
+"""Addresses that an organisation blocks on all of its agents."""

@@ -1,0 +1,62 @@
+"""Making and ending blocks. The caller holds `store.lock`."""
+
+from datetime import timedelta
+
+from vedette_fleet.blocks import store
+from vedette_fleet.blocks.store import Stored
+from vedette_fleet.updates import store as updates
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.ids import new_id
+from vedette_schema.blocks import Block, BlockCreated, BlockLifted, BlockStatus
+from vedette_schema.events import Audience
+from vedette_schema.wire import Timestamp
+
+
+def draft(
+    org_id: str, value: str, reason: str, by: str, now: Timestamp, duration: timedelta | None
+) -> Stored:
+    return Stored(
+        id=new_id("block"),
+        org_id=org_id,
+        value=value,
+        status="active",
+        reason=reason,
+        outcome=None,
+        agent_id=None,
+        created_by=by,
+        created_at=now,
+        expires_at=now + duration if duration else None,
+    )
+
+
+def withhold(block: Stored, why: str) -> None:
+    block.status, block.outcome = "withheld", why
+    block.expires_at, block.ended_at = None, block.created_at
+
+
+async def record(tx: Transaction, org_id: str, blocks: list[Stored]) -> None:
+    if made := [each for each in blocks if each.status == "active"]:
+        at = await updates.new_org_version(tx, org_id, recut=False)
+        for block in made:
+            block.version_at = at
+            tx.emit(
+                BlockCreated(block.id, block.value, block.expires_at), Audience(org_id, agents=True)
+            )
+    await store.insert(tx, blocks)
+
+
+async def end(
+    tx: Transaction, org_id: str, blocks: list[Block], status: BlockStatus, outcome: str | None
+) -> None:
+    if blocks:
+        at = await updates.new_org_version(tx, org_id, recut=False)
+        await store.end(tx, [each.id for each in blocks], status, outcome, at)
+        for block in blocks:
+            tx.emit(BlockLifted(block.id, block.value), Audience(org_id, agents=True))
+
+
+async def expire(tx: Transaction) -> bool:
+    if org_id := await store.an_org_with_expired(tx):
+        await store.lock(tx, org_id)
+        await end(tx, org_id, await store.active(tx, org_id, expired_by=tx.now), "expired", None)
+    return org_id is not None

@@ -1,0 +1,1 @@
+"""What is never blocked. A service that uses it needs publicsuffixlist and pymispwarninglists."""

@@ -1,0 +1,154 @@
+from functools import partial
+
+import pytest
+
+from tests.support.api import soon
+from tests.support.mirrors import UpdateMirror
+from tests.support.samples import (
+    ago,
+    brute_force,
+    enrol,
+    fresh_ip,
+    report,
+    submit,
+    threat,
+    together,
+)
+
+
+def rule(fleet, **config):
+    config = {"trigger": "brute_force", "scope": "fleet", "threshold": 3} | config
+    fleet.post("/api/policy", {"name": "Block", "rules": [{"type": "block_ip", "config": config}]})
+
+
+def attack(agent, address, times=3, **fields):
+    """With no weight at intel, whose lists would otherwise block the address too."""
+    report(agent, *[brute_force(address, confidence=0, **fields)] * times)
+
+
+def held(agent):
+    mirror = UpdateMirror()
+    mirror.sync(agent.api)
+    return mirror.held
+
+
+def test_a_threshold_counts_the_organisations_recent_events_and_blocks_only_there(world, fleet):
+    rule(fleet)
+    one, other, outsider, address = enrol(fleet), enrol(fleet), enrol(world.fleet), fresh_ip()
+    with other.api.stream() as stream:
+        attack(one, address, 2)
+        attack(one, address, timestamp=ago(world, hours=2))
+        attack(one, address, type="port_scan")
+        attack(outsider, address)
+        assert fleet.get("/api/blocks") == []
+        attack(other, address, 1)
+        assert stream.next("block_created").data["value"] == address
+    assert address in held(one)
+    assert address not in held(outsider)
+
+
+def test_a_threshold_acts_once_with_two_workers_and_across_a_restart(make_world):
+    world = make_world("fleet")
+    workers, address = [world.fleet, world.start("fleet")], fresh_ip()
+    rule(world.fleet, threshold=8, duration="10m")
+    agents = [enrol(workers[n % 2]) for n in range(8)]
+    together(*(partial(attack, agent, address, 1) for agent in agents))
+    assert world.fleet.total("/api/blocks", status="active") == 1
+    world.stop()
+    fleet = world.start("fleet")
+    attack(agent := enrol(fleet), address, 8)
+    assert world.sql("fleet", "SELECT count(*) FROM log WHERE type = 'block_created'") == [(1,)]
+    world.clock.advance(minutes=10)
+    soon(lambda: address not in held(agent))
+    attack(agent, address, 7)
+    assert [block["status"] for block in fleet.get("/api/blocks")] == ["expired"]
+
+
+@pytest.mark.parametrize(
+    ("address", "why"),
+    [
+        ("8.8.8.8", "protected"),
+        ("10.1.2.3", "private"),
+        ("169.254.1.1", "special"),
+        ("198.51.100.77", "allowlisted"),
+        ("203.0.113.77", "agents"),
+    ],
+)
+def test_a_block_that_would_do_harm_is_withheld_once_with_the_reason(fleet, address, why):
+    rule(fleet)
+    fleet.post("/api/allowlist", {"value": "198.51.100.64/26", "reason": "a partner"})
+    agent = enrol(fleet.with_headers(X_Forwarded_For="203.0.113.77"))
+    attack(agent, address)
+    attack(agent, address)
+    (block,) = fleet.get("/api/blocks")
+    assert (block["status"], why in block["outcome"]) == ("withheld", True)
+    assert address not in held(agent)
+
+
+def test_one_agent_causes_at_most_100_blocks_an_hour_private_ones_if_the_rule_says_so(fleet):
+    rule(fleet, threshold=1, includePrivate=True)
+    report(enrol(fleet), *(brute_force(f"10.0.0.{n}") for n in range(103)))
+    assert [fleet.total("/api/blocks", status=each) for each in ("active", "withheld")] == [100, 3]
+
+
+def test_a_receipt_names_the_agents_that_have_not_confirmed(fleet):
+    quick, stopped, address = enrol(fleet), enrol(fleet), fresh_ip()
+
+    def confirm(agent):
+        version = agent.api.post(f"{agent.path}/heartbeat")["bundleVersion"]
+        agent.api.post(f"{agent.path}/heartbeat", {"bundleVersion": version})
+
+    path = f"/api/blocks/{fleet.post('/api/blocks', {'value': address, 'reason': 'by hand'})['id']}"
+    confirm(quick)
+    confirm(stopped)
+    assert fleet.get(path)["receipt"]["confirmed"] == 2
+    entry = fleet.post("/api/allowlist", {"value": address, "reason": "ours"})
+    confirm(quick)
+    for detail in (fleet.get(path), fleet.get(f"/api/allowlist/{entry['id']}")):
+        waiting = [each["agentId"] for each in detail["receipt"]["waiting"]]
+        assert (detail["receipt"]["total"], detail["receipt"]["confirmed"], waiting) == (
+            2,
+            1,
+            [stopped.id],
+        )
+    assert fleet.get(path)["status"] == "lifted"
+
+
+def test_deltas_keep_an_agent_at_intels_lists_plus_blocks_minus_the_allowlist(make_world):
+    world = make_world()
+    intel, fleet, mirror = world.intel, world.fleet, UpdateMirror()
+    agent = enrol(fleet)
+
+    def holds(*expected):
+        world.settle()
+        mirror.sync(agent.api)
+        assert mirror.held == held(agent) == set(expected)
+
+    def block(value):
+        return f"/api/blocks/{fleet.post('/api/blocks', {'value': value, 'reason': 'test'})['id']}"
+
+    submit(intel, threat("203.0.113.1"), threat("203.0.113.2"), threat("a.b.example", "domain"))
+    both, other, own = map(block, ["203.0.113.1", "203.0.113.2", "203.0.113.3"])
+    holds("203.0.113.1", "203.0.113.2", "203.0.113.3", "a.b.example")
+    assert "Intel lists it too" in fleet.delete(both)["warnings"][0]
+    fleet.delete(own)
+    intel.post("/api/retractions", {"value": "203.0.113.2", "reason": "test"})
+    holds("203.0.113.1", "203.0.113.2", "a.b.example")
+    fleet.delete(other)
+    for value in ("b.example", "203.0.113.0"):
+        fleet.post(
+            "/api/allowlist", {"value": value, "reason": "ours", "expiresAt": ago(world, hours=-1)}
+        )
+    submit(intel, threat("203.0.113.0/30"))
+    holds("203.0.113.1", "203.0.113.2/31")
+    intel.post("/api/retractions", {"value": "203.0.113.0/30", "reason": "test"})
+    holds("203.0.113.1")
+    world.clock.advance(hours=1)
+    soon(lambda: holds("203.0.113.1", "a.b.example"))
+
+
+def test_what_is_allowlisted_is_not_shared_with_intel(world, fleet):
+    fleet.post("/api/allowlist", {"value": (address := fresh_ip()), "reason": "our scanner"})
+    attack(enrol(fleet), address)
+    world.settle()
+    assert world.intel.lookup(address)["status"] == "unknown"
