@@ -9,7 +9,7 @@ UV := $(BIN)/uv --system-certs
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python \
 	--constraints requirements.lock --build-constraints requirements.lock
 
-.PHONY: help run test test-system lint fmt docs lock
+.PHONY: help run demo test test-system lint fmt docs lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -17,6 +17,9 @@ help: ## List these targets
 # exec leaves no shell between make and Vedette to swallow a SIGTERM.
 run: .venv/.installed ## Start Vedette; DIR= chooses its folder and PORT= the first of its ports
 	@exec $(BIN)/vedette up $${DIR:+--dir "$$DIR"} $${PORT:+--port "$$PORT"} $(ARGS)
+
+demo: .venv/.installed ## Play a made-up month and an attack on a running Vedette; DIR= as for run
+	@VEDETTE_DIR="$${DIR:-$$VEDETTE_DIR}" $(BIN)/vedette demo
 
 # Each worker starts its own PostgreSQL, and keeps to whole files so that their fixtures are shared.
 test: .venv/.installed-dev ## Run the tests, except the slow ones; ARGS= goes to pytest

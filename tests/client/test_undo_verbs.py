@@ -1,6 +1,7 @@
 import pytest
 
 from tests.client.tables import counts, table
+from tests.support.backends import reserved_ports
 from vedette_schema.intel import Threat
 
 
@@ -16,9 +17,40 @@ def test_allowing_unlists_an_indicator_and_the_change_feed_says_so(run, vedette)
 
     done = run("allow", "192.0.2.121", "--reason", "Our scanner", "--for", "24h")
 
-    assert table(done)["192.0.2.121"]["Ends"] != "never"
+    assert table(done)["intel"]["Ends"] != "never"
     assert not vedette.intel.lookup("192.0.2.121").listed
     assert "192.0.2.121" in [gone.value for gone in vedette.intel.changes(page.next_cursor).removed]
+
+
+def test_allowing_lifts_a_block_on_fleet(run, stack, vedette):
+    with stack.client("fleet") as fleet:
+        made = fleet.post("/api/blocks", json={"value": "192.0.2.124", "reason": "A mistake"})
+
+    done = run("allow", "192.0.2[.]124", "--reason", "Our scanner")
+
+    assert done.returncode == 0
+    assert [row["Value"] for row in table(done).values()] == ["192.0.2.124"] * 2
+    assert vedette.blocks.get(made.json()["data"]["id"]).status == "lifted"
+
+
+@pytest.mark.parametrize(("present", "absent"), [("intel", "fleet"), ("fleet", "intel")])
+def test_allowing_needs_only_one_service(run, stack, tmp_path, present, absent):
+    only = {name: value for name, value in stack.env.items() if absent.upper() not in name}
+    only["VEDETTE_DIR"] = str(tmp_path)
+
+    done = run("allow", "192.0.2.125", "--reason", "Our scanner", **only)
+
+    assert (done.returncode, list(table(done))) == (0, [present])
+    assert f"{absent}: left out" in done.stderr
+
+
+def test_allowing_goes_on_to_fleet_when_intel_is_down(run, stack):
+    with reserved_ports() as port:
+        variables = stack.env | {"VEDETTE_INTEL_URL": f"http://127.0.0.1:{port}"}
+        done = run("allow", "192.0.2.126", "--reason", "Our scanner", **variables)
+
+    assert (done.returncode, list(table(done))) == (1, ["fleet"])
+    assert "intel: cannot reach" in done.stderr
 
 
 def test_evidence_is_explained_and_can_be_retracted(run, vedette):

@@ -1,11 +1,11 @@
 """The way in to all three services."""
 
-from contextlib import ExitStack
 from dataclasses import asdict
 from functools import cached_property
 from typing import Self
 
 from vedette_client.account import Account
+from vedette_client.blocks import Blocks
 from vedette_client.connection import Connection
 from vedette_client.environment import read_environment
 from vedette_client.errors import ApiError
@@ -31,30 +31,44 @@ class Vedette:
         self._token = token
         self._ca_file = ca_file
         self._attempts = attempts
-        self._connections = ExitStack()
+        self._connections: dict[str, Connection] = {}
 
     @classmethod
     def from_environment(cls) -> Self:
         return cls(**asdict(read_environment()))
 
+    def with_token(self, token: str) -> Self:
+        """Another client of the same deployment, to be closed on its own."""
+        urls = {f"{service}_url": url for service, url in self._urls.items()}
+        return type(self)(**urls, token=token, ca_file=self._ca_file, attempts=self._attempts)
+
+    def knows(self, service: str) -> bool:
+        """Whether the service has an address."""
+        return bool(self._urls[service])
+
     @cached_property
     def intel(self) -> Intel:
-        return Intel(self._connect("intel"))
+        return Intel(self.connection("intel"))
 
     @cached_property
     def subscriptions(self) -> Subscriptions:
-        return Subscriptions(self._connect("intel"))
+        return Subscriptions(self.connection("intel"))
 
     @cached_property
     def fleet(self) -> Fleet:
-        return Fleet(self._connect("fleet"))
+        return Fleet(self.connection("fleet"))
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        return Blocks(self.connection("fleet"))
 
     @cached_property
     def account(self) -> Account:
-        return Account(self._connect("account"))
+        return Account(self.connection("account"))
 
     def close(self) -> None:
-        self._connections.close()
+        for connection in self._connections.values():
+            connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -62,10 +76,11 @@ class Vedette:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _connect(self, service: str) -> Connection:
+    def connection(self, service: str) -> Connection:
+        """For a route that has no method of its own."""
         url = self._urls[service]
         if not url:
             raise ApiError.not_configured(f"no address is known for {service}")
-        connection = Connection(url, self._token, self._ca_file, self._attempts)
-        self._connections.callback(connection.close)
-        return connection
+        if service not in self._connections:
+            self._connections[service] = Connection(url, self._token, self._ca_file, self._attempts)
+        return self._connections[service]

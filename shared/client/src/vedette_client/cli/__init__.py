@@ -7,6 +7,7 @@ import click
 
 VERBS = {
     "allow": "vedette_client.cli.allow:allow",
+    "demo": "vedette_client.cli.demo:demo",
     "import": "vedette_client.cli.import_:import_",
     "lookup": "vedette_client.cli.lookup:lookup",
     "retract": "vedette_client.cli.retract:retract",

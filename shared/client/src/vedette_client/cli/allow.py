@@ -2,15 +2,24 @@
 
 import re
 import time
+from typing import NamedTuple
 
 import click
 
+from vedette_client import ApiError, Vedette
 from vedette_client.cli.connect import connect
-from vedette_client.cli.output import print_table, say
-from vedette_schema.intel import NewOverride
+from vedette_client.cli.output import print_table, say, warn
+from vedette_schema.blocks import AllowedDetail, NewAllowance
+from vedette_schema.intel import CreatedOverride, NewOverride
 from vedette_schema.wire import Timestamp
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+class _Outcome(NamedTuple):
+    entry: CreatedOverride | AllowedDetail
+    effect: str
+    warnings: list[str]
 
 
 @click.command()
@@ -18,17 +27,51 @@ SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 @click.option("--reason", required=True, help="Why it must not be blocked.")
 @click.option("--for", "duration", help="How long, such as 30m, 24h or 7d.  [default: for ever]")
 def allow(value: str, reason: str, duration: str | None) -> None:
-    """Keep an indicator off every list, whatever is reported.
+    """Keep an indicator off intel's lists and out of fleet's blocks.
 
     A range covers its addresses, and a domain its subdomains.
     """
     expires_at = None if duration is None else Timestamp.of(time.time() + _seconds(duration))
+    outcomes: dict[str, _Outcome] = {}
+    failures: list[ApiError] = []
     with connect() as vedette:
-        entry = vedette.intel.allow(NewOverride(value, reason, expires_at))
-    row = (entry.value, entry.type, entry.affected, str(entry.expires_at or "never"), entry.id)
-    print_table(("Value", "Type", "Affected", "Ends", "Id"), [row])
-    for warning in entry.warnings:
-        say(warning)
+        if not (vedette.knows("intel") or vedette.knows("fleet")):
+            raise ApiError.not_configured("no address is known for intel or fleet")
+        for service, allow_on in (("intel", _on_intel), ("fleet", _on_fleet)):
+            if not vedette.knows(service):
+                warn(f"{service}: left out, because no address is known for it")
+                continue
+            try:
+                outcomes[service] = allow_on(vedette, value, reason, expires_at)
+            except ApiError as error:
+                failures.append(ApiError(error.status, error.code, f"{service}: {error}"))
+        _show(outcomes)
+        if failures:
+            for failure in failures[:-1]:
+                warn(f"Error: {failure}")
+            raise failures[-1]  # so that the advice comes once, at the end
+
+
+def _on_intel(vedette: Vedette, value: str, reason: str, ends: Timestamp | None) -> _Outcome:
+    entry = vedette.intel.allow(NewOverride(value, reason, ends))
+    return _Outcome(entry, f"indicators affected: {entry.affected:,}", entry.warnings)
+
+
+def _on_fleet(vedette: Vedette, value: str, reason: str, ends: Timestamp | None) -> _Outcome:
+    entry = vedette.blocks.allow(NewAllowance(value, reason, ends))
+    effect = f"agents confirmed so far: {entry.receipt.confirmed:,} of {entry.receipt.total:,}"
+    return _Outcome(entry, effect, [])
+
+
+def _show(outcomes: dict[str, _Outcome]) -> None:
+    if rows := [
+        (service, entry.value, entry.type, str(entry.expires_at or "never"), entry.id, effect)
+        for service, (entry, effect, _) in outcomes.items()
+    ]:
+        print_table(("Service", "Value", "Type", "Ends", "Id", "Effect"), rows)
+    for service, outcome in outcomes.items():
+        for warning in outcome.warnings:
+            say(f"{service}: {warning}")
 
 
 def _seconds(duration: str) -> int:

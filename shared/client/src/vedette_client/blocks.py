@@ -1,0 +1,22 @@
+"""An organisation's blocks and allowlist on fleet."""
+
+from vedette_client.connection import Connection
+from vedette_client.paths import segment
+from vedette_schema.blocks import AllowedDetail, Block, BlockDetail, NewAllowance
+
+
+class Blocks:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def all(self) -> list[Block]:
+        return list(self._connection.get_all("/api/blocks", Block))
+
+    def get(self, block_id: str) -> BlockDetail:
+        return self._connection.get(f"/api/blocks/{segment(block_id)}", BlockDetail)
+
+    def lift(self, block_id: str) -> None:
+        self._connection.send("DELETE", f"/api/blocks/{segment(block_id)}", repeat="never")
+
+    def allow(self, entry: NewAllowance) -> AllowedDetail:
+        return self._connection.post("/api/allowlist", entry, AllowedDetail, repeat="never")

@@ -1,0 +1,1 @@
+"""A made-up month and a staged attack, through the public API alone."""
