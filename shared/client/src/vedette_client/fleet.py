@@ -6,9 +6,11 @@ from contextlib import closing, suppress
 import httpx
 
 from vedette_client import retries, sse
-from vedette_client.connection import Connection
+from vedette_client.connection import Connection, unwrap
 from vedette_client.errors import ApiError
 from vedette_client.paths import segment
+from vedette_schema import wire
+from vedette_schema.feeds import AgentUpdate
 from vedette_schema.fleet import (
     AgentEvent,
     Connected,
@@ -19,14 +21,22 @@ from vedette_schema.fleet import (
     Registered,
     Registration,
 )
+from vedette_schema.policies import AgentPolicy
 
 
 class Fleet:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def register(self, agent: Registration) -> Registered:
-        return self._connection.post("/api/agents/register", agent, Registered, repeat="keyed")
+    def register(self, agent: Registration, *, idempotency_key: str | None = None) -> Registered:
+        """With a key of the caller's own, it makes one agent even if the caller is restarted."""
+        headers = {"Content-Type": "application/json"}
+        if idempotency_key:
+            headers["Idempotency-Key"] = idempotency_key
+        response = self._connection.send(
+            "POST", "/api/agents/register", repeat="keyed", body=wire.encode(agent), headers=headers
+        )
+        return unwrap(response, Registered)
 
     def heartbeat(self, agent_id: str, heartbeat: Heartbeat | None = None) -> Pulse:
         path = f"/api/agents/{segment(agent_id)}/heartbeat"
@@ -35,6 +45,13 @@ class Fleet:
     def send_events(self, agent_id: str, events: Iterable[AgentEvent]) -> Received:
         path = f"/api/agents/{segment(agent_id)}/events"
         return self._connection.post(path, EventBatch(list(events)), Received, repeat="keyed")
+
+    def policy(self, agent_id: str) -> AgentPolicy:
+        return self._connection.get(f"/api/policy/agent/{segment(agent_id)}", AgentPolicy)
+
+    def update(self, current_version: str | None = None) -> AgentUpdate:
+        query = {"currentVersion": current_version}
+        return self._connection.get("/api/feeds/agent-update", AgentUpdate, query)
 
     def stream(self, last_event_id: str | None = None) -> Generator[sse.StreamEvent, None, None]:
         """Events as they happen, each connection beginning with `connected`.

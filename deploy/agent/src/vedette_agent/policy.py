@@ -1,0 +1,59 @@
+"""What a policy asks of this agent, and what in it the agent cannot do."""
+
+import re
+
+import msgspec
+
+from vedette_schema.policies import AgentPolicy, BlockIpConfig
+from vedette_schema.wire import Wire
+
+EVENT_TYPE = "brute_force"
+
+_DURATION = re.compile(r"[1-9][0-9]{0,5}[smhdw]")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_PERMANENT = 36_500 * 86_400
+
+
+class HostRule(Wire):
+    threshold: float
+    window: int
+    duration: int
+    include_private: bool
+
+
+class Plan(Wire):
+    version: str | None = None
+    rules: list[HostRule] = []
+    problems: list[str] = []
+
+
+def plan(policy: AgentPolicy) -> Plan:
+    result = Plan(policy.policy_version)
+    for rule in policy.rules:
+        # Alerts, like blocks of scope fleet, are counted by fleet.
+        if not rule.enabled or rule.type == "alert_threshold":
+            continue
+        try:
+            if rule.type != "block_ip":
+                raise ValueError("this agent does not carry out such rules")
+            config = msgspec.convert(rule.config, BlockIpConfig, strict=False)
+            if config.scope == "host":
+                result.rules.append(_host_rule(config))
+        except (ValueError, msgspec.ValidationError) as error:
+            result.problems.append(f"{rule.type}: {error}")
+    return result
+
+
+def _host_rule(config: BlockIpConfig) -> HostRule:
+    if config.trigger not in (None, EVENT_TYPE):
+        raise ValueError(f"this agent does not detect {config.trigger}")
+    window, duration = _seconds(config.window), _seconds(config.duration)
+    return HostRule(config.threshold, window, duration, config.include_private)
+
+
+def _seconds(text: str) -> int:
+    if (text := text.lower()) == "permanent":
+        return _PERMANENT
+    if not _DURATION.fullmatch(text):
+        raise ValueError(f"{text} is no duration")
+    return int(text[:-1]) * _SECONDS[text[-1]]
