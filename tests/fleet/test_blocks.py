@@ -152,3 +152,35 @@ def test_what_is_allowlisted_is_not_shared_with_intel(world, fleet):
     attack(enrol(fleet), address)
     world.settle()
     assert world.intel.lookup(address)["status"] == "unknown"
+
+
+def test_a_withheld_block_is_made_once_its_objection_has_gone(fleet):
+    rule(fleet)
+    agent, address = enrol(fleet), fresh_ip()
+    entry = fleet.post("/api/allowlist", {"value": address, "reason": "for now"})
+    attack(agent, address)
+    fleet.delete(f"/api/allowlist/{entry['id']}")
+    attack(agent, address, 1)
+    assert [block["status"] for block in fleet.get("/api/blocks")] == ["active", "withheld"]
+
+
+def test_of_several_matching_rules_the_longest_duration_holds(world, fleet):
+    tiers = [(2, "10m"), (4, "1d"), (6, "permanent"), (1, "1m")]
+    base = {"trigger": "brute_force", "scope": "fleet"}
+    rules = [
+        {"type": "block_ip", "config": base | {"threshold": n, "duration": d}} for n, d in tiers
+    ]
+    fleet.post("/api/policy", {"name": "Tiers", "rules": rules})
+    agent, address = enrol(fleet), fresh_ip()
+    attack(agent, address, 4)
+    (block,) = fleet.get("/api/blocks")
+    assert ago(world, hours=-23) < block["expiresAt"] <= ago(world, hours=-24)
+    attack(agent, address, 2)
+    assert fleet.get("/api/blocks") == [block | {"expiresAt": None}]
+
+
+def test_a_rule_that_will_not_do_what_it_says_gets_a_warning(fleet):
+    rules = [{"type": "block_ip", "config": {"scope": "fleet", "requireApproval": True}}]
+    no_trigger, approval = fleet.post("/api/policy", {"name": "Odd", "rules": rules})["warnings"]
+    assert "no trigger" in no_trigger
+    assert "blocks at once" in approval

@@ -55,6 +55,8 @@ async def get_block(call: Call, id: str) -> BlockDetail:
         warnings.append(f"It was not blocked. {block.outcome}")
     elif block.status != "active" and await updates.listed_among(call.db, [block.value]):
         warnings.append("Intel lists it too, so agents block it unless it is allowlisted.")
+    if block.status == "lifted":
+        warnings.append("A block that a host made by a rule of its own ends only by allowlisting.")
     confirmed = await receipt(call.db, block.org_id, block.version_at) if block.version_at else None
     return narrow(block, BlockDetail, receipt=confirmed, warnings=warnings)
 

@@ -25,17 +25,12 @@ async def lock(tx: Transaction, org_id: str) -> None:
 async def over_threshold(
     tx: Transaction, org_id: str, kind: str, attackers: list[str], window: timedelta, threshold: int
 ) -> list[str]:
-    """Those with enough events in the window that are not blocked, nor were just withheld.
-
-    Events from before a block ended do not count again, or lifting one would not last.
-    """
+    """Events from before a block ended do not count again, or lifting one would not last."""
     return await tx.values(
         """SELECT address FROM unnest(%(attackers)s::text[]) address, LATERAL (
-               SELECT bool_or(status = 'active' OR status = 'withheld' AND created_at > %(since)s)
-                       AS settled,
-                   max(ended_at) FILTER (WHERE status <> 'withheld') AS ended
-               FROM blocks WHERE org_id = %(org_id)s AND value = address) earlier
-           WHERE settled IS NOT TRUE AND %(threshold)s <= (SELECT count(*) FROM (
+               SELECT max(ended_at) AS ended FROM blocks
+               WHERE org_id = %(org_id)s AND value = address AND status <> 'withheld') earlier
+           WHERE %(threshold)s <= (SELECT count(*) FROM (
                SELECT FROM threats WHERE org_id = %(org_id)s AND attacker = address
                    AND type = %(type)s AND timestamp > greatest(%(since)s, ended)
                LIMIT %(threshold)s) counted)
@@ -45,6 +40,37 @@ async def over_threshold(
         attackers=attackers,
         since=tx.now - window,
         threshold=threshold,
+    )
+
+
+async def lengthen(
+    tx: Transaction, org_id: str, addresses: list[str], duration: timedelta | None
+) -> set[str]:
+    """Make the active blocks of these addresses last `duration` at least. Returns the addresses."""
+    blocked = "org_id = %(org_id)s AND status = 'active' AND value = ANY(%(addresses)s)"
+    return set(
+        await tx.values(
+            f"""WITH longer AS (
+                    UPDATE blocks SET expires_at = created_at + %(duration)s::interval
+                    WHERE {blocked}
+                        AND expires_at < coalesce(created_at + %(duration)s::interval, 'infinity'))
+                SELECT value FROM blocks WHERE {blocked}""",
+            org_id=org_id,
+            addresses=addresses,
+            duration=duration,
+        )
+    )
+
+
+async def withheld_since(
+    tx: Transaction, org_id: str, addresses: list[str], since: Timestamp
+) -> list[str]:
+    return await tx.values(
+        """SELECT value FROM blocks WHERE org_id = %(org_id)s AND value = ANY(%(addresses)s)
+           AND status = 'withheld' AND created_at > %(since)s""",
+        org_id=org_id,
+        addresses=addresses,
+        since=since,
     )
 
 

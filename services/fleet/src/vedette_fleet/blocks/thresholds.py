@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from datetime import timedelta
 from functools import cache
 
 from vedette_fleet.agents import store as agents
@@ -62,13 +63,20 @@ async def apply(tx: Transaction, agent: Agent, rules: list[Rule], events: list[R
         if rule.scope == "fleet" and rule.trigger and window and rule.trigger in attackers:
             await store.lock(tx, agent.org_id)
             seen, threshold = list(attackers[rule.trigger]), math.ceil(rule.threshold)
-            if over := await store.over_threshold(
+            over = await store.over_threshold(
                 tx, agent.org_id, rule.trigger, seen, window, threshold
-            ):
-                await _block(tx, agent, rule, over)
+            )
+            if over:
+                blocked = await store.lengthen(tx, agent.org_id, over, duration(rule.duration))
+                if others := [each for each in over if each not in blocked]:
+                    await _block(tx, agent, rule, others, window)
 
 
-async def _block(tx: Transaction, agent: Agent, rule: BlockIpConfig, addresses: list[str]) -> None:
+async def _block(
+    tx: Transaction, agent: Agent, rule: BlockIpConfig, addresses: list[str], window: timedelta
+) -> None:
+    """What was withheld is judged afresh each time, but recorded only once in a window."""
+    noted = await store.withheld_since(tx, agent.org_id, addresses, tx.now - window)
     reason = f"{rule.threshold:g} or more {rule.trigger} events within {rule.window}"
     spared = await objections(tx, agent.org_id, addresses, include_private=rule.include_private)
     room, blocks = MOST_AN_HOUR - await store.made_on_word_of(tx, agent.id), []
@@ -83,5 +91,6 @@ async def _block(tx: Transaction, agent: Agent, rule: BlockIpConfig, addresses: 
             blocking.withhold(
                 block, f"This agent has caused its {MOST_AN_HOUR} blocks of the hour."
             )
-        blocks.append(block)
+        if block.status == "active" or address not in noted:
+            blocks.append(block)
     await blocking.record(tx, agent.org_id, blocks)

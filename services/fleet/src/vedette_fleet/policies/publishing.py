@@ -27,7 +27,9 @@ async def publish(tx: Transaction, call: Call, form: NewPolicy, note: str = "") 
     tx.emit(PolicyCreated(policy.id, version, len(policy.rules)), audience)
     call.audit(tx, "create", "policy", f"{version}: {policy.name}{note}", policy.org_id)
     reach = await store.reach(tx, policy)
-    warnings = _warnings(policy, reach) + await alert_warnings(tx, policy)
+    warnings = (
+        _warnings(policy, reach) + rules.warnings(policy.rules) + await alert_warnings(tx, policy)
+    )
     return narrow(policy, PublishedPolicy, broadcasted_to=reach.online, warnings=warnings)
 
 

@@ -37,6 +37,18 @@ def check(rules: list[Rule], most: int, limit: ObjectLimit) -> None:
                 raise Invalid(f"{field}.window: expected a duration such as 10m or 1h")
 
 
+def warnings(rules: list[Rule]) -> list[str]:
+    """What a valid rule will not do, although it seems to say so."""
+    found = []
+    for index, rule in enumerate(rules):
+        for config in configs([rule], "block_ip", wire.BlockIpConfig):
+            if config.scope == "fleet" and config.trigger is None:
+                found.append(f"rules[{index}] has no trigger, so fleet blocks nothing for it.")
+            if rule.config.get("requireApproval"):
+                found.append(f"rules[{index}] blocks at once: only auto_respond asks for approval.")
+    return found
+
+
 def duration(text: str, field: str = "duration") -> timedelta | None:
     """None is permanent."""
     if text.lower() == "permanent":

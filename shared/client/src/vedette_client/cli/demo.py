@@ -17,6 +17,7 @@ def demo() -> None:
     try:
         with connect() as operator, organisation.entered(operator) as (vedette, key_id):
             say(f"All of this is made up, and belongs to the organisation {organisation.ID}.")
+            say("Intel is shared, so every agent's lists get its documentation addresses too.")
             fleet = agents.enrol(vedette)
             if history.is_present(vedette):
                 say("The month of history is there from an earlier run.")
