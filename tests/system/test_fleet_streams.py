@@ -177,8 +177,8 @@ def test_connected_is_not_held_back_by_nginx_with_gzip(deployment, tmp_path):
     with (
         serving(deployment, "fleet", tmp_path, workers=1) as server,
         through_nginx(program, server, tmp_path) as proxied,
-        # No event has this type, so nothing follows `connected`.
-        proxied.with_headers(accept_encoding="gzip").stream(types="none") as stream,
+        # A new client gets no resync, so nothing follows `connected`.
+        proxied.with_headers(accept_encoding="gzip").stream(types="resync") as stream,
     ):
         assert stream.response.headers["content-encoding"] == "gzip"
         assert stream.connected["lastEventId"].isdigit()
