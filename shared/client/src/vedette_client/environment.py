@@ -22,7 +22,6 @@ def default_dir() -> Path:
     """The folder in which `vedette up` keeps its state unless told otherwise."""
     if chosen := os.environ.get("VEDETTE_DIR"):
         return Path(chosen).expanduser()
-    # PostgreSQL will not run as root, and no other user can enter root's home.
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         return Path("/var/lib/vedette")
     if data_home := os.environ.get("XDG_DATA_HOME"):
