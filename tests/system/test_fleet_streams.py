@@ -18,7 +18,7 @@ from tests.support.backends import descendants, eventually, is_free, reserved_po
 from tests.support.samples import enrol
 from tests.support.serving import many_open_files, serving
 from tests.support.world import new_world
-from vedette_runtime.web import replies
+from vedette_runtime.web import replies, streaming
 
 pytestmark = pytest.mark.slow
 STREAM = "/api/events/stream"
@@ -141,7 +141,7 @@ def test_a_stream_stuck_in_a_write_gives_up_its_place_with_no_further_events(mon
         if message["type"] == "http.response.body":
             await never()
 
-    reply = replies.Streamed(source(), "text/event-stream", lambda: ended.append(True))
+    reply = streaming.Streamed(source(), "text/event-stream", lambda: ended.append(True))
     asyncio.run(asyncio.wait_for(reply({}, never, send), 30))
     assert ended == [True]
 

@@ -9,8 +9,9 @@ from vedette_fleet.stream.reader import Reader, resume_point
 from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import InOrg
-from vedette_runtime.web.replies import Reply, Streamed
+from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.streaming import Streamed
 from vedette_schema import approvals, blocks, channels, exposures, fleet, policies
 
 routes = Routes("Stream")

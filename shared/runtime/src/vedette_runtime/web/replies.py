@@ -1,8 +1,8 @@
 """Answers, as they are sent."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from litestar.types import Receive, Scope, Send
 
@@ -54,7 +54,7 @@ class Reply:
         # In pieces, or the server would copy a large list once for each slow reader.
         for start in range(0, len(body), _PIECE):
             end = start + _PIECE
-            if not await _delivered(send, body[start:end], more=end < len(body)):
+            if not await delivered(send, body[start:end], more=end < len(body)):
                 return
 
     async def _start(self, send: Send) -> None:
@@ -62,48 +62,13 @@ class Reply:
         await send({"type": "http.response.start", "status": self.status, "headers": headers})
 
 
-class Streamed(Reply):
-    """An answer that goes on until its source ends or the client leaves or stalls."""
-
-    __slots__ = ("_source",)
-
-    def __init__(
-        self, source: AsyncGenerator[bytes], media_type: str, on_end: Callable[[], object]
-    ) -> None:
-        super().__init__(b"", media_type, headers={"x-accel-buffering": "no"})
-        self._source = source
-        self.on_end = on_end
-
-    async def _send(self, scope: Scope, receive: Receive, send: Send) -> None:
-        pump = asyncio.create_task(self._pump(send, scope.get("method") == "HEAD"))
-        watch = asyncio.create_task(_left(receive))
-        try:
-            await asyncio.wait([pump, watch], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            pump.cancel()
-            watch.cancel()
-
-    async def _pump(self, send: Send, headers_only: bool) -> None:
-        await self._start(send)
-        async with aclosing(self._source) as source:
-            while not headers_only and (piece := await anext(source, None)) is not None:
-                if not await _delivered(send, piece, more=True):
-                    return
-        await _delivered(send, b"", more=False)
-
-
-async def _delivered(send: Send, piece: bytes, *, more: bool) -> bool:
+async def delivered(send: Send, piece: bytes, *, more: bool) -> bool:
     """False if the client has stopped reading."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_STALL_SECONDS):
             await send({"type": "http.response.body", "body": piece, "more_body": more})
             return True
     return False
-
-
-async def _left(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
 
 
 def refusal(error: ApiError) -> Reply:
