@@ -9,7 +9,7 @@ UV := $(BIN)/uv --system-certs
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python \
 	--constraints requirements.lock --build-constraints requirements.lock
 
-.PHONY: help run demo test test-system lint fmt docs lock
+.PHONY: help run demo test test-system bench lint fmt docs lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -27,6 +27,9 @@ test: .venv/.installed-dev ## Run the tests, except the slow ones; ARGS= goes to
 
 test-system: .venv/.installed-dev ## Run the slow tests
 	$(BIN)/pytest -m slow $(ARGS)
+
+bench: .venv/.installed-dev ## Measure speed and memory against the targets; ARGS= names scenarios or --quick
+	@exec $(BIN)/python -m tests.bench $(ARGS)
 
 lint: .venv/.installed-dev ## Check style, formatting, types and imports
 	$(BIN)/ruff check

@@ -1,0 +1,45 @@
+"""Taking turns between measurements, and reading a process's memory."""
+
+from dataclasses import astuple, dataclass, is_dataclass
+from pathlib import Path
+from statistics import median
+
+from tests.support.backends import descendants
+
+
+def alternate(*measures, rounds=3):
+    """Each measure's median. They take turns, so that a busy moment does not fall on one alone.
+
+    A measure returns a number, or a dataclass of numbers whose fields each get their median.
+    """
+    taken = [[measure() for measure in measures] for _ in range(rounds)]
+    return [_median(values) for values in zip(*taken, strict=True)]
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Resident, in MB of a million bytes."""
+
+    rss: float
+    peak: float
+
+
+def memory(pid) -> Memory:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    fields = dict(line.split(":", 1) for line in lines)
+    return Memory(*(int(fields[name].split()[0]) * 1024 / 1e6 for name in ("VmRSS", "VmHWM")))
+
+
+def reset_peak(pid) -> None:
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+
+def worker_pid(stack, service) -> int:
+    """The one worker of intel, fleet or account. Any other child of its master is far smaller."""
+    return max(descendants(stack.pid(service)), key=lambda pid: memory(pid).rss)
+
+
+def _median(values):
+    if is_dataclass(values[0]):
+        return type(values[0])(*map(median, zip(*map(astuple, values), strict=True)))
+    return median(values)
