@@ -13,7 +13,14 @@ from tests.bench.report import CannotRun, WrongAnswer, table
 
 # Each module has `run(folder: Path, quick: bool) -> Iterator[Result]`.
 SCENARIOS = {
+    "lookups": "intel_lookups",
+    "ingest": "intel_ingest",
+    "import": "intel_import",
+    "blocklist": "intel_blocklist",
+    "stalls": "intel_stalls",
+    "million": "intel_million",
     "fleet-writes": "fleet_writes",
+    "fleet-growth": "fleet_growth",
     "fleet-streams": "fleet_streams",
     "fleet-crowd": "fleet_crowd",
 }

@@ -1,0 +1,128 @@
+"""A large fleet going about its day: heartbeats, open streams, and now and then a block.
+
+Each heartbeat has a connection of its own, as it does from an agent that calls once a minute.
+A quick run shortens the interval, so that there is time to turn stale.
+"""
+
+import asyncio
+import gc
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import uvloop
+
+from tests.bench import fleet_agents
+from tests.bench.fleet_agents import HEARTBEAT, THRESHOLD, Agent, attacker, attempt
+from tests.bench.report import Result, WrongAnswer, check, under
+from tests.bench.sse_client import Streams, allow_open_files
+from tests.support.stack import running_stack
+
+_PATIENCE_SECONDS = 30
+
+
+class Size(NamedTuple):
+    agents: int
+    streams: int
+    seconds: int
+    blocks: int
+    settings: dict[str, str]
+
+
+FULL = Size(50_000, 5000, 300, 60, {})
+QUICK = Size(2000, 500, 20, 10, {"MANAGER_HEARTBEAT_TIMEOUT_MS": "5000"})
+
+
+def run(folder: Path, quick: bool) -> Iterator[Result]:
+    size = QUICK if quick else FULL
+    allow_open_files(3 * size.streams)
+    with running_stack(folder, environment=size.settings) as stack:
+        crowd = Crowd(stack, size)
+        uvloop.run(crowd.live())
+        crowd.errors += [line for line in stack.log("fleet").splitlines() if '"error"' in line]
+    for error in crowd.errors[:5]:
+        print(error, file=sys.stderr)
+    work = f"{size.agents:,} agents, {size.streams:,} streaming, for {size.seconds} s"
+    yield under(f"{work}: falsely stale", len(crowd.stale), 1, unit="agents")
+    yield under(f"{work}: errors", len(crowd.errors), 1, unit="errors")
+    p99 = statistics.quantiles(crowd.delays, n=100)[-1]
+    yield under("Deciding event to block on the streams, p99", p99 * 1000, 1000, unit="ms")
+
+
+class Crowd:
+    def __init__(self, stack, size: Size) -> None:
+        self.stale: set[str] = set()
+        self.errors: list[str] = []
+        self.delays: list[float] = []
+        self._stack = stack
+        self._port = fleet_agents.port_of(stack)
+        self._size = size
+        self._agents: list[Agent] = []
+
+    async def live(self) -> None:
+        await fleet_agents.publish_policy(self._stack)
+        with (
+            Streams(self._port, "agent_offline", "agentId") as watch,
+            Streams(self._port, "block_created", "value") as streams,
+        ):
+            await watch.open(self._stack.token)
+            # One agent does fall silent, to show that a stale one would be noticed.
+            (silent,) = await fleet_agents.enrol(self._stack, 1)
+            await silent.post(self._port, "heartbeat", HEARTBEAT)
+            async with asyncio.TaskGroup() as group:
+                beating = []
+                async for agent in fleet_agents.enrolling(self._stack, self._size.agents):
+                    self._agents.append(agent)
+                    beating.append(group.create_task(self._beat(agent)))
+                await streams.open_all(agent.key for agent in self._agents[: self._size.streams])
+                await self._suffer_attacks(streams)
+                listed = await asyncio.to_thread(self._not_online)
+                for task in beating:
+                    task.cancel()
+            check(silent.id in listed & watch.arrivals.keys(), "the silent agent went unnoticed")
+            self.stale = (listed | watch.arrivals.keys()) - {silent.id}
+            self.errors += ["A stream ended."] * len(streams.ended | watch.ended)
+
+    async def _beat(self, agent: Agent) -> None:
+        while True:
+            due = time.monotonic() + agent.interval
+            await self._send(agent, "heartbeat", HEARTBEAT)
+            await asyncio.sleep(due - time.monotonic())
+
+    async def _suffer_attacks(self, streams: Streams) -> None:
+        gc.freeze()  # a pause to scan the crowd would count as fleet's delay
+        try:
+            for number in range(self._size.blocks):
+                pause = asyncio.sleep(self._size.seconds / self._size.blocks)
+                await asyncio.gather(self._attack(streams, number), pause)
+        finally:
+            gc.unfreeze()
+
+    async def _attack(self, streams: Streams, number: int) -> None:
+        """One address tries a few hosts that have no stream. The last attempt decides."""
+        address = attacker(number)
+        for turn in range(THRESHOLD):
+            agent, sent = self._agents[-1 - number * THRESHOLD - turn], time.perf_counter()
+            await self._send(agent, "events", {"events": [attempt(address, address)]})
+        try:
+            arrivals = await streams.delivered(address)
+        except TimeoutError:
+            self.errors.append(f"The block of {address} did not reach every stream.")
+            arrivals = streams.arrivals[address]
+        check(all(at > sent for at in arrivals), "a block came before the threshold")
+        self.delays += [at - sent for at in arrivals]
+
+    async def _send(self, agent: Agent, route: str, body: object) -> None:
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await agent.post(self._port, route, body)
+        except (OSError, WrongAnswer) as error:
+            self.errors.append(f"{route}: {error!r}")
+
+    def _not_online(self) -> set[str]:
+        with self._stack.client("fleet") as fleet:
+            pages = [fleet.get(f"/api/agents?status={each}") for each in ("stale", "offline")]
+        return {agent["id"] for page in pages for agent in page.raise_for_status().json()["data"]}

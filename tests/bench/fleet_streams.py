@@ -1,0 +1,67 @@
+"""A policy's way to many agents' streams on one worker, and what each stream costs."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import uvloop
+
+from tests.bench import fleet_agents
+from tests.bench.fleet_client import post
+from tests.bench.fleet_quiet import wait_until_quiet
+from tests.bench.report import Result, at_most, check, under
+from tests.bench.runs import alternate, memory, worker_pid
+from tests.bench.sse_client import Streams, allow_open_files
+from tests.bench.sse_floor import bare_fan_out
+from tests.support.stack import running_stack
+
+_POLICIES = 7
+
+
+def run(folder: Path, quick: bool) -> Iterator[Result]:
+    count = 2000 if quick else 10_000
+    allow_open_files(count + 1000)
+    with running_stack(folder) as stack:
+        keys = [agent.key for agent in uvloop.run(fleet_agents.enrol(stack, count))]
+        worker, held = worker_pid(stack, "fleet"), []
+
+        def milliseconds(port: int, while_open=lambda: None) -> float:
+            """The streams are opened afresh, so that the client never needs files for both."""
+            wait_until_quiet(stack)
+            with (
+                asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner,
+                Streams(port, "policy_created", "policyId") as streams,
+            ):
+                runner.run(streams.open_all(keys))
+                (taken,) = alternate(
+                    lambda: runner.run(_publish(port, stack.token, streams)), rounds=_POLICIES
+                )
+                while_open()
+                check(not streams.ended, f"{len(streams.ended)} streams ended")
+            return taken * 1000
+
+        def ours() -> float:
+            return milliseconds(
+                fleet_agents.port_of(stack), lambda: held.append(memory(worker).rss)
+            )
+
+        def floor() -> float:
+            with bare_fan_out() as port:  # a new one, as it never notices that a client has left
+                return milliseconds(port)
+
+        wait_until_quiet(stack)
+        before = memory(worker).rss
+        times = alternate(ours, floor)
+    work = f"A policy reaches {count:,} streams"
+    yield at_most(work, *times, 1.5, unit="ms", against="bare fan-out")
+    # Of the first opening: later ones use memory that the worker already has.
+    yield under("Memory of a stream", (held[0] - before) * 1000 / count, 35, unit="KB")
+
+
+async def _publish(port: int, token: str, streams: Streams) -> float:
+    """Seconds from sending the request until the last stream has the event."""
+    await asyncio.sleep(0.1)
+    sent = time.perf_counter()
+    policy = await post(port, "/api/policy", token, fleet_agents.POLICY)
+    return max(await streams.delivered(policy["id"])) - sent
