@@ -20,6 +20,7 @@ from vedette_fleet.policies.routes import routes as policies
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.hub import Hub
 from vedette_fleet.stream.routes import routes as stream
+from vedette_fleet.threats import reading
 from vedette_fleet.threats.routes import routes as threats
 from vedette_fleet.updates.replica import IntelReplica
 from vedette_fleet.updates.routes import routes as updates
@@ -45,13 +46,13 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.every("forget removals", HOUR, bundles.forget_removals)
     runtime.every("expire approvals", 1, deciding.expire)
     kept = timedelta(days=settings.event_days)
-    runtime.retain("threats", "received_at", kept, counted_by="org_id")
-    runtime.retain("approvals", "requested_at", kept)
-    runtime.retain("exposures", "found_at", kept)
+    runtime.every("prune threats", HOUR, lambda tx: reading.prune(tx, kept))
+    runtime.retain("approvals", "requested_at", kept, counted_by="org_id")
+    runtime.retain("exposures", "found_at", kept, counted_by="org_id")
     # Agents learn of an end from its row, for as long as their version is known.
-    runtime.retain("blocks", "ended_at", max(kept, timedelta(days=settings.log_days + 1)))
+    blocks_kept = max(kept, timedelta(days=settings.log_days + 1))
+    runtime.retain("blocks", "ended_at", blocks_kept, counted_by="org_id")
     runtime.retain("alert_crossings", "above_until", timedelta(days=1))
-    runtime.retain("receipts", "at", kept)
     runtime.retain("outages", "ended", timedelta(days=settings.offline_days))
 
 

@@ -61,12 +61,6 @@ async def enrol(
         last_heartbeat=None,
         registered_at=tx.now,
     )
-    await tx.lock(f"enrol {org.id}")
-    if await tx.total("agents", org.id) >= (limit := org.machine_limit_at(tx.now)):
-        raise Forbidden(
-            f"The organisation has its limit of {limit} machines. Remove one, or ask the operator.",
-            "machine_limit",
-        )
     salt = secrets.token_bytes(32)
     _, key = tokens.mint(
         "agent",
@@ -79,6 +73,13 @@ async def enrol(
     await store.insert(tx, agent, call.address, salt)
     await policies.start_counting(tx, agent.id)
     await access.save_credentials(tx, [msgspec.structs.replace(key, id=agent.id)])
+    # Last, so that others wait only for the commit. The total does not have this agent yet.
+    await tx.lock(f"enrol {org.id}")
+    if await tx.total("agents", org.id) >= (limit := org.machine_limit_at(tx.now)):
+        raise Forbidden(
+            f"The organisation has its limit of {limit} machines. Remove one, or ask the operator.",
+            "machine_limit",
+        )
     tx.emit(AgentsChanged([AgentState(agent.id, org.id)]))
     call.audit(tx, "create", "agents", f"{agent.id}: {agent.hostname}", org.id)
     return agent

@@ -1,3 +1,5 @@
+from typing import cast
+
 from msgspec.structs import asdict
 
 from vedette_fleet.agents import enrolment, store
@@ -77,7 +79,8 @@ async def list_agents(call: Call, query: AgentQuery) -> Collection[Agent]:
     An agent must have every `tag` that is named.
     """
     org_id = call.scope(query.org_id)
-    return await store.page(call.db, org_id, query.status, query.hostname, query.tag, query.window)
+    page = await store.page(call.db, org_id, query.status, query.hostname, query.tag, query.window)
+    return cast(Collection[Agent], page)  # they are encoded already
 
 
 @routes.get("/api/agents/{agent_id}", allow="viewer", rate="lookup")

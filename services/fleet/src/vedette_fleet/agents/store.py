@@ -7,9 +7,11 @@ from vedette_runtime.db.queries import Queries, Where, Window, columns, placehol
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import AgentState
 from vedette_schema.fleet import Agent, AgentDetail, AgentStatus
-from vedette_schema.wire import Collection, Timestamp
+from vedette_schema.wire import Collection, Timestamp, encode
 
 AGENT = columns(Agent)
+_NEWEST_FIRST = "registered_at DESC, id DESC"
+_SLICE = 500  # more than any page holds, so only the unpaged list takes several
 _LAST_SEEN = "coalesce(last_heartbeat, registered_at)"
 
 
@@ -121,8 +123,10 @@ async def own_addresses(db: Queries, org_id: str, addresses: list[str]) -> set[s
     return set(
         await db.values(
             """SELECT address FROM unnest(%(addresses)s::text[]) address
-               WHERE EXISTS (SELECT FROM agents WHERE org_id || '' = %(org_id)s
-                             AND (ip = address OR connects_from = address))""",
+               WHERE EXISTS (SELECT FROM agents WHERE org_id || '' = %(org_id)s AND ip = address
+                             OFFSET 0)
+                   OR EXISTS (SELECT FROM agents WHERE org_id || '' = %(org_id)s
+                              AND connects_from = address OFFSET 0)""",
             org_id=org_id,
             addresses=addresses,
         )
@@ -146,7 +150,8 @@ async def page(
     hostname: str | None,
     tags: list[str],
     window: Window,
-) -> Collection[Agent]:
+) -> Collection[msgspec.Raw]:
+    """Read and encoded in slices: 10,000 agents at once would hold up the event loop."""
     where = (
         Where()
         .equal(status=status)
@@ -154,15 +159,28 @@ async def page(
         .given("tags @> %(tags)s::text[]", tags=tags or None)
     )
     total = None if where else await db.total("agents", org_id)
-    return await db.page(
+    first = await db.page(
         Agent,
         select=AGENT,
         source="agents",
         where=where.equal(org_id=org_id),
-        order="registered_at DESC, id DESC",
-        window=window,
+        order=_NEWEST_FIRST,
+        window=Window(window.page, min(window.limit, _SLICE)),
         total=total,
     )
+    agents = first.data
+    encoded = [msgspec.Raw(encode(agent)) for agent in agents]
+    while len(agents) == _SLICE and len(encoded) < window.limit:
+        agents = await db.all(
+            Agent,
+            f"""SELECT {AGENT} FROM agents WHERE {where} AND (registered_at, id) < (%(at)s, %(id)s)
+                ORDER BY {_NEWEST_FIRST} LIMIT {_SLICE}""",
+            **where.params,
+            at=agents[-1].registered_at,
+            id=agents[-1].id,
+        )
+        encoded += [msgspec.Raw(encode(agent)) for agent in agents]
+    return window.of(encoded[: window.limit], first.pagination.total)
 
 
 async def detail(db: Queries, agent_id: str, now: Timestamp) -> AgentDetail | None:

@@ -13,6 +13,8 @@ class Allowlist:
         self._ranges = RangeSet((each.value, each.reason) for each in entries if each.type == "ip")
 
     def covers(self, kind: IndicatorType, value: str) -> bool:
+        if not self.values:
+            return False
         if kind == "ip":
             return self._ranges.covering(value) is not None
         return value in self._exact or (

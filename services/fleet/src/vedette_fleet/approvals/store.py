@@ -19,6 +19,7 @@ async def insert(tx: Transaction, approval: Approval) -> None:
         f"INSERT INTO approvals ({_APPROVAL}) VALUES ({placeholders(Approval)})",
         **msgspec.structs.asdict(approval) | {"details": records(approval.details)},
     )
+    tx.count("approvals", approval.org_id)
 
 
 async def requested_since(db: Queries, agent_id: str, since: Timestamp) -> int:
@@ -49,6 +50,7 @@ async def page(
         where=Where().equal(org_id=org_id, status=status, agent_id=agent_id),
         order="requested_at DESC, id DESC",
         window=window,
+        total=None if status or agent_id is not None else await db.total("approvals", org_id),
     )
 
 

@@ -42,7 +42,8 @@ async def record(tx: Transaction, org_id: str, blocks: list[Stored]) -> None:
             tx.emit(
                 BlockCreated(block.id, block.value, block.expires_at), Audience(org_id, agents=True)
             )
-    await store.insert(tx, blocks)
+    if blocks:
+        await store.insert(tx, blocks)
 
 
 async def end(

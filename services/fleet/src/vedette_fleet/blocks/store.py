@@ -91,6 +91,8 @@ async def insert(tx: Transaction, blocks: list[Stored]) -> None:
         "INSERT INTO blocks SELECT * FROM json_populate_recordset(NULL::blocks, %(rows)s)",
         rows=records([asdict(each) for each in blocks]),
     )
+    for block in blocks:
+        tx.count("blocks", block.org_id)
 
 
 async def end(
@@ -143,4 +145,5 @@ async def page(
         where=Where().equal(org_id=org_id, status=status, value=value),
         order="created_at DESC, id DESC",
         window=window,
+        total=None if status or value is not None else await db.total("blocks", org_id),
     )

@@ -10,7 +10,7 @@ from vedette_schema.wire import Collection, Timestamp
 
 _MAX_HOSTS = 100
 
-# OFFSET 0 holds the plan to one probe of the index for each indicator. Most find nothing.
+# OFFSET 0 holds the plan to one probe of each index for each indicator. Most find nothing.
 # The second condition mirrors `threats.mentions.reports`.
 _SEARCH = f"""
     WITH hosts AS (
@@ -20,7 +20,8 @@ _SEARCH = f"""
                 AS place
         FROM json_to_recordset(%(listed)s) AS listed (id text, type text, value text),
             LATERAL (SELECT org_id, agent_id, hostname, type, attacker, timestamp FROM threats
-                     WHERE indicators @> ARRAY[listed.id] OFFSET 0) seen
+                     WHERE attacker = listed.value OR indicators @> ARRAY[listed.id]
+                     OFFSET 0) seen
         WHERE seen.type <> 'blocklist_hit' AND NOT (
             (attacker IS NOT DISTINCT FROM listed.value
              OR listed.type = 'hash' AND seen.type = 'malware_detected')
@@ -52,7 +53,10 @@ class News(msgspec.Struct):
 
 async def search(tx: Transaction, listed: list[IndicatorChange]) -> list[News]:
     """Save the exposures to these indicators, and sum up those that are new."""
-    return await tx.all(News, _SEARCH, listed=records(listed), now=tx.now)
+    found = await tx.all(News, _SEARCH, listed=records(listed), now=tx.now)
+    for news in found:
+        tx.count("exposures", news.org_id, news.count)
+    return found
 
 
 async def page(
@@ -65,6 +69,7 @@ async def page(
         where=Where().equal(org_id=org_id).given("found_at >= %(since)s", since=since),
         order="found_at DESC, org_id, indicator_id",
         window=window,
+        total=None if since else await db.total("exposures", org_id),
     )
     for exposure in found.data:
         exposure.hosts = msgspec.convert(exposure.hosts, list[ExposedHost])

@@ -25,10 +25,11 @@ CREATE INDEX ON agents (connects_from);
 -- So that intel can refuse them even after a snapshot.
 CREATE TABLE removed_agents (id text COLLATE "C" PRIMARY KEY, org_id text NOT NULL);
 
--- `indicators` holds the ids of the indicators that the details mention.
+-- `indicators` holds the ids of what the details mention besides the attacker. Most events have
+-- none, and so spare the costliest index. An id begins with the time of receipt.
 CREATE TABLE threats (
     id text COLLATE "C" PRIMARY KEY,
-    org_id text NOT NULL,
+    org_id text COLLATE "C" NOT NULL,
     agent_id text COLLATE "C" NOT NULL,
     hostname text NOT NULL,
     type text NOT NULL,
@@ -39,11 +40,30 @@ CREATE TABLE threats (
     received_at timestamptz NOT NULL,
     sigma_rule_id text,
     event_id text,
-    attacker text,
+    attacker text COLLATE "C",
     indicators text[] COLLATE "C"
 );
 CREATE INDEX ON threats (timestamp, id);
 CREATE INDEX ON threats (org_id, timestamp, id);
 CREATE INDEX ON threats (agent_id, timestamp);
 CREATE UNIQUE INDEX ON threats (agent_id, event_id) WHERE event_id IS NOT NULL;
-CREATE INDEX ON threats USING gin (indicators) WHERE indicators IS NOT NULL;
+CREATE INDEX ON threats (attacker, org_id, timestamp) WHERE attacker IS NOT NULL;
+-- An import probes this index once for each indicator, and each probe would read all of GIN's
+-- list of pending entries.
+CREATE INDEX ON threats USING gin (indicators) WITH (fastupdate = off) WHERE indicators IS NOT NULL;
+
+-- A summary's tallies count the events from `since` on, in the batches up to `receipt`.
+-- A crash empties both tables, and the next request counts afresh.
+CREATE UNLOGGED TABLE summaries (
+    name text PRIMARY KEY,
+    since timestamptz NOT NULL,
+    receipt bigint NOT NULL
+);
+CREATE UNLOGGED TABLE tallies (
+    summary text COLLATE "C",
+    facet text COLLATE "C",
+    key text COLLATE "C",
+    count bigint NOT NULL,
+    PRIMARY KEY (key, facet, summary)
+);
+CREATE INDEX ON tallies (summary, facet, count DESC, key);

@@ -41,7 +41,6 @@ CREATE INDEX ON receipts (org_id, number);
 CREATE INDEX ON receipts (at);
 CREATE TABLE receipt_head (number bigint NOT NULL);
 INSERT INTO receipt_head VALUES (0);
-CREATE INDEX ON threats (received_at);
 
 -- Intel's listed indicators and rules. What has left keeps its row, for deltas.
 CREATE TABLE entries (

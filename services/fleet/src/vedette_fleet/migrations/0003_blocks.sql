@@ -18,9 +18,9 @@ CREATE INDEX ON blocks (expires_at) WHERE status = 'active';
 CREATE INDEX ON blocks (org_id, value, created_at);
 CREATE INDEX ON blocks (org_id, version_at);
 CREATE INDEX ON blocks (created_at, id);
+CREATE INDEX ON blocks (org_id, created_at, id);
 CREATE INDEX ON blocks (agent_id, created_at);
 CREATE INDEX ON blocks (ended_at);
-CREATE INDEX ON threats (org_id, attacker, timestamp) WHERE attacker IS NOT NULL;
 
 CREATE TABLE allowlist (
     id text PRIMARY KEY,

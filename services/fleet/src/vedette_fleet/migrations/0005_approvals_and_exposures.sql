@@ -32,10 +32,5 @@ CREATE TABLE exposures (
     found_at timestamptz NOT NULL,
     PRIMARY KEY (org_id, indicator_id)
 );
-CREATE INDEX ON exposures (org_id, found_at);
-CREATE INDEX ON exposures (found_at);
-
--- An import probes this index once for each indicator, and each probe would read all of GIN's
--- list of pending entries.
-ALTER INDEX threats_indicators_idx SET (fastupdate = off);
-SELECT gin_clean_pending_list('threats_indicators_idx');
+CREATE INDEX ON exposures (org_id, found_at DESC, indicator_id);
+CREATE INDEX ON exposures (found_at DESC, org_id, indicator_id);

@@ -61,5 +61,8 @@ async def for_agent(db: Queries, agent_id: str, assignment: store.Assignment | N
 
 async def rules_for(db: Queries, agent_id: str) -> list[Rule]:
     """The rules in force for an agent, whether or not it has fetched them."""
-    policy = await for_agent(db, agent_id, await store.peek(db, agent_id))
-    return [rule for rule in policy.rules if rule.enabled]
+    if (stored := await store.in_force(db, agent_id)) is None:
+        raise unknown_agent()
+    own = decode(stored.overrides or b"[]", list[Rule])
+    merged = rules.merged(decode(stored.rules or b"[]", list[Rule]), own)
+    return [rule for rule in merged if rule.enabled]

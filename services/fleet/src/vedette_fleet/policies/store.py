@@ -18,6 +18,7 @@ PENDING = """agents.unseen_changes + (
         AND (new.org_id = agents.org_id OR new.org_id IS NULL AND NOT EXISTS (
             SELECT FROM policies own WHERE own.org_id = agents.org_id
                 AND own.tags <@ agents.tags AND own.version < new.version)))"""
+_GLOBAL = ""  # the key of their counter
 _NEWEST = "(SELECT coalesce(max(version), 0) FROM policies)"
 _POLICY = "id, name, description, 'v' || version AS version, org_id, tags, rules, created_at"
 _STATE = """CASE
@@ -31,6 +32,11 @@ class Assignment(msgspec.Struct):
     version: int | None
     overrides: msgspec.Raw | None
     applied_at: Timestamp | None
+
+
+class InForce(msgspec.Struct):
+    rules: msgspec.Raw | None
+    overrides: msgspec.Raw | None
 
 
 class Reach(msgspec.Struct):
@@ -62,6 +68,7 @@ async def insert(tx: Transaction, policy: Policy, created_by: str) -> None:
         | {"version": number(policy), "rules": records(policy.rules)},
         created_by=created_by,
     )
+    tx.count("policies", policy.org_id or _GLOBAL)
 
 
 async def _one(db: Queries, where: Where, order: str = "id") -> Policy | None:
@@ -88,6 +95,9 @@ async def active(db: Queries, org_id: str) -> Policy | None:
 
 
 async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Policy]:
+    total = await db.total("policies", org_id)
+    if org_id:
+        total += await db.total("policies", _GLOBAL)
     found = await db.page(
         Policy,
         select=_POLICY,
@@ -95,6 +105,7 @@ async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Po
         where=_visible(org_id),
         order="policies.version DESC",
         window=window,
+        total=total,
     )
     return window.of([_decoded(policy) for policy in found.data], found.pagination.total)
 
@@ -125,6 +136,15 @@ async def peek(db: Queries, agent_id: str) -> Assignment | None:
         Assignment,
         f"""SELECT {APPLYING} AS version, overrides,
                 CASE WHEN fetched_version = {APPLYING} THEN applied_at END AS applied_at
+            FROM agents WHERE id = %(id)s""",
+        id=agent_id,
+    )
+
+
+async def in_force(db: Queries, agent_id: str) -> InForce | None:
+    return await db.one(
+        InForce,
+        f"""SELECT (SELECT rules FROM policies WHERE version = {APPLYING}), overrides
             FROM agents WHERE id = %(id)s""",
         id=agent_id,
     )

@@ -27,45 +27,45 @@ _MAX_MATCHES = 100
 async def take(
     tx: Transaction, agent: Agent, org: Organisation, events: list[AgentEvent], limit: ObjectLimit
 ) -> Received:
-    # Ids rise with time and within the batch, which keeps their index compact and ties in order.
-    batch = f"evt_{int(tx.now.timestamp() * 1000):011x}{secrets.token_hex(6)}"
+    batch = f"{store.id_prefix(tx.now)}{secrets.token_hex(6)}"
     mentions = [Mentions.of(event.details) for event in events]
     rows = [
         store.Row(
             id=f"{batch}{number:03x}",
-            org_id=agent.org_id,
-            agent_id=agent.id,
-            hostname=agent.hostname,
             type=event.type,
             severity=event.severity,
-            confidence=event.confidence,
             details=limit.cut(event.details),
-            timestamp=not_after(tx.now, event.timestamp),
-            received_at=tx.now,
+            confidence=event.confidence,
+            timestamp=event.timestamp and not_after(tx.now, event.timestamp),
             sigma_rule_id=event.sigma_rule_id,
             event_id=event.event_id,
             attacker=found.attacker.value if found.attacker else None,
-            indicators=[indicator_id(each.value) for each in found.all] or None,
+            indicators=[indicator_id(each.value) for each in found.others] or None,
         )
         for number, (event, found) in enumerate(zip(events, mentions, strict=True))
     ]
-    stored = await store.insert(tx, rows)
+    stored = await store.insert(tx, agent, rows)
     fresh = [each for each in zip(events, mentions, rows, strict=True) if each[2].id in stored]
     if fresh:
         tx.count("threats", agent.org_id, len(fresh))
-        worst = max((event.severity for event, _, _ in fresh), key=SEVERITIES.index)
+        worst = max({event.severity for event, _, _ in fresh}, key=SEVERITIES.index)
         announcement = ThreatsReported(agent.id, agent.hostname, len(fresh), worst)
         tx.emit(announcement, about_agent(agent.org_id, agent.id))
         store.add_receipt(tx, batch, agent.org_id)
-        rules = await rules_for(tx, agent.id)
-        await thresholds.apply(tx, agent, rules, [row for _, _, row in fresh])
-        await alerts.check(tx, agent, rules, worst)
         await _announce_campaigns(
             tx, agent, {each.value for _, seen, _ in fresh for each in seen.all}
         )
-    if org.share_intel:
-        found = [each for event, seen, row in fresh for each in reports(event, seen, row.timestamp)]
-        await _share(tx, agent, org, found)
+        if org.share_intel:
+            found = [
+                each
+                for event, seen, row in fresh
+                for each in reports(event, seen, row.timestamp or tx.now)
+            ]
+            await _share(tx, agent, org, found)
+        # Last, since the organisation's other batches wait for their locks until the commit.
+        rules = await rules_for(tx, agent.id)
+        await thresholds.apply(tx, agent, rules, [row for _, _, row in fresh])
+        await alerts.check(tx, agent, rules, worst)
 
     repeats = [row.event_id for row in rows if row.id not in stored]
     earlier = await store.ids_of(tx, agent.id, repeats) if repeats else {}

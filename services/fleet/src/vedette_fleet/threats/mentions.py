@@ -1,23 +1,25 @@
 """The indicators in an event's details, and which of them may be shared with intel."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 
 import msgspec
 
+from vedette_runtime.protected.ranges import RangeSet
 from vedette_schema.events import AgentReport
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.indicators import (
+    SPECIAL_RANGES,
     Indicator,
     IndicatorType,
     InvalidIndicator,
     canonical,
-    is_public,
 )
 from vedette_schema.intel import Category
 from vedette_schema.wire import Object, Timestamp
 
-_ATTACKER_KEYS = ("sourceIp", "source_ip", "srcIp", "ip")
+_ATTACKER_KEYS: Mapping[str, IndicatorType] = dict.fromkeys(
+    ("sourceIp", "source_ip", "srcIp", "ip"), "ip"
+)
 _OTHER_KEYS: Mapping[str, IndicatorType] = {
     "destinationIp": "ip",
     "domain": "domain",
@@ -26,6 +28,7 @@ _OTHER_KEYS: Mapping[str, IndicatorType] = {
     "hash": "hash",
     "fileHash": "hash",
 }
+_SPECIAL = RangeSet(SPECIAL_RANGES.items())
 _MEANINGS: Mapping[str, tuple[Category | None, str | None]] = {
     "brute_force": ("bruteforce", "T1110"),
     "port_scan": ("scanner", "T1595"),
@@ -42,26 +45,32 @@ class Mentions(msgspec.Struct):
 
     @classmethod
     def of(cls, details: Object) -> "Mentions":
-        attackers = _read(details, dict.fromkeys(_ATTACKER_KEYS, "ip"))
-        return cls(next(attackers, None), list(_read(details, _OTHER_KEYS)))
+        attackers = _read(details, _ATTACKER_KEYS)
+        return cls(attackers[0] if attackers else None, _read(details, _OTHER_KEYS))
 
     @property
     def all(self) -> list[Indicator]:
         return [self.attacker, *self.others] if self.attacker else self.others
 
 
-def _read(details: Object, keys: Mapping[str, IndicatorType]) -> Iterator[Indicator]:
+def _read(details: Object, keys: Mapping[str, IndicatorType]) -> list[Indicator]:
     """What is no indicator, or is a range, is passed over: the event is stored all the same."""
+    found = []
     for key, kind in keys.items():
-        if isinstance(text := details.get(key), str):
-            with suppress(InvalidIndicator):
-                if not (indicator := canonical(kind, text)).is_range:
-                    yield indicator
+        if key in details and isinstance(text := details[key], str):
+            try:
+                indicator = canonical(kind, text)
+            except InvalidIndicator:
+                continue
+            if not indicator.is_range:
+                found.append(indicator)
+    return found
 
 
 def reports(event: AgentEvent, mentions: Mentions, at: Timestamp) -> list[AgentReport]:
     """A public attacker, and the hash of malware. Nothing else about the host leaves fleet."""
-    shared = [mentions.attacker] if mentions.attacker and is_public(mentions.attacker.value) else []
+    attacker = mentions.attacker
+    shared = [attacker] if attacker and not _SPECIAL.covering(attacker.value) else []
     if event.type == "malware_detected":
         shared += {each for each in mentions.others if each.type == "hash"}
     category, technique = _MEANINGS.get(event.type, (None, None))

@@ -6,29 +6,63 @@ from datetime import timedelta
 
 from vedette_fleet.threats import store
 from vedette_fleet.threats.store import Place
+from vedette_runtime.db import retention
 from vedette_runtime.db.queries import Queries
+from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Gone, Invalid
-from vedette_schema.fleet import SummaryPeriod, ThreatEvent, ThreatFeed, ThreatSummary, TopAddress
-from vedette_schema.wire import SEVERITIES, Timestamp, narrow
+from vedette_schema.fleet import (
+    SummaryPeriod,
+    ThreatEvent,
+    ThreatFeed,
+    ThreatSummary,
+    TopAddress,
+    TopAgent,
+)
+from vedette_schema.wire import SEVERITIES, narrow
 
 _HOURS: Mapping[SummaryPeriod, int] = {"1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
+_PRUNING = "prune threats"
+# A request that waited for its turn is dated before the one that it waited for.
+_SKEW = timedelta(minutes=1)
 _CURSOR = re.compile(r"([0-9]{1,18})\.(evt_[0-9a-f]{23}|)\.([0-9a-f]{3}|)")
 
 
-async def summary(
-    db: Queries, org_id: str | None, period: SummaryPeriod, now: Timestamp
-) -> ThreatSummary:
-    since = now - timedelta(hours=_HOURS[period])
-    severities = await store.ranking(db, "severity", org_id, since)
-    attackers = await store.ranking(db, "attacker", org_id, since, limit=10)
+async def summary(tx: Transaction, org_id: str | None, period: SummaryPeriod) -> ThreatSummary:
+    """Brings the last answer's tallies up to date, so it costs only what has changed since.
+
+    Keeping them as events arrive would cost a write for each attacker and period.
+    """
+    name, length = f"{period} {org_id or ''}", timedelta(hours=_HOURS[period])
+    await tx.lock(_PRUNING, shared=True)
+    await tx.lock(f"summary {name}")
+    since, earlier = tx.now - length, await store.tallied(tx, name)
+    # After a long pause, counting afresh is less work. A clock that was set back needs it too.
+    if earlier and not -_SKEW < since - earlier.since < length / 2:
+        await store.forget_summary(tx, name)
+        earlier = None
+    since = max(since, earlier.since) if earlier else since
+    await store.tally(tx, name, org_id, since, earlier)
+
+    severities = await store.ranking(tx, name, "severity")
+    agents = await store.ranking(tx, name, "agent", limit=10)
+    attackers = await store.ranking(tx, name, "attacker", limit=10)
     return ThreatSummary(
         period=period,
         total=sum(severities.values()),
         by_severity={**dict.fromkeys(SEVERITIES, 0), **severities},
-        by_type=await store.ranking(db, "type", org_id, since),
-        top_agents=await store.top_agents(db, org_id, since),
+        by_type=await store.ranking(tx, name, "type"),
+        top_agents=[TopAgent(*key.partition(" ")[::2], count) for key, count in agents.items()],
         top_source_ips=[TopAddress(ip, count) for ip, count in attackers.items()],
     )
+
+
+async def prune(tx: Transaction, kept: timedelta) -> bool:
+    """A deleted event could never be taken out of a tally, so the tallies that reach it go too."""
+    await tx.lock(_PRUNING)
+    for name in await store.summaries_before(tx, tx.now - kept):
+        await store.forget_summary(tx, name)
+    more_receipts = await retention.prune(tx, "receipts", "at", kept)
+    return await store.prune(tx, tx.now - kept) or more_receipts
 
 
 async def feed(db: Queries, org_id: str | None, cursor: str | None, limit: int) -> ThreatFeed:

@@ -14,7 +14,7 @@ from vedette_schema.fleet import (
     ThreatFeed,
     ThreatSummary,
 )
-from vedette_schema.indicators import InvalidIndicator, identify, indicator_id
+from vedette_schema.indicators import InvalidIndicator, identify
 from vedette_schema.wire import Collection, Severity, Timestamp, narrow
 
 routes = Routes("Threat events")
@@ -57,17 +57,19 @@ async def report_events(
 async def list_threats(call: Call, query: ThreatQuery) -> Collection[ThreatEvent]:
     """List events by their own time, newest first. `indicator` asks which hosts saw a value."""
     try:
-        mentioned = query.indicator and indicator_id(identify(query.indicator).value)
+        mentioned = query.indicator and identify(query.indicator).value
     except InvalidIndicator as error:
         raise Invalid(f"indicator: {error}") from None
-    filters = narrow(query, store.Filters, indicator_id=mentioned)
+    filters = narrow(query, store.Filters, indicator=mentioned)
     return await store.page(call.db, call.scope(query.org_id), filters, query.window)
 
 
 @routes.get("/api/threats/summary", allow="viewer", rate="list")
 async def summarise_threats(call: Call, query: SummaryQuery) -> ThreatSummary:
     """Count a period's events, with the ten busiest agents and attackers."""
-    return await reading.summary(call.db, call.scope(query.org_id), query.period, call.now)
+    org_id = call.scope(query.org_id)
+    async with call.db.transaction() as tx:
+        return await reading.summary(tx, org_id, query.period)
 
 
 @routes.get("/api/threats/feed", allow="viewer", rate="feed")

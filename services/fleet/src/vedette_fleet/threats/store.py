@@ -1,13 +1,19 @@
 """SQL for the events that agents report."""
 
-import msgspec
+from typing import Literal
 
-from vedette_runtime.db.queries import Queries, Where, Window, columns, records
+import msgspec
+from psycopg.types.json import Jsonb
+
+from vedette_runtime.db.queries import Queries, Where, Window, columns
+from vedette_runtime.db.retention import PIECE
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.fleet import ThreatEvent, TopAgent
+from vedette_schema.fleet import Agent, ThreatEvent
+from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import Collection, Object, Severity, Timestamp
 
 EVENT = columns(ThreatEvent)
+Facet = Literal["severity", "type", "agent", "attacker"]
 
 
 class Receipted(ThreatEvent, kw_only=True):
@@ -22,44 +28,62 @@ class Place(msgspec.Struct):
     index: str
 
 
+class Tallied(msgspec.Struct):
+    since: Timestamp
+    receipt: int
+
+
 class Filters(msgspec.Struct):
     since: Timestamp | None
     until: Timestamp | None
     severity: Severity | None
     type: str | None
     agent_id: str | None
-    indicator_id: str | None
+    indicator: str | None
 
 
-class Row(msgspec.Struct, kw_only=True):
+class Row(msgspec.Struct, omit_defaults=True, gc=False):
+    """What differs between the events of a batch. PostgreSQL has less to parse that way."""
+
     id: str
-    org_id: str
-    agent_id: str
-    hostname: str
     type: str
     severity: Severity
-    confidence: float | None
     details: Object
-    timestamp: Timestamp
-    received_at: Timestamp
-    sigma_rule_id: str | None
-    event_id: str | None
-    attacker: str | None
-    indicators: list[str] | None
+    confidence: float | None = None
+    timestamp: Timestamp | None = None
+    sigma_rule_id: str | None = None
+    event_id: str | None = None
+    attacker: str | None = None
+    indicators: list[str] | None = None
 
 
-async def insert(tx: Transaction, rows: list[Row]) -> set[str]:
+def id_prefix(received_at: Timestamp) -> str:
+    """Ids rise with time, which keeps their index compact and lets it find the oldest."""
+    return f"evt_{max(int(received_at.timestamp() * 1000), 0):011x}"
+
+
+async def insert(tx: Transaction, agent: Agent, rows: list[Row]) -> set[str]:
     """Returns the ids of those stored. The others repeat an `eventId`."""
-    return set(
-        await tx.values(
-            f"""INSERT INTO threats ({columns(Row)})
-                SELECT {columns(Row)} FROM json_populate_recordset(NULL::threats, %(rows)s)
-                ORDER BY event_id, id
-                ON CONFLICT (agent_id, event_id) WHERE event_id IS NOT NULL DO NOTHING
-                RETURNING id""",
-            rows=records(rows),
-        )
-    )
+    sql = f"""INSERT INTO threats ({columns(Row)}, org_id, agent_id, hostname, received_at)
+        SELECT id, type, severity, details, confidence, coalesce(timestamp, %(now)s), sigma_rule_id,
+            event_id, attacker, indicators, %(org_id)s, %(agent_id)s, %(hostname)s, %(now)s
+        FROM jsonb_to_recordset(%(rows)s) AS given (id text, type text, severity text,
+            details jsonb, confidence float8, timestamp timestamptz, sigma_rule_id text,
+            event_id text, attacker text, indicators text[])"""
+    params = {
+        "rows": Jsonb(rows),
+        "org_id": agent.org_id,
+        "agent_id": agent.id,
+        "hostname": agent.hostname,
+        "now": tx.now,
+    }
+    if not any(row.event_id for row in rows):
+        await tx.execute(sql, **params)
+        return {row.id for row in rows}
+    # In order, so that two batches with the same events cannot deadlock.
+    unless_repeated = """ORDER BY event_id, id
+        ON CONFLICT (agent_id, event_id) WHERE event_id IS NOT NULL DO NOTHING RETURNING id"""
+    return set(await tx.values(f"{sql} {unless_repeated}", **params))
 
 
 async def ids_of(tx: Transaction, agent_id: str, event_ids: list[str | None]) -> dict[str, str]:
@@ -124,7 +148,11 @@ async def page(
         .equal(severity=filters.severity, type=filters.type, agent_id=filters.agent_id)
         .given("timestamp >= %(since)s", since=filters.since)
         .given("timestamp < %(until)s", until=filters.until)
-        .given("indicators @> ARRAY[%(indicator)s]", indicator=filters.indicator_id)
+        .given(
+            "attacker = %(value)s OR indicators @> ARRAY[%(indicator)s]",
+            value=filters.indicator,
+            indicator=filters.indicator and indicator_id(filters.indicator),
+        )
     )
     total = None if where else await db.total("threats", org_id)
     return await db.page(
@@ -138,25 +166,98 @@ async def page(
     )
 
 
-async def ranking(
-    db: Queries, column: str, org_id: str | None, since: Timestamp, limit: int | None = None
-) -> dict[str, int]:
-    where = Where(f"timestamp >= %(since)s AND {column} IS NOT NULL", since=since).equal(
-        org_id=org_id
+async def prune(tx: Transaction, before: Timestamp) -> bool:
+    """Delete some of the events received before a time, and return whether more may be left."""
+    orgs = await tx.values(
+        f"""DELETE FROM threats WHERE ctid = ANY (ARRAY(
+                SELECT ctid FROM threats WHERE id < %(first)s ORDER BY id LIMIT {PIECE}))
+            RETURNING org_id""",
+        first=id_prefix(before),
     )
-    return await db.ranked(
-        f"""SELECT {column}, count(*) FROM threats WHERE {where}
-            GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT %(limit)s""",
-        **where.params,
+    for org_id in orgs:
+        tx.count("threats", org_id, -1)
+    return len(orgs) == PIECE
+
+
+async def tallied(tx: Transaction, summary: str) -> Tallied | None:
+    sql = "SELECT since, receipt FROM summaries WHERE name = %(summary)s"
+    return await tx.one(Tallied, sql, summary=summary)
+
+
+async def tally(
+    tx: Transaction, summary: str, org_id: str | None, since: Timestamp, earlier: Tallied | None
+) -> None:
+    """Add the events that came since `earlier` and take out those that left, or else count all.
+
+    It is one statement, so the events that it sees are just those of the receipts that it sees.
+    """
+    own = Where().equal(org_id=org_id)
+    facets = "severity, type, agent_id, hostname, attacker"
+    if earlier is None:
+        changes = (
+            f"SELECT {facets}, 1 AS change FROM threats WHERE {own} AND timestamp >= %(since)s"
+        )
+    else:
+        changes = f"""
+            SELECT {facets}, 1 AS change FROM receipts, LATERAL (
+                SELECT {facets}, timestamp FROM threats WHERE id > batch AND id < batch || '~'
+                OFFSET 0) events
+            WHERE {own} AND number > %(receipt)s AND timestamp >= %(was_since)s
+            UNION ALL SELECT {facets}, -1 FROM threats
+            WHERE {own} AND timestamp >= %(was_since)s AND timestamp < %(since)s"""
+    emptied = await tx.value(
+        f"""WITH noted AS (
+                INSERT INTO summaries SELECT %(summary)s, %(since)s, number FROM receipt_head
+                ON CONFLICT (name) DO UPDATE SET since = %(since)s, receipt = excluded.receipt),
+            sums AS (
+                SELECT CASE WHEN severity IS NOT NULL THEN 'severity'
+                        WHEN type IS NOT NULL THEN 'type'
+                        WHEN agent_id IS NOT NULL THEN 'agent' ELSE 'attacker' END AS facet,
+                    coalesce(severity, type, agent_id || ' ' || hostname, attacker) AS key,
+                    sum(change) AS count
+                FROM ({changes}) changes
+                GROUP BY GROUPING SETS (severity, type, (agent_id, hostname), attacker)),
+            saved AS (
+                INSERT INTO tallies SELECT %(summary)s, facet, key, count FROM sums
+                WHERE key IS NOT NULL AND count <> 0
+                ON CONFLICT (key, facet, summary)
+                    DO UPDATE SET count = tallies.count + excluded.count
+                RETURNING facet, count)
+            SELECT array_agg(DISTINCT facet) FROM saved WHERE count = 0""",
+        **own.params,
+        summary=summary,
+        since=since,
+        was_since=earlier and earlier.since,
+        receipt=earlier and earlier.receipt,
+    )
+    for facet in emptied or []:
+        await tx.execute(
+            "DELETE FROM tallies WHERE summary = %(summary)s AND facet = %(facet)s AND count = 0",
+            summary=summary,
+            facet=facet,
+        )
+
+
+async def ranking(
+    tx: Transaction, summary: str, facet: Facet, limit: int | None = None
+) -> dict[str, int]:
+    """An agent's key is its id, a space and its hostname."""
+    return await tx.ranked(
+        """SELECT key, count FROM tallies WHERE summary = %(summary)s AND facet = %(facet)s
+           ORDER BY count DESC, key LIMIT %(limit)s""",
+        summary=summary,
+        facet=facet,
         limit=limit,
     )
 
 
-async def top_agents(db: Queries, org_id: str | None, since: Timestamp) -> list[TopAgent]:
-    where = Where("timestamp >= %(since)s", since=since).equal(org_id=org_id)
-    return await db.all(
-        TopAgent,
-        f"""SELECT agent_id, hostname, count(*) FROM threats WHERE {where}
-            GROUP BY 1, 2 ORDER BY 3 DESC, 1 LIMIT 10""",
-        **where.params,
+async def summaries_before(tx: Transaction, at: Timestamp) -> list[str]:
+    return await tx.values("SELECT name FROM summaries WHERE since < %(at)s", at=at)
+
+
+async def forget_summary(tx: Transaction, summary: str) -> None:
+    await tx.execute(
+        """WITH gone AS (DELETE FROM summaries WHERE name = %(summary)s)
+           DELETE FROM tallies WHERE summary = %(summary)s""",
+        summary=summary,
     )
