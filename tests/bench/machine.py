@@ -6,6 +6,8 @@ import re
 import subprocess
 from pathlib import Path
 
+from tests.bench import crowdsec_setup
+
 
 def description() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
@@ -13,7 +15,8 @@ def description() -> str:
     return (
         f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}, "
         f"{gigabytes:.0f} GiB, shared by the servers and the load.\n"
-        f"Vedette {_commit()} on Python {platform.python_version()}."
+        f"Vedette {_commit()} on Python {platform.python_version()}; "
+        f"CrowdSec {crowdsec_setup.version() or 'was not used'}."
     )
 
 

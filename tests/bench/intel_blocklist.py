@@ -1,0 +1,95 @@
+"""Pulls of the whole blocklist, one at a time. Both products are offered gzip."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from statistics import fmean
+
+from tests.bench.addresses import addresses
+from tests.bench.floors import empty_route
+from tests.bench.intel import BLOCKLIST
+from tests.bench.load import wrk
+from tests.bench.products import both_holding, usual_size
+from tests.bench.report import at_least, check
+from tests.bench.runs import alternate
+
+WRITES_A_SECOND = 20
+
+
+def run(folder, quick):
+    size = usual_size(quick)
+    seconds, rounds = (1, 1) if quick else (3, 3)
+    work = f"Blocklist of {size:,}"
+    with both_holding(addresses(0, size), folder) as products, empty_route() as empty:
+        for state, measure, factor in (
+            ("unchanged", _unchanged, 200),
+            ("just after a change", _after_a_change, 5),
+            (f"during {WRITES_A_SECOND} writes a second", partial(_during_writes, seconds), 5),
+        ):
+            rates = alternate(*(partial(measure, product) for product in products), rounds=rounds)
+            yield at_least(f"{work}, {state}", *rates, factor, unit="pulls/s", against="CrowdSec")
+
+        intel, load = products[0], partial(wrk, connections=16, seconds=seconds)
+        current = {"Accept-Encoding": "gzip", "If-None-Match": intel.pull().headers["ETag"]}
+        headers = intel.client.headers | current
+        rates = alternate(
+            lambda: load(intel.client.url + BLOCKLIST, headers=headers, status=304).rate,
+            lambda: load(empty).rate,
+            rounds=rounds,
+        )
+        yield at_least(f"{work}, answered 304", *rates, 0.6, unit="/s", against="empty route")
+
+
+def _unchanged(product):
+    _check_whole(product, product.pull())
+    return _keep_pulling(product, 1)[0]
+
+
+def _after_a_change(product):
+    product.report(addresses(product.stored(), 1))
+    pulled = product.pull()
+    _check_whole(product, pulled)
+    return 1 / pulled.seconds
+
+
+def _during_writes(seconds, product):
+    """Each pull comes after a new write, so that quick repeats cannot hide the slow pulls."""
+    before, written, stop = product.stored(), threading.Event(), threading.Event()
+
+    def write():
+        for value in addresses(before, 10_000):
+            product.report([value])
+            written.set()
+            if stop.wait(1 / WRITES_A_SECOND):
+                return
+
+    def await_write():
+        written.wait(5)
+        written.clear()
+
+    with ThreadPoolExecutor(1) as pool:
+        writer = pool.submit(write)
+        try:
+            rate, pulled = _keep_pulling(product, seconds, await_write)
+        finally:
+            stop.set()
+        writer.result()
+    fresh = product.entries(pulled) > set(addresses(0, before))
+    check(fresh, f"{product.name}'s blocklist did not follow the writes")
+    return rate
+
+
+def _keep_pulling(product, seconds, wait=lambda: None):
+    """Pulls a second of pulling, and the last of them."""
+    times, deadline = [], time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        wait()
+        pulled = product.pull()
+        times.append(pulled.seconds)
+    return 1 / fmean(times), pulled
+
+
+def _check_whole(product, pulled):
+    wrong = product.entries(pulled) ^ set(addresses(0, product.stored()))
+    check(not wrong, f"{product.name}'s blocklist is wrong about {len(wrong)} addresses")

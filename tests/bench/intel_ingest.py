@@ -1,0 +1,35 @@
+"""POST /api/threats in batches of 100, against CrowdSec's alerts and plain COPY."""
+
+from tests.bench.addresses import addresses
+from tests.bench.floors import copy_rate, database_url
+from tests.bench.products import both_holding, check_stored, usual_size
+from tests.bench.report import at_least
+from tests.bench.runs import alternate
+
+CONNECTIONS = 4
+
+
+def run(folder, quick):
+    size, rounds = usual_size(quick), 1 if quick else 3
+    # Each gets about as much as it can take in a few seconds.
+    for_us, for_them, for_copy = (4_000, 800, 20_000) if quick else (40_000, 6_000, 200_000)
+    with both_holding(addresses(0, size), folder) as (intel, crowdsec):
+
+        def report(first, counted_as):
+            rate = intel.report(addresses(first, for_us), CONNECTIONS, counted_as)
+            intel.settle()
+            return rate
+
+        new, repeats, peer, copy = alternate(
+            lambda: report(intel.stored(), "new"),
+            lambda: report(intel.stored() - for_us, "updated"),
+            lambda: crowdsec.report(addresses(crowdsec.stored(), for_them), CONNECTIONS),
+            lambda: copy_rate(database_url(intel.stack), for_copy, connections=CONNECTIONS),
+            rounds=rounds,
+        )
+        check_stored(intel, size + rounds * for_us)
+        check_stored(crowdsec, size + rounds * for_them)
+    work = f"Threats in batches of 100, {CONNECTIONS} connections"
+    yield at_least(f"{work}: new", new, peer, 5, unit="/s", against="CrowdSec, 100 alerts")
+    yield at_least(f"{work}: new", new, copy, 0.2, unit="/s", against="COPY")
+    yield at_least(f"{work}: repeats", repeats, new, 0.5, unit="/s", against="new ones")

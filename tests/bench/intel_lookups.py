@@ -1,0 +1,63 @@
+"""Lookups of single addresses, half of them unknown, against both of CrowdSec's."""
+
+import random
+from functools import partial
+
+from tests.bench.addresses import addresses, unknown
+from tests.bench.load import Load, wrk
+from tests.bench.products import both_holding, usual_size
+from tests.bench.report import at_least, at_most, check
+from tests.bench.runs import alternate
+
+LOOKUP = "/api/iocs/"
+_EXACT = "/v1/decisions?scope=Ip&value="
+_WITH_RANGES = "/v1/decisions?ip="
+_EACH_IN_TURN = """
+local requests, sent = {}, 0
+function init(arguments)
+  for path in io.lines(arguments[1]) do requests[#requests + 1] = wrk.format("GET", path) end
+end
+function request()
+  sent = sent + 1
+  return requests[sent % #requests + 1]
+end
+"""
+
+
+def run(folder, quick):
+    known = addresses(0, usual_size(quick))
+    with both_holding(known, folder) as (intel, crowdsec):
+        measure = partial(look_up, folder, known, 16, quick)
+        ours, exact, ranged = alternate(
+            partial(measure, intel, LOOKUP),
+            partial(measure, crowdsec, _EXACT),
+            partial(measure, crowdsec, _WITH_RANGES),
+            rounds=1 if quick else 3,
+        )
+    work, against = f"Lookup, {len(known):,} addresses, 16 connections", "CrowdSec, exact"
+    yield at_least(work, ours.rate, exact.rate, 1.2, unit="/s", against=against)
+    yield at_most(f"{work}: p99", ours.p99_ms, exact.p99_ms, 1, unit="ms", against=against)
+    yield at_least(work, ours.rate, ranged.rate, 50, unit="/s", against="CrowdSec, `?ip=`")
+
+
+def look_up(folder, known, connections, quick, product, path) -> Load:
+    """Each run asks in a new order, so that none finds the last one's answers in a cache."""
+    listed = random.sample(known, min(len(known), 50_000))
+    absent = random.sample(unknown(len(known)), len(listed))
+    paths = folder / "paths.txt"
+    paths.write_text(
+        "".join(f"{path}{a}\n{path}{b}\n" for a, b in zip(listed, absent, strict=True))
+    )
+    load = wrk(
+        product.client.url,
+        connections=connections,
+        seconds=1 if quick else 3,
+        headers=product.client.headers,
+        script=_EACH_IN_TURN,
+        arguments=[paths],
+    )
+    # Coming last, these also outlast the requests that wrk abandoned.
+    for present, missing in zip(listed[:20], absent[:20], strict=True):
+        check(product.lists(path, present), f"{product.name} does not list {present}")
+        check(not product.lists(path, missing), f"{product.name} lists {missing}")
+    return load

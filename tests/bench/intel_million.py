@@ -1,0 +1,100 @@
+"""What changes between 100,000 indicators and a million: pages, lookups and memory."""
+
+from contextlib import ExitStack, closing
+from functools import partial
+
+from tests.bench.addresses import addresses
+from tests.bench.client import Answer
+from tests.bench.floors import empty_route
+from tests.bench.intel import BLOCKLIST, running_intel
+from tests.bench.intel_lookups import LOOKUP, look_up
+from tests.bench.intel_stalls import LIMIT_MS
+from tests.bench.load import wrk
+from tests.bench.probe import longest_stall
+from tests.bench.products import check_stored, usual_size
+from tests.bench.report import at_least, at_most, check, under
+from tests.bench.runs import alternate, memory, reset_peak
+
+PULLS = 100
+STATISTICS = (
+    "/api/stats",
+    "/api/campaigns/stats",
+    "/api/query/timeseries",
+    "/api/query/geo",
+    "/api/query/trends",
+    "/api/query/mitre-heatmap",
+)
+LISTS = (
+    "/api/iocs",
+    "/api/feeds/iocs",
+    "/api/campaigns",
+    "/api/rules",
+    "/api/allowlist",
+    "/api/pins",
+    "/api/subscriptions",
+    "/api/audit-log",
+)
+
+
+def run(folder, quick):
+    step = usual_size(quick)
+    known = addresses(0, 10 * step)
+    with running_intel(folder) as intel:
+        yield under("Memory of intel's worker, idle", memory(intel.worker).rss, 120, unit="MB")
+        intel.load(known[:step])
+        before = _page_times(intel, quick)
+        intel.load(known[step:])
+        check_stored(intel, len(known))
+        after = _page_times(intel, quick)
+        for kind, paths in (("statistics route", STATISTICS), ("first page", LISTS)):
+            path = max(paths, key=lambda path: after[path] / before[path])
+            work = f"Intel's worst {kind} at {len(known):,} indicators: `{path}`"
+            yield at_most(work, after[path], before[path], 2, unit="ms", against=f"at {step:,}")
+        yield _lookups(intel, folder, known, quick)
+        yield from _crowd_of_pulls(intel, known)
+
+
+def _page_times(intel, quick):
+    """In milliseconds. A write comes before each round, so that no cache hides a slow query."""
+    intel.settle()
+    paths = STATISTICS + LISTS
+    _, *seconds = alternate(
+        partial(intel.report, addresses(0, 1), counted_as="updated"),
+        *(lambda path=path: intel.client.get(path).seconds for path in paths),
+        rounds=9 if quick else 51,
+    )
+    return {path: taken * 1000 for path, taken in zip(paths, seconds, strict=True)}
+
+
+def _lookups(intel, folder, known, quick):
+    with empty_route() as empty:
+        rates = alternate(
+            lambda: look_up(folder, known, 64, quick, intel, LOOKUP).rate,
+            lambda: wrk(empty, connections=64, seconds=1 if quick else 3).rate,
+            rounds=1 if quick else 3,
+        )
+    work = f"Lookup, {len(known):,} indicators, 64 connections"
+    return at_least(work, *rates, 0.33, unit="/s", against="empty route")
+
+
+def _crowd_of_pulls(intel, known):
+    """The list is not built yet, and goes out unpacked, which is the larger form."""
+    reset_peak(intel.worker)
+    stall = longest_stall(intel.client.url, partial(_pull_together, intel, known))
+    work = f"{PULLS} simultaneous pulls of a blocklist of {len(known):,}"
+    yield under(f"Peak memory during {work}", memory(intel.worker).peak, 300, unit="MB")
+    yield under(f"Longest stall during {work}", stall, LIMIT_MS, unit="ms")
+
+
+def _pull_together(intel, known):
+    with ExitStack() as stack:
+        connections = [stack.enter_context(closing(intel.client.connect())) for _ in range(PULLS)]
+        for connection in connections:
+            connection.request("GET", BLOCKLIST, headers=intel.client.headers)
+        # No body is read until every answer has begun, so the worker holds them all at once.
+        responses = [connection.getresponse() for connection in connections]
+        statuses = {response.status for response in responses}
+        check(statuses == {200}, f"simultaneous pulls were answered {statuses}")
+        first = Answer(responses[0].headers, responses[0].read(), 0)
+        check(all(len(r.read()) == len(first.body) for r in responses[1:]), "the pulls differ")
+    check(intel.entries(first) == set(known), "the blocklist is not the addresses imported")

@@ -1,0 +1,25 @@
+"""Both products side by side, with the same addresses in them."""
+
+from contextlib import contextmanager
+
+from tests.bench.crowdsec import running_crowdsec
+from tests.bench.intel import running_intel
+from tests.bench.report import check
+
+
+def usual_size(quick: bool) -> int:
+    return 5_000 if quick else 100_000
+
+
+@contextmanager
+def both_holding(values, folder):
+    with running_intel(folder) as intel, running_crowdsec(folder) as crowdsec:
+        for product in (intel, crowdsec):
+            product.load(values)
+            check_stored(product, len(values))
+        yield intel, crowdsec
+
+
+def check_stored(product, expected: int) -> None:
+    stored = product.stored()
+    check(stored == expected, f"{product.name} holds {stored} addresses, not {expected}")
