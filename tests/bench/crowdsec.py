@@ -16,10 +16,10 @@ _AGENT = {"User-Agent": "bench/1.0"}
 
 
 @contextmanager
-def running_crowdsec(folder):
+def running_crowdsec(folder, *, writers_overlap=False):
     home, secret = folder / "crowdsec", secrets.token_hex(16)
     with reserved_ports() as port:
-        config = configure(home, port)
+        config = configure(home, port, writers_overlap=writers_overlap)
         _cscli(config, "machines", "add", "bench", "--password", secret)
         _cscli(config, "bouncers", "add", "bench", "--key", secret)
         command = [program("crowdsec"), "-c", config, "-no-cs", "-no-capi"]
@@ -37,9 +37,9 @@ class CrowdSec:
         self._watcher = Client(url, _AGENT | {"Authorization": f"Bearer {token}"})
         self._database = database
 
-    def load(self, values, connections=1) -> float:
+    def load(self, values) -> float:
         """Decisions a second in its best case: each request is one alert of 100 decisions."""
-        return self._send([[_alert(batch)] for batch in batches(values)], len(values), connections)
+        return self._send([[_alert(batch)] for batch in batches(values)], len(values), 1)
 
     def report(self, values, connections=1) -> float:
         """Decisions a second when each has its own alert, as each threat is its own report."""

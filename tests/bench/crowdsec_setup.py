@@ -29,10 +29,12 @@ def version() -> str | None:
     return (said.stdout + said.stderr).partition("version: ")[2].split()[0]
 
 
-def configure(folder: Path, port: int) -> Path:
+def configure(folder: Path, port: int, *, writers_overlap: bool) -> Path:
     """It has no access log, no metrics and no Central API.
 
-    SQLite in WAL mode is its fastest store, and does not wait for the disk at each commit.
+    SQLite in WAL mode is its fastest store, and does not wait for the disk at each commit. Writes
+    that overlap fail with "database is locked" unless they queue for one connection, which would
+    slow its reads, so it has its usual pool wherever they do not.
     """
     config = {
         "common": {"log_media": "stdout", "log_level": "error", "working_dir": folder},
@@ -47,6 +49,7 @@ def configure(folder: Path, port: int) -> Path:
             "type": "sqlite",
             "db_path": folder / "crowdsec.db",
             "use_wal": True,
+            "max_open_conns": 1 if writers_overlap else 100,
             "log_level": "error",
             "flush": {"max_items": 10_000_000, "max_age": "7d"},
         },

@@ -21,7 +21,11 @@ def run(folder, quick):
     size = usual_size(quick)
     seconds, rounds = (1, 1) if quick else (3, 3)
     work = f"Blocklist of {size:,}"
-    with both_holding(addresses(0, size), folder) as products, empty_route() as empty:
+    # CrowdSec records each pull, which is a second writer.
+    with (
+        both_holding(addresses(0, size), folder, writers_overlap=True) as products,
+        empty_route() as empty,
+    ):
         for state, measure, factor in (
             ("unchanged", _unchanged, 200),
             ("just after a change", _after_a_change, 5),

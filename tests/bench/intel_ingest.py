@@ -12,23 +12,27 @@ CONNECTIONS = 4
 def run(folder, quick):
     size, rounds = usual_size(quick), 1 if quick else 3
     # Each gets about as much as it can take in a few seconds.
-    for_us, for_them, for_copy = (4_000, 800, 20_000) if quick else (40_000, 6_000, 200_000)
-    with both_holding(addresses(0, size), folder) as (intel, crowdsec):
+    for_us, for_them, for_copy = (4_000, 400, 20_000) if quick else (40_000, 4_000, 200_000)
+    with both_holding(addresses(0, size), folder, writers_overlap=True) as (intel, crowdsec):
 
         def report(first, counted_as):
             rate = intel.report(addresses(first, for_us), CONNECTIONS, counted_as)
             intel.settle()
             return rate
 
+        def alerts(connections):
+            return crowdsec.report(addresses(crowdsec.stored(), for_them), connections)
+
         new, repeats, peer, copy = alternate(
             lambda: report(intel.stored(), "new"),
             lambda: report(intel.stored() - for_us, "updated"),
-            lambda: crowdsec.report(addresses(crowdsec.stored(), for_them), CONNECTIONS),
+            # SQLite has one writer, so CrowdSec may do better with one client. It gets the better.
+            lambda: max(alerts(CONNECTIONS), alerts(1)),
             lambda: copy_rate(database_url(intel.stack), for_copy, connections=CONNECTIONS),
             rounds=rounds,
         )
         check_stored(intel, size + rounds * for_us)
-        check_stored(crowdsec, size + rounds * for_them)
+        check_stored(crowdsec, size + rounds * 2 * for_them)
     work = f"Threats in batches of 100, {CONNECTIONS} connections"
     yield at_least(f"{work}: new", new, peer, 5, unit="/s", against="CrowdSec, 100 alerts")
     yield at_least(f"{work}: new", new, copy, 0.2, unit="/s", against="COPY")

@@ -16,6 +16,7 @@ from tests.bench.report import at_least, at_most, check, under
 from tests.bench.runs import alternate, memory, reset_peak
 
 PULLS = 100
+TAXII = "/taxii2/vedette/collections/"
 STATISTICS = (
     "/api/stats",
     "/api/campaigns/stats",
@@ -46,7 +47,8 @@ def run(folder, quick):
         intel.load(known[step:])
         check_stored(intel, len(known))
         after = _page_times(intel, quick)
-        for kind, paths in (("statistics route", STATISTICS), ("first page", LISTS)):
+        lists = after.keys() - STATISTICS
+        for kind, paths in (("statistics route", STATISTICS), ("first page", lists)):
             path = max(paths, key=lambda path: after[path] / before[path])
             work = f"Intel's worst {kind} at {len(known):,} indicators: `{path}`"
             yield at_most(work, after[path], before[path], 2, unit="ms", against=f"at {step:,}")
@@ -57,11 +59,12 @@ def run(folder, quick):
 def _page_times(intel, quick):
     """In milliseconds. A write comes before each round, so that no cache hides a slow query."""
     intel.settle()
-    paths = STATISTICS + LISTS
+    [first, *_] = intel.client.get(TAXII).json()["collections"]
+    paths = [*STATISTICS, *LISTS, *(f"{TAXII}{first['id']}/{p}/" for p in ("objects", "manifest"))]
     _, *seconds = alternate(
         partial(intel.report, addresses(0, 1), counted_as="updated"),
         *(lambda path=path: intel.client.get(path).seconds for path in paths),
-        rounds=9 if quick else 51,
+        rounds=9 if quick else 31,
     )
     return {path: taken * 1000 for path, taken in zip(paths, seconds, strict=True)}
 

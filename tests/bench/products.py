@@ -12,9 +12,13 @@ def usual_size(quick: bool) -> int:
 
 
 @contextmanager
-def both_holding(values, folder):
-    with running_intel(folder) as intel, running_crowdsec(folder) as crowdsec:
-        for product in (intel, crowdsec):
+def both_holding(values, folder, *, writers_overlap=False):
+    with (
+        running_intel(folder) as intel,
+        running_crowdsec(folder, writers_overlap=writers_overlap) as crowdsec,
+    ):
+        # CrowdSec first, to finish before its housekeeping, which writes once a minute.
+        for product in (crowdsec, intel):
             product.load(values)
             check_stored(product, len(values))
         yield intel, crowdsec
