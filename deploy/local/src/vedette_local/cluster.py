@@ -42,7 +42,9 @@ class Cluster:
             "port": server.port,
             "unix_socket_directories": "",
             "max_connections": 300,
-            "shared_buffers": "256MB",
+            "shared_buffers": "512MB",
+            # After each checkpoint every index page is logged whole again, which slows an import.
+            "max_wal_size": "2GB",
             "fsync": "on" if durable else "off",
         }
         options = [f"--{name}={value}" for name, value in settings.items()]

@@ -49,7 +49,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     db, places, folder = runtime.db, Places(settings), Folder(runtime.db)
     guard = Guard(db, Builtin([part for part in PARTS if part not in settings.unprotect]))
     ledger, overrides = Ledger(guard, places, settings), Overrides(guard, places)
-    importer = Importer(db, guard, settings)
+    importer = Importer(db, guard, ledger, settings)
     runtime.gate = IntelGate(settings, db.clock)
     runtime.provide(ledger, importer, overrides, folder, Lookups(db, guard))
     runtime.provide(Blocklists(db, guard, settings), Bundles(db, "bundle_entries", settings))

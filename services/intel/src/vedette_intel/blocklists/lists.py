@@ -72,7 +72,7 @@ class Blocklists:
         serial = await store.serial(db, variant.revision, changed_at) if is_zone else 0
 
         def render() -> Built:
-            chosen, form = variant.choose(entries.lines), FORMATS[variant.format]
+            chosen, form = variant.choose(entries.lines or ""), FORMATS[variant.format]
             written = form.write(
                 Listing(
                     selection.type, chosen, protection, variant.comments, changed_at, now, serial

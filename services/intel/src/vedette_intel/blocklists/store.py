@@ -56,7 +56,7 @@ async def listed(db: Queries, selection: Selection, *, detailed: bool = False) -
         Entries,
         rf"""SELECT string_agg(line, E'\n') AS lines FROM (
                 SELECT {line} AS line FROM indicators WHERE {where}
-                ORDER BY pinned DESC, vouched DESC, id) entries""",
+                ORDER BY pinned DESC, vouched DESC, number) entries""",
         **where.params,
     )
 
@@ -72,10 +72,10 @@ async def scoring(
         Entries,
         rf"""SELECT max(leaves) FILTER (WHERE leaves <= %(now)s) AS faded,
                 min(leaves) FILTER (WHERE leaves > %(now)s) AS fades,
-                string_agg(line, E'\n' ORDER BY pinned DESC, strength DESC NULLS LAST, id)
+                string_agg(line, E'\n' ORDER BY pinned DESC, strength DESC NULLS LAST, number)
                     FILTER (WHERE leaves > %(now)s) AS lines
             FROM (
-                SELECT id, pinned, {line} AS line,
+                SELECT number, pinned, {line} AS line,
                     greatest(vouched, least(coalesce(community, '-Infinity'),
                                             %(now)s / %(half_life)s)) AS strength,
                     CASE WHEN pinned THEN 'Infinity' ELSE least(

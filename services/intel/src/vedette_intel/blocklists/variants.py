@@ -14,7 +14,7 @@ from vedette_intel.blocklists.formats import (
     rpz,
     spreadsheet,
 )
-from vedette_intel.blocklists.formats.listing import Listing, Written
+from vedette_intel.blocklists.formats.listing import Listing, Written, split
 from vedette_intel.blocklists.revisions import any_score, listed_entries
 from vedette_intel.blocklists.store import Selection
 from vedette_intel.indicators import reputation
@@ -63,11 +63,14 @@ class Variant(msgspec.Struct, frozen=True):
         within_default = self.selection.threshold <= reputation.LISTED
         return (listed_entries if within_default else any_score)(self.selection.type)
 
-    def choose(self, lines: str | None) -> list[str]:
+    def choose(self, text: str) -> str:
         """The entries to serve. The limit comes last, so what is left out takes no place."""
-        entries = lines.split("\n") if lines else []
+        can_hold = FORMATS[self.format].can_hold
+        if self.scheme and not can_hold and not self.limit:
+            return text
+        entries = split(text)
         if not self.scheme:
             entries = plain.without_schemes(entries)
-        if can_hold := FORMATS[self.format].can_hold:
+        if can_hold:
             entries = [each for each in entries if can_hold(each)]
-        return entries[: self.limit]
+        return "\n".join(entries[: self.limit])

@@ -2,7 +2,8 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator
+from collections import deque
+from collections.abc import AsyncIterator, Callable
 
 from vedette_intel.imports.distinct import Distinct
 from vedette_intel.imports.entry import Entry
@@ -11,22 +12,26 @@ from vedette_intel.indicators import reputation
 from vedette_intel.indicators import store as indicators
 from vedette_intel.protection.guard import Guard
 from vedette_intel.reports import metadata
+from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Report, Reporter
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.db.pool import Database
+from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.freeform import ObjectLimit
 from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import Timestamp, not_after
 
-_CHUNK = 500
+_CHUNK = 250
+_IN_FLIGHT = 3
 _AT_ONCE = 2
 
 
 class Importer:
-    def __init__(self, db: Database, guard: Guard, settings: IntelSettings) -> None:
+    def __init__(self, db: Database, guard: Guard, ledger: Ledger, settings: IntelSettings) -> None:
         self._db = db
         self._guard = guard
+        self._ledger = ledger
         self._limit = ObjectLimit.of(settings, trusted=True)
         # Hold this from the survey to the last chunk: it bounds the memory and the threads.
         self.turn = asyncio.Semaphore(_AT_ONCE)
@@ -40,6 +45,29 @@ class Importer:
         entries, now = upload.entries(), self._db.clock.now()
         while chunk := await asyncio.to_thread(lambda: list(itertools.islice(entries, _CHUNK))):
             yield [self._report(entry, options, reporter, now) for entry in chunk]
+
+    async def store(
+        self, chunks: AsyncIterator[list[Report]], audit: Callable[[Transaction], None]
+    ) -> int:
+        """Returns how many were new. One chunk is merged while PostgreSQL writes the one before."""
+
+        async def commit(reports: list[Report], is_first: bool) -> int:
+            async with self._db.transaction() as tx:
+                if is_first:
+                    audit(tx)
+                return (await self._ledger.record(tx, reports)).new
+
+        # Alone, so that nothing is stored without the audit entry.
+        new = await commit(await anext(chunks), is_first=True)
+        running: deque[asyncio.Task[int]] = deque()
+        try:
+            async for reports in chunks:
+                running.append(asyncio.create_task(commit(reports, is_first=False)))
+                if len(running) == _IN_FLIGHT:
+                    new += await running.popleft()
+        finally:
+            new += sum(await asyncio.gather(*running))
+        return new
 
     async def count_new(self, chunks: AsyncIterator[list[Report]]) -> int:
         new = Distinct()

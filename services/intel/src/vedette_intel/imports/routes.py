@@ -1,6 +1,7 @@
+from functools import partial
+
 from vedette_intel.imports.importing import Importer
 from vedette_intel.imports.upload import receive
-from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Reporter
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.web.call import Call
@@ -16,7 +17,7 @@ class ImportQuery(ImportOptions):
 
 @routes.post("/api/import", allow="reporter", rate="write", status=201, consumes="*/*")
 async def import_file(
-    call: Call, query: ImportQuery, importer: Importer, ledger: Ledger, settings: IntelSettings
+    call: Call, query: ImportQuery, importer: Importer, settings: IntelSettings
 ) -> ImportResult:
     """Import a file, sent as the body. Importing it again renews its evidence.
 
@@ -31,12 +32,8 @@ async def import_file(
             result.new = await importer.count_new(chunks)
             result.warnings.append("This was a dry run: nothing was stored.")
         else:
-            note: str | None = f"{result.received} indicators from {query.source}"
-            async for reports in chunks:
-                async with call.db.transaction() as tx:
-                    result.new += (await ledger.record(tx, reports)).new
-                    if note:
-                        call.audit(tx, "create", "import", note)
-                note = None
+            note = f"{result.received} indicators from {query.source}"
+            audit = partial(call.audit, action="create", resource="import", details=note)
+            result.new = await importer.store(chunks, audit)
     result.updated = result.received - result.new
     return result

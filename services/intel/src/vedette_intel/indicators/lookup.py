@@ -85,15 +85,7 @@ class Lookups:
         return answer
 
     async def _fetch(self, batch: list[Indicator]) -> list[Known]:
-        chains = [
-            [
-                *map(
-                    indicator_id,
-                    [each.value, *(parents(each.value) if each.type == "domain" else ())],
-                )
-            ]
-            for each in batch
-        ]
+        chains = [_own_and_parent_ids(each) for each in batch]
         addresses = {each.value for each in batch if each.type == "ip"}
         by_id: dict[str, store.Found] = {}
         ranges: defaultdict[str, list[store.Found]] = defaultdict(list)
@@ -107,3 +99,8 @@ class Lookups:
             Known(by_id.get(own), [by_id[p] for p in above if p in by_id] + ranges[each.value])
             for each, (own, *above) in zip(batch, chains, strict=True)
         ]
+
+
+def _own_and_parent_ids(indicator: Indicator) -> list[str]:
+    above = parents(indicator.value) if indicator.type == "domain" else []
+    return [indicator_id(value) for value in (indicator.value, *above)]

@@ -6,7 +6,7 @@ import msgspec
 
 from vedette_intel.indicators import reputation
 from vedette_intel.indicators.record import Evidence, Record
-from vedette_runtime.db.queries import Queries, Where, Window, columns
+from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category, Status
 from vedette_schema.wire import Collection, Timestamp
@@ -40,7 +40,10 @@ class Filters(msgspec.Struct, kw_only=True):
 
 
 async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Found]:
-    """The indicators with these ids, and the listed ranges around these addresses."""
+    """The indicators with these ids, and the listed ranges around these addresses.
+
+    The lists go as JSON, since PostgreSQL plans afresh for each array whose length it can see.
+    """
     return await db.all(
         Found,
         f"""SELECT {RECORD}, NULL AS covers,
@@ -49,12 +52,13 @@ async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Found]
                 (SELECT json_agg(related) FROM (
                     SELECT value, type, relation FROM relations WHERE indicator_id = indicators.id
                     ORDER BY relation, other_id LIMIT {_MAX_RELATED}) related) AS related
-            FROM indicators WHERE id = ANY(%(ids)s::text[])
+            FROM indicators WHERE id = ANY(ARRAY(SELECT json_array_elements_text(%(ids)s)))
             UNION ALL
-            SELECT {RECORD}, address, NULL, NULL FROM unnest(%(addresses)s::text[]) address
+            SELECT {RECORD}, address, NULL, NULL
+            FROM json_array_elements_text(%(addresses)s) AS asked (address)
             JOIN indicators ON net >> address::inet AND listed""",
-        ids=ids,
-        addresses=addresses,
+        ids=records(ids),
+        addresses=records(addresses),
     )
 
 

@@ -26,7 +26,8 @@ CREATE TABLE indicators (
 );
 CREATE INDEX ON indicators (number);
 CREATE INDEX ON indicators (review_at) WHERE review_at IS NOT NULL;
-CREATE INDEX indicators_in_list_order ON indicators (type, pinned DESC, vouched DESC) WHERE listed;
+CREATE INDEX indicators_in_list_order ON indicators (type, pinned DESC, vouched DESC, number)
+    WHERE listed;
 CREATE INDEX ON indicators USING gist (net inet_ops) WHERE net IS NOT NULL;
 
 CREATE TABLE evidence (

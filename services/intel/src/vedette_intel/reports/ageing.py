@@ -25,6 +25,6 @@ async def forget_hearsay(tx: Transaction, idle: timedelta) -> bool:
     """Delete what only the community reported, and nobody has since. The charts keep it."""
     deleted = await store.delete_hearsay(tx, tx.now - idle, _AT_ONCE)
     for record in deleted:
-        tally.count_totals(tx, record, -1)
+        tally.forget(tx, record)
         tx.touch(any_score(record.type))
     return len(deleted) == _AT_ONCE

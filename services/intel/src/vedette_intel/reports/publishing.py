@@ -16,14 +16,11 @@ def publish(tx: Transaction, changes: list[Change]) -> None:
     if updated := [change.after for change in changes if change.before]:
         store.update(tx, updated)
     tally.count(tx, changes)
-    logged = []
-    for change in changes:
-        before, after = change.before, change.after
-        tx.touch(any_score(after.type))
-        if after.listed or (before and before.listed):
-            tx.touch(listed_entries(after.type))
-        if after.in_feed or (before and before.in_feed):
-            logged.append(_entry(change))
+    for kind in {each.after.type for each in changes}:
+        tx.touch(any_score(kind))
+    for kind in {c.after.type for c in changes if c.after.listed or (c.before and c.before.listed)}:
+        tx.touch(listed_entries(kind))
+    logged = [_entry(c) for c in changes if c.after.in_feed or (c.before and c.before.in_feed)]
     for chunk in chunks(logged):
         tx.emit(IndicatorsChanged(chunk))
 

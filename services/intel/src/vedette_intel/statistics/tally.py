@@ -1,6 +1,9 @@
 """Keeps the totals and rollups in step with each change, in its transaction."""
 
 from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
 
 from vedette_intel.indicators.record import Record
 from vedette_intel.reports import metadata
@@ -16,55 +19,85 @@ def hour(at: Timestamp) -> int:
     return int(at.timestamp() // 3600)
 
 
+class _Standing(msgspec.Struct, frozen=True, gc=False):
+    """All that the statistics tell apart in an indicator."""
+
+    type: str
+    status: str
+    listed: bool
+    born: int
+    categories: frozenset[str]
+
+    @classmethod
+    def of(cls, record: Record) -> "_Standing":
+        born = hour(record.first_seen)
+        return cls(record.type, record.status, record.listed, born, frozenset(record.categories))
+
+    def count(self, tx: Transaction, change: int) -> None:
+        tx.count("type", self.type, change)
+        tx.count("status", self.status, change)
+        tx.count("listed", self.type, change * self.listed)
+        for category in self.categories:
+            tx.count("category", category, change)
+
+    def cells(self) -> Iterator[Cell]:
+        yield "all", self.born, self.type, ""
+        yield from (("category", self.born, self.type, each) for each in self.categories)
+
+
+class _Sighting(msgspec.Struct, frozen=True, gc=False):
+    """All that they tell apart in a sighting."""
+
+    source: str
+    hour: int
+    type: str
+    category: str | None
+    country: str | None
+    techniques: tuple[str, ...]
+
+    @classmethod
+    def of(cls, report: Report, record: Record) -> "_Sighting":
+        """What the report does not say, or may not, the indicator says."""
+        heard = report.reporter.trust != "community" or not record.in_feed
+        said = heard and metadata.techniques(report.metadata)
+        return cls(
+            report.source,
+            hour(report.at),
+            record.type,
+            (report.category if heard else None) or record.category,
+            metadata.country(record.metadata),
+            tuple(said or metadata.techniques(record.metadata)),
+        )
+
+    def cells(self) -> Iterator[Cell]:
+        yield "all", self.hour, self.type, ""
+        if self.category:
+            yield "category", self.hour, self.type, self.category
+        if self.country:
+            yield "country", self.hour, self.type, self.country
+        yield from (("technique", self.hour, self.type, each) for each in self.techniques)
+
+
 def count(tx: Transaction, changes: list[Change]) -> None:
+    """Most of a batch is alike, so it is grouped before it is spread over the cells."""
+    standings = Counter(_Standing.of(each.after) for each in changes)
+    standings.subtract(Counter(_Standing.of(each.before) for each in changes if each.before))
+    sightings = Counter(_Sighting.of(r, each.after) for each in changes for r in each.sighted)
     created: Counter[Cell] = Counter()
     sighted: Counter[Cell] = Counter()
-    for change in changes:
-        before, after = change.before, change.after
-        if before is None or _footprint(before) != _footprint(after):
-            _place(tx, created, after, 1)
-            if before:
-                _place(tx, created, before, -1)
-        for report in change.sighted:
-            tx.count("sightings", "")
-            tx.count("source", report.source)
-            for cell in _cells(report, after):
-                sighted[cell] += 1
+    for standing, number in standings.items():
+        standing.count(tx, number)
+        for cell in standing.cells():
+            created[cell] += number
+    for sighting, number in sightings.items():
+        tx.count("sightings", "", number)
+        tx.count("source", sighting.source, number)
+        for cell in sighting.cells():
+            sighted[cell] += number
     if cells := sorted(cell for cell in {*created, *sighted} if created[cell] or sighted[cell]):
         store.add(tx, [(*cell, created[cell], sighted[cell]) for cell in cells])
 
 
-def _footprint(record: Record) -> object:
-    return record.status, record.listed, record.first_seen, record.categories.keys()
-
-
-def count_totals(tx: Transaction, record: Record, sign: int) -> None:
-    tx.count("type", record.type, sign)
-    tx.count("status", record.status, sign)
-    tx.count("listed", record.type, sign * record.listed)
-    for category in record.categories:
-        tx.count("category", category, sign)
-
-
-def _place(tx: Transaction, created: Counter[Cell], record: Record, sign: int) -> None:
-    count_totals(tx, record, sign)
-    born = hour(record.first_seen)
-    created["all", born, record.type, ""] += sign
-    for category in record.categories:
-        created["category", born, record.type, category] += sign
-
-
-def _cells(report: Report, record: Record) -> list[Cell]:
-    """Where a sighting counts. What the report does not say, or may not, the indicator says."""
-    at, kind = hour(report.at), record.type
-    heard = report.reporter.trust != "community" or not record.in_feed
-    cells: list[Cell] = [("all", at, kind, "")]
-    if category := (heard and report.category) or record.category:
-        cells.append(("category", at, kind, category))
-    if country := metadata.country(record.metadata):
-        cells.append(("country", at, kind, country))
-    said = heard and metadata.techniques(report.metadata)
-    cells += [
-        ("technique", at, kind, each) for each in said or metadata.techniques(record.metadata)
-    ]
-    return cells
+def forget(tx: Transaction, record: Record) -> None:
+    """Take a deleted indicator out of the totals. The charts keep it."""
+    _Standing.of(record).count(tx, -1)

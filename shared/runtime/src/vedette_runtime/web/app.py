@@ -1,7 +1,6 @@
 """The app factory."""
 
 import re
-from collections.abc import Awaitable, Callable
 from functools import cache
 from http import HTTPStatus
 from typing import Any
@@ -11,7 +10,7 @@ from litestar.config.cors import CORSConfig
 from litestar.datastructures import MutableScopeHeaders
 from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
-from litestar.types import ASGIApp, Message, Scope
+from litestar.types import Message, Scope
 
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
@@ -56,16 +55,19 @@ async def _restore_vary(message: Message, scope: Scope) -> None:
 
 
 def _handler(runtime: Runtime, route: Route) -> HTTPRouteHandler:
-    answer: Callable[[Any, Any], Awaitable[Reply]] = Endpoint(runtime, route).answer
+    """The endpoint answers as middleware, since Litestar's own request handling would be waste.
 
-    async def handle(request: Request[Any, Any, Any]) -> ASGIApp:
-        return await answer(request.scope, request.receive)
+    Litestar's plain ASGI handlers cannot take path parameters.
+    """
+    endpoint: Any = Endpoint(runtime, route)
+
+    async def unreached() -> None: ...
 
     return HTTPRouteHandler(
         re.sub(r"\{(\w+)\}", r"{\1:str}", route.path),
         http_method=["GET", "HEAD"] if route.method == "GET" else route.method,
-        status_code=route.status,
-    )(handle)
+        middleware=[lambda app: endpoint],
+    )(unreached)
 
 
 def _schema_route(service: Service[Any]) -> Routes:

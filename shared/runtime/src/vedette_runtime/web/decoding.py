@@ -36,7 +36,18 @@ def decode_body(raw: bytes, kind: type[T]) -> T:
 
 
 def decode_query(raw: bytes, kind: type[T]) -> T:
-    lists = _list_fields(kind)  # type: ignore[arg-type]
+    decoded: T = _decode_query(raw, kind) if raw else _defaults(kind)  # type: ignore[arg-type]
+    return decoded
+
+
+@cache
+def _defaults(kind: type) -> Any:
+    """Handlers only read their query, so one object serves every request that has none."""
+    return _decode_query(b"", kind)
+
+
+def _decode_query(raw: bytes, kind: type) -> Any:
+    lists = _list_fields(kind)
     values: dict[str, Any] = {}
     for name, value in parse_qsl(raw.decode(errors="replace")):
         if name in lists:

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import re
 from email.utils import formatdate, mktime_tz, parsedate_tz
+from functools import lru_cache, partial
 
 import msgspec
 
@@ -11,6 +12,7 @@ from vedette_runtime.web.replies import Reply
 
 _TAKES_GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|\Z))", re.IGNORECASE)
 _OVERHEAD_BYTES = 2048
+_http_date = lru_cache(maxsize=64)(partial(formatdate, usegmt=True))
 
 
 class Document(msgspec.Struct):
@@ -37,7 +39,7 @@ class Document(msgspec.Struct):
             "vary": "Accept-Encoding",
         }
         if self.modified is not None:
-            headers["last-modified"] = formatdate(self.modified, usegmt=True)
+            headers["last-modified"] = _http_date(self.modified)
         if self._is_held(asked):
             return Reply(b"", self.media_type, 304, headers)
         if _TAKES_GZIP.search(asked.get("accept-encoding", "")):

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import structlog
-from litestar.types import HTTPScope, Receive
+from litestar.types import HTTPScope, Receive, Send
 
 from vedette_runtime import logs
 from vedette_runtime.errors import ApiError, Invalid, NotFound
@@ -44,7 +44,10 @@ class Endpoint:
         self._ids = (f"{prefix}-{number:x}" for number in itertools.count())
         self._logs_all = runtime.settings.log_level == "debug"
 
-    async def answer(self, scope: HTTPScope, receive: Receive) -> Reply:
+    async def __call__(self, scope: HTTPScope, receive: Receive, send: Send) -> None:
+        await (await self._answer(scope, receive))(scope, receive, send)
+
+    async def _answer(self, scope: HTTPScope, receive: Receive) -> Reply:
         started, request_id = time.perf_counter(), next(self._ids)
         logs.request_id.set(request_id)
         route, remaining = self._route, None

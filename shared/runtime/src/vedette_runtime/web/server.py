@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import socket
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -75,6 +76,8 @@ def _worker_app(service: Service[Any], settings: Settings, master: int) -> Lites
         # Start-up's objects never die, and scanning them again is what makes slow requests.
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
+        # While a thread parses a file, the loop waits this long for the GIL after each system call.
+        sys.setswitchinterval(0.0005)
 
     runtime.repeat("watch the master", end_with_the_master, 1)
     app = create_app(service, runtime)

@@ -4,7 +4,7 @@ from vedette_intel.blocklists.formats.listing import Listing, Written
 
 
 def write(listing: Listing) -> Written:
-    return Written(listing.header("#"), listing.entries)
+    return Written(listing.header("#"), [listing.text] if listing.text else [])
 
 
 def without_schemes(urls: list[str]) -> list[str]:
