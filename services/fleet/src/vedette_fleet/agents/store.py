@@ -2,6 +2,7 @@
 
 import msgspec
 
+from vedette_fleet.approvals.store import RECENT_VERDICTS
 from vedette_fleet.policies.store import PENDING
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
 from vedette_runtime.db.transaction import Transaction
@@ -12,21 +13,22 @@ from vedette_schema.wire import Collection, Timestamp, encode
 AGENT = columns(Agent)
 _NEWEST_FIRST = "registered_at DESC, id DESC"
 _SLICE = 500  # more than any page holds, so only the unpaged list takes several
+_AWAY = "(status <> 'online' OR last_heartbeat IS NULL)"
 _LAST_SEEN = "coalesce(last_heartbeat, registered_at)"
 
 
-class Beat(msgspec.Struct, gc=False):
+class Beat(msgspec.Struct, omit_defaults=True, gc=False):
     id: str
-    within: str | None  # the organisation that the caller is confined to
-    connects_from: str | None
-    uptime: float | None
-    cpu: float | None
-    memory: float | None
-    version: str | None
-    policy_version: str | None
-    policy_error: str | None
-    bundle_version: str | None
-    bundle_at: Timestamp | None
+    within: str | None = None  # the organisation that the caller is confined to
+    connects_from: str | None = None
+    uptime: float | None = None
+    cpu: float | None = None
+    memory: float | None = None
+    version: str | None = None
+    policy_version: str | None = None
+    policy_error: str | None = None
+    bundle_version: str | None = None
+    bundle_at: Timestamp | None = None
 
 
 class Beaten(msgspec.Struct, gc=False):
@@ -36,6 +38,7 @@ class Beaten(msgspec.Struct, gc=False):
     ip: str
     returned: bool
     pending: int
+    verdicts: msgspec.Raw | None
     bundle_at: Timestamp
 
 
@@ -85,17 +88,21 @@ async def key_salt(db: Queries, agent_id: str) -> bytes | None:
     return salt
 
 
-async def beat(tx: Transaction, beats: list[Beat]) -> list[Beaten]:
-    """Rows are locked in the order of their ids, so that workers cannot deadlock."""
-    return await tx.all(
+async def beat(db: Queries, beats: list[Beat], now: Timestamp, *, returns: bool) -> list[Beaten]:
+    """Without `returns`, an agent that this would bring online is passed over.
+
+    Rows are locked in the order of their ids, so that workers cannot deadlock.
+    """
+    return await db.all(
         Beaten,
         f"""WITH beat AS (
-               SELECT given.*, status <> 'online' OR last_heartbeat IS NULL AS returned
+               SELECT given.*, {_AWAY} AS returned
                FROM json_to_recordset(%(beats)s) AS given (id text, within text,
                    connects_from text, uptime float8, cpu float8, memory float8, version text,
                    policy_version text, policy_error text, bundle_version text,
                    bundle_at timestamptz)
                JOIN agents ON agents.id = given.id AND org_id = coalesce(within, org_id)
+               WHERE %(returns)s OR NOT {_AWAY}
                ORDER BY agents.id FOR NO KEY UPDATE OF agents)
            UPDATE agents SET status = 'online', last_heartbeat = %(now)s, key_salt = NULL,
                connects_from = coalesce(beat.connects_from, agents.connects_from),
@@ -111,10 +118,12 @@ async def beat(tx: Transaction, beats: list[Beat]) -> list[Beaten]:
                    THEN agents.policy_error ELSE nullif(left(beat.policy_error, 1000), '') END
            FROM beat WHERE agents.id = beat.id
            RETURNING agents.id, org_id, hostname, ip, returned, {PENDING} AS pending,
+               {RECENT_VERDICTS} AS verdicts,
                greatest((SELECT at FROM bundle),
                    (SELECT at FROM org_bundles WHERE org_id = agents.org_id)) AS bundle_at""",
         beats=records(beats),
-        now=tx.now,
+        now=now,
+        returns=returns,
     )
 
 

@@ -1,6 +1,5 @@
 """The life of an approval: it is asked for, then decided once or left to expire."""
 
-from collections import defaultdict
 from datetime import timedelta
 
 from vedette_fleet.approvals import store
@@ -17,7 +16,6 @@ from vedette_schema.approvals import (
     ApprovalRequested,
     Decision,
     Outcome,
-    Verdict,
 )
 from vedette_schema.fleet import Agent
 from vedette_schema.wire import narrow
@@ -76,14 +74,6 @@ async def expire(tx: Transaction) -> bool:
     for approval in expired:
         _announce(tx, approval)
     return len(expired) == _AT_ONCE
-
-
-async def recent_verdicts(tx: Transaction, agent_ids: list[str]) -> dict[str, list[Verdict]]:
-    """Those of the last hour, by agent. They are repeated, as a heartbeat's answer can be lost."""
-    verdicts = defaultdict(list)
-    for row in await store.decided_since(tx, agent_ids, tx.now - _HOUR):
-        verdicts[row.agent_id].append(narrow(row, Verdict))
-    return verdicts
 
 
 def _announce(tx: Transaction, approval: Approval) -> None:

@@ -4,14 +4,15 @@ import msgspec
 
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.approvals import Approval, ApprovalStatus, Outcome, Verdict
+from vedette_schema.approvals import Approval, ApprovalStatus, Outcome
 from vedette_schema.wire import Collection, Timestamp
 
 _APPROVAL = columns(Approval)
-
-
-class AgentVerdict(Verdict):
-    agent_id: str
+# An agent's verdicts of the last hour. They are repeated, as a heartbeat's answer can be lost.
+RECENT_VERDICTS = """(
+    SELECT json_agg(json_build_object('id', id, 'status', status, 'decidedAt', decided_at)
+                    ORDER BY decided_at, id)
+    FROM approvals WHERE agent_id = agents.id AND decided_at > %(now)s - interval '1 hour')"""
 
 
 async def insert(tx: Transaction, approval: Approval) -> None:
@@ -81,14 +82,4 @@ async def expire(tx: Transaction, limit: int) -> list[Approval]:
             RETURNING {_APPROVAL}""",
         now=tx.now,
         limit=limit,
-    )
-
-
-async def decided_since(db: Queries, agent_ids: list[str], since: Timestamp) -> list[AgentVerdict]:
-    return await db.all(
-        AgentVerdict,
-        f"""SELECT {columns(AgentVerdict)} FROM approvals
-            WHERE agent_id = ANY(%(ids)s) AND decided_at > %(since)s ORDER BY decided_at, id""",
-        ids=agent_ids,
-        since=since,
     )

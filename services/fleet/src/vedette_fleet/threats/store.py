@@ -3,9 +3,8 @@
 from typing import Literal
 
 import msgspec
-from psycopg.types.json import Jsonb
 
-from vedette_runtime.db.queries import Queries, Where, Window, columns
+from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.retention import PIECE
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.fleet import Agent, ThreatEvent
@@ -67,11 +66,11 @@ async def insert(tx: Transaction, agent: Agent, rows: list[Row]) -> set[str]:
     sql = f"""INSERT INTO threats ({columns(Row)}, org_id, agent_id, hostname, received_at)
         SELECT id, type, severity, details, confidence, coalesce(timestamp, %(now)s), sigma_rule_id,
             event_id, attacker, indicators, %(org_id)s, %(agent_id)s, %(hostname)s, %(now)s
-        FROM jsonb_to_recordset(%(rows)s) AS given (id text, type text, severity text,
+        FROM json_to_recordset(%(rows)s) AS given (id text, type text, severity text,
             details jsonb, confidence float8, timestamp timestamptz, sigma_rule_id text,
             event_id text, attacker text, indicators text[])"""
     params = {
-        "rows": Jsonb(rows),
+        "rows": records(rows),
         "org_id": agent.org_id,
         "agent_id": agent.id,
         "hostname": agent.hostname,

@@ -10,6 +10,8 @@ from vedette_runtime.bundles import Span
 from vedette_runtime.db.queries import Queries
 from vedette_schema.feeds import AgentUpdate
 
+_SLICE = 10_000
+
 
 async def cuts_a_range(db: Queries, org_id: str) -> bool:
     """Pieces may coincide with other entries, which a delta's removals cannot allow for."""
@@ -32,8 +34,16 @@ async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
         update.iocs.ip_blocklist += sorted(added)
         update.removed_iocs.ip_blocklist += sorted(ended)
         update.iocs, removed = allowed.cut(update.iocs), allowed.cut(update.removed_iocs)
-        update.iocs.ip_blocklist = list(dict.fromkeys(update.iocs.ip_blocklist))
+        update.iocs.ip_blocklist = _without_repeats(update.iocs.ip_blocklist)
         removed.ip_blocklist = [each for each in removed.ip_blocklist if each not in blocked]
         update.removed_iocs, update.allowlist = removed, allowed.values
 
     return apply
+
+
+def _without_repeats(values: list[str]) -> list[str]:
+    """In slices: one call for a long list would keep the GIL from the event loop until its end."""
+    unique: dict[str, None] = {}
+    for start in range(0, len(values), _SLICE):
+        unique |= dict.fromkeys(values[start : start + _SLICE])
+    return list(unique)
