@@ -17,12 +17,14 @@ from tests.bench.sse_floor import bare_fan_out
 from tests.support.stack import running_stack
 
 _POLICIES = 7
+# These agents send no heartbeats, and must not turn stale in the middle of a measurement.
+_SETTINGS = {"MANAGER_HEARTBEAT_TIMEOUT_MS": "3600000"}
 
 
 def run(folder: Path, quick: bool) -> Iterator[Result]:
     count = 2000 if quick else 10_000
     allow_open_files(count + 1000)
-    with running_stack(folder) as stack:
+    with running_stack(folder, environment=_SETTINGS) as stack:
         keys = [agent.key for agent in uvloop.run(fleet_agents.enrol(stack, count))]
         worker, held = worker_pid(stack, "fleet"), []
 
@@ -52,7 +54,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
 
         wait_until_quiet(stack)
         before = memory(worker).rss
-        times = alternate(ours, floor)
+        times = alternate(ours, floor, rounds=1 if quick else 3)
     work = f"A policy reaches {count:,} streams"
     yield at_most(work, *times, 1.5, unit="ms", against="bare fan-out")
     # Of the first opening: later ones use memory that the worker already has.

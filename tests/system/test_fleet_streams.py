@@ -18,7 +18,8 @@ from tests.support.backends import descendants, eventually, is_free, reserved_po
 from tests.support.samples import enrol
 from tests.support.serving import many_open_files, serving
 from tests.support.world import new_world
-from vedette_runtime.web import replies, streaming
+from vedette_fleet.stream.waker import Waker
+from vedette_runtime.web import streaming
 
 pytestmark = pytest.mark.slow
 STREAM = "/api/events/stream"
@@ -128,7 +129,7 @@ def test_a_stalled_reader_is_cut_off_costs_bounded_memory_and_holds_nobody_up(de
 
 
 def test_a_stream_stuck_in_a_write_gives_up_its_place_with_no_further_events(monkeypatch):
-    monkeypatch.setattr(replies, "_STALL_SECONDS", 0.01)
+    monkeypatch.setattr(streaming, "_LOOK_SECONDS", 0.01)
     ended = []
 
     async def source():
@@ -144,6 +145,36 @@ def test_a_stream_stuck_in_a_write_gives_up_its_place_with_no_further_events(mon
     reply = streaming.Streamed(source(), "text/event-stream", lambda: ended.append(True))
     asyncio.run(asyncio.wait_for(reply({}, never, send), 30))
     assert ended == [True]
+
+
+def test_a_quiet_stream_is_not_taken_for_a_stalled_one(monkeypatch):
+    monkeypatch.setattr(streaming, "_LOOK_SECONDS", 0.001)
+    bodies = []
+
+    async def source():
+        yield b"first"
+        await asyncio.sleep(0.05)
+        yield b"second"
+
+    async def send(message):
+        bodies.append(message.get("body"))
+
+    reply = streaming.Streamed(source(), "text/event-stream", lambda: None)
+    asyncio.run(reply({}, asyncio.Future, send))
+    assert bodies == [None, b"first", b"second", b""]
+
+
+def test_other_work_gets_a_turn_while_thousands_of_readers_are_woken():
+    async def wake_all():
+        waker, sleepers = Waker(), [asyncio.Future() for _ in range(5000)]
+        for sleeper in sleepers:
+            waker.wake(sleeper)
+        sleepers.pop(1).cancel()  # its client has left
+        await sleepers[0]
+        assert not sleepers[-1].done()
+        await asyncio.wait_for(asyncio.gather(*sleepers), 30)
+
+    asyncio.run(wake_all())
 
 
 def test_sigterm_ends_a_thousand_streams_properly(deployment, tmp_path):

@@ -9,6 +9,7 @@ from nats.aio.msg import Msg
 
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.reader import Reader, frame
+from vedette_fleet.stream.waker import Waker
 from vedette_runtime.access.directory import Caller
 from vedette_runtime.errors import TooMany, Unauthorised, Unavailable
 from vedette_runtime.log import store as log
@@ -25,6 +26,7 @@ _RECHECKED_AT_ONCE = 200
 
 class Hub:
     def __init__(self, runtime: Runtime, settings: FleetSettings) -> None:
+        self.waker = Waker()
         self._db = runtime.db
         self._directory = runtime.directory
         self._settings = settings
@@ -101,17 +103,16 @@ class Hub:
 
     def _publish(self, entry: Entry) -> None:
         self._position = entry.position
-        if entry.audience:
-            data = frame(entry.type, bytes(entry.body), entry.seq)
-            retagged = entry.read(AgentRetagged)
-            for reader in self._candidates(entry.audience):
-                if (
-                    isinstance(retagged, AgentRetagged)
-                    and reader.view.agent_id == retagged.agent_id
-                ):
+        if not (audience := entry.audience):
+            return
+        if isinstance(retagged := entry.read(AgentRetagged), AgentRetagged):
+            for reader in self._candidates(audience):
+                if reader.view.agent_id == retagged.agent_id:
                     reader.view.tags = frozenset(retagged.tags)
-                if reader.wants(entry.seq, entry.type, entry.audience):
-                    reader.push(data)
+        data = frame(entry.type, bytes(entry.body), entry.seq)
+        for reader in self._candidates(audience):
+            if reader.wants(entry.seq, entry.type, audience):
+                reader.push(data)
 
     def _candidates(self, audience: Audience) -> "itertools.chain[Reader]":
         if audience.org_id is None:

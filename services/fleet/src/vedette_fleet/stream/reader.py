@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from vedette_fleet.stream import store
 from vedette_fleet.stream.audience import Viewpoint
+from vedette_fleet.stream.waker import Waker
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Unavailable
 from vedette_schema.access import Credential
@@ -24,12 +25,26 @@ def frame(name: str, data: bytes, seq: int | None = None) -> bytes:
 
 
 class Reader:
-    __slots__ = ("_backlog", "_bytes", "_open", "_seen", "_task", "_types", "_wake", "key", "view")
+    __slots__ = (
+        "_backlog",
+        "_bytes",
+        "_open",
+        "_seen",
+        "_task",
+        "_types",
+        "_wake",
+        "_waker",
+        "key",
+        "view",
+    )
 
-    def __init__(self, key: Credential, view: Viewpoint, types: frozenset[str]) -> None:
+    def __init__(
+        self, key: Credential, view: Viewpoint, types: frozenset[str], waker: Waker
+    ) -> None:
         self.key = key
         self.view = view
         self._types = types
+        self._waker = waker
         self._backlog: list[bytes] = []
         self._bytes = 0
         self._seen = 0
@@ -58,8 +73,9 @@ class Reader:
         self._rouse()
 
     def _rouse(self) -> None:
-        if self._wake and not self._wake.done():
-            self._wake.set_result(None)
+        if self._wake:
+            self._waker.wake(self._wake)
+            self._wake = None
 
     def frames(self, db: Database, live_after: int, resume: int | None) -> AsyncGenerator[bytes]:
         """With `resume` unknown to the log, pass -1: the client is told to reload."""

@@ -45,7 +45,7 @@ async def stream_events(call: Call, query: StreamQuery, hub: Hub) -> Reply:
     key = caller.credential
     agent = await agents.get(call.db, key.id) if key.role == "agent" else None
     view = Viewpoint.of(caller, call.scope(query.org_id), agent.tags if agent else [])
-    reader = Reader(key, view, _types(query.types))
+    reader = Reader(key, view, _types(query.types), hub.waker)
     resume = await resume_point(call.db, call.headers.get("last-event-id"), view)
     live_after = await hub.join(caller, reader, revision)
     return Streamed(reader.frames(call.db, live_after, resume), _SSE, lambda: hub.leave(reader))

@@ -54,7 +54,7 @@ class Reply:
         # In pieces, or the server would copy a large list once for each slow reader.
         for start in range(0, len(body), _PIECE):
             end = start + _PIECE
-            if not await delivered(send, body[start:end], more=end < len(body)):
+            if not await _delivered(send, body[start:end], more=end < len(body)):
                 return
 
     async def _start(self, send: Send) -> None:
@@ -62,7 +62,7 @@ class Reply:
         await send({"type": "http.response.start", "status": self.status, "headers": headers})
 
 
-async def delivered(send: Send, piece: bytes, *, more: bool) -> bool:
+async def _delivered(send: Send, piece: bytes, *, more: bool) -> bool:
     """False if the client has stopped reading."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_STALL_SECONDS):
