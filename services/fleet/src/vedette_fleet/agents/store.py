@@ -212,14 +212,16 @@ async def retag(tx: Transaction, agent_id: str, tags: list[str]) -> None:
 async def demote(
     tx: Transaction, old: AgentStatus, new: AgentStatus, silent_since: Timestamp, limit: int
 ) -> list[Silent]:
-    """An agent whose heartbeat is being stored just now is passed over."""
+    """An agent whose heartbeat is being stored just now is passed over.
+
+    `old` is spelt out in the SQL, so that a prepared plan can use the partial index.
+    """
     return await tx.all(
         Silent,
         f"""UPDATE agents SET status = %(new)s WHERE id = ANY (ARRAY(
-                SELECT id FROM agents WHERE status = %(old)s AND {_LAST_SEEN} < %(since)s
+                SELECT id FROM agents WHERE status = '{old}' AND {_LAST_SEEN} < %(since)s
                 LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED))
             RETURNING id, org_id, hostname, {_LAST_SEEN} AS last_seen""",
-        old=old,
         new=new,
         since=silent_since,
         limit=limit,

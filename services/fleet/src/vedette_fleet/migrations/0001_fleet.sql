@@ -1,5 +1,5 @@
--- An agent's credential has the agent's id. No index covers what a heartbeat changes,
--- so a heartbeat rewrites the row in place.
+-- An agent's credential has the agent's id. No index covers what a steady heartbeat changes,
+-- so it rewrites the row in place.
 CREATE TABLE agents (
     id text COLLATE "C" PRIMARY KEY,
     org_id text NOT NULL,
@@ -21,6 +21,7 @@ CREATE INDEX ON agents (org_id, registered_at, id);
 CREATE INDEX ON agents (registered_at, id);
 CREATE INDEX ON agents (ip);
 CREATE INDEX ON agents (connects_from);
+CREATE INDEX ON agents (status) WHERE status <> 'online';
 
 -- So that intel can refuse them even after a snapshot.
 CREATE TABLE removed_agents (id text COLLATE "C" PRIMARY KEY, org_id text NOT NULL);
