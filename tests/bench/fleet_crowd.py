@@ -33,7 +33,7 @@ class Size(NamedTuple):
 
 
 FULL = Size(50_000, 5000, 300, 60, {})
-QUICK = Size(2000, 500, 20, 10, {"MANAGER_HEARTBEAT_TIMEOUT_MS": "5000"})
+QUICK = Size(1000, 500, 20, 10, {"MANAGER_HEARTBEAT_TIMEOUT_MS": "5000"})
 
 
 def run(folder: Path, quick: bool) -> Iterator[Result]:
