@@ -10,6 +10,7 @@ from msgspec import Meta
 from vedette_intel.feed import store
 from vedette_intel.feed.store import Changed, Folded
 from vedette_intel.indicators import views
+from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Gone, Invalid
 from vedette_runtime.log import store as log
@@ -49,7 +50,7 @@ def start(since: Timestamp | None, kind: FeedType | None) -> Cursor:
 
 
 async def page(
-    db: Queries, state: Folded, cursor: Cursor, limit: int, now: Timestamp, *, trusted: bool
+    db: Database, state: Folded, cursor: Cursor, limit: int, now: Timestamp, *, trusted: bool
 ) -> FeedPage:
     types = [cursor.type] if cursor.type else list(get_args(FeedType))
     rows = await store.changed_after(

@@ -3,6 +3,7 @@
 import msgspec
 
 from vedette_intel.indicators.record import Record
+from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries, Where, columns
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import IndicatorsChanged, RuleChanged
@@ -69,7 +70,7 @@ async def fold(tx: Transaction, after: int) -> Folded | None:
 
 
 async def changed_after(
-    db: Queries,
+    db: Database,
     after: tuple[Timestamp, str],
     until: Timestamp,
     types: list[str],
@@ -81,7 +82,7 @@ async def changed_after(
         "(at, changes.id) > (%(at)s, %(id)s) AND at <= %(until)s AND changes.type = ANY(%(types)s)",
         *(() if with_removals else ["status = 'active' AND (corroborated OR pinned)"]),
     )
-    return await db.all(
+    return await db.in_index_order(
         Changed,
         f"""SELECT {columns(Record, "indicators")}, at AS changed_at
             FROM changes JOIN indicators USING (id) WHERE {where}

@@ -22,8 +22,8 @@ from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import Timestamp, not_after
 
-_CHUNK = 250
-_IN_FLIGHT = 3
+_CHUNK = 500
+_IN_FLIGHT = 2
 _AT_ONCE = 2
 
 

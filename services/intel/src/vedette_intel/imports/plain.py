@@ -42,6 +42,8 @@ def _pairs_up(rest: list[str]) -> bool:
 
 
 def _found(text: str) -> Indicator | None:
+    if len(text) < 10 and text.isdecimal():  # the usual second column, and refusing is slow
+        return None
     try:
         return identify(text)
     except InvalidIndicator:

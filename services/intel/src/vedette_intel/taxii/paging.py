@@ -7,7 +7,7 @@ import msgspec
 from vedette_intel.feed.store import Folded
 from vedette_intel.taxii import protocol, stix, store
 from vedette_intel.taxii.store import Match, Version
-from vedette_runtime.db.queries import Queries
+from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Invalid, NotFound
 from vedette_runtime.web.paging import Limit
 from vedette_runtime.web.replies import Reply
@@ -45,7 +45,7 @@ def date_added(row: Version) -> str:
     return f"{row.added:%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
-async def page(db: Queries, state: Folded, query: TaxiiQuery) -> Page:
+async def page(db: Database, state: Folded, query: TaxiiQuery) -> Page:
     after = max(_time("added_after", query.added_after), _time("next", query.next))
     match, limit = _match(query), min(query.limit, _MAX_LIMIT)
     rows = await store.versions(db, match, after, state.at, limit)
@@ -56,7 +56,7 @@ async def page(db: Queries, state: Folded, query: TaxiiQuery) -> Page:
     return Page(rows, bool(more))
 
 
-async def of_object(db: Queries, state: Folded, query: TaxiiQuery, object_id: str) -> Page:
+async def of_object(db: Database, state: Folded, query: TaxiiQuery, object_id: str) -> Page:
     if not await store.versions(
         db, Match(stix.indicator_ids([object_id]), None), EPOCH, state.at, 1
     ):

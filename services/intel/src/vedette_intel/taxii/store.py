@@ -5,6 +5,7 @@ from datetime import datetime
 import msgspec
 
 from vedette_intel.indicators.record import Record
+from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries, Where, columns
 from vedette_schema.wire import Timestamp
 
@@ -26,7 +27,7 @@ class Match(msgspec.Struct, frozen=True):
 
 
 async def versions(
-    db: Queries, match: Match, after: datetime, until: Timestamp, limit: int
+    db: Database, match: Match, after: datetime, until: Timestamp, limit: int
 ) -> list[Version]:
     """More than `limit` only if the last rows share their microsecond too."""
     where = (
@@ -41,7 +42,8 @@ async def versions(
         .given("changes.id = ANY(%(ids)s::text[])", ids=match.ids)
         .given("at = ANY(%(versions)s::timestamptz[])", versions=match.versions)
     )
-    return await db.all(
+    read = db.all if match.ids else db.in_index_order
+    return await read(
         Version,
         f"""SELECT {columns(Record, "indicators")}, at AS modified, {_ADDED} AS added, listing_at
             FROM changes JOIN indicators USING (id) WHERE {where}

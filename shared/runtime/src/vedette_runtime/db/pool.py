@@ -79,6 +79,12 @@ class Database(Queries):
         for callback in tx.after_commit + (self.on_append if tx.events else []):
             callback()
 
+    async def in_index_order(self, row: type[Row], sql: str, /, **params: Any) -> list[Row]:
+        """A page that an index gives in order, however stale an import has left the statistics."""
+        async with self.transaction() as tx:
+            await tx.execute("SET LOCAL enable_sort = off")
+            return await tx.all(row, sql, **params)
+
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[AsyncConnection[Any]]:
         if self._pool is None:

@@ -9,7 +9,7 @@ from litestar.types import Receive, Scope, Send
 from vedette_runtime.errors import ApiError
 from vedette_schema.wire import Failure, encode
 
-_PIECE = 256 * 1024
+_PIECE = 128 * 1024
 _STALL_SECONDS = 60
 
 
