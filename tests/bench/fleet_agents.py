@@ -22,8 +22,8 @@ POLICY = {
         }
     ],
 }
-# Enrolments of one organisation take turns, so more would only hold the pool's connections.
-_ENROLLED_AT_ONCE = 3
+# Fewer than the pool has connections, so that heartbeats do not queue for one.
+_ENROLLED_AT_ONCE = 8
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,13 +73,9 @@ async def enrol(
     await store.insert(tx, agent, call.address, salt)
     await policies.start_counting(tx, agent.id)
     await access.save_credentials(tx, [msgspec.structs.replace(key, id=agent.id)])
-    # Last, so that others wait only for the commit. The total does not have this agent yet.
-    await tx.lock(f"enrol {org.id}")
-    if await tx.total("agents", org.id) >= (limit := org.machine_limit_at(tx.now)):
-        raise Forbidden(
-            f"The organisation has its limit of {limit} machines. Remove one, or ask the operator.",
-            "machine_limit",
-        )
+    limit = org.machine_limit_at(tx.now)
+    full = f"The organisation has its limit of {limit} machines. Remove one, or ask the operator."
+    tx.cap("agents", org.id, limit, Forbidden(full, "machine_limit"))
     tx.emit(AgentsChanged([AgentState(agent.id, org.id)]))
     call.audit(tx, "create", "agents", f"{agent.id}: {agent.hostname}", org.id)
     return agent

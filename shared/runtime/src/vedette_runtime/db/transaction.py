@@ -3,9 +3,10 @@
 import secrets
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from psycopg import AsyncConnection, AsyncCursor
+from psycopg.errors import CheckViolation
 from psycopg.rows import AsyncRowFactory
 
 from vedette_runtime.db.queries import Queries, Row, records
@@ -17,8 +18,9 @@ _LOCK_KEY = "hashtextextended(current_schema || %(name)s, 0)"
 
 _COUNT = """
     INSERT INTO counters SELECT * FROM json_to_recordset(%(rows)s)
-        AS given (name text, key text, value bigint)
-    ON CONFLICT (name, key) DO UPDATE SET value = counters.value + excluded.value"""
+        AS given (name text, key text, value bigint, most bigint)
+    ON CONFLICT (name, key) DO UPDATE
+        SET value = counters.value + excluded.value, most = excluded.most"""
 
 _TOUCH = """
     INSERT INTO revisions (name, at) SELECT unnest(%(names)s::text[]), %(now)s
@@ -40,6 +42,12 @@ _APPEND = """
         AS new (back int, id text, prev text, type text, audience json, body json)"""
 
 
+class _Cap(NamedTuple):
+    counter: tuple[str, str]
+    most: int
+    refusal: Exception
+
+
 class Transaction(Queries):
     def __init__(self, connection: AsyncConnection[Any], now: Timestamp) -> None:
         self.now = now
@@ -48,6 +56,7 @@ class Transaction(Queries):
         self._connection = connection
         self._deferred: list[tuple[str, Mapping[str, Any]]] = []
         self._counts: Counter[tuple[str, str]] = Counter()
+        self._cap: _Cap | None = None
         self._touched: set[str] = set()
 
     async def _run(
@@ -61,6 +70,13 @@ class Transaction(Queries):
 
     def count(self, name: str, key: str, change: int = 1) -> None:
         self._counts[name, key] += change
+
+    def cap(self, name: str, key: str, most: int, refusal: Exception) -> None:
+        """Have the commit raise `refusal` if it would take one counter past `most`.
+
+        It is exact, and unlike a lock it keeps nobody waiting for this worker's event loop.
+        """
+        self._cap = _Cap((name, key), most, refusal)
 
     def touch(self, revision: str) -> None:
         """Tell the caches of every worker that this data changed."""
@@ -78,13 +94,22 @@ class Transaction(Queries):
         return bool(await self.value(f"SELECT pg_try_advisory_xact_lock({_LOCK_KEY})", name=name))
 
     async def commit(self, now: Timestamp) -> list[tuple[str, Timestamp]]:
-        """Returns the new revisions.
+        """Returns the new revisions."""
+        try:
+            return await self._commit(now)
+        except CheckViolation as error:
+            if self._cap and error.diag.constraint_name == "within_its_cap":
+                raise self._cap.refusal from None
+            raise
 
-        Everyone locks the shared rows in this order, which rules out deadlock. The pipeline
-        keeps a busy event loop from pausing while they are held.
+    async def _commit(self, now: Timestamp) -> list[tuple[str, Timestamp]]:
+        """Everyone locks the shared rows in this order, which rules out deadlock.
+
+        The pipeline keeps a busy event loop from pausing while they are held.
         """
+        caps = {self._cap.counter: self._cap.most} if self._cap else {}
         counts = [
-            {"name": name, "key": key, "value": value}
+            {"name": name, "key": key, "value": value, "most": caps.get((name, key))}
             for (name, key), value in sorted(self._counts.items())
             if value
         ]

@@ -40,8 +40,13 @@ CREATE TABLE parked (
 
 CREATE TABLE revisions (name text PRIMARY KEY, at timestamptz NOT NULL, sealed_until timestamptz);
 
-CREATE TABLE counters (name text, key text, value bigint NOT NULL, PRIMARY KEY (name, key))
-    WITH (fillfactor = 50);
+CREATE TABLE counters (
+    name text,
+    key text,
+    value bigint NOT NULL,
+    most bigint CONSTRAINT within_its_cap CHECK (value <= most),  -- as the last change gave it
+    PRIMARY KEY (name, key)
+) WITH (fillfactor = 50);
 
 CREATE UNLOGGED TABLE jobs (name text PRIMARY KEY, ran_at timestamptz NOT NULL);
 
