@@ -3,7 +3,6 @@ import csv
 import pytest
 
 from tests.support.samples import submit, threat
-from vedette_intel.blocklists.formats.listing import split
 from vedette_runtime.protected import builtin
 
 DOMAINS = "/api/feeds/domain-blocklist"
@@ -126,9 +125,3 @@ def test_the_table_agrees_with_a_lookup_as_the_score_fades(alone, query):
         scores.add(row["reputation"])
         alone.clock.advance(days=3)
     assert len(scores) == 3
-
-
-@pytest.mark.parametrize("count", [0, 1, 10_000, 30_001])
-def test_a_list_split_in_slices_has_every_line(count):
-    lines = [f"{number:09}" for number in range(count)]
-    assert split("\n".join(lines)) == lines

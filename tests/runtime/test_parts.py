@@ -9,6 +9,7 @@ from vedette_runtime.batching import Batcher
 from vedette_runtime.cache import Cache
 from vedette_runtime.errors import Invalid
 from vedette_runtime.freeform import ObjectLimit
+from vedette_runtime.lines import split
 from vedette_runtime.settings import BadSetting, Settings, load
 from vedette_schema.wire import encode
 
@@ -148,3 +149,9 @@ def test_a_secret_comes_from_a_file_or_a_variable_but_not_both(tmp_path):
     assert load(Settings, environ).metrics_token == "secret"
     with pytest.raises(BadSetting, match="set only one"):
         load(Settings, environ | {"VEDETTE_METRICS_TOKEN": "other"})
+
+
+@pytest.mark.parametrize("count", [0, 1, 10_000, 30_001])
+def test_a_list_split_in_slices_has_every_line(count):
+    lines = [f"{number:09}" for number in range(count)]
+    assert split("\n".join(lines)) == lines

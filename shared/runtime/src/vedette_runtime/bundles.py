@@ -11,6 +11,7 @@ import msgspec
 
 from vedette_runtime.cache import Cache
 from vedette_runtime.db.queries import Queries
+from vedette_runtime.lines import split
 from vedette_runtime.settings import MIB, Settings, about
 from vedette_runtime.web.documents import Document
 from vedette_schema.feeds import (
@@ -102,7 +103,7 @@ class Contents(msgspec.Struct):
         return updates
 
     def blocklists(self, *, listed: bool) -> Blocklists:
-        values = {each.type: each.lines.split("\n") for each in self.lines if each.listed == listed}
+        values = {each.type: split(each.lines) for each in self.lines if each.listed == listed}
         addresses, kept = values.get("ip", []), set(() if listed else self.pieces)
         if kept:
             addresses = [each for each in addresses if each not in kept]

@@ -14,11 +14,12 @@ from vedette_intel.blocklists.formats import (
     rpz,
     spreadsheet,
 )
-from vedette_intel.blocklists.formats.listing import Listing, Written, split
+from vedette_intel.blocklists.formats.listing import Listing, Written
 from vedette_intel.blocklists.revisions import any_score, listed_entries
 from vedette_intel.blocklists.store import Selection
 from vedette_intel.indicators import reputation
 from vedette_runtime.errors import Invalid
+from vedette_runtime.lines import split
 from vedette_schema.indicators import IndicatorType
 
 FormatName = Literal["plain", "hosts", "adblock", "dnsmasq", "rpz", "nftables", "csv"]

@@ -77,7 +77,7 @@ def _worker_app(service: Service[Any], settings: Settings, master: int) -> Lites
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
         # While a thread parses a file, the loop waits this long for the GIL after each system call.
-        sys.setswitchinterval(0.0005)
+        sys.setswitchinterval(0.001)
 
     runtime.repeat("watch the master", end_with_the_master, 1)
     app = create_app(service, runtime)

@@ -5,10 +5,10 @@ import math
 import msgspec
 
 from vedette_intel.protection.rules import Protection
+from vedette_runtime.lines import split
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.wire import Timestamp
 
-_SLICE = 100_000
 _TITLES = {"ip": "IP", "domain": "Domain", "hash": "Hash", "url": "URL"}
 
 
@@ -34,17 +34,6 @@ class Listing(msgspec.Struct, frozen=True):
             f"{mark} Generated: {self.changed_at}",
             f"{mark} Total: {total}",
         ]
-
-
-def split(text: str) -> list[str]:
-    """A slice at a time: one call on a million lines would keep the event loop from the GIL."""
-    lines, start = [], 0
-    while start < len(text):
-        if (end := text.find("\n", start + _SLICE)) < 0:
-            end = len(text)
-        lines += text[start:end].split("\n")
-        start = end + 1
-    return lines
 
 
 class Written(msgspec.Struct, frozen=True):
