@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.bench import machine
 from tests.bench.load import require_wrk
-from tests.bench.report import CannotRun, WrongAnswer, table
+from tests.bench.report import CannotRun, WrongAnswer, row, table
 
 # Each module has `run(folder: Path, quick: bool) -> Iterator[Result]`.
 SCENARIOS = {
@@ -39,7 +39,7 @@ def main():
         require_wrk()
         results = [r for name in options.scenario or SCENARIOS for r in run(name, options.quick)]
     except WrongAnswer as error:
-        sys.exit(f"Stopped by a wrong answer: {error}")
+        sys.exit(f"Stopped by a wrong answer, after the rows above: {error}")
     except CannotRun as error:
         sys.exit(str(error))
     print(f"\n{machine.description()}")
@@ -53,7 +53,7 @@ def run(name, quick):
     print(f"Running {name}", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="vedette-bench-") as folder:
         for result in scenario(Path(folder), quick):
-            print(f"  {result.work}: {result.measured} ({result.target})", file=sys.stderr)
+            print(f"  {row(result)}", file=sys.stderr)
             yield result
 
 

@@ -37,9 +37,9 @@ class CrowdSec:
         self._watcher = Client(url, _AGENT | {"Authorization": f"Bearer {token}"})
         self._database = database
 
-    def load(self, values) -> float:
+    def load(self, values, connections=1) -> float:
         """Decisions a second in its best case: each request is one alert of 100 decisions."""
-        return self._send([[_alert(batch)] for batch in batches(values)], len(values), 1)
+        return self._send([[_alert(batch)] for batch in batches(values)], len(values), connections)
 
     def report(self, values, connections=1) -> float:
         """Decisions a second when each has its own alert, as each threat is its own report."""

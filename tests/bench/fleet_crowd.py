@@ -74,10 +74,12 @@ class Crowd:
             await silent.post(self._port, "heartbeat", HEARTBEAT)
             async with asyncio.TaskGroup() as group:
                 beating = []
+                print("  Enrolling the agents, which takes minutes", file=sys.stderr)
                 async for agent in fleet_agents.enrolling(self._stack, self._size.agents):
                     self._agents.append(agent)
                     beating.append(group.create_task(self._beat(agent)))
                 await streams.open_all(agent.key for agent in self._agents[: self._size.streams])
+                print(f"  Watching them for {self._size.seconds} s", file=sys.stderr)
                 await self._suffer_attacks(streams)
                 listed = await asyncio.to_thread(self._not_online)
                 for task in beating:

@@ -1,4 +1,4 @@
-"""How much fleet's summary and lists slow down as its events grow tenfold.
+"""How much fleet's summary and lists of events slow down as its events grow tenfold.
 
 Every event goes through the API, so counters and rollups are true. All are dated on receipt, so
 every period of the summary covers them all. They come from 200 agents and 5,000 attackers.
@@ -16,20 +16,15 @@ import uvloop
 from tests.bench import fleet_agents
 from tests.bench.fleet_agents import BATCH, attacker, attempt, total
 from tests.bench.fleet_client import Connection
-from tests.bench.fleet_quiet import wait_until_quiet
+from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import Result, at_most, check
 from tests.support.stack import running_stack
 
-_LISTS = (
-    *("threats", "threats/feed", "agents", "policy", "blocks", "allowlist"),
-    *("approvals", "exposures", "channels"),
-)
-_ROUTES = [
-    *(f"/api/{name}" for name in _LISTS),
-    *(f"/api/threats/summary?period={period}" for period in ("1h", "24h", "30d")),
-    # An organisation's own view takes other indexes than the operator's.
-    *(f"/api/{name}?org_id=default" for name in ("threats", "threats/feed", "threats/summary")),
-]
+# An organisation's own view takes other indexes than the operator's.
+_VIEWS = ("", "org_id=default")
+_LISTS = [f"/api/{name}?{view}" for name in ("threats", "threats/feed") for view in _VIEWS]
+_SUMMARIES = [f"/api/threats/summary?period=6h&{view}" for view in _VIEWS]
+_ROUNDS = 31
 _AGENTS = 200
 _ATTACKERS = 5000
 
@@ -41,17 +36,34 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
             account.patch("/api/org", json={"shareIntel": False}).raise_for_status()
         agents = uvloop.run(fleet_agents.enrol(stack, _AGENTS))
 
-        def grow(start: int, end: int) -> dict[str, float]:
+        def send(start: int, end: int) -> None:
             batches = map(_batch, range(start, end, BATCH))
             uvloop.run(fleet_agents.report(stack, agents, batches, connections=4))
-            _check_counts(stack, end)
+
+        def grow(start: int, end: int) -> dict[str, dict[str, float]]:
+            """The last batches come between the requests, so that each has news to take in."""
+            firsts = range(end - _ROUNDS * BATCH, end, BATCH)
+            send(start, firsts[0])
             wait_until_quiet(stack)
-            return {route: uvloop.run(_milliseconds(stack, route)) for route in _ROUTES}
+            # A period of its own at each size, so that it finds no tallies to start from.
+            cold = f"/api/threats/summary?period={'30d' if start else '7d'}"
+            first, rounds = uvloop.run(_milliseconds(stack, [cold])), []
+            for number in firsts:
+                send(number, number + BATCH)
+                rounds.append(uvloop.run(_milliseconds(stack, _LISTS + _SUMMARIES)))
+            _check_counts(stack, end)
+            medians = {route: statistics.median(r[route] for r in rounds) for route in rounds[0]}
+            return {
+                "first page": {route: medians[route] for route in _LISTS},
+                "summary, asked for regularly": {route: medians[route] for route in _SUMMARIES},
+                "summary, asked for the first time": {"/api/threats/summary": first[cold]},
+            }
 
         before, after = grow(0, few), grow(few, many)
-    worst = max(_ROUTES, key=lambda route: after[route] / before[route])
-    work = f"Fleet's summary and lists at {many:,} events (worst: {worst})"
-    yield at_most(work, after[worst], before[worst], 2, unit="ms", against=f"at {few:,}")
+    for kind, times in after.items():
+        worst = max(times, key=lambda route: times[route] / before[kind][route])
+        work = f"Fleet's {kind}, at {many:,} events: `{worst.rstrip('?&')}`"
+        yield at_most(work, times[worst], before[kind][worst], 2, unit="ms", against=f"at {few:,}")
 
 
 def _source(number: int) -> int:
@@ -67,17 +79,17 @@ def _batch(first: int) -> dict:
 def _check_counts(stack, sent: int) -> None:
     with stack.client("fleet") as fleet:
         summary = fleet.get("/api/threats/summary").raise_for_status().json()["data"]
+        check(len(fleet.get("/api/threats").json()["data"]) >= 20, "the first page is not full")
     check(total(stack, "/api/threats") == summary["total"] == sent, f"of {sent}: {summary}")
     busiest = [count for _, count in Counter(map(_source, range(sent))).most_common(10)]
     check([each["count"] for each in summary["topSourceIps"]] == busiest, f"of {sent}: {summary}")
 
 
-async def _milliseconds(stack, route: str) -> float:
-    """The median of 50 requests, or of as few as three if they take over a second."""
-    taken: list[float] = []
+async def _milliseconds(stack, routes: list[str]) -> dict[str, float]:
+    taken = {}
     with await Connection.to(fleet_agents.port_of(stack)) as connection:
-        while len(taken) < 3 or (len(taken) < 50 and sum(taken) < 1):
+        for route in routes:
             started = time.perf_counter()
             await connection.send("GET", route, stack.token)
-            taken.append(time.perf_counter() - started)
-    return statistics.median(taken) * 1000
+            taken[route] = (time.perf_counter() - started) * 1000
+    return taken

@@ -9,7 +9,8 @@ import uvloop
 
 from tests.bench import fleet_agents
 from tests.bench.fleet_client import post
-from tests.bench.fleet_quiet import wait_until_quiet
+from tests.bench.probe import LIMIT_MS, longest_stall
+from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import Result, at_most, check, under
 from tests.bench.runs import alternate, memory, worker_pid
 from tests.bench.sse_client import Streams, allow_open_files
@@ -26,7 +27,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
     allow_open_files(count + 1000)
     with running_stack(folder, environment=_SETTINGS) as stack:
         keys = [agent.key for agent in uvloop.run(fleet_agents.enrol(stack, count))]
-        worker, held = worker_pid(stack, "fleet"), []
+        worker, held, stalls = worker_pid(stack, "fleet"), [], []
 
         def milliseconds(port: int, while_open=lambda: None) -> float:
             """The streams are opened afresh, so that the client never needs files for both."""
@@ -43,10 +44,18 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
                 check(not streams.ended, f"{len(streams.ended)} streams ended")
             return taken * 1000
 
+        def while_open() -> None:
+            held.append(memory(worker).rss)
+            stalls.append(longest_stall(stack.url("fleet"), publish_and_list))
+
+        def publish_and_list() -> None:
+            with stack.client("fleet") as fleet:
+                fleet.post("/api/policy", json=fleet_agents.POLICY).raise_for_status()
+                fleet.get("/api/agents").raise_for_status()
+            wait_until_quiet(stack)
+
         def ours() -> float:
-            return milliseconds(
-                fleet_agents.port_of(stack), lambda: held.append(memory(worker).rss)
-            )
+            return milliseconds(fleet_agents.port_of(stack), while_open)
 
         def floor() -> float:
             with bare_fan_out() as port:  # a new one, as it never notices that a client has left
@@ -59,6 +68,8 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
     yield at_most(work, *times, 1.5, unit="ms", against="bare fan-out")
     # Of the first opening: later ones use memory that the worker already has.
     yield under("Memory of a stream", (held[0] - before) * 1000 / count, 35, unit="KB")
+    work = "Longest stall during that, and a list of those agents"
+    yield under(work, max(stalls), LIMIT_MS, unit="ms")
 
 
 async def _publish(port: int, token: str, streams: Streams) -> float:

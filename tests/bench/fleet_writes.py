@@ -11,9 +11,9 @@ import uvloop
 
 from tests.bench import fleet_agents
 from tests.bench.fleet_agents import BATCH, HEARTBEAT, THRESHOLD, Agent, attacker, attempt, total
-from tests.bench.fleet_quiet import wait_until_quiet
 from tests.bench.floors import copy_rate, database_url, empty_route
 from tests.bench.load import wrk
+from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import Result, at_least, check, under
 from tests.bench.runs import alternate, memory, worker_pid
 from tests.support.stack import running_stack

@@ -1,4 +1,4 @@
-"""What the framework and the database can do alone. Vedette cannot beat these."""
+"""What the framework and the database do alone, when used in the ordinary way."""
 
 import json
 import sys

@@ -4,6 +4,7 @@ import time
 from contextlib import contextmanager
 
 from tests.bench.client import Answer, Client, batches, encode
+from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import check
 from tests.bench.runs import worker_pid
 from tests.support.backends import eventually
@@ -50,8 +51,8 @@ class Intel:
 
     def settle(self) -> None:
         """Wait out the work that writes leave behind, which would slow the next measurement."""
-        eventually(lambda: not self.client.get("/ready").json()["data"]["unpublished"])
-        time.sleep(0.5)
+        time.sleep(1)  # the log is folded once a second
+        wait_until_quiet(self.stack)
 
     def stored(self) -> int:
         return self.client.get("/api/stats").json()["data"]["totalIocs"]

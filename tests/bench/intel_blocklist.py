@@ -14,7 +14,7 @@ from tests.bench.products import both_holding, usual_size
 from tests.bench.report import at_least, check
 from tests.bench.runs import alternate
 
-WRITES_A_SECOND = 20
+_PAUSE_SECONDS = 0.05
 
 
 def run(folder, quick):
@@ -29,7 +29,7 @@ def run(folder, quick):
         for state, measure, factor in (
             ("unchanged", _unchanged, 200),
             ("just after a change", _after_a_change, 5),
-            (f"during {WRITES_A_SECOND} writes a second", partial(_during_writes, seconds), 5),
+            ("while writes keep arriving", partial(_during_writes, seconds), 5),
         ):
             rates = alternate(*(partial(measure, product) for product in products), rounds=rounds)
             yield at_least(f"{work}, {state}", *rates, factor, unit="pulls/s", against="CrowdSec")
@@ -60,17 +60,20 @@ def _after_a_change(product):
 def _during_writes(seconds, product):
     """Each pull comes after a new write, so that quick repeats cannot hide the slow pulls."""
     before, written, stop = product.stored(), threading.Event(), threading.Event()
+    answered, owed = [], set(addresses(0, before))
 
     def write():
         for value in addresses(before, 10_000):
             product.report([value])
+            answered.append(value)
             written.set()
-            if stop.wait(1 / WRITES_A_SECOND):
+            if stop.wait(_PAUSE_SECONDS):
                 return
 
     def await_write():
         written.wait(5)
         written.clear()
+        owed.update(answered)
 
     with ThreadPoolExecutor(1) as pool:
         writer = pool.submit(write)
@@ -79,8 +82,7 @@ def _during_writes(seconds, product):
         finally:
             stop.set()
         writer.result()
-    fresh = product.entries(pulled) > set(addresses(0, before))
-    check(fresh, f"{product.name}'s blocklist did not follow the writes")
+    check(product.entries(pulled) >= owed, f"{product.name}'s blocklist lacks an answered write")
     return rate
 
 

@@ -22,12 +22,15 @@ def run(folder, quick):
             check_stored(intel, len(values))
         return len(values) / seconds
 
-    def theirs():
-        with TemporaryDirectory(dir=folder) as fresh, running_crowdsec(Path(fresh)) as crowdsec:
-            rate = crowdsec.load(values)
+    def theirs(connections):
+        with (
+            TemporaryDirectory(dir=folder) as fresh,
+            running_crowdsec(Path(fresh), writers_overlap=connections > 1) as crowdsec,
+        ):
+            rate = crowdsec.load(values, connections)
             check_stored(crowdsec, len(values))
         return rate
 
-    rates = alternate(ours, theirs, rounds=1 if quick else 3)
+    rates = alternate(ours, lambda: max(theirs(1), theirs(4)), rounds=1 if quick else 3)
     work = f"Import of {name}, {len(values):,} addresses"
     yield at_least(work, *rates, 1, unit="/s", against="CrowdSec, alerts of 100 decisions")

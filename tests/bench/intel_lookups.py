@@ -1,6 +1,7 @@
 """Lookups of single addresses, half of them unknown, against both of CrowdSec's."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from tests.bench.addresses import addresses, unknown
@@ -56,8 +57,10 @@ def look_up(folder, known, connections, quick, product, path) -> Load:
         script=_EACH_IN_TURN,
         arguments=[paths],
     )
-    # Coming last, these also outlast the requests that wrk abandoned.
-    for present, missing in zip(listed[:20], absent[:20], strict=True):
-        check(product.lists(path, present), f"{product.name} does not list {present}")
-        check(not product.lists(path, missing), f"{product.name} lists {missing}")
+    # At once, so that answers which share a query could be mixed up. Coming last, these also
+    # outlast the requests that wrk abandoned.
+    asked = [value for pair in zip(listed[:32], absent[:32], strict=True) for value in pair]
+    with ThreadPoolExecutor(16) as pool:
+        found = list(pool.map(partial(product.lists, path), asked))
+    check(found == [True, False] * 32, f"{product.name} is wrong about some of {asked}")
     return load

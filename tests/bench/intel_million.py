@@ -8,9 +8,8 @@ from tests.bench.client import Answer
 from tests.bench.floors import empty_route
 from tests.bench.intel import BLOCKLIST, running_intel
 from tests.bench.intel_lookups import LOOKUP, look_up
-from tests.bench.intel_stalls import LIMIT_MS
 from tests.bench.load import wrk
-from tests.bench.probe import longest_stall
+from tests.bench.probe import LIMIT_MS, longest_stall
 from tests.bench.products import check_stored, usual_size
 from tests.bench.report import at_least, at_most, check, under
 from tests.bench.runs import alternate, memory, reset_peak
@@ -25,16 +24,8 @@ STATISTICS = (
     "/api/query/trends",
     "/api/query/mitre-heatmap",
 )
-LISTS = (
-    "/api/iocs",
-    "/api/feeds/iocs",
-    "/api/campaigns",
-    "/api/rules",
-    "/api/allowlist",
-    "/api/pins",
-    "/api/subscriptions",
-    "/api/audit-log",
-)
+# The lists that grow with the indicators.
+LISTS = ("/api/iocs", "/api/feeds/iocs")
 
 
 def run(folder, quick):
@@ -61,6 +52,10 @@ def _page_times(intel, quick):
     intel.settle()
     [first, *_] = intel.client.get(TAXII).json()["collections"]
     paths = [*STATISTICS, *LISTS, *(f"{TAXII}{first['id']}/{p}/" for p in ("objects", "manifest"))]
+    for path in paths[len(STATISTICS) :]:
+        page = intel.client.get(path).json()
+        rows = page.get("objects") or page["data"]
+        check(len(rows["iocs"] if "iocs" in rows else rows) >= 20, f"{path} is not a full page")
     _, *seconds = alternate(
         partial(intel.report, addresses(0, 1), counted_as="updated"),
         *(lambda path=path: intel.client.get(path).seconds for path in paths),

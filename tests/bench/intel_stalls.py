@@ -3,11 +3,9 @@
 from tests.bench.addresses import addresses
 from tests.bench.intel import running_intel
 from tests.bench.intel_ingest import CONNECTIONS
-from tests.bench.probe import longest_stall
+from tests.bench.probe import LIMIT_MS, longest_stall
 from tests.bench.products import usual_size
 from tests.bench.report import under
-
-LIMIT_MS = 50
 
 
 def run(folder, quick):

@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 
 from tests.bench.report import check
 
+LIMIT_MS = 50
+
 
 def longest_stall(url, work) -> float:
     """In milliseconds, while `work()` runs. It includes any wait for a free core."""

@@ -21,6 +21,7 @@ def both_holding(values, folder, *, writers_overlap=False):
         for product in (crowdsec, intel):
             product.load(values)
             check_stored(product, len(values))
+        intel.settle()
         yield intel, crowdsec
 
 

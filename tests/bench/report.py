@@ -1,6 +1,6 @@
 """Rows of the benchmark's table, and whether each meets its target."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 
 class WrongAnswer(Exception):
@@ -47,13 +47,14 @@ def under(work: str, ours: float, limit: float, *, unit: str) -> Result:
 
 def table(results: list[Result]) -> str:
     """Markdown, and then the count of targets met."""
-    rows = [("Work", "Vedette", "Reference", "Measured", "Target", "Met"), ("---",) * 6]
-    rows += [
-        (r.work, r.ours, r.reference, r.measured, r.target, "yes" if r.met else "**no**")
-        for r in results
-    ]
-    lines = [f"| {' | '.join(row)} |" for row in rows]
+    head = ["| Work | Vedette | Reference | Measured | Target | Met |", "| --- " * 6 + "|"]
+    lines = [*head, *map(row, results)]
     return "\n".join([*lines, "", f"{sum(r.met for r in results)} of {len(results)} targets met"])
+
+
+def row(result: Result) -> str:
+    *cells, met = astuple(result)
+    return f"| {' | '.join(cells)} | {'yes' if met else '**no**'} |"
 
 
 def figure(value: float) -> str:

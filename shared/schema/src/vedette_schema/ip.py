@@ -1,8 +1,10 @@
 """IP addresses and ranges: their spelling, their extent, and which of them are special."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Mapping
 from ipaddress import IPv6Address
+from itertools import accumulate
 from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 
 # IPv6 is numbered from here, so that both families fit on one line without touching.
@@ -86,7 +88,10 @@ def ranges_between(first: int, last: int) -> list[str]:
     return pieces
 
 
-_SPECIAL_SPANS = [span(text) for text in SPECIAL_RANGES]
+_SPECIAL_SPANS = sorted(span(text) for text in SPECIAL_RANGES)
+_FIRSTS = [first for first, _ in _SPECIAL_SPANS]
+# How far the special ranges up to each one reach, since some lie within others.
+_REACHES = list(accumulate((last for _, last in _SPECIAL_SPANS), max))
 
 
 def is_public(address_or_range: str) -> bool:
@@ -95,7 +100,7 @@ def is_public(address_or_range: str) -> bool:
     if value is None:
         return False
     first, last = span(value)
-    return not any(first <= end and start <= last for start, end in _SPECIAL_SPANS)
+    return _REACHES[bisect_right(_FIRSTS, last) - 1] < first
 
 
 def _pack(address: str) -> bytes | None:

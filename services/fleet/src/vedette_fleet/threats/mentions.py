@@ -4,15 +4,14 @@ from collections.abc import Mapping
 
 import msgspec
 
-from vedette_runtime.protected.ranges import RangeSet
 from vedette_schema.events import AgentReport
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.indicators import (
-    SPECIAL_RANGES,
     Indicator,
     IndicatorType,
     InvalidIndicator,
     canonical,
+    is_public,
 )
 from vedette_schema.intel import Category
 from vedette_schema.wire import Object, Timestamp
@@ -28,7 +27,6 @@ _OTHER_KEYS: Mapping[str, IndicatorType] = {
     "hash": "hash",
     "fileHash": "hash",
 }
-_SPECIAL = RangeSet(SPECIAL_RANGES.items())
 _MEANINGS: Mapping[str, tuple[Category | None, str | None]] = {
     "brute_force": ("bruteforce", "T1110"),
     "port_scan": ("scanner", "T1595"),
@@ -70,7 +68,7 @@ def _read(details: Object, keys: Mapping[str, IndicatorType]) -> list[Indicator]
 def reports(event: AgentEvent, mentions: Mentions, at: Timestamp) -> list[AgentReport]:
     """A public attacker, and the hash of malware. Nothing else about the host leaves fleet."""
     attacker = mentions.attacker
-    shared = [attacker] if attacker and not _SPECIAL.covering(attacker.value) else []
+    shared = [attacker] if attacker and is_public(attacker.value) else []
     if event.type == "malware_detected":
         shared += {each for each in mentions.others if each.type == "hash"}
     category, technique = _MEANINGS.get(event.type, (None, None))

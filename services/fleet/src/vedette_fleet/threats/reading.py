@@ -1,5 +1,6 @@
 """The summary of a period, and the feed that gives a SIEM each event once."""
 
+import asyncio
 import re
 from collections.abc import Mapping
 from datetime import timedelta
@@ -58,7 +59,9 @@ async def summary(tx: Transaction, org_id: str | None, period: SummaryPeriod) ->
 
 async def prune(tx: Transaction, kept: timedelta) -> bool:
     """A deleted event could never be taken out of a tally, so the tallies that reach it go too."""
-    await tx.lock(_PRUNING)
+    if not await tx.try_lock(_PRUNING):  # waiting would hold up every summary behind it
+        await asyncio.sleep(0.1)
+        return True
     for name in await store.summaries_before(tx, tx.now - kept):
         await store.forget_summary(tx, name)
     more_receipts = await retention.prune(tx, "receipts", "at", kept)

@@ -23,7 +23,6 @@ from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import Timestamp, not_after
 
 _CHUNK = 500
-_IN_FLIGHT = 2
 _AT_ONCE = 2
 
 
@@ -60,11 +59,16 @@ class Importer:
         # Alone, so that nothing is stored without the audit entry.
         new = await commit(await anext(chunks), is_first=True)
         running: deque[asyncio.Task[int]] = deque()
+        earlier: set[str] = set()
         try:
             async for reports in chunks:
-                running.append(asyncio.create_task(commit(reports, is_first=False)))
-                if len(running) == _IN_FLIGHT:
+                values = {report.indicator.value for report in reports}
+                if values & earlier:  # the later line must win
                     new += await running.popleft()
+                running.append(asyncio.create_task(commit(reports, is_first=False)))
+                if len(running) > 1:
+                    new += await running.popleft()
+                earlier = values
         finally:
             new += sum(await asyncio.gather(*running))
         return new

@@ -1,6 +1,8 @@
 """What a writer takes, and what it gives."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 
@@ -12,7 +14,8 @@ from vedette_schema.wire import Timestamp
 _TITLES = {"ip": "IP", "domain": "Domain", "hash": "Hash", "url": "URL"}
 
 
-class Listing(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Listing:
     type: IndicatorType
     text: str  # the entries, worst first, a line each
     protection: Protection
@@ -21,7 +24,7 @@ class Listing(msgspec.Struct, frozen=True):
     now: Timestamp
     serial: int
 
-    @property
+    @cached_property
     def entries(self) -> list[str]:
         return split(self.text)
 
