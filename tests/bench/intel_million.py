@@ -55,7 +55,8 @@ def _page_times(intel, quick):
     for path in paths[len(STATISTICS) :]:
         page = intel.client.get(path).json()
         rows = page.get("objects") or page["data"]
-        check(len(rows["iocs"] if "iocs" in rows else rows) >= 20, f"{path} is not a full page")
+        rows = rows if isinstance(rows, list) else rows["iocs"]
+        check(len(rows) >= 20, f"{path} is not a full page")
     _, *seconds = alternate(
         partial(intel.report, addresses(0, 1), counted_as="updated"),
         *(lambda path=path: intel.client.get(path).seconds for path in paths),

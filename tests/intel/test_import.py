@@ -109,9 +109,10 @@ def test_a_large_document_may_be_one_line(intel):
     assert intel.post("/api/import", json.dumps(rows), dryRun="true")["received"] == 1500
 
 
-def test_the_last_line_wins_when_a_value_is_in_neighbouring_chunks(alone):
+def test_lines_about_one_value_merge_in_order_across_chunks(alone):
     rows = [f"2001:db8::{number + 1:x},filler" for number in range(2100)]
     for place in (999, 1000, 1499, 1500):
         rows[place] = f"203.0.113.9,family{place}"
     assert alone.intel.post("/api/import", "\n".join(["ip,malware", *rows]))["new"] == 2097
-    assert alone.intel.lookup("203.0.113.9")["metadata"]["malware"] == "family1500"
+    families = alone.intel.lookup("203.0.113.9")["metadata"]["malware"]
+    assert families == ["family999", "family1000", "family1499", "family1500"]
