@@ -1,5 +1,7 @@
 """A service's command, with the verbs that all of them share."""
 
+import signal
+import sys
 from typing import Any
 
 import click
@@ -10,6 +12,7 @@ from vedette_runtime.cli.context import configured, explained
 from vedette_runtime.cli.keys import keys
 from vedette_runtime.cli.parked import parked
 from vedette_runtime.db import migrations
+from vedette_runtime.db.waiting import migrate_when_up
 from vedette_runtime.service import Service
 from vedette_runtime.web import server
 
@@ -17,10 +20,15 @@ from vedette_runtime.web import server
 @click.command()
 @click.pass_obj
 def serve(service: Service[Any]) -> None:
-    """Migrate the database, then serve until told to stop."""
+    """Wait for the database, migrate it, then serve until told to stop."""
     settings = configured(service)
     with explained():
-        migrations.migrate(settings.database_url, service.name)
+        # A container's first process ignores a signal for which it has no handler.
+        earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        try:
+            migrate_when_up(settings.database_url, service.name)
+        finally:
+            signal.signal(signal.SIGTERM, earlier)
         server.serve(service, settings)
 
 

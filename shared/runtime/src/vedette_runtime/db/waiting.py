@@ -1,0 +1,43 @@
+"""Starting before PostgreSQL does."""
+
+import time
+
+import psycopg
+import structlog
+from psycopg.conninfo import make_conninfo
+from psycopg.pq import PGconn, Ping
+
+from vedette_runtime.db.migrations import migrate
+
+logger = structlog.get_logger()
+_PAUSE_SECONDS = 0.25
+# The server may come up between a failure and the ping, so one refusal proves nothing.
+_REFUSALS = 3
+# A failure to connect carries no SQLSTATE.
+_FULL = ("too many clients", "too many connections", "connection slots")
+
+
+def migrate_when_up(url: str, service: str) -> None:
+    """Wait for a server that is away. One that is there and refuses us is an error."""
+    refusals, last_cause = 0, ""
+    while True:
+        try:
+            migrate(url, service)
+        except psycopg.OperationalError as error:
+            cause = str(error).strip().partition("\n")[0]
+            refusals = 0 if _is_away(url, cause) else refusals + 1
+            if refusals == _REFUSALS:
+                raise
+            if not refusals and cause != last_cause:
+                last_cause = cause
+                logger.warning("waiting for the database", cause=cause)
+            time.sleep(_PAUSE_SECONDS)
+        else:
+            return
+
+
+def _is_away(url: str, cause: str) -> bool:
+    if any(words in cause for words in _FULL):
+        return True
+    answer = PGconn.ping(make_conninfo(url, connect_timeout=2).encode())
+    return answer in (Ping.NO_RESPONSE, Ping.REJECT)
