@@ -9,7 +9,7 @@ UV := $(BIN)/uv --system-certs
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python \
 	--constraints requirements.lock --build-constraints requirements.lock
 
-.PHONY: help run demo test test-system bench lint fmt docs lock
+.PHONY: help run up down demo test test-system chaos bench lint fmt docs lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -17,6 +17,12 @@ help: ## List these targets
 # exec leaves no shell between make and Vedette to swallow a SIGTERM.
 run: .venv/.installed ## Start Vedette; DIR= chooses its folder and PORT= the first of its ports
 	@exec $(BIN)/vedette up $${DIR:+--dir "$$DIR"} $${PORT:+--port "$$PORT"} $(ARGS)
+
+up: .venv/.installed ## Start Vedette in containers behind nginx; ARGS="--name HOST" for the certificate
+	@$(BIN)/python -m vedette_local.compose up $(ARGS)
+
+down: .venv/.installed ## Stop the containers, keeping their data
+	@$(BIN)/python -m vedette_local.compose down
 
 demo: .venv/.installed ## Play a made-up month and an attack on a running Vedette; DIR= as for run
 	@VEDETTE_DIR="$${DIR:-$$VEDETTE_DIR}" $(BIN)/vedette demo
@@ -27,6 +33,9 @@ test: .venv/.installed-dev ## Run the tests, except the slow ones; ARGS= goes to
 
 test-system: .venv/.installed-dev ## Run the slow tests
 	$(BIN)/pytest -m slow $(ARGS)
+
+chaos: .venv/.installed-dev ## Kill and freeze every part under load; FAULTS= says how often, SEED= repeats a run
+	@exec $(BIN)/python -m tests.system.chaos $${FAULTS:+--faults "$$FAULTS"} $${SEED:+--seed "$$SEED"}
 
 bench: .venv/.installed-dev ## Measure speed and memory against the targets; ARGS= names scenarios or --quick
 	@exec $(BIN)/python -m tests.bench $(ARGS)
@@ -43,6 +52,7 @@ fmt: .venv/.installed-dev ## Format the code and apply safe fixes
 
 docs: .venv/.installed ## Write the API and settings pages from the code
 	$(BIN)/python tools/reference.py
+	$(BIN)/python tools/compatibility.py
 
 lock: | $(BIN)/uv ## Bring requirements.lock in step with pyproject.toml, keeping its pins
 	$(UV) pip compile --quiet pyproject.toml --group dev --group build \

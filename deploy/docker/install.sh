@@ -1,0 +1,9 @@
+#!/bin/sh
+# Usage, from the checkout: install.sh UV_FOLDER SERVICE FOLDER
+set -eu
+python3 -m venv --without-pip "$3"
+# The lock gives each package its version and hashes, and only what the service needs is installed.
+# The service cannot write bytecode later, because its files are read-only.
+"$1/bin/uv" --system-certs --quiet pip install --python "$3" --link-mode copy --compile-bytecode \
+    --constraints requirements.lock --build-constraints requirements.lock \
+    ./shared/schema ./shared/runtime "./services/$2"
