@@ -12,6 +12,7 @@ import psycopg
 from tests.bench.report import check
 from tests.bench.servers import serving
 from tests.support.backends import reserved_ports
+from vedette_local.cluster import running_port
 from vedette_local.database import Server
 from vedette_local.topology import LOOPBACK
 
@@ -36,8 +37,7 @@ def empty_route():
 def database_url(stack) -> str:
     """The stack's own PostgreSQL, in a database that Vedette does not use."""
     passwords = json.loads((stack.dir / "secrets.json").read_text())["postgres"]
-    port = (stack.dir / "postgres/data/postmaster.pid").read_text().splitlines()[3]
-    return Server(LOOPBACK, int(port), passwords).admin_url()
+    return Server(LOOPBACK, running_port(stack.dir / "postgres"), passwords).admin_url()
 
 
 def copy_rate(dsn, rows: int, *, connections: int = 1) -> float:

@@ -15,16 +15,18 @@ from vedette_local.ports import SPAN, plan_ports
 from vedette_local.supervision import supervise
 from vedette_local.topology import LOOPBACK, SERVICES
 
-
-@click.command()
-@click.option(
+folder_option = click.option(
     "--dir",
     "directory",
     type=click.Path(file_okay=False, path_type=Path),
     default=default_dir,
-    help="Keep all state here. [default: $VEDETTE_DIR, else ~/.local/share/vedette, or "
+    help="The folder with all the state. [default: $VEDETTE_DIR, else ~/.local/share/vedette, or "
     "/var/lib/vedette for root]",
 )
+
+
+@click.command()
+@folder_option
 @click.option(
     "--port",
     type=click.IntRange(1, 65536 - SPAN),

@@ -25,6 +25,13 @@ def major_version(folder: Path) -> int | None:
     return int(record.read_text()) if record.exists() else None
 
 
+def running_port(folder: Path) -> int:
+    try:
+        return int((folder / "data/postmaster.pid").read_text().splitlines()[3])
+    except (FileNotFoundError, IndexError):
+        raise LocalError("PostgreSQL is starting or stopping. Try again shortly.") from None
+
+
 class Cluster:
     def __init__(
         self, postgres: Path, folder: Path, logs: Path, server: Server, *, durable: bool = True

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 import psycopg
-from psycopg.sql import Composed
+from psycopg.sql import SQL, Composed, Identifier
 
 from vedette_local import provisioning
 from vedette_local.topology import SERVICES
 
 SUPERUSER = "postgres"
+DATABASE = "vedette"
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,26 @@ class Server:
 
     def create_database(self, name: str) -> dict[str, str]:
         """Make whatever is missing of the database, and return each service's URL for it."""
-        with psycopg.connect(self.admin_url(), autocommit=True) as connection:
-            known = connection.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name])
-            if not known.fetchone():
-                connection.execute(provisioning.database_statement(name))
+        self.create_empty_database(name)
         self._execute(name, provisioning.schema_statements(name))
         return {
             service: self._url(provisioning.role_name(service), self.passwords[service], name)
             for service in SERVICES
         }
+
+    def create_empty_database(self, name: str) -> None:
+        with psycopg.connect(self.admin_url(), autocommit=True) as connection:
+            known = connection.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name])
+            if not known.fetchone():
+                connection.execute(provisioning.database_statement(name))
+
+    def drop_database(self, name: str) -> None:
+        with psycopg.connect(self.admin_url(), autocommit=True) as connection:
+            connection.execute(SQL("DROP DATABASE IF EXISTS {}").format(Identifier(name)))
+
+    def rename_database(self, name: str, to: str) -> None:
+        rename = SQL("ALTER DATABASE {} RENAME TO {}").format(Identifier(name), Identifier(to))
+        self._execute("postgres", [rename])
 
     def _execute(self, database: str, statements: Iterable[Composed]) -> None:
         with psycopg.connect(self.admin_url(database)) as connection:

@@ -9,7 +9,7 @@ from vedette_local import certificates, first_operator, programs
 from vedette_local.bus import Bus
 from vedette_local.child import Child, stop_leftovers, stop_together
 from vedette_local.cluster import Cluster, major_version
-from vedette_local.database import Server
+from vedette_local.database import DATABASE, Server
 from vedette_local.folder import Folder
 from vedette_local.listener import Listener
 from vedette_local.ports import require_free
@@ -17,8 +17,6 @@ from vedette_local.saved_secrets import Secrets, secrets_for
 from vedette_local.service_settings import defaults_for, is_set, layer
 from vedette_local.services import Service
 from vedette_local.topology import LOOPBACK, SERVICES
-
-DATABASE = "vedette"
 
 
 class Deployment:

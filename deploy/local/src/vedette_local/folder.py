@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from vedette_local.errors import LocalError
+from vedette_local.errors import InUse
 from vedette_local.files import write_private
 
 
@@ -31,7 +31,7 @@ class Folder:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise LocalError(
+                raise InUse(
                     f"{self.path} is in use by another vedette up (process "
                     f"{record.read_text().strip()}). Stop it, or choose another folder with --dir."
                 ) from None
