@@ -17,6 +17,7 @@ from typing import Any
 import structlog
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces, SSLProtocols
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from litestar import Litestar
 
@@ -43,6 +44,7 @@ def serve(service: Service[Any], settings: Settings) -> None:
         interface=Interfaces.ASGI,
         workers=settings.workers,
         http=HTTPModes.http1,
+        http1_settings=HTTP1Settings(header_read_timeout=int(settings.body_timeout_seconds * 1000)),
         websockets=False,
         backlog=4096,
         # At this many connections, idle ones too, granian stops accepting.
