@@ -149,10 +149,38 @@ def databases():
         yield cluster.create_database()
 
 
+def build_stage(stage, folder):
+    """Carry out a Dockerfile stage's COPY and RUN lines, with `folder` for the root."""
+    lines = (ROOT / "Dockerfile").read_text().split(f" AS {stage}\n")[1].split("\n\n")[0]
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    for verb, *words in map(str.split, lines.splitlines()):
+        if verb == "COPY":
+            origin, target = ROOT / words[0], folder / "src" / words[1]
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (shutil.copytree if origin.is_dir() else shutil.copy)(origin, target)
+        elif verb == "RUN":
+            command = [f"{folder}{word}" if word.startswith("/") else word for word in words]
+            subprocess.run(command, cwd=folder / "src", env=os.environ | {"PATH": path}, check=True)
+
+
+@pytest.fixture(scope="module")
+def tools(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tools")
+    (folder / "src").mkdir()
+    build_stage("tools", folder)
+    return folder
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("service", ["account", "fleet", "intel"])
-def test_a_service_runs_with_only_the_schema_and_the_runtime(service, databases, tmp_path):
-    programs = install(tmp_path, "./shared/schema", "./shared/runtime", f"./services/{service}")
+def test_the_dockerfile_installs_a_service_that_runs_alone(service, tools, databases, tmp_path):
+    shutil.copytree(tools / "src", tmp_path / "src")
+    (tmp_path / "opt").mkdir()
+    (tmp_path / "opt/uv").symlink_to(tools / "opt/uv")
+    build_stage(f"build-{service}", tmp_path)
+    shutil.rmtree(tmp_path / "src")
+    programs = tmp_path / "opt/vedette/bin"
+    health_check = [programs / "python", ROOT / "deploy/docker/healthcheck.py"]
     command = programs / f"vedette-{service}"
     environment = {k: v for k, v in os.environ.items() if not k.startswith("VEDETTE_")}
 
@@ -165,6 +193,7 @@ def test_a_service_runs_with_only_the_schema_and_the_runtime(service, databases,
         with subprocess.Popen([command, "serve"], cwd=tmp_path, env=environment) as server:
             try:
                 eventually(lambda: server.poll() is not None or is_ready(http))
+                subprocess.run(health_check, env=environment, check=True)
                 key = subprocess.check_output(
                     [command, "keys", "create", "--name", "alone", "--role", "operator"],
                     env=environment,
@@ -175,6 +204,7 @@ def test_a_service_runs_with_only_the_schema_and_the_runtime(service, databases,
                 server.terminate()
 
     assert answer.status_code == 200
+    assert subprocess.run(health_check, env=environment, capture_output=True).returncode
     assert sorted(path.name for path in programs.glob("vedette*")) == [command.name]
 
 
