@@ -21,6 +21,40 @@ def test_an_unknown_route_or_method_is_refused_in_the_envelope(api):
     assert {"GET", "HEAD", "POST"} <= set(api.send("DELETE", "/echo").headers["allow"].split(", "))
 
 
+def test_a_request_that_reaches_no_route_has_an_id_of_its_own(api):
+    answers = [api.send("GET", "/nowhere"), api.send("DELETE", "/echo")]
+    assert len({answer.headers["x-request-id"] for answer in answers}) == 2
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status"), [("GET", "/taxii2/other/", 404), ("POST", "/taxii2/", 405)]
+)
+def test_taxii_refuses_an_unknown_path_or_method_in_its_own_form(world, method, path, status):
+    answer = world.intel.send(method, path)
+    assert answer.headers["content-type"] == "application/taxii+json;version=2.1"
+    assert (answer.status_code, answer.json()["http_status"]) == (status, str(status))
+
+
+def test_a_bouncer_is_refused_an_unknown_path_in_crowdsecs_form(world):
+    answer = world.intel.send("GET", "/v1/alerts")
+    assert (answer.status_code, answer.json().keys()) == (404, {"message"})
+
+
+@pytest.mark.parametrize(
+    ("origin", "headers", "field"),
+    [
+        ("https://other.example.com", "authorization", "Origin:"),
+        (PORTAL, "Authorization, X-Other", "Access-Control-Request-Headers:"),
+    ],
+)
+def test_a_preflight_is_refused_in_the_envelope(api, origin, headers, field):
+    browser = api.with_headers(origin=origin, access_control_request_headers=headers)
+    assert browser.refused(400, "OPTIONS", "/notes")["error"].startswith(field)
+    answer = browser.send("OPTIONS", "/notes")
+    assert "x-request-id" in answer.headers
+    assert "access-control-allow-origin" not in answer.headers
+
+
 def test_a_crash_gives_the_request_id_and_no_detail(api):
     answer = api.send("POST", "/notes", {"name": "crash"})
     assert (answer.status_code, answer.json()["code"]) == (500, "internal_error")

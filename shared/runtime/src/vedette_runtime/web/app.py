@@ -2,10 +2,9 @@
 
 import re
 from functools import cache
-from http import HTTPStatus
 from typing import Any
 
-from litestar import Litestar, Request, Response
+from litestar import Litestar
 from litestar.config.cors import CORSConfig
 from litestar.datastructures import MutableScopeHeaders
 from litestar.exceptions import HTTPException
@@ -18,7 +17,8 @@ from vedette_runtime.web import openapi
 from vedette_runtime.web.endpoint import Endpoint
 from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Route, Routes
-from vedette_schema.wire import Failure, encode
+from vedette_runtime.web.unrouted import Unrouted, refusing_preflights
+from vedette_schema.wire import encode
 
 _EXPOSED = [
     "Retry-After",
@@ -35,15 +35,18 @@ def create_app(service: Service[Any], runtime: Runtime) -> Litestar:
     cors = None
     if origins := list(runtime.settings.cors_origins):
         cors = CORSConfig(allow_origins=origins, allow_headers=_ACCEPTED, expose_headers=_EXPOSED)
-    return Litestar(
+    app = Litestar(
         [_handler(runtime, route) for route in (*service.routes, *_schema_route(service))],
         lifespan=[lambda _: runtime.running()],
-        exception_handlers={HTTPException: _framework_error},
+        exception_handlers={HTTPException: Unrouted(service.routes)},
         cors_config=cors,
         before_send=[_restore_vary] if cors else [],
         openapi_config=None,
         logging_config=None,
     )
+    if cors:
+        app.asgi_handler = refusing_preflights(app.asgi_handler, cors)
+    return app
 
 
 async def _restore_vary(message: Message, scope: Scope) -> None:
@@ -78,18 +81,3 @@ def _schema_route(service: Service[Any]) -> Routes:
         return Reply(document())
 
     return routes
-
-
-def _framework_error(request: Request[Any, Any, Any], error: HTTPException) -> Response[bytes]:
-    status = HTTPStatus(error.status_code)
-    message = {
-        HTTPStatus.NOT_FOUND: "No such route. /schema/openapi.json lists them.",
-        HTTPStatus.METHOD_NOT_ALLOWED: f"This route does not take {request.method}.",
-    }.get(status, error.detail)
-    code = "invalid_request" if status == HTTPStatus.BAD_REQUEST else status.name.lower()
-    return Response(
-        encode(Failure(False, message, code)),
-        status_code=status,
-        media_type="application/json",
-        headers=error.headers,
-    )

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
@@ -19,6 +20,7 @@ from vedette_schema.access import Organisation
 from vedette_schema.wire import Timestamp, decode
 
 T = TypeVar("T")
+_SLOWEST_BYTES_A_SECOND = 500
 
 
 class Call:
@@ -131,14 +133,22 @@ class Call:
         """The body as it arrives, refused as soon as it is known to pass `limit` bytes."""
         declared = self.headers.get("content-length", "")
         size, received, more = int(declared) if declared.isdecimal() else 0, 0, True
+        patience = longest = self.runtime.settings.body_timeout_seconds
         while more and size <= limit:
+            started = time.monotonic()
             try:
-                async with asyncio.timeout(self.runtime.settings.body_timeout_seconds):
+                async with asyncio.timeout(patience):
                     message = await self._receive()
             except TimeoutError:
-                raise TimedOut("The body stopped arriving.") from None
+                raise TimedOut(
+                    "The body stopped arriving, or came at less than "
+                    f"{_SLOWEST_BYTES_A_SECOND} bytes a second."
+                ) from None
             if message["type"] != "http.request":
                 raise Invalid("The connection closed before the body was complete.")
+            # Waiting spends patience and bytes earn it back, or a trickle could go on for ever.
+            earned = len(message["body"]) / _SLOWEST_BYTES_A_SECOND
+            patience = min(longest, max(0, patience - (time.monotonic() - started)) + earned)
             received += len(message["body"])
             size, more = max(size, received), message.get("more_body", False)
             yield message["body"]
