@@ -112,7 +112,12 @@ class ApiPage:
         who = " or ".join(map(_literal, [allow] if isinstance(allow, str) else allow))
         if {} in security:
             who += ", or anyone while the community tier is on"
-        if ways := [text for name, text in _SCHEMES.items() if {name: []} in security]:
+        schemes = _SCHEMES | {
+            name: f"a key in the header `{scheme['name']}`"
+            for name, scheme in self._openapi["components"]["securitySchemes"].items()
+            if scheme.get("in") == "header"
+        }
+        if ways := [text for name, text in schemes.items() if {name: []} in security]:
             who += f"; also takes {' or '.join(ways)}"
         return who
 
