@@ -52,8 +52,11 @@ class Hub:
         """Add a reader that was admitted at `revision`. It gets what follows the returned id."""
         if self._position is None:
             await self._read_log()
-        if self._position is None or self._stopping or len(self) >= self._capacity:
+        if self._position is None or self._stopping:
             raise Unavailable("This worker cannot take another stream now.", retry_after=5)
+        if len(self) >= self._capacity:
+            message = f"This worker has its limit of {self._capacity} open streams."
+            raise TooMany(message, retry_after=5)
         most = self._settings.max_streams_per_credential
         if reader.key.role == "gateway":
             most = max(most, caller.org.machine_limit_at(self._db.clock.now()))
