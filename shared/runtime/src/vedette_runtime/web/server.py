@@ -8,7 +8,6 @@ import signal
 import socket
 import sys
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from types import FrameType
@@ -26,11 +25,12 @@ from vedette_runtime.clock import Clock
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 from vedette_runtime.settings import BadSetting, Settings
+from vedette_runtime.web import draining
 from vedette_runtime.web.app import create_app
 
 logger = structlog.get_logger()
 # Only a reader that has stalled keeps a worker this long.
-_KILL_AFTER_SECONDS = 4
+_KILL_AFTER_SECONDS = 5
 _THROUGH_THE_ROOT_LOGGER = {"loggers": {"_granian": {"handlers": [], "propagate": True}}}
 
 
@@ -88,18 +88,21 @@ def _worker_app(service: Service[Any], settings: Settings, master: int) -> Lites
 
 
 def _chain_signals(runtime: Runtime) -> None:
-    """granian waits for open requests before it ends the lifespan, so streams must end first."""
-    loop = asyncio.get_running_loop()
+    """SIGTERM drains, and then becomes SIGINT, at which granian stops."""
+    loop, earlier = asyncio.get_running_loop(), signal.getsignal(signal.SIGINT)
 
-    def handle(
-        earlier: Callable[..., Any] | int | None, number: int, frame: FrameType | None
-    ) -> None:
+    def drain() -> None:
+        seconds = draining.SECONDS if draining.ignore_new_connections() else 0
+        loop.call_later(seconds, signal.raise_signal, signal.SIGINT)
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        # granian waits for open requests before it ends the lifespan, so streams must end first.
         loop.call_soon_threadsafe(runtime.stop_soon)
         if callable(earlier):
             earlier(number, frame)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, partial(handle, signal.getsignal(number)))
+    loop.add_signal_handler(signal.SIGTERM, drain)
+    signal.signal(signal.SIGINT, stop)
 
 
 def _free_address(settings: Settings) -> str:
