@@ -56,7 +56,9 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
         int, about("The same, from an untrusted organisation.", least=256)
     ] = 2 * KIB
     max_object_depth: Annotated[int, about("Deepest free-form object.", least=2, most=200)] = 32
-    body_timeout_seconds: Annotated[float, about("Longest pause within a body.", least=0.1)] = 30
+    body_timeout_seconds: Annotated[
+        float, about("Longest wait for headers, and how far a body may fall behind.", least=0.1)
+    ] = 30
     requests_per_minute: Annotated[
         int, about("Per credential or anonymous address, on fleet and account.", least=1)
     ] = 6000
