@@ -1,6 +1,7 @@
 """Publishes the log to JetStream."""
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
@@ -34,14 +35,18 @@ class Relay:
 
     async def run(self, client: Client) -> None:
         self._has_stream = False
-        step = partial(self._publish, client.jetstream(timeout=2))
-        # The pause bounds the wait for what a command, or a worker that died, has written.
-        await repeat("relay", step, 0.5, self._appended)
+        jetstream = client.jetstream(timeout=2)
+        declare, publish = partial(self._declare, jetstream), partial(self._publish, jetstream)
+        with suppress(Unavailable):
+            await declare()
+        # Apart, because a cluster takes events once the stream has a leader, while declaring also
+        # waits for a leader of the whole cluster.
+        async with asyncio.TaskGroup() as group:
+            group.create_task(repeat("declare the stream", declare, 0.25))
+            # The pause bounds the wait for what a command, or a worker that died, has written.
+            await repeat("relay", publish, 0.5, self._appended)
 
     async def _publish(self, jetstream: JetStreamContext) -> bool:
-        if not self._has_stream:
-            with on_the_bus():
-                await self._declare(jetstream)
         if not await store.unpublished(self._db):
             return False
         async with self._db.transaction() as tx:
@@ -68,8 +73,11 @@ class Relay:
         return True
 
     async def _declare(self, jetstream: JetStreamContext) -> None:
-        try:
-            await jetstream.update_stream(self._stream)
-        except NotFoundError:
-            await jetstream.add_stream(self._stream)
+        if self._has_stream:
+            return
+        with on_the_bus():
+            try:
+                await jetstream.update_stream(self._stream)
+            except NotFoundError:
+                await jetstream.add_stream(self._stream)
         self._has_stream = True
