@@ -1,0 +1,160 @@
+"""Two replicas of each service, three NATS nodes and a durable PostgreSQL, as real processes."""
+
+import json
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+from contextlib import ExitStack, contextmanager, suppress
+
+import httpx
+import psycopg
+
+from tests.support.backends import descendants, eventually, reserved_ports
+from tests.support.serving import command
+from tests.support.world import DEFAULTS, variables
+from vedette_local import programs
+from vedette_local.child import Child, stop_together
+from vedette_local.cluster import Cluster
+from vedette_local.database import SUPERUSER, Server
+from vedette_local.nats_config import nats_config, nats_urls
+from vedette_local.topology import LOOPBACK, SERVICES
+
+UNLIMITED = ("requests_per_minute", "agent_requests_per_minute", "writes_per_minute", "max_keys")
+SETTINGS = DEFAULTS | dict.fromkeys(UNLIMITED, 1_000_000) | {"nats_replicas": 3}
+
+
+@contextmanager
+def deployed(folder):
+    with ExitStack() as stack:
+        deployment = Deployment(folder, *(stack.enter_context(reserved_ports()) for _ in range(2)))
+        stack.callback(deployment.close)
+        deployment.start()
+        yield deployment
+
+
+def send(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+def freeze(children):
+    """Returns the processes. Parents go first, so that none is born unseen."""
+    parents = [child.pid for child in children]
+    send(parents, signal.SIGSTOP)
+    others = [pid for parent in parents for pid in descendants(parent)]
+    send(others, signal.SIGSTOP)
+    return parents + others
+
+
+def kill(children):
+    send(freeze(children), signal.SIGKILL)
+    stop_together(children)
+
+
+def start(children):
+    for child in children:
+        child.start()
+
+
+class Deployment:
+    def __init__(self, folder, first_port, first_service_port):
+        self.folder = folder
+        self.client = httpx.Client(trust_env=False, timeout=3)
+        self._passwords = {name: secrets.token_hex(16) for name in (SUPERUSER, *SERVICES)}
+        self._program, nats = programs.locate([programs.POSTGRES, programs.NATS], folder)
+        self._server = Server(LOOPBACK, first_port, self._passwords)
+        self._cluster = Cluster(self._program, folder / "postgres", folder, self._server)
+        self.postgres = self._cluster.child
+        self._nats_ports = [first_port + number for number in (1, 2, 3)]
+        self.nodes = [self._node(nats, port) for port in self._nats_ports]
+        self.ports = {
+            name: [first_service_port + 2 * index + replica for replica in (0, 1)]
+            for index, name in enumerate(SERVICES)
+        }
+        self.replicas = {}
+
+    @property
+    def services(self):
+        return [child for pair in self.replicas.values() for child in pair]
+
+    @property
+    def children(self):
+        return [*self.services, *self.nodes, self.postgres]
+
+    def urls(self, name):
+        return [f"http://{LOOPBACK}:{port}" for port in self.ports[name]]
+
+    def start(self):
+        start(self.nodes)
+        self._cluster.start()
+        self._server.create_roles()
+        self.databases = self._server.create_database("vedette")
+        for name in SERVICES:
+            self.replicas[name] = [self._replica(name, port) for port in self.ports[name]]
+        start(self.services)
+        mint = [command("account")[0], "keys", "create", "--name=chaos", "--role=operator"]
+        minted = Child("mint", mint, self.folder, self.replicas["account"][0].environment)
+        self.token = minted.run().strip()
+        for name in SERVICES:
+            for url in self.urls(name):
+                eventually(lambda url=url: self.readiness(url))
+
+    def close(self):
+        self.client.close()
+        kill([child for child in self.children if child.running and child is not self.postgres])
+        stop_together(self.children)
+
+    def readiness(self, url):
+        with suppress(httpx.TransportError):
+            return self.client.get(f"{url}/ready").json().get("data")
+        return None
+
+    def sql(self, name, query):
+        with psycopg.connect(self.databases[name], autocommit=True) as connection:
+            cursor = connection.execute(query)
+            return cursor.fetchall() if cursor.description else None
+
+    def wipe_nats(self):
+        """For use while the nodes are stopped."""
+        for node in self.nodes:
+            shutil.rmtree(self.folder / node.name)
+
+    def dump(self, name):
+        file = self.folder / f"{name}.dump"
+        self._tool("pg_dump", "--format=custom", f"--schema={name}", f"--file={file}")
+        return file
+
+    def restore(self, file):
+        self._tool("pg_restore", "--clean", "--single-transaction", file)
+
+    def _tool(self, program, *arguments):
+        database = f"--dbname={self._server.admin_url('vedette')}"
+        subprocess.run([self._program.with_name(program), database, *arguments], check=True)
+
+    def _node(self, program, port):
+        name = f"nats-{port}"
+        store = str(self.folder / name)
+        config = json.loads(nats_config(self._passwords, host=LOOPBACK, port=port, store=store))
+        config["server_name"] = name
+        config["cluster"] = {
+            "name": "vedette",
+            "listen": f"{LOOPBACK}:{port + 3}",
+            "routes": [f"nats://{LOOPBACK}:{each + 3}" for each in self._nats_ports],
+        }
+        file = self.folder / f"{name}.conf"
+        file.write_text(json.dumps(config, indent=2))
+        return Child(name, [program, "-c", file], self.folder, stop_signal=signal.SIGINT)
+
+    def _replica(self, name, port):
+        nodes = [nats_urls(self._passwords, host=LOOPBACK, port=each) for each in self._nats_ports]
+        wiring = {
+            "port": port,
+            "database_url": self.databases[name],
+            "nats_url": ",".join(urls[name] for urls in nodes),
+            "mail_dir": self.folder / "mail",
+            "TMPDIR": self.folder,
+        }
+        return Child(f"{name}-{port}", command(name), self.folder, variables(SETTINGS | wiring))

@@ -1,0 +1,33 @@
+"""One round: faults under load, the recovery, then the checks."""
+
+from tests.support.backends import eventually
+from tests.system.chaos.checks import recovery, verify
+from tests.system.chaos.faults import inflict
+
+
+def write_more(writers, count, *kinds):
+    """Wait until `count` more writes of each kind are acknowledged."""
+    goal = {kind: writers.counts[kind] + count for kind in kinds or writers.counts}
+    eventually(lambda: writers.refused or all(writers.counts[k] >= n for k, n in goal.items()))
+    assert not writers.refused, writers.refused
+
+
+def warm_up(deployment, writers):
+    """Until the operator's key has reached them, intel and fleet rightly refuse it."""
+    recovery(deployment, writers)
+    with writers.writing():
+        write_more(writers, 3)
+        recovery(deployment, writers)
+
+
+def survive(deployment, writers, faults):
+    """Returns how long the recovery took, from lifting the last fault."""
+    print(*sorted(faults, key=lambda fault: fault.begins), sep="\n", flush=True)
+    with writers.writing():
+        inflict(deployment, faults)
+        times = recovery(deployment, writers)
+    print(
+        f"Agreed after {times.agreed:.1f} s, published after {times.published:.1f} s.\n", flush=True
+    )
+    verify(deployment, writers)
+    return times
