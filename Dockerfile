@@ -12,6 +12,7 @@ COPY shared/runtime shared/runtime
 FROM python AS base
 RUN useradd --uid 10001 --create-home --home-dir /var/lib/vedette vedette
 COPY deploy/docker/healthcheck.py /opt/healthcheck.py
+RUN chmod 644 /opt/healthcheck.py
 ENV PATH=/opt/vedette/bin:$PATH VEDETTE_HOST=0.0.0.0
 USER 10001
 WORKDIR /var/lib/vedette

@@ -14,6 +14,7 @@ from vedette_schema.access import ROLES, includes
 
 Json = dict[str, Any]
 _FOLDER = Path(__file__).parents[1] / "docs/api"
+_PLACE = ("scheme", "in", "name")
 _FLOORS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 _CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
 
@@ -32,6 +33,10 @@ class Comparison:
         self._old, self._new = old, new
 
     def breaks(self) -> Iterator[str]:
+        schemes = self._new["components"]["securitySchemes"]
+        for name, scheme in self._old["components"]["securitySchemes"].items():
+            if any(schemes.get(name, {}).get(key) != scheme.get(key) for key in _PLACE):
+                yield f"the credential {name} travels differently"
         for path, operations in self._old["paths"].items():
             for method, old in operations.items():
                 new = self._new["paths"].get(path, {}).get(method)
@@ -74,6 +79,8 @@ class Comparison:
         for inner in ("items", "additionalProperties"):
             if isinstance(old.get(inner), dict) and isinstance(new.get(inner, {}), dict):
                 yield from self._schema(old[inner], new.get(inner, {}), f"{at}[]", sent=sent)
+        if "enum" in new and (lost := set(old.get("enum", ())) - set(new["enum"])):
+            yield f"{at} has lost {', '.join(sorted(map(str, lost)))}"
         if sent:
             yield from (f"{at} has a stricter {rule}" for rule in _stricter(old, new))
             if old.get("default") is not None and old["default"] != new.get("default"):
@@ -93,7 +100,7 @@ def _admitted(operation: Json) -> set[str]:
 
 def _request(operation: Json) -> Json:
     """The parameters and the body, as the fields of one object."""
-    fields = {each["name"]: each for each in operation["parameters"]}
+    fields = {f"{each['in']}.{each['name']}": each for each in operation["parameters"]}
     if body := operation.get("requestBody"):
         fields["body"] = body | next(iter(body["content"].values()))
     return {
@@ -121,7 +128,7 @@ def _stricter(old: Json, new: Json) -> Iterator[str]:
     yield from (r for r in _CEILINGS if r in new and (r not in old or new[r] < old[r]))
     if "pattern" in new and new["pattern"] != old.get("pattern"):
         yield "pattern"
-    if "enum" in new and not ("enum" in old and set(old["enum"]) <= set(new["enum"])):
+    if "enum" in new and "enum" not in old:
         yield "list of values"
 
 

@@ -1,5 +1,6 @@
 import shutil
 import stat
+from zipfile import ZipFile
 
 import pytest
 
@@ -50,6 +51,10 @@ def test_a_backup_restores_over_later_data_and_into_a_new_folder(tmp_path):
     authority = (first.dir / "tls/ca.pem").read_bytes()
     shutil.rmtree(first.dir)
     with new_stack(tmp_path, "--tls") as second:
+        with ZipFile(cold) as good, ZipFile(cut, "w") as short:
+            short.writestr("backup.json", good.read("backup.json"))
+            short.writestr("database.dump", good.read("database.dump")[:-2000])
+        assert "pg_restore failed" in second.vedette("restore", cut, *here).stderr
         assert second.vedette("restore", cold, *here).returncode == 0
         second.start()
         assert second.token == first.token

@@ -24,11 +24,11 @@ def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
-def make_up(folder, docker):
+def make_up(folder, docker, *arguments, **environment):
     (folder / "docker").write_text(docker)
     (folder / "docker").chmod(0o755)
-    command = [sys.executable, "-m", "vedette_local.compose", "up"]
-    return run(*command, cwd=folder, env={"PATH": str(folder)})
+    command = [sys.executable, "-m", "vedette_local.compose", "up", *arguments]
+    return run(*command, cwd=folder, env={"PATH": str(folder)} | environment)
 
 
 def test_make_up_says_when_there_is_no_engine(tmp_path):
@@ -52,6 +52,18 @@ def test_make_up_keeps_its_secrets_and_creates_one_operator(tmp_path):
     assert env["VEDETTE_TOKEN"] == "the-key"
     assert calls.count("users create") == 1
     assert env["VEDETTE_ADMIN_PASSWORD"] not in calls
+
+
+def test_make_up_remembers_whom_it_let_in(tmp_path):
+    watcher = STAND_IN.replace("\n", '\necho "$VEDETTE_BIND" >bound\n', 1)
+    make_up(tmp_path, watcher)
+    assert (tmp_path / "bound").read_text() == "127.0.0.1\n"
+    make_up(tmp_path, watcher, "--name", "vedette.example", VEDETTE_BIND="0.0.0.0")
+    make_up(tmp_path, watcher)
+
+    assert (tmp_path / "bound").read_text() == "0.0.0.0\n"
+    env = read_env_file(tmp_path / ".compose/env")
+    assert env["VEDETTE_FLEET_URL"] == "https://vedette.example:8443"
 
 
 def test_lost_secrets_are_not_replaced(tmp_path):

@@ -41,12 +41,14 @@ def api(path="/a", allow="viewer", status=200, body=(), query=(), answer=()):
         ({}, {"allow": "admin"}, "no longer admits analyst, viewer"),
         ({"allow": "anyone"}, {"allow": "feed"}, "no longer takes a kind of credential"),
         ({}, {"body": [("n", int)]}, "body.n is now required"),
-        ({}, {"query": [("n", int)]}, "request.n is now required"),
-        ({"query": [("n", int, 1)]}, {}, "request.n is gone"),
+        ({}, {"query": [("n", int)]}, "query.n is now required"),
+        ({"query": [("n", int, 1)]}, {}, "query.n is gone"),
         ({"query": [("n", int, 1)]}, {"query": [("n", int, 2)]}, "another default"),
         ({"body": [("n", int)]}, {"body": [("n", SMALL)]}, "stricter maximum"),
         ({"body": [("n", float)]}, {"body": [("n", int)]}, "another type"),
-        ({"body": [("n", Literal["a", "b"])]}, {"body": [("n", Literal["a"])]}, "list of values"),
+        ({"body": [("n", Literal["a", "b"])]}, {"body": [("n", Literal["a"])]}, "has lost b"),
+        ({"body": [("n", str)]}, {"body": [("n", Literal["a"])]}, "list of values"),
+        ({"answer": [("n", Literal["a"])]}, {"answer": [("n", Literal["b"])]}, "has lost a"),
         ({"answer": [("n", int)]}, {}, "answer.data[].n is gone"),
         ({"answer": [("n", int)]}, {"answer": [("n", int | None)]}, "another type"),
         ({"answer": [("n", list[int])]}, {"answer": [("n", list[str])]}, "n[] has another type"),
@@ -67,3 +69,9 @@ def test_a_breaking_change_is_named(old, new, fault):
 )
 def test_an_addition_is_no_break(old, new):
     assert list(Comparison(api(**old), api(**new)).breaks()) == []
+
+
+def test_moving_a_credential_is_a_break():
+    moved = api()
+    moved["components"]["securitySchemes"]["key"]["name"] = "token"
+    assert list(Comparison(api(), moved).breaks()) == ["the credential key travels differently"]

@@ -65,15 +65,17 @@ def restore(folder: Folder, source: Path, *, replace: bool) -> None:
     """What the folder held stays until the backup has loaded whole."""
     with folder.claimed(), tempfile.TemporaryDirectory(dir=folder.path) as work:
         manifest = _unpack(source, Path(work))
-        if major_version(folder.postgres) is not None and not replace:
+        held_data = major_version(folder.postgres) is not None
+        if held_data and not replace:
             raise LocalError(f"{folder.path} holds data. Pass --replace to lose it for the backup.")
-        with _started(folder) as server:
-            server.create_roles()
-            server.drop_database(_DRAFT)
-            server.create_empty_database(_DRAFT)
-            _run(folder, server, "pg_restore", _DRAFT, "--single-transaction", f"{work}/{_DUMP}")
-            server.drop_database(DATABASE)
-            server.rename_database(_DRAFT, DATABASE)
+        try:
+            _load(folder, Path(work) / _DUMP)
+        except LocalError as error:
+            if held_data:
+                advice = f"If {folder.path} is damaged, move it aside and restore again."
+                raise LocalError(f"{error}\n{advice}") from error
+            shutil.rmtree(folder.postgres, ignore_errors=True)
+            raise
         saved = secrets_for(folder)
         saved.secret_key, saved.token = manifest.secret_key, manifest.token
         saved.admin_password = manifest.admin_password
@@ -83,6 +85,16 @@ def restore(folder: Folder, source: Path, *, replace: bool) -> None:
             write_private(folder.tls / Path(name).name, text)
         # Its streams hold events that the database no longer has.
         shutil.rmtree(folder.nats, ignore_errors=True)
+
+
+def _load(folder: Folder, dump: Path) -> None:
+    with _started(folder) as server:
+        server.create_roles()
+        server.drop_database(_DRAFT)
+        server.create_empty_database(_DRAFT)
+        _run(folder, server, "pg_restore", _DRAFT, "--single-transaction", str(dump))
+        server.drop_database(DATABASE)
+        server.rename_database(_DRAFT, DATABASE)
 
 
 def _unpack(source: Path, work: Path) -> Manifest:

@@ -1,5 +1,6 @@
 """`make up` and `make down`: compose.yaml, from the checkout."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -31,13 +32,14 @@ def up(names: tuple[str, ...]) -> None:
         secrets = compose_files.prepare(FOLDER, names)
     except LocalError as error:
         raise click.ClickException(str(error)) from error
+    os.environ["VEDETTE_BIND"] = _remembered("bind", os.environ.get("VEDETTE_BIND"), "127.0.0.1")
     _run(*compose, "up", "--build", "--detach", "--wait")
-    if names:
-        _run(*compose, "restart", "nginx")
+    # Compose does not notice that a mounted file has changed.
+    _run(*compose, "restart", "nats", "nginx")
     if secrets.token is None:
         secrets.token = _create_operator(compose, secrets.admin_password)
         compose_files.save(FOLDER, secrets)
-    _write_env(secrets, names[0] if names else "localhost")
+    _write_env(secrets, _remembered("name", names[0] if names else None, "localhost"))
     click.echo(
         f"Vedette is ready. The operator is {EMAIL}; its password and key are in {FOLDER}/env.\n\n"
         f"  . {FOLDER}/env\n"
@@ -50,6 +52,14 @@ def up(names: tuple[str, ...]) -> None:
 def down() -> None:
     """Stop everything, keeping the data and the secrets."""
     _run(*_compose(), "down")
+
+
+def _remembered(name: str, given: str | None, default: str) -> str:
+    """A plain `make up` after an upgrade must not shut out the machines that were let in."""
+    file = FOLDER / name
+    if given:
+        write_private(file, given)
+    return file.read_text() if file.exists() else default
 
 
 def _compose() -> list[str]:

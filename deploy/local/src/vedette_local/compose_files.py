@@ -7,7 +7,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from vedette_local import certificates
-from vedette_local.database import SUPERUSER
+from vedette_local.database import DATABASE, SUPERUSER
 from vedette_local.errors import LocalError
 from vedette_local.files import write_private
 from vedette_local.nats_config import nats_config, nats_urls
@@ -15,7 +15,6 @@ from vedette_local.provisioning import role_name, role_statements, schema_statem
 from vedette_local.saved_secrets import Secrets
 from vedette_local.topology import SERVICES
 
-DATABASE = "vedette"
 LOOPBACK_NAMES = ("localhost", "127.0.0.1")
 
 
@@ -25,7 +24,8 @@ def prepare(folder: Path, names: Sequence[str] = ()) -> Secrets:
     folder.chmod(0o700)
     secrets = _kept_or_new(folder)
     for name, text in _mounted(secrets).items():
-        if not (folder / name).exists():
+        # A release may add subjects to NATS's permissions. The rest is the operator's to change.
+        if name == "nats.conf" or not (folder / name).exists():
             write_private(folder / name, text)
         # Compose mounts a file with its mode, and each container has another user.
         # On the host, the folder's mode keeps others out.
