@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
-from tests.support.backends import descendants, eventually
+from tests.support.backends import descendants
 from tests.system.chaos.deployment import freeze, kill, send, start
 from vedette_local.topology import SERVICES
 
@@ -78,12 +78,13 @@ def inflict(deployment, faults):
 def _begin(deployment, fault):
     """Returns what lifts it."""
     replicas = deployment.replicas[fault.service]
-    if fault.target == "worker":
-        workers = eventually(lambda: descendants(replicas[fault.number % 2].pid))
+    replica = replicas[fault.number % 2]
+    if fault.target == "worker" and (workers := descendants(replica.pid)):
         send(workers, signal.SIGKILL if fault.action == "kill" else signal.SIGSTOP)
         # A killed worker is its master's to replace.
         return partial(send, [] if fault.action == "kill" else workers, signal.SIGCONT)
     children = {
+        "worker": [replica],  # it has none yet, and may be waiting for a frozen database
         "service": replicas,
         "nats": [deployment.nodes[fault.number % 3]],
         "postgres": [deployment.postgres],
