@@ -17,6 +17,7 @@ Trust = Literal["trusted", "sensor", "community"]
 ROLES: tuple[Role, ...] = get_args(Role)
 USER_ROLES: tuple[UserRole, ...] = get_args(UserRole)
 KEY_ROLES: tuple[KeyRole, ...] = get_args(KeyRole)
+TIERS: tuple[Tier, ...] = get_args(Tier)
 DEFAULT_ORG = "default"
 MACHINE_LIMITS: Mapping[Tier, int] = {"community": 10, "pro": 500, "enterprise": 1_000_000}
 

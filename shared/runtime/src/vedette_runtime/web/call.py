@@ -16,7 +16,7 @@ from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.limits.meter import DAY, Allowance
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.web import idempotency
-from vedette_schema.access import Organisation
+from vedette_schema.access import TIERS, Organisation, Tier
 from vedette_schema.wire import Timestamp, decode
 
 T = TypeVar("T")
@@ -78,6 +78,13 @@ class Call:
             raise Forbidden(
                 f"Only an organisation that the operator trusts may {action}.", "untrusted"
             )
+
+    def require_tier(self, needed: Tier, feature: str, org: Organisation | None = None) -> None:
+        """Of the caller's organisation, or of the one that it acts for."""
+        held = (org or self.caller.org).tier_at(self.now)
+        if TIERS.index(held) < TIERS.index(needed):
+            message = f"{feature} needs the tier {needed}; the organisation has {held}."
+            raise Forbidden(message, "tier_required")
 
     def scope(self, named: str | None = None) -> str | None:
         """The organisation whose data to show. None, for an operator, means all of them."""
