@@ -166,3 +166,18 @@ def test_refusals_and_giving_up(make_world, org, receiver):
     world.clock.advance(days=1)
     soon(lambda: log(fleet, made)[0]["status"] == "failed")
     assert receiver.got == []
+
+
+def test_an_airgap_stops_even_the_channels_made_before_it(make_world, org, receiver):
+    world, by_name = make_world("fleet", **LOOPBACK), f"http://localhost:{receiver.server_port}"
+    earlier = channel(world.fleet, org, by_name)
+    world.stop()
+    fleet = world.start("fleet", airgap=1, airgap_ranges="127.0.0.1")
+    for url in (by_name, "http://127.0.0.2"):
+        refusal = fleet.refused(400, "POST", "/api/channels", {"name": fresh(), "url": url})
+        assert "VEDETTE_AIRGAP" in refusal["error"]
+    allowed = channel(fleet, org, receiver.url)
+    attack(fleet, org)
+    assert "VEDETTE_AIRGAP" in first_error(fleet, earlier)
+    soon(lambda: log(fleet, allowed)[0]["status"] == "delivered")
+    assert len(receiver.got) == 1

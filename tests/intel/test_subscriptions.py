@@ -133,3 +133,13 @@ def test_the_secret_header_goes_to_the_source_alone_and_is_never_shown(alone, so
 @pytest.mark.parametrize("url", ["file:///etc/hosts", "example.com/list", "http://", "http://[x"])
 def test_only_a_web_address_can_be_subscribed_to(intel, url):
     assert intel.refused(400, "POST", PATH, {"url": url})["error"].startswith("url: ")
+
+
+def test_in_an_airgap_only_the_allowed_ranges_are_fetched(make_world, source):
+    world = make_world("intel", airgap=1, airgap_ranges="127.0.0.1")
+    by_name = source.url.replace("127.0.0.1", "localhost")
+    assert "VEDETTE_AIRGAP" in world.intel.refused(400, "POST", PATH, {"url": by_name})["error"]
+    source.status, source.headers = 302, {"Location": by_name}
+    made = world.intel.post(PATH, {"url": source.url})
+    soon(lambda: "VEDETTE_AIRGAP" in str(world.intel.get(f"{PATH}/{made['id']}")["error"]))
+    assert len(source.seen) == 1

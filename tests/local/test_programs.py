@@ -45,3 +45,11 @@ def test_an_unfinished_fetch_is_not_used_and_a_failed_one_says_how_to_install(tm
     install(tmp_path / "cache" / "widget" / "bin", "3.0")
     with pytest.raises(LocalError, match=r"apt install widget.*VEDETTE_WIDGET"):
         locate([WIDGET], tmp_path)
+
+
+def test_in_an_airgap_a_missing_program_is_not_fetched(monkeypatch, tmp_path):
+    monkeypatch.setenv("VEDETTE_AIRGAP", "1")
+    monkeypatch.setenv("VEDETTE_CACHE_DIR", str(tmp_path))
+    with pytest.raises(LocalError, match=r"nothing is fetched.*Install widget"):
+        locate([WIDGET], tmp_path, force_fetch=True)
+    assert list(tmp_path.iterdir()) == []

@@ -27,6 +27,7 @@ TAXII = "/taxii2/vedette/collections"
 COMMON = [
     (ANYONE, "GET /health, GET /ready"),
     (ADMIN, "GET /api/audit-log"),
+    (VIEWER, "GET /api/sla"),
     (OPERATOR, "GET /metrics"),
 ]
 WHO_MAY = {

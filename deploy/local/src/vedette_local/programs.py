@@ -77,6 +77,9 @@ def locate(
     """Each program's executable. Those that are missing are fetched side by side."""
     found = {program: _find(program, force_fetch) for program in programs}
     fetches = {program: _fetcher(program, logs) for program in programs if not found[program]}
+    if fetches and os.environ.get("VEDETTE_AIRGAP", "").strip().lower() in ("1", "true"):
+        missing = " and ".join(program.wanted for program in fetches)
+        raise LocalError(f"VEDETTE_AIRGAP is on, so nothing is fetched. Install {missing}.")
     try:
         for program, fetch in fetches.items():
             say(f"Fetching {program.name} into {_prefix(program)}")

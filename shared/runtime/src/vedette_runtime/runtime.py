@@ -26,6 +26,7 @@ from vedette_runtime.log.relay import Relay
 from vedette_runtime.log.replica import Replica
 from vedette_runtime.metrics import Metrics
 from vedette_runtime.settings import Settings
+from vedette_runtime.sla.counting import REPORT_SECONDS, MinuteCounts
 from vedette_runtime.web import idempotency
 from vedette_runtime.web.addresses import Proxies
 from vedette_schema.events import ServiceName
@@ -46,6 +47,7 @@ class Runtime:
         self.gate = Gate(settings)
         self.meter = Meter(self.db)
         self.reads = ReadAudit(self.db)
+        self.minutes = MinuteCounts(self.db)
         self.metrics = Metrics()
         self.proxies = Proxies(settings.trusted_proxies)
         self.followers: list[Follower] = []
@@ -62,6 +64,7 @@ class Runtime:
         self.repeat("watch the database", self.db.watch, WATCH_SECONDS)
         self.repeat("share usage", self.meter.share, 1)
         self.repeat("audit reads", self.reads.flush, 1)
+        self.repeat("report the minute", self.minutes.report, REPORT_SECONDS)
         self.every("prune usage", MINUTE, usage.prune)
         kept = timedelta(days=settings.log_days)
         self.every("prune log", HOUR, lambda tx: prune(tx, "log", "at", kept, only=self.log_done))
@@ -125,4 +128,5 @@ class Runtime:
             await loops.cancel(tasks)
             with suppress(Unavailable, TimeoutError):
                 await asyncio.wait_for(self.reads.flush(), 1)
+                await asyncio.wait_for(self.minutes.report(), 1)
             await self.db.close()

@@ -9,6 +9,7 @@ from vedette_runtime.audit.routes import routes as audit_routes
 from vedette_runtime.clock import Clock
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.settings import S
+from vedette_runtime.sla.routes import routes as sla_routes
 from vedette_runtime.web.health import routes as health_routes
 from vedette_runtime.web.routing import Route, Routes
 from vedette_schema.events import ServiceName
@@ -25,7 +26,8 @@ class Service(Generic[S]):
 
     @property
     def routes(self) -> list[Route]:
-        return [route for each in (*self.features, audit_routes, health_routes) for route in each]
+        common = audit_routes, sla_routes, health_routes
+        return [route for each in (*self.features, *common) for route in each]
 
     def assemble(self, settings: S, clock: Clock) -> Runtime:
         runtime = Runtime(self.name, settings, clock)

@@ -69,9 +69,19 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     audit_days: Annotated[
         int, about("How long audit entries are kept.", least=1, most=MAX_DAYS)
     ] = 365
+    sla_target: Annotated[
+        float, about("The percentage of availability that is promised.", least=0, most=100)
+    ] = 99.9
+    airgap: Annotated[
+        bool, about("Call nothing but the database, the bus, the mail server and the ranges below.")
+    ] = False
+    airgap_ranges: Annotated[
+        tuple[str, ...], about("Addresses and ranges that channels and subscriptions may then use.")
+    ] = ()
 
     def __post_init__(self) -> None:
         check_ranges("VEDETTE_TRUSTED_PROXIES", self.trusted_proxies)
+        check_ranges("VEDETTE_AIRGAP_RANGES", self.airgap_ranges)
         if (self.tls_cert is None) != (self.tls_key is None):
             raise BadSetting("VEDETTE_TLS_CERT and VEDETTE_TLS_KEY: set both or neither")
         for name, path in (("CERT", self.tls_cert), ("KEY", self.tls_key)):

@@ -1,27 +1,23 @@
 """Where a channel may point. Without this, any admin could reach the operator's network."""
 
-from ipaddress import ip_address, ip_network
-
 import httpx
 
+from vedette_fleet.settings import FleetSettings
 from vedette_runtime.errors import Invalid
+from vedette_runtime.outbound import airgap_refusal, is_within
 from vedette_schema import ip
 
 
 def permits(address: str, allowed: tuple[str, ...]) -> bool:
     """Whether an address is public, or in a range that the operator allows."""
-    if (value := ip.normalise(address)) is None:
-        return False
-    return ip.is_public(value) or any(
-        ip_address(value) in ip_network(text, strict=False) for text in allowed
-    )
+    return ip.is_public(address) or is_within(address, allowed)
 
 
 def refusal(host: str) -> str:
     return f"{host} is in a private range that VEDETTE_CHANNEL_PRIVATE_RANGES does not allow"
 
 
-def checked_url(text: str, allowed: tuple[str, ...]) -> httpx.URL:
+def checked_url(text: str, settings: FleetSettings) -> httpx.URL:
     """Refuses what can never work. A name is judged at each attempt, as its address may change."""
     try:
         url = httpx.URL(text.strip())
@@ -32,6 +28,8 @@ def checked_url(text: str, allowed: tuple[str, ...]) -> httpx.URL:
         raise Invalid("url: expected an http or https URL")
     if url.userinfo:
         raise Invalid("url: must not hold a user name or a password")
-    if ip.normalise(url.host) and not permits(url.host, allowed):
+    if cause := airgap_refusal(url.host, settings):
+        raise Invalid(f"url: {cause}")
+    if ip.normalise(url.host) and not permits(url.host, settings.channel_private_ranges):
         raise Invalid(f"url: {refusal(url.host)}")
     return url

@@ -8,6 +8,8 @@ from functools import cache
 import httpx
 
 from vedette_fleet.channels import guard
+from vedette_fleet.settings import FleetSettings
+from vedette_runtime.outbound import airgap_refusal
 
 TIMEOUT_SECONDS = 10
 _CONNECT_SECONDS = 4
@@ -18,10 +20,12 @@ class NotDelivered(Exception):
     """The message is shown in the delivery log, so it holds nothing that the receiver wrote."""
 
 
-async def post(url: str, headers: dict[str, str], body: str, allowed: tuple[str, ...]) -> None:
+async def post(url: str, headers: dict[str, str], body: str, settings: FleetSettings) -> None:
+    if cause := airgap_refusal(httpx.URL(url).host, settings):
+        raise NotDelivered(f"{cause}.")
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            status = await _post(httpx.URL(url), headers, body, allowed)
+            status = await _post(httpx.URL(url), headers, body, settings.channel_private_ranges)
     except (TimeoutError, httpx.TimeoutException):
         raise NotDelivered("No answer came in time.") from None
     except (socket.gaierror, UnicodeError):

@@ -23,7 +23,7 @@ class DeliveryQuery(Paged):
 @routes.post("/api/channels", allow="admin", rate="write", status=201)
 async def create_channel(call: Call, body: NewChannel, settings: FleetSettings) -> CreatedChannel:
     """Add a signed webhook or a Slack-style one. The secret is shown only in this answer."""
-    url = guard.checked_url(body.url, settings.channel_private_ranges)
+    url = guard.checked_url(body.url, settings)
     events = {name.lower() for name in body.events}
     if events - _SUBSCRIBABLE:
         raise Invalid(f"events: expected some of {', '.join(sorted(_SUBSCRIBABLE))}")

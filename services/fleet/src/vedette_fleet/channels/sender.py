@@ -37,7 +37,7 @@ async def send_next(db: Database, settings: FleetSettings) -> bool:
     status: DeliveryStatus = "delivered"
     error = retry_at = None
     try:
-        await posting.post(attempt.url, headers, attempt.body, settings.channel_private_ranges)
+        await posting.post(attempt.url, headers, attempt.body, settings)
     except posting.NotDelivered as cause:
         status, error = "failed", str(cause)
         if now - attempt.created_at < _PATIENCE:

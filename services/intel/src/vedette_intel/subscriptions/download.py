@@ -7,6 +7,8 @@ import httpx
 
 from vedette_intel.subscriptions.store import Stored
 from vedette_runtime import __version__
+from vedette_runtime.outbound import airgap_refusal
+from vedette_runtime.settings import Settings
 
 _MAX_REDIRECTS = 5
 
@@ -17,7 +19,7 @@ class Failed(Exception):
 
 @asynccontextmanager
 async def download(
-    subscription: Stored, *, conditional: bool
+    subscription: Stored, settings: Settings, *, conditional: bool
 ) -> AsyncIterator[httpx.Response | None]:
     """None means that the file has not changed."""
     # Left packed, since the import's own unpacking has limits and httpx's has none.
@@ -29,8 +31,10 @@ async def download(
         }
         headers |= {name: value for name, value in validators.items() if value}
     try:
-        async with httpx.AsyncClient(timeout=60, headers=headers) as client:
-            response = await _follow(client, subscription)
+        # A proxy would be one more host to call.
+        transport = httpx.AsyncHTTPTransport() if settings.airgap else None
+        async with httpx.AsyncClient(timeout=60, headers=headers, transport=transport) as client:
+            response = await _follow(client, subscription, settings)
             try:
                 if response.status_code != 200 and not (
                     conditional and response.status_code == 304
@@ -43,9 +47,13 @@ async def download(
         raise Failed(f"The download failed: {type(error).__name__} {error}".strip()) from None
 
 
-async def _follow(client: httpx.AsyncClient, subscription: Stored) -> httpx.Response:
+async def _follow(
+    client: httpx.AsyncClient, subscription: Stored, settings: Settings
+) -> httpx.Response:
     home = url = httpx.URL(subscription.url)
     for _ in range(_MAX_REDIRECTS + 1):
+        if cause := airgap_refusal(url.host, settings):
+            raise Failed(f"{cause}.")
         # The secret is for the source alone, not for wherever it redirects to.
         at_home = (url.scheme, url.netloc) == (home.scheme, home.netloc)
         name, value = subscription.header_name, subscription.header_value

@@ -10,6 +10,7 @@ from vedette_intel.subscriptions.store import Stored
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Conflict, Invalid, NotFound
 from vedette_runtime.ids import new_id
+from vedette_runtime.outbound import airgap_refusal
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
@@ -25,6 +26,8 @@ _HOST = re.compile(r"[\w.:-]{1,253}")
 async def subscribe(call: Call, body: NewSubscription) -> Subscription:
     """Fetch a file now and on a schedule. `source` defaults to the address's host."""
     host, header = _host(body.url), body.header
+    if cause := airgap_refusal(host, call.runtime.settings):
+        raise Invalid(f"url: {cause}")
     options = narrow(body, ImportOptions, source=body.source or host)
     async with call.db.transaction() as tx:
         subscription = Stored(

@@ -58,7 +58,9 @@ class Syncer:
         renew = subscription.renewed_at is None or now - subscription.renewed_at >= _RENEWAL
         async with (
             asyncio.timeout(_DOWNLOAD_SECONDS) as deadline,
-            download(subscription, conditional=not renew and not subscription.forced) as response,
+            download(
+                subscription, self._settings, conditional=not renew and not subscription.forced
+            ) as response,
         ):
             if response is None:
                 return

@@ -110,6 +110,8 @@ class Endpoint:
         if reply.status == 401 and self._route.feed:
             reply.headers["www-authenticate"] = 'Basic realm="Vedette", Bearer'
         self._observe(reply.status, seconds)
+        if self._route.rate != "free":
+            self._runtime.minutes.note(reply.status)
         if self._logs_all:
             # The template and not the address, which may hold a key.
             route, ms = self._route, round(seconds * 1000, 1)

@@ -1,0 +1,1 @@
+"""Availability, counted by the minute."""

@@ -1,0 +1,36 @@
+"""Counts requests in memory, and reports them several times a minute, even when there are none."""
+
+from vedette_runtime.db.pool import Database
+from vedette_runtime.sla import store
+from vedette_runtime.sla.store import Minute
+
+REPORT_SECONDS = 10
+
+
+class MinuteCounts:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._pending: dict[int, Minute] = {}
+
+    def note(self, status: int) -> None:
+        counts = self._of(self._this_minute())
+        counts.requests += 1
+        counts.failures += status >= 500
+
+    async def report(self) -> None:
+        self._of(self._this_minute()).reported = True
+        taken, self._pending = self._pending, {}
+        try:
+            await store.add(self._db, list(taken.values()))
+        except BaseException:
+            for unsent in taken.values():
+                kept = self._of(unsent.minute)
+                kept.requests += unsent.requests
+                kept.failures += unsent.failures
+            raise
+
+    def _this_minute(self) -> int:
+        return int(self._db.clock.seconds() // 60)
+
+    def _of(self, minute: int) -> Minute:
+        return self._pending.get(minute) or self._pending.setdefault(minute, Minute(minute))
