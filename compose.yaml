@@ -60,11 +60,14 @@ services:
   fleet:
     <<: *service
     build: {context: ., target: fleet}
-    environment: *environment
+    environment:
+      <<: *environment
+      VEDETTE_EVIDENCE_KEY_FILE: /run/secrets/evidence_key
     secrets:
       - {source: fleet_database_url, target: database_url}
       - {source: fleet_nats_url, target: nats_url}
       - metrics_token
+      - evidence_key
 
   account:
     <<: *service
@@ -108,6 +111,7 @@ secrets:
   provision: {file: .compose/provision.sql}
   nats_config: {file: .compose/nats.conf}
   secret_key: {file: .compose/secret_key}
+  evidence_key: {file: .compose/evidence_key}
   metrics_token: {file: .compose/metrics_token}
   tls_certificate: {file: .compose/tls/server.pem}
   tls_key: {file: .compose/tls/server.key}

@@ -25,6 +25,7 @@ DEFAULTS = {
     "signup": "open",
     "signups_per_hour": 0,
     "secret_key": "a-secret-that-only-the-tests-use-and-long-enough",
+    "evidence_key": "another-secret-that-only-the-tests-use",
     "community": "open",
     "trusted_proxies": "127.0.0.1",
     "database_connections": 5,

@@ -77,6 +77,7 @@ WHO_MAY = {
         (ANALYST, "POST /api/retractions, PATCH /api/campaigns/{id}"),
         (OPERATOR, "POST /api/subscriptions, GET /api/subscriptions, GET /api/subscriptions/{id}"),
         (OPERATOR, "POST /api/subscriptions/{id}/refresh, DELETE /api/subscriptions/{id}"),
+        (OPERATOR, "POST /api/airgap/export, POST /api/airgap/import, GET /api/airgap/status"),
         (OPERATOR, "PUT /api/rules/{family}/{id}, DELETE /api/rules/{family}/{id}"),
     ],
     "fleet": [
@@ -102,6 +103,10 @@ WHO_MAY = {
         (ADMIN, "PUT /api/policy/agent/{agent_id}/overrides"),
         (ADMIN, "POST /api/channels, GET /api/channels, DELETE /api/channels/{id}"),
         (ADMIN, "GET /api/channels/{id}/deliveries"),
+        (ADMIN, "POST /api/evidence, GET /api/evidence"),
+        (ADMIN, "GET /api/evidence/{id}, GET /api/evidence/{id}/html"),
+        (VIEWER, "GET /api/evidence/keys"),
+        (OPERATOR, "POST /api/evidence/keys"),
     ],
 }
 ROUTES = [
@@ -144,6 +149,7 @@ def first(closed):
     # The reason becomes the shared indicator's whitelistReason. Who made the entry is private.
     override = {"value": fresh_ip(), "reason": "shown to every trusted reader"}
     channel = {"name": PRIVATE, "url": "http://localhost"}  # subscribed to nothing
+    ever = {"from": "2020-01-01", "to": "2999-01-01"}
     ids = {
         "/api/keys": key["id"],
         "/api/org/members": member.id,
@@ -162,6 +168,7 @@ def first(closed):
         "fleet /api/allowlist": fleet.post("/api/allowlist", override | {"reason": PRIVATE})["id"],
         "/api/approvals": agent.api.post(f"{agent.path}/approvals", {"action": PRIVATE})["id"],
         "/api/policy/agent": agent.id,
+        "/api/evidence": fleet.post("/api/evidence", ever)["id"],
     }
     closed.settle()
     return SimpleNamespace(org=org, ids=ids, value=value, agent=agent, fleet=fleet, member=member)

@@ -1,5 +1,6 @@
 """The random secrets of one folder, which stay the same between runs."""
 
+import hmac
 import json
 from dataclasses import asdict, dataclass
 from secrets import token_hex
@@ -33,6 +34,11 @@ class Secrets:
 
     def save(self, folder: Folder) -> None:
         write_private(folder.secrets, json.dumps(asdict(self), indent=2) + "\n")
+
+
+def evidence_key(secret_key: str) -> str:
+    """Derived, so that every folder and backup has one, and fleet never learns account's key."""
+    return hmac.digest(secret_key.encode(), b"vedette evidence", "sha256").hex()
 
 
 def secrets_for(folder: Folder) -> Secrets:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vedette_local.certificates import Certificate
+from vedette_local.saved_secrets import evidence_key
 
 # Safe only while nobody else can connect.
 OPEN_DOORS = {
@@ -18,6 +19,8 @@ def defaults_for(
     defaults = dict(OPEN_DOORS.get(service, {})) if loopback else {}
     if service == "account":
         defaults |= {"VEDETTE_SECRET_KEY": secret_key, "VEDETTE_MAIL_DIR": str(mail)}
+    if service == "fleet":
+        defaults["VEDETTE_EVIDENCE_KEY"] = evidence_key(secret_key)
     if certificate:
         defaults["VEDETTE_TLS_CERT"] = str(certificate.file)
         defaults["VEDETTE_TLS_KEY"] = str(certificate.key_file)

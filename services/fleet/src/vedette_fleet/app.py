@@ -14,6 +14,8 @@ from vedette_fleet.blocks import blocking
 from vedette_fleet.blocks.routes import routes as blocks
 from vedette_fleet.channels import sender
 from vedette_fleet.channels.routes import routes as channels
+from vedette_fleet.evidence import reporting
+from vedette_fleet.evidence.routes import routes as evidence
 from vedette_fleet.exposures.routes import routes as exposures
 from vedette_fleet.gate import FleetGate
 from vedette_fleet.policies.routes import routes as policies
@@ -47,6 +49,7 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.every("expire approvals", 1, deciding.expire)
     kept = timedelta(days=settings.event_days)
     runtime.every("prune threats", HOUR, lambda tx: reading.prune(tx, kept))
+    runtime.every("note pruning", HOUR, lambda tx: reporting.note_pruning(tx, kept))
     runtime.retain("approvals", "requested_at", kept, counted_by="org_id")
     runtime.retain("exposures", "found_at", kept, counted_by="org_id")
     # Agents learn of an end from its row, for as long as their version is known.
@@ -60,6 +63,18 @@ service = Service(
     "fleet",
     "Guard agents, their policies and events, and the live stream.",
     FleetSettings,
-    [agents, threats, policies, blocks, allowlist, updates, approvals, exposures, channels, stream],
+    [
+        agents,
+        threats,
+        policies,
+        blocks,
+        allowlist,
+        updates,
+        approvals,
+        exposures,
+        channels,
+        stream,
+        evidence,
+    ],
     wire,
 )

@@ -3,7 +3,9 @@
 from typing import Annotated
 
 from vedette_runtime.bundles import BundleSettings
-from vedette_runtime.settings import MAX_DAYS, about, check_ranges
+from vedette_runtime.settings import MAX_DAYS, BadSetting, about, check_ranges
+
+_SHORTEST_KEY = 32
 
 
 class FleetSettings(BundleSettings, kw_only=True, frozen=True):
@@ -34,7 +36,12 @@ class FleetSettings(BundleSettings, kw_only=True, frozen=True):
     delivery_days: Annotated[
         int, about("How long a channel's deliveries are kept.", least=2, most=MAX_DAYS)
     ] = 30
+    evidence_key: Annotated[
+        str | None, about("Gives the keys that sign evidence. 32 or more random characters.")
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_ranges("VEDETTE_CHANNEL_PRIVATE_RANGES", self.channel_private_ranges)
+        if self.evidence_key and len(self.evidence_key) < _SHORTEST_KEY:
+            raise BadSetting(f"VEDETTE_EVIDENCE_KEY: needs {_SHORTEST_KEY} or more characters")

@@ -10,6 +10,7 @@ from vedette_client.connection import Connection, unwrap
 from vedette_client.errors import ApiError
 from vedette_client.paths import segment
 from vedette_schema import wire
+from vedette_schema.evidence import EvidenceRequest, EvidenceSummary
 from vedette_schema.feeds import AgentUpdate
 from vedette_schema.fleet import (
     AgentEvent,
@@ -52,6 +53,13 @@ class Fleet:
     def update(self, current_version: str | None = None) -> AgentUpdate:
         query = {"currentVersion": current_version}
         return self._connection.get("/api/feeds/agent-update", AgentUpdate, query)
+
+    def create_evidence(self, period: EvidenceRequest) -> EvidenceSummary:
+        return self._connection.post("/api/evidence", period, EvidenceSummary, repeat="keyed")
+
+    def evidence_file(self, report_id: str) -> bytes:
+        path = f"/api/evidence/{segment(report_id)}"
+        return self._connection.send("GET", path, repeat="harmless").content
 
     def stream(self, last_event_id: str | None = None) -> Generator[sse.StreamEvent, None, None]:
         """Events as they happen, each connection beginning with `connected`.

@@ -72,8 +72,12 @@ async def get(db: Queries, agent_id: str) -> Agent | None:
 async def remove(tx: Transaction, ids: list[str]) -> list[AgentState]:
     removed = await tx.all(
         AgentState,
-        """WITH gone AS (DELETE FROM agents WHERE id = ANY(%(ids)s) RETURNING id, org_id)
-           INSERT INTO removed_agents TABLE gone RETURNING id, org_id, true AS removed""",
+        f"""WITH gone AS (DELETE FROM agents WHERE id = ANY(%(ids)s) RETURNING *),
+            last_gap AS (INSERT INTO gaps SELECT org_id, id, {_LAST_SEEN}, %(now)s FROM gone
+                         WHERE status <> 'online')
+           INSERT INTO removed_agents SELECT id, org_id, hostname, registered_at, %(now)s FROM gone
+           RETURNING id, org_id, true AS removed""",
+        now=tx.now,
         ids=ids,
     )
     for agent in removed:

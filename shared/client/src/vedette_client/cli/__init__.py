@@ -6,8 +6,10 @@ from pkgutil import resolve_name
 import click
 
 VERBS = {
+    "airgap": "vedette_client.cli.airgap:airgap",
     "allow": "vedette_client.cli.allow:allow",
     "demo": "vedette_client.cli.demo:demo",
+    "evidence": "vedette_client.cli.evidence:evidence",
     "import": "vedette_client.cli.import_:import_",
     "lookup": "vedette_client.cli.lookup:lookup",
     "retract": "vedette_client.cli.retract:retract",
