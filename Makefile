@@ -9,7 +9,7 @@ UV := $(BIN)/uv --system-certs
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python \
 	--constraints requirements.lock --build-constraints requirements.lock
 
-.PHONY: help run up down demo test test-system chaos bench lint fmt docs lock
+.PHONY: help run up down demo test test-system chaos bench lint fmt docs lock airgap
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -53,6 +53,9 @@ fmt: .venv/.installed-dev ## Format the code and apply safe fixes
 docs: .venv/.installed ## Write the API and settings pages from the code
 	$(BIN)/python tools/reference.py
 	$(BIN)/python tools/compatibility.py
+
+airgap: | $(BIN)/uv ## Gather the wheels that install Vedette with no network; OUT= chooses the folder
+	@sh tools/airgap-gather.sh "$${OUT:-dist/airgap}"
 
 lock: | $(BIN)/uv ## Bring requirements.lock in step with pyproject.toml, keeping its pins
 	$(UV) pip compile --quiet pyproject.toml --group dev --group build \

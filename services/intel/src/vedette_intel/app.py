@@ -4,6 +4,7 @@ from datetime import timedelta
 from functools import partial
 
 from vedette_intel.agents.replica import FleetReplica
+from vedette_intel.airgap.routes import routes as airgap
 from vedette_intel.blocklists.lists import Blocklists
 from vedette_intel.blocklists.routes import routes as blocklists
 from vedette_intel.bouncers.polling import MEMORY
@@ -82,7 +83,7 @@ service = Service(
     [
         *(reports, traps, sightings, imports, subscriptions, indicators, protection, retractions),
         *(blocklists, feed, updates, rules, campaigns, statistics, community),
-        *(taxii, bouncers),
+        *(taxii, bouncers, airgap),
     ],
     wire,
 )

@@ -7,6 +7,7 @@ import maxminddb
 from vedette_runtime.bundles import BundleSettings
 from vedette_runtime.protected.builtin import Part
 from vedette_runtime.settings import MAX_DAYS, MIB, BadSetting, about
+from vedette_schema.signing import KEY
 
 
 class IntelSettings(BundleSettings, kw_only=True, frozen=True):
@@ -43,9 +44,20 @@ class IntelSettings(BundleSettings, kw_only=True, frozen=True):
         str | None, about("A MaxMind-format file, for better countries than the registries'.")
     ] = None
     asn_database: Annotated[str | None, about("A MaxMind-format file, for `asn`.")] = None
+    airgap_signing_key: Annotated[
+        str | None, about("The private key that signs airgap bundles.")
+    ] = None
+    airgap_trusted_keys: Annotated[
+        tuple[str, ...], about("The public keys whose airgap bundles may be imported.")
+    ] = ()
+    max_airgap_bytes: Annotated[int, about("Largest airgap bundle.", least=1)] = 256 * MIB
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.airgap_signing_key and not KEY.fullmatch(self.airgap_signing_key):
+            raise BadSetting("VEDETTE_AIRGAP_SIGNING_KEY: expected 64 lower-case hex digits")
+        if not all(map(KEY.fullmatch, self.airgap_trusted_keys)):
+            raise BadSetting("VEDETTE_AIRGAP_TRUSTED_KEYS: expected 64 lower-case hex digits each")
         for name, path in (("COUNTRY", self.country_database), ("ASN", self.asn_database)):
             try:
                 if path:

@@ -21,6 +21,7 @@ Repeat = Literal["harmless", "keyed", "never"]
 
 # Reads outlast two of the stream's keepalives.
 TIMEOUT = httpx.Timeout(75, connect=5)
+_PATIENT = httpx.Timeout(3600, connect=5)
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -75,11 +76,13 @@ class Connection:
         body: bytes | None = None,
         headers: Mapping[str, str] | None = None,
         stream: bool = False,
+        patient: bool = False,
     ) -> httpx.Response:
         """The successful response, after as many attempts as are safe."""
         params = {name: value for name, value in (query or {}).items() if value is not None}
+        timeout = _PATIENT if patient else self._http.timeout
         request = self._http.build_request(
-            method, path, params=params, content=body, headers=headers
+            method, path, params=params, content=body, headers=headers, timeout=timeout
         )
         if repeat == "keyed":
             request.headers.setdefault("Idempotency-Key", str(uuid.uuid4()))

@@ -6,14 +6,14 @@ from vedette_intel.protection.rules import ALLOWLISTED
 from vedette_schema.intel import Ioc
 from vedette_schema.wire import Object, Timestamp
 
-_PUBLIC_KEYS = ("asn", "country", "ports", "protocols", "mitreIds")
+PUBLIC_KEYS = ("asn", "country", "ports", "protocols", "mitreIds")
 
 
 def metadata(record: Record, trusted: bool) -> Object:
     """Free-form keys may hold anything, so only trusted readers get them."""
     if trusted:
         return record.metadata
-    return {key: record.metadata[key] for key in _PUBLIC_KEYS if key in record.metadata}
+    return {key: record.metadata[key] for key in PUBLIC_KEYS if key in record.metadata}
 
 
 def protection(reason: str | None, trusted: bool) -> str | None:

@@ -76,7 +76,9 @@ class Change(msgspec.Struct, gc=False):
         record, trust = self.after, report.reporter.trust
         cap, at = reputation.REPORTER_CAP[trust], report.at
         level = reputation.level(min(report.weight, cap), at.timestamp(), record.type)
-        if earlier:
+        if earlier and report.replaces:
+            withdraw(record, earlier)
+        elif earlier:
             at = max(at, earlier.at)
             combine = reputation.larger if report.refreshes else reputation.plus
             level = combine(earlier.level, level)
@@ -91,7 +93,8 @@ class Change(msgspec.Struct, gc=False):
             record.id, reporter.id, reporter.org_id, trust, level, report.source, at
         )
         if earlier:
-            evidence.categories, evidence.campaigns = earlier.categories, earlier.campaigns
+            evidence.categories = earlier.categories
+            evidence.campaigns = None if report.replaces else earlier.campaigns
         if report.category:
             evidence.categories = list({*(evidence.categories or ()), report.category})
         if "campaign" in report.metadata and trust == "trusted":

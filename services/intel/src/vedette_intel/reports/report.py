@@ -36,3 +36,4 @@ class Report(msgspec.Struct, kw_only=True, gc=False):
     metadata: Object = {}  # as `metadata.tidy` leaves it
     context: Object | None = None
     refreshes: bool = False  # an import: it renews the reporter's evidence, and does not add to it
+    replaces: bool = False  # an airgap bundle: its weight and campaigns stand for the earlier ones

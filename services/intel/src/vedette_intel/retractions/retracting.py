@@ -32,11 +32,11 @@ async def retract(
             if not (ids := await store.indicators_after(tx, target, after, _AT_ONCE)):
                 return result
             if doomed := [each for each in ids if not spare(each)]:
-                await _take_back(tx, target, doomed, result)
+                await take_back(tx, target, doomed, result)
         after = ids[-1]
 
 
-async def _take_back(
+async def take_back(
     tx: Transaction, target: store.Target, ids: list[str], result: Retracted
 ) -> None:
     changes = [Change.to(record) for record in await records.lock(tx, ids)]

@@ -1,0 +1,1 @@
+"""Signed bundles, which carry intelligence to a deployment that has no network."""

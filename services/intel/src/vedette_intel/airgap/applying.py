@@ -1,0 +1,97 @@
+"""What each kind of entry does inside. Doing any of it twice changes nothing more."""
+
+import msgspec
+
+from vedette_intel.airgap import bundle, store
+from vedette_intel.correlation import named, roster
+from vedette_intel.correlation import store as campaigns
+from vedette_intel.indicators import reputation
+from vedette_intel.reports import store as records
+from vedette_intel.reports.ledger import Ledger
+from vedette_intel.reports.report import Report, Reporter
+from vedette_intel.retractions import retracting
+from vedette_intel.retractions import store as evidence
+from vedette_intel.rules import store as rules
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.events import RuleChanged
+from vedette_schema.indicators import Indicator, indicator_id
+from vedette_schema.intel import Retracted
+from vedette_schema.wire import Timestamp, not_after
+
+# Of no real organisation, so that only an operator can retract it.
+REPORTER = Reporter("airgap", "airgap", "trusted")
+ITS_EVIDENCE = evidence.Target(None, REPORTER.id, None)
+
+
+async def record(
+    tx: Transaction, ledger: Ledger, entries: list[bundle.Listed], made_at: Timestamp
+) -> None:
+    pairs = {(indicator_id(entry.key), REPORTER.id) for entry in entries}
+    earlier = [each for each in await records.evidence_of(tx, pairs) if each.campaigns]
+    reports = [report for entry in entries for report in _reports(entry, made_at, tx.now)]
+    outcome = await ledger.record(tx, reports)
+    if earlier:
+        # The new evidence is stored only with the commit.
+        stored = await evidence.remaining(tx, [each.indicator_id for each in earlier])
+        upheld = [each for each in stored if each.reporter != REPORTER.id]
+        upheld += [outcome.changes[each.indicator_id].evidence[REPORTER.id] for each in earlier]
+        await named.retract(tx, earlier, upheld)
+
+
+def _reports(entry: bundle.Listed, made_at: Timestamp, now: Timestamp) -> list[Report]:
+    def weight(at: Timestamp) -> float:
+        return reputation.weight(entry.level, at.timestamp(), entry.type)
+
+    # Dated at its last sighting, unless one reporter's cap would then make it fade early.
+    fits = weight(entry.last_seen) <= reputation.REPORTER_CAP["trusted"]
+    at = not_after(now, entry.last_seen if fits else made_at)
+    report = Report(
+        indicator=Indicator(entry.type, entry.key),
+        reporter=REPORTER,
+        source="airgap",
+        at=at,
+        first_seen=entry.first_seen,
+        weight=weight(at),
+        severity="low",  # a campaign's own entry raises it
+        metadata=entry.metadata | ({"campaign": entry.campaigns} if entry.campaigns else {}),
+        refreshes=True,
+        replaces=True,
+    )
+    return [msgspec.structs.replace(report, category=each) for each in entry.categories] or [report]
+
+
+async def retract(tx: Transaction, ids: list[str]) -> int:
+    held = await records.evidence_of(tx, {(each, REPORTER.id) for each in ids})
+    result = Retracted(0, 0, 0, [])
+    if held:
+        await retracting.take_back(tx, ITS_EVIDENCE, [each.indicator_id for each in held], result)
+    return result.evidence
+
+
+async def describe(tx: Transaction, entries: list[bundle.Campaign]) -> None:
+    await campaigns.lock(tx)
+    ids = await campaigns.aliased(tx, [roster.name_alias(entry.key) for entry in entries])
+    known = await campaigns.campaigns(tx, list(ids.values()))
+    for entry in entries:
+        if campaign := known.get(ids.get(roster.name_alias(entry.key), "")):
+            campaign.facts |= entry.facts
+            campaign.severity = campaign.facts.severity
+            if campaign.facts.orgs == {REPORTER.org_id} or not campaign.description:
+                campaign.description = entry.description or campaign.description
+            await roster.save(tx, campaign)
+
+
+async def set_rule(tx: Transaction, key: str, rule: bundle.Rule | None) -> bool:
+    """None deletes it. Returns False if a rule written or changed on this side stays instead."""
+    await tx.lock("rules")
+    family, _, rule_id = key.partition("/")
+    held = await rules.get(tx, family, rule_id)
+    if held and not await store.is_as_brought(tx, key):
+        return rule is None or rule.content == held.content
+    if rule and not (held and (held.name, held.content) == (rule.name, rule.content)):
+        change = RuleChanged(rule.family, rule.id, rule.name, rule.content, added=held is None)
+        await rules.save(tx, change)
+    elif held and not rule:
+        await rules.save(tx, RuleChanged(held.family, held.id, held.name, None))
+    await store.note_rule(tx, key)
+    return True

@@ -1,0 +1,83 @@
+"""What is signed: a line that names the format, the head, then an entry a line. No I/O."""
+
+import io
+from collections.abc import Collection, Iterator
+from typing import Annotated, Literal
+
+import msgspec
+
+from vedette_intel.correlation.facts import Facts
+from vedette_runtime.errors import Invalid
+from vedette_schema import signing
+from vedette_schema.airgap import BundleHead
+from vedette_schema.feeds import Family
+from vedette_schema.indicators import IndicatorType
+from vedette_schema.intel import Category
+from vedette_schema.wire import Object, Timestamp, decode, decoder, encode
+
+# Signed too, so that nothing else which the key signed passes for a bundle.
+_FORMAT = b"vedette-airgap 1\n"
+
+
+class Entry(msgspec.Struct, tag_field="kind", gc=False):
+    key: str
+
+
+class Listed(Entry, tag="indicator"):
+    type: IndicatorType
+    level: float
+    first_seen: Timestamp
+    last_seen: Timestamp
+    categories: list[Category] = []
+    campaigns: list[str] = []
+    metadata: Object = {}
+
+
+class Campaign(Entry, tag="campaign"):
+    facts: Facts
+    description: str | None = None
+
+
+class Rule(Entry, tag="rule"):
+    family: Family
+    id: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,127}\Z")]
+    name: str
+    content: str
+
+
+class Removal(Entry, tag="removal"):
+    of: Literal["indicator", "campaign", "rule"]
+
+
+class Bundle(msgspec.Struct):
+    head: BundleHead
+    content: bytes
+    start: int
+
+    def entries(self) -> Iterator[Entry]:
+        lines = io.BytesIO(self.content)
+        lines.seek(self.start)
+        return map(decoder(Listed | Campaign | Rule | Removal).decode, lines)
+
+
+def write(private_key: bytes, head: BundleHead, pages: list[bytes]) -> bytes:
+    return signing.seal(private_key, b"".join([_FORMAT, encode(head), b"\n", *pages]))
+
+
+def read(sealed: bytes, trusted_keys: Collection[str]) -> Bundle:
+    """Checks the signature and every line. It takes long, so call it from a thread."""
+    try:
+        content = signing.unseal(sealed, trusted_keys)
+    except signing.NotGenuine as error:
+        raise Invalid(f"Nothing was changed: the bundle {error}.", "not_genuine") from None
+    try:
+        if not content.startswith(_FORMAT):
+            raise ValueError("it is no bundle, or one of a later release")
+        start = content.index(b"\n", len(_FORMAT)) + 1
+        bundle = Bundle(decode(content[len(_FORMAT) : start], BundleHead), content, start)
+        for _ in bundle.entries():
+            pass
+    except (ValueError, msgspec.DecodeError) as error:
+        message = f"Nothing was changed: the file is signed but cannot be read: {error}."
+        raise Invalid(message, "unreadable_file") from None
+    return bundle

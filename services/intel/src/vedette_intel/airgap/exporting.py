@@ -1,0 +1,52 @@
+"""Makes a bundle, in one transaction: one that fails uses up no number."""
+
+from datetime import timedelta
+
+from vedette_intel.airgap import store
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import Invalid, TooLarge
+from vedette_runtime.ids import new_id
+from vedette_schema.airgap import BundleHead
+
+# In the order of importing: a campaign exists once its members do.
+_PAGE_SIZES = {"indicator": 5000, "campaign": 500, "rule": 20}
+_HEAD_BYTES = 600  # more than the signature and the head take
+
+
+async def export(tx: Transaction, since: int | None, limit: int) -> tuple[BundleHead, list[bytes]]:
+    await tx.lock("airgap export")
+    base = await store.exported(tx, since) if since else None
+    if since and base is None:
+        raise Invalid(f"since: no bundle {since} was exported here")
+    last = await store.exported(tx)
+    number = last.number + 1 if last else 1
+    await store.note_changes(tx, number)
+    counts = await store.count_entries(tx, since or 0)
+    head = BundleHead(
+        id=new_id("bundle"),
+        number=number,
+        created_at=max(tx.now, last.created_at + timedelta(milliseconds=1)) if last else tx.now,
+        since=since,
+        since_id=base.id if base else None,
+        indicators=counts.get("indicator", 0),
+        campaigns=counts.get("campaign", 0),
+        rules=counts.get("rule", 0),
+        removals=counts.get("removal", 0),
+    )
+    await store.add_export(tx, head)
+    return head, await _pages(tx, since or 0, limit)
+
+
+async def _pages(tx: Transaction, since: int, limit: int) -> list[bytes]:
+    pages, size = [], _HEAD_BYTES
+    for kind, at_once in _PAGE_SIZES.items():
+        after = ""
+        while page := await store.page(tx, kind, since, after, at_once):
+            pages.append(page.lines)
+            size, after = size + len(page.lines), page.last_key
+            if size > limit:
+                raise TooLarge(
+                    f"The bundle would be larger than the limit of {limit} bytes. "
+                    "Raise VEDETTE_MAX_AIRGAP_BYTES on both sides."
+                )
+    return pages

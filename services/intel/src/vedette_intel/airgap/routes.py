@@ -1,0 +1,76 @@
+import asyncio
+from functools import partial
+
+from vedette_intel.airgap import bundle, exporting, store
+from vedette_intel.airgap.importing import Intake
+from vedette_intel.imports.importing import Importer
+from vedette_intel.reports.ledger import Ledger
+from vedette_intel.settings import IntelSettings
+from vedette_runtime.errors import Conflict
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.replies import Reply
+from vedette_runtime.web.routing import Routes
+from vedette_schema import signing
+from vedette_schema.airgap import MEDIA_TYPE, AirgapStatus, Imported, NewBundle
+
+routes = Routes("Airgap")
+_FEATURE = "An airgap bundle"
+
+
+@routes.post("/api/airgap/export", allow="operator", rate="feed", produces=MEDIA_TYPE)
+async def export_bundle(call: Call, body: NewBundle, settings: IntelSettings) -> Reply:
+    """Make a signed bundle of the listed indicators, campaigns and rules. Enterprise tier.
+
+    With `since`, it holds what changed after the bundle of that number, removals included.
+    """
+    call.require_tier("enterprise", _FEATURE)
+    if not (key := settings.airgap_signing_key):
+        raise _unset("VEDETTE_AIRGAP_SIGNING_KEY")
+    async with call.db.transaction() as tx:
+        head, pages = await exporting.export(tx, body.since, settings.max_airgap_bytes)
+        call.audit(tx, "create", "airgap/export", f"Bundle {head.number}")
+    return Reply(await asyncio.to_thread(bundle.write, bytes.fromhex(key), head, pages), MEDIA_TYPE)
+
+
+@routes.post("/api/airgap/import", allow="operator", rate="write", status=201, consumes="*/*")
+async def import_bundle(
+    call: Call, ledger: Ledger, importer: Importer, settings: IntelSettings
+) -> Imported:
+    """Import a bundle, sent as the body. Enterprise tier.
+
+    One that is altered or signed by another key (400), or older or out of sequence (409), changes
+    nothing. It commits in chunks: repeat one that was interrupted.
+    """
+    call.require_tier("enterprise", _FEATURE)
+    if not (keys := settings.airgap_trusted_keys):
+        raise _unset("VEDETTE_AIRGAP_TRUSTED_KEYS")
+    async with importer.turn:
+        chunks = [chunk async for chunk in call.chunks(settings.max_airgap_bytes)]
+        genuine = await asyncio.to_thread(lambda: bundle.read(b"".join(chunks), keys))
+        chunks.clear()
+        note = f"Bundle {genuine.head.number} of {genuine.head.created_at}"
+        audit = partial(call.audit, action="create", resource="airgap/import", details=note)
+        return await Intake(call.db, ledger, genuine).run(audit)
+
+
+@routes.get("/api/airgap/status", allow="operator", rate="list")
+async def airgap_status(call: Call, settings: IntelSettings) -> AirgapStatus:
+    """Show the age of the imported data, the latest bundles and the keys. Enterprise tier."""
+    call.require_tier("enterprise", _FEATURE)
+    held, key = await store.latest_import(call.db, finished=True), settings.airgap_signing_key
+    latest = await store.latest_import(call.db)
+    age = max(0, int((call.now - held.head.created_at).total_seconds())) if held else None
+    return AirgapStatus(
+        imported=held.head if held else None,
+        imported_at=held.finished_at if held else None,
+        age_seconds=age,
+        unfinished=latest.head if latest and not latest.finished_at else None,
+        exported=await store.exported(call.db),
+        public_key=signing.public_key(bytes.fromhex(key)) if key else None,
+        trusted_keys=list(settings.airgap_trusted_keys),
+    )
+
+
+def _unset(setting: str) -> Conflict:
+    message = f"Intel has no {setting}. `vedette airgap keygen` makes a key pair."
+    return Conflict(message, "not_configured")

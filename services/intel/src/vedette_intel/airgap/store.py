@@ -1,0 +1,158 @@
+"""SQL for what was exported and imported."""
+
+import msgspec
+
+from vedette_intel.indicators import reputation
+from vedette_intel.indicators.views import PUBLIC_KEYS
+from vedette_runtime.db.queries import Queries, records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.airgap import BundleHead
+from vedette_schema.wire import Timestamp, decode
+
+# All that crosses the gap is named here. No reporter, organisation, source or free text of a
+# report is. A level is capped at what one reporter can hold now, and a pin has that cap.
+_PRESENT = """
+    WITH served AS (
+        SELECT id, type, value, pieces, first_seen, last_seen, categories, metadata,
+            least(CASE WHEN NOT pinned THEN vouched END, (%(caps)s::jsonb->>type)::float8) AS level
+        FROM indicators WHERE listed AND (review_at IS NULL OR review_at > %(now)s)),
+    named AS (
+        SELECT indicator_id AS id, jsonb_agg(name ORDER BY number) AS names
+        FROM members JOIN campaigns ON id = campaign_id GROUP BY 1),
+    present (kind, key, body) AS (
+        (SELECT DISTINCT ON (key) 'indicator', key, jsonb_strip_nulls(jsonb_build_object(
+                'type', type, 'level', level, 'first_seen', first_seen, 'last_seen', last_seen,
+                'campaigns', names,
+                'categories', (SELECT jsonb_agg(c) FROM jsonb_object_keys(categories) c),
+                'metadata', (SELECT jsonb_object_agg(m.key, m.value) FROM jsonb_each(metadata) m
+                             WHERE m.key = ANY(%(public)s))))
+            FROM served LEFT JOIN named USING (id), unnest(coalesce(pieces, ARRAY[value])) piece,
+                LATERAL (SELECT CASE WHEN pieces IS NULL THEN piece
+                                     ELSE abbrev(piece::inet) END AS key) canonical
+            ORDER BY key, level DESC, id)
+        UNION ALL
+        (SELECT DISTINCT ON (name) 'campaign', name, jsonb_build_object(
+                'description', description,
+                'facts', facts - 'orgs' || jsonb_build_object('severity', severity))
+            FROM campaigns
+            WHERE id IN (SELECT campaign_id FROM members JOIN served ON served.id = indicator_id)
+            ORDER BY name, number)
+        UNION ALL
+        SELECT 'rule', family || '/' || id,
+            jsonb_build_object('family', family, 'id', id, 'name', name, 'content', content)
+        FROM rules WHERE content IS NOT NULL)"""
+# A whole bundle needs no removals: whatever it leaves out is removed.
+_WANTED = "changed_in > %(since)s AND (body IS NOT NULL OR %(since)s > 0)"
+
+
+class Import(msgspec.Struct):
+    head: BundleHead
+    finished_at: Timestamp | None
+
+
+class Page(msgspec.Struct):
+    lines: bytes
+    last_key: str
+
+
+async def exported(db: Queries, number: int | None = None) -> BundleHead | None:
+    """The latest, if no number is given."""
+    head = await db.value(
+        """SELECT head FROM airgap_exports WHERE number = coalesce(%(number)s, number)
+           ORDER BY number DESC LIMIT 1""",
+        number=number,
+    )
+    return decode(head, BundleHead) if head else None
+
+
+async def add_export(tx: Transaction, head: BundleHead) -> None:
+    sql = "INSERT INTO airgap_exports VALUES (%(number)s, %(head)s)"
+    await tx.execute(sql, number=head.number, head=records(head))
+
+
+async def note_changes(tx: Transaction, number: int) -> None:
+    """Comparing states needs no log, so a bundle can follow one of any age."""
+    cap, now = reputation.REPORTER_CAP["trusted"], tx.now
+    caps = {kind: reputation.level(cap, now.timestamp(), kind) for kind in reputation.HALF_LIFE}
+    await tx.execute(
+        f"""{_PRESENT}
+            INSERT INTO airgap_entries SELECT kind, key, present.body, %(number)s
+            FROM (SELECT kind COLLATE "C", key COLLATE "C", body FROM present) present
+                FULL JOIN airgap_entries held USING (kind, key)
+            WHERE present.body IS DISTINCT FROM held.body
+            ON CONFLICT (kind, key) DO UPDATE
+                SET body = excluded.body, changed_in = excluded.changed_in""",
+        caps=records(caps),
+        now=now,
+        public=list(PUBLIC_KEYS),
+        number=number,
+    )
+
+
+async def count_entries(tx: Transaction, since: int) -> dict[str, int]:
+    return await tx.ranked(
+        f"""SELECT CASE WHEN body IS NULL THEN 'removal' ELSE kind END, count(*)
+            FROM airgap_entries WHERE {_WANTED} GROUP BY 1""",
+        since=since,
+    )
+
+
+async def page(tx: Transaction, kind: str, since: int, after: str, limit: int) -> Page | None:
+    """PostgreSQL writes the lines, which spares the event loop."""
+    return await tx.one(
+        Page,
+        rf"""SELECT convert_to(string_agg(line::text || E'\n', '' ORDER BY key), 'UTF8') AS lines,
+                 max(key) AS last_key
+             FROM (SELECT key, jsonb_build_object('kind', kind, 'key', key) || coalesce(
+                           body, jsonb_build_object('kind', 'removal', 'of', kind)) AS line
+                   FROM airgap_entries WHERE kind = %(kind)s AND key > %(after)s AND {_WANTED}
+                   ORDER BY key LIMIT %(limit)s) entries
+             HAVING count(*) > 0""",
+        kind=kind,
+        since=since,
+        after=after,
+        limit=limit,
+    )
+
+
+async def latest_import(db: Queries, *, finished: bool = False) -> Import | None:
+    row = await db.value(
+        """SELECT to_json(i) FROM airgap_imports i WHERE finished_at IS NOT NULL OR NOT %(finished)s
+           ORDER BY created_at DESC LIMIT 1""",
+        finished=finished,
+    )
+    return decode(row, Import) if row else None
+
+
+async def save_import(tx: Transaction, head: BundleHead, finished_at: Timestamp | None) -> None:
+    await tx.execute(
+        """INSERT INTO airgap_imports VALUES (%(created_at)s, %(head)s, %(finished_at)s)
+           ON CONFLICT (created_at) DO UPDATE SET finished_at = excluded.finished_at""",
+        created_at=head.created_at,
+        head=records(head),
+        finished_at=finished_at,
+    )
+
+
+async def brought_rules(db: Queries) -> list[str]:
+    return await db.values("SELECT key FROM airgap_rules")
+
+
+async def is_as_brought(tx: Transaction, key: str) -> bool:
+    return bool(
+        await tx.value(
+            """SELECT EXISTS (SELECT FROM airgap_rules JOIN rules USING (sha256)
+                              WHERE key = %(key)s AND family || '/' || id = key)""",
+            key=key,
+        )
+    )
+
+
+async def note_rule(tx: Transaction, key: str) -> None:
+    """Remember the rule as it is now, or forget it if it is gone."""
+    await tx.execute("DELETE FROM airgap_rules WHERE key = %(key)s", key=key)
+    await tx.execute(
+        """INSERT INTO airgap_rules SELECT %(key)s, sha256 FROM rules
+           WHERE family || '/' || id = %(key)s AND content IS NOT NULL""",
+        key=key,
+    )
