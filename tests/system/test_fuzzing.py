@@ -40,6 +40,7 @@ from tests.support.samples import (
 )
 from tests.support.serving import serving
 from tests.support.world import SERVICES, new_world
+from vedette_schema.signing import public_key
 
 pytestmark = pytest.mark.slow
 
@@ -52,6 +53,8 @@ CHECKS = [
     response_schema_conformance,
 ]
 SETTINGS = {"channel_private_ranges": "127.0.0.1", "community_keys_per_day": 100_000}
+KEY = bytes(range(32))
+SETTINGS |= {"airgap_signing_key": KEY.hex(), "airgap_trusted_keys": public_key(KEY)}
 TAXII = "/taxii2/vedette/collections"
 RULE = {"name": "A rule", "content": "rule miner { condition: true }"}
 RULES = [{"type": "block_ip", "config": {"trigger": "brute_force"}, "enabled": True}]
@@ -147,6 +150,8 @@ def real_intel(live):
         "/api/trap-intel": lambda: {"attackerIp": fresh_ip()},
         "/api/sightings": lambda: {"value": value},
         "/api/import": lambda: {"body": f"{fresh_ip()}\n".encode()},
+        "/api/airgap/export": lambda: {"since": None},
+        "/api/airgap/import": lambda: {"body": intel.send("POST", "/api/airgap/export").content},
         "/api/subscriptions/": lambda: made(intel, "/api/subscriptions", url=unused(live)),
         "/api/iocs": lambda: {"value": value, "values": [value, fresh_ip()]},
         "/api/allowlist": entry,
