@@ -175,6 +175,9 @@ def real_fleet(live):
         report(one, brute_force(fresh_ip()))
         return {"agent_id": one.id, "rules": RULES}
 
+    def period():
+        return org | {"from": "2020-01-01", "to": str(live.clock.now())}
+
     def approval():
         return made(fleet, f"/api/agents/{agent()['agent_id']}/approvals", action="kill_process")
 
@@ -188,6 +191,8 @@ def real_fleet(live):
         "/api/allowlist": lambda: entry() | org,
         "/api/allowlist/": lambda: made(fleet, "/api/allowlist", **entry(), **org),
         "/api/approvals/": approval,
+        "/api/evidence": period,
+        "/api/evidence/": lambda: made(fleet, "/api/evidence", **period()),
         "/api/channels": lambda: {"name": fresh(), "events": ["policy_created"]},
         "/api/channels/": lambda: made(fleet, "/api/channels", name=fresh(), url=unused(live)),
     }

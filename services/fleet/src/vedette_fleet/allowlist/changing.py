@@ -19,7 +19,8 @@ async def add(tx: Transaction, entry: Allowed) -> store.Stored:
     lifted = [
         each for each in await blocks.active(tx, entry.org_id) if covered.covers("ip", each.value)
     ]
-    await blocking.end(tx, entry.org_id, lifted, "lifted", f"Allowlisted: {entry.reason}")
+    outcome = f"Allowlisted by {entry.created_by}: {entry.reason}"
+    await blocking.end(tx, entry.org_id, lifted, "lifted", outcome)
     at = await _announce(tx, entry.org_id)
     return await store.save(tx, narrow(entry, store.Stored, version_at=at))
 

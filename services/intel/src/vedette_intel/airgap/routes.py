@@ -59,7 +59,7 @@ async def airgap_status(call: Call, settings: IntelSettings) -> AirgapStatus:
     call.require_tier("enterprise", _FEATURE)
     held, key = await store.latest_import(call.db, finished=True), settings.airgap_signing_key
     latest = await store.latest_import(call.db)
-    age = max(0, int((call.now - held.head.created_at).total_seconds())) if held else None
+    age = int((call.now - held.head.created_at).total_seconds()) if held else None
     return AirgapStatus(
         imported=held.head if held else None,
         imported_at=held.finished_at if held else None,
