@@ -1,0 +1,80 @@
+// Asking, acting and saying how it went.
+
+import { h, put } from "./dom.js";
+import { notice, row } from "./layout.js";
+import { withQuery } from "./router.js";
+
+const labelled = (label, control) => h("label", {}, h("span", {}, label), control);
+
+export const field = (label, name, attributes) => labelled(label, h("input", { name, ...attributes }));
+
+export const textarea = (label, name, attributes, text) =>
+  labelled(label, h("textarea", { name, spellcheck: "false", ...attributes }, text));
+
+/** Each option is a value or [value, text]. */
+export function select(label, name, options, chosen) {
+  const option = ([value, text = value]) => h("option", { value, selected: value === chosen }, text);
+  return labelled(label, h("select", { name }, options.map((each) => option([each].flat()))));
+}
+
+/** `submit` gets the values, without the empty ones. What it throws is shown in the form. */
+export function form(fields, verb, submit, ...otherButtons) {
+  const problem = h("div");
+  const button = h("button", { class: "primary" }, verb);
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true";
+    put(problem);
+    try {
+      await submit(Object.fromEntries([...new FormData(event.target)].filter(([, v]) => v !== "")));
+    } catch (error) {
+      put(problem, notice("bad", error.message));
+    }
+    button.ariaDisabled = null;
+  }
+  return h("form", { class: "stack", onsubmit }, fields, problem, row(button, otherButtons));
+}
+
+/** Fields in a line, whose values go into the address. */
+export function filters(...fields) {
+  function onsubmit(event) {
+    event.preventDefault();
+    location.hash = withQuery(Object.fromEntries(new FormData(event.target)));
+  }
+  return h("form", { class: "row filters", onsubmit }, fields, h("button", {}, "Filter"));
+}
+
+export function toast(text, tone = "good") {
+  const node = h("div", { class: `notice ${tone}` }, text);
+  document.getElementById("toasts").append(node);
+  setTimeout(() => node.remove(), tone === "good" ? 4000 : 12_000);
+}
+
+/** Says that a write worked, or gives the warnings of its answer. */
+export function done(text, answer) {
+  if (answer?.warnings?.length) toast(answer.warnings.join(" "), "warn");
+  else toast(text);
+}
+
+/** A button whose failure is shown. `kind` is "primary" or "danger". */
+export function action(text, act, kind) {
+  const onclick = () => Promise.resolve().then(act).catch((error) => toast(error.message, "bad"));
+  return h("button", { type: "button", class: kind, onclick }, text);
+}
+
+export const copy = (value, text = "Copy") =>
+  action(text, async () => done("Copied.", await navigator.clipboard.writeText(value)));
+
+/** `draw` gets the function that closes it. */
+export function dialog(title, draw) {
+  const node = h("dialog", { "aria-label": title, onclose: () => node.remove() });
+  put(node, h("div", { class: "stack" }, h("h2", {}, title), draw(() => node.close())));
+  document.body.append(node);
+  node.showModal();
+}
+
+/** A form in a dialog, which closes once `submit` has worked. With no fields, a confirmation. */
+export function ask(title, fields, verb, submit) {
+  dialog(title, (close) => form(fields, verb, (v) => submit(v).then(close), action("Cancel", close)));
+}

@@ -1,0 +1,90 @@
+// Chooses the page for the address, and draws the frame around it.
+//
+// A page is { path, title, render, service, role?, nav?, open? }. `nav` names its group in the menu,
+// and `open` means that it needs no sign-in. `render` gets { params, query, signal }, of which the
+// signal ends when the page is left, and may be async.
+
+import { pages as account } from "../pages/account/index.js";
+import { signIn } from "../pages/account/entry.js";
+import { pages as fleet } from "../pages/fleet/index.js";
+import { pages as intel } from "../pages/intel/index.js";
+import { api } from "./api.js";
+import { h, put } from "./dom.js";
+import { action } from "./forms.js";
+import { empty, load } from "./layout.js";
+import { current, match } from "./router.js";
+import { session } from "./session.js";
+import { themeSwitch } from "./theme.js";
+
+const PAGES = [...intel, ...fleet, ...account];
+const root = document.getElementById("app");
+let leaving = new AbortController();
+let shownPath;
+
+const allowed = (page) => api[page.service] && session.may(page.role ?? "viewer");
+const brand = () => h("p", { class: "brand" }, h("img", { src: "icon.svg", alt: "" }), "Vedette");
+
+const MISSING = {
+  title: "Not available",
+  render: () =>
+    empty("There is no such page, or your role may not use it.", "Choose one from the menu."),
+};
+
+async function signOut() {
+  try {
+    await api.account?.post("/api/auth/logout");
+  } finally {
+    session.end();
+  }
+}
+
+function menu(path) {
+  const listed = PAGES.filter((page) => page.nav && allowed(page));
+  const link = (page) => {
+    const here = path === page.path || path.startsWith(`${page.path}/`);
+    return h("a", { href: `#${page.path}`, "aria-current": here && "page" }, page.title);
+  };
+  const group = (name) =>
+    h("div", {}, h("p", {}, name), listed.filter((page) => page.nav === name).map(link));
+  const who = session.user && h("p", { class: "muted" }, `${session.user.name}, ${session.user.role}`);
+  return h(
+    "header",
+    { class: "side" },
+    action("Skip to the page", () => root.querySelector("h1").focus(), "skip"),
+    brand(),
+    h("nav", { "aria-label": "Pages" }, [...new Set(listed.map((page) => page.nav))].map(group)),
+    h("div", { class: "row who" }, who, themeSwitch(), action("Sign out", signOut)),
+  );
+}
+
+async function show() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  const { path, query } = current();
+  let page = PAGES.find((each) => match(each.path, path));
+  if (session.token && api.account && !session.user && !page?.open) {
+    // If account is down, the others may still know the session.
+    session.user = await api.account.get("/api/auth/me").catch(() => null);
+    if (signal.aborted) return;
+  }
+  const params = page && match(page.path, path);
+  if (!page?.open && !session.token) page = signIn;
+  else if (!page || !allowed(page)) {
+    const first = path === "/" && PAGES.find((each) => each.nav && allowed(each));
+    if (first) return location.replace(`#${first.path}`);
+    page = MISSING;
+  }
+
+  const heading = h("h1", { tabindex: -1 }, page.title);
+  const body = load(() => page.render({ params, query, signal }));
+  for (const open of document.querySelectorAll("dialog")) open.close();
+  root.className = page.open ? "entry" : "frame";
+  put(root, !page.open && menu(path), h("main", {}, page.open && brand(), heading, body));
+  document.title = `${page.title} · Vedette`;
+  heading.focus({ preventScroll: path === shownPath });
+  shownPath = path;
+}
+
+addEventListener("hashchange", show);
+addEventListener("sessionchange", show);
+show();

@@ -1,0 +1,28 @@
+// Who is signed in. The services check every call; a role here only decides what is shown.
+
+const RANKS = ["viewer", "analyst", "admin", "operator"];
+const KEPT_AS = "vedette.token";
+
+export const session = {
+  token: localStorage.getItem(KEPT_AS),
+  /** From /api/auth/me. Null with a key, whose role cannot be asked for. */
+  user: null,
+
+  may(role) {
+    return !this.user || RANKS.indexOf(this.user.role) >= RANKS.indexOf(role);
+  },
+
+  begin(token) {
+    this.token = token;
+    this.user = null;
+    if (token) localStorage.setItem(KEPT_AS, token);
+    else localStorage.removeItem(KEPT_AS);
+    dispatchEvent(new Event("sessionchange"));
+  },
+
+  end() {
+    this.begin(null);
+  },
+};
+
+addEventListener("storage", (event) => event.key === KEPT_AS && session.begin(event.newValue));
