@@ -85,8 +85,8 @@ def status() -> None:
     with connect() as vedette:
         found = vedette.connection("intel").get("/api/airgap/status", AirgapStatus)
     if found.imported and (found.age_seconds or 0) < 0:
-        click.echo(f"The data's age is unknown: it is dated {found.imported.created_at}.")
-        click.echo("That is in the future, so check the clocks on both sides.")
+        say(f"The data's age is unknown: it is dated {found.imported.created_at}.")
+        say("That is in the future, so check the clocks on both sides.")
     elif found.imported and found.age_seconds is not None:
         hours, minutes = divmod(found.age_seconds // 60, 60)
         say(f"The data is {hours // 24} d {hours % 24} h {minutes} min old.")
