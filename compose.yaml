@@ -10,7 +10,7 @@ x-service: &service
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   ulimits: {nofile: 65536}
-  env_file: [.compose/settings.env]
+  env_file: [.compose/console.env, .compose/settings.env]
   depends_on:
     postgres: {condition: service_healthy}
     nats: {condition: service_started}
@@ -88,6 +88,7 @@ services:
     ulimits: {nofile: 65536}
     depends_on: [intel, fleet, account]
     ports:
+      - "${VEDETTE_BIND:-127.0.0.1}:443:443"
       - "${VEDETTE_BIND:-127.0.0.1}:4000:4000"
       - "${VEDETTE_BIND:-127.0.0.1}:8443:8443"
       - "${VEDETTE_BIND:-127.0.0.1}:3000:3000"
@@ -97,6 +98,7 @@ services:
       - ./deploy/nginx/vedette/server.conf:/etc/nginx/vedette/server.conf:ro
       - ./deploy/nginx/vedette/errors.conf:/etc/nginx/vedette/errors.conf:ro
       - ./deploy/docker/upstreams.conf:/etc/nginx/vedette/upstreams.conf:ro
+      - ./deploy/console:/usr/share/vedette/console:ro
     secrets:
       - {source: tls_certificate, target: /etc/nginx/tls/server.pem}
       - {source: tls_key, target: /etc/nginx/tls/server.key}

@@ -62,7 +62,9 @@ def running_proxy(folder, replicas):
     change("nginx.conf", "http {", "http { access_log off;" + paths)
     change("vedette/server.conf", "/var/log/nginx/", "")
     with reserved_ports() as first, (folder / "error.log").open("w") as errors:
-        urls = {}
+        change("vedette/http.conf", "listen 443 ", f"listen 127.0.0.1:{first + 3} ")
+        change("vedette/http.conf", "/usr/share/vedette/console", f'"{SHIPPED.parent}/console"')
+        urls = {"console": f"https://127.0.0.1:{first + 3}"}
         for index, (service, port) in enumerate(PORTS.items()):
             change("vedette/http.conf", f"listen {port} ", f"listen 127.0.0.1:{first + index} ")
             urls[service] = f"https://127.0.0.1:{first + index}"

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from vedette_local.errors import LocalError
 from vedette_local.files import write_private
 
 AUTHORITY_DAYS = 3650
@@ -46,6 +47,17 @@ def issue(folder: Path, names: Sequence[str]) -> Certificate:
     )
     _save(certificate, key, files.file)
     return files
+
+
+def names_in(file: Path) -> list[str]:
+    try:
+        extensions = x509.load_pem_x509_certificate(file.read_bytes()).extensions
+        names = extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    except x509.ExtensionNotFound:
+        return []
+    except ValueError as error:
+        raise LocalError(f"{file} is not a certificate in PEM form.") from error
+    return [str(name.value) for name in names if isinstance(name, x509.DNSName | x509.IPAddress)]
 
 
 def _authority(file: Path) -> tuple[x509.Certificate, ec.EllipticCurvePrivateKey]:

@@ -31,8 +31,8 @@ folder_option = click.option(
     "--port",
     type=click.IntRange(1, 65536 - SPAN),
     metavar="N",
-    help="Use only ports N to N+9: intel on N, fleet on N+1, account on N+2. "
-    "[default: 4000, 8443 and 3000]",
+    help="Use only ports N to N+9: intel on N, fleet on N+1, account on N+2, the console on "
+    "N+3. [default: 4000, 8443, 3000 and 8000]",
 )
 @click.option("--tls", is_flag=True, help="Serve HTTPS, with a certificate made for this machine.")
 @click.option(
@@ -76,10 +76,13 @@ def up(directory: Path, port: int | None, tls: bool, host: str | None, fetch: bo
 
 def _welcome(folder: Folder, listener: Listener, variables: Mapping[str, str]) -> str:
     trust = ' --cacert "$VEDETTE_CA_FILE"' if "VEDETTE_CA_FILE" in variables else ""
+    parts = ("console", *SERVICES)
     lines = [
         "\nVedette is ready. Ctrl-C stops it.\n",
-        *(f"  {name:8} {variables[f'VEDETTE_{name.upper()}_URL']}" for name in SERVICES),
+        *(f"  {name:8} {variables[f'VEDETTE_{name.upper()}_URL']}" for name in parts),
         f"  {'logs':8} {folder.logs}",
+        f"\nSign in to the console as {variables['VEDETTE_ADMIN_EMAIL']}. This shows the password:\n",
+        f"  grep ADMIN_PASSWORD {shlex.quote(str(folder.env))}",
         "\nIn another terminal, load the addresses and the operator's credentials, and try it:\n",
         f"  . {shlex.quote(str(folder.env))}",
         f'  curl{trust} -H "Authorization: Bearer $VEDETTE_TOKEN" '

@@ -12,10 +12,11 @@ from vedette_local import compose_files
 from vedette_local.errors import LocalError
 from vedette_local.files import write_private
 from vedette_local.first_operator import EMAIL
+from vedette_local.origins import origin
 from vedette_local.saved_secrets import Secrets
 
 FOLDER = Path(".compose")
-PORTS = {"intel": 4000, "fleet": 8443, "account": 3000}
+PORTS = {"console": 443, "intel": 4000, "fleet": 8443, "account": 3000}
 
 
 @click.group()
@@ -39,9 +40,11 @@ def up(names: tuple[str, ...]) -> None:
     if secrets.token is None:
         secrets.token = _create_operator(compose, secrets.admin_password)
         compose_files.save(FOLDER, secrets)
-    _write_env(secrets, _remembered("name", names[0] if names else None, "localhost"))
+    host = _remembered("name", names[0] if names else None, "localhost")
+    _write_env(secrets, host)
     click.echo(
-        f"Vedette is ready. The operator is {EMAIL}; its password and key are in {FOLDER}/env.\n\n"
+        f"Vedette is ready. The console is at {origin('https', host, 443)}\n"
+        f"The operator is {EMAIL}; its password and key are in {FOLDER}/env.\n\n"
         f"  . {FOLDER}/env\n"
         '  curl --cacert "$VEDETTE_CA_FILE" "$VEDETTE_ACCOUNT_URL/api/auth/login" \\\n'
         r'    -d "{\"email\":\"$VEDETTE_ADMIN_EMAIL\",\"password\":\"$VEDETTE_ADMIN_PASSWORD\"}"'
@@ -102,8 +105,7 @@ def _create_operator(compose: list[str], password: str) -> str:
 
 
 def _write_env(secrets: Secrets, host: str) -> None:
-    host = f"[{host}]" if ":" in host else host
-    values = {f"{name.upper()}_URL": f"https://{host}:{port}" for name, port in PORTS.items()}
+    values = {f"{name.upper()}_URL": origin("https", host, port) for name, port in PORTS.items()}
     values |= {
         "TOKEN": secrets.token or "",
         "ADMIN_EMAIL": EMAIL,

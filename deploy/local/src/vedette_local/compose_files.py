@@ -11,6 +11,7 @@ from vedette_local.database import DATABASE, SUPERUSER
 from vedette_local.errors import LocalError
 from vedette_local.files import write_private
 from vedette_local.nats_config import nats_config, nats_urls
+from vedette_local.origins import origins
 from vedette_local.provisioning import role_name, role_statements, schema_statements
 from vedette_local.saved_secrets import Secrets, evidence_key
 from vedette_local.topology import SERVICES
@@ -33,11 +34,18 @@ def prepare(folder: Path, names: Sequence[str] = ()) -> Secrets:
     (folder / "settings.env").touch(0o600)
     if names or not (folder / "tls/server.pem").exists():
         certificates.issue(folder / "tls", [*names, *LOOPBACK_NAMES])
+    write_private(folder / "console.env", _console_settings(folder / "tls/server.pem"))
     return secrets
 
 
 def save(folder: Path, secrets: Secrets) -> None:
     write_private(folder / "secrets.json", json.dumps(asdict(secrets), indent=2) + "\n")
+
+
+def _console_settings(certificate: Path) -> str:
+    found = origins("https", dict.fromkeys(certificates.names_in(certificate)), 443)
+    portal = found[0] if found else ""
+    return f"VEDETTE_CORS_ORIGINS={','.join(found)}\nVEDETTE_PORTAL_URL={portal}\n"
 
 
 def _kept_or_new(folder: Path) -> Secrets:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import httpx
 
@@ -12,10 +13,11 @@ from vedette_local.cluster import Cluster, major_version
 from vedette_local.database import DATABASE, Server
 from vedette_local.folder import Folder
 from vedette_local.listener import Listener
+from vedette_local.origins import origin, origins
 from vedette_local.ports import require_free
 from vedette_local.saved_secrets import Secrets, secrets_for
-from vedette_local.service_settings import defaults_for, is_set, layer
-from vedette_local.services import Service
+from vedette_local.service_settings import defaults_for, is_set, layer, value_of
+from vedette_local.services import Console, Service
 from vedette_local.topology import LOOPBACK, SERVICES
 
 
@@ -33,12 +35,24 @@ class Deployment:
         self._certificate = None
         if tls and not brings_certificate:
             self._certificate = certificates.issue(folder.tls, listener.certificate_names())
+        self._console = Console(
+            self._url("console"),
+            folder.logs,
+            host=str(listener.address),
+            port=ports["console"],
+            services={name: ports[name] for name in SERVICES},
+            tls=self._tls_files(),
+        )
         self._engines: list[Child] = []
         self._services: dict[str, Service] = {}
 
     @property
     def children(self) -> list[Child]:
-        return [*self._engines, *(service.child for service in self._services.values())]
+        return [*self._engines, *self._servers]
+
+    @property
+    def _servers(self) -> list[Child]:
+        return [*(service.child for service in self._services.values()), self._console.child]
 
     def start(self, *, force_fetch: bool, say: Callable[[str], None]) -> dict[str, str]:
         """Return once all is ready, with the variables that went into the folder's `env`."""
@@ -65,13 +79,36 @@ class Deployment:
             self._services[name] = self._service(name, database_urls[name], bus.urls[name], secrets)
             self._services[name].child.start()
         variables = self._variables(self._admit_operator(secrets, say), secrets.admin_password)
+        self._console.child.start()
+        self._console.wait_until_ready()
         self._folder.write_env(variables)
         return variables
 
     def stop(self) -> None:
         self._folder.remove_env()
-        stop_together([service.child for service in self._services.values()])
+        stop_together(self._servers)
         stop_together(self._engines)
+
+    def _url(self, name: str) -> str:
+        return f"{self._scheme}://{self._listener.url_host}:{self._ports[name]}"
+
+    def _tls_files(self) -> list[str] | None:
+        if self._certificate:
+            return [str(self._certificate.file), str(self._certificate.key_file)]
+        if self._scheme == "https":
+            return [value_of(f"VEDETTE_TLS_{part}", os.environ) for part in ("CERT", "KEY")]
+        return None
+
+    def _console_origins(self) -> list[str]:
+        """The first is the one for links in mail."""
+        names = [self._listener.public_name, LOOPBACK, "localhost"]
+        if files := self._tls_files():
+            # A browser accepts no other name.
+            certified = certificates.names_in(Path(files[0]))
+            names = sorted(certified, key=lambda name: name != self._listener.public_name)
+        port = self._ports["console"]
+        found = origins(self._scheme, dict.fromkeys(names), port)
+        return found or [origin(self._scheme, self._listener.public_name, port)]
 
     def _service(self, name: str, database_url: str, nats_url: str, secrets: Secrets) -> Service:
         defaults = defaults_for(
@@ -81,14 +118,20 @@ class Deployment:
             mail=self._folder.mail,
             certificate=self._certificate,
         )
+        console = self._console_origins()
+        if name == "account":
+            defaults["VEDETTE_PORTAL_URL"] = console[0]
+        others = value_of("VEDETTE_CORS_ORIGINS", os.environ)
         wiring = {
+            "VEDETTE_CORS_ORIGINS": ",".join(filter(None, [*console, others])),
             "VEDETTE_DATABASE_URL": database_url,
             "VEDETTE_NATS_URL": nats_url,
             "VEDETTE_HOST": str(self._listener.address),
             "VEDETTE_PORT": str(self._ports[name]),
         }
-        url = f"{self._scheme}://{self._listener.url_host}:{self._ports[name]}"
-        return Service(name, url, layer(defaults, os.environ, wiring), self._folder.logs)
+        return Service(
+            name, self._url(name), layer(defaults, os.environ, wiring), self._folder.logs
+        )
 
     def _admit_operator(self, secrets: Secrets, say: Callable[[str], None]) -> str:
         """Return an operator key once it works on all three services."""
@@ -115,6 +158,7 @@ class Deployment:
     def _variables(self, token: str, admin_password: str) -> dict[str, str]:
         variables = {f"VEDETTE_{name.upper()}_URL": self._services[name].url for name in SERVICES}
         variables |= {
+            "VEDETTE_CONSOLE_URL": self._console.url,
             "VEDETTE_TOKEN": token,
             "VEDETTE_ADMIN_EMAIL": first_operator.EMAIL,
             "VEDETTE_ADMIN_PASSWORD": admin_password,

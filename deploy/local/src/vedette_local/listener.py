@@ -37,6 +37,11 @@ class Listener:
             name = LOOPBACK if self.address.version == 4 else "::1"
         return f"[{name}]" if ":" in name else name
 
+    @property
+    def public_name(self) -> str:
+        """The name by which other machines are most likely to know this one."""
+        return socket.gethostname() if self.address.is_unspecified else self.name
+
     def certificate_names(self) -> list[str]:
         names = {"localhost", LOOPBACK, "::1"}
         if self.address.is_unspecified:

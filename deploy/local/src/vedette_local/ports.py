@@ -7,9 +7,15 @@ from vedette_local.errors import LocalError
 from vedette_local.topology import LOOPBACK, SERVICES
 
 SPAN = 10
-DEFAULTS = {"intel": 4000, "fleet": 8443, "account": 3000, "postgres": 4004, "nats": 4005}
-# The offset 3 is kept for a console.
-OFFSETS = {"intel": 0, "fleet": 1, "account": 2, "postgres": 4, "nats": 5}
+DEFAULTS = {
+    "intel": 4000,
+    "fleet": 8443,
+    "account": 3000,
+    "console": 8000,
+    "postgres": 4004,
+    "nats": 4005,
+}
+OFFSETS = {"intel": 0, "fleet": 1, "account": 2, "console": 3, "postgres": 4, "nats": 5}
 
 
 def plan_ports(first: int | None) -> dict[str, int]:
@@ -21,7 +27,7 @@ def plan_ports(first: int | None) -> dict[str, int]:
 def require_free(ports: Mapping[str, int], host: str) -> None:
     """Needed because a second granian on a taken port would share it without complaint."""
     for name, port in ports.items():
-        address = host if name in SERVICES else LOOPBACK
+        address = host if name in (*SERVICES, "console") else LOOPBACK
         try:
             listen(address, port).close()
         except OSError as error:

@@ -38,5 +38,10 @@ def layer(*layers: Mapping[str, str]) -> dict[str, str]:
     return environment
 
 
+def value_of(name: str, environment: Mapping[str, str]) -> str:
+    file = environment.get(f"{name}_FILE")
+    return Path(file).read_text().strip() if file else environment.get(name, "")
+
+
 def is_set(name: str, environment: Mapping[str, str]) -> bool:
     return bool(environment.get(name) or environment.get(f"{name}_FILE"))

@@ -1,5 +1,6 @@
-"""One of the three services as a child process, and the questions that tell it is ready."""
+"""The services and the console as child processes, and the questions that tell they are ready."""
 
+import json
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +8,23 @@ from pathlib import Path
 import httpx
 
 from vedette_local.child import Child
+
+
+class Console:
+    def __init__(self, url: str, logs: Path, **settings: object) -> None:
+        """`settings` are those of `vedette_local.console.Server`."""
+        self.url = url
+        command = [sys.executable, "-Pm", "vedette_local.console", json.dumps(settings)]
+        self.child = Child("console", command, logs)
+
+    def wait_until_ready(self) -> None:
+        def ready() -> bool:
+            try:
+                return httpx.get(self.url, verify=False, trust_env=False).is_success
+            except httpx.TransportError:
+                return False
+
+        self.child.wait_until(ready)
 
 
 class Service:
