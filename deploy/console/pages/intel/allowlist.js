@@ -1,0 +1,54 @@
+import { api } from "../../js/api.js";
+import { h } from "../../js/dom.js";
+import { code, time } from "../../js/format.js";
+import { action, ask, done, field } from "../../js/forms.js";
+import { card, empty, pager, row, table } from "../../js/layout.js";
+import { redraw } from "../../js/router.js";
+import { session } from "../../js/session.js";
+import { count, details } from "./parts.js";
+
+/** With no value, it asks for one. */
+export function askToAllow(value) {
+  const fields = [
+    value
+      ? h("p", {}, code(value), " stays off every list, with all that lies in it.")
+      : field("Address, range, domain, URL or hash", "value", { required: true }),
+    field("Reason", "reason", { required: true }),
+    field("Expires (optional, UTC)", "expiresAt", { type: "date" }),
+  ];
+  ask("Never block this", fields, "Add to allowlist", async (entry) => {
+    const answer = await api.intel.post("/api/allowlist", { value, ...entry });
+    done(`Added. It covers ${count(answer.affected, "known indicator")}.`, answer);
+    redraw();
+  });
+}
+
+function remove(entry) {
+  const warning = h("p", {}, code(entry.value), " is scored again, and may be blocked at once.");
+  ask("Remove this entry?", warning, "Remove entry", async () => {
+    await api.intel.delete(`/api/allowlist/${entry.id}`);
+    done("The entry is removed.");
+    redraw();
+  });
+}
+
+export async function allowlist({ query }) {
+  const { data, pagination } = await api.intel.page("/api/allowlist", { page: query.page });
+  const actions = (entry) =>
+    row(details(entry.value), action("Remove", () => remove(entry), "danger"));
+  const headings = [
+    ["Value", (entry) => code(entry.value)],
+    ["Type", (entry) => entry.type],
+    ["Reason", (entry) => entry.reason],
+    session.may("operator") && ["Organisation", (entry) => entry.org_id],
+    ["Added", (entry) => time(entry.createdAt)],
+    ["Expires", (entry) => (entry.expiresAt ? time(entry.expiresAt) : "never")],
+    ["Actions", actions, "num"],
+  ];
+  const none = empty("No entries", "Add your own ranges and domains, so that no report blocks them.");
+  return card(
+    ["Never blocked", action("New entry", () => askToAllow(), "primary")],
+    table("Entries", headings, data, none),
+    pager(pagination),
+  );
+}

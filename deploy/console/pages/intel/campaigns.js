@@ -1,0 +1,44 @@
+import { api } from "../../js/api.js";
+import { h } from "../../js/dom.js";
+import { badge, number, time } from "../../js/format.js";
+import { card, choices, empty, figures, pager, table } from "../../js/layout.js";
+import { joined, link } from "./parts.js";
+
+const STATUSES = [["", "All"], ["active", "Active"], ["dormant", "Dormant"], ["resolved", "Resolved"]];
+
+const HEADINGS = [
+  ["Name", (each) => link(h("bdi", {}, each.name), `/campaigns/${each.id}`), "campaign-name"],
+  ["Status", (each) => badge(each.status)],
+  ["Severity", (each) => badge(each.severity)],
+  ["Indicators", (each) => number(each.iocCount), "num"],
+  ["Organisations", (each) => number(each.affectedOrgs), "num"],
+  ["Techniques", (each) => joined(each.mitreIds)],
+  ["Last active", (each) => time(each.lastActivity)],
+];
+
+export async function campaigns({ query: { status = "", page } }) {
+  const [stats, { data, pagination }] = await Promise.all([
+    api.intel.get("/api/campaigns/stats"),
+    api.intel.page("/api/campaigns", { status, page }),
+  ]);
+  const none = stats.totalCampaigns
+    ? empty("None with this status", link("Show all campaigns", "/campaigns"))
+    : empty(
+        "No campaigns yet",
+        "One forms when attackers share a payload, a key or a script. Connect a honeypot, or " +
+          "name a campaign when you import a file.",
+      );
+  return [
+    figures([
+      ["Active", number(stats.activeCampaigns)],
+      ["Dormant", number(stats.dormantCampaigns)],
+      ["Resolved", number(stats.resolvedCampaigns)],
+      ["Organisations affected", number(stats.totalAffectedOrgs)],
+    ]),
+    card(
+      ["Latest activity first", choices("Status", "status", STATUSES, status)],
+      table("Campaigns", HEADINGS, data, none),
+      pager(pagination),
+    ),
+  ];
+}
