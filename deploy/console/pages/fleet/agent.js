@@ -1,0 +1,103 @@
+import { api } from "../../js/api.js";
+import { NONE, badge, code, number, time } from "../../js/format.js";
+import { action, ask, done, field } from "../../js/forms.js";
+import { card, empty, facts, figures, notice } from "../../js/layout.js";
+import { go } from "../../js/router.js";
+import { session } from "../../js/session.js";
+import { AGENT_EVENTS } from "./agents.js";
+import { live } from "./live.js";
+import { count, foreign, link, orgFact, splitTags, tags, toolbar } from "./parts.js";
+import { ruleTable } from "./policy.js";
+import { eventTable } from "./threats.js";
+
+const EVENTS = [...AGENT_EVENTS, "threats_reported", "policy_created", "overrides_changed"];
+const percent = (value) => (value == null ? NONE : `${Math.round(value)}%`);
+
+function uptime(seconds) {
+  if (seconds == null) return NONE;
+  if (seconds >= 86400) return count(Math.floor(seconds / 86400), "day");
+  if (seconds >= 3600) return count(Math.floor(seconds / 3600), "hour");
+  return `${Math.floor(seconds / 60)} min`;
+}
+
+function retag(agent, refresh) {
+  const fields = [
+    field("Tags, with commas between", "tags", { value: agent.tags.join(", ") }),
+    "Tags decide which policy the agent gets.",
+  ];
+  ask("Edit tags", fields, "Save", async (values) => {
+    await api.fleet.patch(`/api/agents/${agent.id}`, { tags: splitTags(values.tags) });
+    done("Tags saved.");
+    refresh();
+  });
+}
+
+function remove(agent) {
+  const warning = "Its key stops working at once. Its events stay.";
+  ask(`Remove ${agent.hostname}?`, warning, "Remove", async () => {
+    await api.fleet.delete(`/api/agents/${agent.id}`);
+    done("Agent removed.");
+    go("/agents");
+  });
+}
+
+function about(agent, refresh) {
+  const controls = session.may("admin") && [
+    action("Edit tags", () => retag(agent, refresh)),
+    action("Remove", () => remove(agent), "danger"),
+  ];
+  return card(
+    [foreign(agent.hostname), controls],
+    facts([
+      ["Status", badge(agent.status)],
+      ["Last heartbeat", time(agent.lastHeartbeat)],
+      ["Address", code(agent.ip)],
+      ["System", foreign(agent.os)],
+      ["Agent version", foreign(agent.version)],
+      orgFact(agent),
+      ["Tags", tags(agent.tags)],
+      ["Registered", time(agent.registeredAt)],
+      ["Policy in use", agent.activePolicyVersion],
+      ["Bundle in use", agent.bundleVersion && code(agent.bundleVersion)],
+      ["ID", code(agent.id)],
+    ]),
+  );
+}
+
+function rules({ policyId, policyVersion, rules, overrides }, { policyError }) {
+  const source = policyId && link(`/policies/${policyId}`, `Policy ${policyVersion}`);
+  const none = empty("No rules apply to this agent.", link("/policies", "See the policies"), ".");
+  return card(
+    ["Rules", overrides.length > 0 && badge(count(overrides.length, "override")), source],
+    policyError && notice("warn", "The agent cannot carry it all out: ", foreign(policyError)),
+    ruleTable(rules, none),
+  );
+}
+
+export function agent(page) {
+  const agentId = page.params.id;
+  const { box, status } = live(page, EVENTS, async (refresh) => {
+    const [agent, policy, events] = await Promise.all([
+      api.fleet.get(`/api/agents/${agentId}`),
+      // Without `peek`, looking would count as the agent's own fetch.
+      api.fleet.get(`/api/policy/agent/${agentId}`, { peek: true }),
+      api.fleet.get("/api/threats", { agentId, limit: 10 }),
+    ]);
+    const none = empty("No events from this agent.", "They appear here as it reports them.");
+    return [
+      about(agent, refresh),
+      figures([
+        ["Threats in 24 hours", number(agent.recentThreats)],
+        ["CPU", percent(agent.cpu)],
+        ["Memory", percent(agent.memory)],
+        ["Uptime", uptime(agent.uptime)],
+      ]),
+      rules(policy, agent),
+      card(
+        ["Latest threats", link("/threats", "All from this agent", { agentId })],
+        eventTable(events, none, { hosts: false }),
+      ),
+    ];
+  });
+  return [toolbar(link("/agents", "← All agents"), status), box];
+}

@@ -1,0 +1,52 @@
+import { api } from "../../js/api.js";
+import { badge, code, number, time } from "../../js/format.js";
+import { field, filters } from "../../js/forms.js";
+import { card, figures, pager, table } from "../../js/layout.js";
+import { live } from "./live.js";
+import { anyOf, foreign, host, nothing, orgColumn, orgField } from "./parts.js";
+import { pick, tags, toolbar } from "./parts.js";
+
+const STATUSES = ["online", "stale", "offline"];
+export const AGENT_EVENTS = ["agent_online", "agent_offline", "agent_retagged"];
+
+async function totals({ org_id }) {
+  const total = async (status) =>
+    (await api.fleet.page("/api/agents", { status, org_id, limit: 1 })).pagination.total;
+  const [online, stale, offline] = await Promise.all(STATUSES.map(total));
+  return figures([
+    ["Registered", number(online + stale + offline)],
+    ["Online", number(online)],
+    ["Stale", number(stale)],
+    ["Offline", number(offline)],
+  ]);
+}
+
+async function list(asked) {
+  const { data, pagination } = await api.fleet.page("/api/agents", { ...asked, limit: 50 });
+  const shown = [
+    ["Host", (agent) => host({ agentId: agent.id, hostname: agent.hostname }), "name"],
+    ["Status", (agent) => badge(agent.status)],
+    orgColumn(),
+    ["Address", (agent) => code(agent.ip)],
+    ["System", (agent) => foreign(agent.os)],
+    ["Version", (agent) => foreign(agent.version)],
+    ["Tags", (agent) => tags(agent.tags)],
+    ["Last heartbeat", (agent) => time(agent.lastHeartbeat)],
+  ];
+  const advice = ["Make a key of the role enroller, and run ", code("vedette-agent"), " with it."];
+  const none = nothing(asked, "/agents", "No agents yet.", advice);
+  return card(null, table("Agents", shown, data, none), pager(pagination));
+}
+
+export function agents(page) {
+  const { query } = page;
+  const asked = pick(query, "hostname", "status", "tag");
+  const { box, status } = live(page, AGENT_EVENTS, () => Promise.all([totals(query), list(asked)]));
+  const fields = filters(
+    field("Hostname", "hostname", { value: query.hostname }),
+    anyOf("Status", "status", STATUSES, query),
+    field("Tag", "tag", { value: query.tag }),
+    orgField(query),
+  );
+  return [toolbar(fields, status), box];
+}

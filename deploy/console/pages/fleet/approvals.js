@@ -1,0 +1,71 @@
+import { api } from "../../js/api.js";
+import { h } from "../../js/dom.js";
+import { badge, code, muted, time } from "../../js/format.js";
+import { ask, done, field, filters } from "../../js/forms.js";
+import { card, facts, pager, row, table } from "../../js/layout.js";
+import { session } from "../../js/session.js";
+import { live } from "./live.js";
+import { anyOf, foreign, host, nothing, orgColumn, orgFact, orgField } from "./parts.js";
+import { pairs, pick, rowAction, toolbar } from "./parts.js";
+
+const STATUSES = ["pending", "approved", "denied", "expired"];
+const EVENTS = ["approval_requested", "approval_decided"];
+
+// The dialog repeats the request, since a live list can move under the pointer.
+function decide(request, approve, refresh) {
+  const verb = approve ? "Approve" : "Deny";
+  const fields = [
+    facts([
+      ["Action", code(request.action)],
+      ["Host", foreign(request.hostname)],
+      orgFact(request),
+    ]),
+    pairs(request.details),
+    field("Reason (optional)", "reason"),
+  ];
+  ask(`${verb} this action?`, fields, verb, async ({ reason }) => {
+    await api.fleet.post(`/api/approvals/${request.id}`, { approve, reason });
+    done(approve ? "Approved." : "Denied.");
+    refresh();
+  });
+}
+
+function decision(request, refresh) {
+  const { status, decidedBy, reason, action, hostname } = request;
+  if (status !== "pending") {
+    return decidedBy ? [decidedBy, reason && h("div", { class: "muted" }, foreign(reason))] : null;
+  }
+  const button = (text, approve, kind) =>
+    rowAction(text, `${action} on ${hostname}`, () => decide(request, approve, refresh), kind);
+  return [
+    session.may("analyst") && row(button("Approve", true), button("Deny", false, "danger")),
+    muted("Expires ", time(request.expiresAt)),
+  ];
+}
+
+const wanted = ({ action, trigger }) => [
+  code(action),
+  trigger && h("div", { class: "muted" }, "after ", foreign(trigger)),
+];
+
+export function approvals(page) {
+  const { query } = page;
+  const asked = pick(query, "status", "agentId");
+  const { box, status } = live(page, EVENTS, async (refresh) => {
+    const { data, pagination } = await api.fleet.page("/api/approvals", asked);
+    const shown = [
+      ["Asked", (request) => time(request.requestedAt)],
+      ["Status", (request) => badge(request.status)],
+      ["Action", wanted],
+      ["Host", host, "name"],
+      orgColumn(),
+      ["Details", (request) => pairs(request.details), "prose"],
+      ["Decision", (request) => decision(request, refresh), "actions"],
+    ];
+    const advice = ["An agent asks here when one of its rules has ", code("requireApproval"), "."];
+    const none = nothing(asked, "/approvals", "No agent has asked for approval.", advice);
+    return card(null, table("Approvals", shown, data, none), pager(pagination));
+  });
+  const fields = filters(anyOf("Status", "status", STATUSES, query), orgField(query));
+  return [toolbar(fields, status), box];
+}

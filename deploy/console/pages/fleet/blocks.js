@@ -1,0 +1,70 @@
+import { api } from "../../js/api.js";
+import { badge, time } from "../../js/format.js";
+import { action, ask, done, field, filters, toast } from "../../js/forms.js";
+import { card, pager, row, table } from "../../js/layout.js";
+import { go } from "../../js/router.js";
+import { session } from "../../js/session.js";
+import { live } from "./live.js";
+import { anyOf, foreign, indicator, link, nothing, orgColumn, orgField } from "./parts.js";
+import { pick, rowAction, toolbar } from "./parts.js";
+
+const STATUSES = ["active", "lifted", "expired", "withheld"];
+export const BLOCK_EVENTS = ["block_created", "block_lifted"];
+
+export const state = ({ status }) => badge(status, status === "active" ? "bad" : undefined);
+export const expiry = ({ status, expiresAt }) =>
+  status === "active" || status === "expired" ? time(expiresAt) : null;
+
+export function liftButton({ id, value, status }, refresh) {
+  const effect = "New events can block it again. To prevent that, put it on the allowlist.";
+  const lift = () =>
+    ask(`Lift the block on ${value}?`, effect, "Lift", async () => {
+      done("Block lifted.", await api.fleet.delete(`/api/blocks/${id}`));
+      refresh();
+    });
+  return status === "active" && session.may("analyst") && rowAction("Lift", value, lift);
+}
+
+function add(query) {
+  const fields = [
+    field("Address", "value", { required: true, placeholder: "203.0.113.5" }),
+    field("Reason", "reason", { required: true }),
+    field("Duration, such as 30m, 24h or 7d", "duration", { required: true, value: "1h" }),
+    orgField(query, "Empty for your own"),
+  ];
+  ask("New block", fields, "Block", async (values) => {
+    const made = await api.fleet.post("/api/blocks", { ...values, value: values.value.trim() });
+    if (made.status === "withheld") toast(`Not blocked: ${made.outcome}`, "warn");
+    else done("Address blocked.", made);
+    go(`/blocks/${made.id}`);
+  });
+}
+
+export function blocks(page) {
+  const { query } = page;
+  const asked = pick(query, "value", "status");
+  const { box, status } = live(page, BLOCK_EVENTS, async (refresh) => {
+    const { data, pagination } = await api.fleet.page("/api/blocks", asked);
+    const receipt = ({ id, value }) => link(`/blocks/${id}`, "Receipt", {}, `Receipt for ${value}`);
+    const shown = [
+      ["Address", (block) => indicator(block.value), "whole"],
+      ["Status", state],
+      orgColumn(),
+      ["Reason", (block) => foreign(block.reason), "prose"],
+      ["By", (block) => block.createdBy],
+      ["Made", (block) => time(block.createdAt)],
+      ["Expiry", expiry],
+      ["Actions", (block) => row(liftButton(block, refresh), receipt(block)), "num actions"],
+    ];
+    const advice = "An analyst can block an address by hand, and a policy can do so by itself.";
+    const none = nothing(asked, "/blocks", "Nothing has been blocked.", advice);
+    return card(null, table("Blocks", shown, data, none), pager(pagination));
+  });
+  const fields = filters(
+    field("Value", "value", { value: query.value }),
+    anyOf("Status", "status", STATUSES, query),
+    orgField(query),
+  );
+  const adding = session.may("analyst") && action("New block", () => add(query), "primary");
+  return [toolbar(fields, status, adding), box];
+}
