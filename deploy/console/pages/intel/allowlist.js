@@ -45,7 +45,7 @@ export async function allowlist({ query }) {
     ["Expires", (entry) => (entry.expiresAt ? time(entry.expiresAt) : "never")],
     ["Actions", actions, "num"],
   ];
-  const none = empty("No entries", "Add your own ranges and domains, so that no report blocks them.");
+  const none = empty("No entries", "Add your own ranges and domains, so that none is blocked.");
   return card(
     ["Never blocked", action("New entry", () => askToAllow(), "primary")],
     table("Entries", headings, data, none),

@@ -10,11 +10,11 @@ const reason = ({ kind, value, text, sample }) =>
     "div",
     { class: "reason" },
     h("p", {}, badge(kind), " ", text),
-    sample ? h("pre", {}, sample) : code(value),
+    sample ? h("pre", {}, sample) : !text.includes(value) && code(value),
   );
 
 const entry = ({ date, event, details }) =>
-  h("li", {}, muted(date), h("span", {}, h("strong", {}, event), " ", details));
+  h("li", {}, muted(date), h("span", {}, h("strong", {}, event), ": ", details));
 
 export async function campaign({ params, query }) {
   const found = await api.intel.get(`/api/campaigns/${params.id}`);

@@ -4,7 +4,9 @@ import { badge, number, time } from "../../js/format.js";
 import { card, choices, empty, figures, pager, table } from "../../js/layout.js";
 import { joined, link } from "./parts.js";
 
-const STATUSES = [["", "All"], ["active", "Active"], ["dormant", "Dormant"], ["resolved", "Resolved"]];
+const STATUSES = [
+  ["", "All"], ["active", "Active"], ["dormant", "Dormant"], ["resolved", "Resolved"],
+];
 
 const HEADINGS = [
   ["Name", (each) => link(h("bdi", {}, each.name), `/campaigns/${each.id}`), "campaign-name"],

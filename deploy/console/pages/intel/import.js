@@ -36,7 +36,8 @@ async function preview(file, options, box) {
   async function store() {
     const stored = await send(file, options);
     const see = link("See them", "/indicators", { source: options.source || "import" });
-    const said = notice("good", `Imported ${count(stored.new + stored.updated, "indicator")}. `, see);
+    const total = count(stored.new + stored.updated, "indicator");
+    const said = notice("good", `Imported ${total}. `, see);
     put(box, card(["Result", code(file.name)], said, report(stored)));
   }
   return card(
@@ -80,7 +81,7 @@ export function importFile() {
     "div",
     { class: "drop", ondragover: hover(true), ondragleave: hover(false), ondrop },
     h("strong", {}, "Drop a file here, or choose one"),
-    muted("A list, hosts, adblock, RPZ, CSV, JSON, STIX, MISP or plain text. A preview comes first."),
+    muted("A list, hosts, adblock, RPZ, CSV, JSON, STIX, MISP or text. A preview comes first."),
     chooser,
   );
   return [card(null, zone, options), outcome];

@@ -5,7 +5,7 @@ import { CATEGORIES, firstStep, INDICATOR_COLUMNS, link, TYPES } from "./parts.j
 import { paste } from "./paste.js";
 
 const ANY = ["", "any"];
-const STATUSES = ["active", "expired", ["whitelisted", "allowlisted"]];
+const STATUSES = ["active", "expired", ["whitelisted", "protected"]];
 
 /** One page of the indicators that fit `query`. */
 export const indicatorList = (query, ifEmpty) =>
@@ -20,13 +20,13 @@ export function indicators({ query }) {
   const none = Object.values(wanted).some(Boolean)
     ? empty("Nothing fits these filters", link("Show all indicators", "/indicators"))
     : empty("No indicators yet", firstStep());
-  const score = { type: "number", min: 0, max: 100, value: maxReputation, placeholder: "0 is worst" };
+  const score = { type: "number", min: 0, max: 100, placeholder: "0 is worst" };
   const controls = filters(
     select("Type", "type", [ANY, ...TYPES], type),
     select("Status", "status", [ANY, ...STATUSES], status),
     select("Category", "category", [ANY, ...CATEGORIES], category),
     field("Source", "source", { value: source }),
-    field("Reputation at most", "maxReputation", score),
+    field("Reputation at most", "maxReputation", { ...score, value: maxReputation }),
   );
   return [paste(), card("Newest first", controls, indicatorList(wanted, none))];
 }

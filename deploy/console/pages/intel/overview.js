@@ -21,9 +21,10 @@ const totals = (stats) =>
 
 async function countries(period) {
   const { countries: top } = await api.intel.get("/api/query/geo", { period, limit: 8 });
+  const share = (each) => [bar(each.count / top[0].count), `${each.percentage.toFixed(1)}%`];
   const headings = [
     ["Country", (each) => each.name],
-    ["Share", (each) => [bar(each.count / top[0].count), `${each.percentage.toFixed(1)}%`], "share"],
+    ["Share", share, "portion"],
     ["Sightings", (each) => number(each.count), "num"],
   ];
   const none = empty("No countries", "No sighting in this period has one. Try a longer period.");
@@ -49,7 +50,7 @@ async function trends(period) {
     ["More", (threat) => details(threat.indicator), "num"],
   ];
   const steady = empty("No change", "Every category is within 10% of the period before.");
-  const quiet = empty("Nothing is emerging", "New indicators appear here as they are sighted.");
+  const quiet = empty("Nothing is emerging", "New indicators that are sighted often appear here.");
   return [
     table("Trends", changes, found.trends, steady),
     table("Emerging", emerging, found.emergingThreats.slice(0, 8), quiet),

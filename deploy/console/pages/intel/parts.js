@@ -6,7 +6,9 @@ import { address } from "../../js/router.js";
 import { session } from "../../js/session.js";
 
 export const TYPES = ["ip", "domain", "url", "hash", "email", "cve"];
-export const CATEGORIES = ["botnet", "bruteforce", "c2", "exploit", "malware", "phishing", "scanner"];
+export const CATEGORIES = [
+  "botnet", "bruteforce", "c2", "exploit", "malware", "phishing", "scanner",
+];
 
 export const link = (text, path, query) => h("a", { href: address(path, query) }, text);
 export const details = (value) => link("Details", "/lookup", { value });
@@ -27,15 +29,18 @@ export const firstStep = () =>
 export function bar(share) {
   const filled = h("span");
   filled.style.width = `${share * 100}%`;
-  return h("span", { class: "share-bar", "aria-hidden": "true" }, filled);
+  return h("span", { class: "portion-bar", "aria-hidden": "true" }, filled);
 }
 
-export function verdict({ listed, status, coveredBy }) {
-  if (status === "whitelisted") return badge("allowlisted", "good");
+export function verdict({ listed, status, coveredBy, whitelistReason }) {
+  if (whitelistReason?.startsWith("allowlisted")) return badge("allowlisted", "good");
+  if (status === "whitelisted") return badge("protected", "good");
   if (listed) return badge("listed");
   if (coveredBy) return badge("covered", "bad");
   return badge(status === "active" ? "not listed" : status);
 }
+
+const more = (ioc) => (ioc.id ? link("Details", `/indicators/${ioc.id}`) : details(ioc.value));
 
 /** For a table of indicators or of look-ups. */
 export const INDICATOR_COLUMNS = [
@@ -47,5 +52,5 @@ export const INDICATOR_COLUMNS = [
   ["Source", (ioc) => ioc.source, "source"],
   ["Sightings", (ioc) => number(ioc.sightings), "num"],
   ["Last seen", (ioc) => time(ioc.lastSeen)],
-  ["More", (ioc) => (ioc.id ? link("Details", `/indicators/${ioc.id}`) : details(ioc.value)), "num"],
+  ["More", more, "num"],
 ];

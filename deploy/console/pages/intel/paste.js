@@ -65,10 +65,10 @@ export function paste() {
       refused.length > 0 && notice("warn", bullets(refused)),
     );
   }
-  function onkeydown(event) {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
+  function onkeydown({ key, ctrlKey, metaKey, target }) {
+    if (key === "Enter" && (ctrlKey || metaKey)) target.form.requestSubmit();
   }
   const placeholder = "One value, a list or a log line. Defanged is fine: hxxp://evil[.]example";
-  const box = textarea("Paste anything", "text", { rows: 2, required: true, placeholder, onkeydown });
-  return card(null, form(box, "Look up", submit), results);
+  const box = { rows: 2, required: true, placeholder, onkeydown };
+  return card(null, form(textarea("Paste anything", "text", box), "Look up", submit), results);
 }

@@ -16,7 +16,7 @@ const compact = new Intl.NumberFormat("en", { notation: "compact" });
 /** The smallest round whole number of which STEPS reach `most`. */
 function stepFor(most) {
   const power = 10 ** Math.max(0, Math.floor(Math.log10(most / STEPS)));
-  return [1, 2, 3, 5, 10].map((n) => n * power).find((step) => step * STEPS >= most);
+  return [1, 2, 3, 4, 5, 6, 8, 10].map((n) => n * power).find((step) => step * STEPS >= most);
 }
 
 export async function timeseries(period) {
@@ -56,12 +56,14 @@ export async function timeseries(period) {
   ]);
   const bars = series.map(({ sightings }, i) =>
     svg("rect", {
-      class: "sighted", x: x(i + 0.18), width: x(0.64), y: y(sightings), height: y(0) - y(sightings),
+      class: "sighted", x: x(i + 0.18), width: x(0.64), y: y(sightings),
+      height: y(0) - y(sightings),
     }),
   );
   const line = series.slice(1).map((point, i) =>
     svg("line", {
-      class: "fresh", x1: x(i + 0.5), y1: y(series[i].newIocs), x2: x(i + 1.5), y2: y(point.newIocs),
+      class: "fresh", x1: x(i + 0.5), y1: y(series[i].newIocs),
+      x2: x(i + 1.5), y2: y(point.newIocs),
     }),
   );
   const every = Math.ceil(series.length / 5);
@@ -78,9 +80,13 @@ export async function timeseries(period) {
     const sum = series.reduce((total, point) => total + point[field], 0);
     return h("span", { class: `series-key ${kind}` }, text, " ", muted(number(sum)));
   };
+  const keys = [
+    key("sighted", "Sightings", "sightings"),
+    key("fresh", "New indicators", "newIocs"),
+  ];
   choose(series.length - 1);
   return [
-    row(key("sighted", "Sightings", "sightings"), key("fresh", "New indicators", "newIocs"), reading),
+    row(keys, reading),
     h("div", { class: "series" },
       svg("svg", { ...chart, onkeydown }, slots, grid, bars, line, series.map(label))),
   ];
