@@ -14,7 +14,8 @@ export const link = (path, text, query, label) =>
 /** Text that an agent or an attacker wrote, which must not reorder its neighbours. */
 export const foreign = (text) => h("bdi", {}, text);
 
-export const host = ({ agentId, hostname }) => link(`/agents/${agentId}`, foreign(hostname));
+export const host = ({ agentId, hostname }) =>
+  h("a", { href: address(`/agents/${agentId}`), class: "hostname", title: hostname }, hostname);
 
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 

@@ -20,7 +20,7 @@ export function ruleTable(rules, none) {
   const shown = [
     ["Rule", (rule) => code(rule.type)],
     ["State", (rule) => badge(rule.enabled ? "on" : "off")],
-    ["Settings", (rule) => pairs(rule.config), "wide"],
+    ["Settings", (rule) => pairs(rule.config), "wide widest"],
   ];
   return table("Rules", shown, rules, none);
 }
