@@ -45,6 +45,7 @@ const more = (ioc) => (ioc.id ? link("Details", `/indicators/${ioc.id}`) : detai
 /** For a table of indicators or of look-ups. */
 export const INDICATOR_COLUMNS = [
   ["Indicator", (ioc) => code(ioc.value)],
+  ["More", more],
   ["Type", (ioc) => ioc.type],
   ["Verdict", verdict],
   ["Reputation", (ioc) => ioc.reputation, "num"],
@@ -52,5 +53,4 @@ export const INDICATOR_COLUMNS = [
   ["Source", (ioc) => ioc.source, "source"],
   ["Sightings", (ioc) => number(ioc.sightings), "num"],
   ["Last seen", (ioc) => time(ioc.lastSeen)],
-  ["More", more, "num"],
 ];
