@@ -59,7 +59,7 @@ async function summary({ period = "24h", org_id }) {
 
 async function list(asked) {
   const { data, pagination } = await api.fleet.page("/api/threats", asked);
-  const advice = "Events appear here as soon as an agent reports them.";
+  const advice = "Events appear here as agents report them. Check that yours are online.";
   const none = nothing(asked, "/threats", "No threats reported.", advice);
   const { page, org_id, ...narrowed } = asked;
   const title = Object.values(narrowed).some(Boolean) ? "Matching events" : "Latest events";
