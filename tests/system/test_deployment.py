@@ -66,6 +66,18 @@ def test_make_up_remembers_whom_it_let_in(tmp_path):
     assert env["VEDETTE_FLEET_URL"] == "https://vedette.example:8443"
 
 
+def test_make_up_lets_the_console_in_and_prints_its_address(tmp_path):
+    result = make_up(tmp_path, STAND_IN, "--name", "vedette.example")
+
+    assert "The console is at https://vedette.example\n" in result.stdout
+    env = read_env_file(tmp_path / ".compose/env")
+    assert env["VEDETTE_CONSOLE_URL"] == "https://vedette.example"
+    assert (tmp_path / ".compose/console.env").read_text().split() == [
+        "VEDETTE_CORS_ORIGINS=https://vedette.example,https://localhost,https://127.0.0.1",
+        "VEDETTE_PORTAL_URL=https://vedette.example",
+    ]
+
+
 def test_lost_secrets_are_not_replaced(tmp_path):
     compose_files.prepare(tmp_path)
     (tmp_path / "secrets.json").unlink()
@@ -85,7 +97,7 @@ def test_compose_finds_every_file_and_publishes_only_nginx(tmp_path):
     config = json.loads(result.stdout)
     services = config["services"]
     assert [name for name, each in services.items() if "ports" in each] == ["nginx"]
-    assert all(Path(each["source"]).is_file() for each in services["nginx"]["volumes"])
+    assert all(Path(each["source"]).exists() for each in services["nginx"]["volumes"])
     assert (tmp_path / ".compose").stat().st_mode & 0o077 == 0
     for name, secret in config["secrets"].items():
         # Only nginx's master, which is root, reads the TLS files.
@@ -94,6 +106,7 @@ def test_compose_finds_every_file_and_publishes_only_nginx(tmp_path):
         assert f"FROM base AS {services[name]['build']['target']}\n" in (
             (ROOT / "Dockerfile").read_text()
         )
+        assert "https://localhost" in services[name]["environment"]["VEDETTE_CORS_ORIGINS"]
         urls = [each["source"] for each in services[name]["secrets"] if "_url" in each["source"]]
         assert urls == [f"{name}_database_url", f"{name}_nats_url"]
 

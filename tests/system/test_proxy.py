@@ -44,6 +44,27 @@ def refusal(answer):
     return answer.status_code
 
 
+@pytest.mark.parametrize("path", ["/", "/js/main.js", "/css/base.css", "/icon.svg"])
+@pytest.mark.parametrize("host", ["soc.example", "[::1]"])
+def test_the_console_is_served_as_vedette_up_serves_it(stack, proxy, path, host):
+    with proxy.client("console") as nginx, stack.client("console", token="") as up:
+        got, wanted = (client.get(path, headers={"Host": host}) for client in (nginx, up))
+    policy = wanted.headers["content-security-policy"].replace("http:", "https:")
+    for offset, port in enumerate(PORTS.values()):
+        policy = policy.replace(f":{stack.port + offset}", f":{port}")
+
+    assert got.content == wanted.raise_for_status().content
+    assert got.headers["content-security-policy"] == policy
+    assert wanted.headers["content-type"].startswith(got.headers["content-type"])
+    for name in ("x-content-type-options", "cache-control"):
+        assert got.headers[name] == wanted.headers[name]
+
+
+def test_the_shipped_console_calls_the_ports_of_nginx(proxy):
+    with proxy.client("console") as console:
+        assert console.get("/config.json").json() == PORTS
+
+
 def test_a_stream_is_not_held_back(stack, proxy):
     with (
         proxy.client("fleet", stack.token) as fleet,

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import stat
@@ -12,6 +13,7 @@ import pytest
 
 from tests.support.backends import eventually, is_free, live_processes
 from tests.support.stack import new_stack, running_stack
+from vedette_local.certificates import issue
 from vedette_local.ports import listen
 from vedette_local.topology import LOOPBACK, SERVICES
 
@@ -46,15 +48,25 @@ def anonymous_status(stack):
         return intel.get("/api/feeds/ip-blocklist").status_code
 
 
+def lets_in(stack, origin):
+    def allowed(service):
+        with stack.client(service) as client:
+            answer = client.get("/health", headers={"Origin": origin})
+        return answer.headers.get("access-control-allow-origin") == origin
+
+    return all(map(allowed, SERVICES))
+
+
 def survivors(pids):
     return pids & live_processes().keys()
 
 
-def test_a_taken_port_is_named_and_nothing_starts(fresh):
-    with listen(LOOPBACK, fresh.port + 1):
+@pytest.mark.parametrize(("offset", "name"), [(1, "fleet"), (3, "console")])
+def test_a_taken_port_is_named_and_nothing_starts(fresh, offset, name):
+    with listen(LOOPBACK, fresh.port + offset):
         fresh.launch()
         assert fresh.wait() == 1
-    assert f"Port {fresh.port + 1}, wanted for fleet, is taken" in fresh.output
+    assert f"Port {fresh.port + offset}, wanted for {name}, is taken" in fresh.output
     assert not (fresh.dir / "postgres").exists()
 
 
@@ -73,6 +85,7 @@ class TestWhileRunning:
             "VEDETTE_INTEL_URL": f"http://127.0.0.1:{stack.port}",
             "VEDETTE_FLEET_URL": f"http://127.0.0.1:{stack.port + 1}",
             "VEDETTE_ACCOUNT_URL": f"http://127.0.0.1:{stack.port + 2}",
+            "VEDETTE_CONSOLE_URL": f"http://127.0.0.1:{stack.port + 3}",
             "VEDETTE_TOKEN": stack.token,
             "VEDETTE_ADMIN_EMAIL": "admin@vedette.test",
             "VEDETTE_ADMIN_PASSWORD": stack.env["VEDETTE_ADMIN_PASSWORD"],
@@ -85,6 +98,17 @@ class TestWhileRunning:
 
     def test_the_operator_can_sign_in(self, stack):
         assert sign_in(stack).status_code == 200
+
+    def test_the_console_is_printed_first_and_knows_the_ports(self, stack):
+        assert re.findall(r"http://\S+", stack.output)[0] == stack.url("console")
+        with stack.client("console", token="") as console:
+            ports = console.get("/config.json").json()
+        assert ports == {name: stack.port + n for n, name in enumerate(SERVICES)}
+
+    def test_only_the_console_may_call_from_a_browser(self, stack):
+        assert lets_in(stack, stack.url("console"))
+        assert lets_in(stack, f"http://localhost:{stack.port + 3}")
+        assert not lets_in(stack, f"http://localhost:{stack.port + 6}")
 
     def test_the_community_tier_is_open_on_loopback(self, stack):
         assert anonymous_status(stack) == 200
@@ -200,8 +224,11 @@ def test_a_wrong_setting_stops_everything_with_its_name(fresh):
 @slow
 def test_settings_win_over_the_defaults_but_not_over_the_wiring(tmp_path):
     settings = {"VEDETTE_COMMUNITY": "off", "VEDETTE_DATABASE_URL_FILE": str(tmp_path / "nothing")}
+    settings["VEDETTE_CORS_ORIGINS"] = "https://portal.example"
     with running_stack(tmp_path, environment=settings) as stack:
         assert anonymous_status(stack) == 401
+        assert lets_in(stack, "https://portal.example")
+        assert lets_in(stack, stack.url("console"))
 
 
 @slow
@@ -209,8 +236,24 @@ def test_tls_is_trusted_through_the_exported_authority(tmp_path):
     with running_stack(tmp_path, "--tls") as stack:
         assert all(stack.url(service).startswith("https://") for service in SERVICES)
         assert all(serves(stack, service) for service in SERVICES)
+        assert lets_in(stack, f"https://localhost:{stack.port + 3}")
+        with stack.client("console", token="") as console:
+            policy = console.get("/").headers["content-security-policy"]
+        assert all(stack.url(service) in policy for service in SERVICES)
         with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
             httpx.get(stack.url("intel"), trust_env=False)
+
+
+@slow
+def test_the_console_uses_a_certificate_that_is_brought(tmp_path):
+    own = issue(tmp_path / "own", ["soc.example", "*.soc.example", LOOPBACK])
+    settings = {"VEDETTE_TLS_CERT": str(own.file), "VEDETTE_TLS_KEY": str(own.key_file)}
+    with running_stack(tmp_path, environment=settings) as stack:
+        stack.env["VEDETTE_CA_FILE"] = str(own.authority_file)
+        with stack.client("console", token="") as console:
+            assert console.get("/").status_code == 200
+        assert lets_in(stack, f"https://soc.example:{stack.port + 3}")
+        assert not lets_in(stack, f"https://other.soc.example:{stack.port + 3}")
 
 
 @slow

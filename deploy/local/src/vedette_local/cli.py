@@ -76,12 +76,13 @@ def up(directory: Path, port: int | None, tls: bool, host: str | None, fetch: bo
 
 def _welcome(folder: Folder, listener: Listener, variables: Mapping[str, str]) -> str:
     trust = ' --cacert "$VEDETTE_CA_FILE"' if "VEDETTE_CA_FILE" in variables else ""
+    email = variables["VEDETTE_ADMIN_EMAIL"]
     parts = ("console", *SERVICES)
     lines = [
         "\nVedette is ready. Ctrl-C stops it.\n",
         *(f"  {name:8} {variables[f'VEDETTE_{name.upper()}_URL']}" for name in parts),
         f"  {'logs':8} {folder.logs}",
-        f"\nSign in to the console as {variables['VEDETTE_ADMIN_EMAIL']}. This shows the password:\n",
+        f"\nSign in to the console as {email}. This shows the password:\n",
         f"  grep ADMIN_PASSWORD {shlex.quote(str(folder.env))}",
         "\nIn another terminal, load the addresses and the operator's credentials, and try it:\n",
         f"  . {shlex.quote(str(folder.env))}",

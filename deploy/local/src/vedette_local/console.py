@@ -71,8 +71,8 @@ class Handler(BaseHTTPRequestHandler):
         status, kind = HTTPStatus.OK, TYPES.get(Path(name).suffix)
         if name == "config.json":
             body = json.dumps(self.server.services).encode()
-        # A dot only before the ending, so that no name leads out of the folder.
-        elif kind and re.fullmatch(r"([\w-]+/)*[\w-]+\.\w+", name) and (FILES / name).is_file():
+        # Looked up among the files, so that no name can lead out of the folder.
+        elif kind and FILES / name in FILES.rglob("*.*"):
             body = (FILES / name).read_bytes()
         else:
             status, kind, body = HTTPStatus.NOT_FOUND, None, b"The console has no such file.\n"
