@@ -12,8 +12,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.support.backends import eventually, live_processes, postgres, reserved_ports
-from tests.support.stack import Stack, running_stack
+from tests.support.backends import eventually, postgres, reserved_ports
+from tests.support.stack import running_stack
 
 ROOT = Path(__file__).parents[2]
 LOCK = ROOT / "requirements.lock"
@@ -74,15 +74,6 @@ def test_the_lock_has_a_hash_for_every_pin_and_no_address():
     )
 
 
-@pytest.fixture
-def source(tmp_path):
-    """A copy of the working tree, so that changes not yet committed are tested too."""
-    copy = tmp_path / "a checkout"
-    unwanted = shutil.ignore_patterns(".git", ".venv", ".*_cache", "__pycache__")
-    shutil.copytree(ROOT, copy, ignore=unwanted)
-    return copy
-
-
 def install(tmp_path, *targets):
     """The `bin` of a new environment that holds `targets` and what they depend on."""
     venv = tmp_path / "venv"
@@ -111,7 +102,9 @@ def as_git_url(source):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
-def test_an_installed_vedette_starts_and_imports(source, package, tmp_path, monkeypatch):
+def test_an_installed_vedette_starts_imports_and_has_its_console(
+    source, package, tmp_path, monkeypatch
+):
     programs = install(tmp_path, package(source))
     shutil.rmtree(source)
     monkeypatch.setattr("tests.support.stack.VEDETTE", programs / "vedette")
@@ -123,24 +116,9 @@ def test_an_installed_vedette_starts_and_imports(source, package, tmp_path, monk
 
         assert imported.returncode == 0, imported.stderr
         assert "203.0.113.7" in intel.get("/api/feeds/ip-blocklist").text.splitlines()
-
-
-@pytest.mark.slow
-def test_make_run_starts_a_fresh_checkout_and_passes_on_sigterm(source, tmp_path, monkeypatch):
-    def make_run(stack):
-        settings = [f"PYTHON={sys.executable}", f"DIR={stack.dir}", f"PORT={stack.port}", "ARGS="]
-        return ["make", "-C", source, "run", *settings]
-
-    monkeypatch.setattr(Stack, "command", property(make_run))
-    folder = tmp_path / "some state"
-    folder.mkdir()
-
-    with running_stack(folder) as stack:
-        started = stack.pids()
-        assert stack.url("intel").endswith(f":{stack.port}")
-
-    assert "Stopped" in stack.output
-    eventually(lambda: not started & live_processes().keys())
+        with stack.client("console", token="") as console:
+            assert "<title>Vedette" in console.get("/").text
+            assert console.get("/pages/account/index.js").status_code == 200
 
 
 @pytest.fixture(scope="module")

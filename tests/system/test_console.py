@@ -1,0 +1,311 @@
+"""The console in a real Chromium, against a real `vedette up`."""
+
+import os
+import re
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import quote
+
+import pyotp
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.api import Api, soon
+from tests.support.people import mailed_token, mails_to
+from tests.support.proxy import program
+from tests.support.samples import PASSWORD, brute_force, enrol, report, submit, threat
+
+pytestmark = pytest.mark.slow
+expect.set_options(timeout=30_000)
+
+FLAGS = [
+    "--no-proxy-server",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--no-pings",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
+    console.error(`${event.violatedDirective} refused ${event.blockedURI}`))"""
+# Our listener comes after the console's, so the old page has gone by the time that it runs.
+NAVIGATE = """(hash) => location.hash === hash || new Promise((done) => {
+    addEventListener("hashchange", () => done(), { once: true });
+    location.hash = hash;
+})"""
+RUN_AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)"""
+MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>'
+# The lists whose items have a page of their own.
+DETAILED = {"#/indicators", "#/campaigns", "#/agents", "#/policies", "#/blocks"}
+
+
+class Console:
+    def __init__(self, page, url):
+        self.page = page
+        self.url = url
+        self.main = page.get_by_role("main")
+        self.menu = page.get_by_role("navigation", name="Pages")
+        self.errors = []
+        page.add_init_script(REPORT_VIOLATIONS)
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("console", self._note)
+
+    def _note(self, message):
+        if message.type == "error":
+            self.errors.append(f"{message.location['url']}: {message.text}")
+
+    def load(self, address=""):
+        self.page.goto(f"{self.url}/{address}")
+
+    def visit(self, address):
+        self.page.evaluate(NAVIGATE, address)
+        expect(self.page.locator(".loading")).to_have_count(0)
+
+    def fill(self, fields, button):
+        for label, value in fields.items():
+            self.page.get_by_role("textbox", name=label, exact=True).fill(value)
+        self.press(button)
+
+    def press(self, button):
+        self.page.get_by_role("button", name=button, exact=True).click()
+
+    def shows(self, text):
+        expect(self.main.get_by_text(text).first).to_be_visible()
+
+    def sign_in(self, email, password):
+        self.load()
+        self.fill({"Email": email, "Password": password}, "Sign in")
+        expect(self.menu).to_be_visible()
+
+    def links(self, within):
+        return within.locator("a").evaluate_all("(all) => all.map((link) => link.hash)")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+
+
+@pytest.fixture
+def console(browser, stack):
+    with browser.new_context() as context:
+        console = Console(context.new_page(), stack.url("console"))
+        yield console
+        errors = list(console.errors)
+    assert errors == []
+
+
+@pytest.fixture
+def operator(console, stack):
+    console.sign_in(stack.env["VEDETTE_ADMIN_EMAIL"], stack.env["VEDETTE_ADMIN_PASSWORD"])
+    return console
+
+
+@pytest.fixture(scope="module")
+def apis(stack):
+    with ExitStack() as clients:
+        yield {
+            name: Api(clients.enter_context(stack.client(name, "")), stack.token)
+            for name in ("intel", "fleet", "account")
+        }
+
+
+def test_a_new_user_signs_up_turns_on_two_factor_and_resets_by_mail(console, stack):
+    page, email, changed = console.page, "new@example.com", "the second long phrase"
+
+    def sign_in(password, code):
+        console.fill({"Email": email, "Password": password}, "Sign in")
+        console.fill({"Code": code}, "Sign in")
+        expect(console.menu).to_be_visible()
+        # Chromium notes every refusal, even the one that only asks for the code.
+        (note,) = console.errors
+        assert re.search("/api/auth/login: .* status of 401", note)
+        console.errors.clear()
+
+    console.load("#/sign-up")
+    console.fill({"Name": "New", "Email": email, "Password": PASSWORD}, "Create account")
+    console.menu.get_by_role("link", name="Profile").click()
+    console.press("Set up two-factor")
+    totp = pyotp.TOTP(page.locator("#totp-secret").inner_text())
+    backup_code = console.main.locator("pre").inner_text().split()[0]
+    console.fill({"Code": totp.now()}, "Turn on")
+    console.shows("Turn off")
+    console.press("Sign out")
+    # The present code is spent, and the next is already good.
+    sign_in(PASSWORD, totp.at(int(time.time()) + 30))
+    console.press("Sign out")
+
+    page.get_by_role("link", name="Forgotten password").click()
+    expect(page.get_by_role("heading", name="Forgotten password")).to_be_visible()
+    console.fill({"Email": email}, "Send the link")
+    console.shows("a link is on its way")
+    folder = Path(stack.env["VEDETTE_MAIL_DIR"])
+    token = mailed_token(folder, email)
+    text = "".join(mail.get_content() for mail in mails_to(folder, email))
+    link = re.search(r"http\S+reset-password\S+", text)[0]
+    assert link.startswith(f"{console.url}/#/")
+    page.goto(link)
+    console.fill({"New password": changed}, "Set password")
+    sign_in(changed, backup_code)
+    assert token not in page.url
+
+
+def test_an_import_is_previewed_listed_and_allowlisted(operator, apis):
+    file = {"name": "list.txt", "mimeType": "text/plain", "buffer": b"203.0.113.70\n203.0.113.71\n"}
+    operator.visit("#/import")
+    operator.page.get_by_label("File", exact=True).set_input_files(file)
+    operator.shows("Already known")
+    assert "203.0.113.70" not in apis["intel"].blocklist()
+    operator.press("Import")
+    operator.shows("Imported 2 indicators")
+    assert "203.0.113.70" in apis["intel"].blocklist()
+
+    operator.visit("#/indicators")
+    operator.fill({"Paste anything": "203.0.113[.]70"}, "Look up")
+    operator.press("Allowlist")
+    operator.fill({"Reason": "Our own scanner"}, "Add to allowlist")
+    operator.shows("allowlisted")
+    assert {"203.0.113.70", "203.0.113.71"} & {*apis["intel"].blocklist()} == {"203.0.113.71"}
+
+
+def test_a_policy_is_published(operator, apis):
+    operator.visit("#/policies")
+    operator.press("New policy")
+    operator.fill({"Name": "Stop guessing"}, "Publish")
+
+    expect(operator.main.get_by_role("heading", name="Stop guessing")).to_be_visible()
+    assert "Stop guessing" in [policy["name"] for policy in apis["fleet"].get("/api/policy")]
+
+
+def test_an_agents_event_appears_live(operator, apis):
+    agent = enrol(apis["fleet"])
+    operator.visit("#/threats")
+    expect(operator.main.get_by_text("Live", exact=True)).to_be_visible()
+    report(agent, brute_force("203.0.113.80"))
+    operator.shows("203.0.113.80")
+
+    # The page also polls, after 15 s. Its clock now stops short of that, which leaves the stream.
+    now, steps = operator.page.evaluate("Date.now()") / 1000, iter([2, 4, 6, 8])
+    operator.page.clock.set_fixed_time(now)
+    report(agent, brute_force("203.0.113.81"))
+
+    def arrives():
+        operator.page.clock.set_fixed_time(now + next(steps, 10))
+        expect(operator.main.get_by_text("203.0.113.81").first).to_be_visible(timeout=2000)
+
+    soon(arrives)
+
+
+def test_markup_stays_text(operator, apis):
+    agent = enrol(apis["fleet"], hostname=MARKUP)
+    report(agent, brute_force("203.0.113.90"))
+    submit(apis["intel"], threat("203.0.113.91", metadata={"campaign": MARKUP, "note": MARKUP}))
+    (campaign,) = soon(lambda: apis["intel"].lookup("203.0.113.91")["campaigns"] or False)
+
+    for address in (
+        *("#/agents", f"#/agents/{agent.id}", "#/threats"),
+        *("#/campaigns", f"#/campaigns/{campaign}", "#/lookup?value=203.0.113.91"),
+    ):
+        operator.visit(address)
+        operator.shows(MARKUP)
+        expect(operator.main.locator("img, b")).to_have_count(0)
+    expect(operator.main.get_by_role("row", name=f"note {MARKUP}")).to_be_visible()
+
+
+def test_an_indicator_is_never_a_link(operator, apis):
+    url = "http://bad.example/login"
+    submit(apis["intel"], threat(url, "url"))
+
+    for address in ("#/indicators", f"#/lookup?value={quote(url, safe='')}"):
+        operator.visit(address)
+        operator.shows(url)
+        expect(operator.main.locator("a", has_text=url)).to_have_count(0)
+        expect(operator.main.locator("a:not([href^='#'])")).to_have_count(0)
+
+
+def test_a_viewer_sees_no_admin_page(console, apis):
+    who = {"email": "viewer@example.com", "name": "Viewer", "password": PASSWORD}
+    invited = apis["account"].post("/api/org/invitations", who | {"role": "viewer"})
+    apis["account"].using(None).post("/api/auth/register", who | {"invitation": invited["token"]})
+    console.sign_in(who["email"], PASSWORD)
+
+    offered = console.links(console.menu)
+    assert {"#/overview", "#/agents", "#/profile"} <= {*offered}
+    for address in ("#/members", "#/keys", "#/import"):
+        assert address not in offered
+        console.visit(address)
+        console.shows("your role may not use it")
+    console.visit("#/policies")
+    expect(console.page.get_by_role("button", name="New policy")).to_have_count(0)
+
+
+@pytest.mark.parametrize(("absent", "its_page"), [("intel", "#/overview"), ("fleet", "#/agents")])
+def test_a_service_that_is_not_deployed_has_no_pages(console, stack, absent, its_page):
+    with stack.client("console", "") as files:
+        config = files.get("/config.json").json()
+    del config[absent]
+    console.page.route("**/config.json", lambda route: route.fulfill(json=config))
+    console.sign_in(stack.env["VEDETTE_ADMIN_EMAIL"], stack.env["VEDETTE_ADMIN_PASSWORD"])
+
+    offered = console.links(console.menu)
+    assert {"#/overview", "#/agents"} - {*offered} == {its_page}
+    console.visit(its_page)
+    console.shows("There is no such page")
+
+
+@pytest.fixture(scope="module")
+def axe():
+    if not (file := os.environ.get("VEDETTE_TEST_AXE")):
+        pytest.skip("VEDETTE_TEST_AXE does not name axe.min.js")
+    return Path(file).read_text()
+
+
+@pytest.fixture(scope="module")
+def filled(stack, apis):
+    """The demo, and what it leaves out: an approval, an exposure and an allowlist entry."""
+    demo = stack.vedette("demo")
+    assert demo.returncode == 0, demo.stderr
+    intel, fleet = apis["intel"], apis["fleet"]
+    agent = enrol(fleet)
+    agent.api.post(f"{agent.path}/approvals", {"action": "isolate_host"})
+    report(agent, {"type": "dns_query", "severity": "low", "details": {"domain": "late.example"}})
+    submit(intel, threat("late.example", "domain"))
+    intel.post("/api/allowlist", {"value": "192.0.2.200", "reason": "Ours"})
+    soon(lambda: fleet.total("/api/exposures") > 0)
+
+
+def test_axe_finds_nothing_serious_on_any_page_in_either_theme(axe, filled, operator):
+    page, found = operator.page, {}
+    # Evaluated, because the policy would rightly refuse a script element.
+    page.evaluate(axe)
+
+    def check(address):
+        operator.visit(address)
+        expect(operator.main.get_by_role("alert")).to_have_count(0)
+        for theme in ("dark", "light"):
+            page.emulate_media(color_scheme=theme, reduced_motion="reduce")
+            expect(page.locator("html")).to_have_attribute("data-theme", theme)
+            if violations := page.evaluate(RUN_AXE):
+                found[address, theme] = violations
+
+    details = {}
+    for address in operator.links(operator.menu):
+        check(address)
+        for link in operator.links(operator.main):
+            if link.startswith(f"{address}/"):
+                details.setdefault(address, link)
+    assert details.keys() >= DETAILED
+    for address in details.values():
+        check(address)
+    operator.press("Sign out")
+    expect(operator.menu).to_have_count(0)
+    for address in ("#/", "#/sign-up", "#/forgot-password", "#/reset-password"):
+        check(address)
+
+    assert found == {}
