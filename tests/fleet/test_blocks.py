@@ -112,6 +112,7 @@ def test_a_receipt_names_the_agents_that_have_not_confirmed(fleet):
             [stopped.id],
         )
     assert fleet.get(path)["status"] == "lifted"
+    assert fleet.get(path)["outcome"] == f"Allowlisted by {entry['createdBy']}: ours"
 
 
 def test_deltas_keep_an_agent_at_intels_lists_plus_blocks_minus_the_allowlist(make_world):

@@ -80,6 +80,7 @@ async function show() {
   for (const open of document.querySelectorAll("dialog")) open.close();
   root.className = page.open ? "entry" : "frame";
   put(root, !page.open && menu(path), h("main", {}, page.open && brand(), heading, body));
+  root.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   document.title = `${page.title} · Vedette`;
   heading.focus({ preventScroll: path === shownPath });
   shownPath = path;

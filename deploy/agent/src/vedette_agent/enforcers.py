@@ -10,10 +10,11 @@ from vedette_agent.spans import Spans
 Enforcer = Callable[[list[str]], None]
 
 # Declaring the table first lets the deletion succeed when there is none. It is one transaction.
+# The table `vedette` is left to the operator and the nftables feed.
 _RULESET = """\
-table inet vedette
-delete table inet vedette
-table inet vedette {{
+table inet vedette_agent
+delete table inet vedette_agent
+table inet vedette_agent {{
     set blocked4 {{ type ipv4_addr; flags interval; }}
     set blocked6 {{ type ipv6_addr; flags interval; }}
     chain input {{
@@ -36,7 +37,7 @@ def into_nftables(blocked: list[str]) -> None:
     for value in Spans(blocked).ranges():
         sets.setdefault("blocked6" if ":" in value else "blocked4", []).append(value)
     elements = "\n".join(
-        f"add element inet vedette {name} {{ {', '.join(values)} }}"
+        f"add element inet vedette_agent {name} {{ {', '.join(values)} }}"
         for name, values in sets.items()
     )
     script = _RULESET.format(elements=elements)
