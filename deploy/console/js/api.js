@@ -41,7 +41,7 @@ class Service {
     });
     if (response.ok) return response;
     const { error, code } = await response.json().catch(() => ({}));
-    if (code === "unauthorized" && token && token === session.token) session.end();
+    if (code === "unauthorized" && token && token === session.token) session.end({ refused: true });
     throw new ApiError(error ?? `${this.name} answered ${response.status}.`, response.status, code);
   }
 

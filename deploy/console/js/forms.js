@@ -40,7 +40,8 @@ export function form(fields, verb, submit, ...otherButtons) {
 export function filters(...fields) {
   function onsubmit(event) {
     event.preventDefault();
-    location.hash = withQuery(Object.fromEntries(new FormData(event.target)));
+    const values = [...new FormData(event.target)].map(([name, value]) => [name, value.trim()]);
+    location.hash = withQuery(Object.fromEntries(values));
   }
   return h("form", { class: "row filters", onsubmit }, fields, h("button", {}, "Filter"));
 }

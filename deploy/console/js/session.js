@@ -7,12 +7,15 @@ export const session = {
   token: localStorage.getItem(KEPT_AS),
   /** From /api/auth/me. Null with a key, whose role cannot be asked for. */
   user: null,
+  /** Whether a service ended it, and not the user. */
+  refused: false,
 
   may(role) {
     return !this.user || RANKS.indexOf(this.user.role) >= RANKS.indexOf(role);
   },
 
-  begin(token) {
+  begin(token, refused = false) {
+    this.refused = refused;
     this.token = token;
     this.user = null;
     if (token) localStorage.setItem(KEPT_AS, token);
@@ -20,8 +23,8 @@ export const session = {
     dispatchEvent(new Event("sessionchange"));
   },
 
-  end() {
-    this.begin(null);
+  end({ refused } = {}) {
+    this.begin(null, refused);
   },
 };
 

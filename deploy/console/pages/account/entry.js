@@ -55,7 +55,10 @@ function withKey() {
 export const signIn = {
   title: "Sign in",
   open: true,
-  render: () => (api.account ? withPassword() : withKey()),
+  render: () => [
+    session.refused && notice("warn", "Your session has ended. Sign in to return to this page."),
+    api.account ? withPassword() : withKey(),
+  ],
 };
 
 export function signUp({ query }) {

@@ -5,7 +5,7 @@ import { card, pager, table } from "../../js/layout.js";
 import { go } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { live } from "./live.js";
-import { count, foreign, link, nothing, orgColumn, orgField } from "./parts.js";
+import { foreign, link, nothing, orgColumn, orgField } from "./parts.js";
 import { pick, splitTags, tags, toolbar } from "./parts.js";
 
 const EXAMPLE = [
@@ -24,7 +24,7 @@ function parseRules(text) {
 }
 
 export function published(policy) {
-  done(`Published ${policy.version} to ${count(policy.broadcastedTo, "agent")}.`, policy);
+  done(`Published ${policy.version}.`, policy);
   go(`/policies/${policy.id}`);
 }
 

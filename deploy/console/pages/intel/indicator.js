@@ -14,6 +14,7 @@ function retract(value) {
   const whose = session.user?.role === "operator" ? "anyone" : "your organisation";
   const fields = [
     h("p", {}, `This deletes all that ${whose} has reported on `, code(value), ", for good."),
+    !session.user && h("p", {}, "If you are an operator, it deletes everyone's reports."),
     field("Reason", "reason", { required: true }),
   ];
   ask("Retract the evidence", fields, "Retract evidence", async ({ reason }) => {
