@@ -67,8 +67,9 @@ export function choices(label, name, options, chosen) {
 export function load(draw) {
   const box = h("div", { class: "stack" }, h("p", { class: "loading" }, "Loading…"));
   let latest = 0;
-  const failure = (error) =>
-    notice("bad", error.message, " ", h("button", { onclick: box.reload }, "Try again"));
+  const lasting = (error) => [400, 403, 404].includes(error.status);
+  const retry = () => h("button", { onclick: box.reload }, "Try again");
+  const failure = (error) => notice("bad", error.message, " ", !lasting(error) && retry());
   box.reload = async () => {
     const turn = ++latest;
     const drawn = await Promise.resolve(box).then(draw).catch((error) => {
