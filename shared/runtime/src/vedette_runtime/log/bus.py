@@ -94,9 +94,11 @@ class Bus:
             await self._complain(error)
         finally:
             self._client = None
-            await cancel(tasks)
-            with suppress(Exception):
-                await asyncio.wait_for(client.close(), 1)
+            try:
+                await cancel(tasks)
+            finally:  # a stopping worker cancels again, which may cut the wait for them short
+                with suppress(Exception):
+                    await asyncio.wait_for(client.close(), 1)
 
     async def _perform(
         self, duty: Callable[[Client], Awaitable[None]], client: Client, closed: asyncio.Event
