@@ -3,6 +3,8 @@
 import random
 from functools import partial
 
+import psycopg
+
 from tests.support.api import soon
 from tests.support.samples import ago, brute_force, enrol, fresh, fresh_ip, report, together
 
@@ -50,6 +52,42 @@ def test_summaries_stay_exact_as_events_arrive_late_and_leave_the_period(make_wo
         for period in HOURS:
             for org in (None, orgs[0]):
                 assert_summary(world, chance.choice(workers), period, org)
+
+
+def test_a_first_summary_is_exact_from_the_rollups_and_what_they_lack(make_world):
+    world, chance = make_world("fleet"), random.Random(2)
+    orgs, attackers = [fresh("org"), fresh("org")], [None, *(fresh_ip() for _ in range(14))]
+    agents = [enrol(world.fleet, org_id=org) for org in orgs]
+    # On both sides of each period's edge, and of the first whole hour after it.
+    ages = [60 * hours + off for hours in HOURS.values() for off in (5, -5, -25, -45, -59)]
+
+    def send():
+        for agent in agents:
+            times = [ago(world, minutes=age) for age in ages]
+            report(agent, *(brute_force(chance.choice(attackers), timestamp=at) for at in times))
+
+    def assert_first_summaries():
+        world.sql("fleet", "TRUNCATE summaries, tallies")
+        for period in HOURS:
+            for org in (None, orgs[0]):
+                assert_summary(world, world.fleet, period, org)
+
+    send()
+    send()
+    soon(lambda: world.sql("fleet", "SELECT receipt FROM rolled") == [(4,)])
+    assert_first_summaries()
+    with psycopg.connect(world.databases["fleet"]) as holder:
+        holder.execute("SELECT FROM fleet.rolled FOR UPDATE")  # so that these are not rolled up
+        send()
+        assert_first_summaries()
+
+
+def test_a_first_summary_does_not_read_the_events_that_are_rolled_up(make_world):
+    world = make_world("fleet")
+    report(enrol(world.fleet), *(brute_force(fresh_ip()) for _ in range(3)))
+    soon(lambda: world.sql("fleet", "SELECT receipt FROM rolled") == [(1,)])
+    world.sql("fleet", "UPDATE threats SET type = 'unread'")
+    assert world.fleet.get("/api/threats/summary")["byType"] == {"brute_force": 3}
 
 
 def test_pruned_events_leave_the_summary_and_the_total(make_world):

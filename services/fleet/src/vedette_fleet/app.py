@@ -19,6 +19,7 @@ from vedette_fleet.evidence.routes import routes as evidence
 from vedette_fleet.exposures.routes import routes as exposures
 from vedette_fleet.gate import FleetGate
 from vedette_fleet.policies.routes import routes as policies
+from vedette_fleet.rollups.store import roll_up
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.hub import Hub
 from vedette_fleet.stream.routes import routes as stream
@@ -47,6 +48,7 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.every("announce updates", 1, bundles.announce)
     runtime.every("forget removals", HOUR, bundles.forget_removals)
     runtime.every("expire approvals", 1, deciding.expire)
+    runtime.every("roll up threats", 1, roll_up)
     kept = timedelta(days=settings.event_days)
     runtime.every("prune threats", HOUR, lambda tx: reading.prune(tx, kept))
     runtime.every("note pruning", HOUR, lambda tx: reporting.note_pruning(tx, kept))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from datetime import timedelta
 
+from vedette_fleet.rollups import store as rollups
 from vedette_fleet.threats import store
 from vedette_fleet.threats.store import Place
 from vedette_runtime.db import retention
@@ -22,6 +23,7 @@ from vedette_schema.fleet import (
 from vedette_schema.wire import SEVERITIES, narrow
 
 _HOURS: Mapping[SummaryPeriod, int] = {"1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
+_LONGEST = timedelta(hours=max(_HOURS.values()))
 _PRUNING = "prune threats"
 # A request that waited for its turn is dated before the one that it waited for.
 _SKEW = timedelta(minutes=1)
@@ -31,7 +33,8 @@ _CURSOR = re.compile(r"([0-9]{1,18})\.(evt_[0-9a-f]{23}|)\.([0-9a-f]{3}|)")
 async def summary(tx: Transaction, org_id: str | None, period: SummaryPeriod) -> ThreatSummary:
     """Brings the last answer's tallies up to date, so it costs only what has changed since.
 
-    Keeping them as events arrive would cost a write for each attacker and period.
+    Keeping them as events arrive would cost a write for each attacker and period, so the first
+    answer starts from the rollups.
     """
     name, length = f"{period} {org_id or ''}", timedelta(hours=_HOURS[period])
     await tx.lock(_PRUNING, shared=True)
@@ -58,14 +61,15 @@ async def summary(tx: Transaction, org_id: str | None, period: SummaryPeriod) ->
 
 
 async def prune(tx: Transaction, kept: timedelta) -> bool:
-    """A deleted event could never be taken out of a tally, so the tallies that reach it go too."""
+    """A deleted event could never be taken out of a count, so the counts that reach it go too."""
     if not await tx.try_lock(_PRUNING):  # waiting would hold up every summary behind it
         await asyncio.sleep(0.1)
         return True
     for name in await store.summaries_before(tx, tx.now - kept):
         await store.forget_summary(tx, name)
+    more_rollups = await rollups.forget(tx, tx.now - min(kept, _LONGEST))
     more_receipts = await retention.prune(tx, "receipts", "at", kept)
-    return await store.prune(tx, tx.now - kept) or more_receipts
+    return await store.prune(tx, tx.now - kept) or more_receipts or more_rollups
 
 
 async def feed(db: Queries, org_id: str | None, cursor: str | None, limit: int) -> ThreatFeed:

@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from vedette_fleet.rollups.store import COUNTED, FACET_AND_KEY, FACETS, events_of
 from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.retention import PIECE
 from vedette_runtime.db.transaction import Transaction
@@ -191,31 +192,11 @@ async def tally(
     It is one statement, so the events that it sees are just those of the receipts that it sees.
     """
     own = Where().equal(org_id=org_id)
-    facets = "severity, type, agent_id, hostname, attacker"
-    if earlier is None:
-        changes = (
-            f"SELECT {facets}, 1 AS change FROM threats WHERE {own} AND timestamp >= %(since)s"
-        )
-    else:
-        changes = f"""
-            SELECT {facets}, 1 AS change FROM receipts, LATERAL (
-                SELECT {facets}, timestamp FROM threats WHERE id > batch AND id < batch || '~'
-                OFFSET 0) events
-            WHERE {own} AND number > %(receipt)s AND timestamp >= %(was_since)s
-            UNION ALL SELECT {facets}, -1 FROM threats
-            WHERE {own} AND timestamp >= %(was_since)s AND timestamp < %(since)s"""
     emptied = await tx.value(
         f"""WITH noted AS (
                 INSERT INTO summaries SELECT %(summary)s, %(since)s, number FROM receipt_head
                 ON CONFLICT (name) DO UPDATE SET since = %(since)s, receipt = excluded.receipt),
-            sums AS (
-                SELECT CASE WHEN severity IS NOT NULL THEN 'severity'
-                        WHEN type IS NOT NULL THEN 'type'
-                        WHEN agent_id IS NOT NULL THEN 'agent' ELSE 'attacker' END AS facet,
-                    coalesce(severity, type, agent_id || ' ' || hostname, attacker) AS key,
-                    sum(change) AS count
-                FROM ({changes}) changes
-                GROUP BY GROUPING SETS (severity, type, (agent_id, hostname), attacker)),
+            sums AS ({_changes(own) if earlier else _totals(own)}),
             saved AS (
                 INSERT INTO tallies SELECT %(summary)s, facet, key, count FROM sums
                 WHERE key IS NOT NULL AND count <> 0
@@ -237,10 +218,33 @@ async def tally(
         )
 
 
+def _changes(own: Where) -> str:
+    return f"""SELECT {FACET_AND_KEY}, sum(change) AS count FROM (
+            SELECT *, 1 AS change FROM ({events_of(f"{own} AND number > %(receipt)s")}) came
+            WHERE timestamp >= %(was_since)s
+            UNION ALL SELECT {COUNTED}, -1 FROM threats
+            WHERE {own} AND timestamp >= %(was_since)s AND timestamp < %(since)s) changes
+        GROUP BY {FACETS}"""
+
+
+def _totals(own: Where) -> str:
+    """The rollups of the period's whole hours, and the events that those lack."""
+    whole = "(SELECT greatest(since, date_trunc('hour', %(since)s) + '1 hour') FROM rolled)"
+    unrolled = events_of(f"{own} AND number > (SELECT receipt FROM rolled)")
+    return f"""SELECT facet, key, sum(count) AS count FROM (
+            SELECT facet, key, count FROM rollups WHERE {own} AND hour = ANY (ARRAY(
+                SELECT generate_series({whole}, max(hour), '1 hour') FROM rollups))
+            UNION ALL SELECT {FACET_AND_KEY}, count(*) FROM (
+                SELECT * FROM ({unrolled}) came WHERE timestamp >= {whole}
+                UNION ALL SELECT {COUNTED} FROM threats
+                WHERE {own} AND timestamp >= %(since)s AND timestamp < {whole}) events
+            GROUP BY {FACETS}) parts
+        GROUP BY facet, key"""
+
+
 async def ranking(
     tx: Transaction, summary: str, facet: Facet, limit: int | None = None
 ) -> dict[str, int]:
-    """An agent's key is its id, a space and its hostname."""
     return await tx.ranked(
         """SELECT key, count FROM tallies WHERE summary = %(summary)s AND facet = %(facet)s
            ORDER BY count DESC, key LIMIT %(limit)s""",

@@ -1,0 +1,1 @@
+"""Counts of events by hour, kept up in the background."""
