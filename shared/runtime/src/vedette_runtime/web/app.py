@@ -9,11 +9,12 @@ from litestar.config.cors import CORSConfig
 from litestar.datastructures import MutableScopeHeaders
 from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
-from litestar.types import Message, Scope
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 from vedette_runtime.web import openapi
+from vedette_runtime.web.dispatch import directly
 from vedette_runtime.web.endpoint import Endpoint
 from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Route, Routes
@@ -40,21 +41,30 @@ def create_app(service: Service[Any], runtime: Runtime) -> Litestar:
         lifespan=[lambda _: runtime.running()],
         exception_handlers={HTTPException: Unrouted(service.routes)},
         cors_config=cors,
-        before_send=[_restore_vary] if cors else [],
         openapi_config=None,
         logging_config=None,
     )
+    layers = app.asgi_handler
     if cors:
-        app.asgi_handler = refusing_preflights(app.asgi_handler, cors)
+        layers = refusing_preflights(_restoring_vary(layers), cors)
+    app.asgi_handler = directly(app, otherwise=layers)
     return app
 
 
-async def _restore_vary(message: Message, scope: Scope) -> None:
+def _restoring_vary(app: ASGIApp) -> ASGIApp:
     """Litestar's CORS replaces Vary, which would let a cache mix up gzipped and plain answers."""
-    if message["type"] == "http.response.start":
-        headers = MutableScopeHeaders.from_message(message)
-        if headers.get("vary") == "Origin":
-            headers["vary"] = "Origin, Accept-Encoding"
+
+    async def restoring(scope: Scope, receive: Receive, send: Send) -> None:
+        async def restore(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableScopeHeaders.from_message(message)
+                if headers.get("vary") == "Origin":
+                    headers["vary"] = "Origin, Accept-Encoding"
+            await send(message)
+
+        await app(scope, receive, restore)
+
+    return restoring
 
 
 def _handler(runtime: Runtime, route: Route) -> HTTPRouteHandler:
