@@ -2,7 +2,8 @@
 
 import msgspec
 
-from vedette_runtime.db.queries import Queries, Where, Window, columns, records
+from vedette_runtime.db.bulk import batch, rows_of
+from vedette_runtime.db.queries import Queries, Where, Window, columns
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import IndicatorChange
 from vedette_schema.exposures import ExposedHost, Exposure
@@ -18,7 +19,7 @@ _SEARCH = f"""
             min(timestamp) AS first_seen, max(timestamp) AS last_seen,
             row_number() OVER (PARTITION BY org_id, listed.id ORDER BY count(*) DESC, agent_id)
                 AS place
-        FROM json_to_recordset(%(listed)s) AS listed (id text, type text, value text),
+        FROM {rows_of("entries")} listed,
             LATERAL (SELECT org_id, agent_id, hostname, type, attacker, timestamp FROM threats
                      WHERE attacker = listed.value OR indicators @> ARRAY[listed.id]
                      OFFSET 0) seen
@@ -53,7 +54,7 @@ class News(msgspec.Struct):
 
 async def search(tx: Transaction, listed: list[IndicatorChange]) -> list[News]:
     """Save the exposures to these indicators, and sum up those that are new."""
-    found = await tx.all(News, _SEARCH, listed=records(listed), now=tx.now)
+    found = await tx.all(News, _SEARCH, **batch(listed), now=tx.now)
     for news in found:
         tx.count("exposures", news.org_id, news.count)
     return found

@@ -5,7 +5,8 @@ from typing import Literal
 import msgspec
 
 from vedette_fleet.rollups.store import COUNTED, FACET_AND_KEY, FACETS, events_of
-from vedette_runtime.db.queries import Queries, Where, Window, columns, records
+from vedette_runtime.db import bulk
+from vedette_runtime.db.queries import Queries, Where, Window, columns
 from vedette_runtime.db.retention import PIECE
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.fleet import Agent, ThreatEvent
@@ -43,7 +44,7 @@ class Filters(msgspec.Struct):
 
 
 class Row(msgspec.Struct, omit_defaults=True, gc=False):
-    """What differs between the events of a batch. PostgreSQL has less to parse that way."""
+    """An event, without what its agent and its receipt give."""
 
     id: str
     type: str
@@ -67,11 +68,9 @@ async def insert(tx: Transaction, agent: Agent, rows: list[Row]) -> set[str]:
     sql = f"""INSERT INTO threats ({columns(Row)}, org_id, agent_id, hostname, received_at)
         SELECT id, type, severity, details, confidence, coalesce(timestamp, %(now)s), sigma_rule_id,
             event_id, attacker, indicators, %(org_id)s, %(agent_id)s, %(hostname)s, %(now)s
-        FROM json_to_recordset(%(rows)s) AS given (id text, type text, severity text,
-            details jsonb, confidence float8, timestamp timestamptz, sigma_rule_id text,
-            event_id text, attacker text, indicators text[])"""
-    params = {
-        "rows": records(rows),
+        FROM {bulk.rows_of("threats")}"""
+    params: dict[str, object] = {
+        **bulk.batch(rows),
         "org_id": agent.org_id,
         "agent_id": agent.id,
         "hostname": agent.hostname,

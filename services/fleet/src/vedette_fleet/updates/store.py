@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import msgspec
 
+from vedette_runtime.db.bulk import batch, rows_of
 from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.blocks import WaitingAgent
@@ -134,11 +135,11 @@ async def note_announced(tx: Transaction, at: Timestamp) -> None:
 
 async def save_entries(tx: Transaction, changes: list[IndicatorChange], at: Timestamp) -> None:
     await tx.execute(
-        """INSERT INTO entries SELECT id, type, value, coalesce(listed, false), pieces, %(at)s
-           FROM json_populate_recordset(NULL::entries, %(rows)s)
-           ON CONFLICT (id) DO UPDATE SET listed = excluded.listed, pieces = excluded.pieces,
-               listing_at = excluded.listing_at""",
-        rows=records(changes),
+        f"""INSERT INTO entries SELECT id, type, value, listed, pieces, %(at)s
+            FROM {rows_of("entries")}
+            ON CONFLICT (id) DO UPDATE SET listed = excluded.listed, pieces = excluded.pieces,
+                listing_at = excluded.listing_at""",
+        **batch(changes),
         at=at,
     )
 

@@ -41,11 +41,11 @@ async def fold(tx: Transaction, after: int) -> Folded | None:
                     max(at) FILTER (WHERE relisted AND each.type IN ('ip', 'domain', 'hash'))
                         AS listing_at,
                     max(at) FILTER (WHERE recut) AS recut_at
-                FROM next, json_to_recordset(body->'changes')
+                FROM next, jsonb_to_recordset(body::jsonb->'changes')
                     AS each (id text, type text, relisted boolean, recut boolean)
                 WHERE next.type = %(indicators)s GROUP BY 1, 2),
             noted AS (
-                INSERT INTO changes SELECT id, type, at, listing_at FROM changed
+                INSERT INTO changes SELECT id, type, at, listing_at FROM changed ORDER BY at, id
                 ON CONFLICT (id) DO UPDATE SET at = excluded.at,
                     listing_at = coalesce(excluded.listing_at, changes.listing_at)),
             ruled AS (

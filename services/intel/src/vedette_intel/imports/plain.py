@@ -7,14 +7,19 @@ from vedette_intel.imports import names
 from vedette_intel.imports.entry import Entry, Item
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem
+from vedette_schema.ip import IPV4
 
 _COMMENT = re.compile(r"\A\s*+!|(?:\A|\s)(?:[#;]|//)")
 _COLUMN = re.compile(r"[\s,;]+")
+# Nearly every line of the largest lists, which needs none of the checks below.
+_ADDRESS_AND_COUNT = re.compile(rf"({IPV4.pattern})(?:\t[0-9]{{1,9}})?")
 
 
 def read(lines: Iterable[str]) -> Iterator[Item]:
     for number, line in enumerate(lines, start=1):
-        if text := _COMMENT.split(line, maxsplit=1)[0].strip():
+        if usual := _ADDRESS_AND_COUNT.fullmatch(line):
+            yield Entry(Indicator("ip", usual[1]))
+        elif text := _COMMENT.split(line, maxsplit=1)[0].strip():
             try:
                 yield Entry(_indicator(text))
             except InvalidIndicator as error:

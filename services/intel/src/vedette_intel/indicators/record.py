@@ -20,8 +20,6 @@ def moment(seconds: float) -> Timestamp | None:
 
 
 class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
-    """Its only defaults are None, which is left out of the JSON that PostgreSQL must parse."""
-
     id: str
     type: IndicatorType
     value: str

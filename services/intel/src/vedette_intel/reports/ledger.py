@@ -16,6 +16,7 @@ from vedette_intel.reports.publishing import publish
 from vedette_intel.reports.report import Report
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.turns import in_turns
 from vedette_schema.indicators import host_of, indicator_id
 
 
@@ -44,25 +45,28 @@ class Ledger:
         protection = await self._guard.for_writing(tx)
 
         # Each is first taken for new, which costs new ones one statement and locks the rest.
-        changes = {
-            each: self._merge(tx, protection, Change(None, Record.new(g[0].indicator, g[0].at)), g)
-            for each, g in grouped.items()
-        }
+        changes: dict[str, Change] = {}
+        async for groups in in_turns(list(grouped.items())):
+            for each, group in groups:
+                change = Change(None, Record.new(group[0].indicator, group[0].at))
+                changes[each] = self._merge(tx, protection, change, group)
         inserted = await store.insert_or_lock(tx, [change.after for change in changes.values()])
         if known := [each for each in grouped if each not in inserted]:
             pairs = {(each, report.reporter.id) for each in known for report in grouped[each]}
             held: defaultdict[str, dict[str, Evidence]] = defaultdict(dict)
             for evidence in await store.evidence_of(tx, pairs):
                 held[evidence.indicator_id][evidence.reporter] = evidence
-            for stored in await store.lock(tx, known):
-                change = Change.to(stored)
-                change.evidence = held[stored.id]
-                changes[stored.id] = self._merge(tx, protection, change, grouped[stored.id])
+            async for records in in_turns(await store.lock(tx, known)):
+                for stored in records:
+                    change = Change.to(stored)
+                    change.evidence = held[stored.id]
+                    changes[stored.id] = self._merge(tx, protection, change, grouped[stored.id])
 
         merged = list(changes.values())
         await named.observe(tx, [(change, grouped[each]) for each, change in changes.items()])
         sightings = _sightings(merged)
-        store.save_evidence(tx, [each for change in merged for each in change.evidence.values()])
+        store.add_evidence(tx, [e for c in merged if not c.before for e in c.evidence.values()])
+        store.save_evidence(tx, [e for c in merged if c.before for e in c.evidence.values()])
         store.add_sightings(tx, sightings)
         store.relate(tx, _hosts(merged))
         publish(tx, merged)

@@ -1,15 +1,19 @@
 """SQL for writing indicators, evidence and sightings. Each statement takes a whole batch."""
 
+from operator import attrgetter
+
 import msgspec
 
 from vedette_intel.indicators.record import Evidence, Record
 from vedette_intel.indicators.store import EVIDENCE, RECORD
+from vedette_runtime.db.bulk import batch, rows_of
 from vedette_runtime.db.queries import columns, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.intel import Relation
 from vedette_schema.wire import Object, Timestamp
 
 _MUTABLE = [name for name in Record.__struct_fields__ if name not in ("id", "type", "value", "net")]
+_ADD_EVIDENCE = f"INSERT INTO evidence ({EVIDENCE}) SELECT {EVIDENCE} FROM {rows_of('evidence')}"
 
 
 class Link(msgspec.Struct, gc=False):
@@ -38,10 +42,10 @@ async def insert_or_lock(tx: Transaction, new: list[Record]) -> set[str]:
     return set(
         await tx.values(
             f"""INSERT INTO indicators ({RECORD})
-                SELECT {RECORD} FROM json_populate_recordset(NULL::indicators, %(rows)s)
+                SELECT {RECORD} FROM {rows_of("indicators")}
                 ON CONFLICT (id) DO UPDATE SET sightings = 0 WHERE false
                 RETURNING id""",
-            rows=records(sorted(new, key=lambda record: record.id)),
+            **batch(sorted(new, key=attrgetter("id"))),
         )
     )
 
@@ -75,32 +79,34 @@ async def evidence_of(tx: Transaction, pairs: set[tuple[str, str]]) -> list[Evid
 def update(tx: Transaction, changed: list[Record]) -> None:
     tx.defer(
         f"""UPDATE indicators SET {", ".join(f"{name} = new.{name}" for name in _MUTABLE)}
-            FROM json_populate_recordset(NULL::indicators, %(rows)s) new
+            FROM {rows_of("indicators")} new
             WHERE indicators.id = new.id AND indicators.id = ANY(%(ids)s)""",
-        rows=records(changed),
+        **batch(changed),
         ids=[record.id for record in changed],
     )
 
 
+def add_evidence(tx: Transaction, evidence: list[Evidence]) -> None:
+    """Of indicators that this transaction inserted, which spares looking for earlier evidence."""
+    if evidence:
+        tx.defer(_ADD_EVIDENCE, **batch(evidence))
+
+
 def save_evidence(tx: Transaction, evidence: list[Evidence]) -> None:
-    tx.defer(
-        f"""INSERT INTO evidence ({EVIDENCE})
-            SELECT {EVIDENCE} FROM json_populate_recordset(NULL::evidence, %(rows)s)
-            ON CONFLICT (indicator_id, reporter) DO UPDATE SET org_id = excluded.org_id,
-                trust = excluded.trust, level = excluded.level, source = excluded.source,
-                at = excluded.at, categories = excluded.categories,
-                campaigns = excluded.campaigns""",
-        rows=records(evidence),
-    )
+    if evidence:
+        tx.defer(
+            f"""{_ADD_EVIDENCE} ON CONFLICT (indicator_id, reporter) DO UPDATE
+                SET org_id = excluded.org_id, trust = excluded.trust, level = excluded.level,
+                    source = excluded.source, at = excluded.at, categories = excluded.categories,
+                    campaigns = excluded.campaigns""",
+            **batch(evidence),
+        )
 
 
 def add_sightings(tx: Transaction, sightings: list[SightingRow]) -> None:
     names = columns(SightingRow)
-    tx.defer(
-        f"""INSERT INTO sightings ({names})
-            SELECT {names} FROM json_populate_recordset(NULL::sightings, %(rows)s)""",
-        rows=records(sightings),
-    )
+    sql = f"INSERT INTO sightings ({names}) SELECT {names} FROM {rows_of('sightings')}"
+    tx.defer(sql, **batch(sightings))
 
 
 def relate(tx: Transaction, links: list[Link]) -> None:

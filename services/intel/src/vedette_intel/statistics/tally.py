@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 import msgspec
 
@@ -15,6 +16,7 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_schema.wire import Timestamp
 
 
+@lru_cache(maxsize=256)  # the reports of a batch share a few times
 def hour(at: Timestamp) -> int:
     return int(at.timestamp() // 3600)
 

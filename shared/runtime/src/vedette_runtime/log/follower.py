@@ -20,7 +20,7 @@ from vedette_schema.events import Answer, Encoded, Entry, Position, Question
 from vedette_schema.wire import decode, encode
 
 _SILENCE_SECONDS = 2
-_BATCH = 50
+_BATCH = 20  # entries of up to 100 changes, whose applying holds the event loop
 
 
 class Follower:

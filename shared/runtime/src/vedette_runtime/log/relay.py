@@ -18,6 +18,11 @@ from vedette_runtime.loops import repeat
 from vedette_runtime.settings import Settings
 from vedette_schema.wire import encode
 
+# After a round, the next entries gather for a moment, unless this many were waiting. A round costs
+# the relay and each follower a transaction, however few entries it has.
+_BACKLOG = 20
+_GATHER_SECONDS = 0.05
+
 
 class Relay:
     def __init__(self, service: str, db: Database, settings: Settings) -> None:
@@ -68,8 +73,8 @@ class Relay:
                     self._has_stream = False
                     raise
                 store.mark_published(tx, entries[-1].seq)
-        if published is None:
-            await asyncio.sleep(0.02)
+        if len(entries) < _BACKLOG:
+            await asyncio.sleep(_GATHER_SECONDS)
         return True
 
     async def _declare(self, jetstream: JetStreamContext) -> None:
