@@ -27,9 +27,8 @@ class Places:
             return
         address = record.value.partition("/")[0]
         if "country" not in record.metadata:
-            found = _read(self._countries, address)
-            place = found.get("country") or found.get("registered_country") or {}
-            if code := place.get("iso_code") or iptocc.country_code(address):
+            given = self._countries and _country(_read(self._countries, address))
+            if code := given or iptocc.country_code(address):
                 record.metadata = record.metadata | {"country": code}
         if self._networks and "asn" not in record.metadata:
             number = _read(self._networks, address).get("autonomous_system_number")
@@ -40,9 +39,13 @@ def _open(path: str | None) -> maxminddb.Reader | None:
     return maxminddb.open_database(path) if path else None
 
 
-def _read(database: maxminddb.Reader | None, address: str) -> dict[str, Any]:
-    if database:
-        with suppress(ValueError):  # an IPv6 address in an IPv4 database
-            if isinstance(found := database.get(address), dict):
-                return found
+def _read(database: maxminddb.Reader, address: str) -> dict[str, Any]:
+    with suppress(ValueError):  # an IPv6 address in an IPv4 database
+        if isinstance(found := database.get(address), dict):
+            return found
     return {}
+
+
+def _country(found: dict[str, Any]) -> str | None:
+    place: dict[str, str] = found.get("country") or found.get("registered_country") or {}
+    return place.get("iso_code")

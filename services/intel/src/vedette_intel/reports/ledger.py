@@ -6,12 +6,13 @@ from collections import defaultdict
 import msgspec
 
 from vedette_intel.correlation import named
-from vedette_intel.indicators.record import Evidence, Record
+from vedette_intel.indicators.record import Evidence
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.rules import Protection
 from vedette_intel.reference.places import Places
 from vedette_intel.reports import store
 from vedette_intel.reports.merging import Change
+from vedette_intel.reports.newcomers import Newcomers
 from vedette_intel.reports.publishing import publish
 from vedette_intel.reports.report import Report
 from vedette_intel.settings import IntelSettings
@@ -46,10 +47,10 @@ class Ledger:
 
         # Each is first taken for new, which costs new ones one statement and locks the rest.
         changes: dict[str, Change] = {}
+        newcomers = Newcomers(self._metadata_limit)
         async for groups in in_turns(list(grouped.items())):
             for each, group in groups:
-                change = Change(None, Record.new(group[0].indicator, group[0].at))
-                changes[each] = self._merge(tx, protection, change, group)
+                changes[each] = self._judged(tx, protection, newcomers.merged(each, group))
         inserted = await store.insert_or_lock(tx, [change.after for change in changes.values()])
         if known := [each for each in grouped if each not in inserted]:
             pairs = {(each, report.reporter.id) for each in known for report in grouped[each]}
@@ -60,7 +61,9 @@ class Ledger:
                 for stored in records:
                     change = Change.to(stored)
                     change.evidence = held[stored.id]
-                    changes[stored.id] = self._merge(tx, protection, change, grouped[stored.id])
+                    for report in grouped[stored.id]:
+                        change.absorb(report, self._metadata_limit)
+                    changes[stored.id] = self._judged(tx, protection, change)
 
         merged = list(changes.values())
         await named.observe(tx, [(change, grouped[each]) for each, change in changes.items()])
@@ -72,11 +75,7 @@ class Ledger:
         publish(tx, merged)
         return Outcome(ids, changes, [sighting.id for sighting in sightings])
 
-    def _merge(
-        self, tx: Transaction, protection: Protection, change: Change, reports: list[Report]
-    ) -> Change:
-        for report in reports:
-            change.absorb(report, self._metadata_limit)
+    def _judged(self, tx: Transaction, protection: Protection, change: Change) -> Change:
         self._places.locate(change.after)
         protection.judge(change.after)
         change.after.updated_at = tx.now
