@@ -22,7 +22,7 @@ from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import Timestamp, not_after
 
-_CHUNK = 1000  # counting and sending one holds the event loop
+_CHUNK = 1000  # sending one holds the event loop
 _AT_ONCE = 2
 
 
@@ -42,8 +42,9 @@ class Importer:
         self, upload: Upload, options: ImportOptions, reporter: Reporter
     ) -> AsyncIterator[list[Report]]:
         entries, now = upload.entries(), self._db.clock.now()
-        while chunk := await asyncio.to_thread(lambda: list(itertools.islice(entries, _CHUNK))):
-            yield [self._report(entry, options, reporter, now) for entry in chunk]
+        reports = (self._report(entry, options, reporter, now) for entry in entries)
+        while chunk := await asyncio.to_thread(lambda: list(itertools.islice(reports, _CHUNK))):
+            yield chunk
 
     async def store(
         self, chunks: AsyncIterator[list[Report]], audit: Callable[[Transaction], None]

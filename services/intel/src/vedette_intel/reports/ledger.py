@@ -72,7 +72,8 @@ class Ledger:
         store.save_evidence(tx, [e for c in merged if c.before for e in c.evidence.values()])
         store.add_sightings(tx, sightings)
         store.relate(tx, _hosts(merged))
-        publish(tx, merged)
+        async for some in in_turns(merged):
+            publish(tx, some)
         return Outcome(ids, changes, [sighting.id for sighting in sightings])
 
     def _judged(self, tx: Transaction, protection: Protection, change: Change) -> Change:

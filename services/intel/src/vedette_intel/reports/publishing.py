@@ -10,7 +10,6 @@ from vedette_schema.events import IndicatorChange, IndicatorsChanged
 
 
 def publish(tx: Transaction, changes: list[Change]) -> None:
-    """Call it once in a transaction, so that the rollups' rows are locked in one order."""
     for change in changes:
         change.after.updated_at = tx.now
     if updated := [change.after for change in changes if change.before]:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from vedette_runtime.db.queries import Queries, Where, records
+from vedette_runtime.db.queries import Queries, Where
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.wire import Timestamp
@@ -24,15 +24,16 @@ class Newcomer(msgspec.Struct):
 
 
 def add(tx: Transaction, rows: list[tuple[str, int, str, str, int, int]]) -> None:
-    """Add new indicators and sightings to cells, which must come sorted."""
-    tx.defer(
+    """Add new indicators and sightings to cells. They are locked in one order."""
+    tx.gather(
         """INSERT INTO rollups
-           SELECT r->>0, (r->>1)::int, r->>2, r->>3, (r->>4)::bigint, (r->>5)::bigint
-           FROM jsonb_array_elements(%(rows)s::jsonb) r
+           SELECT (r->>0) COLLATE "C", (r->>1)::int, (r->>2) COLLATE "C", (r->>3) COLLATE "C",
+               sum((r->>4)::bigint), sum((r->>5)::bigint)
+           FROM jsonb_array_elements(%(rows)s::jsonb) r GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4
            ON CONFLICT (facet, hour, type, key) DO UPDATE SET
                created = rollups.created + excluded.created,
                sightings = rollups.sightings + excluded.sightings""",
-        rows=records(rows),
+        rows,
     )
 
 

@@ -96,7 +96,7 @@ def count(tx: Transaction, changes: list[Change]) -> None:
         tx.count("source", sighting.source, number)
         for cell in sighting.cells():
             sighted[cell] += number
-    if cells := sorted(cell for cell in {*created, *sighted} if created[cell] or sighted[cell]):
+    if cells := [cell for cell in {*created, *sighted} if created[cell] or sighted[cell]]:
         store.add(tx, [(*cell, created[cell], sighted[cell]) for cell in cells])
 
 

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from psycopg import AsyncConnection, AsyncCursor
@@ -55,6 +55,7 @@ class Transaction(Queries):
         self.after_commit: list[Callable[[], object]] = []
         self._connection = connection
         self._deferred: list[tuple[str, Mapping[str, Any]]] = []
+        self._gathered: dict[str, list[object]] = {}
         self._counts: Counter[tuple[str, str]] = Counter()
         self._cap: _Cap | None = None
         self._touched: set[str] = set()
@@ -85,6 +86,10 @@ class Transaction(Queries):
     def defer(self, sql: str, /, **params: Any) -> None:
         """Send a statement with the commit: no round trip, and its locks are held briefly."""
         self._deferred.append((sql, params))
+
+    def gather(self, sql: str, rows: Iterable[object]) -> None:
+        """Like `defer`, but the rows of all calls go in one statement, as `%(rows)s`."""
+        self._gathered.setdefault(sql, []).extend(rows)
 
     async def lock(self, name: str, *, shared: bool = False) -> None:
         mode = "_shared" if shared else ""
@@ -117,6 +122,8 @@ class Transaction(Queries):
         async with connection.pipeline():
             for sql, params in self._deferred:
                 await connection.execute(sql, params)
+            for sql, rows in sorted(self._gathered.items()):
+                await connection.execute(sql, {"rows": records(rows)})
             if counts:
                 await connection.execute(_COUNT, {"rows": records(counts)})
             if self._touched:

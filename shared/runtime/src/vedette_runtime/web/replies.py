@@ -7,6 +7,7 @@ from contextlib import suppress
 from litestar.types import Receive, Scope, Send
 
 from vedette_runtime.errors import ApiError
+from vedette_runtime.turns import give_way
 from vedette_schema.wire import Failure, encode
 
 _PIECE = 128 * 1024
@@ -53,6 +54,7 @@ class Reply:
             return
         # In pieces, or the server would copy a large list once for each slow reader.
         for start in range(0, len(body), _PIECE):
+            await give_way()  # sending does not, while the socket has room
             end = start + _PIECE
             if not await _delivered(send, body[start:end], more=end < len(body)):
                 return
