@@ -51,10 +51,12 @@ def main():
 def run(name, quick):
     scenario = import_module(f"tests.bench.{SCENARIOS[name]}").run
     print(f"Running {name}", file=sys.stderr)
+    ticks = machine.ticks()
     with tempfile.TemporaryDirectory(prefix="vedette-bench-") as folder:
         for result in scenario(Path(folder), quick):
             print(f"  {row(result)}", file=sys.stderr)
             yield result
+    print(f"  Time taken by the machine's host: {machine.stolen_since(ticks)}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
             with stack.client("fleet") as fleet:
                 fleet.post("/api/policy", json=fleet_agents.POLICY).raise_for_status()
                 fleet.get("/api/agents").raise_for_status()
-            wait_until_quiet(stack)
+            time.sleep(3)  # ten times what the policy takes; the probe itself forbids quiet
 
         def ours() -> float:
             return milliseconds(fleet_agents.port_of(stack), while_open)

@@ -9,6 +9,16 @@ from pathlib import Path
 from tests.bench import crowdsec_setup
 
 
+def ticks() -> list[int]:
+    """How all processor time has been spent. The eighth part is what a host took from its guest."""
+    return [int(each) for each in Path("/proc/stat").read_text().split()[1:9]]
+
+
+def stolen_since(earlier: list[int]) -> str:
+    spent = [now - then for now, then in zip(ticks(), earlier, strict=True)]
+    return f"{spent[7] / max(sum(spent), 1):.0%}"
+
+
 def description() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30

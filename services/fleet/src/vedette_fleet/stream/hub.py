@@ -32,6 +32,7 @@ class Hub:
         self._settings = settings
         self._capacity = min(settings.max_streams, int(settings.max_connections * (1 - _HEADROOM)))
         self._readers: set[Reader] = set()
+        self._expiring: set[Reader] = set()
         # By organisation and agent, so that one agent's event does not visit every reader.
         self._groups: defaultdict[str | None, dict[str | None, set[Reader]]] = defaultdict(dict)
         self._held: Counter[str] = Counter()
@@ -64,12 +65,15 @@ class Hub:
             raise TooMany(f"This credential has its limit of {most} open streams.", retry_after=30)
         self._held[reader.key.id] += 1
         self._readers.add(reader)
+        if reader.key.expires_at:
+            self._expiring.add(reader)
         self._groups[reader.view.org_id].setdefault(reader.view.agent_id, set()).add(reader)
         self._checked_revision = min(self._checked_revision, revision)
         return self._position.seq
 
     def leave(self, reader: Reader) -> None:
         self._readers.remove(reader)
+        self._expiring.discard(reader)
         self._held[reader.key.id] -= 1
         if not self._held[reader.key.id]:
             del self._held[reader.key.id]
@@ -127,13 +131,13 @@ class Hub:
 
     async def _recheck(self) -> None:
         """Close the streams whose credential has expired, ended or changed."""
-        now, readers = self._db.clock.now(), list(self._readers)
-        for reader in readers:
+        now = self._db.clock.now()
+        for reader in self._expiring:
             if reader.key.expires_at and reader.key.expires_at <= now:
                 reader.close()
         if self._checked_revision == self._directory.revision:
             return
-        self._checked_revision = self._directory.revision
+        self._checked_revision, readers = self._directory.revision, list(self._readers)
         try:
             for start in range(0, len(readers), _RECHECKED_AT_ONCE):
                 await asyncio.gather(

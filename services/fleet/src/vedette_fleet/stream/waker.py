@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 
-_AT_ONCE = 500
+_AT_ONCE = 100
 
 
 class Waker:

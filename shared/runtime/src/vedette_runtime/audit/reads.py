@@ -11,7 +11,7 @@ class ReadAudit:
         self._pending: dict[str, store.Reads] = {}
 
     def note(self, key: Credential, resource: str, ip: str) -> None:
-        tally = f"{self._db.clock.seconds() // 60:.0f} {key.id} {resource} {ip}"
+        tally = f"{int(self._db.clock.seconds()) // 60} {key.id} {resource} {ip}"
         if tally not in self._pending:
             now = self._db.clock.now()
             self._pending[tally] = store.Reads(

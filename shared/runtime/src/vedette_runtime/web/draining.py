@@ -7,8 +7,8 @@ kernel first ignores new ones for a moment. Their second attempt is refused, whi
 import ctypes
 import socket
 import struct
-from contextlib import suppress
-from pathlib import Path
+
+from vedette_runtime.web import listening
 
 # Under the second after which TCP tries again.
 SECONDS = 0.75
@@ -26,20 +26,4 @@ def ignore_new_connections() -> bool:
     """False where the system cannot: it takes Linux."""
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in _DROP_SYN))
     program = struct.pack("HP", len(_DROP_SYN), ctypes.addressof(code))
-    # granian keeps the listening socket to itself, so it is looked for.
-    with suppress(FileNotFoundError):
-        return any(_attach(int(each.name), program) for each in Path("/proc/self/fd").iterdir())
-    return False
-
-
-def _attach(descriptor: int, program: bytes) -> bool:
-    with suppress(OSError):
-        found = socket.socket(fileno=descriptor)
-        try:
-            is_tcp = found.family in (socket.AF_INET, socket.AF_INET6)
-            if is_tcp and found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
-                found.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
-                return True
-        finally:
-            found.detach()
-    return False
+    return listening.set_option(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)

@@ -10,7 +10,7 @@ from vedette_runtime.errors import ApiError
 from vedette_runtime.turns import give_way
 from vedette_schema.wire import Failure, encode
 
-_PIECE = 128 * 1024
+_PIECE = 64 * 1024
 _STALL_SECONDS = 60
 
 

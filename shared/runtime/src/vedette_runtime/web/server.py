@@ -25,12 +25,13 @@ from vedette_runtime.clock import Clock
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 from vedette_runtime.settings import BadSetting, Settings
-from vedette_runtime.web import draining
+from vedette_runtime.web import draining, listening
 from vedette_runtime.web.app import create_app
 
 logger = structlog.get_logger()
 # Only a reader that has stalled keeps a worker this long.
 _KILL_AFTER_SECONDS = 5
+_UNSENT = 64 * 1024
 _THROUGH_THE_ROOT_LOGGER = {"loggers": {"_granian": {"handlers": [], "propagate": True}}}
 
 
@@ -75,6 +76,7 @@ def _worker_app(service: Service[Any], settings: Settings, master: int) -> Lites
 
     async def settle() -> None:
         _chain_signals(runtime)
+        _limit_unsent_bytes()
         # Start-up's objects never die, and scanning them again is what makes slow requests.
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
@@ -103,6 +105,15 @@ def _chain_signals(runtime: Runtime) -> None:
 
     loop.add_signal_handler(signal.SIGTERM, drain)
     signal.signal(signal.SIGINT, stop)
+
+
+def _limit_unsent_bytes(tries: int = 50) -> None:
+    """The kernel would take 4 MB for each reader at once, and other answers would wait meanwhile.
+
+    Connections inherit the limit from the listening socket, which opens just after start-up.
+    """
+    if tries and not listening.set_option(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT):
+        asyncio.get_running_loop().call_later(0.02, _limit_unsent_bytes, tries - 1)
 
 
 def _free_address(settings: Settings) -> str:
