@@ -1,9 +1,11 @@
 import gzip
 import json
+from functools import partial
 
 import pytest
 
-from tests.support.samples import real_data, sign_up
+from tests.support.samples import real_data, sign_up, together
+from vedette_intel.imports import plain
 
 LIST = "# A title\n\n198.51.100.21\t7\n198.51.100.22 ; why\nnonsense\nimported.example\n10.0.0.1\n"
 
@@ -116,3 +118,27 @@ def test_lines_about_one_value_merge_in_order_across_chunks(alone):
     assert alone.intel.post("/api/import", "\n".join(["ip,malware", *rows]))["new"] == 2097
     families = alone.intel.lookup("203.0.113.9")["metadata"]["malware"]
     assert families == ["family999", "family1000", "family1499", "family1500"]
+
+
+def test_overlapping_imports_of_several_chunks_count_each_address_once(alone):
+    intel, values = alone.intel, [f"2001:db8:b::{n + 1:x}" for n in range(2500)]
+    lists = {"a": values, "b": values[::-1], "c": values[700:]}
+    results = together(
+        *(
+            partial(intel.post, "/api/import", "\n".join(lines), source=name, category="scanner")
+            for name, lines in lists.items()
+        )
+    )
+    assert sum(result["new"] for result in results) == 2500
+    stats = intel.get("/api/stats")
+    assert (stats["totalIocs"], stats["totalSightings"]) == (2500, 2500)
+    sql = "SELECT sum(created), sum(sightings) FROM rollups WHERE facet = %s"
+    assert alone.sql("intel", sql, "all") == alone.sql("intel", sql, "category") == [(2500, 2500)]
+    assert set(intel.blocklist()) == set(values)
+
+
+@pytest.mark.parametrize(
+    "line", ["203.0.113.5", "203.0.113.5\t12", "203.0.113.5\t1234567890", "203.0.113.256\t1"]
+)
+def test_the_usual_line_reads_as_it_does_with_a_comment(line):
+    assert list(plain.read([line])) == list(plain.read([f"{line} # why"]))

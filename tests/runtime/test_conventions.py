@@ -193,6 +193,19 @@ def test_only_a_listed_origin_may_read_answers_and_errors(api):
             assert headers.get("access-control-allow-origin") == expected
 
 
+@pytest.mark.parametrize("path", ["/echo?count=3", "/echo/", "/nowhere", "/notes", "/document"])
+def test_a_request_is_answered_alike_whichever_way_it_is_dispatched(api, path):
+    def answer(**headers):
+        got = api.with_headers(**headers).send("GET", path)
+        return got.status_code, got.headers["content-type"], got.content
+
+    assert answer() == answer(origin=PORTAL) == answer(host="[::1]:80") == answer(host="a_b")
+
+
+def test_a_malformed_host_is_refused(api):
+    assert "host" in api.with_headers(host="a b/c").refused(400, "GET", "/echo")["error"]
+
+
 def test_cors_keeps_an_answer_varying_by_its_encoding(api):
     vary = api.with_headers(origin=PORTAL).send("GET", "/document").headers["vary"]
     assert {"origin", "accept-encoding"} <= set(vary.lower().replace(",", " ").split())

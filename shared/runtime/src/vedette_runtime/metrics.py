@@ -1,8 +1,8 @@
 """Prometheus metrics. Under `serve`, workers keep their counts in files that any one can sum."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cache
 
 import msgspec
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, values
@@ -12,7 +12,6 @@ from prometheus_client.registry import Collector
 
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _BUCKETS = (0.002, 0.01, 0.05, 0.25, 1, 5)
-_WRITTEN_AT_ONCE = 200
 
 
 class Gauge(msgspec.Struct):
@@ -42,7 +41,6 @@ class Metrics:
         # The library chose when it was imported, which was before `serve` made the folder.
         values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
-        self._unwritten: defaultdict[tuple[str, str, int], list[float]] = defaultdict(list)
         self._requests = self.counter("requests", "Requests answered", "method", "route", "status")
         self._seconds = Histogram(
             "vedette_request_seconds",
@@ -56,25 +54,18 @@ class Metrics:
         return Counter(f"vedette_{name}", meaning, labels, registry=self._registry)
 
     def observer(self, method: str, route: str) -> Callable[[int, float], None]:
+        @cache
+        def series(status: int) -> tuple[Counter, Histogram]:
+            return self._requests.labels(method, route, status), self._seconds.labels(method, route)
+
         def observe(status: int, seconds: float) -> None:
-            durations = self._unwritten[method, route, status]
-            durations.append(seconds)
-            if len(durations) == _WRITTEN_AT_ONCE:
-                self.write()
+            requests, durations = series(status)
+            requests.inc()
+            durations.observe(seconds)
 
         return observe
 
-    def write(self) -> None:
-        """Count the requests observed since the last time. It is cheaper to do together."""
-        taken, self._unwritten = self._unwritten, defaultdict(list)
-        for (method, route, status), durations in taken.items():
-            self._requests.labels(method, route, status).inc(len(durations))
-            histogram = self._seconds.labels(method, route)
-            for seconds in durations:
-                histogram.observe(seconds)
-
     def render(self, gauges: list[Gauge]) -> bytes:
-        self.write()
         counts: Collector = self._registry
         if FOLDER_VARIABLE in os.environ:
             counts = MultiProcessCollector(None)  # type: ignore[no-untyped-call]

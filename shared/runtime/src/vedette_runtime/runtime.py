@@ -64,7 +64,6 @@ class Runtime:
         self.repeat("watch the database", self.db.watch, WATCH_SECONDS)
         self.repeat("share usage", self.meter.share, 1)
         self.repeat("audit reads", self.reads.flush, 1)
-        self.repeat("write metrics", self._write_metrics, 1)
         self.repeat("report the minute", self.minutes.report, REPORT_SECONDS)
         self.every("prune usage", MINUTE, usage.prune)
         kept = timedelta(days=settings.log_days)
@@ -77,10 +76,6 @@ class Runtime:
             self.bus.duties += [self.owner.run, Relay(self.name, self.db, settings).run]
         if self.name != "account":
             self.directory.account = self.follow(AccountReplica())
-
-    async def _write_metrics(self) -> None:
-        """For a scrape that another worker answers."""
-        self.metrics.write()
 
     def provide(self, *parts: object) -> None:
         """Make these available to handlers, which name them by type."""
@@ -131,7 +126,6 @@ class Runtime:
         finally:
             self.stop_soon()
             await loops.cancel(tasks)
-            self.metrics.write()
             with suppress(Unavailable, TimeoutError):
                 await asyncio.wait_for(self.reads.flush(), 1)
                 await asyncio.wait_for(self.minutes.report(), 1)
