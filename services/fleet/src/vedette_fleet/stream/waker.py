@@ -4,6 +4,8 @@ import asyncio
 from collections import deque
 
 _AT_ONCE = 100
+# The server's own thread does the writing, and every answer would queue behind its backlog.
+_PAUSE_SECONDS = 0.001
 
 
 class Waker:
@@ -20,4 +22,5 @@ class Waker:
             if not (sleeper := self._waiting.popleft()).done():
                 sleeper.set_result(None)
         if self._waiting:
-            asyncio.get_running_loop().call_soon(self._wake_some)
+            loop = asyncio.get_running_loop()
+            loop.call_soon(loop.call_later, _PAUSE_SECONDS, self._wake_some)  # once they have sent
