@@ -193,13 +193,16 @@ def test_only_a_listed_origin_may_read_answers_and_errors(api):
             assert headers.get("access-control-allow-origin") == expected
 
 
+@pytest.mark.parametrize("method", ["GET", "HEAD", "OPTIONS", "DELETE", "TRACE"])
 @pytest.mark.parametrize("path", ["/echo?count=3", "/echo/", "/nowhere", "/notes", "/document"])
-def test_a_request_is_answered_alike_whichever_way_it_is_dispatched(api, path):
+def test_a_request_is_answered_alike_whichever_way_it_is_dispatched(api, method, path):
     def answer(**headers):
-        got = api.with_headers(**headers).send("GET", path)
-        return got.status_code, got.headers["content-type"], got.content
+        got = api.with_headers(**headers).send(method, path)
+        return got.status_code, *map(got.headers.get, ("content-type", "allow")), got.content
 
-    assert answer() == answer(origin=PORTAL) == answer(host="[::1]:80") == answer(host="a_b")
+    assert answer() == answer(host="[::1]:80") == answer(host="a_b")
+    if method != "OPTIONS":  # which an origin makes a preflight
+        assert answer() == answer(origin=PORTAL)
 
 
 def test_a_malformed_host_is_refused(api):
