@@ -90,6 +90,18 @@ def test_a_first_summary_does_not_read_the_events_that_are_rolled_up(make_world)
     assert world.fleet.get("/api/threats/summary")["byType"] == {"brute_force": 3}
 
 
+def test_a_first_summary_does_not_read_a_backlog_from_before_its_period(make_world):
+    world = make_world("fleet")
+    agent = enrol(world.fleet)
+    with psycopg.connect(world.databases["fleet"]) as holder:
+        holder.execute("SELECT FROM fleet.rolled FOR UPDATE")  # as after an upgrade
+        report(agent, brute_force(fresh_ip()))
+        world.clock.advance(hours=25)
+        report(agent, brute_force(fresh_ip()))
+        world.sql("fleet", "UPDATE threats SET timestamp = %s", world.clock.now())  # to show a read
+        assert world.fleet.get("/api/threats/summary")["byType"] == {"brute_force": 1}
+
+
 def test_pruned_events_leave_the_summary_and_the_total(make_world):
     world = make_world("fleet", VEDETTE_EVENT_DAYS=2)
     agent = enrol(world.fleet, hostname="web 1")

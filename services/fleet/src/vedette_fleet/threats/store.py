@@ -229,7 +229,8 @@ def _changes(own: Where) -> str:
 def _totals(own: Where) -> str:
     """The rollups of the period's whole hours, and the events that those lack."""
     whole = "(SELECT greatest(since, date_trunc('hour', %(since)s) + '1 hour') FROM rolled)"
-    unrolled = events_of(f"{own} AND number > (SELECT receipt FROM rolled)")
+    # No event is dated after its receipt, so a backlog from before the period is not read.
+    unrolled = events_of(f"{own} AND at >= %(since)s AND number > (SELECT receipt FROM rolled)")
     return f"""SELECT facet, key, sum(count) AS count FROM (
             SELECT facet, key, count FROM rollups WHERE {own} AND hour = ANY (ARRAY(
                 SELECT generate_series({whole}, max(hour), '1 hour') FROM rollups))
