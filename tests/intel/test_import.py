@@ -1,11 +1,16 @@
 import gzip
 import json
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import get_args
 
+import psycopg
 import pytest
 
+from tests.support.api import soon
 from tests.support.samples import real_data, sign_up, together
 from vedette_intel.imports import plain
+from vedette_schema.intel import Category
 
 LIST = "# A title\n\n198.51.100.21\t7\n198.51.100.22 ; why\nnonsense\nimported.example\n10.0.0.1\n"
 
@@ -135,6 +140,24 @@ def test_overlapping_imports_of_several_chunks_count_each_address_once(alone):
     sql = "SELECT sum(created), sum(sightings) FROM rollups WHERE facet = %s"
     assert alone.sql("intel", sql, "all") == alone.sql("intel", sql, "category") == [(2500, 2500)]
     assert set(intel.blocklist()) == set(values)
+
+
+def test_writers_lock_the_rollups_in_one_order(alone):
+    alone.clock.advance(seconds=3600 - alone.clock.seconds() % 3600)  # both in one hour
+
+    def send(start):
+        kinds = enumerate(get_args(Category), start)
+        rows = [f"2001:db8:c::{number:x},{category}" for number, category in kinds]
+        alone.intel.post("/api/import", "\n".join(["ip,category", *rows]))
+
+    send(1)
+    cells = "SELECT FROM intel.rollups ORDER BY facet DESC, hour DESC, type DESC, key DESC"
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'transactionid'"
+    with ThreadPoolExecutor() as pool, psycopg.connect(alone.databases["intel"]) as holder:
+        holder.execute(f"{cells} LIMIT 1 FOR UPDATE")
+        pool.submit(send, 100)
+        soon(lambda: alone.sql("intel", f"{waiting} AND datname = current_database()") != [])
+        assert holder.execute(f"{cells} FOR UPDATE SKIP LOCKED").rowcount == 1
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import Timestamp, not_after
 
-_CHUNK = 1000  # sending one holds the event loop
+_CHUNK = 500  # sending one holds the event loop
 _AT_ONCE = 2
 
 
