@@ -1,3 +1,4 @@
+import gc
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -6,6 +7,7 @@ import httpx
 from tests.support.api import soon
 from tests.support.samples import ago, brute_force, enrol, fresh, fresh_ip, report, submit, threat
 from vedette_fleet.stream.hub import Hub
+from vedette_fleet.stream.reader import Reader
 
 STREAM = "/api/events/stream"
 
@@ -89,3 +91,18 @@ def test_a_quiet_stream_resumes_after_more_than_a_day(make_world):
     with agent.api.stream(last_id=0, types="POLICY_CREATED") as stream:
         assert len(stream.until("policy_created", policyId=publish(world.fleet))) == 1
     world.fleet.refused(400, "GET", STREAM, types="nonsense")
+
+
+def test_a_stream_that_has_ended_is_freed_without_a_collection(fleet):
+    agent = enrol(fleet)
+
+    def readers():
+        return [r for r in gc.get_objects() if type(r) is Reader and r.key.id == agent.id]
+
+    gc.disable()
+    try:
+        with agent.api.stream():
+            assert len(readers()) == 1
+        soon(lambda: not readers())
+    finally:
+        gc.enable()

@@ -4,7 +4,8 @@ import json
 import re
 import socket
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -104,3 +105,18 @@ def test_the_kernel_holds_little_for_a_reader_that_does_not_read(world, tmp_path
         urls = [f"http://unread.example/{number}/{'a' * 4000}" for number in range(500)]
         server.api.post("/api/import", "\n".join(urls))
         soon(holds_little)
+
+
+def test_a_slow_download_outlives_the_worker(make_world, tmp_path):
+    world = make_world("intel")
+    with serving(world, "intel", tmp_path) as server:
+        urls = [f"http://slow.example/{number}/{'a' * 4000}" for number in range(150)]
+        server.api.post("/api/import", "\n".join(urls))
+        path = "/api/feeds/url-blocklist"
+        soon(lambda: urls[-1] in server.api.send("GET", path).text)
+        with closing(HTTPConnection("127.0.0.1", server.port, timeout=20)) as reader:
+            reader.request("GET", path)
+            response = reader.getresponse()
+            server.master.terminate()
+            server.master.wait(60)
+            assert set(urls) <= set(response.read().decode().splitlines())

@@ -72,6 +72,7 @@ class Hub:
         return self._position.seq
 
     def leave(self, reader: Reader) -> None:
+        reader.close()
         self._readers.remove(reader)
         self._expiring.discard(reader)
         self._held[reader.key.id] -= 1

@@ -63,12 +63,13 @@ class Reader:
             self._backlog.append(data)
             self._rouse()
         elif self._open:
-            self.close()
             if self._task:
                 self._task.cancel()  # it is stuck in a write
+            self.close()
 
     def close(self) -> None:
         self._open = False
+        self._task = None  # it refers back to this, and only a full collection would free the two
         self._backlog.clear()
         self._rouse()
 

@@ -8,7 +8,7 @@ import ctypes
 import socket
 import struct
 
-from vedette_runtime.web import listening
+from vedette_runtime.web import sockets
 
 # Under the second after which TCP tries again.
 SECONDS = 0.75
@@ -26,4 +26,4 @@ def ignore_new_connections() -> bool:
     """False where the system cannot: it takes Linux."""
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in _DROP_SYN))
     program = struct.pack("HP", len(_DROP_SYN), ctypes.addressof(code))
-    return listening.set_option(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
+    return sockets.set_option(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program, listening=True)

@@ -25,13 +25,14 @@ from vedette_runtime.clock import Clock
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 from vedette_runtime.settings import BadSetting, Settings
-from vedette_runtime.web import draining, listening
+from vedette_runtime.web import draining, sockets
 from vedette_runtime.web.app import create_app
 
 logger = structlog.get_logger()
 # Only a reader that has stalled keeps a worker this long.
 _KILL_AFTER_SECONDS = 5
-_UNSENT = 64 * 1024
+_UNSENT_OPTION = socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT
+_UNSENT_BYTES = 64 * 1024
 _THROUGH_THE_ROOT_LOGGER = {"loggers": {"_granian": {"handlers": [], "propagate": True}}}
 
 
@@ -79,7 +80,9 @@ def _worker_app(service: Service[Any], settings: Settings, master: int) -> Lites
         _limit_unsent_bytes()
         # Start-up's objects never die, and scanning them again is what makes slow requests.
         gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
+        # Scanning takes up to 1 ms for each 1,000 objects, and a stream has 70. So the young are
+        # scanned a few at a time, and the old hardly ever.
+        gc.set_threshold(10_000, 1, 1000)
         # While a thread parses a file, the loop waits this long for the GIL after each system call.
         sys.setswitchinterval(0.001)
 
@@ -100,6 +103,7 @@ def _chain_signals(runtime: Runtime) -> None:
     def stop(number: int, frame: FrameType | None) -> None:
         # granian waits for open requests before it ends the lifespan, so streams must end first.
         loop.call_soon_threadsafe(runtime.stop_soon)
+        loop.call_soon_threadsafe(_lift_the_limit)
         if callable(earlier):
             earlier(number, frame)
 
@@ -112,8 +116,13 @@ def _limit_unsent_bytes(tries: int = 50) -> None:
 
     Connections inherit the limit from the listening socket, which opens just after start-up.
     """
-    if tries and not listening.set_option(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT):
+    if tries and not sockets.set_option(*_UNSENT_OPTION, _UNSENT_BYTES, listening=True):
         asyncio.get_running_loop().call_later(0.02, _limit_unsent_bytes, tries - 1)
+
+
+def _lift_the_limit() -> None:
+    """What the kernel holds for a slow reader is still sent once the worker has ended."""
+    sockets.set_option(*_UNSENT_OPTION, 0, listening=False)
 
 
 def _free_address(settings: Settings) -> str:
