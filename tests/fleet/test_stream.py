@@ -1,6 +1,8 @@
+import asyncio
 import gc
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 import httpx
 
@@ -8,6 +10,8 @@ from tests.support.api import soon
 from tests.support.samples import ago, brute_force, enrol, fresh, fresh_ip, report, submit, threat
 from vedette_fleet.stream.hub import Hub
 from vedette_fleet.stream.reader import Reader
+from vedette_runtime import turns
+from vedette_schema.fleet import AgentRetagged
 
 STREAM = "/api/events/stream"
 
@@ -106,3 +110,18 @@ def test_a_stream_that_has_ended_is_freed_without_a_collection(fleet):
         soon(lambda: not readers())
     finally:
         gc.enable()
+
+
+def test_an_event_for_one_does_not_overtake_one_that_goes_to_all_in_turns(make_world, monkeypatch):
+    fleet = make_world("fleet", with_bus=True).fleet
+    agents = [enrol(fleet) for _ in range(6)]
+    with ExitStack() as stack:
+        streams = [stack.enter_context(agent.api.stream()) for agent in agents]
+        # So slow that the reading of the log, once a second, finds NATS's event half sent.
+        monkeypatch.setattr(turns, "_TURN", 1)
+        monkeypatch.setattr(turns, "give_way", partial(asyncio.sleep, 0.3))
+        publish(fleet)
+        for agent in agents:
+            fleet.patch(agent.path, {"tags": ["db"]})
+        for stream in streams:
+            assert "policy_created" in [frame.name for frame in stream.until(AgentRetagged.NAME)]

@@ -15,6 +15,7 @@ from vedette_runtime.errors import TooMany, Unauthorised, Unavailable
 from vedette_runtime.log import store as log
 from vedette_runtime.log.bus import events_subject
 from vedette_runtime.runtime import Runtime
+from vedette_runtime.turns import in_turns
 from vedette_schema.events import Audience, Entry, Position
 from vedette_schema.fleet import AgentRetagged
 from vedette_schema.wire import decode
@@ -37,6 +38,7 @@ class Hub:
         self._groups: defaultdict[str | None, dict[str | None, set[Reader]]] = defaultdict(dict)
         self._held: Counter[str] = Counter()
         self._position: Position | None = None
+        self._publishing = asyncio.Lock()
         self._gap = asyncio.Event()
         self._checked_revision = -1
         self._stopping = False
@@ -89,9 +91,8 @@ class Hub:
 
     async def _receive(self, message: Msg) -> None:
         entry = decode(message.data, Entry)
-        if self._position and entry.follows(self._position):
-            self._publish(entry)
-        elif not self._position or entry.at > self._position.at:
+        await self._publish_if_next(entry)
+        if not self._position or entry.at > self._position.at:
             self._gap.set()
 
     async def _read_log(self) -> bool:
@@ -105,22 +106,26 @@ class Hub:
             return False
         entries = await log.entries_after(self._db, start.seq)
         for entry in entries:
-            if self._position and entry.follows(self._position):
-                self._publish(entry)
+            await self._publish_if_next(entry)
         return len(entries) > 1
 
-    def _publish(self, entry: Entry) -> None:
-        self._position = entry.position
-        if not (audience := entry.audience):
-            return
+    async def _publish_if_next(self, entry: Entry) -> None:
+        async with self._publishing:  # or a later entry could overtake it between two turns
+            if self._position and entry.follows(self._position):
+                self._position = entry.position
+                if entry.audience:
+                    await self._publish(entry, entry.audience)
+
+    async def _publish(self, entry: Entry, audience: Audience) -> None:
         if isinstance(retagged := entry.read(AgentRetagged), AgentRetagged):
             for reader in self._candidates(audience):
                 if reader.view.agent_id == retagged.agent_id:
                     reader.view.tags = frozenset(retagged.tags)
         data = frame(entry.type, bytes(entry.body), entry.seq)
-        for reader in self._candidates(audience):
-            if reader.wants(entry.seq, entry.type, audience):
-                reader.push(data)
+        async for readers in in_turns(list(self._candidates(audience))):
+            for reader in readers:
+                if reader.wants(entry.seq, entry.type, audience):
+                    reader.push(data)
 
     def _candidates(self, audience: Audience) -> "itertools.chain[Reader]":
         if audience.org_id is None:
@@ -155,8 +160,9 @@ class Hub:
             reader.close()
 
     async def _keep_alive(self) -> None:
-        for reader in self._readers:
-            reader.push(b": keepalive\n\n")
+        async for readers in in_turns(list(self._readers)):
+            for reader in readers:
+                reader.push(b": keepalive\n\n")
 
     def _stop(self) -> None:
         self._stopping = True
