@@ -1,6 +1,7 @@
 """What every route does with a request, whatever the service."""
 
 import json
+import socket
 
 import pytest
 
@@ -207,6 +208,13 @@ def test_a_request_is_answered_alike_whichever_way_it_is_dispatched(api, method,
 
 def test_a_malformed_host_is_refused(api):
     assert "host" in api.with_headers(host="a b/c").refused(400, "GET", "/echo")["error"]
+
+
+def test_of_two_hosts_the_first_is_checked(api):
+    url = api.client.base_url
+    with socket.create_connection((url.host, url.port), 20) as connection:
+        connection.sendall(b"GET /echo HTTP/1.1\r\nHost: a b\r\nHost: a\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 400"
 
 
 def test_cors_keeps_an_answer_varying_by_its_encoding(api):
