@@ -1,7 +1,6 @@
 """Serves a service with granian."""
 
 import asyncio
-import gc
 import os
 import resource
 import signal
@@ -22,6 +21,7 @@ from litestar import Litestar
 
 from vedette_runtime import logs, metrics
 from vedette_runtime.clock import Clock
+from vedette_runtime.collector import Collector
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 from vedette_runtime.settings import BadSetting, Settings
@@ -78,11 +78,7 @@ def _worker_app(service: Service[Any], settings: Settings, master: int) -> Lites
     async def settle() -> None:
         _chain_signals(runtime)
         _limit_unsent_bytes()
-        # Start-up's objects never die, and scanning them again is what makes slow requests.
-        gc.freeze()
-        # Scanning takes up to 1 ms for each 1,000 objects, and a stream has 70. So the young are
-        # scanned a few at a time, and the old hardly ever.
-        gc.set_threshold(10_000, 1, 1000)
+        Collector().start()
         # While a thread parses a file, the loop waits this long for the GIL after each system call.
         sys.setswitchinterval(0.001)
 
