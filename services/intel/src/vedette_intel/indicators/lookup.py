@@ -8,6 +8,7 @@ import msgspec
 from vedette_intel.indicators import reputation, store, views
 from vedette_intel.indicators.record import Record
 from vedette_intel.protection.guard import Guard
+from vedette_intel.protection.rules import Protection
 from vedette_runtime.batching import Batcher
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Invalid, NotFound
@@ -20,7 +21,7 @@ from vedette_schema.indicators import (
     parents,
 )
 from vedette_schema.intel import Lookup, RelatedIoc
-from vedette_schema.wire import decode
+from vedette_schema.wire import Timestamp, decode
 
 _ID = re.compile(r"ioc_[0-9a-f]{24}")
 
@@ -34,7 +35,7 @@ class Lookups:
     def __init__(self, db: Database, guard: Guard) -> None:
         self._db = db
         self._guard = guard
-        self._batcher = Batcher(self._fetch)
+        self._batcher = Batcher(self._answer_all)
 
     async def resolve(self, text: str, field: str = "value") -> Indicator:
         """The indicator that a value, in any spelling, or an id stands for."""
@@ -48,41 +49,15 @@ class Lookups:
             raise Invalid(f"{field}: {error}") from None
 
     async def look_up(self, asked: Indicator, trusted: bool) -> Lookup:
-        known = await self._batcher(asked)
-        now, own = self._db.clock.now(), known.own
-        if own:
-            protected = own.protection
-        else:
-            protected = (await self._guard.for_reading()).reason(asked.type, asked.value)
-        answer = Lookup(
-            value=asked.value,
-            type=asked.type,
-            reputation=own.reputation_at(now) if own else reputation.UNKNOWN,
-            status=own.status_at(now) if own else "unknown",
-            listed=False,
-            sightings=own.sightings if own else 0,
-            covered_by=None,
-            whitelist_reason=views.protection(protected, trusted),
-        )
-        answer.listed = answer.status == "active" and answer.reputation <= reputation.LISTED
-        around: list[Record] = [each for each in known.around if each.listed and not protected]
-        if worst := min(around, key=lambda each: each.reputation_at(now), default=None):
-            answer.reputation = min(answer.reputation, worst.reputation_at(now))
-            answer.covered_by, answer.listed = worst.value, True
-        if own is None:
-            answer.message = "Nothing is stored for this indicator."
-            if worst:
-                answer.message = f"Nothing is stored for it, but {worst.value} is listed."
-            return answer
-        answer.id, answer.source, answer.sources = own.id, own.sources[0], own.sources
-        answer.category, answer.categories = own.category, sorted(own.categories)
-        answer.first_seen, answer.last_seen = own.first_seen, own.last_seen
-        answer.metadata = views.metadata(own, trusted)
-        answer.campaigns = own.campaigns or []
-        answer.related_iocs = decode(own.related, list[RelatedIoc]) if own.related else []
-        if own.type == "url" and (host := host_of(own.value)):
-            answer.related_iocs.append(RelatedIoc(host.value, host.type, "hosted_on"))
-        return answer
+        return await self._batcher((asked, trusted))
+
+    async def _answer_all(self, batch: list[tuple[Indicator, bool]]) -> list[Lookup]:
+        found = await self._fetch([asked for asked, _ in batch])
+        protection, now = await self._guard.for_reading(), self._db.clock.now()
+        return [
+            _answer(asked, known, protection, now, trusted)
+            for (asked, trusted), known in zip(batch, found, strict=True)
+        ]
 
     async def _fetch(self, batch: list[Indicator]) -> list[Known]:
         chains = [_own_and_parent_ids(each) for each in batch]
@@ -101,6 +76,47 @@ class Lookups:
         ]
 
 
+def _answer(
+    asked: Indicator, known: Known, protection: Protection, now: Timestamp, trusted: bool
+) -> Lookup:
+    own = known.own
+    protected = own.protection if own else protection.reason(asked.type, asked.value)
+    answer = Lookup(
+        value=asked.value,
+        type=asked.type,
+        reputation=own.reputation_at(now) if own else reputation.UNKNOWN,
+        status=own.status_at(now) if own else "unknown",
+        listed=False,
+        sightings=own.sightings if own else 0,
+        covered_by=None,
+        whitelist_reason=views.protection(protected, trusted),
+    )
+    answer.listed = answer.status == "active" and answer.reputation <= reputation.LISTED
+    worst = _worst(known.around, now) if known.around and not protected else None
+    if worst:
+        answer.reputation = min(answer.reputation, worst.reputation_at(now))
+        answer.covered_by, answer.listed = worst.value, True
+    if own is None:
+        answer.message = "Nothing is stored for this indicator."
+        if worst:
+            answer.message = f"Nothing is stored for it, but {worst.value} is listed."
+        return answer
+    answer.id, answer.source, answer.sources = own.id, own.sources[0], own.sources
+    answer.category, answer.categories = own.category, sorted(own.categories)
+    answer.first_seen, answer.last_seen = own.first_seen, own.last_seen
+    answer.metadata = views.metadata(own, trusted)
+    answer.campaigns = own.campaigns or []
+    answer.related_iocs = decode(own.related, list[RelatedIoc]) if own.related else []
+    if own.type == "url" and (host := host_of(own.value)):
+        answer.related_iocs.append(RelatedIoc(host.value, host.type, "hosted_on"))
+    return answer
+
+
+def _worst(around: list[store.Found], now: Timestamp) -> Record | None:
+    listed = (each for each in around if each.listed)
+    return min(listed, key=lambda each: each.reputation_at(now), default=None)
+
+
 def _own_and_parent_ids(indicator: Indicator) -> list[str]:
     above = parents(indicator.value) if indicator.type == "domain" else []
-    return [indicator_id(value) for value in (indicator.value, *above)]
+    return [indicator_id(indicator.value), *map(indicator_id, above)]

@@ -16,7 +16,7 @@ from vedette_schema.access import Credential, Organisation, Role, includes
 _CATCH_UP_SECONDS = 2
 
 
-class Caller(msgspec.Struct, frozen=True):
+class Caller(msgspec.Struct, frozen=True, gc=False):
     credential: Credential
     org: Organisation
 
@@ -41,7 +41,7 @@ class Directory:
         self.account: Follower | None = None
         self._db = db
         self._find = Batcher(self._find_many)
-        self._credentials = Cache(self._load_credential, self._revision, capacity=100_000)
+        self._callers = Cache(self._load_caller, self._revision, capacity=100_000)
         self._organisations = Cache(self._load_organisation, self._revision, capacity=10_000)
 
     @property
@@ -62,10 +62,10 @@ class Directory:
 
     async def recheck(self, digest: str) -> Caller:
         """The holder of a credential, as things stand now."""
-        credential = await self._credentials.get(digest)
-        if credential.expires_at and credential.expires_at <= self._db.clock.now():
+        caller = await self._callers.get(digest)
+        if (ends := caller.credential.expires_at) and ends <= self._db.clock.now():
             raise _refusal()
-        return Caller(credential, await self.organisation(credential.org_id))
+        return caller
 
     async def organisation(self, org_id: str) -> Organisation:
         """One that is not known yet counts as untrusted community."""
@@ -86,11 +86,11 @@ class Directory:
                 await asyncio.wait_for(self.account.catch_up(), _CATCH_UP_SECONDS)
 
     def _revision(self, key: str) -> int:
-        return self.revision
+        return self._db.revisions[store.REVISION]
 
-    async def _load_credential(self, digest: str) -> Credential:
+    async def _load_caller(self, digest: str) -> Caller:
         if credential := await self._find(digest):
-            return credential
+            return Caller(credential, await self.organisation(credential.org_id))
         raise _refusal()
 
     async def _load_organisation(self, org_id: str) -> Organisation | None:

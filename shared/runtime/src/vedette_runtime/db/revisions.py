@@ -19,7 +19,7 @@ class Revisions:
         self._outages = 0
 
     def __getitem__(self, name: str) -> int:
-        return self._changes[name] + self._outages
+        return self._changes.get(name, 0) + self._outages
 
     def observe(self, stored: Iterable[tuple[str, Timestamp]]) -> None:
         for name, at in stored:

@@ -53,5 +53,9 @@ def charge(call: Call, route: Route, params: dict[str, str]) -> Remaining | None
     """Count the request, and return what is left of its tightest allowance."""
     if route.rate == "free":
         return None
-    allowances = call.runtime.gate.allowances(call.who, call.address, route.rate, params)
-    return min(map(call.runtime.meter.charge, allowances), key=lambda r: r.left, default=None)
+    tightest = None
+    for allowance in call.runtime.gate.allowances(call.who, call.address, route.rate, params):
+        remaining = call.runtime.meter.charge(allowance)
+        if tightest is None or remaining.left < tightest.left:
+            tightest = remaining
+    return tightest

@@ -14,7 +14,7 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 from vedette_runtime.web import openapi
-from vedette_runtime.web.dispatch import directly
+from vedette_runtime.web.dispatch import ENDPOINT, directly
 from vedette_runtime.web.endpoint import Endpoint
 from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Route, Routes
@@ -80,6 +80,7 @@ def _handler(runtime: Runtime, route: Route) -> HTTPRouteHandler:
         re.sub(r"\{(\w+)\}", r"{\1:str}", route.path),
         http_method=["GET", "HEAD"] if route.method == "GET" else route.method,
         middleware=[lambda app: endpoint],
+        opt={ENDPOINT: endpoint},
     )(unreached)
 
 

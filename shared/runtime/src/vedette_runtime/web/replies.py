@@ -1,7 +1,7 @@
 """Answers, as they are sent."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from litestar.types import Receive, Scope, Send
@@ -59,9 +59,9 @@ class Reply:
             if not await _delivered(send, body[start:end], more=end < len(body)):
                 return
 
-    async def _start(self, send: Send) -> None:
+    def _start(self, send: Send) -> Awaitable[None]:
         headers = [(name.encode(), value.encode()) for name, value in self.headers.items()]
-        await send({"type": "http.response.start", "status": self.status, "headers": headers})
+        return send({"type": "http.response.start", "status": self.status, "headers": headers})
 
 
 async def _delivered(send: Send, piece: bytes, *, more: bool) -> bool:
