@@ -1,9 +1,8 @@
 """Turns a surveyed file into reports, a chunk at a time."""
 
 import asyncio
-import itertools
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 
 from vedette_intel.imports.distinct import Distinct
 from vedette_intel.imports.entry import Entry
@@ -20,9 +19,11 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.freeform import ObjectLimit
 from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import ImportOptions
-from vedette_schema.wire import Timestamp, not_after
+from vedette_schema.wire import Timestamp, encode, not_after
 
-_CHUNK = 500  # sending one holds the event loop
+# Sending a chunk holds the event loop.
+_CHUNK = 1000
+_CHUNK_METADATA_BYTES = 250_000
 _AT_ONCE = 2
 
 
@@ -43,7 +44,7 @@ class Importer:
     ) -> AsyncIterator[list[Report]]:
         entries, now = upload.entries(), self._db.clock.now()
         reports = (self._report(entry, options, reporter, now) for entry in entries)
-        while chunk := await asyncio.to_thread(lambda: list(itertools.islice(reports, _CHUNK))):
+        while chunk := await asyncio.to_thread(_next_chunk, reports):
             yield chunk
 
     async def store(
@@ -104,3 +105,13 @@ class Importer:
             metadata=metadata.tidy(said, category, entry.indicator.port),
             refreshes=True,
         )
+
+
+def _next_chunk(reports: Iterator[Report]) -> list[Report]:
+    chunk, size = [], 0
+    for report in reports:
+        chunk.append(report)
+        size += len(encode(report.metadata)) if report.metadata else 0
+        if len(chunk) == _CHUNK or size > _CHUNK_METADATA_BYTES:
+            break
+    return chunk

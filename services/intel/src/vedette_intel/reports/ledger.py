@@ -6,7 +6,6 @@ from collections import defaultdict
 import msgspec
 
 from vedette_intel.correlation import named
-from vedette_intel.indicators.record import Evidence
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.rules import Protection
 from vedette_intel.reference.places import Places
@@ -52,18 +51,9 @@ class Ledger:
             for each, group in groups:
                 changes[each] = self._judged(tx, protection, newcomers.merged(each, group))
         inserted = await store.insert_or_lock(tx, [change.after for change in changes.values()])
-        if known := [each for each in grouped if each not in inserted]:
-            pairs = {(each, report.reporter.id) for each in known for report in grouped[each]}
-            held: defaultdict[str, dict[str, Evidence]] = defaultdict(dict)
-            for evidence in await store.evidence_of(tx, pairs):
-                held[evidence.indicator_id][evidence.reporter] = evidence
-            async for records in in_turns(await store.lock(tx, known)):
-                for stored in records:
-                    change = Change.to(stored)
-                    change.evidence = held[stored.id]
-                    for report in grouped[stored.id]:
-                        change.absorb(report, self._metadata_limit)
-                    changes[stored.id] = self._judged(tx, protection, change)
+        async for known in in_turns([each for each in grouped if each not in inserted]):
+            if known:
+                changes |= await self._merged(tx, protection, {k: grouped[k] for k in known})
 
         merged = list(changes.values())
         await named.observe(tx, [(change, grouped[each]) for each, change in changes.items()])
@@ -75,6 +65,20 @@ class Ledger:
         async for some in in_turns(merged):
             publish(tx, some)
         return Outcome(ids, changes, [sighting.id for sighting in sightings])
+
+    async def _merged(
+        self, tx: Transaction, protection: Protection, known: dict[str, list[Report]]
+    ) -> dict[str, Change]:
+        """The changes to stored indicators, which this transaction has locked."""
+        changes = {each.id: Change.to(each) for each in await store.lock(tx, list(known))}
+        pairs = {(each, report.reporter.id) for each in known for report in known[each]}
+        for evidence in await store.evidence_of(tx, pairs):
+            changes[evidence.indicator_id].evidence[evidence.reporter] = evidence
+        for each, change in changes.items():
+            for report in known[each]:
+                change.absorb(report, self._metadata_limit)
+            self._judged(tx, protection, change)
+        return changes
 
     def _judged(self, tx: Transaction, protection: Protection, change: Change) -> Change:
         self._places.locate(change.after)

@@ -86,7 +86,8 @@ def as_list(value: Any) -> list[Any]:
 
 
 def techniques(metadata: Object) -> list[str]:
-    given = metadata.get("mitreIds", ())
+    if not (given := metadata.get("mitreIds")):
+        return []
     return [each for each in given if isinstance(each, str) and _TECHNIQUE.fullmatch(each)]
 
 
