@@ -8,6 +8,8 @@ UV := $(BIN)/uv --system-certs
 # The lock gives each package its version and hashes, and only what is asked for is installed.
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python \
 	--constraints requirements.lock --build-constraints requirements.lock
+# With this set, each of the many Pythons that we start would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help run up down demo test test-system chaos bench lint fmt docs lock airgap
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 
@@ -27,6 +28,11 @@ def make_world(cluster, tmp_path):
         yield lambda *services, **settings: stack.enter_context(
             new_world(cluster, tmp_path, *services, **settings)
         )
+
+
+def pytest_collection_finish():
+    """Spares each later collection a scan of every module and test."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -123,6 +123,10 @@ class Postgres:
     def create_database(self):
         return self.server.create_database(f"test_{secrets.token_hex(6)}")
 
+    def drop_database(self, urls):
+        """Files that go before they have reached the disk go far more quickly."""
+        self.server.drop_database(urls["intel"].rpartition("/")[2])
+
 
 class LocalPostgres(Postgres):
     def __init__(self, folder, port, passwords):

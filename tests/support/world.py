@@ -51,7 +51,8 @@ class Worker:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
-        self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        # Plain HTTP, so it need not load the certificates, which is slow.
+        self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60, verify=False)
         self.runtime = service.assemble(load(service.settings, environment), clock)
         self._app = create_app(service, self.runtime)
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
@@ -175,6 +176,7 @@ def new_world(postgres, folder, *services, with_bus=None, **settings):
         world = World(
             postgres, stack.enter_context(nats()) if wants_bus else None, folder, settings
         )
+        stack.callback(postgres.drop_database, world.databases)
         stack.callback(world.stop)
         for name in services:
             world.start(name)
