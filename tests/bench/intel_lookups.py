@@ -11,6 +11,7 @@ from tests.bench.report import at_least, at_most, check
 from tests.bench.runs import alternate
 
 LOOKUP = "/api/iocs/"
+ROUNDS = 9  # a run is short, and a shared host can halve its rate
 _EXACT = "/v1/decisions?scope=Ip&value="
 _WITH_RANGES = "/v1/decisions?ip="
 _EACH_IN_TURN = """
@@ -33,7 +34,7 @@ def run(folder, quick):
             partial(measure, intel, LOOKUP),
             partial(measure, crowdsec, _EXACT),
             partial(measure, crowdsec, _WITH_RANGES),
-            rounds=1 if quick else 3,
+            rounds=1 if quick else ROUNDS,
         )
     work, against = f"Lookup, {len(known):,} addresses, 16 connections", "CrowdSec, exact"
     yield at_least(work, ours.rate, exact.rate, 1.2, unit="/s", against=against)
