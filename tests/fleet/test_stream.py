@@ -8,6 +8,7 @@ import httpx
 
 from tests.support.api import soon
 from tests.support.samples import ago, brute_force, enrol, fresh, fresh_ip, report, submit, threat
+from vedette_fleet.agents import store as agent_store
 from vedette_fleet.stream.hub import Hub
 from vedette_fleet.stream.reader import Reader
 from vedette_runtime import turns
@@ -125,3 +126,64 @@ def test_an_event_for_one_does_not_overtake_one_that_goes_to_all_in_turns(make_w
             fleet.patch(agent.path, {"tags": ["db"]})
         for stream in streams:
             assert "policy_created" in [frame.name for frame in stream.until(AgentRetagged.NAME)]
+
+
+def test_a_key_that_is_revoked_while_it_connects_keeps_no_stream(make_world, monkeypatch):
+    world = make_world("account", "fleet")
+    key = world.account.post("/api/keys", {"name": "leaving", "role": "viewer"})
+    world.settle()
+    directory = world.runtime("fleet").directory
+    authenticate = directory.authenticate
+
+    def revoke():
+        before = directory.revision
+        world.account.delete(f"/api/keys/{key['id']}")
+        soon(lambda: directory.revision > before)
+
+    async def then_revoked(token):
+        caller = await authenticate(token)
+        await asyncio.to_thread(revoke)
+        return caller
+
+    monkeypatch.setattr(directory, "authenticate", then_revoked)
+    with world.fleet.client.stream(
+        "GET", STREAM, headers=world.fleet.using(key["key"]).headers
+    ) as answer:
+        assert answer.status_code == 401
+
+
+def test_a_recheck_that_fails_is_tried_again(make_world, monkeypatch):
+    world = make_world("fleet")
+    agent, hub = enrol(world.fleet), world.runtime("fleet").part(Hub)
+
+    async def fail_once(reader):
+        if await world.runtime("fleet").db.value("SELECT count(*) = 0 FROM agents"):
+            monkeypatch.undo()
+            raise RuntimeError("unforeseen")
+
+    with agent.api.stream() as stream:
+        monkeypatch.setattr(hub, "_verify", fail_once)
+        world.fleet.delete(agent.path)
+        stream.next("END")
+
+
+def test_an_agent_that_is_retagged_while_it_connects_gets_its_new_tags(make_world, monkeypatch):
+    fleet = make_world("fleet", with_bus=True).fleet
+    agent, read = enrol(fleet, tags=["web"]), agent_store.get
+
+    def retag():
+        with fleet.stream() as onlooker:
+            fleet.patch(agent.path, {"tags": ["db"]})
+            onlooker.next(AgentRetagged.NAME)
+
+    async def then_retagged(db, agent_id):
+        monkeypatch.undo()
+        before = await read(db, agent_id)
+        await asyncio.to_thread(retag)
+        return before
+
+    monkeypatch.setattr(agent_store, "get", then_retagged)
+    with agent.api.stream(types="policy_created") as stream:
+        publish(fleet, tags=["web"])
+        wanted = publish(fleet, tags=["db"])
+        assert stream.next("policy_created").data["policyId"] == wanted

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
+from vedette_fleet.agents import store as agents
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.reader import Reader, frame
 from vedette_fleet.stream.waker import Waker
@@ -41,6 +42,7 @@ class Hub:
         self._publishing = asyncio.Lock()
         self._gap = asyncio.Event()
         self._checked_revision = -1
+        self._retaggings = 0
         self._stopping = False
         runtime.bus.duties.append(self._subscribe)
         runtime.repeat("read the log for streams", self._read_log, 1, self._gap)
@@ -55,6 +57,8 @@ class Hub:
         """Add a reader that was admitted at `revision`. It gets what follows the returned id."""
         if self._position is None:
             await self._read_log()
+        if reader.view.agent_id:
+            reader.view.tags = await self._tags_of(reader.view.agent_id)
         if self._position is None or self._stopping:
             raise Unavailable("This worker cannot take another stream now.", retry_after=5)
         if len(self) >= self._capacity:
@@ -84,6 +88,14 @@ class Hub:
         group[reader.view.agent_id].remove(reader)
         if not group[reader.view.agent_id]:
             del group[reader.view.agent_id]
+
+    async def _tags_of(self, agent_id: str) -> frozenset[str]:
+        """Read again if a retagging passes meanwhile: the reader has not joined, and misses it."""
+        while True:
+            before = self._retaggings
+            agent = await agents.get(self._db, agent_id)
+            if before == self._retaggings:
+                return frozenset(agent.tags if agent else ())
 
     async def _subscribe(self, client: Client) -> None:
         await client.subscribe(events_subject("fleet"), cb=self._receive)
@@ -118,6 +130,7 @@ class Hub:
 
     async def _publish(self, entry: Entry, audience: Audience) -> None:
         if isinstance(retagged := entry.read(AgentRetagged), AgentRetagged):
+            self._retaggings += 1
             for reader in self._candidates(audience):
                 if reader.view.agent_id == retagged.agent_id:
                     reader.view.tags = frozenset(retagged.tags)
@@ -149,8 +162,9 @@ class Hub:
                 await asyncio.gather(
                     *map(self._verify, readers[start : start + _RECHECKED_AT_ONCE])
                 )
-        except Unavailable:
+        except Exception:
             self._checked_revision = -1
+            raise
 
     async def _verify(self, reader: Reader) -> None:
         try:

@@ -2,11 +2,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from vedette_fleet.agents import store as agents
 from vedette_fleet.stream.audience import Viewpoint
 from vedette_fleet.stream.hub import Hub
 from vedette_fleet.stream.reader import Reader, resume_point
-from vedette_runtime.errors import Invalid
+from vedette_runtime.errors import Invalid, Unavailable
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import InOrg
 from vedette_runtime.web.replies import Reply
@@ -41,11 +40,13 @@ class StreamQuery(InOrg):
 @routes.get("/api/events/stream", allow=("viewer", "agent"), rate="list", produces=_SSE)
 async def stream_events(call: Call, query: StreamQuery, hub: Hub) -> Reply:
     """Follow events as Server-Sent Events. Last-Event-ID replays what was missed."""
-    caller, revision = call.caller, call.runtime.directory.revision
-    key = caller.credential
-    agent = await agents.get(call.db, key.id) if key.role == "agent" else None
-    view = Viewpoint.of(caller, call.scope(query.org_id), agent.tags if agent else [])
-    reader = Reader(key, view, _types(query.types), hub.waker)
+    caller, directory = call.caller, call.runtime.directory
+    # The hub looks again only after this revision, and the caller may be from before it.
+    revision = directory.revision
+    if (await directory.recheck(caller.credential.hash)).credential != caller.credential:
+        raise Unavailable("The credential has just changed. Try again.", retry_after=1)
+    view = Viewpoint.of(caller, call.scope(query.org_id), tags=[])
+    reader = Reader(caller.credential, view, _types(query.types), hub.waker)
     resume = await resume_point(call.db, call.headers.get("last-event-id"), view)
     live_after = await hub.join(caller, reader, revision)
     return Streamed(reader.frames(call.db, live_after, resume), _SSE, lambda: hub.leave(reader))
