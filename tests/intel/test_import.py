@@ -167,13 +167,14 @@ def test_the_usual_line_reads_as_it_does_with_a_comment(line):
     assert list(plain.read([line])) == list(plain.read([f"{line} # why"]))
 
 
-def test_lines_with_much_metadata_are_stored_in_smaller_chunks(alone):
+def test_long_lines_are_stored_in_smaller_chunks(alone):
     def commits(prefix, name):
         rows = [f"{prefix}{number + 1:x},{name},{name}" for number in range(1000)]
-        text = "\n".join(["ip,malware,campaign", *rows])
+        text = "\n".join(["indicator,malware,campaign", *rows])
         assert alone.intel.post("/api/import", text)["new"] == 1000
         sql = "SELECT count(DISTINCT xmin::text) FROM indicators WHERE starts_with(value, %s)"
         return alone.sql("intel", sql, prefix)[0][0]
 
     assert commits("2001:db8:c::", "short") == 1
     assert commits("2001:db8:d::", "long" * 30) == 2
+    assert commits(f"https://evil.example/{'long' * 75}", "short") == 2

@@ -23,7 +23,7 @@ from vedette_schema.wire import Timestamp, encode, not_after
 
 # Sending a chunk holds the event loop.
 _CHUNK = 1000
-_CHUNK_METADATA_BYTES = 250_000
+_CHUNK_BYTES = 250_000
 _AT_ONCE = 2
 
 
@@ -111,7 +111,8 @@ def _next_chunk(reports: Iterator[Report]) -> list[Report]:
     chunk, size = [], 0
     for report in reports:
         chunk.append(report)
+        size += len(report.indicator.value)
         size += len(encode(report.metadata)) if report.metadata else 0
-        if len(chunk) == _CHUNK or size > _CHUNK_METADATA_BYTES:
+        if len(chunk) == _CHUNK or size > _CHUNK_BYTES:
             break
     return chunk

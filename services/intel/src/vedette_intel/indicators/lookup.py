@@ -35,7 +35,7 @@ class Lookups:
     def __init__(self, db: Database, guard: Guard) -> None:
         self._db = db
         self._guard = guard
-        self._batcher = Batcher(self._answer_all)
+        self._batcher = Batcher(self._fetch)
 
     async def resolve(self, text: str, field: str = "value") -> Indicator:
         """The indicator that a value, in any spelling, or an id stands for."""
@@ -49,17 +49,15 @@ class Lookups:
             raise Invalid(f"{field}: {error}") from None
 
     async def look_up(self, asked: Indicator, trusted: bool) -> Lookup:
-        return await self._batcher((asked, trusted))
+        known, protection, now = await self._batcher(asked)
+        return _answer(asked, known, protection, now, trusted)
 
-    async def _answer_all(self, batch: list[tuple[Indicator, bool]]) -> list[Lookup]:
-        found = await self._fetch([asked for asked, _ in batch])
+    async def _fetch(self, batch: list[Indicator]) -> list[tuple[Known, Protection, Timestamp]]:
+        found = await self._find(batch)
         protection, now = await self._guard.for_reading(), self._db.clock.now()
-        return [
-            _answer(asked, known, protection, now, trusted)
-            for (asked, trusted), known in zip(batch, found, strict=True)
-        ]
+        return [(known, protection, now) for known in found]
 
-    async def _fetch(self, batch: list[Indicator]) -> list[Known]:
+    async def _find(self, batch: list[Indicator]) -> list[Known]:
         chains = [_own_and_parent_ids(each) for each in batch]
         addresses = {each.value for each in batch if each.type == "ip"}
         by_id: dict[str, store.Found] = {}
