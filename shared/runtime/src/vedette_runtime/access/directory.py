@@ -86,7 +86,7 @@ class Directory:
                 await asyncio.wait_for(self.account.catch_up(), _CATCH_UP_SECONDS)
 
     def _revision(self, key: str) -> int:
-        return self._db.revisions[store.REVISION]
+        return self.revision
 
     async def _load_caller(self, digest: str) -> Caller:
         if credential := await self._find(digest):

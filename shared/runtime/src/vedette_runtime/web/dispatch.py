@@ -17,8 +17,8 @@ _ANY = "/"  # stands for a parameter, since no segment can be it
 @dataclass(slots=True)
 class _Node:
     below: dict[str, "_Node"] = field(default_factory=dict)
-    endpoints: dict[str, ASGIApp] = field(default_factory=dict)
-    parameters: tuple[str, ...] = ()
+    # By method, each with the names of its parameters.
+    endpoints: dict[str, tuple[ASGIApp, tuple[str, ...]]] = field(default_factory=dict)
     takes_the_rest: bool = False
 
 
@@ -38,7 +38,7 @@ def directly(app: Litestar, otherwise: ASGIApp) -> ASGIApp:
 
 
 def _route(node: _Node, scope: Any) -> ASGIApp | None:
-    """A fixed segment wins over a parameter. One that takes the rest is left to the endpoint."""
+    """A fixed segment wins over a parameter. The endpoint reads a `:path` parameter itself."""
     values = []
     for segment in filter(None, scope["path"].split("/")):
         if segment in node.below:
@@ -50,8 +50,9 @@ def _route(node: _Node, scope: Any) -> ASGIApp | None:
             values.append(segment)
         else:
             return None
-    scope["path_params"] = dict(zip(node.parameters, values, strict=False)) if values else {}
-    return node.endpoints.get(scope["method"])
+    endpoint, names = node.endpoints.get(scope["method"], (None, ()))
+    scope["path_params"] = dict(zip(names, values, strict=False)) if values else {}
+    return endpoint
 
 
 def _tree(app: Litestar) -> _Node:
@@ -60,9 +61,9 @@ def _tree(app: Litestar) -> _Node:
         node = root
         for part in route.path_components:
             node = node.below.setdefault(part if isinstance(part, str) else _ANY, _Node())
-        node.parameters = tuple(route.path_parameters)
+        names = tuple(route.path_parameters)
         node.takes_the_rest = route.path.endswith(":path}")
         for handler in route.route_handlers:
             if endpoint := handler.opt.get(ENDPOINT):
-                node.endpoints |= dict.fromkeys(handler.http_methods, endpoint)
+                node.endpoints |= dict.fromkeys(handler.http_methods, (endpoint, names))
     return root

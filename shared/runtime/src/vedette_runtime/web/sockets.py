@@ -8,7 +8,7 @@ from pathlib import Path
 def set_option(level: int, option: int, value: int | bytes, *, listening: bool) -> bool:
     """On the listening socket, or else on each connection. False where there is none."""
     took = False
-    with suppress(FileNotFoundError):
+    with suppress(OSError):  # no /proc, or no descriptor left to list it with
         for each in Path("/proc/self/fd").iterdir():
             with suppress(OSError):
                 found = socket.socket(fileno=int(each.name))
@@ -22,7 +22,7 @@ def set_option(level: int, option: int, value: int | bytes, *, listening: bool) 
 
 
 def _is_tcp(found: socket.socket) -> bool:
-    return found.family in (socket.AF_INET, socket.AF_INET6)
+    return found.family in (socket.AF_INET, socket.AF_INET6) and found.type == socket.SOCK_STREAM
 
 
 def _is_listening(found: socket.socket) -> bool:
