@@ -155,3 +155,23 @@ def test_an_import_that_is_cut_short_stores_nothing(impatient):
         assert b" 201 " not in connection.recv(4096)
     assert_serves(impatient.api)
     assert impatient.api.lookup(value)["status"] == "unknown"
+
+
+def test_a_body_in_chunks_is_read_past_a_length_sent_with_it(patient):
+    first, second = (f"{fresh_ip()}\n".encode() for _ in range(2))
+    opening = head(patient, "POST", "/api/import", len(first))
+    opening = opening.removesuffix(b"\r\n") + b"Transfer-Encoding: chunked\r\n\r\n"
+    with clients(patient, opening + b"%x\r\n%s\r\n" % (len(first), first)) as (connection,):
+        assert not has_news(connection, 0.2)
+        connection.sendall(b"%x\r\n%s\r\n0\r\n\r\n" % (len(second), second))
+        status, answer = answer_to(connection)
+    assert (status, answer["data"]["new"]) == (201, 2)
+
+
+def test_a_connection_serves_one_upload_after_another(patient):
+    with clients(patient, b"") as (connection,):
+        for lines in (1, 5000, 1):
+            body = "".join(f"{fresh_ip()}\n" for _ in range(lines)).encode()
+            connection.sendall(head(patient, "POST", "/api/import", len(body)) + body)
+            status, answer = answer_to(connection)
+            assert (status, answer["data"]["new"]) == (201, lines)

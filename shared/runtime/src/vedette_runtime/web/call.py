@@ -140,6 +140,8 @@ class Call:
         """The body as it arrives, refused as soon as it is known to pass `limit` bytes."""
         declared = self.headers.get("content-length", "")
         size, received, more = int(declared) if declared.isdecimal() else 0, 0, True
+        # Waiting for the empty piece that follows the last would cost a sixth of a heartbeat.
+        whole = size or None  # the server drops a length that is sent with chunks
         patience = longest = self.runtime.settings.body_timeout_seconds
         while more and size <= limit:
             started = time.monotonic()
@@ -157,7 +159,7 @@ class Call:
             earned = len(message["body"]) / _SLOWEST_BYTES_A_SECOND
             patience = min(longest, max(0, patience - (time.monotonic() - started)) + earned)
             received += len(message["body"])
-            size, more = max(size, received), message.get("more_body", False)
+            size, more = max(size, received), message.get("more_body", False) and received != whole
             yield message["body"]
         if size > limit:
             raise TooLarge(f"The body is larger than the limit of {limit} bytes.")
