@@ -15,7 +15,7 @@ from tests.bench.floors import copy_rate, database_url, empty_route
 from tests.bench.load import wrk
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import Result, at_least, check, under
-from tests.bench.runs import alternate, memory, worker_pid
+from tests.bench.runs import LONG_ROUNDS, SHORT_ROUNDS, alternate, memory, worker_pid
 from tests.support.stack import running_stack
 
 _BEATING_AT_ONCE = 64
@@ -47,11 +47,12 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
         uvloop.run(fleet_agents.publish_policy(stack))
         # Enough that none reaches its 300 heartbeats a minute.
         agents = uvloop.run(fleet_agents.enrol(stack, 300 if quick else 3000))
-        yield heartbeats(stack, agents, folder, seconds=1 if quick else 5)
-        yield events(stack, agents, batches=50 if quick else 500)
+        yield heartbeats(stack, agents, folder, quick)
+        yield events(stack, agents, quick)
 
 
-def heartbeats(stack, agents: list[Agent], folder: Path, seconds: int) -> Result:
+def heartbeats(stack, agents: list[Agent], folder: Path, quick: bool) -> Result:
+    seconds, rounds = (1, 1) if quick else (5, SHORT_ROUNDS)
     keys = folder / "agents"
     keys.write_text("".join(f"{agent.id} {agent.key}\n" for agent in agents))
     arguments = [msgspec.json.encode(HEARTBEAT).decode(), keys]
@@ -70,13 +71,14 @@ def heartbeats(stack, agents: list[Agent], folder: Path, seconds: int) -> Result
         return measured
 
     with empty_route() as empty:
-        rates = alternate(ours, lambda: rate(empty))
+        rates = alternate(ours, lambda: rate(empty), rounds=rounds)
     work = f"Heartbeats, {_BEATING_AT_ONCE} connections"
     return at_least(work, *rates, 0.2, unit="/s", against="empty route")
 
 
-def events(stack, agents: list[Agent], batches: int) -> Result:
+def events(stack, agents: list[Agent], quick: bool) -> Result:
     """Sharing is on, as shipped, so intel takes in the reports on the same cores meanwhile."""
+    batches, rounds = (50, 1) if quick else (500, LONG_ROUNDS)
     numbers = itertools.count()
 
     def ours() -> float:
@@ -97,7 +99,8 @@ def events(stack, agents: list[Agent], batches: int) -> Result:
         return copy_rate(database_url(stack), batches * BATCH, connections=_REPORTING_AT_ONCE)
 
     work = "Fleet events, batches of 100, with a fleet-scope rule"
-    return at_least(work, *alternate(ours, floor), 0.15, unit="/s", against="COPY")
+    rates = alternate(ours, floor, rounds=rounds)
+    return at_least(work, *rates, 0.15, unit="/s", against="COPY")
 
 
 def _batch(number: int) -> bytes:

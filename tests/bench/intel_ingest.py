@@ -4,13 +4,13 @@ from tests.bench.addresses import addresses
 from tests.bench.floors import copy_rate, database_url
 from tests.bench.products import both_holding, check_stored, usual_size
 from tests.bench.report import at_least
-from tests.bench.runs import alternate
+from tests.bench.runs import LONG_ROUNDS, alternate
 
 CONNECTIONS = 4
 
 
 def run(folder, quick):
-    size, rounds = usual_size(quick), 1 if quick else 3
+    size, rounds = usual_size(quick), 1 if quick else LONG_ROUNDS
     # Each gets about as much as it can take in a few seconds.
     for_us, for_them, for_copy = (4_000, 400, 20_000) if quick else (40_000, 4_000, 200_000)
     with both_holding(addresses(0, size), folder, writers_overlap=True) as (intel, crowdsec):

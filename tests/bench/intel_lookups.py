@@ -8,10 +8,9 @@ from tests.bench.addresses import addresses, unknown
 from tests.bench.load import Load, wrk
 from tests.bench.products import both_holding, usual_size
 from tests.bench.report import at_least, at_most, check
-from tests.bench.runs import alternate
+from tests.bench.runs import SHORT_ROUNDS, alternate
 
 LOOKUP = "/api/iocs/"
-ROUNDS = 9  # a run is short, and a shared host can halve its rate
 _EXACT = "/v1/decisions?scope=Ip&value="
 _WITH_RANGES = "/v1/decisions?ip="
 _EACH_IN_TURN = """
@@ -34,7 +33,7 @@ def run(folder, quick):
             partial(measure, intel, LOOKUP),
             partial(measure, crowdsec, _EXACT),
             partial(measure, crowdsec, _WITH_RANGES),
-            rounds=1 if quick else ROUNDS,
+            rounds=1 if quick else SHORT_ROUNDS,
         )
     work, against = f"Lookup, {len(known):,} addresses, 16 connections", "CrowdSec, exact"
     yield at_least(work, ours.rate, exact.rate, 1.2, unit="/s", against=against)

@@ -7,12 +7,12 @@ from tests.bench.addresses import addresses
 from tests.bench.client import Answer
 from tests.bench.floors import empty_route
 from tests.bench.intel import BLOCKLIST, running_intel
-from tests.bench.intel_lookups import LOOKUP, ROUNDS, look_up
+from tests.bench.intel_lookups import LOOKUP, look_up
 from tests.bench.load import wrk
 from tests.bench.probe import LIMIT_MS, longest_stall
 from tests.bench.products import check_stored, usual_size
 from tests.bench.report import at_least, at_most, check, under
-from tests.bench.runs import alternate, memory, reset_peak
+from tests.bench.runs import SHORT_ROUNDS, alternate, memory, reset_peak
 
 PULLS = 100
 TAXII = "/taxii2/vedette/collections/"
@@ -70,7 +70,7 @@ def _lookups(intel, folder, known, quick):
         rates = alternate(
             lambda: look_up(folder, known, 64, quick, intel, LOOKUP).rate,
             lambda: wrk(empty, connections=64, seconds=1 if quick else 3).rate,
-            rounds=1 if quick else ROUNDS,
+            rounds=1 if quick else SHORT_ROUNDS,
         )
     work = f"Lookup, {len(known):,} indicators, 64 connections"
     return at_least(work, *rates, 0.33, unit="/s", against="empty route")

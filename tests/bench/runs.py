@@ -6,6 +6,9 @@ from statistics import median
 
 from tests.support.backends import descendants
 
+# A shared host can halve a rate for seconds on end, so the shorter a run, the more of them.
+SHORT_ROUNDS, LONG_ROUNDS = 9, 5
+
 
 def alternate(*measures, rounds=3):
     """Each measure's median. They take turns, so that a busy moment does not fall on one alone.
