@@ -140,3 +140,9 @@ def test_the_real_bouncer_sees_an_entry_arrive_and_leave(lapi, tmp_path):
             soon(lambda: f"del {ADDRESS}" in calls.read_text())
         finally:
             bouncer.kill()
+
+
+def test_a_list_that_is_encoded_in_parts_is_whole(lapi):
+    values = {f"2001:db8:b::{number:x}:1" for number in range(1, 2002)}
+    lapi.intel.post("/api/import", "\n".join(values), confidence=1, severity="critical")
+    assert poll(lapi.intel, startup="true") == (values, set())

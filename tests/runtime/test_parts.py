@@ -9,7 +9,7 @@ from vedette_runtime.batching import Batcher
 from vedette_runtime.cache import Cache
 from vedette_runtime.errors import Invalid
 from vedette_runtime.freeform import ObjectLimit
-from vedette_runtime.lines import split
+from vedette_runtime.lines import count, encoded, split
 from vedette_runtime.settings import BadSetting, Settings, load
 from vedette_schema.wire import encode
 
@@ -151,7 +151,11 @@ def test_a_secret_comes_from_a_file_or_a_variable_but_not_both(tmp_path):
         load(Settings, environ | {"VEDETTE_METRICS_TOKEN": "other"})
 
 
-@pytest.mark.parametrize("count", [0, 1, 10_000, 30_001])
-def test_a_list_split_in_slices_has_every_line(count):
-    lines = [f"{number:09}" for number in range(count)]
-    assert split("\n".join(lines)) == lines
+@pytest.mark.parametrize("length", [0, 1, 10_000, 30_001])
+def test_a_list_taken_in_slices_has_every_line(length):
+    lines = [f"é{number:08}" for number in range(length)]
+    text, ended = "\n".join(lines), "".join(f"{line}\n" for line in lines).encode()
+    assert split(text) == lines
+    assert count(text) == length
+    assert b"".join(encoded(lines)) == ended
+    assert b"".join(encoded([text] if text else [])) == ended

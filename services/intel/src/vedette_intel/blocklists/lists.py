@@ -14,6 +14,7 @@ from vedette_intel.settings import IntelSettings
 from vedette_runtime.cache import Cache
 from vedette_runtime.db import revisions
 from vedette_runtime.db.pool import Database
+from vedette_runtime.lines import encoded
 from vedette_runtime.web.documents import Document
 from vedette_schema.wire import EPOCH, Timestamp
 
@@ -87,5 +88,7 @@ class Blocklists:
 
 
 def _document(written: Written, media_type: str) -> Document:
-    head, entries = ("\n".join([*lines, ""]).encode() for lines in (written.head, written.lines))
-    return Document.of(head + entries, f"{media_type}; charset=utf-8", identity=entries)
+    head = b"".join(encoded(written.head))
+    body = b"".join([head, *encoded(written.lines)])
+    entries = memoryview(body)[len(head) :]
+    return Document.of(body, f"{media_type}; charset=utf-8", identity=entries)

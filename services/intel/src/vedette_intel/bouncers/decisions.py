@@ -1,6 +1,7 @@
 """Bans and errors, as CrowdSec's bouncers read them."""
 
 import hashlib
+from collections.abc import Iterator
 from datetime import timedelta
 
 import msgspec
@@ -8,11 +9,13 @@ import msgspec
 from vedette_intel.bouncers.polling import BAN
 from vedette_intel.bouncers.store import Bans
 from vedette_runtime.errors import ApiError
+from vedette_runtime.lines import split
 from vedette_runtime.web.documents import Document
 from vedette_runtime.web.replies import Reply
 from vedette_schema.wire import encode
 
 JSON = "application/json"
+_AT_ONCE = 1000
 _DURATION = f"{BAN // timedelta(hours=1)}h0m0s"
 
 
@@ -35,10 +38,15 @@ def decision(value: str, duration: str = _DURATION) -> Decision:
 
 def stream(bans: Bans) -> Document:
     """Slow for a whole list, so call it off the event loop."""
-    # One at a time: a single call to the encoder would hold the interpreter's lock throughout.
-    new = b",".join(encode(decision(value)) for value in bans.new.split())
-    deleted = b",".join(encode(decision(value, "0s")) for value in bans.deleted.split())
-    return Document.of(b'{"new":[%b],"deleted":[%b]}' % (new, deleted), JSON)
+    new, deleted = _items(split(bans.new), _DURATION), _items(split(bans.deleted), "0s")
+    return Document.of(b"".join([b'{"new":[', *new, b'],"deleted":[', *deleted, b"]}"]), JSON)
+
+
+def _items(values: list[str], duration: str) -> Iterator[bytes]:
+    """A few at a time: a single call to the encoder would hold the GIL throughout."""
+    for start in range(0, len(values), _AT_ONCE):
+        array = encode([decision(value, duration) for value in values[start : start + _AT_ONCE]])
+        yield (b"," if start else b"") + array[1:-1]
 
 
 def refusal(error: ApiError) -> Reply:

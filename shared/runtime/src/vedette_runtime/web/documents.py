@@ -23,7 +23,9 @@ class Document(msgspec.Struct):
     modified: int | None = None  # seconds since 1970
 
     @classmethod
-    def of(cls, body: bytes, media_type: str, identity: bytes | None = None) -> "Document":
+    def of(
+        cls, body: bytes, media_type: str, identity: bytes | memoryview | None = None
+    ) -> "Document":
         """Slow for a large body, so call it off the event loop. The ETag follows `identity`."""
         digest = hashlib.sha256(body if identity is None else identity).hexdigest()[:32]
         return cls(body, gzip.compress(body, compresslevel=1, mtime=0), media_type, f'"{digest}"')

@@ -7,7 +7,7 @@ from functools import cached_property
 import msgspec
 
 from vedette_intel.protection.rules import Protection
-from vedette_runtime.lines import split
+from vedette_runtime.lines import count, split
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.wire import Timestamp
 
@@ -31,11 +31,10 @@ class Listing:
     def header(self, mark: str) -> list[str]:
         if not self.comments:
             return []
-        total = self.text.count("\n") + bool(self.text)
         return [
             f"{mark} Vedette {_TITLES[self.type]} Blocklist",
             f"{mark} Generated: {self.changed_at}",
-            f"{mark} Total: {total}",
+            f"{mark} Total: {count(self.text)}",
         ]
 
 
