@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from tests.support.api import soon
@@ -8,9 +10,14 @@ from tests.support.samples import brute_force, enrol, fresh_ip, report
 def world(make_world):
     """Two workers, past the grace that follows a start, with an interval of an hour."""
     world = make_world("fleet", with_bus=True, MANAGER_HEARTBEAT_TIMEOUT_MS=3_600_000)
+    swept(world)
+    run_for(world, hours=2)
+    outages = partial(world.sql, "fleet", "SELECT count(*) FROM outages")
+    before = outages()
     world.start("fleet")
-    for _ in range(2):
-        run_for(world, hours=2)
+    # A worker's grace begins with the first sweep that it wins, so keep one due until it has.
+    soon(lambda: world.clock.advance(seconds=2) or outages() > before)
+    run_for(world, hours=2)
     return world
 
 
