@@ -156,6 +156,7 @@ def test_a_list_taken_in_slices_has_every_line(length):
     lines = [f"é{number:08}" for number in range(length)]
     text, ended = "\n".join(lines), "".join(f"{line}\n" for line in lines).encode()
     assert split(text) == lines
+    assert split(" ".join(lines), " ") == lines
     assert count(text) == length
     assert b"".join(encoded(lines)) == ended
     assert b"".join(encoded([text] if text else [])) == ended

@@ -9,12 +9,12 @@ _SLICE = 100_000
 _LINES = 5000
 
 
-def split(text: str) -> list[str]:
+def split(text: str, separator: str = "\n") -> list[str]:
     lines, start = [], 0
     while start < len(text):
-        if (end := text.find("\n", start + _SLICE)) < 0:
+        if (end := text.find(separator, start + _SLICE)) < 0:
             end = len(text)
-        lines += text[start:end].split("\n")
+        lines += text[start:end].split(separator)
         start = end + 1
     return lines
 

@@ -38,12 +38,13 @@ def decision(value: str, duration: str = _DURATION) -> Decision:
 
 def stream(bans: Bans) -> Document:
     """Slow for a whole list, so call it off the event loop."""
-    new, deleted = _items(split(bans.new), _DURATION), _items(split(bans.deleted), "0s")
+    new, deleted = _items(bans.new, _DURATION), _items(bans.deleted, "0s")
     return Document.of(b"".join([b'{"new":[', *new, b'],"deleted":[', *deleted, b"]}"]), JSON)
 
 
-def _items(values: list[str], duration: str) -> Iterator[bytes]:
+def _items(joined: str, duration: str) -> Iterator[bytes]:
     """A few at a time: a single call to the encoder would hold the GIL throughout."""
+    values = split(joined, " ")
     for start in range(0, len(values), _AT_ONCE):
         array = encode([decision(value, duration) for value in values[start : start + _AT_ONCE]])
         yield (b"," if start else b"") + array[1:-1]

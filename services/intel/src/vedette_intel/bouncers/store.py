@@ -8,7 +8,7 @@ from vedette_schema.wire import Timestamp
 
 
 class Bans(msgspec.Struct):
-    """A value a line, which PostgreSQL joins faster than the event loop could."""
+    """Values joined by spaces, which PostgreSQL does faster than the event loop could."""
 
     new: str
     deleted: str
@@ -65,8 +65,8 @@ async def bans(db: Queries, owed: Owed, now: Timestamp) -> Bans:
                 EXCEPT SELECT value FROM indicators
                     WHERE listed AND type = 'ip' AND pieces IS NULL
                         AND EXISTS (SELECT FROM earlier))
-            SELECT (SELECT coalesce(string_agg(value, chr(10)), '') FROM new) AS new,
-                (SELECT coalesce(string_agg(value, chr(10)), '') FROM deleted) AS deleted""",
+            SELECT (SELECT coalesce(string_agg(value, ' '), '') FROM new) AS new,
+                (SELECT coalesce(string_agg(value, ' '), '') FROM deleted) AS deleted""",
         since=owed.changes_since,
         renewals=owed.renewals,
         now=now,
