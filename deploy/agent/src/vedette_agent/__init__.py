@@ -1,3 +1,3 @@
 """A small agent that reports SSH brute force to fleet and enforces its blocks."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

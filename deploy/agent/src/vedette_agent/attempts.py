@@ -1,30 +1,36 @@
-"""Counting each address's failures against the rules of scope host."""
+"""Each address's recent failures on this host."""
 
 from collections import OrderedDict, deque
-
-from vedette_agent.policy import HostRule
-from vedette_schema import ip
+from typing import NamedTuple
 
 MAX_ADDRESSES = 50_000
 
 
-class Attempts:
-    def __init__(self, rules: list[HostRule]) -> None:
-        self._rules = rules
-        self._most = int(max((rule.threshold for rule in rules), default=0)) + 1
-        self._times: OrderedDict[str, deque[float]] = OrderedDict()
+class _Failure(NamedTuple):
+    at: float
+    user: str
 
-    def count(self, address: str, now: float) -> float | None:
-        """Until when the address should be blocked, if this failure earns it that."""
-        times = self._times.setdefault(address, deque(maxlen=self._most))
-        times.append(now)
-        self._times.move_to_end(address)
-        if len(self._times) > MAX_ADDRESSES:
-            self._times.popitem(last=False)
-        ends = (
-            now + rule.duration
-            for rule in self._rules
-            if (rule.include_private or ip.is_public(address))
-            and sum(time > now - rule.window for time in times) >= rule.threshold
-        )
-        return max(ends, default=None)
+
+class Attempts:
+    def __init__(self) -> None:
+        self._failures: OrderedDict[str, deque[_Failure]] = OrderedDict()
+
+    def add(self, address: str, user: str, at: float, keep: int) -> None:
+        failures = self._failures.setdefault(address, deque())
+        failures.append(_Failure(at, user))
+        while len(failures) > keep:
+            failures.popleft()
+        self._failures.move_to_end(address)
+        if len(self._failures) > MAX_ADDRESSES:
+            self._failures.popitem(last=False)
+
+    def has_reached(self, address: str, threshold: int, since: float) -> bool:
+        failures = self._failures.get(address, ())
+        return len(failures) >= threshold and sum(each.at > since for each in failures) >= threshold
+
+    def clear_user(self, address: str, user: str) -> None:
+        if failures := self._failures.get(address):
+            self._failures[address] = deque(each for each in failures if each.user != user)
+
+    def clear(self, address: str) -> None:
+        self._failures.pop(address, None)

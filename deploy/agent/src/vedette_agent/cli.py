@@ -3,21 +3,33 @@
 import fcntl
 import logging
 import os
-from collections.abc import Callable
-from functools import partial
+import socket
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
 
-from vedette_agent import VERSION, enforcers, identity, logs, running
+from vedette_agent import VERSION, held, running, watching
+from vedette_agent.enforcement import Enforcement, Enforcer
+from vedette_agent.enforcers.block_file import BlockFile
+from vedette_agent.enforcers.nftables import Nftables
+from vedette_agent.health import Health
+from vedette_agent.membership import REMOVED, Membership
 from vedette_agent.protection import Protection
 from vedette_agent.reporting import Reporting
 from vedette_agent.spool import Spool
-from vedette_agent.sync import Removed, Sync
+from vedette_agent.state import State
+from vedette_agent.status import Status
+from vedette_agent.sync import Hints, Removed, Sync
+from vedette_agent.watching import Watcher
 from vedette_client import ApiError, Vedette
+from vedette_client.fleet import Fleet
 from vedette_schema import ip
 
-_PATH = click.Path(path_type=Path)
+ADDRESS_SECONDS = 2
+# Whether it can be read is found out, and reported, when it is used.
+_PATH = click.Path(path_type=Path, readable=False)
 
 
 def _addresses(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -32,20 +44,24 @@ def _addresses(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -
 @click.option("--fleet-url", envvar="VEDETTE_FLEET_URL", required=True, help="Fleet's address.")
 @click.option("--ca-file", envvar="VEDETTE_CA_FILE", help="The authority of fleet's certificate.")
 @click.option("--state", type=_PATH, default="/var/lib/vedette-agent", help="The agent's folder.")
-@click.option("--log", help="The sshd log to follow, or - for standard input.")
+@click.option("--journal", is_flag=True, help="Follow sshd in systemd's journal.")
+@click.option("--log", type=_PATH, multiple=True, help="An sshd log, or - for standard input.")
 @click.option("--block-file", type=_PATH, help="Instead of blocked.txt in the agent's folder.")
 @click.option("--nftables", is_flag=True, help="Also drop blocked addresses with nftables.")
 @click.option("--never-block", multiple=True, callback=_addresses, help="An address or range.")
-@click.option("--hostname", help="The name to enrol under, instead of the host's.")
+@click.option("--no-vouch", is_flag=True, help="Let no sign-in here make its address known.")
+@click.option("--hostname", help="The name to go by, instead of the host's.")
 @click.option("--tag", multiple=True, help="A tag to enrol with.")
 def main(
     fleet_url: str,
     ca_file: str | None,
     state: Path,
-    log: str | None,
+    journal: bool,
+    log: tuple[Path, ...],
     block_file: Path | None,
     nftables: bool,
     never_block: tuple[str, ...],
+    no_vouch: bool,
     hostname: str | None,
     tag: tuple[str, ...],
 ) -> None:
@@ -55,38 +71,52 @@ def main(
     """
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("vedette_agent").setLevel(logging.INFO)
-    connect = partial(Vedette, fleet_url=fleet_url, ca_file=ca_file)
-    outputs: list[enforcers.Enforcer] = [
-        partial(enforcers.into_file, block_file or state / "blocked.txt")
-    ]
-    if nftables:
-        outputs.append(enforcers.into_nftables)
+
+    def connect(token: str) -> Fleet:
+        return Vedette(fleet_url=fleet_url, ca_file=ca_file, token=token).fleet
+
+    hints = Hints()
+    health = Health(lambda: hints.put(None))
+    folder = State(state, health)
+    enforcers: list[Enforcer] = [Nftables()] if nftables else []
+    enforcers.append(BlockFile(block_file or state / "blocked.txt"))
+    enforcement = Enforcement(enforcers, health, lambda: hints.put(None))
     try:
         _claim(state)
-        chunks = logs.standard_input() if log == "-" else logs.Tail(Path(log)) if log else None
-        if not (me := identity.saved(state)):
-            if not (token := os.environ.get("VEDETTE_TOKEN")):
-                raise click.UsageError("to enrol, set VEDETTE_TOKEN to a key of the role enroller")
-            with connect(token=token) as enroller:
-                me = identity.enrol(state, enroller.fleet, hostname, list(tag))
-        fleet = connect(token=me.key).fleet
-        protection = Protection(state / "protection.json", outputs, never_block)
-        sync = Sync(fleet, fleet_url, me.id, protection)
-        reporting = Reporting(Spool(state / "spool.db"), protection)
-        jobs: list[Callable[[], None]] = [
-            sync.run,
-            sync.listen,
-            partial(reporting.deliver, partial(fleet.send_events, me.id)),
-        ]
-        if chunks is not None:
-            jobs.append(partial(reporting.watch, chunks))
-        click.echo(f"Running as {me.id}", err=True)
-        running.run(jobs, protection)
-    except Removed:
-        identity.forget(state)
-        raise click.ClickException("fleet has removed this agent; the next start enrols") from None
+        if (state / REMOVED).exists():
+            raise _leave(folder, enforcement)
+        token, name = os.environ.get("VEDETTE_TOKEN"), hostname or socket.gethostname()
+        membership = Membership(folder, connect, token, name, list(tag))
+        # A first start that fails should say so at once. Later there is protection to keep up.
+        if membership.is_new and not (state / held.FILE).exists():
+            membership.enrol()
     except (ApiError, OSError) as error:
         raise click.ClickException(str(error)) from None
+
+    protection = Protection(folder, enforcement.in_force, never_block, vouches=not no_vouch)
+    reporting = Reporting(Spool(folder))
+    watcher = Watcher(folder, health, protection, reporting.add)
+    watcher.follow(list(log), with_journal=journal)
+    status = Status(fleet_url, health, protection, enforcement, watcher)
+    sync = Sync(membership, protection, status, health, hints)
+
+    def watch_addresses() -> None:
+        while True:
+            time.sleep(ADDRESS_SECONDS)
+            status.find_own_addresses()
+
+    with closing(watcher), suppress(Removed):
+        # Once each before the first heartbeat, so that it tells how things really stand.
+        status.find_own_addresses()
+        watcher.step()
+        enforcement.tick(protection)
+        jobs = (sync.run, sync.listen, watcher.run, watch_addresses)
+        running.run(
+            [*jobs, lambda: reporting.deliver(sync.send_events)],
+            lambda: enforcement.tick(protection),
+        )
+    membership.leave()
+    raise _leave(folder, enforcement)
 
 
 def _claim(folder: Path) -> None:
@@ -96,3 +126,12 @@ def _claim(folder: Path) -> None:
         fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise click.ClickException(f"another agent is using {folder}") from None
+
+
+def _leave(state: State, enforcement: Enforcement) -> click.ClickException:
+    enforcement.remove()
+    state.delete(held.FILE, watching.POSITIONS)
+    return click.ClickException(
+        "a person has removed this agent from fleet, so it blocks nothing. "
+        f"To enrol it again, delete {state.folder / REMOVED} and start it."
+    )

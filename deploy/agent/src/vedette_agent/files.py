@@ -3,11 +3,6 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import TypeVar
-
-from vedette_schema import wire
-
-T = TypeVar("T")
 
 
 def replace(path: Path, content: bytes, mode: int = 0o600) -> None:
@@ -22,11 +17,3 @@ def replace(path: Path, content: bytes, mode: int = 0o600) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def save(path: Path, value: object) -> None:
-    replace(path, wire.encode(value))
-
-
-def load(path: Path, kind: type[T]) -> T | None:
-    return wire.decode(path.read_bytes(), kind) if path.exists() else None

@@ -4,21 +4,21 @@ import re
 
 import msgspec
 
-from vedette_schema.policies import AgentPolicy, BlockIpConfig
+from vedette_schema.attacks import BRUTE_FORCE
+from vedette_schema.policies import AgentPolicy, BlockIpConfig, Threshold
 from vedette_schema.wire import Wire
-
-EVENT_TYPE = "brute_force"
 
 _DURATION = re.compile(r"[1-9][0-9]{0,5}[smhdw]")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_PERMANENT = 36_500 * 86_400
+PERMANENT = 36_500 * 86_400
 
 
 class HostRule(Wire):
-    threshold: float
+    threshold: Threshold
     window: int
     duration: int
     include_private: bool
+    summary: str = "A rule of scope host"
 
 
 class Plan(Wire):
@@ -45,15 +45,15 @@ def plan(policy: AgentPolicy) -> Plan:
 
 
 def _host_rule(config: BlockIpConfig) -> HostRule:
-    if config.trigger not in (None, EVENT_TYPE):
+    if config.trigger not in (None, BRUTE_FORCE):
         raise ValueError(f"this agent does not detect {config.trigger}")
     window, duration = _seconds(config.window), _seconds(config.duration)
-    return HostRule(config.threshold, window, duration, config.include_private)
+    return HostRule(config.threshold, window, duration, config.include_private, config.summary)
 
 
 def _seconds(text: str) -> int:
     if (text := text.lower()) == "permanent":
-        return _PERMANENT
+        return PERMANENT
     if not _DURATION.fullmatch(text):
         raise ValueError(f"{text} is no duration")
     return int(text[:-1]) * _SECONDS[text[-1]]

@@ -4,16 +4,13 @@ import queue
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-
-from vedette_agent.protection import Protection
 
 TICK_SECONDS = 0.1
 
 
-def run(jobs: Iterable[Callable[[], None]], protection: Protection) -> None:
+def run(jobs: Iterable[Callable[[], None]], tick: Callable[[], None]) -> None:
     """Until a signal, or a job's exception. All state is on disk, so no job needs winding up."""
     errors: queue.SimpleQueue[Exception] = queue.SimpleQueue()
 
@@ -26,8 +23,8 @@ def run(jobs: Iterable[Callable[[], None]], protection: Protection) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     for job in jobs:
         threading.Thread(target=guarded, args=(job,), daemon=True).start()
-    # Off the network's threads, so that host blocks begin and end while fleet is away.
+    # Off the network's threads, so that blocks begin and end while fleet is away.
     while True:
         with suppress(queue.Empty):
             raise errors.get(timeout=TICK_SECONDS)
-        protection.enforce(time.time())
+        tick()

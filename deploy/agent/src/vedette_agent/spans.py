@@ -21,6 +21,11 @@ class Spans:
         """The same addresses, with no overlaps."""
         return [piece for span in self._spans for piece in ip.ranges_between(*span)]
 
+    def touches(self, value: str) -> bool:
+        first, last = ip.span(value)
+        nearest = bisect_left(self._spans, first, key=lambda span: span[1])
+        return nearest < len(self._spans) and self._spans[nearest][0] <= last
+
     def cut_from(self, value: str) -> list[str]:
         """The parts of an address or range that lie outside these spans."""
         first, last = ip.span(value)
@@ -36,3 +41,8 @@ class Spans:
 
 def addresses(values: Iterable[str]) -> set[str]:
     return {address for value in values if (address := ip.normalise(value))}
+
+
+def supernets(address: str) -> set[str]:
+    """An address, and every range around it."""
+    return addresses(f"{address}/{bits}" for bits in range(129 if ":" in address else 33))

@@ -1,59 +1,113 @@
-"""Failed sign-ins in sshd's log.
+"""Failed and successful sign-ins in sshd's messages.
 
-The client chooses the user name, which may look like the rest of a line. So every pattern spans
-the whole line, and only messages that end in sshd's own words are read. That rules out `Failed
-publickey`, which ends in a certificate's id, and `Disconnecting`, which may quote the client.
+The client chooses the user name, which may look like the rest of a line. So every pattern for a
+failure spans the whole message, and takes the address from sshd's own last words. That rules out
+`Failed publickey`, which ends in a certificate's id, and `Disconnecting authenticating user`,
+which may quote the client. Their connections are counted by the messages around them.
 """
 
 import re
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
+from vedette_agent.logs.source import Message
 from vedette_schema import ip
 
 MAX_REPEATS = 1000
 MAX_CONNECTIONS = 10_000
 
-_TIME = r"(?:\S+ +\d{1,2} \d\d:\d\d:[\d.]+|\d{4}-\d\d-\d\dT\S+)"
-_LINE = re.compile(rf"{_TIME} +\S+ sshd(?:-session|-auth)?\[\d+\]: (?P<message>.*)")
-_REPEATED = re.compile(r"message repeated (?P<times>[0-9]{1,9}) times: \[ (?P<message>.*?) ?\]")
+_Kind = Literal["accepted", "unwelcome", "password", "pam", "interactive", "cut off", "left"]
+_REPEATED = re.compile(r"message repeated (?P<times>[0-9]{1,9}) times: \[ (?P<text>.*?) ?\]")
+_USER = r"(?:(?:invalid|illegal) user )?(?P<user>.*)"
 _PEER = r"(?P<address>\S+) port (?P<port>\d+)"
-_FAILED = re.compile(
-    r"Failed (?:password|keyboard-interactive(?:/\w+)?) for (?:invalid user )?"
-    rf"(?P<user>.*) from {_PEER} ssh2"
-)
-_GAVE_UP = re.compile(
-    r"(?:Connection (?:closed|reset) by|Disconnected from) (?:invalid|authenticating) user "
-    rf"(?P<user>.*) {_PEER} \[preauth\]"
-)
+_FROM = rf"{_USER} from {_PEER}(?: ssh2?)?"
+_PATTERNS: list[tuple[_Kind, str]] = [
+    ("password", rf"Failed password for {_FROM}"),
+    ("interactive", rf"Failed (?:keyboard-interactive(?:/\w+)?|challenge-response) for {_FROM}"),
+    (
+        "pam",
+        r"error: PAM: (?:[Aa]uthentication (?:failure|error|failed)|Permission denied"
+        r"|User not known to the underlying authentication module)"
+        rf" for {_USER} from (?P<address>\S+)",
+    ),
+    (
+        "unwelcome",
+        r"(?:Invalid|Illegal) user (?P<user>.*) from (?P<address>\S+)(?: port (?P<port>\d+))?",
+    ),
+    # Only an account that exists gets this message or the last, so no client chose the name.
+    ("unwelcome", r"User (?P<user>.+?) from (?P<address>\S+) not allowed because .*"),
+    ("cut off", rf"error: maximum authentication attempts exceeded for {_FROM}"),
+    ("cut off", rf"Disconnecting: Too many authentication failures for {_FROM}"),
+    (
+        "left",
+        r"(?:Connection (?:closed|reset) by|Disconnected from) (?:invalid|authenticating) user "
+        rf"(?P<user>.*) {_PEER}",
+    ),
+    ("accepted", rf"Accepted \S+ for (?P<user>.+?) from {_PEER}(?: ssh2?(?:: .*)?)?"),
+]
+_MESSAGES = [(kind, re.compile(rf"{pattern}(?: \[preauth\])?")) for kind, pattern in _PATTERNS]
 
 
-@dataclass(frozen=True)
-class Failure:
+class Attempt(NamedTuple):
     address: str
     user: str
+    succeeded: bool
+    port: str | None
+
+
+@dataclass
+class _Connection:
+    """sshd may tell of one attempt in several messages. This remembers which were counted."""
+
+    port: str | None
+    counted: bool = False
+    prepaid: bool = False  # its user was refused by name, which stands for its first try
+    told_by_pam: bool = False  # and the same try may yet be told as keyboard-interactive
+
+    def is_new_failure(self, kind: _Kind) -> bool:
+        if kind in ("unwelcome", "cut off", "left"):
+            # With passwords off these are the only trace, but with them on no further attempt.
+            is_new = not self.counted
+            self.prepaid |= is_new and kind == "unwelcome"
+        else:
+            is_new = not self.prepaid and not (kind == "interactive" and self.told_by_pam)
+            self.prepaid, self.told_by_pam = False, kind == "pam"
+        self.counted = True
+        return is_new
 
 
 class Parser:
     def __init__(self) -> None:
-        self._counted: dict[tuple[str, str], None] = {}
+        # Each under its process and under its port, as some messages give only one of the two.
+        self._connections: dict[tuple[str, str, str | None], _Connection] = {}
 
-    def failures(self, line: str) -> list[Failure]:
-        """One for each failed attempt that the line stands for."""
-        if not (logged := _LINE.fullmatch(line)):
-            return []
-        message, times = logged["message"], 1
-        if repeated := _REPEATED.fullmatch(message):
-            message, times = repeated["message"], min(int(repeated["times"]), MAX_REPEATS)
-        if found := _FAILED.fullmatch(message):
-            self._counted[found["address"], found["port"]] = None
-            if len(self._counted) > MAX_CONNECTIONS:
-                del self._counted[next(iter(self._counted))]
-        elif found := _GAVE_UP.fullmatch(message):
-            # The only trace where passwords are off, but no further attempt where they are on.
-            if (connection := (found["address"], found["port"])) in self._counted:
-                del self._counted[connection]
-                return []
-        else:
-            return []
-        address = ip.normalise(found["address"])
-        return [Failure(address, found["user"][:100])] * times if address else []
+    def attempts(self, message: Message) -> list[Attempt]:
+        """One for each attempt that the message is the first to tell of."""
+        text, times = message.text, 1
+        if repeated := _REPEATED.fullmatch(text):
+            text, times = repeated["text"], min(int(repeated["times"]), MAX_REPEATS)
+        for kind, pattern in _MESSAGES:
+            if found := pattern.fullmatch(text):
+                if not (address := ip.normalise(found["address"].partition("%")[0])):
+                    return []
+                port = found.groupdict().get("port")
+                attempt = Attempt(address, found["user"][:100], kind == "accepted", port)
+                return [attempt for _ in range(times) if self._is_new(kind, message.pid, attempt)]
+        return []
+
+    def _is_new(self, kind: _Kind, pid: str, attempt: Attempt) -> bool:
+        by_process, port = (attempt.address, "pid", pid), attempt.port
+        connection = self._connections.pop((attempt.address, "port", port), None)
+        of_process = self._connections.pop(by_process, None)
+        if connection is None and of_process and None in (port, of_process.port):
+            connection = of_process
+        if connection is None or kind == "unwelcome":  # that is a connection's first message
+            connection = _Connection(port)
+        connection.port = port or connection.port
+        if kind not in ("accepted", "left"):
+            self._connections[by_process] = connection
+            if connection.port:
+                self._connections[attempt.address, "port", connection.port] = connection
+            while len(self._connections) > 2 * MAX_CONNECTIONS:
+                del self._connections[next(iter(self._connections))]
+        return kind == "accepted" or connection.is_new_failure(kind)

@@ -1,130 +1,211 @@
-"""Keeping in step with fleet: heartbeats, the policy and updates."""
+"""Keeping in step with fleet: heartbeats, the policy, updates and the host's own blocks."""
 
 import logging
 import math
 import queue
 import random
-import socket
+import threading
 import time
 from contextlib import suppress
-from urllib.parse import urlsplit
 
-from vedette_agent import VERSION, policy
+from vedette_agent import host, policy
+from vedette_agent.health import Health
+from vedette_agent.membership import Link, Membership
 from vedette_agent.protection import Protection
-from vedette_agent.usage import Usage
+from vedette_agent.status import Status
 from vedette_client import ApiError, retries
-from vedette_client.fleet import Fleet
-from vedette_schema.fleet import Pulse
+from vedette_client.sse import StreamEvent
+from vedette_schema.blocks import MAX_HOST_BLOCKS
+from vedette_schema.fleet import AgentEvent, BundleUpdated, Heartbeat
 
 JITTER_SECONDS = 30
+# However much news there is, this keeps the agent well within fleet's limit on requests.
+PAUSE_SECONDS = 0.25
 _ANYTHING = {"connected", "resync"}
-_POLICY_HINTS = _ANYTHING | {"policy_created", "overrides_changed", "agent_retagged"}
-_URGENT_HINTS = _ANYTHING | {"block_created", "block_lifted"}
+_POLICY_HINTS = _ANYTHING | {
+    *("policy_created", "policy_withdrawn", "overrides_changed", "agent_retagged"),
+}
+_URGENT_HINTS = _ANYTHING | {"block_created", "block_lifted", "address_unblocked"}
+_HEARTBEAT_HINTS = _ANYTHING | {"agent_restarted"}
 
 log = logging.getLogger(__name__)
+# An event of the stream, a reason to send a heartbeat, or None for news on this host.
+Hints = queue.SimpleQueue[StreamEvent | ApiError | None]
 
 
 class Removed(Exception):
-    """Fleet no longer knows this agent."""
+    """A person has removed this agent from fleet."""
 
 
 class Sync:
     """The stream only gives hints. Heartbeats alone lead to the same state, more slowly."""
 
-    def __init__(self, fleet: Fleet, url: str, agent_id: str, protection: Protection) -> None:
-        self._fleet = fleet
-        self._host = urlsplit(url.strip()).hostname
-        self._agent_id = agent_id
+    def __init__(
+        self,
+        membership: Membership,
+        protection: Protection,
+        status: Status,
+        health: Health,
+        hints: Hints,
+    ) -> None:
+        self._membership = membership
         self._protection = protection
-        self._usage = Usage()
-        self._hints: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._status = status
+        self._health = health
+        self._hints = hints
+        self._introduced = threading.Event()
         self._interval = 60.0
-        self._policy_due = True
-        self._update_at = self._heartbeat_at = 0.0
+        self._start_afresh()
+
+    def send_events(self, events: list[AgentEvent]) -> None:
+        identity, fleet = self._introduced_link()
+        fleet.send_events(identity.id, events)
 
     def listen(self) -> None:
         failures = 0
         while True:
+            link = self._introduced_link()
             try:
-                for event in self._fleet.stream():
+                for event in link.fleet.stream():
                     failures = 0
-                    self._hints.put(event.name)
+                    self._hints.put(event)
+                    if link is not self._membership.link:
+                        break
             except ApiError as error:
                 log.warning("No event stream: %s", error)
+                self._hints.put(error)
             failures += 1
             time.sleep(retries.backoff(failures))
 
     def run(self) -> None:
         failures = 0
         while True:
-            self._find_manager()
             try:
                 self._step()
             except ApiError as error:
                 log.warning("Out of step with fleet: %s", error)
                 failures += 1
-                time.sleep(retries.backoff(failures))
+                time.sleep(min(retries.backoff(failures), self._interval))
             else:
                 failures = 0
+                time.sleep(PAUSE_SECONDS)
                 self._take_hints()
 
+    def _introduced_link(self) -> Link:
+        """Wait for the first heartbeat, so that fleet knows what to spare before any event."""
+        self._introduced.wait()
+        assert self._membership.link
+        return self._membership.link
+
+    def _start_afresh(self) -> None:
+        self._sent: Heartbeat | None = None
+        self._policy_due = True
+        self._update_at = self._heartbeat_at = 0.0
+        self._protection.report_again()
+
     def _step(self) -> None:
-        try:
-            self._fetch()
-        finally:
-            # Also after a failed fetch: the agent is alive, and may have applied a part.
-            self._protection.enforce(time.time())
-            pulse = self._heartbeat()
-            self._interval = pulse.heartbeat_interval
-            self._heartbeat_at = time.monotonic() + self._interval
-        if pulse.pending_policies:
-            self._policy_due = True
-            self._heartbeat_at = time.monotonic() + min(1, self._interval)
-        if pulse.bundle_version != self._protection.version:
-            self._update_soon()
-
-    def _fetch(self) -> None:
-        if self._policy_due:
-            self._protection.apply_plan(policy.plan(self._fleet.policy(self._agent_id)))
-            self._policy_due = False
+        if time.monotonic() >= self._heartbeat_at:
+            self._status.find_fleet()
+            self._membership.keep()
+        link = self._tell(self._membership.link or self._membership.enrol())
+        self._introduced.set()
+        identity, fleet = link
+        if self._protection.needs_recovery:
+            self._protection.recover_blocks(fleet.host_blocks(identity.id))
+        # The update first, so that no rule runs before the agent knows what to spare.
         if time.monotonic() >= self._update_at:
-            self._protection.apply_update(self._fleet.update(self._protection.version))
+            self._protection.apply_update(fleet.update(self._protection.version))
             self._update_at = math.inf
+        if self._policy_due:
+            self._protection.apply_plan(policy.plan(fleet.policy(identity.id)))
+            self._policy_due = False
+            self._hints.put(None)
+        while blocks := self._protection.unreported_blocks()[:MAX_HOST_BLOCKS]:
+            fleet.send_host_blocks(identity.id, blocks)
+            self._protection.note_reported(blocks)
 
-    def _heartbeat(self) -> Pulse:
-        beat = self._usage.read()
-        beat.version = VERSION
-        beat.policy_version = self._protection.policy_version
-        beat.policy_error = "; ".join(self._protection.problems) or None
-        beat.bundle_version = self._protection.enforced_version
+    def _tell(self, link: Link) -> Link:
+        """Send a heartbeat if one is due or there is news. Returns the link to go on with."""
+        beat = self._status.heartbeat(link.identity, self._membership.hostname)
+        if beat == self._sent and time.monotonic() < self._heartbeat_at:
+            return link
+        if self._membership.is_copy:
+            return self._split(link)
         try:
-            return self._fleet.heartbeat(self._agent_id, beat)
+            pulse = link.fleet.heartbeat(link.identity.id, host.with_load(beat))
         except ApiError as error:
-            # A proxy's 404 must not cost the agent its key.
-            if error.status in (401, 404) and error.code != "unexpected_answer":
-                raise Removed from error
-            raise
+            return self._recover(link, error)
+        self._protection.set_fleet_time(pulse.last_heartbeat.timestamp())
+        self._sent, self._interval = beat, pulse.heartbeat_interval
+        self._heartbeat_at = time.monotonic() + self._interval
+        self._policy_due |= pulse.pending_policies > 0
+        if pulse.bundle_version != self._protection.version:
+            self._update_within(JITTER_SECONDS)
+        return link
+
+    def _recover(self, link: Link, error: ApiError) -> Link:
+        """By fleet's own codes, since a proxy's refusal must not cost the agent its key."""
+        if error.code == "agent_removed":
+            raise Removed from error
+        if error.code == "identity_in_use":
+            return self._split(link)
+        if error.code != "unauthorized":
+            raise error
+        log.warning("Fleet no longer knows this agent. It goes on enforcing, and enrols again")
+        return self._begin_as(self._membership.enrol())
+
+    def _split(self, shared: Link) -> Link:
+        try:
+            own = self._membership.split(shared)
+        except ApiError as error:
+            # That the other machine was removed, as an image's source often is, is not about this.
+            if error.code in ("agent_removed", "unauthorized"):
+                return self._begin_as(self._membership.enrol())
+            if retries.is_passing(error.status):
+                raise
+            problem = f"Another machine has this identity, and fleet gave no new one: {error}"
+            self._health.report("state", "identity", problem)
+            self._sent = self._status.heartbeat(shared.identity, self._membership.hostname)
+            self._update_at, self._policy_due = 0, True
+            self._heartbeat_at = time.monotonic() + self._interval
+            return shared
+        log.warning(
+            "Another machine has the identity %s, so this one has a new one", shared.identity.id
+        )
+        self._health.clear("state", "identity")
+        return self._begin_as(own)
+
+    def _begin_as(self, link: Link) -> Link:
+        self._start_afresh()
+        return self._tell(link)
 
     def _take_hints(self) -> None:
         """Return when something is due and no hint is left, so that a burst costs one fetch."""
+        news_at = math.inf
         with suppress(queue.Empty):
             while True:
-                wait = min(self._heartbeat_at, self._update_at) - time.monotonic()
+                wait = min(self._heartbeat_at, self._update_at, news_at) - time.monotonic()
                 hint = self._hints.get(timeout=max(0, wait))
-                if hint in _POLICY_HINTS:
-                    self._policy_due, self._heartbeat_at = True, 0
-                if hint in _URGENT_HINTS:
-                    self._update_at = 0
-                elif hint == "bundle_updated":
-                    self._update_soon()
+                if isinstance(hint, StreamEvent):
+                    self._heed(hint)
+                elif hint:
+                    self._heartbeat_at = 0
+                if hint is None or self._policy_due:
+                    news_at = 0
 
-    def _update_soon(self) -> None:
-        if self._update_at == math.inf:
-            jitter = random.uniform(0, min(JITTER_SECONDS, self._interval))
-            self._update_at = time.monotonic() + jitter
+    def _heed(self, event: StreamEvent) -> None:
+        self._policy_due |= event.name in _POLICY_HINTS
+        if event.name in _HEARTBEAT_HINTS:
+            self._heartbeat_at = 0
+        if event.name in _URGENT_HINTS:
+            self._update_at = 0
+        if event.name == BundleUpdated.NAME:
+            self._update_within(event.read(BundleUpdated).spread_seconds)
+        if event.name == "resync":  # fleet may have been restored from a backup
+            self._protection.report_again()
 
-    def _find_manager(self) -> None:
-        # When the name does not resolve, the addresses last known stay spared.
-        with suppress(OSError):
-            found = socket.getaddrinfo(self._host, None, type=socket.SOCK_STREAM)
-            self._protection.set_manager({str(entry[4][0]) for entry in found})
+    def _update_within(self, seconds: float) -> None:
+        """At a random time, so that a large fleet does not come all at once."""
+        latest = time.monotonic() + min(seconds, self._interval)
+        if self._update_at > latest:
+            self._update_at = random.uniform(time.monotonic(), latest)

@@ -16,11 +16,14 @@ from vedette_fleet.channels import sender
 from vedette_fleet.channels.routes import routes as channels
 from vedette_fleet.evidence import reporting
 from vedette_fleet.evidence.routes import routes as evidence
+from vedette_fleet.exposures import matching
 from vedette_fleet.exposures.routes import routes as exposures
 from vedette_fleet.gate import FleetGate
 from vedette_fleet.policies.routes import routes as policies
 from vedette_fleet.rollups.store import roll_up
 from vedette_fleet.settings import FleetSettings
+from vedette_fleet.sharing.reports import ATTACKS_KEPT
+from vedette_fleet.spared import publishing as spared
 from vedette_fleet.stream.hub import Hub
 from vedette_fleet.stream.routes import routes as stream
 from vedette_fleet.threats import reading
@@ -36,7 +39,7 @@ from vedette_runtime.service import Service
 def wire(runtime: Runtime, settings: FleetSettings) -> None:
     db, liveness = runtime.db, Liveness(settings)
     bundles = Updates(db, runtime.follow(IntelReplica()), settings)
-    runtime.gate = FleetGate(settings)
+    runtime.gate = FleetGate(settings, db)
     runtime.provide(Heartbeats(db, settings), Hub(runtime, settings), bundles)
     runtime.owner.sections.append(enrolment.snapshot)
     sender.start(runtime, settings)
@@ -45,6 +48,9 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.every("remove abandoned agents", HOUR, liveness.remove_abandoned)
     runtime.every("end blocks", 1, blocking.expire)
     runtime.every("end allowlist entries", 1, changing.expire)
+    runtime.every("lift allowlisted blocks", 1, changing.lift_pending)
+    runtime.every("publish spared addresses", 1, spared.publish)
+    runtime.every("match events to listings", 1, matching.match_arrivals)
     runtime.every("announce updates", 1, bundles.announce)
     runtime.every("forget removals", HOUR, bundles.forget_removals)
     runtime.every("expire approvals", 1, deciding.expire)
@@ -57,6 +63,12 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     # Agents learn of an end from its row, for as long as their version is known.
     blocks_kept = max(kept, timedelta(days=settings.log_days + 1))
     runtime.retain("blocks", "ended_at", blocks_kept, counted_by="org_id")
+    runtime.retain("spared", "ended_at", timedelta(days=settings.log_days + 1))
+    # It must outlast the events that it voids, and the agents that may not have heard of it.
+    runtime.retain("unblockings", "at", max(kept, timedelta(days=settings.offline_days)))
+    runtime.retain("sign_ins", "timestamp", kept)
+    runtime.retain("mentioned", "seen_at", kept + timedelta(days=1))
+    runtime.retain("attacks", "last_at", ATTACKS_KEPT)
     runtime.retain("alert_crossings", "above_until", timedelta(days=1))
     runtime.retain("outages", "ended", timedelta(days=settings.offline_days))
 

@@ -20,6 +20,7 @@ from vedette_intel.imports.importing import Importer
 from vedette_intel.imports.routes import routes as imports
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.routes import routes as indicators
+from vedette_intel.protection import announcements
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.overrides import Overrides
 from vedette_intel.protection.routes import routes as protection
@@ -57,6 +58,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
 
     runtime.follow(FleetReplica(ledger))
     runtime.owner.sections += [
+        announcements.snapshot,
         snapshot_listed,
         snapshot_rules,
         snapshot_campaigns,
@@ -69,6 +71,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.every("sweep", 0.5, ageing.sweep)
     runtime.every("end overrides", 0.5, overrides.expire)
     runtime.every("review protection", 5, overrides.review)
+    runtime.every("announce the allowlist", HOUR, announcements.announce_remaining)
     idle = timedelta(days=settings.community_days)
     runtime.every("forget hearsay", HOUR, partial(ageing.forget_hearsay, idle=idle))
     runtime.retain("bouncers", "polled_at", MEMORY)

@@ -2,6 +2,7 @@
 
 from vedette_client.connection import Connection
 from vedette_client.paths import segment
+from vedette_schema.addresses import AddressStanding, UnblockRequest
 from vedette_schema.blocks import AllowedDetail, Block, BlockDetail, NewAllowance
 
 
@@ -17,6 +18,14 @@ class Blocks:
 
     def lift(self, block_id: str) -> None:
         self._connection.send("DELETE", f"/api/blocks/{segment(block_id)}", repeat="never")
+
+    def why(self, address: str, *, org_id: str | None = None) -> AddressStanding:
+        query = {"value": address, "org_id": org_id}
+        return self._connection.get("/api/why", AddressStanding, query)
+
+    def unblock(self, address: str, *, org_id: str | None = None) -> AddressStanding:
+        request = UnblockRequest(address, org_id)
+        return self._connection.post("/api/unblock", request, AddressStanding, repeat="harmless")
 
     def allow(self, entry: NewAllowance) -> AllowedDetail:
         return self._connection.post("/api/allowlist", entry, AllowedDetail, repeat="never")

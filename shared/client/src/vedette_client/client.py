@@ -39,8 +39,15 @@ class Vedette:
 
     def with_token(self, token: str) -> Self:
         """Another client of the same deployment, to be closed on its own."""
+        return self._copy(token, self._attempts)
+
+    def without_retries(self) -> Self:
+        """Another client with the same credential, to be closed on its own."""
+        return self._copy(self._token, 1)
+
+    def _copy(self, token: str | None, attempts: int) -> Self:
         urls = {f"{service}_url": url for service, url in self._urls.items()}
-        return type(self)(**urls, token=token, ca_file=self._ca_file, attempts=self._attempts)
+        return type(self)(**urls, token=token, ca_file=self._ca_file, attempts=attempts)
 
     def knows(self, service: str) -> bool:
         """Whether the service has an address."""

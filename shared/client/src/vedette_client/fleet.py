@@ -10,6 +10,7 @@ from vedette_client.connection import Connection, unwrap
 from vedette_client.errors import ApiError
 from vedette_client.paths import segment
 from vedette_schema import wire
+from vedette_schema.blocks import HostBlock, HostBlocks
 from vedette_schema.evidence import EvidenceRequest, EvidenceSummary
 from vedette_schema.feeds import AgentUpdate
 from vedette_schema.fleet import (
@@ -31,11 +32,20 @@ class Fleet:
 
     def register(self, agent: Registration, *, idempotency_key: str | None = None) -> Registered:
         """With a key of the caller's own, it makes one agent even if the caller is restarted."""
+        return self._enrol("/api/agents/register", agent, idempotency_key)
+
+    def split(
+        self, agent_id: str, agent: Registration, *, idempotency_key: str | None = None
+    ) -> Registered:
+        """A new identity for a machine that was copied from the agent."""
+        return self._enrol(f"/api/agents/{segment(agent_id)}/split", agent, idempotency_key)
+
+    def _enrol(self, path: str, agent: Registration, idempotency_key: str | None) -> Registered:
         headers = {"Content-Type": "application/json"}
         if idempotency_key:
             headers["Idempotency-Key"] = idempotency_key
         response = self._connection.send(
-            "POST", "/api/agents/register", repeat="keyed", body=wire.encode(agent), headers=headers
+            "POST", path, repeat="keyed", body=wire.encode(agent), headers=headers
         )
         return unwrap(response, Registered)
 
@@ -46,6 +56,13 @@ class Fleet:
     def send_events(self, agent_id: str, events: Iterable[AgentEvent]) -> Received:
         path = f"/api/agents/{segment(agent_id)}/events"
         return self._connection.post(path, EventBatch(list(events)), Received, repeat="keyed")
+
+    def send_host_blocks(self, agent_id: str, blocks: Iterable[HostBlock]) -> None:
+        path = f"/api/agents/{segment(agent_id)}/blocks"
+        self._connection.post(path, HostBlocks(list(blocks)), wire.Message, repeat="harmless")
+
+    def host_blocks(self, agent_id: str) -> list[HostBlock]:
+        return self._connection.get(f"/api/agents/{segment(agent_id)}/blocks", list[HostBlock])
 
     def policy(self, agent_id: str) -> AgentPolicy:
         return self._connection.get(f"/api/policy/agent/{segment(agent_id)}", AgentPolicy)

@@ -148,7 +148,7 @@ class Span(msgspec.Struct, frozen=True):
     since: Timestamp | None
     until: Timestamp
     stale_since: Timestamp | None = None
-    org_id: str | None = None  # set where the organisation has lists of its own
+    org_id: str | None = None  # set where the organisation has versions of its own
 
 
 # Reads what an organisation adds and takes out, and gives the function that does so.

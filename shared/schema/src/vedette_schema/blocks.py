@@ -10,25 +10,35 @@ from vedette_schema.indicators import IndicatorType
 from vedette_schema.wire import Name, Note, Timestamp, Wire, org_id_field
 
 BlockStatus = Literal["active", "lifted", "expired", "withheld"]
+BlockScope = Literal["fleet", "host"]
+ReceiptState = Literal["enforced", "notEnforcing", "spared", "waiting"]
+AllowlistSource = Literal["fleet", "intel"]
+MAX_HOST_BLOCKS = 500
 Reason = Annotated[Note, Meta(min_length=1)]
 
 
-class WaitingAgent(Wire):
+class ReceiptAgent(Wire):
     agent_id: str
     hostname: str
     status: AgentStatus
+    reason: str = ""
 
 
 class Receipt(Wire):
-    """Who has confirmed `version`, which carried the latest change, or a later one.
+    """How each agent stands with `version`, which carried the latest change.
 
-    `waiting` names the first 200 who have not.
+    Each list names the first 200 of the agents that `counts` counts. `confirmed` is the number
+    of those that are `enforced`.
     """
 
     version: str
     total: int
     confirmed: int
-    waiting: list[WaitingAgent]
+    waiting: list[ReceiptAgent]
+    enforced: list[ReceiptAgent] = []
+    not_enforcing: list[ReceiptAgent] = []
+    spared: list[ReceiptAgent] = []
+    counts: dict[ReceiptState, int] = {}
 
 
 class NewBlock(Wire):
@@ -39,7 +49,7 @@ class NewBlock(Wire):
 
 
 class Block(Wire, kw_only=True):
-    """`outcome` says why it was withheld or lifted."""
+    """`outcome` says why it was withheld or lifted. Scope `host` is `agentId` alone."""
 
     id: str
     org_id: str = field(name="org_id")
@@ -51,11 +61,32 @@ class Block(Wire, kw_only=True):
     created_by: str
     created_at: Timestamp
     expires_at: Timestamp | None
+    scope: BlockScope = "fleet"
+    hostname: str | None = None
+    policy_version: str | None = None
 
 
 class BlockDetail(Block, kw_only=True):
     receipt: Receipt | None
     warnings: list[str]
+
+
+class HostBlock(Wire, kw_only=True):
+    """A block that a host made by a rule. `outcome` says why the host ended it early.
+
+    It is known by its `value` and `createdAt`, so a repeat changes nothing.
+    """
+
+    value: str
+    reason: Reason
+    created_at: Timestamp
+    expires_at: Timestamp | None = None
+    policy_version: Name | None = None
+    outcome: Reason | None = None
+
+
+class HostBlocks(Wire):
+    blocks: Annotated[list[HostBlock], Meta(max_length=MAX_HOST_BLOCKS)]
 
 
 class NewAllowance(Wire):
@@ -74,6 +105,7 @@ class Allowed(Wire, kw_only=True):
     created_by: str
     created_at: Timestamp
     expires_at: Timestamp | None
+    source: AllowlistSource = "fleet"
 
 
 class AllowedDetail(Allowed, kw_only=True):
@@ -90,4 +122,15 @@ class BlockCreated(Event):
 class BlockLifted(Event):
     NAME = "block_lifted"
     block_id: str
+    value: str
+
+
+class HostBlocksChanged(Event):
+    NAME = "host_blocks_changed"
+    agent_id: str
+    hostname: str
+
+
+class AddressUnblocked(Event):
+    NAME = "address_unblocked"
     value: str

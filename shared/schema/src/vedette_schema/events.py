@@ -8,7 +8,7 @@ import msgspec
 from vedette_schema.access import Credential, Organisation, Trust
 from vedette_schema.feeds import Family
 from vedette_schema.indicators import IndicatorType
-from vedette_schema.intel import Category
+from vedette_schema.intel import Category, Override
 from vedette_schema.wire import EPOCH, Severity, Timestamp, Wire, decode, encode
 
 ServiceName = Literal["intel", "fleet", "account"]
@@ -124,6 +124,34 @@ class ReportsShared(Event):
     org_id: str
     trust: Trust
     reports: list[AgentReport]
+
+
+class WithdrawalRequested(Event):
+    """An organisation takes back what its agents reported of an address."""
+
+    NAME = "withdrawal_requested"
+    org_id: str
+    value: str
+    at: Timestamp
+
+
+class EvidenceWithdrawn(Event):
+    """Intel's answer, which follows the delisting. `sources` are those of the evidence left."""
+
+    NAME = "evidence_withdrawn"
+    org_id: str
+    value: str
+    at: Timestamp
+    evidence: int
+    sources: list[str]
+
+
+class AllowlistChanged(Event):
+    """An entry that runs out is not in `ended`, since each copy has its `expiresAt`."""
+
+    NAME = "allowlist_changed"
+    entries: list[Override] = []
+    ended: list[Override] = []
 
 
 class AgentState(Wire):

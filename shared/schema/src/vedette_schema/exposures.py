@@ -1,4 +1,4 @@
-"""What hosts saw of an indicator before it was listed."""
+"""What hosts saw of listed indicators."""
 
 from msgspec import field
 

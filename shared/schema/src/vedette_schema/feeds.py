@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, get_args
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from vedette_schema.intel import Category
 from vedette_schema.wire import Name, Object, Timestamp, Wire
@@ -84,8 +84,24 @@ class AgentConfig(Wire):
     log_level: str
 
 
+class Spared(Wire):
+    """What a host's own rules spare, besides the allowlist.
+
+    They never block `protected` networks or what the organisation's `hosts` have or spare. A
+    `known` address needs ten times a rule's threshold.
+    """
+
+    protected: list[str] = []
+    hosts: list[str] = []
+    known: list[str] = []
+
+
 class AgentUpdate(Wire):
-    """With `full`, replace all that you hold. Otherwise add `iocs` and drop `removedIocs`."""
+    """With `full`, replace all that you hold. Otherwise add `iocs` and drop `removedIocs`.
+
+    The fields from `staleSince` on are fleet's. `ends` says when addresses in `iocs` leave the
+    list, and `unblocked` when a person ended all blocks of an address.
+    """
 
     version: str
     full: bool
@@ -95,3 +111,7 @@ class AgentUpdate(Wire):
     config: AgentConfig
     stale_since: Timestamp | None = None  # set by a fleet that has lost touch with intel
     allowlist: list[str] = []  # on fleet: all that the organisation never wants blocked
+    ends: dict[str, Timestamp] = {}
+    unblocked: dict[str, Timestamp] = {}
+    spared: Spared = field(default_factory=Spared)
+    removed_spared: Spared = field(default_factory=Spared)

@@ -8,6 +8,7 @@ from vedette_schema.approvals import Verdict
 from vedette_schema.events import Event
 from vedette_schema.wire import (
     Confidence,
+    Count,
     FreeText,
     Name,
     Object,
@@ -20,6 +21,8 @@ from vedette_schema.wire import (
 
 SummaryPeriod = Literal["1h", "6h", "24h", "7d", "30d"]
 AgentStatus = Literal["online", "stale", "offline"]
+MAX_ADDRESSES = 1000
+Addresses = Annotated[list[str], Meta(max_length=MAX_ADDRESSES)]
 
 
 class Registration(Wire):
@@ -32,6 +35,8 @@ class Registration(Wire):
 
 
 class Agent(Wire, kw_only=True):
+    """`enforcing` and `watching` are null for an agent that has not said."""
+
     id: str
     org_id: str = field(name="org_id")
     hostname: str
@@ -42,6 +47,8 @@ class Agent(Wire, kw_only=True):
     status: AgentStatus
     last_heartbeat: Timestamp | None
     registered_at: Timestamp
+    enforcing: bool | None = None
+    watching: bool | None = None
 
 
 class Registered(Agent, kw_only=True):
@@ -59,14 +66,40 @@ class AgentDetail(Agent, kw_only=True):
     active_policy_version: str | None
     policy_error: str | None
     bundle_version: str | None
+    enforcement_error: str | None = None
+    watch_error: str | None = None
+    problems: list[str] = []
+    addresses: list[str] = []
+    never_block: list[str] = []
+    vouches: bool = True
 
 
 class Retagging(Wire):
     tags: list[Name]
 
 
+class HostState(Wire, kw_only=True):
+    """What an agent says of its host. It replaces all that the agent said before.
+
+    `run` counts the agent's starts, and `instance` is random for each. Fleet tells by them when
+    two machines have one identity.
+    """
+
+    hostname: Name | None = None
+    run: Count = 0
+    instance: Name | None = None
+    addresses: Addresses = []
+    never_block: Addresses = []
+    vouches: bool = True
+    enforcing: bool | None = None
+    enforcement_error: FreeText | None = None
+    watching: bool | None = None
+    watch_error: FreeText | None = None
+    problems: Annotated[list[FreeText], Meta(max_length=20)] = []
+
+
 class Heartbeat(Wire):
-    """The last three say what the agent really runs."""
+    """`policyVersion`, `policyError` and `bundleVersion` say what the agent really runs."""
 
     uptime: Annotated[float, Meta(ge=0, le=1e12)] | None = None
     cpu: Percent | None = None
@@ -75,6 +108,7 @@ class Heartbeat(Wire):
     policy_version: Name | None = None
     policy_error: FreeText | None = None
     bundle_version: Name | None = None
+    host: HostState | None = None
 
 
 class Pulse(Wire):
@@ -189,6 +223,12 @@ class AgentRetagged(Event):
     tags: list[str]
 
 
+class AgentRestarted(Event):
+    NAME = "agent_restarted"
+    agent_id: str
+    hostname: str
+
+
 class CampaignMatch(Event):
     NAME = "campaign_match"
     agent_id: str
@@ -198,6 +238,9 @@ class CampaignMatch(Event):
     campaign_name: str
 
 
-class BundleUpdated(Event):
+class BundleUpdated(Event, omit_defaults=True):
+    """Each agent waits a random part of `spreadSeconds` before it fetches the update."""
+
     NAME = "bundle_updated"
     version: str
+    spread_seconds: float = 30

@@ -89,6 +89,9 @@ def ranges_between(first: int, last: int) -> list[str]:
 
 
 _SPECIAL_SPANS = sorted(span(text) for text in SPECIAL_RANGES)
+_PRIVATE_SPANS = [
+    span(text) for text, name in SPECIAL_RANGES.items() if name in ("private", "carrier-grade NAT")
+]
 _FIRSTS = [first for first, _ in _SPECIAL_SPANS]
 # How far the special ranges up to each one reach, since some lie within others.
 _REACHES = list(accumulate((last for _, last in _SPECIAL_SPANS), max))
@@ -101,6 +104,12 @@ def is_public(address_or_range: str) -> bool:
         return False
     first, last = span(value)
     return _REACHES[bisect_right(_FIRSTS, last) - 1] < first
+
+
+def is_private(address: str) -> bool:
+    """Whether an address is one that a network's owner gives out, unlike the other special ones."""
+    first, last = span(address)
+    return any(start <= first and last <= end for start, end in _PRIVATE_SPANS)
 
 
 def _pack(address: str) -> bytes | None:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from vedette_schema.attacks import BRUTE_FORCE
 from vedette_schema.events import Event
 from vedette_schema.wire import (
     Confidence,
@@ -36,6 +37,12 @@ class BlockIpConfig(Wire):
     scope: Literal["host", "fleet"] = "host"
     include_private: bool = False
 
+    @property
+    def summary(self) -> str:
+        """The reason that its blocks give."""
+        trigger = self.trigger or BRUTE_FORCE
+        return f"{self.threshold:g} or more {trigger} events within {self.window}"
+
 
 class AlertThresholdConfig(Wire):
     severity: Severity | None = None
@@ -65,7 +72,10 @@ class NewPolicy(Wire):
 
 
 class Policy(Wire, kw_only=True):
-    """With no `org_id` it is global. With `tags` it is for the agents that have them all."""
+    """With no `org_id` it is global. With `tags` it is for the agents that have them all.
+
+    It is `inUse` while an agent gets it, or a new agent with no tags would.
+    """
 
     id: str
     name: str
@@ -75,6 +85,8 @@ class Policy(Wire, kw_only=True):
     tags: list[str]
     rules: list[Rule]
     created_at: Timestamp
+    withdrawn_at: Timestamp | None = None
+    in_use: bool = True
 
 
 class PublishedPolicy(Policy, kw_only=True):
@@ -95,6 +107,10 @@ class AgentPolicy(Wire, kw_only=True):
     rules: list[Rule]
     overrides: list[Rule]
     applied_at: Timestamp | None
+
+
+class OverriddenPolicy(AgentPolicy, kw_only=True):
+    warnings: list[str]
 
 
 class AgentRollout(Wire):
@@ -123,6 +139,12 @@ class PolicyCreated(Event):
     policy_id: str
     version: str
     rule_count: int
+
+
+class PolicyWithdrawn(Event):
+    NAME = "policy_withdrawn"
+    policy_id: str
+    version: str
 
 
 class OverridesChanged(Event):

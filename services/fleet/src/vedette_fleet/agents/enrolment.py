@@ -6,8 +6,13 @@ import secrets
 import msgspec
 
 from vedette_fleet.agents import store
+from vedette_fleet.approvals import deciding
+from vedette_fleet.blocks import host_blocks
+from vedette_fleet.fields import one_address
+from vedette_fleet.hosts.reports import spared_rows
 from vedette_fleet.policies import store as policies
 from vedette_fleet.settings import FleetSettings
+from vedette_fleet.spared import store as spared
 from vedette_runtime.access import store as access
 from vedette_runtime.access import tokens
 from vedette_runtime.db.queries import Queries
@@ -19,7 +24,7 @@ from vedette_runtime.web.call import Call
 from vedette_schema.access import Organisation
 from vedette_schema.events import AgentsChanged, AgentState, Event
 from vedette_schema.fleet import Agent, Registration
-from vedette_schema.indicators import InvalidIndicator, canonical
+from vedette_schema.wire import narrow
 
 
 def unknown_agent() -> NotFound:
@@ -32,7 +37,7 @@ def require_own(call: Call, agent_id: str) -> None:
         raise Forbidden("An agent's key works for that agent alone.")
 
 
-async def find(db: Queries, call: Call, agent_id: str) -> Agent:
+async def find(db: Queries, call: Call, agent_id: str) -> store.Enrolled:
     agent = await store.get(db, agent_id)
     if agent is None or not call.sees(agent.org_id):
         raise unknown_agent()
@@ -47,19 +52,28 @@ def checked_tags(tags: list[str], settings: FleetSettings) -> list[str]:
 
 
 async def enrol(
-    tx: Transaction, call: Call, org: Organisation, form: Registration, settings: FleetSettings
+    tx: Transaction,
+    call: Call,
+    org: Organisation,
+    form: Registration,
+    settings: FleetSettings,
+    twin: store.Enrolled | None = None,
 ) -> Agent:
-    agent = Agent(
+    """A machine that was copied from `twin` gets that agent's tags and overrides."""
+    # A host may know only its link-local address, which comes with a zone.
+    address = one_address(form.ip.partition("%")[0], "ip") if form.ip else call.address
+    agent = store.Enrolled(
         id=new_id("agent"),
         org_id=org.id,
         hostname=form.hostname,
         os=form.os,
         version=form.version,
-        ip=_address(form.ip) if form.ip else call.address,
-        tags=checked_tags(form.tags, settings),
+        ip=address,
+        tags=twin.tags if twin else checked_tags(form.tags, settings),
         status="online",
         last_heartbeat=None,
         registered_at=tx.now,
+        origin=twin.reporter if twin else None,
     )
     salt = secrets.token_bytes(32)
     _, key = tokens.mint(
@@ -72,19 +86,29 @@ async def enrol(
     )
     await store.insert(tx, agent, call.address, salt)
     await policies.start_counting(tx, agent.id)
+    if twin:
+        await policies.copy_overrides(tx, twin.id, agent.id)
+    await spared.add(tx, list(spared_rows(agent.id, org.id, "own", [address, call.address])))
     await access.save_credentials(tx, [msgspec.structs.replace(key, id=agent.id)])
     limit = org.machine_limit_at(tx.now)
     full = f"The organisation has its limit of {limit} machines. Remove one, or ask the operator."
     tx.cap("agents", org.id, limit, Forbidden(full, "machine_limit"))
     tx.emit(AgentsChanged([AgentState(agent.id, org.id)]))
-    call.audit(tx, "create", "agents", f"{agent.id}: {agent.hostname}", org.id)
-    return agent
+    note = f", a copy of {twin.id}" if twin else ""
+    call.audit(tx, "create", "agents", f"{agent.id}: {agent.hostname}{note}", org.id)
+    return narrow(agent, Agent)
 
 
-async def remove(tx: Transaction, ids: list[str]) -> None:
-    """Their keys end. Their events stay, with their hostnames."""
-    for chunk in chunks(await store.remove(tx, ids)):
+async def remove(tx: Transaction, ids: list[str], *, final: bool) -> None:
+    """Their keys, approvals and own blocks end. Their events stay, with their hostnames.
+
+    An agent whose removal is `final` is told not to enrol again.
+    """
+    for chunk in chunks(await store.remove(tx, ids, final=final)):
         tx.emit(AgentsChanged(chunk))
+    await spared.end_of_agents(tx, ids)
+    await host_blocks.end_of_removed(tx, ids)
+    await deciding.end_of_removed(tx, ids)
     await access.delete_credentials(tx, ids)
 
 
@@ -96,16 +120,6 @@ async def agent_key(call: Call, agent: Agent) -> str | None:
 
 def _derive(salt: bytes, call: Call) -> bytes:
     return hmac.digest(call.token.encode(), salt, "sha256")
-
-
-def _address(text: str) -> str:
-    try:
-        address = canonical("ip", text.partition("%")[0])  # a host may know only its link-local one
-    except InvalidIndicator as error:
-        raise Invalid(f"ip: {error}") from None
-    if address.is_range:
-        raise Invalid("ip: expected one address, not a range")
-    return address.value
 
 
 async def snapshot(db: Queries, after: str) -> tuple[Event, str] | None:

@@ -1,15 +1,26 @@
 """Heartbeats. Those that arrive together share a commit, and each is answered after it."""
 
+from typing import NamedTuple
+
 from vedette_fleet.agents import store
 from vedette_fleet.agents.enrolment import unknown_agent
+from vedette_fleet.hosts import reports
+from vedette_fleet.hosts.store import Reported
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
 from vedette_runtime.batching import Batcher
 from vedette_runtime.bundles import version
 from vedette_runtime.db.pool import Database
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import ApiError, Conflict
 from vedette_schema.approvals import Verdict
 from vedette_schema.fleet import AgentOnline, Pulse
 from vedette_schema.wire import Timestamp, decode
+
+
+class _Arrival(NamedTuple):
+    beat: store.Beat
+    host: Reported | None
 
 
 class Heartbeats:
@@ -18,28 +29,40 @@ class Heartbeats:
         self._interval = settings.heartbeat_seconds
         self._batcher = Batcher(self._store)
 
-    async def take(self, beat: store.Beat) -> Pulse:
-        if pulse := await self._batcher(beat):
-            return pulse
-        raise unknown_agent()
+    async def take(self, beat: store.Beat, host: Reported | None) -> Pulse:
+        answer = await self._batcher(_Arrival(beat, host))
+        if isinstance(answer, ApiError):
+            raise answer
+        return answer
 
-    async def _store(self, beats: list[store.Beat]) -> list[Pulse | None]:
-        """One statement serves most. Only a return needs a transaction, for its event."""
-        now, latest = self._db.clock.now(), {(beat.id, beat.within): beat for beat in beats}
-        steady = await store.beat(self._db, list(latest.values()), now, returns=False)
-        agents = {agent.id: agent for agent in steady}
-        if others := [beat for beat in latest.values() if beat.id not in agents]:
+    async def _store(self, arrivals: list[_Arrival]) -> list[Pulse | ApiError]:
+        """One statement serves most. Only a return or a change of the host needs a transaction."""
+        now = self._db.clock.now()
+        latest = {
+            (each.beat.id, each.beat.within, each.beat.host_digest): each for each in arrivals
+        }
+        steady = await store.beat(self._db, [e.beat for e in latest.values()], now, returns=False)
+        agents, twins = {agent.id: agent for agent in steady}, set[tuple[str, str]]()
+        if others := [
+            each
+            for (agent_id, _, digest), each in latest.items()
+            if agent_id not in agents or digest not in (None, agents[agent_id].host_digest)
+        ]:
             async with self._db.transaction() as tx:
-                for agent in await store.beat(tx, others, now, returns=True):
-                    agents[agent.id] = agent
-                    if agent.returned:
-                        event = AgentOnline(agent.id, agent.hostname, agent.ip)
-                        tx.emit(event, about_agent(agent.org_id, agent.id))
-        return [self._pulse(beat, agents.get(beat.id), now) for beat in beats]
+                twins = await reports.take(tx, [(beat.id, beat.within, h) for beat, h in others])
+                rightful = [beat for beat, _ in others if (beat.id, beat.host_digest) not in twins]
+                agents |= await _store_changed(tx, rightful, now)
+        return [
+            _twin() if (beat.id, beat.host_digest) in twins else self._pulse(beat, agents, now)
+            for beat, _ in arrivals
+        ]
 
-    def _pulse(self, beat: store.Beat, agent: store.Beaten | None, now: Timestamp) -> Pulse | None:
+    def _pulse(
+        self, beat: store.Beat, agents: dict[str, store.Beaten], now: Timestamp
+    ) -> Pulse | ApiError:
+        agent = agents.get(beat.id)
         if agent is None or beat.within not in (None, agent.org_id):
-            return None
+            return unknown_agent()
         return Pulse(
             beat.id,
             "online",
@@ -49,3 +72,23 @@ class Heartbeats:
             version(agent.bundle_at),
             decode(agent.verdicts, list[Verdict]) if agent.verdicts else [],
         )
+
+
+async def _store_changed(
+    tx: Transaction, beats: list[store.Beat], now: Timestamp
+) -> dict[str, store.Beaten]:
+    agents = {agent.id: agent for agent in await store.beat(tx, beats, now, returns=True)}
+    await reports.spare_addresses(tx, list(agents))
+    for agent in agents.values():
+        if agent.returned:
+            event = AgentOnline(agent.id, agent.hostname, agent.ip)
+            tx.emit(event, about_agent(agent.org_id, agent.id))
+    return agents
+
+
+def _twin() -> Conflict:
+    return Conflict(
+        "Another machine has this agent's identity. Get one of your own from "
+        "POST /api/agents/:id/split.",
+        "identity_in_use",
+    )

@@ -57,5 +57,5 @@ class Liveness:
 
     async def remove_abandoned(self, tx: Transaction) -> bool:
         ids = await store.offline_since(tx, tx.now - self._kept, _AT_ONCE)
-        await enrolment.remove(tx, ids)
+        await enrolment.remove(tx, ids, final=False)
         return len(ids) == _AT_ONCE

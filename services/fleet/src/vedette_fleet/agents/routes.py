@@ -4,6 +4,7 @@ from msgspec.structs import asdict
 
 from vedette_fleet.agents import enrolment, store
 from vedette_fleet.agents.heartbeats import Heartbeats
+from vedette_fleet.hosts import reports
 from vedette_fleet.policies import store as policies
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
@@ -24,7 +25,7 @@ from vedette_schema.fleet import (
     Registration,
     Retagging,
 )
-from vedette_schema.wire import Collection, Message, Positive
+from vedette_schema.wire import Collection, Message, Positive, narrow
 
 routes = Routes("Agents")
 _UNPAGED = Window(1, 10_000)
@@ -48,6 +49,21 @@ async def register_agent(call: Call, body: Registration, settings: FleetSettings
     """Register an agent, and give it a key of its own."""
     org = await call.acting_for(body.org_id)
     agent = await call.once(Agent, lambda tx: enrolment.enrol(tx, call, org, body, settings))
+    return await _registered(call, agent, settings)
+
+
+@routes.post("/api/agents/{agent_id}/split", allow="agent", rate="write", idempotent=True)
+async def split_agent(
+    call: Call, agent_id: str, body: Registration, settings: FleetSettings
+) -> Registered:
+    """Give a machine that was copied from an agent an identity of its own, with that one's tags."""
+    twin = await enrolment.find(call.db, call, agent_id)
+    org = await call.runtime.directory.organisation(twin.org_id)
+    agent = await call.once(Agent, lambda tx: enrolment.enrol(tx, call, org, body, settings, twin))
+    return await _registered(call, agent, settings)
+
+
+async def _registered(call: Call, agent: Agent, settings: FleetSettings) -> Registered:
     key = await enrolment.agent_key(call, agent)
     if key is None and await store.get(call.db, agent.id) is None:
         raise Conflict("Idempotency-Key: the agent that it registered was removed. Use a new key.")
@@ -61,15 +77,17 @@ async def heartbeat(call: Call, agent_id: str, body: Heartbeat, heartbeats: Hear
     if key.role == "agent" and key.id != agent_id:
         await enrolment.find(call.db, call, agent_id)  # raises the right refusal
     connects_from = call.address if key.role in ("agent", "gateway") else None
-    return await heartbeats.take(
-        store.Beat(
-            agent_id,
-            call.scope(),
-            connects_from,
-            **asdict(body),
-            bundle_at=version_time(body.bundle_version),
-        )
+    host = reports.checked(body.host) if body.host else None
+    beat = narrow(
+        body,
+        store.Beat,
+        id=agent_id,
+        within=call.scope(),
+        connects_from=connects_from,
+        bundle_at=version_time(body.bundle_version),
+        host_digest=host.digest if host else None,
     )
+    return await heartbeats.take(beat, host)
 
 
 @routes.get("/api/agents", allow="viewer", rate="list")
@@ -109,9 +127,9 @@ async def retag_agent(
 
 @routes.delete("/api/agents/{agent_id}", allow="admin", rate="write")
 async def remove_agent(call: Call, agent_id: str) -> Message:
-    """Remove an agent and revoke its key. Its events stay."""
+    """Remove an agent, revoke its key and tell it not to come back. Its events stay."""
     async with call.db.transaction() as tx:
         agent = await enrolment.find(tx, call, agent_id)
-        await enrolment.remove(tx, [agent.id])
+        await enrolment.remove(tx, [agent.id], final=True)
         call.audit(tx, "delete", "agents", f"{agent.id}: {agent.hostname}", agent.org_id)
     return Message("The agent is removed.")

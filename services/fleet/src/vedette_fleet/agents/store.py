@@ -17,6 +17,15 @@ _AWAY = "(status <> 'online' OR last_heartbeat IS NULL)"
 _LAST_SEEN = "coalesce(last_heartbeat, registered_at)"
 
 
+class Enrolled(Agent, kw_only=True):
+    origin: str | None = None
+
+    @property
+    def reporter(self) -> str:
+        """Copies of an agent speak with its one voice, or a stolen key could make a crowd."""
+        return self.origin or self.id
+
+
 class Beat(msgspec.Struct, omit_defaults=True, gc=False):
     id: str
     within: str | None = None  # the organisation that the caller is confined to
@@ -29,6 +38,7 @@ class Beat(msgspec.Struct, omit_defaults=True, gc=False):
     policy_error: str | None = None
     bundle_version: str | None = None
     bundle_at: Timestamp | None = None
+    host_digest: str | None = None
 
 
 class Beaten(msgspec.Struct, gc=False):
@@ -36,6 +46,7 @@ class Beaten(msgspec.Struct, gc=False):
     org_id: str
     hostname: str
     ip: str
+    host_digest: str | None
     returned: bool
     pending: int
     verdicts: msgspec.Raw | None
@@ -54,10 +65,10 @@ class Outage(msgspec.Struct):
     ended: Timestamp
 
 
-async def insert(tx: Transaction, agent: Agent, connects_from: str, key_salt: bytes) -> None:
+async def insert(tx: Transaction, agent: Enrolled, connects_from: str, key_salt: bytes) -> None:
     await tx.execute(
-        f"""INSERT INTO agents ({AGENT}, connects_from, key_salt)
-            VALUES ({placeholders(Agent)}, %(connects_from)s, %(key_salt)s)""",
+        f"""INSERT INTO agents ({columns(Enrolled)}, connects_from, key_salt)
+            VALUES ({placeholders(Enrolled)}, %(connects_from)s, %(key_salt)s)""",
         **msgspec.structs.asdict(agent),
         connects_from=connects_from,
         key_salt=key_salt,
@@ -65,24 +76,34 @@ async def insert(tx: Transaction, agent: Agent, connects_from: str, key_salt: by
     tx.count("agents", agent.org_id)
 
 
-async def get(db: Queries, agent_id: str) -> Agent | None:
-    return await db.one(Agent, f"SELECT {AGENT} FROM agents WHERE id = %(id)s", id=agent_id)
+async def get(db: Queries, agent_id: str) -> Enrolled | None:
+    sql = f"SELECT {columns(Enrolled)} FROM agents WHERE id = %(id)s"
+    return await db.one(Enrolled, sql, id=agent_id)
 
 
-async def remove(tx: Transaction, ids: list[str]) -> list[AgentState]:
+async def remove(tx: Transaction, ids: list[str], *, final: bool) -> list[AgentState]:
+    """A final removal keeps the hash of the key, so that its holder can be told."""
     removed = await tx.all(
         AgentState,
         f"""WITH gone AS (DELETE FROM agents WHERE id = ANY(%(ids)s) RETURNING *),
             last_gap AS (INSERT INTO gaps SELECT org_id, id, {_LAST_SEEN}, %(now)s FROM gone
                          WHERE status <> 'online')
-           INSERT INTO removed_agents SELECT id, org_id, hostname, registered_at, %(now)s FROM gone
+           INSERT INTO removed_agents SELECT id, org_id, hostname, registered_at, %(now)s,
+               (SELECT hash FROM credentials WHERE id = gone.id COLLATE "default" AND %(final)s)
+           FROM gone
            RETURNING id, org_id, true AS removed""",
         now=tx.now,
         ids=ids,
+        final=final,
     )
     for agent in removed:
         tx.count("agents", agent.org_id, -1)
     return removed
+
+
+async def was_removed_for_good(db: Queries, key_hash: str) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM removed_agents WHERE key_hash = %(hash)s)"
+    return bool(await db.value(sql, hash=key_hash))
 
 
 async def key_salt(db: Queries, agent_id: str) -> bytes | None:
@@ -93,7 +114,7 @@ async def key_salt(db: Queries, agent_id: str) -> bytes | None:
 
 
 async def beat(db: Queries, beats: list[Beat], now: Timestamp, *, returns: bool) -> list[Beaten]:
-    """Without `returns`, an agent that this would bring online is passed over.
+    """Without `returns`, an agent is passed over if it comes online or its host has changed.
 
     Rows are locked in the order of their ids, so that workers cannot deadlock.
     """
@@ -104,9 +125,11 @@ async def beat(db: Queries, beats: list[Beat], now: Timestamp, *, returns: bool)
                FROM json_to_recordset(%(beats)s) AS given (id text, within text,
                    connects_from text, uptime float8, cpu float8, memory float8, version text,
                    policy_version text, policy_error text, bundle_version text,
-                   bundle_at timestamptz)
+                   bundle_at timestamptz, host_digest text)
                JOIN agents ON agents.id = given.id AND org_id = coalesce(within, org_id)
                WHERE %(returns)s OR NOT {_AWAY}
+                   AND coalesce(given.connects_from = agents.connects_from, true)
+                   AND (given.host_digest IS NULL OR given.host_digest = agents.host_digest)
                ORDER BY agents.id FOR NO KEY UPDATE OF agents)
            UPDATE agents SET status = 'online', last_heartbeat = %(now)s, key_salt = NULL,
                connects_from = coalesce(beat.connects_from, agents.connects_from),
@@ -121,28 +144,14 @@ async def beat(db: Queries, beats: list[Beat], now: Timestamp, *, returns: bool)
                policy_error = CASE WHEN coalesce(beat.policy_version, beat.policy_error) IS NULL
                    THEN agents.policy_error ELSE nullif(left(beat.policy_error, 1000), '') END
            FROM beat WHERE agents.id = beat.id
-           RETURNING agents.id, org_id, hostname, ip, returned, {PENDING} AS pending,
+           RETURNING agents.id, org_id, hostname, ip, agents.host_digest,
+               returned, {PENDING} AS pending,
                {RECENT_VERDICTS} AS verdicts,
                greatest((SELECT at FROM bundle),
                    (SELECT at FROM org_bundles WHERE org_id = agents.org_id)) AS bundle_at""",
         beats=records(beats),
         now=now,
         returns=returns,
-    )
-
-
-async def own_addresses(db: Queries, org_id: str, addresses: list[str]) -> set[str]:
-    """Those of the addresses that the organisation's agents have, or connect from."""
-    return set(
-        await db.values(
-            """SELECT address FROM unnest(%(addresses)s::text[]) address
-               WHERE EXISTS (SELECT FROM agents WHERE org_id || '' = %(org_id)s AND ip = address
-                             OFFSET 0)
-                   OR EXISTS (SELECT FROM agents WHERE org_id || '' = %(org_id)s
-                              AND connects_from = address OFFSET 0)""",
-            org_id=org_id,
-            addresses=addresses,
-        )
     )
 
 
@@ -200,6 +209,7 @@ async def detail(db: Queries, agent_id: str, now: Timestamp) -> AgentDetail | No
     return await db.one(
         AgentDetail,
         f"""SELECT {AGENT}, cpu, memory, uptime, policy_error, bundle_version,
+                enforcement_error, watch_error, problems, addresses, never_block, vouches,
                 coalesce(confirmed_version, 'v' || fetched_version) AS active_policy_version,
                 (SELECT count(*) FROM threats WHERE agent_id = agents.id
                  AND timestamp >= %(now)s - interval '24 hours') AS recent_threats

@@ -1,45 +1,63 @@
-"""Changes to an allowlist. Each brings the organisation's agents a full update at once."""
+"""Changes to an allowlist. Each brings the organisation's agents a full update at once.
+
+Each takes its new version before it writes a row, so that no two of them can deadlock.
+"""
 
 from vedette_fleet.allowlist import store
-from vedette_fleet.allowlist.rules import Allowlist
 from vedette_fleet.blocks import blocking
 from vedette_fleet.blocks import store as blocks
-from vedette_fleet.updates import store as updates
-from vedette_runtime.bundles import version
+from vedette_fleet.updates.announcements import announce
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.blocks import Allowed
-from vedette_schema.events import Audience
-from vedette_schema.fleet import BundleUpdated
-from vedette_schema.wire import Timestamp, narrow
+from vedette_schema.events import AllowlistChanged
+from vedette_schema.wire import narrow
 
 
 async def add(tx: Transaction, entry: Allowed) -> store.Stored:
-    await blocks.lock(tx, entry.org_id)
-    covered = Allowlist([entry])
-    lifted = [
-        each for each in await blocks.active(tx, entry.org_id) if covered.covers("ip", each.value)
-    ]
-    outcome = f"Allowlisted by {entry.created_by}: {entry.reason}"
-    await blocking.end(tx, entry.org_id, lifted, "lifted", outcome)
-    at = await _announce(tx, entry.org_id)
-    return await store.save(tx, narrow(entry, store.Stored, version_at=at))
+    await _lift_covered(tx, entry)
+    at = await announce(tx, entry.org_id, recut=True)
+    return await store.save(tx, narrow(entry, store.Stored, version_at=at, pending=False))
 
 
 async def remove(tx: Transaction, entry: Allowed) -> None:
     await blocks.lock(tx, entry.org_id)
+    await announce(tx, entry.org_id, recut=True)
     await store.delete(tx, entry.id)
-    await _announce(tx, entry.org_id)
 
 
 async def expire(tx: Transaction) -> bool:
     if org_id := await store.an_org_with_expired(tx):
         await blocks.lock(tx, org_id)
+        await announce(tx, org_id, recut=True)
         await store.delete_expired(tx, org_id)
-        await _announce(tx, org_id)
     return org_id is not None
 
 
-async def _announce(tx: Transaction, org_id: str) -> Timestamp:
-    at = await updates.new_org_version(tx, org_id, recut=True)
-    tx.emit(BundleUpdated(version(at)), Audience(org_id, agents=True))
-    return at
+async def follow(tx: Transaction, change: AllowlistChanged) -> None:
+    """Copy intel's entries, which hold at once. `lift_pending` then closes their blocks.
+
+    Lifting needs the organisation's lock, and it is too late to take that once a version is made.
+    """
+    orgs = sorted({each.org_id for each in change.entries + change.ended})
+    versions = {org_id: await announce(tx, org_id, recut=True) for org_id in orgs}
+    for entry in change.entries:
+        at = versions[entry.org_id]
+        copy = narrow(entry, store.Stored, source="intel", version_at=at, pending=True)
+        await store.save(tx, copy)
+    for entry in change.ended:
+        await store.delete_intels(tx, entry.org_id, entry.value)
+
+
+async def lift_pending(tx: Transaction) -> bool:
+    if entry := await store.a_pending_entry(tx):
+        await _lift_covered(tx, entry)
+        await store.settle(tx, entry.id)
+    return entry is not None
+
+
+async def _lift_covered(tx: Transaction, entry: Allowed) -> None:
+    await blocks.lock(tx, entry.org_id)
+    if entry.type == "ip":
+        covered = await blocks.active(tx, entry.org_id, within=[entry.value])
+        outcome = f"Allowlisted by {entry.created_by}: {entry.reason}"
+        await blocking.end(tx, entry.org_id, covered, "lifted", outcome)

@@ -1,25 +1,27 @@
 from vedette_fleet.allowlist import changing, store
+from vedette_fleet.fields import any_indicator
 from vedette_fleet.updates.receipts import receipt
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.errors import Invalid, NotFound
+from vedette_runtime.errors import Conflict, Invalid, NotFound
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.routing import Routes
-from vedette_schema.blocks import Allowed, AllowedDetail, NewAllowance
-from vedette_schema.indicators import InvalidIndicator, identify
+from vedette_schema.blocks import Allowed, AllowedDetail, AllowlistSource, NewAllowance
 from vedette_schema.wire import Collection, Message, narrow
 
 routes = Routes("Allowlist")
 
 
+class AllowlistQuery(PagedInOrg):
+    source: AllowlistSource = "fleet"
+    value: str | None = None
+
+
 @routes.post("/api/allowlist", allow="analyst", rate="write", status=201)
 async def allow(call: Call, body: NewAllowance) -> AllowedDetail:
     """Lift a value's blocks, and keep it off your agents' lists and out of what they share."""
-    try:
-        indicator = identify(body.value)
-    except InvalidIndicator as error:
-        raise Invalid(f"value: {error}") from None
+    indicator = any_indicator(body.value, "value")
     if body.expires_at and body.expires_at <= call.now:
         raise Invalid("expiresAt: must lie in the future")
     org = await call.acting_for(body.org_id)
@@ -40,9 +42,10 @@ async def allow(call: Call, body: NewAllowance) -> AllowedDetail:
 
 
 @routes.get("/api/allowlist", allow="viewer", rate="list")
-async def list_allowlist(call: Call, query: PagedInOrg) -> Collection[Allowed]:
-    """List the allowlist."""
-    return await store.page(call.db, call.scope(query.org_id), query.window)
+async def list_allowlist(call: Call, query: AllowlistQuery) -> Collection[Allowed]:
+    """List the entries made here or, with `source=intel`, those made on intel. Both hold."""
+    value = query.value and any_indicator(query.value, "value").value
+    return await store.page(call.db, call.scope(query.org_id), query.source, value, query.window)
 
 
 @routes.get("/api/allowlist/{id}", allow="viewer", rate="list")
@@ -55,6 +58,8 @@ async def get_allowed(call: Call, id: str) -> AllowedDetail:
 async def disallow(call: Call, id: str) -> Message:
     """End an entry. The blocks that it lifted stay lifted."""
     entry = await _find(call, id)
+    if entry.source == "intel":
+        raise Conflict("This entry was made on intel. End it there, and it ends here too.")
     async with call.db.transaction() as tx:
         await changing.remove(tx, entry)
         call.audit(tx, "delete", "allowlist", entry.value, entry.org_id)

@@ -8,7 +8,8 @@ from vedette_schema.indicators import IndicatorType, parents
 
 class Allowlist:
     def __init__(self, entries: list[Allowed]) -> None:
-        self.values = [each.value for each in entries]
+        self._entries = entries
+        self.values = list(dict.fromkeys(each.value for each in entries))
         self._exact = set(self.values)
         self._ranges = RangeSet((each.value, each.reason) for each in entries if each.type == "ip")
 
@@ -20,6 +21,11 @@ class Allowlist:
         return value in self._exact or (
             kind == "domain" and not self._exact.isdisjoint(parents(value))
         )
+
+    def entries_around(self, address: str) -> list[Allowed]:
+        if not self.covers("ip", address):
+            return []
+        return [each for each in self._entries if Allowlist([each]).covers("ip", address)]
 
     def cut(self, lists: Blocklists) -> Blocklists:
         if not self.values:

@@ -4,7 +4,7 @@ from msgspec.structs import asdict
 
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.blocks import Allowed
+from vedette_schema.blocks import Allowed, AllowlistSource
 from vedette_schema.wire import Collection, Timestamp
 
 ALLOWED = columns(Allowed)
@@ -12,6 +12,7 @@ ALLOWED = columns(Allowed)
 
 class Stored(Allowed, kw_only=True):
     version_at: Timestamp
+    pending: bool = False
 
 
 async def of(db: Queries, org_id: str) -> list[Allowed]:
@@ -26,12 +27,14 @@ async def get(db: Queries, entry_id: str, org_id: str | None) -> Stored | None:
     )
 
 
-async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Allowed]:
+async def page(
+    db: Queries, org_id: str | None, source: AllowlistSource, value: str | None, window: Window
+) -> Collection[Allowed]:
     return await db.page(
         Allowed,
         select=ALLOWED,
         source="allowlist",
-        where=Where().equal(org_id=org_id),
+        where=Where().equal(org_id=org_id, source=source, value=value),
         order="created_at DESC, id",
         window=window,
     )
@@ -42,9 +45,9 @@ async def save(tx: Transaction, entry: Stored) -> Stored:
     return await tx.exactly(
         Stored,
         f"""INSERT INTO allowlist ({columns(Stored)}) VALUES ({placeholders(Stored)})
-            ON CONFLICT (org_id, md5(value)) DO UPDATE SET reason = excluded.reason,
+            ON CONFLICT (org_id, md5(value), source) DO UPDATE SET reason = excluded.reason,
                 created_by = excluded.created_by, expires_at = excluded.expires_at,
-                version_at = excluded.version_at
+                version_at = excluded.version_at, pending = excluded.pending
             RETURNING {columns(Stored)}""",
         **asdict(entry),
     )
@@ -52,6 +55,21 @@ async def save(tx: Transaction, entry: Stored) -> Stored:
 
 async def delete(tx: Transaction, entry_id: str) -> None:
     await tx.execute("DELETE FROM allowlist WHERE id = %(id)s", id=entry_id)
+
+
+async def delete_intels(
+    tx: Transaction, org_id: str | None = None, value: str | None = None
+) -> None:
+    where = Where().equal(source="intel", org_id=org_id, value=value)
+    await tx.execute(f"DELETE FROM allowlist WHERE {where}", **where.params)
+
+
+async def a_pending_entry(tx: Transaction) -> Allowed | None:
+    return await tx.one(Allowed, f"SELECT {ALLOWED} FROM allowlist WHERE pending LIMIT 1")
+
+
+async def settle(tx: Transaction, entry_id: str) -> None:
+    await tx.execute("UPDATE allowlist SET pending = false WHERE id = %(id)s", id=entry_id)
 
 
 async def an_org_with_expired(tx: Transaction) -> str | None:

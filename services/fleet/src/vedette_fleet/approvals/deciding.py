@@ -76,6 +76,11 @@ async def expire(tx: Transaction) -> bool:
     return len(expired) == _AT_ONCE
 
 
+async def end_of_removed(tx: Transaction, agent_ids: list[str]) -> None:
+    for approval in await store.expire_for(tx, agent_ids, "Its agent was removed."):
+        _announce(tx, approval)
+
+
 def _announce(tx: Transaction, approval: Approval) -> None:
     event = narrow(approval, ApprovalDecided, approval_id=approval.id)
     tx.emit(event, about_agent(approval.org_id, approval.agent_id))

@@ -83,3 +83,14 @@ async def expire(tx: Transaction, limit: int) -> list[Approval]:
         now=tx.now,
         limit=limit,
     )
+
+
+async def expire_for(tx: Transaction, agent_ids: list[str], reason: str) -> list[Approval]:
+    return await tx.all(
+        Approval,
+        f"""UPDATE approvals SET status = 'expired', decided_at = %(now)s, reason = %(reason)s
+            WHERE agent_id = ANY(%(ids)s) AND status = 'pending' RETURNING {_APPROVAL}""",
+        ids=agent_ids,
+        reason=reason,
+        now=tx.now,
+    )

@@ -5,6 +5,7 @@ from datetime import timedelta
 from vedette_fleet.blocks import store
 from vedette_fleet.blocks.store import Stored
 from vedette_fleet.updates import store as updates
+from vedette_fleet.updates.announcements import announce
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.ids import new_id
 from vedette_schema.blocks import Block, BlockCreated, BlockLifted, BlockStatus
@@ -46,14 +47,30 @@ async def record(tx: Transaction, org_id: str, blocks: list[Stored]) -> None:
         await store.insert(tx, blocks)
 
 
+async def lengthen(
+    tx: Transaction, org_id: str, blocks: list[Block], duration: timedelta | None
+) -> None:
+    """Make these blocks last `duration` at least. Agents hold each block's end, so tell them."""
+    if shorter := [
+        each.id
+        for each in blocks
+        if each.expires_at and (not duration or each.expires_at < each.created_at + duration)
+    ]:
+        await store.lengthen(tx, shorter, duration, await announce(tx, org_id, recut=False))
+
+
 async def end(
     tx: Transaction, org_id: str, blocks: list[Block], status: BlockStatus, outcome: str | None
 ) -> None:
-    if blocks:
+    of_fleet = [each for each in blocks if each.scope == "fleet"]
+    at = None
+    # A host's block runs out on the host, with no word from fleet.
+    if of_fleet or (blocks and status != "expired"):
         at = await updates.new_org_version(tx, org_id, recut=False)
+    if blocks:
         await store.end(tx, [each.id for each in blocks], status, outcome, at)
-        for block in blocks:
-            tx.emit(BlockLifted(block.id, block.value), Audience(org_id, agents=True))
+    for block in of_fleet:
+        tx.emit(BlockLifted(block.id, block.value), Audience(org_id, agents=True))
 
 
 async def expire(tx: Transaction) -> bool:

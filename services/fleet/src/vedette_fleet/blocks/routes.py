@@ -1,38 +1,56 @@
-from vedette_fleet.blocks import blocking, store
-from vedette_fleet.blocks.thresholds import objections
+from vedette_fleet.agents import enrolment
+from vedette_fleet.blocks import blocking, host_blocks, standing, store, unblocking
+from vedette_fleet.fields import one_address
 from vedette_fleet.policies.rules import duration
-from vedette_fleet.updates import store as updates
-from vedette_fleet.updates.receipts import receipt
+from vedette_fleet.spared.exemptions import exemptions
+from vedette_fleet.updates.serving import Updates
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.errors import Conflict, Invalid, NotFound
+from vedette_runtime.errors import Conflict, NotFound
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.paging import PagedInOrg
+from vedette_runtime.web.paging import InOrg, PagedInOrg
 from vedette_runtime.web.routing import Routes
-from vedette_schema.blocks import Block, BlockDetail, BlockStatus, NewBlock
-from vedette_schema.indicators import InvalidIndicator, canonical
-from vedette_schema.wire import Collection, narrow
+from vedette_schema.addresses import AddressStanding, UnblockRequest
+from vedette_schema.blocks import (
+    Block,
+    BlockDetail,
+    BlockScope,
+    BlockStatus,
+    HostBlock,
+    HostBlocks,
+    NewBlock,
+)
+from vedette_schema.wire import Collection, Message, narrow
 
 routes = Routes("Blocks")
+# A person may block what a host only spares from rules, or had a sign-in from.
+_BINDING = ("allowlist", "protected", "own")
 
 
 class BlockQuery(PagedInOrg):
     status: BlockStatus | None = None
     value: str | None = None
+    scope: BlockScope | None = None
+    agent_id: str | None = None
+
+
+class WhyQuery(InOrg, kw_only=True):
+    value: str
 
 
 @routes.post("/api/blocks", allow="analyst", rate="write", status=201, idempotent=True)
 async def create_block(call: Call, body: NewBlock) -> BlockDetail:
     """Block one address on all of your agents. One that must not be blocked is `withheld`."""
-    address, lasts = _address(body.value), duration(body.duration)
+    address, lasts = one_address(body.value, "value"), duration(body.duration)
     org, by = await call.acting_for(body.org_id), call.caller.credential.name
 
     async def block(tx: Transaction) -> str:
         await store.lock(tx, org.id)
-        if await store.active(tx, org.id, value=address):
+        if await store.active(tx, org.id, scope="fleet", values=[address]):
             raise Conflict("value: is blocked already. Lift that block to set another duration.")
         made = blocking.draft(org.id, address, body.reason, by, tx.now, lasts)
-        for why in (await objections(tx, org.id, [address], include_private=True)).values():
-            blocking.withhold(made, why)
+        exempt = (await exemptions(tx, org.id, [address], tx.now))[address]
+        if exempt and exempt[0].kind in _BINDING:
+            blocking.withhold(made, exempt[0].reason)
         await blocking.record(tx, org.id, [made])
         call.audit(tx, "create", "blocks", f"{address} ({made.status}): {body.reason}", org.id)
         return made.id
@@ -42,48 +60,71 @@ async def create_block(call: Call, body: NewBlock) -> BlockDetail:
 
 @routes.get("/api/blocks", allow="viewer", rate="list")
 async def list_blocks(call: Call, query: BlockQuery) -> Collection[Block]:
-    """List blocks, also those that ended or were withheld."""
-    value = query.value and _address(query.value)
-    return await store.page(call.db, call.scope(query.org_id), query.status, value, query.window)
+    """List fleet's blocks and each host's own, also those that ended or were withheld."""
+    filters = {
+        "status": query.status,
+        "value": query.value and one_address(query.value, "value"),
+        "scope": query.scope,
+        "agent_id": query.agent_id,
+    }
+    return await store.page(call.db, call.scope(query.org_id), filters, query.window)
 
 
 @routes.get("/api/blocks/{id}", allow="viewer", rate="list")
 async def get_block(call: Call, id: str) -> BlockDetail:
-    """Show a block, and which agents have confirmed its latest change."""
-    block, warnings = await _find(call, id), []
-    if block.status == "withheld":
-        warnings.append(f"It was not blocked. {block.outcome}")
-    elif block.status != "active" and await updates.listed_among(call.db, [block.value]):
-        warnings.append("Intel lists it too, so agents block it unless it is allowlisted.")
-    if block.status == "lifted":
-        warnings.append("A block that a host made by a rule of its own ends only by allowlisting.")
-    confirmed = await receipt(call.db, block.org_id, block.version_at) if block.version_at else None
-    return narrow(block, BlockDetail, receipt=confirmed, warnings=warnings)
+    """Show a block, and which agents enforce its latest change."""
+    return await standing.of_block(call.db, await _find(call, id), call.now)
 
 
 @routes.delete("/api/blocks/{id}", allow="analyst", rate="write")
-async def lift_block(call: Call, id: str) -> BlockDetail:
-    """Lift a block. New events can bring another; the allowlist prevents that."""
+async def lift_block(call: Call, id: str, updates: Updates) -> BlockDetail:
+    """Lift a block that is in force, by unblocking its address as `POST /api/unblock` does."""
     block = await _find(call, id)
-    async with call.db.transaction() as tx:
-        await store.lock(tx, block.org_id)
-        active = [b for b in await store.active(tx, block.org_id, value=block.value) if b.id == id]
-        await blocking.end(tx, block.org_id, active, "lifted", f"By {call.caller.credential.name}")
-        call.audit(tx, "delete", "blocks", block.value, block.org_id)
+    if block.status == "active":
+        await unblocking.unblock(call, block.org_id, block.value, updates)
     return await get_block(call, id)
+
+
+@routes.get("/api/why", allow="viewer", rate="list")
+async def explain_address(call: Call, query: WhyQuery) -> AddressStanding:
+    """Name all that blocks or spares an address, and the events behind it."""
+    org_id = call.scope(query.org_id) or call.caller.org.id
+    address = one_address(query.value, "value")
+    return await standing.of_address(call.db, org_id, address, call.now)
+
+
+@routes.post("/api/unblock", allow="analyst", rate="write")
+async def unblock_address(call: Call, body: UnblockRequest, updates: Updates) -> AddressStanding:
+    """End an address's fleet and host blocks, and withdraw what your agents told intel of it.
+
+    New events can block it again. If others still list it, `listed` is true and `warnings` say who.
+    """
+    address = one_address(body.value, "value")
+    org = await call.acting_for(body.org_id)
+    await unblocking.unblock(call, org.id, address, updates)
+    return await standing.of_address(call.db, org.id, address, call.now)
+
+
+@routes.post("/api/agents/{agent_id}/blocks", allow="agent", rate="write")
+async def report_host_blocks(call: Call, agent_id: str, body: HostBlocks) -> Message:
+    """Report blocks that a host has made, or ended early, by its own rules."""
+    agent = await enrolment.find(call.db, call, agent_id)
+    for index, block in enumerate(body.blocks):
+        block.value = one_address(block.value, f"blocks[{index}].value")
+    call.charge_storage(agent.id)
+    async with call.db.transaction() as tx:
+        await host_blocks.record(tx, agent, body.blocks)
+    return Message("The blocks are recorded.")
+
+
+@routes.get("/api/agents/{agent_id}/blocks", allow=("viewer", "agent"), rate="list")
+async def get_host_blocks(call: Call, agent_id: str) -> list[HostBlock]:
+    """Give a host's own blocks that are in force, for an agent that has lost its record."""
+    await enrolment.find(call.db, call, agent_id)
+    return [narrow(each, HostBlock) for each in await store.of_hosts(call.db, [agent_id])]
 
 
 async def _find(call: Call, block_id: str) -> store.Stored:
     if block := await store.get(call.db, block_id, call.scope()):
         return block
     raise NotFound("No such block.")
-
-
-def _address(text: str) -> str:
-    try:
-        address = canonical("ip", text)
-    except InvalidIndicator as error:
-        raise Invalid(f"value: {error}") from None
-    if address.is_range:
-        raise Invalid("value: expected one address, not a range")
-    return address.value

@@ -1,12 +1,15 @@
 """SQL for blocks."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 
+import msgspec
 from msgspec.structs import asdict
 
 from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.blocks import Block, BlockStatus
+from vedette_schema.blocks import Block, BlockScope, BlockStatus
+from vedette_schema.events import EvidenceWithdrawn
 from vedette_schema.wire import Collection, Timestamp
 
 BLOCK = columns(Block)
@@ -17,48 +20,65 @@ class Stored(Block, kw_only=True):
     version_at: Timestamp | None = None
 
 
+class Unblocked(msgspec.Struct):
+    value: str
+    at: Timestamp
+    created_by: str
+    version_at: Timestamp
+    evidence: int | None  # None until intel has answered
+    sources: list[str]
+
+
+class Tally(msgspec.Struct, frozen=True):
+    """Which of an attacker's events to count, and how many of them cross a threshold."""
+
+    type: str
+    threshold: int
+    since: Timestamp
+    agent_id: str | None = None  # or those of every host
+    before: tuple[Timestamp, str] | None = None  # the time and id of an event
+
+
 async def lock(tx: Transaction, org_id: str) -> None:
-    """An organisation's blocks and allowlist change in turn. Take it before a new version."""
+    """Serialise changes to one organisation's blocks and allowlist. Take it before a version."""
     await tx.lock(f"blocks {org_id}")
 
 
 async def over_threshold(
-    tx: Transaction, org_id: str, kind: str, attackers: list[str], window: timedelta, threshold: int
+    tx: Transaction, org_id: str, attackers: list[str], tally: Tally
 ) -> list[str]:
-    """Events from before a block ended do not count again, or lifting one would not last."""
+    """Events from before a fleet block ended do not count again, or it would never end."""
+    until, last_id = tally.before or (None, None)
+    where = (
+        Where("attacker = address AND timestamp > greatest(%(since)s, ended - interval '1 s')")
+        .given("received_at > coalesce(ended, '-infinity')")
+        .equal(org_id=org_id, type=tally.type)
+        .given("agent_id || '' = %(agent_id)s", agent_id=tally.agent_id)
+        .given("(timestamp, id) < (%(until)s, %(last_id)s)", until=until, last_id=last_id)
+    )
     return await tx.values(
-        """SELECT address FROM unnest(%(attackers)s::text[]) address, LATERAL (
-               SELECT max(ended_at) AS ended FROM blocks
-               WHERE org_id = %(org_id)s AND value = address AND status <> 'withheld') earlier
-           WHERE %(threshold)s <= (SELECT count(*) FROM (
-               SELECT FROM threats WHERE org_id = %(org_id)s AND attacker = address
-                   AND type = %(type)s AND timestamp > greatest(%(since)s, ended)
-               LIMIT %(threshold)s) counted)
-           ORDER BY address""",
-        org_id=org_id,
-        type=kind,
+        f"""SELECT address FROM unnest(%(attackers)s::text[]) address, LATERAL (
+                SELECT max(ended_at) AS ended FROM blocks WHERE org_id = %(org_id)s
+                    AND value = address AND status <> 'withheld' AND scope = 'fleet') earlier
+            WHERE %(threshold)s <= (SELECT count(*) FROM (
+                SELECT FROM counted_threats WHERE {where} LIMIT %(threshold)s) counted)
+            ORDER BY address""",
+        **where.params,
         attackers=attackers,
-        since=tx.now - window,
-        threshold=threshold,
+        since=tally.since,
+        threshold=tally.threshold,
     )
 
 
 async def lengthen(
-    tx: Transaction, org_id: str, addresses: list[str], duration: timedelta | None
-) -> set[str]:
-    """Make the active blocks of these addresses last `duration` at least. Returns the addresses."""
-    blocked = "org_id = %(org_id)s AND status = 'active' AND value = ANY(%(addresses)s)"
-    return set(
-        await tx.values(
-            f"""WITH longer AS (
-                    UPDATE blocks SET expires_at = created_at + %(duration)s::interval
-                    WHERE {blocked}
-                        AND expires_at < coalesce(created_at + %(duration)s::interval, 'infinity'))
-                SELECT value FROM blocks WHERE {blocked}""",
-            org_id=org_id,
-            addresses=addresses,
-            duration=duration,
-        )
+    tx: Transaction, ids: list[str], duration: timedelta | None, at: Timestamp
+) -> None:
+    await tx.execute(
+        """UPDATE blocks SET expires_at = created_at + %(duration)s::interval, version_at = %(at)s
+           WHERE id = ANY(%(ids)s)""",
+        ids=ids,
+        duration=duration,
+        at=at,
     )
 
 
@@ -74,33 +94,39 @@ async def withheld_since(
     )
 
 
-async def made_on_word_of(tx: Transaction, agent_id: str) -> int:
-    """In the last hour."""
+async def made_on_word_of(tx: Transaction, origin: str) -> int:
+    """In the last hour, by an agent and by those that were copied from it."""
     return int(
         await tx.value(
-            """SELECT count(*) FROM blocks WHERE agent_id = %(id)s AND status <> 'withheld'
-               AND created_at > %(now)s - interval '1 hour'""",
-            id=agent_id,
+            """SELECT count(*) FROM blocks
+               WHERE agent_id = ANY (ARRAY(SELECT id COLLATE "default" FROM agents
+                                           WHERE origin = %(id)s) || %(id)s::text)
+                   AND status <> 'withheld' AND scope = 'fleet'
+                   AND created_at > %(now)s - interval '1 hour'""",
+            id=origin,
             now=tx.now,
         )
     )
 
 
-async def insert(tx: Transaction, blocks: list[Stored]) -> None:
-    await tx.execute(
-        "INSERT INTO blocks SELECT * FROM json_populate_recordset(NULL::blocks, %(rows)s)",
+async def insert(tx: Transaction, blocks: list[Stored]) -> int:
+    """Returns how many were new."""
+    orgs = await tx.values(
+        """INSERT INTO blocks SELECT * FROM json_populate_recordset(NULL::blocks, %(rows)s)
+           ON CONFLICT (id) DO NOTHING RETURNING org_id""",
         rows=records([asdict(each) for each in blocks]),
     )
-    for block in blocks:
-        tx.count("blocks", block.org_id)
+    for org_id in orgs:
+        tx.count("blocks", org_id)
+    return len(orgs)
 
 
 async def end(
-    tx: Transaction, ids: list[str], status: BlockStatus, outcome: str | None, at: Timestamp
-) -> None:
-    await tx.execute(
+    tx: Transaction, ids: list[str], status: BlockStatus, outcome: str | None, at: Timestamp | None
+) -> int:
+    return await tx.execute(
         """UPDATE blocks SET status = %(status)s, outcome = %(outcome)s, ended_at = %(now)s,
-               version_at = %(at)s WHERE id = ANY(%(ids)s)""",
+               version_at = %(at)s WHERE id = ANY(%(ids)s) AND status = 'active'""",
         ids=ids,
         status=status,
         outcome=outcome,
@@ -110,11 +136,41 @@ async def end(
 
 
 async def active(
-    db: Queries, org_id: str, *, value: str | None = None, expired_by: Timestamp | None = None
+    db: Queries,
+    org_id: str,
+    *,
+    scope: BlockScope | None = None,
+    values: list[str] | None = None,
+    within: list[str] | None = None,
+    expired_by: Timestamp | None = None,
 ) -> list[Block]:
-    where = Where("status = 'active'").equal(org_id=org_id, value=value)
-    where.given("expires_at <= %(now)s", now=expired_by)
+    where = (
+        Where("status = 'active'", *([f"scope = '{scope}'"] if scope else []))
+        .equal(org_id=org_id)
+        .given("value = ANY(%(values)s)", values=values)
+        .given("value::inet <<= ANY(%(ranges)s::inet[])", ranges=within)
+        .given("expires_at <= %(now)s", now=expired_by)
+    )
     return await db.all(Block, f"SELECT {BLOCK} FROM blocks WHERE {where}", **where.params)
+
+
+async def of_hosts(db: Queries, agent_ids: list[str]) -> list[Block]:
+    """The active blocks that these hosts made by their own rules."""
+    sql = f"""SELECT {BLOCK} FROM blocks
+              WHERE agent_id = ANY(%(ids)s) AND status = 'active' AND scope = 'host'"""
+    return await db.all(Block, sql, ids=agent_ids)
+
+
+async def latest(db: Queries, org_id: str, value: str) -> list[Stored]:
+    """An address's blocks: those in force, fleet's first, and then the ten latest others."""
+    select = f"SELECT {columns(Stored)} FROM blocks WHERE org_id = %(org_id)s AND value = %(value)s"
+    return await db.all(
+        Stored,
+        f"""({select} AND status = 'active' ORDER BY scope, hostname LIMIT 1000)
+            UNION ALL ({select} AND status <> 'active' ORDER BY created_at DESC LIMIT 10)""",
+        org_id=org_id,
+        value=value,
+    )
 
 
 async def an_org_with_expired(tx: Transaction) -> str | None:
@@ -124,7 +180,8 @@ async def an_org_with_expired(tx: Transaction) -> str | None:
 
 
 async def changed_since(db: Queries, org_id: str, since: Timestamp) -> list[str]:
-    sql = "SELECT DISTINCT value FROM blocks WHERE org_id = %(org_id)s AND version_at > %(since)s"
+    sql = """SELECT DISTINCT value FROM blocks
+             WHERE org_id = %(org_id)s AND version_at > %(since)s AND scope = 'fleet'"""
     return await db.values(sql, org_id=org_id, since=since)
 
 
@@ -136,14 +193,54 @@ async def get(db: Queries, block_id: str, org_id: str | None) -> Stored | None:
 
 
 async def page(
-    db: Queries, org_id: str | None, status: BlockStatus | None, value: str | None, window: Window
+    db: Queries, org_id: str | None, filters: Mapping[str, str | None], window: Window
 ) -> Collection[Block]:
+    where = Where().equal(**filters)
+    total = None if where else await db.total("blocks", org_id)
     return await db.page(
         Block,
         select=BLOCK,
         source="blocks",
-        where=Where().equal(org_id=org_id, status=status, value=value),
+        where=where.equal(org_id=org_id),
         order="created_at DESC, id DESC",
         window=window,
-        total=None if status or value is not None else await db.total("blocks", org_id),
+        total=total,
     )
+
+
+async def save_unblocking(tx: Transaction, org_id: str, value: str, by: str, at: Timestamp) -> None:
+    await tx.execute(
+        """INSERT INTO unblockings VALUES (%(org_id)s, %(value)s, %(at)s, %(by)s, %(at)s)
+           ON CONFLICT (org_id, value) DO UPDATE SET at = %(at)s, created_by = %(by)s,
+               version_at = %(at)s, evidence = NULL, sources = '{}'""",
+        org_id=org_id,
+        value=value,
+        by=by,
+        at=at,
+    )
+
+
+async def settle_unblocking(tx: Transaction, answer: EvidenceWithdrawn, at: Timestamp) -> None:
+    await tx.execute(
+        """UPDATE unblockings
+           SET evidence = %(evidence)s, sources = %(sources)s, version_at = %(version_at)s
+           WHERE org_id = %(org_id)s AND value = %(value)s AND at = %(at)s""",
+        **asdict(answer),
+        version_at=at,
+    )
+
+
+async def unblocking(db: Queries, org_id: str, value: str) -> Unblocked | None:
+    sql = f"""SELECT {columns(Unblocked)} FROM unblockings
+              WHERE org_id = %(org_id)s AND value = %(value)s"""
+    return await db.one(Unblocked, sql, org_id=org_id, value=value)
+
+
+async def unblocked(
+    db: Queries, org_id: str, *, since: Timestamp | None = None, values: list[str] | None = None
+) -> dict[str, Timestamp]:
+    """When each address was last unblocked."""
+    where = Where().equal(org_id=org_id).given("at > %(since)s", since=since)
+    where.given("value = ANY(%(values)s)", values=values)
+    sql = f"SELECT {columns(Unblocked)} FROM unblockings WHERE {where}"
+    return {each.value: each.at for each in await db.all(Unblocked, sql, **where.params)}

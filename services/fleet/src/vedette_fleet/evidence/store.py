@@ -33,7 +33,8 @@ _COVERAGE = """WITH hosts AS (
         FROM hosts LEFT JOIN silences USING (agent_id) GROUP BY 1, 2, 3, 4)"""
 _IN_PERIOD = "org_id = %(org_id)s AND {0} >= %(start)s AND {0} < %(until)s"
 # Blocks and approvals are told as they stood at the period's end.
-_BLOCKS = """SELECT value, reason, created_at, created_by,
+_BLOCKS = """SELECT value, created_at, created_by,
+        reason || CASE scope WHEN 'host' THEN ', on ' || hostname ELSE '' END AS reason,
         CASE WHEN ended_at < %(until)s THEN status ELSE 'active' END AS status,
         CASE WHEN ended_at < %(until)s THEN ended_at END AS ended_at,
         CASE WHEN ended_at < %(until)s THEN outcome END AS outcome
@@ -51,14 +52,16 @@ _LISTS: dict[type, str] = {
         ORDER BY gap_seconds DESC, hostname, agent_id""",
     evidence.CoverageGap: f"""{_COVERAGE} SELECT agent_id, hostname, began, ended
         FROM silences JOIN hosts USING (agent_id) ORDER BY began, agent_id""",
-    # Those published in the period, and those that nothing had replaced when it began.
+    # Those published in the period, and those that were not replaced or withdrawn throughout it.
     evidence.PolicyRecord: """SELECT 'v' || version AS version, name, tags, created_at,
             CASE WHEN org_id IS NULL THEN 'the operator' ELSE created_by END AS created_by,
             (SELECT count(*) FROM confirmations WHERE org_id = %(org_id)s
                 AND version = policies.version AND at < %(until)s) AS confirmed
         FROM policies WHERE (org_id = %(org_id)s OR org_id IS NULL) AND created_at < %(until)s
+            AND coalesce(withdrawn_at >= %(start)s, true)
             AND NOT EXISTS (SELECT FROM policies later
                 WHERE later.created_at < %(start)s AND later.tags <@ policies.tags
+                    AND coalesce(later.withdrawn_at >= %(until)s, true)
                     AND later.version > policies.version AND (later.org_id = %(org_id)s
                         OR later.org_id IS NULL AND policies.org_id IS NULL))
         ORDER BY policies.version""",

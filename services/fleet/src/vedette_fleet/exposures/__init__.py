@@ -1,1 +1,1 @@
-"""Hindsight: what hosts saw of an indicator before it was listed."""
+"""What hosts saw of listed indicators, before the listing or after it."""

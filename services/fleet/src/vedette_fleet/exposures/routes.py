@@ -1,4 +1,4 @@
-from vedette_fleet.exposures import store
+from vedette_fleet.exposures import matching, store
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.routing import Routes
@@ -14,5 +14,7 @@ class ExposureQuery(PagedInOrg):
 
 @routes.get("/api/exposures", allow="viewer", rate="list")
 async def list_exposures(call: Call, query: ExposureQuery) -> Collection[Exposure]:
-    """List the indicators that hosts saw before they were listed, the latest found first."""
-    return await store.page(call.db, call.scope(query.org_id), query.since, query.window)
+    """List the listed indicators that hosts have seen, the latest found first."""
+    org_id = call.scope(query.org_id)
+    await matching.bring_up_to_date(call.db, org_id)
+    return await store.page(call.db, org_id, query.since, query.window)

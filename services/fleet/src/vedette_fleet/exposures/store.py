@@ -1,33 +1,46 @@
-"""SQL for exposures."""
+"""SQL for exposures, and for the index of what events mention."""
 
 import msgspec
 
 from vedette_runtime.db.bulk import batch, rows_of
-from vedette_runtime.db.queries import Queries, Where, Window, columns
+from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.transaction import Transaction
+from vedette_schema.attacks import SIGN_IN, SUSPICIOUS_SIGN_IN
 from vedette_schema.events import IndicatorChange
 from vedette_schema.exposures import ExposedHost, Exposure
-from vedette_schema.wire import Collection, Timestamp
+from vedette_schema.wire import Collection, Object, Timestamp
 
 _MAX_HOSTS = 100
+_MAX_COVERED = 10_000
+
+# An entry `listed`, and what events mention within it. Each CASE keeps a cast from other types.
+_COVERED = """SELECT listed.id, listed.value
+    UNION ALL SELECT id, value FROM mentioned WHERE listed.type = 'ip' AND id <> listed.id
+        AND address <<= CASE WHEN listed.type = 'ip' THEN listed.value::inet END
+        AND coalesce(address <<= ANY(listed.pieces::inet[]), true)
+    UNION ALL SELECT id, value FROM mentioned WHERE listed.type = 'domain' AND id <> listed.id
+        AND name >= reverse('.' || listed.value) AND name < reverse('.' || listed.value) || '~'"""
 
 # OFFSET 0 holds the plan to one probe of each index for each indicator. Most find nothing.
-# The second condition mirrors `threats.mentions.reports`.
+# The second condition mirrors what `sharing.reports` passes to intel.
 _SEARCH = f"""
-    WITH hosts AS (
-        SELECT org_id, listed.id, listed.type, listed.value, agent_id, hostname, count(*),
-            min(timestamp) AS first_seen, max(timestamp) AS last_seen,
-            row_number() OVER (PARTITION BY org_id, listed.id ORDER BY count(*) DESC, agent_id)
-                AS place
-        FROM {rows_of("entries")} listed,
-            LATERAL (SELECT org_id, agent_id, hostname, type, attacker, timestamp FROM threats
-                     WHERE attacker = listed.value OR indicators @> ARRAY[listed.id]
-                     OFFSET 0) seen
-        WHERE seen.type <> 'blocklist_hit' AND NOT (
-            (attacker IS NOT DISTINCT FROM listed.value
+    WITH events AS (
+        SELECT DISTINCT org_id, listed.id, listed.type, listed.value, seen.id AS event, agent_id,
+            hostname, timestamp
+        FROM {rows_of("entries")} listed, LATERAL ({_COVERED}) covered, LATERAL (
+            (SELECT id, org_id, agent_id, hostname, type, attacker, timestamp FROM threats
+             WHERE attacker = covered.value OR indicators @> ARRAY[covered.id] OFFSET 0)
+            UNION ALL SELECT id, org_id, agent_id, hostname, '{SIGN_IN}', NULL, timestamp
+            FROM sign_ins WHERE address = covered.value OFFSET 0) seen
+        WHERE seen.type <> 'blocklist_hit' AND org_id = coalesce(%(org_id)s, org_id) AND NOT (
+            (attacker IS NOT DISTINCT FROM listed.value AND seen.type <> '{SUSPICIOUS_SIGN_IN}'
              OR listed.type = 'hash' AND seen.type = 'malware_detected')
-            AND org_id IN (SELECT id FROM organisations WHERE share_intel))
-        GROUP BY org_id, listed.id, listed.type, listed.value, agent_id, hostname),
+            AND org_id IN (SELECT id FROM organisations WHERE share_intel))),
+    hosts AS (
+        SELECT org_id, id, type, value, agent_id, max(hostname) AS hostname, count(*),
+            min(timestamp) AS first_seen, max(timestamp) AS last_seen,
+            row_number() OVER (PARTITION BY org_id, id ORDER BY count(*) DESC, agent_id) AS place
+        FROM events GROUP BY org_id, id, type, value, agent_id),
     saved AS (
         INSERT INTO exposures ({columns(Exposure)})
         SELECT org_id, id, type, value, sum(count), count(*),
@@ -52,12 +65,125 @@ class News(msgspec.Struct):
     values: list[str]
 
 
-async def search(tx: Transaction, listed: list[IndicatorChange]) -> list[News]:
+class Arrived(msgspec.Struct):
+    """Events that are alike as far as matching goes."""
+
+    org_id: str
+    share_intel: bool
+    type: str
+    attacker: str | None
+    indicators: list[str] | None
+    details: Object | None
+
+
+class Covered(msgspec.Struct):
+    id: str
+    value: str | None  # set on an address, which an event may have as its attacker
+
+
+class Mentioned(Covered):
+    address: str | None
+    name: str | None
+
+
+class Outdated(IndicatorChange, kw_only=True):
+    org_id: str
+
+
+async def lock(tx: Transaction) -> None:
+    await tx.lock("exposures")
+
+
+async def search(tx: Transaction, listed: list[IndicatorChange], org_id: str | None) -> list[News]:
     """Save the exposures to these indicators, and sum up those that are new."""
-    found = await tx.all(News, _SEARCH, **batch(listed), now=tx.now)
+    found = await tx.all(News, _SEARCH, **batch(listed), org_id=org_id, now=tx.now)
     for news in found:
         tx.count("exposures", news.org_id, news.count)
     return found
+
+
+async def covered_by(db: Queries, indicator: IndicatorChange) -> list[Covered]:
+    sql = f"""SELECT covered.* FROM {rows_of("entries")} listed, LATERAL ({_COVERED}) covered
+              LIMIT {_MAX_COVERED}"""
+    return await db.all(Covered, sql, **batch([indicator]))
+
+
+async def has_unmatched(db: Queries) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM receipts WHERE number > (SELECT receipt FROM matched))"
+    return bool(await db.value(sql))
+
+
+async def take_arrivals(tx: Transaction, most: int) -> tuple[list[Arrived], int]:
+    """The events of the next batches, and how many batches those were."""
+    batches = await tx.values(
+        f"""WITH next AS (
+                SELECT number, batch FROM receipts WHERE number > (SELECT receipt FROM matched)
+                ORDER BY number LIMIT {most}),
+            moved AS (
+                UPDATE matched SET receipt = coalesce((SELECT max(number) FROM next), receipt))
+            SELECT batch FROM next"""
+    )
+    events = await tx.all(
+        Arrived,
+        f"""SELECT DISTINCT events.*,
+                org_id IN (SELECT id FROM organisations WHERE share_intel) AS share_intel
+            FROM unnest(%(batches)s::text[]) batch, LATERAL (
+                SELECT org_id, type, attacker, indicators,
+                    CASE WHEN indicators IS NOT NULL THEN details END AS details
+                FROM threats WHERE id > batch AND id < batch || '~'
+                UNION ALL SELECT org_id, '{SIGN_IN}', address, NULL, NULL
+                FROM sign_ins WHERE id > batch AND id < batch || '~' OFFSET 0) events""",
+        batches=batches,
+    )
+    return events, len(batches)
+
+
+async def note_mentioned(tx: Transaction, mentioned: list[Mentioned]) -> None:
+    await tx.execute(
+        """INSERT INTO mentioned SELECT id, value, address, name, %(now)s
+           FROM json_populate_recordset(NULL::mentioned, %(rows)s)
+           ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at
+               WHERE mentioned.seen_at < excluded.seen_at - interval '1 day'""",
+        rows=records(mentioned),
+        now=tx.now,
+    )
+
+
+async def listed(db: Queries, ids: list[str], addresses: list[str]) -> list[IndicatorChange]:
+    """The listed entries with these ids, and the listed ranges around these addresses."""
+    return await db.all(
+        IndicatorChange,
+        """SELECT id, type, value, pieces FROM entries WHERE id = ANY(%(ids)s) AND listed
+           UNION SELECT id, type, value, pieces FROM unnest(%(addresses)s::inet[]) address
+           JOIN entries ON net >> address AND listed""",
+        ids=ids,
+        addresses=addresses,
+    )
+
+
+async def mark_outdated(tx: Transaction, org_id: str, ids: list[str]) -> set[str]:
+    """Returns those of the indicators to which the organisation has an exposure."""
+    sql = """UPDATE exposures SET outdated = true
+             WHERE org_id = %(org_id)s AND indicator_id = ANY(%(ids)s) RETURNING indicator_id"""
+    return set(await tx.values(sql, org_id=org_id, ids=ids))
+
+
+async def any_outdated(db: Queries, org_id: str | None) -> bool:
+    where = Where("outdated").equal(org_id=org_id)
+    return bool(
+        await db.value(f"SELECT EXISTS (SELECT FROM exposures WHERE {where})", **where.params)
+    )
+
+
+async def take_outdated(tx: Transaction, org_id: str | None) -> list[Outdated]:
+    where = Where("outdated").equal(org_id=org_id)
+    return await tx.all(
+        Outdated,
+        f"""UPDATE exposures SET outdated = false WHERE {where}
+            RETURNING org_id, indicator_id AS id, type, value,
+                (SELECT pieces FROM entries WHERE id = indicator_id)""",
+        **where.params,
+    )
 
 
 async def page(

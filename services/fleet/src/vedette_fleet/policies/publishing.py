@@ -1,8 +1,13 @@
-"""Publishing a policy, and giving an agent the one that applies to it."""
+"""Publishing and withdrawing policies, and giving an agent the one that applies to it."""
+
+from typing import NamedTuple
+
+from msgspec.structs import asdict
 
 from vedette_fleet.agents.enrolment import unknown_agent
 from vedette_fleet.alerts.advice import alert_warnings
 from vedette_fleet.policies import rules, store
+from vedette_fleet.policies.advice import rule_warnings
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.ids import new_id
@@ -13,24 +18,43 @@ from vedette_schema.policies import (
     NewPolicy,
     Policy,
     PolicyCreated,
+    PolicyWithdrawn,
     PublishedPolicy,
     Rule,
 )
 from vedette_schema.wire import decode, narrow
 
 
+class InForce(NamedTuple):
+    version: str | None
+    rules: list[Rule]
+
+
 async def publish(tx: Transaction, call: Call, form: NewPolicy, note: str = "") -> PublishedPolicy:
     version = f"v{await store.next_version(tx)}"
-    policy = narrow(form, Policy, id=new_id("policy"), version=version, created_at=tx.now)
+    policy = Policy(**asdict(form), id=new_id("policy"), version=version, created_at=tx.now)
     await store.insert(tx, policy, call.caller.credential.name)
     audience = Audience(policy.org_id, agents=True, tags=tuple(policy.tags))
     tx.emit(PolicyCreated(policy.id, version, len(policy.rules)), audience)
     call.audit(tx, "create", "policy", f"{version}: {policy.name}{note}", policy.org_id)
     reach = await store.reach(tx, policy)
-    warnings = (
-        _warnings(policy, reach) + rules.warnings(policy.rules) + await alert_warnings(tx, policy)
-    )
+    policy.in_use = reach.taking_effect > 0 or not policy.tags
+    warnings = _warnings(policy, reach) + await rule_warnings(tx, policy.org_id, policy.rules)
+    warnings += await alert_warnings(tx, policy)
     return narrow(policy, PublishedPolicy, broadcasted_to=reach.online, warnings=warnings)
+
+
+async def withdraw(tx: Transaction, call: Call, policy: Policy) -> None:
+    if await store.withdraw(tx, policy):
+        audience = Audience(policy.org_id, agents=True, tags=tuple(policy.tags))
+        tx.emit(PolicyWithdrawn(policy.id, policy.version), audience)
+        call.audit(tx, "update", "policy", f"{policy.version}: withdrawn", policy.org_id)
+
+
+async def mark_in_use(db: Queries, org_id: str | None, policies: list[Policy]) -> None:
+    in_use = await store.versions_in_use(db, org_id)
+    for policy in policies:
+        policy.in_use = store.number(policy) in in_use
 
 
 def _warnings(policy: Policy, reach: store.Reach) -> list[str]:
@@ -59,10 +83,10 @@ async def for_agent(db: Queries, agent_id: str, assignment: store.Assignment | N
     )
 
 
-async def rules_for(db: Queries, agent_id: str) -> list[Rule]:
+async def in_force(db: Queries, agent_id: str) -> InForce:
     """The rules in force for an agent, whether or not it has fetched them."""
-    if (stored := await store.in_force(db, agent_id)) is None:
+    if (stored := await store.applying(db, agent_id)) is None:
         raise unknown_agent()
     own = decode(stored.overrides or b"[]", list[Rule])
     merged = rules.merged(decode(stored.rules or b"[]", list[Rule]), own)
-    return [rule for rule in merged if rule.enabled]
+    return InForce(stored.version, [rule for rule in merged if rule.enabled])

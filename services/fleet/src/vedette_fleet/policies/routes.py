@@ -1,14 +1,16 @@
 from vedette_fleet.agents import enrolment
-from vedette_fleet.policies import publishing, rules, store
+from vedette_fleet.policies import advice, publishing, rules, store
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
 from vedette_runtime.errors import Forbidden, NotFound
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.decoding import decode_body
 from vedette_runtime.web.paging import InOrg, PagedInOrg
 from vedette_runtime.web.routing import Routes
 from vedette_schema.policies import (
     AgentPolicy,
     NewPolicy,
+    OverriddenPolicy,
     Overrides,
     OverridesChanged,
     Policy,
@@ -36,13 +38,18 @@ async def create_policy(call: Call, body: NewPolicy, settings: FleetSettings) ->
     body.tags = enrolment.checked_tags(body.tags, settings)
     if call.scope(body.org_id):
         body.org_id = (await call.acting_for(body.org_id)).id
-    return await call.once(PublishedPolicy, lambda tx: publishing.publish(tx, call, body))
+    policy = await call.once(PublishedPolicy, lambda tx: publishing.publish(tx, call, body))
+    policy.warnings += advice.unknown_keys(decode_body(call.body, dict), NewPolicy)
+    return policy
 
 
 @routes.get("/api/policy", allow="viewer", rate="list")
 async def list_policies(call: Call, query: PagedInOrg) -> Collection[Policy]:
     """List your organisation's policies and the global ones, newest first."""
-    return await store.page(call.db, call.scope(query.org_id), query.window)
+    org_id = call.scope(query.org_id)
+    page = await store.page(call.db, org_id, query.window)
+    await publishing.mark_in_use(call.db, org_id, page.data)
+    return page
 
 
 @routes.get("/api/policy/active", allow=("viewer", "agent"), rate="lookup")
@@ -67,7 +74,7 @@ async def get_agent_policy(call: Call, agent_id: str, query: FetchQuery) -> Agen
 @routes.put("/api/policy/agent/{agent_id}/overrides", allow="admin", rate="write")
 async def set_overrides(
     call: Call, agent_id: str, body: Overrides, settings: FleetSettings
-) -> AgentPolicy:
+) -> OverriddenPolicy:
     """Set one agent's own rules. Each replaces the policy's of the same type and trigger."""
     rules.check(body.rules, settings.max_rules, call.object_limit)
     async with call.db.transaction() as tx:
@@ -75,21 +82,24 @@ async def set_overrides(
         await store.set_overrides(tx, agent_id, body.rules)
         tx.emit(OverridesChanged(agent_id, len(body.rules)), about_agent(agent.org_id, agent_id))
         call.audit(tx, "update", "overrides", f"{agent_id}: {len(body.rules)} rules", agent.org_id)
-        return await publishing.for_agent(tx, agent_id, await store.peek(tx, agent_id))
+        policy = await publishing.for_agent(tx, agent_id, await store.peek(tx, agent_id))
+        warnings = await advice.rule_warnings(tx, agent.org_id, body.rules)
+    warnings += advice.unknown_keys(decode_body(call.body, dict), Overrides)
+    return narrow(policy, OverriddenPolicy, warnings=warnings)
 
 
 @routes.get("/api/policy/{id}", allow="viewer", rate="lookup")
 async def get_policy(call: Call, id: str) -> Policy:
     """Show a policy."""
-    if policy := await store.get(call.db, id, call.scope()):
-        return policy
-    raise NotFound("No such policy.")
+    policy = await _find(call, id)
+    await publishing.mark_in_use(call.db, policy.org_id or call.scope(), [policy])
+    return policy
 
 
 @routes.get("/api/policy/{id}/rollout", allow="viewer", rate="list")
 async def get_rollout(call: Call, id: str, query: RolloutQuery) -> Rollout:
     """Count and list the agents that a policy applies to, by how far they are with it."""
-    org_id, policy = call.scope(query.org_id), await get_policy(call, id)
+    org_id, policy = call.scope(query.org_id), await _find(call, id)
     counts = await store.rollout_counts(call.db, policy, org_id)
     agents = await store.rollout_agents(call.db, policy, org_id, query.state, query.window)
     return Rollout(
@@ -107,8 +117,28 @@ async def get_rollout(call: Call, id: str, query: RolloutQuery) -> Rollout:
 @routes.post("/api/policy/{id}/restore", allow="admin", rate="write", status=201, idempotent=True)
 async def restore_policy(call: Call, id: str) -> PublishedPolicy:
     """Publish an old policy again, for the same agents, as the next version."""
-    old = await get_policy(call, id)
-    if old.org_id is None and not call.caller.is_operator:
-        raise Forbidden("Only an operator may restore a global policy.")
+    old = await _find_own(call, id, "restore")
     form, note = narrow(old, NewPolicy), f", restored from {old.version}"
     return await call.once(PublishedPolicy, lambda tx: publishing.publish(tx, call, form, note))
+
+
+@routes.post("/api/policy/{id}/withdraw", allow="admin", rate="write")
+async def withdraw_policy(call: Call, id: str) -> Policy:
+    """Take a policy out of use. Its agents fall back to the next that matches them, if any."""
+    policy = await _find_own(call, id, "withdraw")
+    async with call.db.transaction() as tx:
+        await publishing.withdraw(tx, call, policy)
+    return await get_policy(call, id)
+
+
+async def _find(call: Call, policy_id: str) -> Policy:
+    if policy := await store.get(call.db, policy_id, call.scope()):
+        return policy
+    raise NotFound("No such policy.")
+
+
+async def _find_own(call: Call, policy_id: str, action: str) -> Policy:
+    policy = await _find(call, policy_id)
+    if policy.org_id is None and not call.caller.is_operator:
+        raise Forbidden(f"Only an operator may {action} a global policy.")
+    return policy

@@ -16,7 +16,7 @@ _DURATION = re.compile(r"[1-9][0-9]{0,5}[smhdw]")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _LONGEST = timedelta(days=36_500)
 C = TypeVar("C", bound=Wire)
-_CONFIGS: Mapping[RuleType, type[Wire]] = {
+CONFIGS: Mapping[RuleType, type[Wire]] = {
     "block_ip": wire.BlockIpConfig,
     "alert_threshold": wire.AlertThresholdConfig,
     "auto_respond": wire.AutoRespondConfig,
@@ -30,23 +30,11 @@ def check(rules: list[Rule], most: int, limit: ObjectLimit) -> None:
         raise Invalid(f"rules: holds more than the limit of {most}")
     for index, rule in enumerate(rules):
         field = f"rules[{index}].config"
-        config = decode_part(limit.check(rule.config, field), _CONFIGS[rule.type], field)
+        config = decode_part(limit.check(rule.config, field), CONFIGS[rule.type], field)
         if isinstance(config, wire.BlockIpConfig):
             duration(config.duration, f"{field}.duration")
             if duration(config.window, f"{field}.window") is None:
                 raise Invalid(f"{field}.window: expected a duration such as 10m or 1h")
-
-
-def warnings(rules: list[Rule]) -> list[str]:
-    """What a valid rule will not do, although it seems to say so."""
-    found = []
-    for index, rule in enumerate(rules):
-        for config in configs([rule], "block_ip", wire.BlockIpConfig):
-            if config.scope == "fleet" and config.trigger is None:
-                found.append(f"rules[{index}] has no trigger, so fleet blocks nothing for it.")
-            if rule.config.get("requireApproval"):
-                found.append(f"rules[{index}] blocks at once: only auto_respond asks for approval.")
-    return found
 
 
 def duration(text: str, field: str = "duration") -> timedelta | None:

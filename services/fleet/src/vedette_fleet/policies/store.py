@@ -9,18 +9,22 @@ from vedette_schema.wire import Collection, Timestamp, decode
 
 # An agent gets its organisation's newest matching policy, else the newest matching global one.
 APPLYING = """coalesce(
-    (SELECT max(version) FROM policies WHERE org_id = agents.org_id AND tags <@ agents.tags),
-    (SELECT max(version) FROM policies WHERE org_id IS NULL AND tags <@ agents.tags))"""
+    (SELECT max(version) FROM policies
+     WHERE org_id = agents.org_id AND tags <@ agents.tags AND withdrawn_at IS NULL),
+    (SELECT max(version) FROM policies
+     WHERE org_id IS NULL AND tags <@ agents.tags AND withdrawn_at IS NULL))"""
 # The policies since the last fetch that took effect for the agent, and its other changes.
 PENDING = """agents.unseen_changes + (
     SELECT count(*) FROM policies new
     WHERE new.version > agents.seen_version AND new.tags <@ agents.tags
+        AND new.withdrawn_at IS NULL
         AND (new.org_id = agents.org_id OR new.org_id IS NULL AND NOT EXISTS (
-            SELECT FROM policies own WHERE own.org_id = agents.org_id
+            SELECT FROM policies own WHERE own.org_id = agents.org_id AND own.withdrawn_at IS NULL
                 AND own.tags <@ agents.tags AND own.version < new.version)))"""
 _GLOBAL = ""  # the key of their counter
 _NEWEST = "(SELECT coalesce(max(version), 0) FROM policies)"
-_POLICY = "id, name, description, 'v' || version AS version, org_id, tags, rules, created_at"
+_POLICY = """id, name, description, 'v' || version AS version, org_id, tags, rules, created_at,
+    withdrawn_at"""
 _STATE = """CASE
     WHEN policy_error IS NOT NULL AND (fetched_version = %(v)s OR confirmed_version = 'v' || %(v)s)
         THEN 'failed'
@@ -34,7 +38,8 @@ class Assignment(msgspec.Struct):
     applied_at: Timestamp | None
 
 
-class InForce(msgspec.Struct):
+class Applying(msgspec.Struct):
+    version: str | None
     rules: msgspec.Raw | None
     overrides: msgspec.Raw | None
 
@@ -90,7 +95,7 @@ async def by_version(db: Queries, version: int) -> Policy | None:
 
 
 async def active(db: Queries, org_id: str) -> Policy | None:
-    where = _visible(org_id).given("tags = '{}'")
+    where = _visible(org_id).given("tags = '{}' AND withdrawn_at IS NULL")
     return await _one(db, where, "org_id IS NULL, policies.version DESC")
 
 
@@ -108,6 +113,31 @@ async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Po
         total=total,
     )
     return window.of([_decoded(policy) for policy in found.data], found.pagination.total)
+
+
+async def withdraw(tx: Transaction, policy: Policy) -> bool:
+    """False if it was withdrawn already. The agents that have it get something to fetch."""
+    await tx.lock("policies")
+    sql = "UPDATE policies SET withdrawn_at = %(now)s WHERE id = %(id)s AND withdrawn_at IS NULL"
+    if not await tx.execute(sql, id=policy.id, now=tx.now):
+        return False
+    await tx.execute(
+        """UPDATE agents SET unseen_changes = unseen_changes + 1 WHERE id = ANY (ARRAY(
+               SELECT id FROM agents WHERE fetched_version = %(version)s
+               ORDER BY id FOR NO KEY UPDATE))""",
+        version=number(policy),
+    )
+    return True
+
+
+async def versions_in_use(db: Queries, org_id: str | None) -> set[int]:
+    """Those that agents get, or that a new agent with no tags would."""
+    own = Where().equal(org_id=org_id)
+    orgs = "SELECT %(org_id)s::text" if org_id else "SELECT DISTINCT org_id FROM policies"
+    sql = f"""SELECT DISTINCT {APPLYING} FROM (
+                  SELECT org_id, tags FROM agents WHERE {own}
+                  UNION SELECT *, '{{}}' FROM ({orgs}) orgs) agents"""
+    return set(await db.values(sql, **own.params))
 
 
 async def reach(tx: Transaction, policy: Policy) -> Reach:
@@ -141,11 +171,11 @@ async def peek(db: Queries, agent_id: str) -> Assignment | None:
     )
 
 
-async def in_force(db: Queries, agent_id: str) -> InForce | None:
+async def applying(db: Queries, agent_id: str) -> Applying | None:
     return await db.one(
-        InForce,
-        f"""SELECT (SELECT rules FROM policies WHERE version = {APPLYING}), overrides
-            FROM agents WHERE id = %(id)s""",
+        Applying,
+        f"""SELECT 'v' || policies.version AS version, rules, overrides FROM agents
+            LEFT JOIN policies ON policies.version = {APPLYING} WHERE agents.id = %(id)s""",
         id=agent_id,
     )
 
@@ -155,11 +185,12 @@ async def fetch(db: Queries, agent_id: str, now: Timestamp) -> Assignment | None
     return await db.one(
         Assignment,
         f"""UPDATE agents SET seen_version = {_NEWEST}, unseen_changes = 0,
-                (fetched_version, applied_at, policy_error) = (
+                (fetched_version, applied_at, policy_error, confirmed_version) = (
                     SELECT applying,
                         CASE WHEN applying = fetched_version THEN applied_at
                              WHEN applying IS NOT NULL THEN %(now)s END,
-                        CASE WHEN applying = fetched_version THEN policy_error END
+                        CASE WHEN applying = fetched_version THEN policy_error END,
+                        CASE WHEN applying IS NOT NULL THEN confirmed_version END
                     FROM (SELECT {APPLYING} AS applying) choice)
             WHERE id = %(id)s RETURNING fetched_version AS version, overrides, applied_at""",
         id=agent_id,
@@ -173,6 +204,15 @@ async def set_overrides(tx: Transaction, agent_id: str, rules: list[Rule]) -> No
            WHERE id = %(id)s""",
         id=agent_id,
         rules=records(rules),
+    )
+
+
+async def copy_overrides(tx: Transaction, from_id: str, to_id: str) -> None:
+    await tx.execute(
+        """UPDATE agents SET overrides = twin.overrides, unseen_changes = 1 FROM agents twin
+           WHERE agents.id = %(to_id)s AND twin.id = %(from_id)s AND twin.overrides IS NOT NULL""",
+        from_id=from_id,
+        to_id=to_id,
     )
 
 

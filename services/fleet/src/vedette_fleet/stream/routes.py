@@ -18,17 +18,13 @@ _SSE = "text/event-stream"
 EVENT_TYPES = frozenset(
     kind.NAME
     for kind in (
-        *(
-            fleet.Connected,
-            fleet.Resync,
-            fleet.AgentOnline,
-            fleet.AgentOffline,
-            fleet.AgentRetagged,
-        ),
+        *(fleet.Connected, fleet.Resync),
+        *(fleet.AgentOnline, fleet.AgentOffline, fleet.AgentRetagged, fleet.AgentRestarted),
         *(fleet.ThreatsReported, fleet.CampaignMatch, fleet.BundleUpdated),
         *(approvals.ApprovalRequested, approvals.ApprovalDecided, exposures.ExposureFound),
-        *(blocks.BlockCreated, blocks.BlockLifted, channels.AlertTriggered),
-        *(policies.PolicyCreated, policies.OverridesChanged),
+        *(blocks.BlockCreated, blocks.BlockLifted, blocks.HostBlocksChanged),
+        *(blocks.AddressUnblocked, channels.AlertTriggered),
+        *(policies.PolicyCreated, policies.PolicyWithdrawn, policies.OverridesChanged),
     )
 )
 

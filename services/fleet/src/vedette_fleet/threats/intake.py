@@ -1,22 +1,22 @@
-"""Stores a batch of events, announces it, and passes its reports to intel."""
+"""Stores a batch of events, announces it, and acts on it."""
 
 import secrets
 
-from vedette_fleet.agents import store as agents
+from vedette_fleet.agents.store import Enrolled
 from vedette_fleet.alerts import thresholds as alerts
-from vedette_fleet.allowlist import store as allowlist
-from vedette_fleet.allowlist.rules import Allowlist
 from vedette_fleet.blocks import thresholds
-from vedette_fleet.policies.publishing import rules_for
+from vedette_fleet.policies.publishing import in_force
+from vedette_fleet.sharing.reports import share
+from vedette_fleet.sign_ins import intake as sign_ins
+from vedette_fleet.sign_ins.store import SignIn
 from vedette_fleet.stream.audience import about_agent
 from vedette_fleet.threats import store
-from vedette_fleet.threats.mentions import Mentions, reports
+from vedette_fleet.threats.mentions import Mentions
 from vedette_fleet.updates.store import active_campaigns
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.freeform import ObjectLimit
-from vedette_runtime.log.chunks import chunks
 from vedette_schema.access import Organisation
-from vedette_schema.events import AgentReport, ReportsShared
+from vedette_schema.attacks import SIGN_IN
 from vedette_schema.fleet import Agent, AgentEvent, CampaignMatch, Received, ThreatsReported
 from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import SEVERITIES, not_after
@@ -25,57 +25,81 @@ _MAX_MATCHES = 100
 
 
 async def take(
-    tx: Transaction, agent: Agent, org: Organisation, events: list[AgentEvent], limit: ObjectLimit
+    tx: Transaction,
+    agent: Enrolled,
+    org: Organisation,
+    events: list[AgentEvent],
+    limit: ObjectLimit,
 ) -> Received:
     batch = f"{store.id_prefix(tx.now)}{secrets.token_hex(6)}"
-    mentions = [Mentions.of(event.details) for event in events]
-    rows = [
-        store.Row(
-            id=f"{batch}{number:03x}",
-            type=event.type,
-            severity=event.severity,
-            details=limit.cut(event.details),
-            confidence=event.confidence,
-            timestamp=event.timestamp and not_after(tx.now, event.timestamp),
-            sigma_rule_id=event.sigma_rule_id,
-            event_id=event.event_id,
-            attacker=found.attacker.value if found.attacker else None,
-            indicators=[indicator_id(each.value) for each in found.others] or None,
-        )
-        for number, (event, found) in enumerate(zip(events, mentions, strict=True))
-    ]
-    stored = await store.insert(tx, agent, rows)
-    fresh = [each for each in zip(events, mentions, rows, strict=True) if each[2].id in stored]
-    if fresh:
-        tx.count("threats", agent.org_id, len(fresh))
-        worst = max({event.severity for event, _, _ in fresh}, key=SEVERITIES.index)
-        announcement = ThreatsReported(agent.id, agent.hostname, len(fresh), worst)
-        tx.emit(announcement, about_agent(agent.org_id, agent.id))
-        store.add_receipt(tx, batch, agent.org_id)
-        await _announce_campaigns(
-            tx, agent, {each.value for _, seen, _ in fresh for each in seen.all}
-        )
-        if org.share_intel:
-            found = [
-                each
-                for event, seen, row in fresh
-                for each in reports(event, seen, row.timestamp or tx.now)
-            ]
-            await _share(tx, agent, org, found)
-        # Last, since the organisation's other batches wait for their locks until the commit.
-        rules = await rules_for(tx, agent.id)
-        await thresholds.apply(tx, agent, rules, [row for _, _, row in fresh])
-        await alerts.check(tx, agent, rules, worst)
+    ids = [f"{batch}{number:03x}" for number in range(len(events))]
+    threats, successes, cut = [], [], 0
+    for number, event in enumerate(events):
+        if event.type == SIGN_IN:
+            successes.append(sign_ins.read(event, ids[number], f"events[{number}]", tx.now))
+        else:
+            threats.append(_read(tx, event, ids[number], limit))
+            cut += threats[-1][0].details is not event.details
 
-    repeats = [row.event_id for row in rows if row.id not in stored]
-    earlier = await store.ids_of(tx, agent.id, repeats) if repeats else {}
-    cut = sum(row.details is not event.details for event, row in zip(events, rows, strict=True))
+    stored = await store.insert(tx, agent, [row for row, _ in threats]) if threats else set()
+    successes, earlier = await sign_ins.without_repeats(tx, agent, successes)
+    if stored or successes:
+        store.add_receipt(tx, batch, agent.org_id)
+        await _act(tx, agent, org, [each for each in threats if each[0].id in stored], successes)
+
+    if repeats := [row.event_id for row, _ in threats if row.id not in stored]:
+        earlier |= await store.ids_of(tx, agent.id, repeats)
     warnings = [f"The details of {cut} events were cut to the limit of {limit.size} bytes."]
     return Received(
-        len(rows),
-        [earlier.get(row.event_id or "", row.id) for row in rows],
+        len(events),
+        [earlier.get(event.event_id or "", own) for event, own in zip(events, ids, strict=True)],
         warnings if cut else [],
     )
+
+
+def _read(
+    tx: Transaction, event: AgentEvent, stored_id: str, limit: ObjectLimit
+) -> tuple[store.Row, Mentions]:
+    found = Mentions.of(event.details)
+    row = store.Row(
+        id=stored_id,
+        type=event.type,
+        severity=event.severity,
+        details=limit.cut(event.details),
+        confidence=event.confidence,
+        timestamp=event.timestamp and not_after(tx.now, event.timestamp),
+        sigma_rule_id=event.sigma_rule_id,
+        event_id=event.event_id,
+        attacker=found.attacker.value if found.attacker else None,
+        indicators=[indicator_id(each.value) for each in found.others] or None,
+    )
+    return row, found
+
+
+async def _act(
+    tx: Transaction,
+    agent: Enrolled,
+    org: Organisation,
+    threats: list[tuple[store.Row, Mentions]],
+    successes: list[SignIn],
+) -> None:
+    policy, rows = await in_force(tx, agent.id), [row for row, _ in threats]
+    # Before anything is counted or shared, since a sign-in clears failures.
+    if successes and (alarms := await sign_ins.take(tx, agent, policy.rules, successes)):
+        stored = await store.insert(tx, agent, alarms)
+        rows += [each for each in alarms if each.id in stored]
+    if not rows:
+        return
+    tx.count("threats", agent.org_id, len(rows))
+    worst = max({row.severity for row in rows}, key=SEVERITIES.index)
+    announcement = ThreatsReported(agent.id, agent.hostname, len(rows), worst)
+    tx.emit(announcement, about_agent(agent.org_id, agent.id))
+    await _announce_campaigns(tx, agent, {each.value for _, seen in threats for each in seen.all})
+    # Last, since the organisation's other batches wait for their locks until the commit.
+    if org.share_intel:
+        await share(tx, agent, org, threats)
+    await thresholds.apply(tx, agent, policy, rows)
+    await alerts.check(tx, agent, policy.rules, worst)
 
 
 async def _announce_campaigns(tx: Transaction, agent: Agent, values: set[str]) -> None:
@@ -84,14 +108,3 @@ async def _announce_campaigns(tx: Transaction, agent: Agent, values: set[str]) -
         value = by_id[match.indicator_id]
         event = CampaignMatch(agent.id, agent.hostname, value, match.campaign_id, match.name)
         tx.emit(event, about_agent(agent.org_id, agent.id))
-
-
-async def _share(
-    tx: Transaction, agent: Agent, org: Organisation, found: list[AgentReport]
-) -> None:
-    addresses = list({report.value for report in found if report.type == "ip"})
-    own = await agents.own_addresses(tx, org.id, addresses) if addresses else set()
-    allowed = Allowlist(await allowlist.of(tx, org.id) if found else [])
-    shared = [r for r in found if r.value not in own and not allowed.covers(r.type, r.value)]
-    for chunk in chunks(shared):
-        tx.emit(ReportsShared(agent.id, org.id, "sensor" if org.trusted else "community", chunk))

@@ -1,20 +1,11 @@
-"""The indicators in an event's details, and which of them may be shared with intel."""
+"""The indicators in an event's details."""
 
 from collections.abc import Mapping
 
 import msgspec
 
-from vedette_schema.events import AgentReport
-from vedette_schema.fleet import AgentEvent
-from vedette_schema.indicators import (
-    Indicator,
-    IndicatorType,
-    InvalidIndicator,
-    canonical,
-    is_public,
-)
-from vedette_schema.intel import Category
-from vedette_schema.wire import Object, Timestamp
+from vedette_schema.indicators import Indicator, IndicatorType, InvalidIndicator, canonical
+from vedette_schema.wire import Object
 
 _ATTACKER_KEYS: Mapping[str, IndicatorType] = dict.fromkeys(
     ("sourceIp", "source_ip", "srcIp", "ip"), "ip"
@@ -26,14 +17,6 @@ _OTHER_KEYS: Mapping[str, IndicatorType] = {
     "sha256": "hash",
     "hash": "hash",
     "fileHash": "hash",
-}
-_MEANINGS: Mapping[str, tuple[Category | None, str | None]] = {
-    "brute_force": ("bruteforce", "T1110"),
-    "port_scan": ("scanner", "T1595"),
-    "malware_detected": ("malware", None),
-    "exploit_attempt": ("exploit", "T1190"),
-    "privilege_escalation": ("exploit", "T1068"),
-    "phishing": ("phishing", "T1566"),
 }
 
 
@@ -63,25 +46,3 @@ def _read(details: Object, keys: Mapping[str, IndicatorType]) -> list[Indicator]
             if not indicator.is_range:
                 found.append(indicator)
     return found
-
-
-def reports(event: AgentEvent, mentions: Mentions, at: Timestamp) -> list[AgentReport]:
-    """A public attacker, and the hash of malware. Nothing else about the host leaves fleet."""
-    attacker = mentions.attacker
-    shared = [attacker] if attacker and is_public(attacker.value) else []
-    if event.type == "malware_detected":
-        shared += {each for each in mentions.others if each.type == "hash"}
-    category, technique = _MEANINGS.get(event.type, (None, None))
-    return [
-        AgentReport(
-            type=each.type,
-            value=each.value,
-            severity=event.severity,
-            timestamp=at,
-            confidence=event.confidence,
-            category=category,
-            technique=technique,
-            weightless=event.type == "blocklist_hit",  # a listing must not feed itself
-        )
-        for each in shared
-    ]

@@ -1,4 +1,6 @@
 from vedette_fleet.agents import enrolment
+from vedette_fleet.exposures import matching
+from vedette_fleet.fields import any_indicator
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.threats import intake, reading, store
 from vedette_runtime.errors import Invalid
@@ -14,7 +16,6 @@ from vedette_schema.fleet import (
     ThreatFeed,
     ThreatSummary,
 )
-from vedette_schema.indicators import InvalidIndicator, identify
 from vedette_schema.wire import Collection, Severity, Timestamp, narrow
 
 routes = Routes("Threat events")
@@ -55,12 +56,15 @@ async def report_events(
 
 @routes.get("/api/threats", allow="viewer", rate="list")
 async def list_threats(call: Call, query: ThreatQuery) -> Collection[ThreatEvent]:
-    """List events by their own time, newest first. `indicator` asks which hosts saw a value."""
-    try:
-        mentioned = query.indicator and identify(query.indicator).value
-    except InvalidIndicator as error:
-        raise Invalid(f"indicator: {error}") from None
-    filters = narrow(query, store.Filters, indicator=mentioned)
+    """List events by their own time, newest first. `indicator` asks which hosts saw a value.
+
+    A range finds its addresses too, and a domain its subdomains and the URLs on it.
+    """
+    filters = narrow(query, store.Filters, mentions=None, attackers=None)
+    if query.indicator:
+        covered = await matching.covered_by(call.db, any_indicator(query.indicator, "indicator"))
+        filters.mentions = [each.id for each in covered]
+        filters.attackers = [each.value for each in covered if each.value]
     return await store.page(call.db, call.scope(query.org_id), filters, query.window)
 
 

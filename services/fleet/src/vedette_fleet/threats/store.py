@@ -9,8 +9,9 @@ from vedette_runtime.db import bulk
 from vedette_runtime.db.queries import Queries, Where, Window, columns
 from vedette_runtime.db.retention import PIECE
 from vedette_runtime.db.transaction import Transaction
+from vedette_schema.addresses import Activity
+from vedette_schema.attacks import SIGN_IN
 from vedette_schema.fleet import Agent, ThreatEvent
-from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import Collection, Object, Severity, Timestamp
 
 EVENT = columns(ThreatEvent)
@@ -40,7 +41,8 @@ class Filters(msgspec.Struct):
     severity: Severity | None
     type: str | None
     agent_id: str | None
-    indicator: str | None
+    mentions: list[str] | None  # the ids of indicators, of which an event must mention one
+    attackers: list[str] | None  # the addresses among those
 
 
 class Row(msgspec.Struct, omit_defaults=True, gc=False):
@@ -148,9 +150,9 @@ async def page(
         .given("timestamp >= %(since)s", since=filters.since)
         .given("timestamp < %(until)s", until=filters.until)
         .given(
-            "attacker = %(value)s OR indicators @> ARRAY[%(indicator)s]",
-            value=filters.indicator,
-            indicator=filters.indicator and indicator_id(filters.indicator),
+            'attacker = ANY(%(attackers)s) OR indicators && %(mentions)s::text[] COLLATE "C"',
+            attackers=filters.attackers,
+            mentions=filters.mentions,
         )
     )
     total = None if where else await db.total("threats", org_id)
@@ -162,6 +164,36 @@ async def page(
         order="timestamp DESC, id DESC",
         window=window,
         total=total,
+    )
+
+
+async def activity(db: Queries, org_id: str, address: str) -> list[Activity]:
+    """An address's events and sign-ins, by host and type, the latest first."""
+    return await db.all(
+        Activity,
+        f"""SELECT agent_id, hostname, type, count(*), min(timestamp) AS first_seen,
+                max(timestamp) AS last_seen FROM (
+                SELECT agent_id, hostname, type, timestamp FROM threats
+                WHERE attacker = %(address)s AND org_id = %(org_id)s
+                UNION ALL SELECT agent_id, hostname, '{SIGN_IN}', timestamp FROM sign_ins
+                WHERE address = %(address)s AND org_id = %(org_id)s AND NOT suspicious) events
+            GROUP BY 1, 2, 3 ORDER BY last_seen DESC, 2, 3 LIMIT 200""",
+        org_id=org_id,
+        address=address,
+    )
+
+
+async def types_reported(db: Queries, org_id: str | None, now: Timestamp) -> list[str]:
+    """The types of the last 30 days' events, from the rollups and what those still lack."""
+    own = Where().equal(org_id=org_id)
+    return await db.values(
+        f"""SELECT key FROM rollups WHERE {own} AND facet = 'type' AND hour = ANY (ARRAY(
+                SELECT generate_series(date_trunc('hour', %(now)s) - '30 days'::interval,
+                                       %(now)s, '1 hour')))
+            UNION SELECT type
+            FROM ({events_of(f"{own} AND number > (SELECT receipt FROM rolled)")}) unrolled""",
+        **own.params,
+        now=now,
     )
 
 

@@ -1,13 +1,16 @@
-"""Adds an organisation's blocks to intel's lists, and takes its allowlist out."""
+"""Fits intel's lists to an organisation: adds its blocks, and takes out what it spares."""
 
 from collections.abc import Callable
 
 from vedette_fleet.allowlist import store as allowlist
 from vedette_fleet.allowlist.rules import Allowlist
 from vedette_fleet.blocks import store as blocks
+from vedette_fleet.spared import store as spared
+from vedette_fleet.spared.exemptions import protected
 from vedette_fleet.updates import store
 from vedette_runtime.bundles import Span
 from vedette_runtime.db.queries import Queries
+from vedette_runtime.protected.ranges import RangeSet
 from vedette_schema.feeds import AgentUpdate
 
 _SLICE = 10_000
@@ -16,29 +19,51 @@ _SLICE = 10_000
 async def cuts_a_range(db: Queries, org_id: str) -> bool:
     """Pieces may coincide with other entries, which a delta's removals cannot allow for."""
     addresses = [each.value for each in await allowlist.of(db, org_id) if each.type == "ip"]
+    addresses += await spared.holes(db, org_id)
     return bool(addresses) and await store.any_range_around(db, addresses)
 
 
 async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
     """Reads what is needed. What it returns does the work, off the event loop."""
-    if span.org_id is None:
-        return lambda _: None
-    entries = await allowlist.of(db, span.org_id)
-    changed = set(await blocks.changed_since(db, span.org_id, span.since)) if span.since else None
-    blocked = {each.value for each in await blocks.active(db, span.org_id)}
-    ended = (changed or set()) - blocked
-    ended -= set(await store.listed_among(db, list(ended)))
+    if (org_id := span.org_id) is None:
+        return _add_protected
+    entries, holes = await allowlist.of(db, org_id), await spared.holes(db, org_id)
+    changed = await blocks.changed_since(db, org_id, span.since) if span.since else None
+    ends = {each.value: each.expires_at for each in await blocks.active(db, org_id, scope="fleet")}
+    touched = set(ends if changed is None else changed)
+    listed = set(await store.listed_among(db, list(touched))).difference(holes)
+    spared_changes = await spared.changes(db, org_id, span.since)
+    unblocked = await blocks.unblocked(db, org_id, since=span.since)
 
     def apply(update: AgentUpdate) -> None:
-        allowed, added = Allowlist(entries), blocked if changed is None else blocked & changed
-        update.iocs.ip_blocklist += sorted(added)
-        update.removed_iocs.ip_blocklist += sorted(ended)
-        update.iocs, removed = allowed.cut(update.iocs), allowed.cut(update.removed_iocs)
-        update.iocs.ip_blocklist = _without_repeats(update.iocs.ip_blocklist)
-        removed.ip_blocklist = [each for each in removed.ip_blocklist if each not in blocked]
-        update.removed_iocs, update.allowlist = removed, allowed.values
+        allowed, added, removed = Allowlist(entries), update.iocs, update.removed_iocs
+        # A blocked address that intel delists is sent again, now with the end of its block.
+        resent = touched | (ends.keys() & removed.ip_blocklist)
+        served = {each for each in resent if each in ends or each in listed}
+        added.ip_blocklist = _cut(added.ip_blocklist, holes) + sorted(served)
+        removed.ip_blocklist += sorted(resent - served)
+        added, removed = allowed.cut(added), allowed.cut(removed)
+        added.ip_blocklist = _without_repeats(added.ip_blocklist)
+        removed.ip_blocklist = [each for each in removed.ip_blocklist if each not in ends]
+        update.iocs, update.removed_iocs, update.allowlist = added, removed, allowed.values
+        update.ends = {each: end for each in served - listed if (end := ends[each])}
+        update.spared, update.removed_spared = spared_changes
+        update.unblocked = unblocked
+        _add_protected(update)
 
     return apply
+
+
+def _add_protected(update: AgentUpdate) -> None:
+    if update.full:
+        update.spared.protected = [network for network, _ in protected().ranges]
+
+
+def _cut(listed: list[str], holes: list[str]) -> list[str]:
+    if not holes:
+        return listed
+    ranges = RangeSet((each, "") for each in holes)
+    return [piece for entry in listed for piece in ranges.cut(entry)]
 
 
 def _without_repeats(values: list[str]) -> list[str]:

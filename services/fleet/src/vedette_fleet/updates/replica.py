@@ -1,15 +1,23 @@
-"""Follows intel: what is listed, the rules, and who is in which campaign."""
+"""Follows intel: what is listed or allowlisted, the rules, and who is in which campaign."""
 
 from collections.abc import Sequence
 
-from vedette_fleet.exposures.hindsight import look_back
+from vedette_fleet.allowlist import changing
+from vedette_fleet.allowlist import store as allowlist
+from vedette_fleet.blocks import store as blocks
+from vedette_fleet.exposures import matching
+from vedette_fleet.exposures import store as exposures
+from vedette_fleet.spared import store as spared
 from vedette_fleet.updates import store
+from vedette_fleet.updates.announcements import announce
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.log.replica import Replica
 from vedette_schema.events import (
+    AllowlistChanged,
     CampaignEnded,
     CampaignsChanged,
     Event,
+    EvidenceWithdrawn,
     IndicatorChange,
     IndicatorsChanged,
     MembersChanged,
@@ -19,14 +27,23 @@ from vedette_schema.events import (
 
 class IntelReplica(Replica):
     OWNER = "intel"
-    EVENTS = (IndicatorsChanged, RuleChanged, CampaignsChanged, CampaignEnded, MembersChanged)
+    EVENTS = (
+        *(IndicatorsChanged, AllowlistChanged, EvidenceWithdrawn, RuleChanged),
+        *(CampaignsChanged, CampaignEnded, MembersChanged),
+    )
 
     async def apply(self, tx: Transaction, events: Sequence[Event]) -> None:
         changes = _relistings(events)
-        await look_back(tx, _latest(changes))  # first, so that the bundle is not locked meanwhile
+        # First, so that the bundle is not locked meanwhile.
+        await matching.look_back(tx, _latest(changes))
         await _update_bundle(tx, changes, events)
         for event in events:
             match event:
+                case AllowlistChanged():
+                    await changing.follow(tx, event)
+                case EvidenceWithdrawn():
+                    at = await announce(tx, event.org_id, recut=False)
+                    await blocks.settle_unblocking(tx, event, at)
                 case CampaignsChanged():
                     await store.save_campaigns(tx, event.campaigns)
                 case CampaignEnded():
@@ -35,8 +52,10 @@ class IntelReplica(Replica):
                     await store.change_members(tx, event.joined, event.left)
 
     async def clear(self, tx: Transaction) -> None:
+        await exposures.lock(tx)
         await store.clear(tx)
         await store.new_version(tx, recut=True)  # nobody knows what left, so no delta can say
+        await allowlist.delete_intels(tx)
 
 
 def _relistings(events: Sequence[Event]) -> list[IndicatorChange]:
@@ -63,3 +82,9 @@ async def _update_bundle(
         await store.save_entries(tx, _latest(changes), at)
         for rule in rules:
             await store.save_rule(tx, rule, at)
+    if addresses := [each.value for each in changes if each.type == "ip" and each.listed]:
+        for org_id in await spared.cut_holes_in(tx, addresses):
+            await announce(tx, org_id, recut=True)
+    # URLs are in no agent's lists, and are kept only to match events against.
+    if urls := [change for change in relistings if change.type == "url"]:
+        await store.save_entries(tx, _latest(urls), tx.now)

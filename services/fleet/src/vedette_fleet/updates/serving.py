@@ -31,7 +31,7 @@ class Updates:
             since = None
         if since and since != state.at and state.org_id and await cuts_a_range(self._db, org_id):
             since = None
-        stale_since = None if self._is_current() else state.synced_at or EPOCH
+        stale_since = None if self.is_current else state.synced_at or EPOCH
         span = bundles.Span(since, state.at, stale_since, state.org_id)
         if since:
             return (await self._bundles.get(span)).reply(headers)
@@ -50,12 +50,14 @@ class Updates:
     def _finished(self) -> None:
         self._downloads -= 1
 
-    def _is_current(self) -> bool:
+    @property
+    def is_current(self) -> bool:
+        """Whether fleet is in touch with intel, and has all that it has said."""
         return self._intel is not None and self._intel.current
 
     async def announce(self, tx: Transaction) -> bool:
         state, pause = await store.bundle(tx), timedelta(seconds=self._settings.announce_seconds)
-        if self._is_current():
+        if self.is_current:
             await store.note_synced(tx)
         if state.at != state.announced and tx.now >= state.announced_at + pause:
             await store.note_announced(tx, state.at)

@@ -1,13 +1,13 @@
 """SQL for fleet's copy of intel's lists, rules and campaigns."""
 
 from datetime import timedelta
+from typing import Literal
 
 import msgspec
 
 from vedette_runtime.db.bulk import batch, rows_of
-from vedette_runtime.db.queries import Queries, Where, Window, columns, records
+from vedette_runtime.db.queries import Queries, Where, columns, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.blocks import WaitingAgent
 from vedette_schema.campaigns import ACTIVE_DAYS
 from vedette_schema.events import (
     CampaignEnded,
@@ -16,8 +16,21 @@ from vedette_schema.events import (
     Membership,
     RuleChanged,
 )
+from vedette_schema.fleet import AgentStatus
 from vedette_schema.indicators import indicator_id
-from vedette_schema.wire import Collection, Timestamp
+from vedette_schema.wire import Timestamp
+
+Progress = Literal["spares", "silent", "behind", "failing", "unproven", "done"]
+
+
+class AgentProgress(msgspec.Struct):
+    agent_id: str
+    hostname: str
+    status: AgentStatus
+    progress: Progress
+    error: str | None
+    count: int
+    place: int
 
 
 class Bundle(msgspec.Struct):
@@ -30,7 +43,7 @@ class OrgBundle(msgspec.Struct):
     at: Timestamp
     recut_at: Timestamp
     synced_at: Timestamp | None
-    org_id: str | None  # None while it has never had a block or an allowlist
+    org_id: str | None  # None while it has had no version of its own
 
 
 class Match(msgspec.Struct):
@@ -97,25 +110,59 @@ async def listed_among(db: Queries, addresses: list[str]) -> list[str]:
     )
 
 
+async def listings_around(db: Queries, address: str) -> list[str]:
+    """The listed entries that serve an address: itself, and then ranges from the narrowest."""
+    return await db.values(
+        """SELECT value FROM entries WHERE id = %(id)s AND listed
+           UNION ALL (SELECT value FROM entries WHERE net >> %(address)s::inet AND listed
+               AND coalesce(%(address)s::inet <<= ANY(pieces::inet[]), true) ORDER BY net DESC)""",
+        id=indicator_id(address),
+        address=address,
+    )
+
+
 async def any_range_around(db: Queries, addresses: list[str]) -> bool:
     """Also one that has lately left the lists."""
     return bool(
         await db.value(
-            """SELECT EXISTS (SELECT FROM entries WHERE type = 'ip' AND strpos(value, '/') > 0
-                   AND CASE WHEN type = 'ip' THEN value::inet >> ANY(%(inner)s::inet[]) END)""",
+            """SELECT EXISTS (SELECT FROM unnest(%(inner)s::inet[]) address
+                              JOIN entries ON net >> address)""",
             inner=addresses,
         )
     )
 
 
-async def agents_behind(db: Queries, org_id: str, at: Timestamp) -> Collection[WaitingAgent]:
-    return await db.page(
-        WaitingAgent,
-        select="id AS agent_id, hostname, status",
-        source="agents",
-        where=Where("(bundle_at >= %(at)s) IS NOT TRUE", at=at).equal(org_id=org_id),
-        order="hostname, id",
-        window=Window(1, 200),
+async def progress(
+    db: Queries, org_id: str, at: Timestamp, blocking: str | None, agent_id: str | None, most: int
+) -> list[AgentProgress]:
+    """The first agents of each kind of progress with a version, and how many there are of it.
+
+    An agent that does not say whether it enforces is taken at its word that it runs the version.
+    Release 0.1.0 of vedette-agent is not, since it says that with no firewall too.
+    """
+    where = Where().equal(org_id=org_id, id=agent_id)
+    return await db.all(
+        AgentProgress,
+        f"""SELECT * FROM (
+                SELECT id AS agent_id, hostname, status, progress,
+                    CASE WHEN progress = 'failing' THEN enforcement_error END AS error,
+                    count(*) OVER (PARTITION BY progress),
+                    row_number() OVER (PARTITION BY progress ORDER BY hostname, id) AS place
+                FROM agents, LATERAL (SELECT (bundle_at >= %(at)s) IS NOT TRUE AS behind) lag,
+                    LATERAL (SELECT CASE
+                        WHEN %(blocking)s::inet <<= ANY((never_block || addresses)::inet[])
+                            THEN 'spares'
+                        WHEN status <> 'online' AND (behind OR %(blocking)s::inet IS NOT NULL)
+                            THEN 'silent'
+                        WHEN behind THEN 'behind'
+                        WHEN NOT enforcing THEN 'failing'
+                        WHEN enforcing IS NULL AND version = '0.1.0' THEN 'unproven'
+                        ELSE 'done' END AS progress) judged
+                WHERE {where}) sorted
+            WHERE place <= {most} ORDER BY hostname, agent_id""",
+        **where.params,
+        at=at,
+        blocking=blocking,
     )
 
 
@@ -135,7 +182,8 @@ async def note_announced(tx: Transaction, at: Timestamp) -> None:
 
 async def save_entries(tx: Transaction, changes: list[IndicatorChange], at: Timestamp) -> None:
     await tx.execute(
-        f"""INSERT INTO entries SELECT id, type, value, listed, pieces, %(at)s
+        f"""INSERT INTO entries SELECT id, type, value, listed, pieces, %(at)s,
+                CASE WHEN type = 'ip' AND strpos(value, '/') > 0 THEN value::inet END
             FROM {rows_of("entries")}
             ON CONFLICT (id) DO UPDATE SET listed = excluded.listed, pieces = excluded.pieces,
                 listing_at = excluded.listing_at""",

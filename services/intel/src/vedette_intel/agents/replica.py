@@ -1,15 +1,23 @@
 """Follows fleet: its agents' reports, and which agents exist."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from vedette_intel.agents import store
 from vedette_intel.indicators import reputation
 from vedette_intel.reports import metadata
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Report, Reporter
+from vedette_intel.retractions.retracting import withdraw
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.log.replica import Replica
-from vedette_schema.events import AgentReport, AgentsChanged, Event, ReportsShared
+from vedette_schema.events import (
+    AgentReport,
+    AgentsChanged,
+    Event,
+    ReportsShared,
+    WithdrawalRequested,
+)
 from vedette_schema.indicators import canonical
 from vedette_schema.wire import Timestamp, not_after
 
@@ -18,7 +26,7 @@ SOURCE = "guard-agent"
 
 class FleetReplica(Replica):
     OWNER = "fleet"
-    EVENTS = (ReportsShared, AgentsChanged)
+    EVENTS = (ReportsShared, WithdrawalRequested, AgentsChanged)
     REPLAYS = True
 
     def __init__(self, ledger: Ledger) -> None:
@@ -27,6 +35,12 @@ class FleetReplica(Replica):
     async def apply(self, tx: Transaction, events: Sequence[Event]) -> None:
         if agents := [a for each in events if isinstance(each, AgentsChanged) for a in each.agents]:
             await store.save(tx, agents)
+        told = [each for each in events if not isinstance(each, AgentsChanged)]
+        # In their order, since a withdrawal takes back the reports before it and no later ones.
+        for _, run in groupby(told, type):
+            await self._apply_run(tx, list(run))
+
+    async def _apply_run(self, tx: Transaction, events: list[Event]) -> None:
         reports = [
             _report(shared, Reporter(each.agent_id, each.org_id, each.trust), tx.now)
             for each in events
@@ -34,7 +48,12 @@ class FleetReplica(Replica):
             for shared in each.reports
         ]
         if reports:
+            await tx.flush()
             await self._ledger.record(tx, reports)
+        for each in events:
+            if isinstance(each, WithdrawalRequested):
+                await tx.flush()
+                await withdraw(tx, each)
 
     async def clear(self, tx: Transaction) -> None:
         await store.clear(tx)

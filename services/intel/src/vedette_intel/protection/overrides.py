@@ -12,6 +12,7 @@ from vedette_intel.reports.merging import Change
 from vedette_intel.reports.publishing import publish
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import NotFound
+from vedette_schema.events import AllowlistChanged
 from vedette_schema.indicators import Indicator, indicator_id, parents
 from vedette_schema.intel import CreatedOverride, Override
 from vedette_schema.wire import narrow
@@ -28,6 +29,8 @@ class Overrides:
     async def add(self, tx: Transaction, kind: store.Kind, entry: Override) -> CreatedOverride:
         await self._guard.begin_change(tx)
         entry = await store.save(tx, kind, entry)
+        if kind == "allow":
+            tx.emit(AllowlistChanged([entry]))
         protection = await self._guard.load(tx)
         changes = await _rejudge(tx, protection, await store.reached_by(tx, entry))
         warnings = await _still_blocked(tx, entry) if kind == "allow" else []
@@ -45,6 +48,8 @@ class Overrides:
         if (entry := await store.delete(tx, kind, entry_id, org_id)) is None:
             raise NotFound("No such entry.")
         await self._undo(tx, [entry])
+        if kind == "allow":
+            tx.emit(AllowlistChanged(ended=[entry]))
         return entry
 
     async def expire(self, tx: Transaction) -> bool:

@@ -56,6 +56,18 @@ async def delete(tx: Transaction, kind: Kind, entry_id: str, org_id: str | None)
     return await tx.one(Override, sql, **where.params)
 
 
+async def take_unannounced(tx: Transaction) -> list[Override]:
+    sql = f"""UPDATE overrides SET announced = true WHERE kind = 'allow' AND NOT announced
+              RETURNING {OVERRIDE}"""
+    return await tx.all(Override, sql)
+
+
+async def allowed_after(db: Queries, after: str) -> list[Override]:
+    sql = f"""SELECT {OVERRIDE} FROM overrides WHERE kind = 'allow' AND id > %(after)s
+              ORDER BY id LIMIT 100"""
+    return await db.all(Override, sql, after=after)
+
+
 async def any_expired(tx: Transaction) -> bool:
     sql = "SELECT EXISTS (SELECT FROM overrides WHERE expires_at <= %(now)s)"
     return bool(await tx.value(sql, now=tx.now))

@@ -11,9 +11,13 @@ from vedette_intel.reports.publishing import publish
 from vedette_intel.retractions import store
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
+from vedette_schema.events import EvidenceWithdrawn, WithdrawalRequested
+from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import Retracted
+from vedette_schema.wire import narrow
 
 _AT_ONCE = 500
+_MAX_SOURCES = 10
 
 
 async def retract(
@@ -34,6 +38,17 @@ async def retract(
             if doomed := [each for each in ids if not spare(each)]:
                 await take_back(tx, target, doomed, result)
         after = ids[-1]
+
+
+async def withdraw(tx: Transaction, request: WithdrawalRequested) -> None:
+    """Delete what an organisation's agents said of an address, and tell fleet what is left."""
+    ids, result = [indicator_id(request.value)], Retracted(0, 0, 0, [])
+    target = store.Target(ids[0], None, request.org_id, agents_only=True)
+    if await store.indicators_after(tx, target, "", 1):
+        await take_back(tx, target, ids, result)
+    left = {each.source for each in await store.remaining(tx, ids) if each.trust != "community"}
+    sources = sorted(left)[:_MAX_SOURCES]
+    tx.emit(narrow(request, EvidenceWithdrawn, evidence=result.evidence, sources=sources))
 
 
 async def take_back(

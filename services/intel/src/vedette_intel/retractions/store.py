@@ -14,9 +14,13 @@ class Target(msgspec.Struct):
     indicator_id: str | None
     reporter: str | None
     org_id: str | None
+    agents_only: bool = False
 
     def where(self) -> Where:
-        return Where().equal(**msgspec.structs.asdict(self))
+        where = Where("starts_with(reporter, 'agent_')") if self.agents_only else Where()
+        return where.equal(
+            indicator_id=self.indicator_id, reporter=self.reporter, org_id=self.org_id
+        )
 
 
 async def indicators_after(tx: Transaction, target: Target, after: str, limit: int) -> list[str]:

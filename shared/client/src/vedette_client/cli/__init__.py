@@ -17,6 +17,8 @@ VERBS = {
     "subscribe": "vedette_client.cli.subscribe:subscribe",
     "subscriptions": "vedette_client.cli.subscribe:subscriptions",
     "trap": "vedette_client.cli.trap:trap",
+    "unblock": "vedette_client.cli.unblock:unblock",
+    "why": "vedette_client.cli.why:why",
 }
 
 

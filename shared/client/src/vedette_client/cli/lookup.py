@@ -1,10 +1,13 @@
 """`vedette lookup`"""
 
+from contextlib import suppress
+
 import click
 
-from vedette_client import ApiError
+from vedette_client import ApiError, Vedette
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import print_table, say, warn
+from vedette_schema.blocks import Block
 from vedette_schema.intel import Explanation, Lookup
 
 HEADINGS = ("Value", "Type", "Reputation", "Status", "Listed", "Sightings", "Category", "Note")
@@ -28,17 +31,18 @@ def lookup(values: tuple[str, ...], explain: bool) -> None:
                 if error.status != 400:
                     raise
                 warn(f"Error: {error}")
+        blocked = _blocked_by_fleet(vedette, [each.value for each in answers if each.type == "ip"])
     if answers:
-        print_table(HEADINGS, map(_row, answers))
+        print_table(HEADINGS, (_row(each, each.value in blocked) for each in answers))
     for answer in answers:
         if answer.explanation:
-            _explain(answer.value, answer.explanation)
+            say("")
+            print_explanation(answer.value, answer.explanation)
     if len(answers) < len(values):
         raise SystemExit(1)
 
 
-def _explain(value: str, explanation: Explanation) -> None:
-    say("")
+def print_explanation(value: str, explanation: Explanation) -> None:
     say(f"{value}: {explanation.summary}")
     if rows := [
         (piece.reporter, piece.trust, piece.source, f"{piece.weight:.2f}", str(piece.last_report))
@@ -51,8 +55,20 @@ def _explain(value: str, explanation: Explanation) -> None:
         say(f"Listed until {explanation.listed_until}, unless it is reported again.")
 
 
-def _row(answer: Lookup) -> tuple[str | int | None, ...]:
+def _blocked_by_fleet(vedette: Vedette, addresses: list[str]) -> set[str]:
+    """Only an aside, so a fleet that is away, or a key that may not ask it, fails no lookup."""
+    blocked = set()
+    with suppress(ApiError), vedette.without_retries() as impatient:
+        for address in (each for each in addresses if "/" not in each):
+            query = {"value": address, "status": "active", "limit": "1"}
+            if impatient.connection("fleet").get("/api/blocks", list[Block], query):
+                blocked.add(address)
+    return blocked
+
+
+def _row(answer: Lookup, blocked: bool) -> tuple[str | int | None, ...]:
     covered = answer.covered_by and f"covered by {answer.covered_by}"
+    notes = (answer.whitelist_reason or covered, blocked and "blocked on fleet: see `vedette why`")
     return (
         answer.value,
         answer.type,
@@ -61,5 +77,5 @@ def _row(answer: Lookup) -> tuple[str | int | None, ...]:
         "yes" if answer.listed else "no",
         answer.sightings,
         answer.category or None,
-        answer.whitelist_reason or covered,
+        "; ".join(note for note in notes if note),
     )

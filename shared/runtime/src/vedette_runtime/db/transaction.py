@@ -87,6 +87,12 @@ class Transaction(Queries):
         """Send a statement with the commit: no round trip, and its locks are held briefly."""
         self._deferred.append((sql, params))
 
+    async def flush(self) -> None:
+        """Send the deferred statements now, so that later ones read what they write."""
+        deferred, self._deferred = self._deferred, []
+        for sql, params in deferred:
+            await self._connection.execute(sql, params)
+
     def gather(self, sql: str, rows: Iterable[object]) -> None:
         """Like `defer`, but the rows of all calls go in one statement, as `%(rows)s`."""
         self._gathered.setdefault(sql, []).extend(rows)

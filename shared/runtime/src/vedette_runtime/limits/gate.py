@@ -22,6 +22,9 @@ class Gate:
     def admit(self, caller: Caller) -> None:
         """Raise if a valid credential is not welcome all the same."""
 
+    async def explain_refusal(self, token: str) -> None:
+        """Raise a more exact error for a token that is not valid, where there is one."""
+
     def allowances(
         self, caller: Caller | None, address: str, rate: Rate, params: dict[str, str]
     ) -> list[Allowance]:

@@ -19,7 +19,11 @@ async def authenticate(call: Call, route: Route, query_string: bytes) -> None:
         call.token = keys[-1]
     else:
         return
-    caller = await call.runtime.directory.authenticate(call.token)
+    try:
+        caller = await call.runtime.directory.authenticate(call.token)
+    except Unauthorised:
+        await call.runtime.gate.explain_refusal(call.token)
+        raise
     if not header and caller.credential.role != "feed":
         raise Forbidden("key: only a key of the role feed may travel in an address")
     call.runtime.gate.admit(caller)

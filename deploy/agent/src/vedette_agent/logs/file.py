@@ -1,0 +1,95 @@
+"""A log file, followed through rotation, truncation and the agent's restarts."""
+
+import glob
+import os
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from vedette_agent.logs import syslog
+from vedette_agent.logs.source import CHUNK_BYTES, Message, Position, finished, lines
+
+_REMEMBERED_BYTES = 256
+
+
+class LogFile:
+    """With no position it begins at the file's end, or at the start of one that is yet to come."""
+
+    def __init__(self, path: Path, position: Position | None) -> None:
+        self.name = str(path)
+        self.position = position
+        self._path = path
+        self._descriptor: int | None = None
+
+    def read(self) -> list[Message] | None:
+        if self._descriptor is None or self.position is None:
+            return self._resume()
+        place = self.position
+        start = place.offset - len(place.before)
+        data = os.pread(self._descriptor, len(place.before) + CHUNK_BYTES, start)
+        if not data.startswith(place.before):
+            return self._resume()
+        end = finished(data)
+        if end <= len(place.before):
+            return self._follow_rotation(self._descriptor)
+        before = data[:end][-_REMEMBERED_BYTES:]
+        self.position = Position("", place.generation, place.inode, start + end, before)
+        now = time.time()
+        return [
+            syslog.message(f"{place.generation}-{start + offset}", line, now)
+            for offset, line in lines(data, len(place.before))
+        ]
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _follow_rotation(self, descriptor: int) -> list[Message] | None:
+        named = self._path.stat()
+        # While its successor is empty, the logger may still be writing to the old file.
+        if os.path.samestat(named, os.fstat(descriptor)) or not named.st_size:
+            return None
+        self._begin(at_end=False)
+        return []
+
+    def _resume(self) -> list[Message]:
+        """Go on in whichever file now has what was read last: rotation may have moved it."""
+        self.close()
+        if (place := self.position) is None:
+            try:
+                self._begin(at_end=True)
+            except FileNotFoundError:
+                self.position = Position()
+                raise
+        elif found := self._holder_of(place):
+            self._descriptor = _open(found)
+        else:
+            self._begin(at_end=False)
+        return []
+
+    def _holder_of(self, place: Position) -> Path | None:
+        holders = []
+        for path in filter(
+            Path.is_file, self._path.parent.glob(f"{glob.escape(self._path.name)}*")
+        ):
+            with suppress(OSError), os.fdopen(_open(path), "rb") as file:
+                is_same = os.fstat(file.fileno()).st_ino == place.inode
+                file.seek(place.offset - len(place.before))
+                if file.read(len(place.before)) == place.before and (place.before or is_same):
+                    holders.append((not is_same, path != self._path, path))
+        return min(holders)[-1] if holders else None
+
+    def _begin(self, *, at_end: bool) -> None:
+        descriptor = _open(self._path)
+        self.close()
+        self._descriptor, status = descriptor, os.fstat(descriptor)
+        offset = status.st_size if at_end else 0
+        remembered = min(offset, _REMEMBERED_BYTES)
+        before = os.pread(descriptor, remembered, offset - remembered)
+        self.position = Position("", uuid.uuid4().hex, status.st_ino, offset, before)
+
+
+def _open(path: Path) -> int:
+    return os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # opening a named pipe would wait for ever

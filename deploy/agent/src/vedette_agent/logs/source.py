@@ -1,0 +1,58 @@
+"""What every kind of log gives."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple, Protocol
+
+from msgspec import Meta
+
+from vedette_schema.wire import Wire
+
+CHUNK_BYTES = 64 * 1024
+MAX_LINE_BYTES = 8192
+# A file that was truncated under its writer begins with NULs, so they end a line too.
+_LINE = re.compile(rb"(?<![^\n\0])[^\n\0]++(?=\n)")
+
+
+class Message(NamedTuple):
+    """One of sshd's. Reading it again gives the same `id`, so that fleet stores it once."""
+
+    id: str
+    at: float
+    pid: str
+    text: str
+
+
+class Position(Wire):
+    """How far a log has been read. `cursor` is the journal's, and the rest a file's."""
+
+    cursor: str = ""
+    generation: str = ""
+    inode: int = 0
+    offset: Annotated[int, Meta(ge=0, le=2**62)] = 0
+    before: bytes = b""  # the bytes before `offset`, by which a rotated file is found again
+
+
+class Source(Protocol):
+    name: str
+    position: Position | None
+
+    def read(self) -> list[Message] | None:
+        """Some of what is new, without waiting, or None if nothing is. It may raise `OSError`."""
+
+
+def lines(data: bytes, start: int) -> Iterator[tuple[int, str]]:
+    """The whole lines from `start` on, with their offsets.
+
+    An overlong line is dropped, and so is the rest of one that began before `start`, since a part
+    of a line could pass for a line.
+    """
+    for found in _LINE.finditer(data, start):
+        if len(found[0]) <= MAX_LINE_BYTES:
+            yield found.start(), found[0].removesuffix(b"\r").decode(errors="replace")
+
+
+def finished(data: bytes) -> int:
+    """The length of the data without a last line that is still being written."""
+    end = max(data.rfind(b"\n"), data.rfind(b"\0")) + 1
+    return len(data) if len(data) - end > MAX_LINE_BYTES else end

@@ -1,0 +1,52 @@
+"""The time and the sender that a logger puts before sshd's words."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+
+from vedette_agent.logs.source import Message
+
+_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+_DAY = 86_400
+_TIME = (
+    r"(?P<iso>\d{4}-\d\d-\d\d[T ]\d\d:\d\d\S*)"
+    r"|(?:\w{3} )?(?P<month>[^\s<]+) +(?P<day>\d{1,2}) (?P<clock>\d\d:\d\d:[\d.]+)(?: \d{4})?"
+)
+_SSHD = r"(?:/[\w/]+/)?sshd(?:-session|-auth|\.pam|\.krb5)?"
+# BusyBox and the BSDs add a facility and level. No field ends in a colon, as a program's name does.
+_FIELDS = r"(?: +[^\s:]\S*(?<!:))?(?: [a-z0-9]+\.[a-z]+)?"
+_FORMATS = (
+    re.compile(
+        rf"(?:<\d+>)?(?:{_TIME})(?: <[a-z0-9.]+>)?{_FIELDS} {_SSHD}(?:\[(?P<pid>\d+)\])?: "
+        r"(?:\[ID \d+ [a-z0-9.]+\] )?(?P<text>.*)"
+    ),
+    re.compile(rf"<\d+>1 (?:{_TIME}) \S+ {_SSHD} (?P<pid>\S+) \S+ - +(?P<text>.*)"),  # RFC 5424
+)
+
+
+def message(line_id: str, line: str, now: float) -> Message:
+    """A line of no known form is taken whole, as `sshd -e` writes it with nothing before it."""
+    for form in _FORMATS:
+        if found := form.fullmatch(line):
+            return Message(line_id, min(_time(found, now), now), found["pid"] or "", found["text"])
+    return Message(line_id, now, "", line)
+
+
+def _time(found: re.Match[str], now: float) -> float:
+    """A time with no zone is local. One that cannot be read is that of the reading."""
+    with suppress(ValueError, OverflowError):
+        if found["iso"]:
+            return max(datetime.fromisoformat(found["iso"]).timestamp(), 0)
+        rest = f"{_MONTHS.index(found['month']) + 1:02}-{int(found['day']):02}T{found['clock']}"
+        return min(_readings(rest, now), key=lambda seconds: abs(now - seconds))
+    return now
+
+
+def _readings(without_year: str, now: float) -> list[float]:
+    """Each past time that it may mean. The hour in which the clocks go back comes twice."""
+    found, year = [], datetime.fromtimestamp(now + _DAY).year  # noqa: DTZ006
+    for each in (year, year - 1):
+        with suppress(ValueError):  # February 29
+            moment = datetime.fromisoformat(f"{each}-{without_year}")
+            found += [moment.replace(fold=fold).timestamp() for fold in (0, 1)]
+    return [seconds for seconds in found if seconds < now + _DAY]

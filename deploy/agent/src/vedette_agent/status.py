@@ -1,0 +1,71 @@
+"""What the agent tells fleet of itself and its host."""
+
+import socket
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from vedette_agent import VERSION, host
+from vedette_agent.enforcement import Enforcement
+from vedette_agent.health import Health
+from vedette_agent.membership import Identity
+from vedette_agent.protection import Protection
+from vedette_agent.spans import addresses
+from vedette_agent.watching import Watcher
+from vedette_schema import ip
+from vedette_schema.fleet import MAX_ADDRESSES, Heartbeat, HostState
+
+
+class Status:
+    def __init__(
+        self,
+        fleet_url: str,
+        health: Health,
+        protection: Protection,
+        enforcement: Enforcement,
+        watcher: Watcher,
+    ) -> None:
+        self._fleet_host = urlsplit(fleet_url.strip()).hostname
+        self._health = health
+        self._protection = protection
+        self._enforcement = enforcement
+        self._watcher = watcher
+        self._own: set[str] = set()
+
+    def find_own_addresses(self) -> None:
+        with suppress(OSError):
+            self._own = host.own_addresses()
+        self._protection.set_addresses(self._own, None)
+
+    def find_fleet(self) -> None:
+        # When the name does not resolve, the addresses last known stay spared.
+        with suppress(OSError):
+            found = socket.getaddrinfo(self._fleet_host, None, type=socket.SOCK_STREAM)
+            self._protection.set_addresses(self._own, addresses(str(each[4][0]) for each in found))
+
+    def heartbeat(self, identity: Identity, hostname: str) -> Heartbeat:
+        """Without the host's load, so that two are equal unless there is news."""
+        # The version first: once it is new, so is whether enforcing it has failed.
+        version, plan = self._enforcement.version, self._protection.plan
+        enforcing, enforcement_error = self._enforcement.status()
+        watching, watch_error = self._watcher.status()
+        public_first = sorted(self._own, key=lambda each: (not ip.is_public(each), each))
+        state = HostState(
+            hostname=hostname,
+            run=identity.run,
+            instance=identity.instance,
+            addresses=public_first[:MAX_ADDRESSES],
+            never_block=self._protection.never_block[:MAX_ADDRESSES],
+            vouches=self._protection.vouches,
+            enforcing=enforcing,
+            enforcement_error=enforcement_error,
+            watching=watching,
+            watch_error=watch_error,
+            problems=list(self._health.problems("state").values()),
+        )
+        return Heartbeat(
+            version=VERSION,
+            policy_version=plan.version,
+            policy_error="; ".join(plan.problems) or None,
+            bundle_version=version,
+            host=state,
+        )

@@ -1,0 +1,121 @@
+"""Tells how an address or a block stands: what holds, why, and on which agents."""
+
+import msgspec
+
+from vedette_fleet.blocks import store
+from vedette_fleet.spared.exemptions import exemptions
+from vedette_fleet.threats import store as threats
+from vedette_fleet.updates import store as updates
+from vedette_fleet.updates.receipts import Obstacle, receipt
+from vedette_runtime.db.queries import Queries
+from vedette_schema.addresses import AddressStanding, Exemption, Unblocking
+from vedette_schema.blocks import Block, BlockDetail, Receipt
+from vedette_schema.wire import EPOCH, Timestamp, narrow
+
+_CUT_FROM_LISTS = ("allowlist", "own", "known")
+
+
+class _Facts(msgspec.Struct):
+    org_id: str
+    address: str
+    blocks: list[store.Stored]
+    listings: list[str]
+    exemptions: list[Exemption]
+    unblocked: store.Unblocked | None
+
+    @property
+    def in_force(self) -> list[store.Stored]:
+        return [each for each in self.blocks if each.status == "active"]
+
+    @property
+    def listed(self) -> bool:
+        """Whether intel's lists bring the address to the organisation's agents."""
+        return bool(self.listings) and not any(e.kind in _CUT_FROM_LISTS for e in self.exemptions)
+
+    @property
+    def withdrawing(self) -> bool:
+        return self.unblocked is not None and self.unblocked.evidence is None
+
+    @property
+    def obstacle(self) -> Obstacle | None:
+        """What keeps the end of a block from letting the address through."""
+        if self.listed and self.withdrawing and self.listings == [self.address]:
+            return Obstacle("waiting", "Intel has yet to withdraw the agents' evidence.")
+        if self.listed:
+            return Obstacle("notEnforcing", "It still drops the address, which intel lists.")
+        if any(each.scope == "fleet" for each in self.in_force):
+            return Obstacle("notEnforcing", "It drops the address again, for a newer block.")
+        return None
+
+    @property
+    def listing_warnings(self) -> list[str]:
+        if not self.listed:
+            return []
+        causes = [f"as a part of {each}" for each in self.listings if each != self.address]
+        if self.address in self.listings:
+            causes.insert(0, self._evidence_left())
+        return [
+            f"Intel lists it too, {' and '.join(causes)}, so agents block it unless it is "
+            "allowlisted."
+        ]
+
+    def _evidence_left(self) -> str:
+        if self.withdrawing:
+            return "at least until it has withdrawn your agents' evidence"
+        if self.unblocked and self.unblocked.sources:
+            return f"on the word of {', '.join(self.unblocked.sources)}"
+        return "on its evidence or by a pin"
+
+
+async def of_address(db: Queries, org_id: str, address: str, now: Timestamp) -> AddressStanding:
+    facts, unblocking = await _gather(db, org_id, address, now), None
+    if done := facts.unblocked:
+        reach = await receipt(db, org_id, done.version_at, obstacle=facts.obstacle)
+        unblocking = Unblocking(done.at, done.created_by, done.evidence, reach)
+    of_fleet = next((each for each in facts.in_force if each.scope == "fleet"), None)
+    return AddressStanding(
+        org_id=org_id,
+        value=address,
+        blocked=facts.listed or bool(facts.in_force),
+        listed=facts.listed,
+        listings=facts.listings,
+        blocks=[narrow(each, Block) for each in facts.blocks],
+        receipt=await _receipt_in_force(db, of_fleet) if of_fleet else None,
+        exemptions=facts.exemptions,
+        activity=await threats.activity(db, org_id, address),
+        unblocking=unblocking,
+        warnings=facts.listing_warnings,
+    )
+
+
+async def of_block(db: Queries, block: store.Stored, now: Timestamp) -> BlockDetail:
+    if block.status == "withheld":
+        warnings = [f"It was not blocked. {block.outcome}"]
+        return narrow(block, BlockDetail, receipt=None, warnings=warnings)
+    if block.status == "active":
+        return narrow(block, BlockDetail, receipt=await _receipt_in_force(db, block), warnings=[])
+    facts, at, reach = await _gather(db, block.org_id, block.value, now), block.version_at, None
+    if at:
+        # Intel's delisting comes in a later version than the end of the block.
+        at = max(at, facts.unblocked.version_at) if facts.unblocked else at
+        reach = await receipt(db, block.org_id, at, obstacle=facts.obstacle)
+    return narrow(block, BlockDetail, receipt=reach, warnings=facts.listing_warnings)
+
+
+async def _gather(db: Queries, org_id: str, address: str, now: Timestamp) -> _Facts:
+    # Read first: once it shows intel's answer, the listings that are read later show it too.
+    unblocked = await store.unblocking(db, org_id, address)
+    return _Facts(
+        org_id,
+        address,
+        await store.latest(db, org_id, address),
+        await updates.listings_around(db, address),
+        (await exemptions(db, org_id, [address], now))[address],
+        unblocked,
+    )
+
+
+async def _receipt_in_force(db: Queries, block: store.Stored) -> Receipt:
+    agent_id = block.agent_id if block.scope == "host" else None
+    at = block.version_at or EPOCH
+    return await receipt(db, block.org_id, at, blocking=block.value, agent_id=agent_id)

@@ -1,0 +1,109 @@
+"""Matches listings against stored events, and new events against listings.
+
+Both hold `store.lock`, so whichever of an event and a listing is handled later sees the other.
+"""
+
+from collections import defaultdict
+
+from vedette_fleet.exposures import store
+from vedette_fleet.exposures.store import Arrived, Mentioned
+from vedette_fleet.threats.mentions import Mentions
+from vedette_runtime.db.pool import Database
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.attacks import SIGN_IN, SUSPICIOUS_SIGN_IN
+from vedette_schema.events import Audience, IndicatorChange
+from vedette_schema.exposures import ExposureFound
+from vedette_schema.indicators import Indicator, host_of, indicator_id, parents
+
+_BATCHES_AT_ONCE = 10
+
+
+async def look_back(tx: Transaction, changes: list[IndicatorChange]) -> None:
+    """`changes` has the latest change of listing of each indicator."""
+    if listed := [change for change in changes if change.listed]:
+        await store.lock(tx)
+        await _search(tx, listed, None)
+
+
+async def match_arrivals(tx: Transaction) -> bool:
+    """Match the next batches of events, and return whether more may be left."""
+    if not await store.has_unmatched(tx):
+        return False
+    await store.lock(tx)
+    events, batches = await store.take_arrivals(tx, _BATCHES_AT_ONCE)
+    mentioned: dict[str, Mentioned] = {}
+    wanted: defaultdict[str, set[str]] = defaultdict(set)
+    addresses: defaultdict[str, set[str]] = defaultdict(set)
+    for event in events:
+        for stored_id, indicator in _mentions(event):
+            host = host_of(indicator.value) if indicator.type == "url" else indicator
+            if place := _place(stored_id, indicator, host):
+                mentioned[stored_id] = place
+            if event.type != "blocklist_hit":
+                wanted[event.org_id] |= _listings_that_match(event, stored_id, indicator, host)
+                addresses[event.org_id] |= {host.value} if host and host.type == "ip" else set()
+    await store.note_mentioned(tx, list(mentioned.values()))
+    for org_id, ids in wanted.items():
+        if listed := await store.listed(tx, list(ids), list(addresses[org_id])):
+            # An attack may go on for days, so a known exposure is counted again only when read.
+            known = await store.mark_outdated(tx, org_id, [each.id for each in listed])
+            await _search(tx, [each for each in listed if each.id not in known], org_id)
+    return batches == _BATCHES_AT_ONCE
+
+
+async def bring_up_to_date(db: Database, org_id: str | None) -> None:
+    """Before exposures are read: match what has just arrived, and count again what is outdated."""
+    async with db.transaction() as tx:
+        await match_arrivals(tx)
+        if await store.any_outdated(tx, org_id):
+            await store.lock(tx)
+            outdated = await store.take_outdated(tx, org_id)
+            for own in {each.org_id for each in outdated}:
+                await _search(tx, [each for each in outdated if each.org_id == own], own)
+
+
+async def covered_by(db: Database, indicator: Indicator) -> list[store.Covered]:
+    """An indicator, and all within it that events mention."""
+    async with db.transaction() as tx:
+        await match_arrivals(tx)
+    own = IndicatorChange(indicator_id(indicator.value), indicator.type, indicator.value)
+    return await store.covered_by(db, own)
+
+
+async def _search(tx: Transaction, listed: list[IndicatorChange], org_id: str | None) -> None:
+    for news in await store.search(tx, listed, org_id) if listed else []:
+        tx.emit(ExposureFound(news.count, news.values), Audience(news.org_id))
+
+
+def _mentions(event: Arrived) -> list[tuple[str, Indicator]]:
+    """The indicators of an event, each with the id under which it was stored."""
+    found = (
+        [(indicator_id(event.attacker), Indicator("ip", event.attacker))] if event.attacker else []
+    )
+    if event.details and event.indicators:
+        others = {indicator_id(each.value): each for each in Mentions.of(event.details).others}
+        # A long URL may have been cut with the details. What is left of it still has its host.
+        cut = [each for key, each in others.items() if key not in event.indicators]
+        for key in event.indicators:
+            if indicator := others.get(key) or next(iter(cut), None):
+                found.append((key, indicator))
+    return found
+
+
+def _place(stored_id: str, indicator: Indicator, host: Indicator | None) -> Mentioned | None:
+    if host and host.type == "ip":
+        return Mentioned(stored_id, host.value if indicator is host else None, host.value, None)
+    if host and host.type == "domain":
+        return Mentioned(stored_id, None, None, f".{host.value}"[::-1])
+    return None
+
+
+def _listings_that_match(
+    event: Arrived, stored_id: str, indicator: Indicator, host: Indicator | None
+) -> set[str]:
+    """The ids of all but ranges. `store.search` has the last word on what is evidence."""
+    is_attacker = indicator.value == event.attacker
+    if event.share_intel and is_attacker and event.type not in (SIGN_IN, SUSPICIOUS_SIGN_IN):
+        return set()
+    names = [host.value, *(parents(host.value) if host.type == "domain" else ())] if host else []
+    return {stored_id, *map(indicator_id, names)}

@@ -1,0 +1,21 @@
+"""Reads the fields of requests that hold indicators."""
+
+from vedette_runtime.errors import Invalid
+from vedette_schema.indicators import Indicator, InvalidIndicator, canonical, identify
+
+
+def any_indicator(text: str, field: str) -> Indicator:
+    try:
+        return identify(text)
+    except InvalidIndicator as error:
+        raise Invalid(f"{field}: {error}") from None
+
+
+def one_address(text: str, field: str) -> str:
+    try:
+        address = canonical("ip", text)
+    except InvalidIndicator as error:
+        raise Invalid(f"{field}: {error}") from None
+    if address.is_range:
+        raise Invalid(f"{field}: expected one address, not a range")
+    return address.value

@@ -1,0 +1,1 @@
+"""What of agents' events goes to intel."""

@@ -1,0 +1,96 @@
+"""SQL for telling attacks from typing errors."""
+
+import msgspec
+
+from vedette_runtime.db.queries import Queries, records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.attacks import ATTACK_ATTEMPTS, ATTACK_WINDOW, BRUTE_FORCE
+from vedette_schema.wire import Severity, Timestamp
+
+_MOST_EARLIER = 5000
+_FAILURES = f"""counted_threats
+    WHERE attacker = address AND org_id = %(org_id)s AND type = '{BRUTE_FORCE}'"""
+
+
+class Failure(msgspec.Struct):
+    reporter: str
+    attacker: str
+    severity: Severity
+    confidence: float | None
+    timestamp: Timestamp
+
+
+async def under_way(tx: Transaction, org_id: str, addresses: list[str]) -> list[str]:
+    """Those of the addresses that have attacked. Each is noted as still at it."""
+    return await tx.values(
+        """WITH noted AS (
+               UPDATE attacks SET last_at = %(now)s WHERE org_id = %(org_id)s
+                   AND address = ANY(%(addresses)s) AND last_at < %(now)s - interval '1 hour')
+           SELECT address FROM attacks
+           WHERE org_id = %(org_id)s AND address = ANY(%(addresses)s)""",
+        org_id=org_id,
+        addresses=addresses,
+        now=tx.now,
+    )
+
+
+async def begin(
+    tx: Transaction, org_id: str, agent_id: str, earliest: dict[str, Timestamp]
+) -> list[Failure]:
+    """Note the addresses whose attempts on a host now make an attack, by the events' own times.
+
+    `earliest` has the time of each one's first new event. Returns their `low` and `medium`
+    events on every host, from the start of the hour that made the attack.
+    """
+    return await tx.all(
+        Failure,
+        f"""WITH crossed AS (
+                SELECT address, min(timestamp) - %(window)s AS since
+                FROM json_each_text(%(earliest)s) AS given (address, first), LATERAL (
+                    SELECT timestamp, sum(attempts) OVER (
+                        ORDER BY timestamp RANGE %(window)s PRECEDING) AS attempts
+                    FROM {_FAILURES} AND agent_id || '' = %(agent_id)s
+                        AND timestamp >= first::timestamptz - %(window)s) running
+                WHERE attempts >= {ATTACK_ATTEMPTS} GROUP BY address),
+            noted AS (INSERT INTO attacks SELECT %(org_id)s, address, %(now)s FROM crossed)
+            SELECT coalesce((SELECT origin FROM agents WHERE id = agent_id), agent_id) AS reporter,
+                attacker, severity, confidence, timestamp
+            FROM crossed, LATERAL (
+                SELECT * FROM {_FAILURES} AND timestamp >= since AND severity IN ('low', 'medium')
+                ORDER BY timestamp DESC LIMIT {_MOST_EARLIER}) lesser
+            ORDER BY timestamp""",
+        org_id=org_id,
+        agent_id=agent_id,
+        earliest=records(earliest),
+        window=ATTACK_WINDOW,
+        now=tx.now,
+    )
+
+
+async def most_attempts(
+    db: Queries, org_id: str, address: str, before: tuple[Timestamp, str]
+) -> int:
+    """The attempts that the busiest host counted in the hour before an event, up to a million."""
+    return int(
+        await db.value(
+            f"""SELECT least(coalesce(max(attempts), 0), 1e6) FROM (
+                    SELECT sum(attempts) AS attempts
+                    FROM (SELECT %(address)s::text AS address) given, {_FAILURES}
+                        AND timestamp >= %(at)s - %(window)s AND (timestamp, id) < (%(at)s, %(id)s)
+                    GROUP BY agent_id) hosts""",
+            org_id=org_id,
+            address=address,
+            window=ATTACK_WINDOW,
+            at=before[0],
+            id=before[1],
+        )
+    )
+
+
+async def forget_within(tx: Transaction, org_id: str, ranges: list[str]) -> list[str]:
+    return await tx.values(
+        """DELETE FROM attacks WHERE org_id = %(org_id)s
+               AND address::inet <<= ANY(%(ranges)s::inet[]) RETURNING address""",
+        org_id=org_id,
+        ranges=ranges,
+    )

@@ -1,0 +1,1 @@
+"""Successful sign-ins, which clear failures and make an address known."""

@@ -1,0 +1,19 @@
+"""Tells an organisation's agents of a change that is theirs alone."""
+
+from vedette_fleet.updates import store
+from vedette_runtime.bundles import version
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.events import Audience
+from vedette_schema.fleet import BundleUpdated
+from vedette_schema.wire import Timestamp
+
+_FETCHES_A_SECOND = 50
+_LONGEST_SPREAD = 30
+
+
+async def announce(tx: Transaction, org_id: str, *, recut: bool) -> Timestamp:
+    """Make a version, which a small fleet fetches at once. With `recut`, updates are full."""
+    spread = min(await tx.total("agents", org_id) / _FETCHES_A_SECOND, _LONGEST_SPREAD)
+    at = await store.new_org_version(tx, org_id, recut=recut)
+    tx.emit(BundleUpdated(version(at), spread), Audience(org_id, agents=True))
+    return at

@@ -1,0 +1,91 @@
+"""`vedette why`"""
+
+import click
+
+from vedette_client import ApiError, Vedette
+from vedette_client.cli.connect import connect
+from vedette_client.cli.lookup import print_explanation
+from vedette_client.cli.output import print_table, say, warn
+from vedette_client.cli.receipts import print_receipt
+from vedette_schema.addresses import AddressStanding
+from vedette_schema.blocks import Block
+
+org_option = click.option("--org", help="The organisation, if an operator means another one.")
+
+
+@click.command()
+@click.argument("address")
+@org_option
+def why(address: str, org: str | None) -> None:
+    """Name everything that blocks or spares an address."""
+    with connect() as vedette:
+        standing = vedette.blocks.why(address, org_id=org)
+        say(f"{standing.value} {_verdict(standing)}.")
+        _print_blocks(standing)
+        _print_exemptions(standing)
+        print_listings(vedette, standing)
+    _print_activity(standing)
+
+
+def _verdict(standing: AddressStanding) -> str:
+    active = [each for each in standing.blocks if each.status == "active"]
+    causes = ["by fleet"] if any(each.scope == "fleet" for each in active) else []
+    if hosts := sorted({each.hostname or "" for each in active if each.scope == "host"}):
+        named = ", ".join(hosts) if len(hosts) <= 3 else f"{len(hosts):,} hosts"
+        causes.append(f"by a host rule on {named}")
+    if standing.listed:
+        causes.append("by intel's list")
+    if causes:
+        return f"is blocked {' and '.join(causes)}"
+    return "is not blocked" + (", though intel lists it" if standing.listings else "")
+
+
+def _print_blocks(standing: AddressStanding) -> None:
+    if standing.blocks:
+        say("")
+        headings = ("Blocked on", "Status", "Since", "Ends", "Cause")
+        print_table(headings, map(_block_row, standing.blocks))
+    if standing.receipt:
+        say("")
+        print_receipt("Fleet's block", standing.receipt)
+    if standing.unblocking:
+        say("")
+        say(f"Last unblocked by {standing.unblocking.by} at {standing.unblocking.at}.")
+
+
+def _block_row(block: Block) -> tuple[str | None, ...]:
+    by = f"policy {block.policy_version}" if block.policy_version else block.created_by
+    cause = f"{block.reason} ({by})" + (f". {block.outcome}" if block.outcome else "")
+    ends = str(block.expires_at or "never") if block.status in ("active", "expired") else None
+    where = block.hostname if block.scope == "host" else "all hosts"
+    return where, block.status, str(block.created_at), ends, cause
+
+
+def _print_exemptions(standing: AddressStanding) -> None:
+    if rows := [
+        (each.value, str(each.until or "never"), each.reason) for each in standing.exemptions
+    ]:
+        say("")
+        print_table(("Spared", "Ends", "Reason"), rows)
+
+
+def print_listings(vedette: Vedette, standing: AddressStanding) -> None:
+    """Each of intel's entries that covers the address, with its evidence if intel answers."""
+    for listing in standing.listings:
+        say("")
+        covering = "" if listing == standing.value else f", which covers {standing.value}"
+        say(f"Intel lists {listing}{covering}.")
+        try:
+            if explanation := vedette.intel.lookup(listing, explain=True).explanation:
+                print_explanation(listing, explanation)
+        except ApiError as error:
+            warn(f"Its evidence cannot be shown: {error}")
+
+
+def _print_activity(standing: AddressStanding) -> None:
+    if rows := [
+        (each.hostname, each.type, each.count, str(each.first_seen), str(each.last_seen))
+        for each in standing.activity
+    ]:
+        say("")
+        print_table(("Host", "Event", "Count", "First", "Last"), rows)

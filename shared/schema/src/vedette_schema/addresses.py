@@ -1,0 +1,63 @@
+"""All that blocks or spares one address in an organisation."""
+
+from typing import Literal
+
+from msgspec import field
+
+from vedette_schema.blocks import Block, Receipt
+from vedette_schema.wire import Name, Timestamp, Wire, org_id_field
+
+SparedKind = Literal["own", "never_block", "known"]
+
+
+class Exemption(Wire):
+    """`value` is the address, or a range around it."""
+
+    kind: Literal[SparedKind, "allowlist", "protected"]
+    value: str
+    reason: str
+    until: Timestamp | None = None
+
+
+class Activity(Wire):
+    """The events of one type that one host had from the address."""
+
+    agent_id: str
+    hostname: str
+    type: str
+    count: int
+    first_seen: Timestamp
+    last_seen: Timestamp
+
+
+class Unblocking(Wire):
+    """`evidenceWithdrawn` is null until intel has answered."""
+
+    at: Timestamp
+    by: str
+    evidence_withdrawn: int | None
+    receipt: Receipt
+
+
+class AddressStanding(Wire, kw_only=True):
+    """`listings` are intel's entries that cover it. They are `listed` unless it is spared.
+
+    `blocks` has those in force and then the latest others, and `activity` the 200 latest rows.
+    """
+
+    org_id: str = field(name="org_id")
+    value: str
+    blocked: bool
+    listed: bool
+    listings: list[str]
+    blocks: list[Block]
+    receipt: Receipt | None
+    exemptions: list[Exemption]
+    activity: list[Activity]
+    unblocking: Unblocking | None
+    warnings: list[str]
+
+
+class UnblockRequest(Wire):
+    value: str
+    org_id: Name | None = org_id_field()

@@ -1,0 +1,15 @@
+"""What fleet and its agents agree on about attacks and sign-ins."""
+
+from datetime import timedelta
+
+BRUTE_FORCE = "brute_force"
+SIGN_IN = "sign_in"
+SUSPICIOUS_SIGN_IN = "suspicious_sign_in"
+
+# Fewer failed sign-ins than this on one host may be somebody's typing errors.
+ATTACK_ATTEMPTS = 10
+ATTACK_WINDOW = timedelta(hours=1)
+
+# An address from which somebody has signed in is known, and gets higher thresholds.
+KNOWN_FOR = timedelta(days=30)
+KNOWN_FACTOR = 10
