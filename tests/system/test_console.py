@@ -1,10 +1,13 @@
 """The console in a real Chromium, against a real `vedette up`."""
 
+import json
 import os
 import re
 import time
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import pyotp
@@ -14,7 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.api import Api, soon
 from tests.support.people import mailed_token, mails_to
 from tests.support.proxy import program
-from tests.support.samples import PASSWORD, brute_force, enrol, report, submit, threat
+from tests.support.samples import PASSWORD, brute_force, enrol, report, sign_up, submit, threat
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
@@ -39,6 +42,16 @@ RUN_AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violat
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)"""
 MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>'
+AILING = {
+    "enforcing": False,
+    "enforcementError": "No nft.",
+    "watching": True,
+    "watchError": MARKUP,
+    "problems": ["The disk is full."],
+    "addresses": ["198.51.100.7"],
+    "neverBlock": ["192.0.2.0/28"],
+    "vouches": False,
+}
 # The lists whose items have a page of their own.
 DETAILED = {"#/indicators", "#/campaigns", "#/agents", "#/policies", "#/blocks"}
 
@@ -75,6 +88,32 @@ class Console:
 
     def shows(self, text):
         expect(self.main.get_by_text(text).first).to_be_visible()
+
+    def confirm(self, says, button):
+        dialog = self.page.get_by_role("dialog")
+        expect(dialog).to_contain_text(says)
+        dialog.get_by_role("button", name=button, exact=True).click()
+        expect(dialog).to_have_count(0)
+
+    def rows(self, table):
+        return self.main.get_by_role("group", name=table, exact=True).locator("tbody tr")
+
+    def follows(self, change, check):
+        """`check(timeout)` comes to hold after `change()`, by the stream alone."""
+        expect(self.main.get_by_text("Live", exact=True)).to_be_visible()
+        # Connecting reloads once, and that must be over. The page also polls, after 15 s, so
+        # its clock then stops short of that.
+        self.page.wait_for_timeout(2000)
+        now, steps = self.page.evaluate("Date.now()") / 1000, iter([2, 4, 6])
+        self.page.clock.set_fixed_time(now)
+        change()
+
+        def arrives():
+            self.page.clock.set_fixed_time(now + next(steps, 8))
+            check(2000)
+
+        soon(arrives)
+        self.page.clock.set_system_time(now + 10)
 
     def sign_in(self, email, password):
         self.load()
@@ -114,6 +153,23 @@ def apis(stack):
             name: Api(clients.enter_context(stack.client(name, "")), stack.token)
             for name in ("intel", "fleet", "account")
         }
+
+
+@pytest.fixture
+def fleet(console, apis):
+    """Fleet for the admin of a new organisation, who is signed in to the console."""
+    admin = sign_up(SimpleNamespace(**apis))
+    console.sign_in(admin.email, PASSWORD)
+    return apis["fleet"].using(admin.token)
+
+
+def beat(agent, bundle=None, **host):
+    agent.api.post(f"{agent.path}/heartbeat", {"bundleVersion": bundle, "host": host})
+
+
+def block_on_host(agent, address):
+    made = {"value": address, "reason": "Guessing", "createdAt": datetime.now(UTC).isoformat()}
+    agent.api.post(f"{agent.path}/blocks", {"blocks": [made | {"policyVersion": "v7"}]})
 
 
 def test_a_new_user_signs_up_turns_on_two_factor_and_resets_by_mail(console, stack):
@@ -190,16 +246,191 @@ def test_an_agents_event_appears_live(operator, apis):
     report(agent, brute_force("203.0.113.80"))
     operator.shows("203.0.113.80")
 
-    # The page also polls, after 15 s. Its clock now stops short of that, which leaves the stream.
-    now, steps = operator.page.evaluate("Date.now()") / 1000, iter([2, 4, 6, 8])
-    operator.page.clock.set_fixed_time(now)
-    report(agent, brute_force("203.0.113.81"))
+    later = operator.main.get_by_text("203.0.113.81").first
+    operator.follows(
+        lambda: report(agent, brute_force("203.0.113.81")),
+        lambda timeout: expect(later).to_be_visible(timeout=timeout),
+    )
 
-    def arrives():
-        operator.page.clock.set_fixed_time(now + next(steps, 10))
-        expect(operator.main.get_by_text("203.0.113.81").first).to_be_visible(timeout=2000)
 
-    soon(arrives)
+def test_a_receipt_counts_only_the_agents_that_enforce(console, fleet):
+    address = "203.0.113.100"
+    block = fleet.post("/api/blocks", {"value": address, "reason": "Guessing"})
+    version = block["receipt"]["version"]
+    beat(enrol(fleet, hostname="sound"), version, enforcing=True)
+    beat(enrol(fleet, hostname="broken"), version, enforcing=False, enforcementError="No nft.")
+    beat(enrol(fleet, hostname="lenient"), version, enforcing=True, neverBlock=[address])
+    beat(enrol(fleet, hostname="slow"), enforcing=True)
+    console.visit(f"#/blocks/{block['id']}")
+
+    console.shows("Blocked on 1 of 4 agents.")
+    for state, row in {
+        "Enforced": "sound.*has confirmed",
+        "Not enforcing": "broken.*No nft",
+        "Spared": "lenient.*never to block",
+        "Waiting": "slow.*not confirmed",
+    }.items():
+        expect(console.rows(state)).to_have_text([re.compile(row)])
+        expect(console.main.get_by_role("heading", name=f"{state}: 1")).to_be_visible()
+
+
+def test_a_hosts_block_is_shown_live_and_lifted_with_fleets(console, fleet):
+    address, agent = "203.0.113.101", enrol(fleet, hostname="web-1")
+    fleet.post("/api/blocks", {"value": address, "reason": "By hand"})
+    console.visit("#/blocks")
+    rows = console.rows("Blocks")
+    expect(rows).to_contain_text(["All hosts"])
+    console.follows(
+        lambda: block_on_host(agent, address),
+        lambda timeout: expect(rows).to_have_count(2, timeout=timeout),
+    )
+
+    console.main.get_by_label("Scope").select_option("One host")
+    console.press("Filter")
+    expect(rows).to_have_text([re.compile("active.*Only web-1")])
+    rows.get_by_role("link", name="Receipt").click()
+    expect(console.main.locator(".facts")).to_contain_text(re.compile("Only web-1.*Policyv7"))
+    console.press(f"Lift {address}")
+    console.confirm("ends fleet's block and every host's own", "Lift")
+    console.shows("Lifted on 0 of 1 agent.")
+    assert [block["status"] for block in fleet.get("/api/blocks")] == ["lifted", "lifted"]
+
+
+def test_unblocking_elsewhere_ends_a_hosts_block_live(console, fleet):
+    block_on_host(enrol(fleet), "203.0.113.102")
+    console.visit("#/blocks")
+    console.follows(
+        lambda: fleet.post("/api/unblock", {"value": "203.0.113.102"}),
+        lambda timeout: expect(console.rows("Blocks")).to_contain_text("lifted", timeout=timeout),
+    )
+
+
+def test_lifting_says_when_others_still_list_the_address(console, fleet, apis):
+    address, agent = "203.0.113.103", enrol(fleet)
+    apis["intel"].post("/api/pins", {"value": address, "reason": "Known bad"})
+    soon(lambda: fleet.get("/api/why", value=address)["listed"])
+    path = f"/blocks/{fleet.post('/api/blocks', {'value': address, 'reason': 'Too'})['id']}"
+    console.visit("#/blocks")
+    console.press(f"Lift {address}")
+    console.confirm("If others still list it", "Lift")
+    expect(console.page.locator("#toasts")).to_contain_text("Intel lists it too")
+
+    beat(agent, fleet.get(f"/api{path}")["receipt"]["version"], enforcing=True)
+    console.visit(f"#{path}")
+    console.shows("Lifted on 0 of 1 agent.")
+    expect(console.rows("Not in effect")).to_contain_text("still drops the address")
+
+
+def test_agents_show_whether_they_enforce_and_watch(console, fleet):
+    enrol(fleet, hostname="quiet")
+    beat(enrol(fleet, hostname="sound"), enforcing=True, watching=True)
+    beat(enrol(fleet, hostname="blind"), enforcing=True, watching=False)
+    broken = enrol(fleet, hostname="broken")
+    beat(broken, **AILING)
+    console.visit("#/agents")
+
+    for name, alarms, assurances in (
+        ("quiet", [], []),
+        ("sound", [], ["enforcing", "watching"]),
+        ("blind", ["not watching"], ["enforcing"]),
+        ("broken", ["not enforcing"], ["watching"]),
+    ):
+        row = console.rows("Agents").filter(has_text=name)
+        expect(row.locator(".good", has_text="ing")).to_have_text(assurances)
+        expect(row.locator(".bad", has_text="ing")).to_have_text(alarms)
+    expect(console.rows("Agents").filter(has_text="quiet")).to_contain_text("not reported")
+
+    console.visit(f"#/agents/{broken.id}")
+    expect(console.main.get_by_role("alert")).to_have_text("It is not enforcing blocks. No nft.")
+    for text in (MARKUP, "The disk is full.", "198.51.100.7", "192.0.2.0/28", "vouches for nobody"):
+        console.shows(text)
+    console.press("Remove")
+    console.confirm("Removal is final", "Remove")
+    expect(console.rows("Agents")).to_have_count(3)
+
+
+def test_a_withdrawn_policy_gives_way_to_the_one_before(console, fleet):
+    _, _, newest, canary = (
+        fleet.post("/api/policy", {"name": name, "rules": [], "tags": tags})
+        for name, tags in (("First", []), ("Second", []), ("Third", []), ("Canary", ["canary"]))
+    )
+    enrol(fleet, tags=["canary"])
+
+    def marked(status):
+        return console.rows("Policies").filter(has_text=status).get_by_role("link")
+
+    console.visit("#/policies")
+    expect(marked("in use")).to_have_text(["Canary", "Third"])
+    console.follows(
+        lambda: fleet.post(f"/api/policy/{canary['id']}/withdraw"),
+        lambda timeout: expect(marked("withdrawn")).to_have_text(["Canary"], timeout=timeout),
+    )
+
+    console.visit(f"#/policies/{newest['id']}")
+    expect(console.main.locator(".facts .badge")).to_have_text("in use")
+    console.press("Withdraw")
+    console.confirm("fall back to the next policy", "Withdraw")
+    expect(console.main.locator(".facts .badge")).to_have_text("withdrawn")
+    expect(console.main.get_by_role("button", name="Withdraw")).to_have_count(0)
+    console.visit("#/policies")
+    expect(marked("in use")).to_have_text(["Second"])
+
+
+def test_a_policys_warnings_stay_until_they_are_dismissed(console, fleet):
+    rules = [{"type": "block_ip", "config": {"trigger": "bruteforce", "treshold": 2}}]
+    toasts = console.page.locator("#toasts")
+    console.page.clock.install()
+    console.visit("#/policies")
+    console.press("New policy")
+    console.fill({"Name": "Misspelt", "Rules": json.dumps(rules)}, "Publish")
+    expect(console.main.get_by_role("heading", name="Misspelt")).to_be_visible()
+
+    console.page.clock.fast_forward("01:00")
+    expect(toasts).to_contain_text("threshold")
+    expect(toasts).to_contain_text("brute_force")
+    console.press("Dismiss")
+    expect(toasts).to_be_empty()
+
+
+def test_removing_an_allowlist_entry_removes_fleets_own_too(operator, apis, stack):
+    value, fleet = "203.0.113.110", apis["fleet"]
+    theirs = fleet.using(sign_up(SimpleNamespace(**apis)).token)
+    theirs.post("/api/allowlist", {"value": value, "reason": "Theirs"})
+    allowed = stack.vedette("allow", value, "--reason", "Office")
+    assert allowed.returncode == 0, allowed.stderr
+    assert fleet.total("/api/allowlist", value=value) == 2
+
+    operator.visit("#/allowlist")
+    row = operator.rows("Entries").filter(has_text=value)
+    row.get_by_role("button", name="Remove").click()
+    operator.confirm("fleet has an entry of its own", "Remove entry")
+    assert [entry["reason"] for entry in fleet.get("/api/allowlist", value=value)] == ["Theirs"]
+    soon(lambda: fleet.get("/api/why", value=value)["exemptions"] == [])
+
+
+def test_removing_an_allowlist_entry_warns_if_fleet_does_not_answer(operator, apis, stack):
+    apis["intel"].post("/api/allowlist", {"value": "203.0.113.111", "reason": "Office"})
+    operator.page.route(f"{stack.url('fleet')}/api/allowlist?*", lambda route: route.abort())
+    operator.visit("#/allowlist")
+    operator.rows("Entries").filter(has_text="203.0.113.111").get_by_role("button").click()
+    operator.confirm("203.0.113.111", "Remove entry")
+
+    expect(operator.page.locator("#toasts")).to_contain_text("Fleet may still have an entry")
+    (note,) = operator.errors
+    assert "ERR_FAILED" in note
+    operator.errors.clear()
+
+
+def test_a_later_event_under_a_listed_domain_is_an_exposure(console, fleet, apis):
+    submit(apis["intel"], threat("early.example", "domain"))
+    details = {"domain": "www.early.example"}
+    report(enrol(fleet), {"type": "dns_query", "severity": "low", "details": details})
+    console.visit("#/exposures")
+
+    expect(console.rows("Exposures")).to_contain_text(["early.example"])
+    console.shows("before the listing or after it")
+    console.rows("Exposures").get_by_role("link", name="events that mention").click()
+    console.shows("www.early.example")
 
 
 def test_markup_stays_text(operator, apis):

@@ -52,10 +52,15 @@ export function toast(text, tone = "good") {
   setTimeout(() => node.remove(), tone === "good" ? 4000 : 12_000);
 }
 
-/** Says that a write worked, or gives the warnings of its answer. */
+/** Says that a write worked. If its answer has warnings, they stay until they are dismissed. */
 export function done(text, answer) {
-  if (answer?.warnings?.length) toast(answer.warnings.join(" "), "warn");
-  else toast(text);
+  if (!answer?.warnings?.length) return toast(text);
+  const lines = [h("strong", {}, text), ...answer.warnings].map((line) => h("p", {}, line));
+  const dismiss = action("Dismiss", () => node.remove());
+  const node = h("div", { class: "notice warn stack" }, lines, row(dismiss));
+  document.getElementById("toasts").append(node);
+  // Whoever signs in next is not to read them.
+  addEventListener("sessionchange", () => node.remove(), { once: true });
 }
 
 /** A button whose failure is shown. `kind` is "primary" or "danger". */

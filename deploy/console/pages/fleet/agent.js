@@ -1,16 +1,18 @@
 import { api } from "../../js/api.js";
+import { h } from "../../js/dom.js";
 import { NONE, badge, code, number, time } from "../../js/format.js";
 import { action, ask, done, field } from "../../js/forms.js";
-import { card, empty, facts, figures, notice } from "../../js/layout.js";
+import { card, empty, facts, figures, notice, row } from "../../js/layout.js";
 import { go } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { AGENT_EVENTS } from "./agents.js";
+import { AGENT_EVENTS, doing } from "./agents.js";
 import { live } from "./live.js";
 import { count, foreign, link, orgFact, splitTags, tags, toolbar } from "./parts.js";
+import { POLICY_EVENTS } from "./policies.js";
 import { ruleTable } from "./policy.js";
 import { eventTable } from "./threats.js";
 
-const EVENTS = [...AGENT_EVENTS, "threats_reported", "policy_created", "overrides_changed"];
+const EVENTS = [...AGENT_EVENTS, ...POLICY_EVENTS, "threats_reported", "overrides_changed"];
 const percent = (value) => (value == null ? NONE : `${Math.round(value)}%`);
 
 function uptime(seconds) {
@@ -33,12 +35,38 @@ function retag(agent, refresh) {
 }
 
 function remove(agent) {
-  const warning = "Its key stops working at once. Its events stay.";
+  const warning = [
+    "Removal is final. The agent drops its blocks, and does not enrol again until it is told to " +
+      "on the host.",
+    "Its key stops working at once. Its events stay.",
+  ].map((text) => h("p", {}, text));
   ask(`Remove ${agent.hostname}?`, warning, "Remove", async () => {
     await api.fleet.delete(`/api/agents/${agent.id}`);
     done("Agent removed.");
     go("/agents");
   });
+}
+
+function troubles({ enforcing, enforcementError, watching, watchError, problems }) {
+  // One enforcer or log can fail while another works, so an error may come with either state.
+  const trouble = (works, error, stopped, partly) =>
+    (works === false || Boolean(error)) &&
+    notice(works === false ? "bad" : "warn", works === false ? stopped : partly, " ", foreign(error));
+  return [
+    trouble(enforcing, enforcementError, "It is not enforcing blocks.", "An enforcer fails."),
+    trouble(watching, watchError, "It is not watching its logs.", "A log cannot be read."),
+    problems.map((problem) => notice("warn", foreign(problem))),
+  ];
+}
+
+function spared({ addresses, neverBlock, vouches }) {
+  const values = (label, list) =>
+    h("div", {}, h("dt", {}, label), h("dd", {}, list.length ? row(list.map(code)) : NONE));
+  return card(
+    "What it spares",
+    h("dl", { class: "stack" }, values("Own addresses", addresses), values("Never block", neverBlock)),
+    !vouches && h("p", {}, "It vouches for nobody: a sign-in here does not make an address known."),
+  );
 }
 
 function about(agent, refresh) {
@@ -50,6 +78,8 @@ function about(agent, refresh) {
     [foreign(agent.hostname), controls],
     facts([
       ["Status", badge(agent.status)],
+      ["Blocks", doing(agent, "enforcing")],
+      ["Logs", doing(agent, "watching")],
       ["Last heartbeat", time(agent.lastHeartbeat)],
       ["Address", code(agent.ip)],
       ["System", foreign(agent.os)],
@@ -85,6 +115,7 @@ export function agent(page) {
     ]);
     const none = empty("No events from this agent.", "They appear here as it reports them.");
     return [
+      troubles(agent),
       about(agent, refresh),
       figures([
         ["Threats in 24 hours", number(agent.recentThreats)],
@@ -93,6 +124,7 @@ export function agent(page) {
         ["Uptime", uptime(agent.uptime)],
       ]),
       rules(policy, agent),
+      spared(agent),
       card(
         ["Latest threats", link("/threats", "All from this agent", { agentId })],
         eventTable(events, none, { hosts: false }),

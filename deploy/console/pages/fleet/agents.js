@@ -1,5 +1,5 @@
 import { api } from "../../js/api.js";
-import { badge, code, number, time } from "../../js/format.js";
+import { badge, code, muted, number, time } from "../../js/format.js";
 import { field, filters } from "../../js/forms.js";
 import { card, figures, pager, table } from "../../js/layout.js";
 import { live } from "./live.js";
@@ -8,6 +8,13 @@ import { pick, tags, toolbar } from "./parts.js";
 
 const STATUSES = ["online", "stale", "offline"];
 export const AGENT_EVENTS = ["agent_online", "agent_offline", "agent_retagged"];
+
+/** `duty` is "enforcing" or "watching". An agent that has gone silent may have stopped since. */
+export function doing(agent, duty) {
+  if (agent[duty] == null) return muted("not reported");
+  if (!agent[duty]) return badge(`not ${duty}`, "bad");
+  return agent.status === "online" ? badge(duty, "good") : badge(`was ${duty}`);
+}
 
 async function totals({ org_id }) {
   const total = async (status) =>
@@ -26,6 +33,8 @@ async function list(asked) {
   const shown = [
     ["Host", (agent) => host({ agentId: agent.id, hostname: agent.hostname }), "name"],
     ["Status", (agent) => badge(agent.status)],
+    ["Blocks", (agent) => doing(agent, "enforcing"), "whole"],
+    ["Logs", (agent) => doing(agent, "watching"), "whole"],
     orgColumn(),
     ["Address", (agent) => code(agent.ip)],
     ["System", (agent) => foreign(agent.os)],

@@ -1,33 +1,49 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, code, muted, number, time } from "../../js/format.js";
+import { badge, muted, number, time } from "../../js/format.js";
 import { card, empty, facts, notice, table } from "../../js/layout.js";
-import { BLOCK_EVENTS, expiry, liftButton, state } from "./blocks.js";
+import { BLOCK_EVENTS, expiry, liftButton, state, where } from "./blocks.js";
 import { live } from "./live.js";
 import { count, foreign, host, indicator, link, orgFact, progress, toolbar } from "./parts.js";
 
 const CHANGES = { active: "Blocked", lifted: "Lifted", expired: "Ended" };
 
-function remainder({ total, confirmed, waiting }) {
-  const left = total - confirmed;
-  if (!left) return ".";
-  if (left > waiting.length) return `; these are the first ${waiting.length} of the rest.`;
-  const offline = waiting.every((agent) => agent.status === "offline");
-  const these = left === 1 ? "this one is" : `these ${number(left)} are`;
-  return `; ${these} ${offline ? "offline" : "yet to confirm"}.`;
+// Each state of a receipt, with its name for a block in force and for the end of one.
+const STATES = [
+  ["notEnforcing", "Not enforcing", "Not in effect", "bad"],
+  ["waiting", "Waiting", "Waiting", "warn"],
+  ["spared", "Spared", "Spared", "plain"],
+  ["enforced", "Enforced", "In effect", "good"],
+];
+
+function group(name, tone, agents, total) {
+  const shown = [
+    ["Host", host, "name third"],
+    ["Status", (agent) => badge(agent.status)],
+    ["Reason", (agent) => foreign(agent.reason), "wide"],
+  ];
+  return [
+    h("h3", {}, badge(`${name}: ${number(total)}`, tone)),
+    table(name, shown, agents, null),
+    total > agents.length && muted(`These are the first ${number(agents.length)}.`),
+  ];
 }
 
 function receipt({ status, receipt }) {
-  if (!receipt) return empty("There is no receipt.", "This block was not sent to any agent.");
-  const { total, confirmed, waiting, version } = receipt;
-  if (!total) return empty("This organisation has no agents.", "Register one to carry it out.");
-  const reach = `${CHANGES[status]} on ${number(confirmed)} of ${count(total, "agent")}`;
-  const shown = [["Host", host, "name"], ["Status", (agent) => badge(agent.status)]];
+  if (!receipt) {
+    const why = status === "withheld" ? "It was sent to no agent." : "Fleet sent no word of its end.";
+    return empty("There is no receipt.", why);
+  }
+  const { total, confirmed, counts } = receipt;
+  if (!total) return empty("No agent carries this out.", "The organisation has none.");
+  const reach = `${CHANGES[status]} on ${number(confirmed)} of ${count(total, "agent")}.`;
+  const groups = STATES.filter(([key]) => counts[key]).map(([key, inForce, ended, tone]) =>
+    group(status === "active" ? inForce : ended, tone, receipt[key], counts[key]),
+  );
   return [
-    h("p", {}, h("strong", {}, reach), remainder(receipt)),
-    progress("Agents that have confirmed", confirmed, total),
-    table("Agents that have not confirmed", shown, waiting, null),
-    muted("An agent confirms by reporting bundle ", code(version), " or later in a heartbeat."),
+    h("p", {}, h("strong", {}, reach)),
+    progress("Agents on which it has taken effect", confirmed, total),
+    groups,
   ];
 }
 
@@ -35,17 +51,21 @@ export function block(page) {
   const { box, status } = live(page, BLOCK_EVENTS, async (refresh) => {
     const block = await api.fleet.get(`/api/blocks/${page.params.id}`);
     const events = link("/threats", "Its events", { indicator: block.value });
+    const cause =
+      block.scope === "fleet" && block.agentId && link(`/agents/${block.agentId}`, "This agent");
     return [
       block.warnings.map((warning) => notice("warn", warning)),
       card(
         [indicator(block.value), events, liftButton(block, refresh)],
         facts([
           ["Status", state(block)],
+          ["Scope", where(block)],
           ["Reason", foreign(block.reason)],
           block.outcome && ["Outcome", foreign(block.outcome)],
           orgFact(block),
           ["By", block.createdBy],
-          block.agentId && ["Set off by", link(`/agents/${block.agentId}`, "This agent")],
+          block.policyVersion && ["Policy", foreign(block.policyVersion)],
+          cause && ["Set off by", block.hostname ? host(block) : cause],
           ["Made", time(block.createdAt)],
           ["Expiry", expiry(block)],
         ]),

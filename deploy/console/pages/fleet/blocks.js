@@ -1,22 +1,33 @@
 import { api } from "../../js/api.js";
+import { h } from "../../js/dom.js";
 import { badge, time } from "../../js/format.js";
 import { action, ask, done, field, filters, toast } from "../../js/forms.js";
 import { card, pager, row, table } from "../../js/layout.js";
 import { go } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { live } from "./live.js";
-import { anyOf, foreign, indicator, link, nothing, orgColumn, orgField } from "./parts.js";
+import { anyOf, foreign, host, indicator, link, nothing, orgColumn, orgField } from "./parts.js";
 import { pick, rowAction, toolbar } from "./parts.js";
 
 const STATUSES = ["active", "lifted", "expired", "withheld"];
-export const BLOCK_EVENTS = ["block_created", "block_lifted"];
+const SCOPES = [["fleet", "All hosts"], ["host", "One host"]];
+export const BLOCK_EVENTS = [
+  "block_created", "block_lifted", "host_blocks_changed", "address_unblocked",
+];
 
 export const state = ({ status }) => badge(status, status === "active" ? "bad" : undefined);
+export const where = (block) =>
+  block.scope === "host" ? h("span", { class: "only" }, "Only ", host(block)) : "All hosts";
 export const expiry = ({ status, expiresAt }) =>
   status === "active" || status === "expired" ? time(expiresAt) : null;
 
 export function liftButton({ id, value, status }, refresh) {
-  const effect = "New events can block it again. To prevent that, put it on the allowlist.";
+  const effect = [
+    "This unblocks the address altogether. It ends fleet's block and every host's own, and " +
+      "withdraws what the organisation's agents told intel of it.",
+    "If others still list it on intel, agents go on blocking it, and you are told. New events " +
+      "can block it again. To prevent both, put it on the allowlist.",
+  ].map((text) => h("p", {}, text));
   const lift = () =>
     ask(`Lift the block on ${value}?`, effect, "Lift", async () => {
       done("Block lifted.", await api.fleet.delete(`/api/blocks/${id}`));
@@ -35,22 +46,23 @@ function add(query) {
   ask("New block", fields, "Block", async (values) => {
     const made = await api.fleet.post("/api/blocks", { ...values, value: values.value.trim() });
     if (made.status === "withheld") toast(`Not blocked: ${made.outcome}`, "warn");
-    else done("Address blocked.", made);
+    else done("Block made. The receipt shows where it is enforced.", made);
     go(`/blocks/${made.id}`);
   });
 }
 
 export function blocks(page) {
   const { query } = page;
-  const asked = pick(query, "value", "status");
+  const asked = pick(query, "value", "status", "scope");
   const { box, status } = live(page, BLOCK_EVENTS, async (refresh) => {
     const { data, pagination } = await api.fleet.page("/api/blocks", asked);
     const receipt = ({ id, value }) => link(`/blocks/${id}`, "Receipt", {}, `Receipt for ${value}`);
     const shown = [
       ["Address", (block) => indicator(block.value), "whole"],
       ["Status", state],
+      ["Scope", where, "whole"],
       orgColumn(),
-      ["Reason", (block) => foreign(block.reason), "prose"],
+      ["Reason", (block) => foreign(block.reason), "name"],
       ["By", (block) => block.createdBy],
       ["Made", (block) => time(block.createdAt)],
       ["Expiry", expiry],
@@ -63,6 +75,7 @@ export function blocks(page) {
   const fields = filters(
     field("Value", "value", { value: query.value }),
     anyOf("Status", "status", STATUSES, query),
+    anyOf("Scope", "scope", SCOPES, query),
     orgField(query),
   );
   const adding = session.may("analyst") && action("New block", () => add(query), "primary");

@@ -33,10 +33,14 @@ export function exposures(page) {
       ["Last seen", (exposure) => time(exposure.lastSeen)],
       ["Found", (exposure) => time(exposure.foundAt)],
     ];
-    const advice = "There is nothing to do. Stored events are searched at each new listing.";
+    const advice = "There is nothing to do. Fleet checks each new listing and each new event.";
     const none = nothing(asked, "/exposures", "No exposures found.", advice);
-    const title = "What hosts saw before it was listed";
-    return card(title, table("Exposures", shown, data, none), pager(pagination));
+    const about = muted(
+      "Events match whether they came before the listing or after it. A listed range matches its " +
+        "addresses, and a listed domain its subdomains and the URLs on it.",
+    );
+    const title = "Listed indicators that hosts saw";
+    return card(title, about, table("Exposures", shown, data, none), pager(pagination));
   });
   return [toolbar(session.may("operator") && filters(orgField(page.query)), status), box];
 }

@@ -1,5 +1,5 @@
 import { api } from "../../js/api.js";
-import { number, time } from "../../js/format.js";
+import { badge, muted, number, time } from "../../js/format.js";
 import { action, ask, done, field, filters, textarea } from "../../js/forms.js";
 import { card, pager, table } from "../../js/layout.js";
 import { go } from "../../js/router.js";
@@ -14,6 +14,13 @@ const EXAMPLE = [
     config: { trigger: "brute_force", threshold: 5, window: "1h", duration: "24h", scope: "fleet" },
   },
 ];
+
+export const POLICY_EVENTS = ["policy_created", "policy_withdrawn"];
+
+export function use({ inUse, withdrawnAt }) {
+  if (withdrawnAt) return badge("withdrawn", "warn");
+  return inUse ? badge("in use", "good") : muted("unused");
+}
 
 function parseRules(text) {
   try {
@@ -50,11 +57,12 @@ export function compose(from) {
 export function policies(page) {
   const { query } = page;
   const asked = pick(query);
-  const { box, status } = live(page, ["policy_created"], async () => {
+  const { box, status } = live(page, [...POLICY_EVENTS, "agent_retagged"], async () => {
     const { data, pagination } = await api.fleet.page("/api/policy", asked);
     const shown = [
       ["Version", (policy) => policy.version],
       ["Policy", (policy) => link(`/policies/${policy.id}`, foreign(policy.name)), "wide"],
+      ["Status", use],
       orgColumn(),
       ["For", (policy) => tags(policy.tags) ?? "Every agent", "name"],
       ["Published", (policy) => time(policy.createdAt)],

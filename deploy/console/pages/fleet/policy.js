@@ -1,12 +1,12 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { badge, code, number, time } from "../../js/format.js";
-import { action, ask } from "../../js/forms.js";
+import { action, ask, done } from "../../js/forms.js";
 import { card, choices, empty, facts, pager, table } from "../../js/layout.js";
 import { session } from "../../js/session.js";
 import { live } from "./live.js";
 import { count, foreign, host, link, pairs, pick, progress, tags, toolbar } from "./parts.js";
-import { compose, published } from "./policies.js";
+import { POLICY_EVENTS, compose, published, use } from "./policies.js";
 
 const STATES = [
   ["", "All"],
@@ -32,26 +32,43 @@ function restore({ id, version }) {
   );
 }
 
-function about(policy) {
+function withdraw({ id, version }, refresh) {
+  const effect =
+    "Its agents fall back to the next policy that matches them, which may be an older version. " +
+    "If none does, they have no policy.";
+  ask(`Withdraw ${version}?`, effect, "Withdraw", async () => {
+    await api.fleet.post(`/api/policy/${id}/withdraw`);
+    done(`Withdrew ${version}.`);
+    refresh();
+  });
+}
+
+function about(policy, refresh) {
   const controls = session.may(policy.org_id ? "admin" : "operator") && [
     action("Edit a copy", () => compose(policy)),
     action("Restore", () => restore(policy)),
+    !policy.withdrawnAt && action("Withdraw", () => withdraw(policy, refresh), "danger"),
   ];
   return card(
     [foreign(policy.name), controls],
     policy.description && h("p", {}, policy.description),
     facts([
       ["Version", policy.version],
+      ["Status", use(policy)],
       ["Organisation", policy.org_id ?? "Global"],
       ["For", tags(policy.tags) ?? "Every agent"],
       ["Published", time(policy.createdAt)],
+      policy.withdrawnAt && ["Withdrawn", time(policy.withdrawnAt)],
     ]),
   );
 }
 
-function rollout({ targeted, fetched, confirmed, failed, agents, pagination }, state = "") {
+function rollout({ withdrawnAt }, reach, state = "") {
+  const { targeted, fetched, confirmed, failed, agents, pagination } = reach;
   if (!targeted) {
-    const why = "A newer one may have replaced it, or no agent has its organisation and tags.";
+    const why = withdrawnAt
+      ? "It was withdrawn. Restore publishes it again."
+      : "A newer one may have replaced it, or no agent has its organisation and tags.";
     return card("Rollout", empty("No agent gets this policy now.", why));
   }
   const shown = [
@@ -77,16 +94,16 @@ function rollout({ targeted, fetched, confirmed, failed, agents, pagination }, s
 
 export function policy(page) {
   const path = `/api/policy/${page.params.id}`;
-  const { box, status } = live(page, ["policy_created", "agent_retagged"], async () => {
+  const { box, status } = live(page, [...POLICY_EVENTS, "agent_retagged"], async (refresh) => {
     const [policy, reach] = await Promise.all([
       api.fleet.get(path),
       api.fleet.get(`${path}/rollout`, pick(page.query, "state")),
     ]);
     const none = empty("This policy has no rules.", "Its agents only report.");
     return [
-      about(policy),
+      about(policy, refresh),
       card("Rules", ruleTable(policy.rules, none)),
-      rollout(reach, page.query.state),
+      rollout(policy, reach, page.query.state),
     ];
   });
   return [toolbar(link("/policies", "← All policies"), status), box];

@@ -1,11 +1,13 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { code, time } from "../../js/format.js";
+import { code, muted, time } from "../../js/format.js";
 import { action, ask, done, field } from "../../js/forms.js";
 import { card, empty, pager, row, table } from "../../js/layout.js";
 import { redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { count, details } from "./parts.js";
+
+const ON_FLEET = "An entry also holds on its organisation's agents, and ends their blocks of it.";
 
 /** With no value, it asks for one. */
 export function askToAllow(value) {
@@ -15,6 +17,7 @@ export function askToAllow(value) {
       : field("Address, range, domain, URL or hash", "value", { required: true }),
     field("Reason", "reason", { required: true }),
     field("Expires (optional, UTC)", "expiresAt", { type: "date" }),
+    api.fleet && muted(ON_FLEET),
   ];
   ask("Never block this", fields, "Add to allowlist", async (entry) => {
     const answer = await api.intel.post("/api/allowlist", { value, ...entry });
@@ -23,11 +26,25 @@ export function askToAllow(value) {
   });
 }
 
+/** `vedette allow` writes an entry on fleet too, which would go on holding. Gives any warnings. */
+async function removeFromFleet({ value, org_id }) {
+  try {
+    const own = await api.fleet.get("/api/allowlist", { value, org_id });
+    for (const { id } of own) await api.fleet.delete(`/api/allowlist/${id}`);
+    return [];
+  } catch (error) {
+    return [`Fleet may still have an entry of its own for ${value}. ${error.message}`];
+  }
+}
+
 function remove(entry) {
-  const warning = h("p", {}, code(entry.value), " is scored again, and may be blocked at once.");
+  const warning = [
+    h("p", {}, code(entry.value), " is scored again, and may be blocked at once."),
+    api.fleet && h("p", {}, "If fleet has an entry of its own for it, that is removed too."),
+  ];
   ask("Remove this entry?", warning, "Remove entry", async () => {
     await api.intel.delete(`/api/allowlist/${entry.id}`);
-    done("The entry is removed.");
+    done("The entry is removed.", { warnings: api.fleet && (await removeFromFleet(entry)) });
     redraw();
   });
 }
@@ -48,6 +65,7 @@ export async function allowlist({ query }) {
   const none = empty("No entries", "Add your own ranges and domains, so that none is blocked.");
   return card(
     ["Never blocked", action("New entry", () => askToAllow(), "primary")],
+    muted("Intel keeps these off its lists. ", api.fleet && ON_FLEET),
     table("Entries", headings, data, none),
     pager(pagination),
   );
