@@ -3,11 +3,14 @@ from functools import partial
 import pytest
 
 from tests.support.api import soon
-from tests.support.mirrors import UpdateMirror
+from tests.support.mirrors import UpdateMirror, held
 from tests.support.samples import (
     ago,
+    beat,
+    block_rule,
     brute_force,
     enrol,
+    fresh,
     fresh_ip,
     report,
     submit,
@@ -16,24 +19,13 @@ from tests.support.samples import (
 )
 
 
-def rule(fleet, **config):
-    config = {"trigger": "brute_force", "scope": "fleet", "threshold": 3} | config
-    fleet.post("/api/policy", {"name": "Block", "rules": [{"type": "block_ip", "config": config}]})
-
-
 def attack(agent, address, times=3, **fields):
     """With no weight at intel, whose lists would otherwise block the address too."""
     report(agent, *[brute_force(address, confidence=0, **fields)] * times)
 
 
-def held(agent):
-    mirror = UpdateMirror()
-    mirror.sync(agent.api)
-    return mirror.held
-
-
 def test_a_threshold_counts_the_organisations_recent_events_and_blocks_only_there(world, fleet):
-    rule(fleet)
+    block_rule(fleet)
     one, other, outsider, address = enrol(fleet), enrol(fleet), enrol(world.fleet), fresh_ip()
     with other.api.stream() as stream:
         attack(one, address, 2)
@@ -50,7 +42,7 @@ def test_a_threshold_counts_the_organisations_recent_events_and_blocks_only_ther
 def test_a_threshold_acts_once_with_two_workers_and_across_a_restart(make_world):
     world = make_world("fleet")
     workers, address = [world.fleet, world.start("fleet")], fresh_ip()
-    rule(world.fleet, threshold=8, duration="10m")
+    block_rule(world.fleet, threshold=8, duration="10m")
     agents = [enrol(workers[n % 2]) for n in range(8)]
     together(*(partial(attack, agent, address, 1) for agent in agents))
     assert world.fleet.total("/api/blocks", status="active") == 1
@@ -75,7 +67,7 @@ def test_a_threshold_acts_once_with_two_workers_and_across_a_restart(make_world)
     ],
 )
 def test_a_block_that_would_do_harm_is_withheld_once_with_the_reason(fleet, address, why):
-    rule(fleet)
+    block_rule(fleet)
     fleet.post("/api/allowlist", {"value": "198.51.100.64/26", "reason": "a partner"})
     agent = enrol(fleet.with_headers(X_Forwarded_For="203.0.113.77"))
     attack(agent, address)
@@ -86,7 +78,7 @@ def test_a_block_that_would_do_harm_is_withheld_once_with_the_reason(fleet, addr
 
 
 def test_one_agent_causes_at_most_100_blocks_an_hour_private_ones_if_the_rule_says_so(fleet):
-    rule(fleet, threshold=1, includePrivate=True)
+    block_rule(fleet, threshold=1, includePrivate=True)
     report(enrol(fleet), *(brute_force(f"10.0.0.{n}") for n in range(103)))
     assert [fleet.total("/api/blocks", status=each) for each in ("active", "withheld")] == [100, 3]
 
@@ -156,7 +148,7 @@ def test_what_is_allowlisted_is_not_shared_with_intel(world, fleet):
 
 
 def test_a_withheld_block_is_made_once_its_objection_has_gone(fleet):
-    rule(fleet)
+    block_rule(fleet)
     agent, address = enrol(fleet), fresh_ip()
     entry = fleet.post("/api/allowlist", {"value": address, "reason": "for now"})
     attack(agent, address)
@@ -185,3 +177,78 @@ def test_a_rule_that_will_not_do_what_it_says_gets_a_warning(fleet):
     no_trigger, approval = fleet.post("/api/policy", {"name": "Odd", "rules": rules})["warnings"]
     assert "no trigger" in no_trigger
     assert "blocks at once" in approval
+
+
+def test_no_rule_blocks_what_any_host_has_or_never_blocks(fleet):
+    block_rule(fleet)
+    attacked, other, own, office = enrol(fleet), enrol(fleet), fresh_ip(), "198.51.100.9"
+    beat(other, addresses=[own.upper(), "fe80::1%eth0"], neverBlock=["198.51.100.0/24"])
+    attack(attacked, own)
+    attack(attacked, office)
+    blocks = {block["value"]: block for block in fleet.get("/api/blocks")}
+    assert [blocks[each]["status"] for each in (own, office)] == ["withheld"] * 2
+    assert all(other.hostname in block["outcome"] for block in blocks.values())
+
+    beat(other)
+    attack(attacked, own, 1)
+    assert own in held(attacked)
+
+
+def test_a_rules_block_is_lifted_when_a_host_turns_out_to_have_the_address(fleet):
+    block_rule(fleet)
+    agent, own, by_hand = enrol(fleet), fresh_ip(), fresh_ip()
+    attack(agent, own)
+    fleet.post("/api/blocks", {"value": by_hand, "reason": "meant"})
+    assert {own, by_hand} <= held(agent)
+    beat(enrol(fleet), addresses=[own], neverBlock=[by_hand])
+    soon(lambda: own not in held(agent))
+    assert by_hand in held(agent)
+
+
+def test_an_entry_on_intels_allowlist_holds_on_that_organisations_fleet_alone(world, fleet):
+    outside = world.fleet.using(world.key("admin", org_id=fresh("org")))
+    intel, blocked, later = world.intel.using(fleet.token), "2001:db8:77::1", "2001:db8:77::2"
+    for each in (fleet, outside):
+        block_rule(each)
+    agent, outsider = enrol(fleet), enrol(outside)
+    attack(agent, blocked)
+    mirror = UpdateMirror()
+    mirror.sync(agent.api)
+
+    entry = intel.post("/api/allowlist", {"value": "2001:db8:77::/64", "reason": "The office"})
+    soon(lambda: fleet.get("/api/blocks", value=blocked)[0]["status"] == "lifted")
+    attack(agent, later)
+    attack(outsider, later)
+    assert mirror.sync(agent.api)["allowlist"] == ["2001:db8:77::/64"]
+    assert not {blocked, later} & mirror.held
+    assert later in held(outsider)
+    (copy,) = fleet.get("/api/allowlist", source="intel")
+    assert "on intel" in fleet.refused(409, "DELETE", f"/api/allowlist/{copy['id']}")["error"]
+
+    intel.delete(f"/api/allowlist/{entry['id']}")
+    world.settle()
+    attack(agent, later, 1)
+    assert later in held(agent)
+
+
+def test_updates_say_when_a_block_ends_unless_intel_lists_the_address(world, fleet):
+    block_rule(fleet, threshold=1, duration="10m")
+    agent, address, mirror = enrol(fleet), fresh_ip(), UpdateMirror()
+
+    def end():
+        world.settle()
+        mirror.sync(agent.api)
+        whole = UpdateMirror()
+        whole.sync(agent.api)
+        assert (address in mirror.held, mirror.ends) == (True, whole.ends)
+        return mirror.ends.get(address)
+
+    attack(agent, address, 1)
+    assert end() == (first := fleet.get("/api/blocks")[0]["expiresAt"])
+    block_rule(fleet, threshold=1, duration="1d")
+    attack(agent, address, 1)
+    assert end() == (longer := fleet.get("/api/blocks")[0]["expiresAt"]) > first
+    submit(world.intel, threat(address))
+    assert end() is None
+    world.intel.post("/api/retractions", {"value": address, "reason": "test"})
+    assert end() == longer

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.samples import (
     ago,
     brute_force,
@@ -83,3 +85,56 @@ def test_events_that_were_the_evidence_do_not_count(world, fleet):
     submit(world.intel, threat(attacker), threat(digest, "hash"), threat(blocked))
     assert exposures(world, fleet) == {}
     assert exposures(world, unsharing).keys() == {attacker, digest}
+
+
+@pytest.mark.parametrize("events_first", [True, False])
+def test_a_listing_matches_all_within_it_whichever_comes_first(world, fleet, events_first):
+    agent, domain, url = enrol(fleet), f"{fresh()}.example", f"https://{fresh()}.example/a"
+    prefix, address, digest = f"2001:db8:7{events_first:d}", fresh_ip(), fresh_hash()
+    network = f"{prefix}::/64"
+    matching = {
+        network: [
+            contact(destinationIp=f"{prefix}::1"),
+            contact(url=f"http://[{prefix}::2]:8080/x.sh"),
+            brute_force(f"{prefix}::3"),
+        ],
+        domain: [
+            contact(domain=f"a.b.{domain}"),
+            contact(url=f"https://{domain}/login"),
+            contact(domain=domain, url=f"https://www.{domain}/"),
+            contact(url=f"https://{domain}/{'long' * 1900}", notes=["x" * 200] * 400),
+        ],
+        address: [contact(url=f"http://[{address}]/")],
+        url: [contact(url=url)],
+        digest: [contact(sha256=digest)],
+    }
+    innocent = [
+        contact(destinationIp=f"{prefix}:1::1", domain=f"not{domain}", url=f"{url}b"),
+        contact(domain=f"{domain}.example", url=f"https://other.example/{domain}"),
+        contact(domain=domain) | {"type": "blocklist_hit"},
+    ]
+    kinds = {network: "ip", domain: "domain", address: "ip", url: "url", digest: "hash"}
+    steps = [
+        lambda: report(agent, *innocent, *(each for group in matching.values() for each in group)),
+        lambda: submit(world.intel, *(threat(value, kind) for value, kind in kinds.items())),
+    ]
+    for step in steps if events_first else reversed(steps):
+        assert exposures(world, fleet) == {}
+        step()
+
+    counts = {value: each["count"] for value, each in exposures(world, fleet).items()}
+    assert counts == {value: len(events) for value, events in matching.items()}
+    assert fleet.total("/api/threats", indicator=network) == 3
+
+    report(enrol(fleet), contact(domain=f"new.{domain}"))
+    found = exposures(world, fleet)[domain]
+    assert (found["count"], found["hostCount"]) == (5, 2)
+    assert [each["count"] for each in announcements(fleet)] == [5]
+
+
+def test_an_arrival_is_announced_with_nobody_asking(world, fleet):
+    submit(world.intel, threat(domain := f"{fresh()}.example", "domain"))
+    world.settle()
+    with fleet.stream() as stream:
+        report(enrol(fleet), contact(domain=f"www.{domain}"))
+        assert stream.next("exposure_found").data["values"] == [domain]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.samples import enrol, fresh
+from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report
 
 
 def block(trigger="brute_force", **config):
@@ -103,3 +103,68 @@ def test_a_rollout_shows_who_fetched_confirmed_and_failed_and_a_restore_undoes_i
         old["id"],
     ]
     assert fleet.get(f"/api/policy/{restored['id']}/rollout")["failed"] == 0
+
+
+def test_each_unknown_key_and_unreported_trigger_gets_one_warning_with_its_spelling(fleet):
+    key, trigger = publish(fleet, block("bruteforce", treshold=2))["warnings"]
+    assert ("config.treshold" in key, 'mean "threshold"' in key) == (True, True)
+    assert ('"bruteforce"' in trigger, 'mean "brute_force"' in trigger) == (True, True)
+
+    rule = {
+        "type": "alert_threshold",
+        "enabeld": False,
+        "severity": "high",
+        "config": {"countPerHour": 1},
+    }
+    top, misplaced, misspelt = publish(fleet, rule, tag=["canary"])["warnings"]
+    assert ('mean "tags"' in top, 'mean "enabled"' in misspelt) == (True, True)
+    assert misplaced == "rules[0].severity is ignored: it belongs in config."
+
+    agent = enrol(fleet)
+    overrides = fleet.put(f"/api/policy/agent/{agent.id}/overrides", {"rules": [block(windw="1h")]})
+    assert ['mean "window"' in each for each in overrides["warnings"]] == [True]
+
+
+def test_a_trigger_gets_no_warning_once_an_agent_of_the_organisation_reports_it(world, fleet):
+    report(enrol(world.fleet), brute_force(fresh_ip(), type="port_scan"))
+    assert len(publish(fleet, block(), block("port_scan"))["warnings"]) == 1
+    report(enrol(fleet), brute_force(fresh_ip(), type="port_scan"))
+    assert publish(fleet, block(), block("port_scan"))["warnings"] == []
+
+
+def test_withdrawing_a_policy_gives_its_agents_the_next_that_matches(make_world):
+    world = make_world("fleet")
+    fleet, own = world.fleet, {"org_id": "default"}
+    plain, canary = enrol(fleet), enrol(fleet, tags=["canary"])
+    v1, v2, v3 = publish(fleet), publish(fleet, **own), publish(fleet, **own, tags=["canary"])
+
+    def withdraw(policy):
+        for agent in (plain, canary):
+            pending(agent, policyVersion=fetch(agent)["policyVersion"])
+        answer = fleet.post(f"/api/policy/{policy['id']}/withdraw")
+        assert (answer["inUse"], bool(answer["withdrawnAt"])) == (False, True)
+        return [(pending(each), fetch(each)["policyVersion"]) for each in (plain, canary)]
+
+    def in_use():
+        return [each["version"] for each in fleet.get("/api/policy", **own) if each["inUse"]]
+
+    assert in_use() == ["v3", "v2"]
+    with canary.api.stream() as stream:
+        assert withdraw(v3) == [(0, "v2"), (1, "v2")]
+        assert stream.next("policy_withdrawn").data["version"] == "v3"
+    assert (in_use(), withdraw(v3)) == (["v2"], [(0, "v2"), (0, "v2")])
+    assert (withdraw(v2), in_use()) == ([(1, "v1")] * 2, ["v1"])
+    assert (withdraw(v1), in_use()) == ([(1, None)] * 2, [])
+    assert fleet.get(canary.path)["activePolicyVersion"] is None
+    fleet.refused(404, "GET", "/api/policy/active")
+
+    assert fleet.post(f"/api/policy/{v3['id']}/restore")["inUse"]
+    assert in_use() == ["v4"]
+    fleet.patch(canary.path, {"tags": []})
+    assert in_use() == []
+
+
+def test_only_an_operator_withdraws_a_global_policy(make_world):
+    world = make_world()
+    admin = world.fleet.using(world.key("admin"))
+    admin.refused(403, "POST", f"/api/policy/{publish(world.fleet)['id']}/withdraw")

@@ -1,6 +1,20 @@
 """What of an agent's events reaches intel."""
 
-from tests.support.samples import brute_force, enrol, fresh_hash, fresh_ip, report, sign_up
+import pytest
+
+from tests.support.api import soon
+from tests.support.samples import (
+    ago,
+    beat,
+    brute_force,
+    enrol,
+    fresh_hash,
+    fresh_ip,
+    mistype,
+    report,
+    sign_in,
+    sign_up,
+)
 
 
 def status(world, value):
@@ -58,3 +72,58 @@ def test_a_repeated_event_id_is_stored_and_shared_once(world, fleet):
     assert len(set(ids)) == 1
     world.settle()
     assert world.intel.lookup(attacker)["sightings"] == 1
+
+
+@pytest.mark.parametrize("severity", ["low", "medium"])
+def test_failures_are_shared_once_one_host_has_counted_ten_and_then_all_are(world, fleet, severity):
+    first, second, third = (enrol(fleet) for _ in range(3))
+    failure = mistype(address := fresh_ip(), severity=severity)
+    for agent in (first, second):
+        report(agent, *[failure] * 9)
+    assert status(world, address) == "unknown"
+
+    report(first, failure)
+    world.settle()
+    found = world.intel.lookup(address, explain=True)
+    assert (found["sightings"], found["explanation"]["reporters"], found["listed"]) == (19, 2, True)
+    report(third, failure)
+    world.settle()
+    assert world.intel.lookup(address)["sightings"] == 20
+
+
+def test_the_ten_must_lie_within_one_hour_of_the_events_own_times(world, fleet):
+    agent, slow, late = enrol(fleet), fresh_ip(), fresh_ip()
+    report(agent, *(mistype(slow, timestamp=ago(world, minutes=7 * n)) for n in range(30)))
+    report(agent, *(mistype(late, timestamp=ago(world, days=1, minutes=n)) for n in range(10)))
+    assert [status(world, each) for each in (slow, late)] == ["unknown", "active"]
+
+
+def test_an_event_counts_for_as_many_attempts_as_it_says(world, fleet):
+    agent, few, many = enrol(fleet), fresh_ip(), fresh_ip()
+    for address, attempts in [(few, 8), (few, "many"), (many, 10)]:
+        report(agent, mistype(address, details={"sourceIp": address, "attempts": attempts}))
+    assert [status(world, each) for each in (few, many)] == ["unknown", "active"]
+
+
+def test_failures_that_a_success_has_cleared_make_no_attack(world, fleet):
+    agent, address = enrol(fleet), fresh_ip()
+    beat(agent, vouches=False)
+    report(agent, *([mistype(address)] * 4 + [sign_in(address)]) * 3)
+    assert status(world, address) == "unknown"
+
+
+def test_what_hosts_have_never_block_or_know_is_not_shared_at_any_severity(world, fleet):
+    attacked, other = enrol(fleet), enrol(fleet)
+    own, spared, known = values = [fresh_ip() for _ in range(3)]
+    beat(other, addresses=[own], neverBlock=[spared])
+    report(other, sign_in(known))
+    report(attacked, *(brute_force(each, severity="critical") for each in values))
+    report(attacked, *(mistype(each) for each in values * 150))
+    assert {status(world, value) for value in values} == {"unknown"}
+
+
+def test_an_attack_is_withdrawn_when_a_host_turns_out_to_have_the_address(world, fleet):
+    report(enrol(fleet), *[mistype(address := fresh_ip())] * 10)
+    assert status(world, address) == "active"
+    beat(enrol(fleet), addresses=[address])
+    soon(lambda: status(world, address) == "expired")

@@ -30,11 +30,20 @@ class UpdateMirror:
         self.held = set()
         self.rules = {}
         self.deltas = 0
+        self.ends = {}
+        self.spared = {"hosts": set(), "known": set()}
 
     def sync(self, api):
         update = api.get("/api/feeds/agent-update", currentVersion=self.version)
         if update["full"]:
-            self.held, self.rules = set(), {}
+            self.held, self.rules, self.ends = set(), {}, {}
+            self.spared = {"hosts": set(), "known": set()}
+        for kind, values in self.spared.items():
+            values.difference_update(update["removedSpared"][kind])
+            values.update(update["spared"][kind])
+        for value in update["iocs"]["ipBlocklist"] + update["removedIocs"]["ipBlocklist"]:
+            self.ends.pop(value, None)
+        self.ends |= update["ends"]
         for kind in KINDS:
             self.deltas += len(update["removedIocs"][f"{kind}Blocklist"])
             self.held -= set(update["removedIocs"][f"{kind}Blocklist"])
@@ -45,6 +54,13 @@ class UpdateMirror:
                 self.rules.pop((family, rule_id), None)
         self.version = update["version"]
         return update
+
+
+def held(agent):
+    """What a full update gives an agent."""
+    mirror = UpdateMirror()
+    mirror.sync(agent.api)
+    return mirror.held
 
 
 def blocklists(intel):

@@ -59,6 +59,28 @@ def brute_force(attacker, **fields):
     return event | {"details": {"sourceIp": attacker}} | fields
 
 
+def mistype(address, user="alice", **fields):
+    """A failed sign-in, as vedette-agent reports it."""
+    details = {"sourceIp": address, "user": user, "service": "ssh"}
+    return {"type": "brute_force", "severity": "medium", "details": details} | fields
+
+
+def sign_in(address, user="alice", service="ssh", **fields):
+    details = {"clientIp": address, "user": user, "service": service}
+    return {"type": "sign_in", "severity": "low", "details": details} | fields
+
+
+def beat(agent, **host):
+    """A heartbeat that tells of the host."""
+    return agent.api.post(f"{agent.path}/heartbeat", {"host": host})
+
+
+def block_rule(fleet, **config):
+    config = {"trigger": "brute_force", "scope": "fleet", "threshold": 3} | config
+    rules = [{"type": "block_ip", "config": config}]
+    return fleet.post("/api/policy", {"name": "Block", "rules": rules})
+
+
 def report(agent, *events):
     return agent.api.post(f"{agent.path}/events", {"events": events})
 

@@ -86,7 +86,10 @@ WHO_MAY = {
             VIEWER,
             "GET /api/blocks, GET /api/blocks/{id}, GET /api/allowlist, GET /api/allowlist/{id}",
         ),
-        (ANALYST, "POST /api/blocks, DELETE /api/blocks/{id}"),
+        (ANALYST, "POST /api/blocks, DELETE /api/blocks/{id}, POST /api/unblock"),
+        (VIEWER, "GET /api/why"),
+        (AGENT, "POST /api/agents/{agent_id}/blocks, POST /api/agents/{agent_id}/split"),
+        (AGENT | VIEWER, "GET /api/agents/{agent_id}/blocks"),
         (ANALYST, "POST /api/allowlist, DELETE /api/allowlist/{id}"),
         (AGENT, "POST /api/agents/{agent_id}/approvals"),
         (AGENT | VIEWER, "GET /api/approvals/{id}"),
@@ -99,7 +102,7 @@ WHO_MAY = {
         (VIEWER, "GET /api/threats, GET /api/threats/summary, GET /api/threats/feed"),
         (VIEWER, "GET /api/policy, GET /api/policy/{id}, GET /api/policy/{id}/rollout"),
         (ADMIN, "PATCH /api/agents/{agent_id}, DELETE /api/agents/{agent_id}"),
-        (ADMIN, "POST /api/policy, POST /api/policy/{id}/restore"),
+        (ADMIN, "POST /api/policy, POST /api/policy/{id}/restore, POST /api/policy/{id}/withdraw"),
         (ADMIN, "PUT /api/policy/agent/{agent_id}/overrides"),
         (ADMIN, "POST /api/channels, GET /api/channels, DELETE /api/channels/{id}"),
         (ADMIN, "GET /api/channels/{id}/deliveries"),
@@ -116,7 +119,8 @@ ROUTES = [
 ]
 # Good enough for every route that acts on an object, so that a refusal is about whose it is.
 ANY_BODY = {"role": "viewer", "tags": [], "rules": [], "events": [brute_force("203.0.113.9")]}
-ANY_BODY |= {"action": "kill_process", "approve": True}
+ANY_BODY |= {"action": "kill_process", "approve": True, "blocks": []}
+ANY_BODY |= {"hostname": "copy", "os": "linux", "version": "1"}
 PRIVATE = "private-to-the-first"
 
 
@@ -236,7 +240,7 @@ def test_nothing_crosses_to_another_organisation(closed, first, second, name, ro
         assert PRIVATE not in answer.text
         assert first.agent.id not in answer.text
         if takes_org:
-            named = send(api, route, path, ANY_BODY, org_id=first.org)
+            named = send(api, route, path, ANY_BODY, org_id=first.org, value=first.value)
             assert named.status_code in (401, 403)
 
 

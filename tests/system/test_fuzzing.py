@@ -175,6 +175,9 @@ def real_fleet(live):
         report(one, brute_force(fresh_ip()))
         return {"agent_id": one.id, "rules": RULES}
 
+    def host_block():
+        return entry() | {"createdAt": str(live.clock.now())}
+
     def period():
         return org | {"from": "2020-01-01", "to": str(live.clock.now())}
 
@@ -184,6 +187,9 @@ def real_fleet(live):
     return {
         "/api/agents/{agent_id}": agent,
         "/api/agents/{agent_id}/events": lambda: agent() | {"events": [brute_force(fresh_ip())]},
+        "/api/agents/{agent_id}/blocks": lambda: agent() | {"blocks": [host_block()]},
+        "/api/why": entry,
+        "/api/unblock": lambda: entry() | org,
         "/api/policy": lambda: policy | {"rules": RULES},
         "/api/policy/agent/": agent,
         "/api/blocks": lambda: entry() | org,

@@ -1,4 +1,4 @@
-"""Changes to an allowlist. Each brings the organisation's agents a full update at once.
+"""Changes to an allowlist. One made here brings the organisation's agents a full update.
 
 Each takes its new version before it writes a row, so that no two of them can deadlock.
 """
@@ -39,7 +39,7 @@ async def follow(tx: Transaction, change: AllowlistChanged) -> None:
     Lifting needs the organisation's lock, and it is too late to take that once a version is made.
     """
     orgs = sorted({each.org_id for each in change.entries + change.ended})
-    versions = {org_id: await announce(tx, org_id, recut=True) for org_id in orgs}
+    versions = {org_id: await announce(tx, org_id, recut=False) for org_id in orgs}
     for entry in change.entries:
         at = versions[entry.org_id]
         copy = narrow(entry, store.Stored, source="intel", version_at=at, pending=True)

@@ -9,12 +9,11 @@ from vedette_schema.indicators import IndicatorType, parents
 class Allowlist:
     def __init__(self, entries: list[Allowed]) -> None:
         self._entries = entries
-        self.values = list(dict.fromkeys(each.value for each in entries))
-        self._exact = set(self.values)
+        self._exact = {each.value for each in entries}
         self._ranges = RangeSet((each.value, each.reason) for each in entries if each.type == "ip")
 
     def covers(self, kind: IndicatorType, value: str) -> bool:
-        if not self.values:
+        if not self._entries:
             return False
         if kind == "ip":
             return self._ranges.covering(value) is not None
@@ -28,7 +27,7 @@ class Allowlist:
         return [each for each in self._entries if Allowlist([each]).covers("ip", address)]
 
     def cut(self, lists: Blocklists) -> Blocklists:
-        if not self.values:
+        if not self._entries:
             return lists
         return Blocklists(
             [piece for entry in lists.ip_blocklist for piece in self._ranges.cut(entry)],

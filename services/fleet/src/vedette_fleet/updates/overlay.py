@@ -11,6 +11,7 @@ from vedette_fleet.updates import store
 from vedette_runtime.bundles import Span
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.protected.ranges import RangeSet
+from vedette_schema.blocks import Allowed
 from vedette_schema.feeds import AgentUpdate
 
 _SLICE = 10_000
@@ -18,7 +19,8 @@ _SLICE = 10_000
 
 async def cuts_a_range(db: Queries, org_id: str) -> bool:
     """Pieces may coincide with other entries, which a delta's removals cannot allow for."""
-    addresses = [each.value for each in await allowlist.of(db, org_id) if each.type == "ip"]
+    entries = _to_cut(await allowlist.of(db, org_id))
+    addresses = [each.value for each in entries if each.type == "ip"]
     addresses += await spared.holes(db, org_id)
     return bool(addresses) and await store.any_range_around(db, addresses)
 
@@ -36,7 +38,7 @@ async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
     unblocked = await blocks.unblocked(db, org_id, since=span.since)
 
     def apply(update: AgentUpdate) -> None:
-        allowed, added, removed = Allowlist(entries), update.iocs, update.removed_iocs
+        allowed, added, removed = Allowlist(_to_cut(entries)), update.iocs, update.removed_iocs
         # A blocked address that intel delists is sent again, now with the end of its block.
         resent = touched | (ends.keys() & removed.ip_blocklist)
         served = {each for each in resent if each in ends or each in listed}
@@ -45,13 +47,19 @@ async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
         added, removed = allowed.cut(added), allowed.cut(removed)
         added.ip_blocklist = _without_repeats(added.ip_blocklist)
         removed.ip_blocklist = [each for each in removed.ip_blocklist if each not in ends]
-        update.iocs, update.removed_iocs, update.allowlist = added, removed, allowed.values
+        update.iocs, update.removed_iocs = added, removed
+        update.allowlist = list(dict.fromkeys(each.value for each in entries))
         update.ends = {each: end for each in served - listed if (end := ends[each])}
         update.spared, update.removed_spared = spared_changes
         update.unblocked = unblocked
         _add_protected(update)
 
     return apply
+
+
+def _to_cut(entries: list[Allowed]) -> list[Allowed]:
+    """Intel has taken its own entries out of its lists already."""
+    return [each for each in entries if each.source == "fleet"]
 
 
 def _add_protected(update: AgentUpdate) -> None:
