@@ -2,11 +2,14 @@ import json
 import os
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from tests.support.api import soon
+from vedette_agent.health import Health
+from vedette_agent.state import State
 
 COMMAND = Path(sys.executable).with_name("vedette-agent")
 
@@ -14,14 +17,22 @@ COMMAND = Path(sys.executable).with_name("vedette-agent")
 class Host:
     """A real agent process, with a folder and an sshd log of its own."""
 
-    def __init__(self, fleet, folder, options, environment):
+    def __init__(self, fleet, folder, options, environment, program):
         self.fleet = fleet
         self.state = folder / "state"
         self.log = folder / "auth.log"
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         self.log.touch()
-        self.command = [COMMAND, "--state", self.state, "--hostname", folder.name]
-        self.command += ["--log", self.log, *options]
+        self.program = program
+        self.options = [
+            "--state",
+            self.state,
+            "--hostname",
+            folder.name,
+            "--log",
+            self.log,
+            *options,
+        ]
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("VEDETTE_")}
         self.environment |= environment | {
             "VEDETTE_FLEET_URL": str(fleet.client.base_url),
@@ -30,29 +41,43 @@ class Host:
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(self.command, env=self.environment, stdin=subprocess.PIPE)
+        command = [*self.program, *self.options]
+        self.process = subprocess.Popen(command, env=self.environment, stdin=subprocess.PIPE)
 
     def stop(self):
         self.process.terminate()
+        return self.wait()
+
+    def wait(self):
         self.process.stdin.close()
         return self.process.wait(30)
 
-    def detail(self):
+    @property
+    def id(self):
         soon((self.state / "identity.json").exists)
-        agent_id = json.loads((self.state / "identity.json").read_text())["id"]
-        return self.fleet.get(f"/api/agents/{agent_id}")
+        return json.loads((self.state / "identity.json").read_text())["id"]
+
+    def detail(self):
+        return self.fleet.get(f"/api/agents/{self.id}")
 
     def ready(self):
         soon(lambda: self.detail()["bundleVersion"] is not None)
         return self
 
     def blocked(self):
-        return set((self.state / "blocked.txt").read_text().split())
+        file = self.state / "blocked.txt"
+        return set(file.read_text().split()) if file.exists() else None
 
-    def attack(self, address, times):
-        line = f"Failed password for root from {address} port 4022 ssh2"
-        with self.log.open("a") as log:
-            log.write(f"Mar 27 13:06:56 web sshd[7]: {line}\n" * times)
+    def write(self, message, times=1, at=None, log=None):
+        stamp = (at or datetime.now().astimezone()).strftime("%b %e %H:%M:%S")
+        with (log or self.log).open("a") as file:
+            file.write(f"{stamp} web sshd[7]: {message}\n" * times)
+
+    def attack(self, address, times, user="root", **where):
+        self.write(f"Failed password for {user} from {address} port 4022 ssh2", times, **where)
+
+    def sign_in(self, address, user):
+        self.write(f"Accepted password for {user} from {address} port 4022 ssh2")
 
 
 @pytest.fixture
@@ -60,10 +85,20 @@ def start_host(make_world, tmp_path):
     """Asks for `make_world` so that the agents stop before their fleet does."""
     hosts = []
 
-    def start(fleet, name, *options, **environment):
-        hosts.append(Host(fleet, tmp_path / name, options, environment))
+    def start(fleet, name, *options, program=(COMMAND,), **environment):
+        hosts.append(Host(fleet, tmp_path / name, options, environment, program))
         return hosts[-1]
 
     yield start
     for host in hosts:
         host.stop()
+
+
+@pytest.fixture
+def health():
+    return Health()
+
+
+@pytest.fixture
+def state(tmp_path, health):
+    return State(tmp_path, health)

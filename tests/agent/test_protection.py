@@ -1,63 +1,188 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+
 from vedette_agent.policy import HostRule, Plan
 from vedette_agent.protection import Protection
-from vedette_schema.feeds import AgentConfig, AgentUpdate, Blocklists
+from vedette_agent.sshd import Attempt
+from vedette_schema.feeds import AgentConfig, AgentUpdate, Blocklists, Spared
+from vedette_schema.wire import Timestamp
 
 ATTACKER = "203.0.113.5"
 
 
-def update(version, listed=(), removed=(), allowlist=()):
-    lists = [Blocklists(list(values), [], []) for values in (listed, removed)]
-    return AgentUpdate(version, False, {}, *lists, AgentConfig(60, "info"), None, list(allowlist))
+class Guard:
+    """Under the rule that two failures in ten seconds block for a hundred."""
+
+    def __init__(self, state, now=0, never=(), in_force=(), private=False, **options):
+        self.clock = SimpleNamespace(now=now)
+        self.protection = Protection(
+            state, lambda: set(in_force), never, clock=lambda: self.clock.now, **options
+        )
+        self.protection.apply_plan(Plan("1", [HostRule(2, 10, 100, private)]))
+        self.versions = iter(range(1, 999))
+
+    def update(self, listed=(), removed=(), full=False, **more):
+        lists = [Blocklists(list(values), [], []) for values in (listed, removed)]
+        version, config = str(next(self.versions)), AgentConfig(60, "info")
+        self.protection.apply_update(AgentUpdate(version, full, {}, *lists, config, **more))
+
+    def fail(self, address=ATTACKER, times=1, user="root", at=None):
+        for _ in range(times):
+            self.protection.count(
+                Attempt(address, user, False, None), self.clock.now if at is None else at
+            )
+
+    def sign_in(self, user="root"):
+        self.protection.count(Attempt(ATTACKER, user, True, None), self.clock.now)
+
+    def blocked(self, now=None):
+        self.clock.now = self.clock.now if now is None else now
+        if wanted := self.protection.wanted():
+            self._blocked = sorted(wanted.blocked)
+        self.protection.save()
+        return self._blocked
 
 
-def protect(folder):
-    history = []
-    protection = Protection(folder / "held", [history.append], [])
-    protection.apply_plan(Plan("1", [HostRule(2, 10, 100, False)]))
-
-    def blocked(now):
-        protection.enforce(now)
-        return history[-1]
-
-    return protection, blocked
-
-
-def test_a_host_block_keeps_to_its_window_and_duration_across_a_restart(tmp_path):
-    protection, blocked = protect(tmp_path)
-    for address, now in [(ATTACKER, 0), (ATTACKER, 11), ("10.0.0.1", 11), ("10.0.0.1", 11)]:
-        protection.count_failure(address, now)
-    assert blocked(11) == []
-    protection.count_failure(ATTACKER, 12)
-    assert blocked(12) == [ATTACKER]
-    _, blocked = protect(tmp_path)
-    assert blocked(111) == [ATTACKER]
-    assert blocked(112) == []
+def test_a_host_block_keeps_to_its_window_and_duration_across_a_restart(state):
+    guard = Guard(state)
+    guard.fail()
+    guard.clock.now = 11
+    guard.fail()
+    guard.fail("10.0.0.1", 2)
+    assert guard.blocked(12) == []
+    guard.fail()
+    assert guard.blocked() == [ATTACKER]
+    guard = Guard(state)
+    assert guard.blocked(111) == [ATTACKER]
+    assert guard.blocked(112) == []
 
 
-def test_the_allowlist_lifts_and_prevents_host_blocks(tmp_path):
-    protection, blocked = protect(tmp_path)
-    for version in "12":
-        protection.count_failure(ATTACKER, 0)
-        protection.count_failure(ATTACKER, 0)
-        assert blocked(0) == ([ATTACKER] if version == "1" else [])
-        protection.apply_update(update(version, allowlist=["203.0.113.0/24", "a.example"]))
-        assert blocked(0) == []
+def test_a_backlog_is_no_burst(state):
+    guard = Guard(state, now=1000)
+    for at in range(0, 1001, 20):
+        guard.fail(at=at)
+    assert guard.blocked() == []
 
 
-def test_the_manager_is_cut_out_of_every_block(tmp_path):
-    protection, blocked = protect(tmp_path)
-    protection.set_manager({"192.0.2.1"})
-    protection.apply_update(update("1", ["192.0.2.0/30", "192.0.2.1", "127.0.0.1", ATTACKER]))
-    protection.apply_update(update("2", removed=[ATTACKER]))
-    assert blocked(0) == ["192.0.2.0", "192.0.2.2/31"]
+def test_a_success_clears_that_users_failures_and_no_others(state):
+    guard = Guard(state, vouches=False)
+    for _ in range(3):
+        guard.fail(user="alice")
+        guard.sign_in("alice")
+    guard.fail(user="root")
+    guard.sign_in("alice")
+    assert guard.blocked() == []
+    guard.fail(user="alice")
+    assert guard.blocked() == [ATTACKER]
 
 
-def test_a_version_that_was_not_enforced_is_not_confirmed(tmp_path):
-    def broken(_):
-        raise OSError("no nft")
+@pytest.mark.parametrize(
+    "learn", [Guard.sign_in, lambda guard: guard.update(spared=Spared(known=[ATTACKER]))]
+)
+def test_a_known_address_needs_ten_times_the_threshold(state, learn):
+    guard = Guard(state)
+    learn(guard)
+    guard.fail(times=19)
+    assert guard.blocked() == []
+    guard.fail()
+    assert guard.blocked() == [ATTACKER]
 
-    protection = Protection(tmp_path / "held", [broken], [])
-    protection.apply_update(update("1", [ATTACKER]))
-    protection.enforce(0)
-    assert protection.enforced_version is None
-    assert protection.problems == ["cannot enforce blocks: no nft"]
+
+def test_a_success_from_a_listed_address_does_not_make_it_known(state):
+    guard = Guard(state)
+    guard.update(["203.0.113.0/24"])
+    guard.sign_in()
+    guard.update(removed=["203.0.113.0/24"])
+    guard.fail(times=2)
+    assert guard.blocked() == [ATTACKER]
+
+
+@pytest.mark.parametrize(
+    "spare",
+    [
+        {"allowlist": ["203.0.113.0/24", "a.example"]},
+        {"spared": Spared(hosts=["203.0.113.0/24"])},
+        {"spared": Spared(protected=["203.0.113.0/24"]), "full": True},
+    ],
+)
+def test_what_fleet_spares_lifts_and_prevents_host_blocks(state, spare):
+    guard = Guard(state)
+    guard.fail(times=2)
+    assert guard.blocked() == [ATTACKER]
+    guard.update(**spare)
+    assert guard.blocked() == []
+    guard.fail(times=2)
+    assert guard.blocked() == []
+    (ended,) = guard.protection.unreported_blocks()
+    assert (ended.value, ended.outcome) == (ATTACKER, "The address is now spared.")
+
+
+def test_include_private_does_not_reach_the_other_special_ranges(state):
+    guard = Guard(state, private=True)
+    for address in ("10.0.0.1", "169.254.1.1", "fe80::1"):
+        guard.fail(address, 2)
+    assert guard.blocked() == ["10.0.0.1"]
+
+
+def test_fleet_and_the_hosts_own_addresses_are_cut_out_of_every_block(state):
+    guard = Guard(state, never=["198.51.100.1"])
+    guard.protection.set_addresses({"2001:db8::1"}, {"192.0.2.1"})
+    guard.update(
+        ["192.0.2.0/30", "192.0.2.1", "127.0.0.1", "2001:db8::/127", "198.51.100.1", ATTACKER]
+    )
+    guard.update(removed=[ATTACKER])
+    assert guard.blocked() == ["192.0.2.0", "192.0.2.2/31", "2001:db8::"]
+
+
+def test_fleets_blocks_end_on_time_by_fleets_clock_with_no_word_from_it(state):
+    guard = Guard(state)
+    guard.update([ATTACKER, "203.0.113.6"], ends={ATTACKER: Timestamp.of(50)})
+    assert guard.blocked(49) == [ATTACKER, "203.0.113.6"]
+    guard = Guard(state)
+    assert guard.blocked(50) == ["203.0.113.6"]
+    guard.protection.set_fleet_time(20)
+    assert guard.blocked() == [ATTACKER, "203.0.113.6"]
+
+
+def test_an_unblocking_is_carried_out_once(state):
+    guard, unblocked = Guard(state), {ATTACKER: Timestamp.of(1)}
+    for expected in ([], [ATTACKER]):
+        guard.fail(times=2)
+        guard.update(full=True, unblocked=unblocked)
+        assert guard.blocked() == expected
+
+
+def test_each_host_block_is_reported_until_fleet_has_it(state):
+    guard = Guard(state)
+    guard.fail(times=2)
+    (made,) = sent = guard.protection.unreported_blocks()
+    guard.protection.apply_plan(Plan())
+    guard.protection.note_reported(sent)
+    (ended,) = sent = guard.protection.unreported_blocks()
+    assert (ended.created_at, made.outcome, bool(ended.outcome)) == (made.created_at, None, True)
+    guard.protection.note_reported(sent)
+    assert guard.protection.unreported_blocks() == []
+
+
+@pytest.mark.parametrize("text", ["", "{", "[]", '{"plan": 7}', "\0" * 99, "[" * 99_999])
+def test_with_a_damaged_file_what_is_in_force_stays_so(state, health, text):
+    (state.folder / "protection.json").write_text(text)
+    guard = Guard(state, in_force=[ATTACKER, "} flush ruleset"])
+    assert (guard.blocked(), guard.protection.version) == ([ATTACKER], None)
+    (problem,) = health.problems("state").values()
+    assert problem.startswith("protection.json was damaged")
+
+
+def test_the_file_of_release_0_1_opens_whole(state, health):
+    rule = {"threshold": 2, "window": 10, "duration": 100, "includePrivate": False}
+    old = {"plan": {"version": "v1", "rules": [rule], "problems": []}, "version": "v20260101.1"}
+    old |= {"listed": ["192.0.2.0/31"], "allowlist": [], "manager": ["192.0.2.1"]}
+    (state.folder / "protection.json").write_text(
+        json.dumps(old | {"hostBlocks": {ATTACKER: 60.5}})
+    )
+    assert Guard(state).blocked() == ["192.0.2.0", ATTACKER]
+    guard = Guard(state)
+    assert [each.value for each in guard.protection.unreported_blocks()] == [ATTACKER]
+    assert (guard.blocked(61), health.problems("state")) == (["192.0.2.0"], {})

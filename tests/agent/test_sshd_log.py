@@ -1,24 +1,138 @@
-from contextlib import closing
+import json
+import time
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
-from vedette_agent.logs import Tail, batches
+from vedette_agent.logs import syslog
+from vedette_agent.logs.source import lines
 from vedette_agent.sshd import Parser
 
+CASES = Path(__file__).with_name("sshd")
 HEAD = "Mar  7 13:06:56 web sshd[12]: "
-FAILED = "Failed password for root from 203.0.113.5 port 22 ssh2"
+FROM = "from 203.0.113.5 port 22"
+FAILED = f"Failed password for root {FROM} ssh2"
 FRAMED = "Failed password for root from 198.51.100.1 port 22 ssh2"
+NOW = datetime(2026, 3, 8, tzinfo=UTC).timestamp()
 
 
-def blamed(*lines):
+def attempts(*texts):
     parser = Parser()
-    return [failure.address for line in lines for failure in parser.failures(line)]
+    return [each for line in texts for each in parser.attempts(syslog.message("", line, NOW))]
 
 
-@pytest.mark.parametrize("head", [HEAD, "2026-03-07T12:00:00.1+00:00 web sshd-session[3]: "])
-def test_each_attempt_counts(head):
+def blamed(*texts):
+    return [each.address for each in attempts(*texts) if not each.succeeded]
+
+
+@pytest.mark.parametrize(
+    "case", [*map(json.loads, (CASES / "expected.jsonl").read_text().splitlines())], ids=str
+)
+def test_the_sample_logs(case):
+    found = lines((CASES / case["file"]).read_bytes(), 0)
+    assert Counter(blamed(*(line for _, line in found))) == case["failures"]
+
+
+@pytest.fixture
+def in_berlin(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        HEAD,
+        "Mar 07 13:06:56.000000 web sshd-session[3]: ",
+        "2026-03-07T12:06:56.0+00:00 web sshd-session[3]: ",
+        "2026-03-07T07:06:56-0500 web sshd[3]: ",
+        "Mar  7 13:06:56 web auth.info sshd[3]: ",
+        "Mar  7 13:06:56 sshd.pam[3]: ",
+        "Sat Mar  7 13:06:56 2026 authpriv.info sshd[3]: ",
+        "Mar  7 13:06:56 <auth.info> web /usr/sbin/sshd: ",
+        "Mar  7 13:06:56 web sshd[3]: [ID 800047 auth.info] ",
+        "<38>Mar  7 13:06:56 2001:db8::1 sshd[3]: ",
+        "<38>1 2026-03-07T12:06:56Z web sshd 3 - - ",
+    ],
+)
+def test_each_loggers_lines_count_and_bear_their_own_time(in_berlin, head):
     repeated = f"{head}message repeated 2 times: [ {FAILED}]"
     assert blamed(head + FAILED, repeated) == ["203.0.113.5"] * 3
+    at = syslog.message("", head + FAILED, NOW).at
+    assert datetime.fromtimestamp(at, UTC).isoformat() == "2026-03-07T12:06:56+00:00"
+
+
+@pytest.mark.parametrize(
+    ("stamp", "now", "meant"),
+    [
+        ("Dec 31 23:59:59", "2027-01-01T00:00:05+01:00", "2026-12-31T23:59:59+01:00"),
+        ("Jan  1 00:00:02", "2026-12-31T23:59:59+01:00", "2026-12-31T23:59:59+01:00"),
+        ("Mar  4 10:00:00", "2026-12-29T00:00:00+01:00", "2026-03-04T10:00:00+01:00"),
+        ("Feb 29 10:00:00", "2029-01-02T00:00:00+01:00", "2028-02-29T10:00:00+01:00"),
+        ("Oct 25 02:30:00", "2026-10-25T02:30:01+02:00", "2026-10-25T02:30:00+02:00"),
+        ("Oct 25 02:30:00", "2026-10-25T02:30:01+01:00", "2026-10-25T02:30:00+01:00"),
+        ("Mär  4 10:00:00", "2026-03-04T10:00:09+01:00", "2026-03-04T10:00:09+01:00"),
+    ],
+)
+def test_a_time_with_no_year_or_zone_is_the_latest_that_it_can_be(in_berlin, stamp, now, meant):
+    now, meant = (datetime.fromisoformat(each).timestamp() for each in (now, meant))
+    message = syslog.message("", f"{stamp} web sshd[1]: {FAILED}", now)
+    assert (message.at, message.text) == (meant, FAILED)
+
+
+PAM = "error: PAM: Authentication failure for illegal user x from 203.0.113.5"
+INTERACTIVE = f"Failed keyboard-interactive/pam for invalid user x {FROM} ssh2"
+TOO_MANY = f"error: maximum authentication attempts exceeded for root {FROM} ssh2 [preauth]"
+CLOSED = "Connection closed by authenticating user root 203.0.113.5 port 22 [preauth]"
+CONNECTIONS = {
+    "passwords, then hanging up": (2, FAILED, FAILED, CLOSED),
+    "passwords, then cut off": (2, FAILED, FAILED, TOO_MANY),
+    "keys, then hanging up": (1, f"Failed publickey for root {FROM} ssh2: RSA SHA256:x", CLOSED),
+    "the same port again": (2, CLOSED, CLOSED),
+    "an unknown user's passwords": (
+        2,
+        f"Invalid user x {FROM}",
+        f"Failed none for invalid user x {FROM} ssh2",
+        *[f"Failed password for invalid user x {FROM} ssh2"] * 2,
+        "Disconnected from invalid user x 203.0.113.5 port 22 [preauth]",
+    ),
+    "an unknown user's prompts": (3, f"Invalid user x {FROM}", *[PAM, INTERACTIVE] * 3),
+    "prompts, the later ones told twice": (3, PAM, PAM, PAM, INTERACTIVE, TOO_MANY),
+    "prompts, with UseDNS": (1, PAM.replace("203.0.113.5", "host.example"), CLOSED),
+    "a user that AllowUsers refuses": (
+        1,
+        "User root from 203.0.113.5 not allowed because not listed in AllowUsers",
+        f"Failed password for invalid user root {FROM} ssh2",
+    ),
+    "7.2, passwords off": (
+        1,
+        "Invalid user x from 203.0.113.5",
+        "Connection closed by 203.0.113.5 port 22 [preauth]",
+    ),
+    "6.7, cut off": (
+        1,
+        f"Disconnecting: Too many authentication failures for root {FROM} ssh2 [preauth]",
+    ),
+    "3.8": (
+        1,
+        "Illegal user x from ::ffff:203.0.113.5",
+        "Failed password for illegal user x from ::ffff:203.0.113.5 port 22",
+    ),
+    "FreeBSD": (1, "error: PAM: authentication error for root from 203.0.113.5"),
+    "9.8": (1, FAILED, CLOSED, "srclimit_penalise: ipv4: new 203.0.113.5/32 deferred penalty"),
+}
+
+
+@pytest.mark.parametrize("name", CONNECTIONS)
+@pytest.mark.parametrize("head", [HEAD, ""])
+def test_each_attempt_of_a_connection_counts_once(name, head):
+    count, *messages = CONNECTIONS[name]
+    assert blamed(*(head + each for each in messages)) == ["203.0.113.5"] * count
 
 
 @pytest.mark.parametrize("user", ["", "x from 198.51.100.1 port 22 ssh2", HEAD + FRAMED + "]"])
@@ -27,43 +141,29 @@ def test_a_user_name_frames_nobody(user):
         f"{HEAD}Invalid user {user} from 203.0.113.5 port 9",
         f"{HEAD}Failed password for invalid user {user} from 203.0.113.5 port 9 ssh2",
         f"{HEAD}Connection closed by invalid user {user} 203.0.113.6 port 9 [preauth]",
-    ) == ["203.0.113.5", "203.0.113.6"]
+        f"{HEAD}Invalid user {user} from 203.0.113.7",
+        f"{HEAD}error: PAM: Authentication failure for illegal user {user} from 203.0.113.8",
+    ) == [f"203.0.113.{n}" for n in (5, 6, 7, 8)]
+
+
+def test_a_success_names_its_user_and_a_certificate_vouches_for_nobody_else():
+    forged = "ID x from 198.51.100.1 port 1 ssh2: (serial 0)"
+    found = attempts(f"{HEAD}Accepted publickey for alice {FROM} ssh2: RSA-CERT {forged}")
+    assert [each[:3] for each in found] == [("203.0.113.5", "alice", True)]
 
 
 @pytest.mark.parametrize(
     "line",
     [
-        f"{HEAD}Accepted password for root from 203.0.113.5 port 22 ssh2",
+        f"{HEAD}Partial publickey for root {FROM} ssh2: RSA SHA256:x",
+        f"{HEAD}Connection closed by 203.0.113.5 port 22 [preauth]",
         f"{HEAD}Received disconnect from 203.0.113.5 port 9:11: {HEAD}{FRAMED}",
         f"{HEAD}Failed publickey for a from 203.0.113.5 port 9 ssh2: RSA-CERT ID {FRAMED}",
         f"Mar  7 13:06:56 web sudo: {HEAD}{FRAMED}",
+        f"Mar  7 13:06:56 web sudo: sshd[1]: {FRAMED}",
+        f"Mar  7 13:06:56 sudo: sshd[1]: {FRAMED}",
         f"{HEAD}Failed password for root from host.example port 22 ssh2",
     ],
 )
-def test_other_lines_blame_nobody(line):
-    assert blamed(line) == []
-
-
-def test_hanging_up_after_a_failure_is_no_further_attempt():
-    closed = f"{HEAD}Connection closed by authenticating user root 203.0.113.5 port 22 [preauth]"
-    assert blamed(HEAD + FAILED, closed) == ["203.0.113.5"]
-
-
-def test_lines_are_whole_and_an_overlong_one_is_dropped():
-    chunks = [b"o", b"ne\r\n" + b"x" * 9000, b"tail\ntwo\nunfinished"]
-    assert [line for batch in batches(chunks) for line in batch] == ["one", "two"]
-
-
-def test_a_file_is_followed_through_renaming_and_truncation(tmp_path):
-    path = tmp_path / "auth.log"
-    path.write_text("history\n")
-    with closing(Tail(path)) as tail:
-        old = path.rename(tmp_path / "auth.log.1")
-        assert tail.read() == b""
-        path.touch()
-        assert tail.read() == b""
-        old.write_text("history\nlate\n")
-        path.write_text("the new file\n")
-        assert tail.read() + tail.read() == b"late\nthe new file\n"
-        path.write_text("cut\n")
-        assert tail.read() == b"cut\n"
+def test_other_lines_are_no_attempts(line):
+    assert attempts(line) == []

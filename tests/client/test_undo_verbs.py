@@ -1,6 +1,7 @@
 import pytest
 
 from tests.client.tables import counts, table
+from tests.support.api import soon
 from tests.support.backends import reserved_ports
 from vedette_schema.intel import Threat
 
@@ -51,6 +52,28 @@ def test_allowing_goes_on_to_fleet_when_intel_is_down(run, stack):
 
     assert (done.returncode, list(table(done))) == (1, ["fleet"])
     assert "intel: cannot reach" in done.stderr
+
+
+def test_unblocking_says_who_still_lists_the_address_and_suggests_allow(run, stack, vedette):
+    submit(vedette, "192.0.2.128/30")
+    with stack.client("fleet") as fleet:
+        fleet.post("/api/blocks", json={"value": "192.0.2.129", "reason": "A mistake"})
+    soon(lambda: vedette.blocks.why("192.0.2.129").listed)
+    why = run("why", "192.0.2[.]129").stdout
+    assert why.startswith("192.0.2.129 is blocked by fleet and by intel's list.")
+    assert ("A mistake" in why, "192.0.2.128/30" in why, "Listed until" in why) == (True,) * 3
+
+    done = run("unblock", "192.0.2.129", "--wait", "0")
+
+    assert (done.returncode, "a-mistake" in done.stdout) == (1, True)
+    assert "vedette allow 192.0.2.129" in done.stderr
+    assert [each.status for each in vedette.blocks.why("192.0.2.129").blocks] == ["lifted"]
+
+
+@pytest.mark.parametrize("verb", ["why", "unblock"])
+def test_what_is_not_one_address_is_refused(run, verb):
+    done = run(verb, "192.0.2.0/24")
+    assert (done.returncode, "not a range" in done.stderr) == (1, True)
 
 
 def test_evidence_is_explained_and_can_be_retracted(run, vedette):

@@ -112,6 +112,9 @@ def test_lifting_one_block_ends_them_all_and_withdraws_the_agents_evidence(world
         confirm(agent)
     done = fleet.get("/api/why", value=address)["unblocking"]
     assert (done["evidenceWithdrawn"], done["receipt"]["confirmed"]) == (2, 2)
+    own_block(world, second, address)
+    receipt = fleet.get(f"/api/blocks/{block['id']}")["receipt"]
+    assert [each["agentId"] for each in receipt["notEnforcing"]] == [second.id]
 
 
 def test_after_an_unblocking_only_new_events_count(world, fleet):

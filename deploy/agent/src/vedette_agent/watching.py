@@ -8,8 +8,8 @@ from pathlib import Path
 
 from vedette_agent import sshd
 from vedette_agent.health import Health, cause
-from vedette_agent.logs import journal
 from vedette_agent.logs.file import LogFile
+from vedette_agent.logs.journal import Journal
 from vedette_agent.logs.pipe import StandardInput
 from vedette_agent.logs.source import Message, Position, Source
 from vedette_agent.protection import Protection
@@ -46,7 +46,6 @@ class Watcher:
         self._retry_at: dict[Source, float] = {}
         self._told: OrderedDict[tuple[str, sshd.Attempt], Counter[Source]] = OrderedDict()
         self._save_at, self._is_saved = 0.0, True
-        self._journal: journal.Journal | None = None
         self._lock = threading.Lock()
 
     def follow(self, paths: list[Path], *, with_journal: bool) -> None:
@@ -55,8 +54,7 @@ class Watcher:
             for path in dict.fromkeys(p if p == Path("-") else p.absolute() for p in paths)
         ]
         if with_journal:
-            self._journal = journal.Journal(self._saved.get(journal.NAME))
-            sources.append(self._journal)
+            sources.append(Journal(self._saved.get(Journal.name)))
         self._parsers = {source: sshd.Parser() for source in sources}
         if not sources:
             self._health.report("watching", "", "It watches no log. Give it --journal or --log.")
@@ -83,14 +81,15 @@ class Watcher:
             ]
             if events:
                 self._report(events)
-            self._save_positions(at_once=bool(events))
+            if read:  # or closing would wipe the positions
+                self._save_positions(at_once=bool(events))
         return any(messages is not None for messages in read.values())
 
     def close(self) -> None:
         with self._lock:
+            for source in self._parsers:
+                source.close()
             self._parsers = {}
-            if self._journal:
-                self._journal.close()
 
     def _read(self, source: Source) -> list[Message] | None:
         if time.monotonic() < self._retry_at.get(source, 0):

@@ -11,7 +11,6 @@ from msgspec import field
 from vedette_agent.logs.pipe import Pipe
 from vedette_agent.logs.source import Message, Position
 
-NAME = "the journal"
 _JOURNALCTL = ("journalctl", "--system", "--output=json", "--output-fields=MESSAGE,_PID")
 # The kernel gives these fields, so a local user cannot forge sshd's lines with logger.
 _OF_SSHD = ("_UID=0", "_COMM=sshd", "_COMM=sshd-session", "_COMM=sshd-auth")
@@ -28,7 +27,7 @@ _decode = msgspec.json.Decoder(_Entry, strict=False).decode
 
 
 class Journal:
-    name = NAME
+    name = "the journal"
 
     def __init__(self, position: Position | None) -> None:
         self.position = position

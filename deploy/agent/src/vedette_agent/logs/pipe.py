@@ -37,3 +37,6 @@ class StandardInput:
         if (found := self._pipe.read()) is None:
             return None
         return [syslog.message(uuid.uuid4().hex, line, time.time()) for line in found]
+
+    def close(self) -> None:
+        pass

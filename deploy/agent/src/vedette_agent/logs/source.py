@@ -40,6 +40,8 @@ class Source(Protocol):
     def read(self) -> list[Message] | None:
         """Some of what is new, without waiting, or None if nothing is. It may raise `OSError`."""
 
+    def close(self) -> None: ...
+
 
 def lines(data: bytes, start: int) -> Iterator[tuple[int, str]]:
     """The whole lines from `start` on, with their offsets.

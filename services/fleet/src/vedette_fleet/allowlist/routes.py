@@ -1,6 +1,7 @@
 from vedette_fleet.allowlist import changing, store
 from vedette_fleet.fields import any_indicator
 from vedette_fleet.updates.receipts import receipt
+from vedette_fleet.updates.store import Change
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Conflict, Invalid, NotFound
 from vedette_runtime.ids import new_id
@@ -73,4 +74,6 @@ async def _find(call: Call, entry_id: str) -> store.Stored:
 
 
 async def _detail(db: Queries, entry: store.Stored) -> AllowedDetail:
-    return narrow(entry, AllowedDetail, receipt=await receipt(db, entry.org_id, entry.version_at))
+    return narrow(
+        entry, AllowedDetail, receipt=await receipt(db, Change(entry.org_id, entry.version_at))
+    )

@@ -7,6 +7,7 @@ from vedette_fleet.spared.exemptions import exemptions
 from vedette_fleet.threats import store as threats
 from vedette_fleet.updates import store as updates
 from vedette_fleet.updates.receipts import Obstacle, receipt
+from vedette_fleet.updates.store import Change
 from vedette_runtime.db.queries import Queries
 from vedette_schema.addresses import AddressStanding, Exemption, Unblocking
 from vedette_schema.blocks import Block, BlockDetail, Receipt
@@ -70,7 +71,7 @@ class _Facts(msgspec.Struct):
 async def of_address(db: Queries, org_id: str, address: str, now: Timestamp) -> AddressStanding:
     facts, unblocking = await _gather(db, org_id, address, now), None
     if done := facts.unblocked:
-        reach = await receipt(db, org_id, done.version_at, obstacle=facts.obstacle)
+        reach = await _receipt_of_end(db, facts, done.version_at)
         unblocking = Unblocking(done.at, done.created_by, done.evidence, reach)
     of_fleet = next((each for each in facts.in_force if each.scope == "fleet"), None)
     return AddressStanding(
@@ -98,7 +99,7 @@ async def of_block(db: Queries, block: store.Stored, now: Timestamp) -> BlockDet
     if at:
         # Intel's delisting comes in a later version than the end of the block.
         at = max(at, facts.unblocked.version_at) if facts.unblocked else at
-        reach = await receipt(db, block.org_id, at, obstacle=facts.obstacle)
+        reach = await _receipt_of_end(db, facts, at)
     return narrow(block, BlockDetail, receipt=reach, warnings=facts.listing_warnings)
 
 
@@ -117,5 +118,9 @@ async def _gather(db: Queries, org_id: str, address: str, now: Timestamp) -> _Fa
 
 async def _receipt_in_force(db: Queries, block: store.Stored) -> Receipt:
     agent_id = block.agent_id if block.scope == "host" else None
-    at = block.version_at or EPOCH
-    return await receipt(db, block.org_id, at, blocking=block.value, agent_id=agent_id)
+    return await receipt(db, Change(block.org_id, block.version_at or EPOCH, block.value, agent_id))
+
+
+async def _receipt_of_end(db: Queries, facts: _Facts, at: Timestamp) -> Receipt:
+    holders = frozenset(e.agent_id for e in facts.in_force if e.scope == "host" and e.agent_id)
+    return await receipt(db, Change(facts.org_id, at, holders=holders), facts.obstacle)

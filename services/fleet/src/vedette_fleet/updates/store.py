@@ -20,7 +20,17 @@ from vedette_schema.fleet import AgentStatus
 from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import Timestamp
 
-Progress = Literal["spares", "silent", "behind", "failing", "unproven", "done"]
+Progress = Literal["spares", "silent", "behind", "holds", "failing", "unproven", "done"]
+
+
+class Change(msgspec.Struct):
+    """What a receipt is about."""
+
+    org_id: str
+    at: Timestamp  # the version that carried it
+    blocking: str | None = None  # the address of a block in force, which a silent agent may lose
+    agent_id: str | None = None  # where it concerns one host alone
+    holders: frozenset[str] = frozenset()  # of an end: those that still have a block of their own
 
 
 class AgentProgress(msgspec.Struct):
@@ -132,15 +142,13 @@ async def any_range_around(db: Queries, addresses: list[str]) -> bool:
     )
 
 
-async def progress(
-    db: Queries, org_id: str, at: Timestamp, blocking: str | None, agent_id: str | None, most: int
-) -> list[AgentProgress]:
+async def progress(db: Queries, change: Change, most: int) -> list[AgentProgress]:
     """The first agents of each kind of progress with a version, and how many there are of it.
 
     An agent that does not say whether it enforces is taken at its word that it runs the version.
     Release 0.1.0 of vedette-agent is not, since it says that with no firewall too.
     """
-    where = Where().equal(org_id=org_id, id=agent_id)
+    where = Where().equal(org_id=change.org_id, id=change.agent_id)
     return await db.all(
         AgentProgress,
         f"""SELECT * FROM (
@@ -155,14 +163,16 @@ async def progress(
                         WHEN status <> 'online' AND (behind OR %(blocking)s::inet IS NOT NULL)
                             THEN 'silent'
                         WHEN behind THEN 'behind'
+                        WHEN id = ANY(%(holders)s) THEN 'holds'
                         WHEN NOT enforcing THEN 'failing'
                         WHEN enforcing IS NULL AND version = '0.1.0' THEN 'unproven'
                         ELSE 'done' END AS progress) judged
                 WHERE {where}) sorted
             WHERE place <= {most} ORDER BY hostname, agent_id""",
         **where.params,
-        at=at,
-        blocking=blocking,
+        at=change.at,
+        blocking=change.blocking,
+        holders=list(change.holders),
     )
 
 

@@ -1,0 +1,74 @@
+"""The real nft, in a user namespace, where large changes fail."""
+
+import subprocess
+
+import pytest
+
+from tests.support.namespaces import namespace
+from vedette_agent.enforcers import nftables
+from vedette_agent.enforcers.nftables import Nftables
+
+pytestmark = pytest.mark.slow
+TABLE = "inet vedette_agent"
+BLOCKED = {"203.0.113.5", "198.51.100.0/24", "2001:db8::5", "2001:db8:1::/48"}
+
+
+@pytest.fixture
+def inside(tmp_path, monkeypatch):
+    """The only nft on the path acts in the namespace, never on this machine's firewall."""
+    with namespace() as made:
+        made.gated_nft(tmp_path / "bin")
+        made.nft = lambda *words: subprocess.check_output([tmp_path / "bin/nft", *words], text=True)
+        monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+        # The kernel's notices would be of this process's namespace, so the checks are on their own.
+        monkeypatch.setattr(nftables, "_subscribe", lambda: None)
+        yield made
+
+
+def test_a_large_list_is_loaded_and_then_changed_by_element(inside):
+    many = {f"2001:db8::{n // 60_000 + 1}:{n % 60_000:x}" for n in range(120_000)}
+    many |= {f"2001:db8:{n + 1:x}::/48" for n in range(3000)}
+    table = Nftables()
+    table.apply(many | {"2001:db8:1:2::/64"})
+    assert table.read() == many
+
+    def handles():
+        return inside.nft("--handle", f"list chain {TABLE} forward")
+
+    changed = many - {"2001:db8::1:1", "2001:db8:1::/48"} | {"203.0.113.5", "2001:db8:1::/49"}
+    before = handles()
+    table.apply(changed)
+    assert (table.read(), table.is_intact(), handles()) == (changed, True, before)
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "flush ruleset",
+        f"flush table {TABLE}",
+        f"flush chain {TABLE} forward",
+        f"flush set {TABLE} ranges6",
+        f"delete element {TABLE} blocked4 {{ 203.0.113.5 }}",
+        f"insert rule {TABLE} input accept",
+        f"add table {TABLE} {{ flags dormant; }}",
+    ],
+)
+def test_harm_to_the_table_is_noticed_and_mended(inside, harm):
+    table = Nftables()
+    table.apply(BLOCKED)
+    whole = inside.nft("list ruleset")
+    inside.nft(harm)
+    assert not table.is_intact()
+    table.apply(BLOCKED)
+    assert (table.is_intact(), inside.nft("list ruleset")) == (True, whole)
+
+
+def test_the_table_of_release_0_1_is_taken_over_and_no_other_is_touched(inside):
+    old = "set blocked4 { type ipv4_addr; flags interval; elements = { 192.0.2.0/24 }; }"
+    inside.nft(f"table {TABLE} {{ {old}; }}; table inet vedette {{ {old}; }}")
+    others, table = inside.nft("list table inet vedette"), Nftables()
+    assert table.read() == {"192.0.2.0/24"}
+    table.apply(BLOCKED)
+    assert table.read() == BLOCKED
+    table.remove()
+    assert inside.nft("list ruleset") == others

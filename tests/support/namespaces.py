@@ -1,0 +1,54 @@
+"""Network namespaces, so that no test touches this machine's own firewall or addresses."""
+
+import shlex
+import shutil
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+
+def require(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+
+
+class Namespace:
+    def __init__(self, pid, kinds):
+        self.pid = pid
+        self.prefix = [shutil.which("nsenter"), f"--target={pid}", *kinds]
+
+    def run(self, *command, **options):
+        options = {"capture_output": True, "text": True, "timeout": 120} | options
+        return subprocess.run([*self.prefix, *map(str, command)], **options)
+
+    def sh(self, script):
+        done = self.run("sh", "-ec", script)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def gated_nft(self, folder):
+        """Puts an nft in `folder` that acts here, and changes nothing while the result exists."""
+        folder.mkdir(exist_ok=True)
+        gate, nft = folder / "closed", shlex.join([*self.prefix, shutil.which("nft")])
+        refusal = (
+            f'if [ "$1" = -f ] && [ -e {shlex.quote(str(gate))} ]; then echo no >&2; exit 1; fi'
+        )
+        (folder / "nft").write_text(f'#!/bin/sh\n{refusal}\nexec {nft} "$@"\n')
+        (folder / "nft").chmod(0o755)
+        return gate
+
+
+@contextmanager
+def namespace(*, as_root=False):
+    """With mounts of its own too. Unless `as_root`, it is in a user namespace."""
+    require("nft", "ip", "unshare", "nsenter")
+    user = [] if as_root else ["--map-root-user"]
+    script = "ip link set lo up && nft list ruleset && echo ready && exec cat"
+    command = ["unshare", *user, "--net", "--mount", "sh", "-c", script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if holder.stdout.readline() != b"ready\n":
+            pytest.skip("cannot use nftables in a network namespace")
+        kinds = ["--net", "--mount"] + ([] if as_root else ["--user", "--preserve-credentials"])
+        yield Namespace(holder.pid, kinds)
