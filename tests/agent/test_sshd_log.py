@@ -123,6 +123,7 @@ CONNECTIONS = {
         "Illegal user x from ::ffff:203.0.113.5",
         "Failed password for illegal user x from ::ffff:203.0.113.5 port 22",
     ),
+    "sshd -E": (1, PAM.removeprefix("error: ")),
     "FreeBSD": (1, "error: PAM: authentication error for root from 203.0.113.5"),
     "9.8": (1, FAILED, CLOSED, "srclimit_penalise: ipv4: new 203.0.113.5/32 deferred penalty"),
 }

@@ -26,7 +26,7 @@ _PATTERNS: list[tuple[_Kind, str]] = [
     ("interactive", rf"Failed (?:keyboard-interactive(?:/\w+)?|challenge-response) for {_FROM}"),
     (
         "pam",
-        r"error: PAM: (?:[Aa]uthentication (?:failure|error|failed)|Permission denied"
+        r"PAM: (?:[Aa]uthentication (?:failure|error|failed)|Permission denied"
         r"|User not known to the underlying authentication module)"
         rf" for {_USER} from (?P<address>\S+)",
     ),
@@ -36,7 +36,7 @@ _PATTERNS: list[tuple[_Kind, str]] = [
     ),
     # Only an account that exists gets this message or the last, so no client chose the name.
     ("unwelcome", r"User (?P<user>.+?) from (?P<address>\S+) not allowed because .*"),
-    ("cut off", rf"error: maximum authentication attempts exceeded for {_FROM}"),
+    ("cut off", rf"maximum authentication attempts exceeded for {_FROM}"),
     ("cut off", rf"Disconnecting: Too many authentication failures for {_FROM}"),
     (
         "left",
@@ -45,7 +45,10 @@ _PATTERNS: list[tuple[_Kind, str]] = [
     ),
     ("accepted", rf"Accepted \S+ for (?P<user>.+?) from {_PEER}(?: ssh2?(?:: .*)?)?"),
 ]
-_MESSAGES = [(kind, re.compile(rf"{pattern}(?: \[preauth\])?")) for kind, pattern in _PATTERNS]
+# sshd names the level of an error in syslog, but not in a file of its own.
+_MESSAGES = [
+    (kind, re.compile(rf"(?:error: )?{pattern}(?: \[preauth\])?")) for kind, pattern in _PATTERNS
+]
 
 
 class Attempt(NamedTuple):
