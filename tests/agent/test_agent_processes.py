@@ -138,6 +138,18 @@ def test_what_is_logged_during_a_restart_is_reported_once_with_its_own_time(
     assert list(map(datetime.fromisoformat, times)) == [then] * 2
 
 
+def test_a_host_can_be_told_to_vouch_for_nobody(fleet, start_host):
+    start_host(fleet, "git", VEDETTE_AGENT_NO_VOUCH="true").ready().sign_in(ATTACKER, "git")
+    start_host(fleet, "web").ready().sign_in(BYSTANDER, "alice")
+    soon(
+        lambda: all(fleet.get("/api/why", value=each)["activity"] for each in (ATTACKER, BYSTANDER))
+    )
+    spared = [
+        bool(fleet.get("/api/why", value=each)["exemptions"]) for each in (ATTACKER, BYSTANDER)
+    ]
+    assert spared == [False, True]
+
+
 def test_a_block_ends_on_time_while_fleet_is_away(world, fleet, start_host):
     host = start_host(fleet, "web").ready()
     block(fleet, BYSTANDER)

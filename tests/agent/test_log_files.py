@@ -5,6 +5,7 @@ import shutil
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support.api import soon
 from vedette_agent.logs.file import LogFile
@@ -101,6 +102,16 @@ def test_each_line_is_read_once_through_rotation_and_a_restart(path, rotate, res
         add(path, b"three\n")
         with closing(LogFile(path, first.position) if restart else first) as log:
             assert drain(log) == ["two", "three"]
+
+
+def test_a_backlog_with_no_times_is_spread_over_the_time_in_which_it_came(path):
+    with closing(LogFile(path, None)) as log:
+        drain(log)
+    add(path, b"line\n" * 4)
+    now = path.stat().st_mtime
+    with closing(LogFile(path, replace(log.position, read_at=now - 4000))) as log:
+        log.read()
+        assert [round(now - each.at) for each in log.read()] == [3000, 2000, 1000, 0]
 
 
 def watch(state, health, *paths):

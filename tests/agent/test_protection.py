@@ -154,6 +154,22 @@ def test_an_unblocking_is_carried_out_once(state):
         assert guard.blocked() == expected
 
 
+def test_an_unblocking_does_not_end_a_block_for_a_later_attack(state):
+    guard = Guard(state, now=900)
+    guard.fail(times=2)
+    guard.update(full=True, unblocked={ATTACKER: Timestamp.of(10)})
+    assert guard.blocked() == [ATTACKER]
+
+
+def test_a_sign_in_that_fleet_does_not_confirm_vouches_no_longer(state):
+    guard = Guard(state)
+    guard.sign_in()
+    guard.protection.note_sign_ins_delivered([ATTACKER])
+    guard.clock.now = 300
+    guard.fail(times=2)
+    assert guard.blocked() == [ATTACKER]
+
+
 def test_each_host_block_is_reported_until_fleet_has_it(state):
     guard = Guard(state)
     guard.fail(times=2)

@@ -123,6 +123,11 @@ CONNECTIONS = {
         "Illegal user x from ::ffff:203.0.113.5",
         "Failed password for illegal user x from ::ffff:203.0.113.5 port 22",
     ),
+    "cut off twice": (
+        1,
+        TOO_MANY,
+        f"Disconnecting: Too many authentication failures for root {FROM} ssh2",
+    ),
     "sshd -E": (1, PAM.removeprefix("error: ")),
     "FreeBSD": (1, "error: PAM: authentication error for root from 203.0.113.5"),
     "9.8": (1, FAILED, CLOSED, "srclimit_penalise: ipv4: new 203.0.113.5/32 deferred penalty"),
@@ -147,6 +152,23 @@ def test_a_user_name_frames_nobody(user):
     ) == [f"203.0.113.{n}" for n in (5, 6, 7, 8)]
 
 
+@pytest.mark.parametrize("kept", [221, 500])
+@pytest.mark.parametrize(
+    "tail", [" 198.51.100.1 port 1", " from 198.51.100.1 port 1 ssh2 [preauth]"]
+)
+def test_nor_does_one_that_makes_the_logger_cut_off_the_real_address(kept, tail):
+    for start in (
+        "Connection closed by invalid user ",
+        "error: maximum authentication attempts exceeded for invalid user ",
+    ):
+        escaped = ("\\\\303" * 100)[: kept - len(start) - len(tail)]
+        assert blamed(HEAD + start + escaped + tail) == []
+
+
+def test_each_connection_from_one_port_counts():
+    assert len(blamed(*(f"{HEAD.replace('12', str(pid))}{TOO_MANY}" for pid in range(3)))) == 3
+
+
 def test_a_success_names_its_user_and_a_certificate_vouches_for_nobody_else():
     forged = "ID x from 198.51.100.1 port 1 ssh2: (serial 0)"
     found = attempts(f"{HEAD}Accepted publickey for alice {FROM} ssh2: RSA-CERT {forged}")
@@ -163,6 +185,7 @@ def test_a_success_names_its_user_and_a_certificate_vouches_for_nobody_else():
         f"Mar  7 13:06:56 web sudo: {HEAD}{FRAMED}",
         f"Mar  7 13:06:56 web sudo: sshd[1]: {FRAMED}",
         f"Mar  7 13:06:56 sudo: sshd[1]: {FRAMED}",
+        f"{HEAD}Failed password for root from 198.51.0.0/16 port 22 ssh2",
         f"{HEAD}Failed password for root from host.example port 22 ssh2",
     ],
 )

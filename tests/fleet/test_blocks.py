@@ -252,3 +252,11 @@ def test_updates_say_when_a_block_ends_unless_intel_lists_the_address(world, fle
     assert end() is None
     world.intel.post("/api/retractions", {"value": address, "reason": "test"})
     assert end() == longer
+
+
+def test_a_host_that_never_blocks_anything_does_not_switch_off_the_others(fleet):
+    block_rule(fleet)
+    beat(watching := enrol(fleet), neverBlock=["0.0.0.0/0", "::/0"])
+    attack(watching, fresh_ip())
+    (block,) = fleet.get("/api/blocks", status="active")
+    assert fleet.get(f"/api/blocks/{block['id']}")["receipt"]["counts"]["spared"] == 1

@@ -138,3 +138,10 @@ def test_an_arrival_is_announced_with_nobody_asking(world, fleet):
     with fleet.stream() as stream:
         report(enrol(fleet), contact(domain=f"www.{domain}"))
         assert stream.next("exposure_found").data["values"] == [domain]
+
+
+def test_failures_that_were_too_few_to_be_shared_are_no_evidence_and_so_count(world, fleet):
+    submit(world.intel, threat(address := fresh_ip()))
+    world.settle()
+    report(enrol(fleet), *[brute_force(address, severity="medium")] * 9)
+    assert exposures(world, fleet)[address]["count"] == 9

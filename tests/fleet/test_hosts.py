@@ -116,6 +116,17 @@ def test_of_two_machines_with_one_identity_one_keeps_it(fleet, beats):
     assert [holds(agent, run, name) for run, name, _ in beats] == [kept for *_, kept in beats]
 
 
+def test_two_copies_of_a_running_process_are_told_apart_by_their_heartbeats(fleet):
+    agent = enrol(fleet)
+
+    def status(number, nonce):
+        host = {"run": 1, "instance": "a", "beat": number, "nonce": nonce}
+        return agent.api.status("POST", f"{agent.path}/heartbeat", {"host": host})
+
+    beats = [(1, "x"), (2, "y"), (2, "y"), (2, "z"), (3, "w"), (2, "z")]
+    assert [status(*each) for each in beats] == [200, 200, 200, 409, 200, 409]
+
+
 def test_a_copy_becomes_an_agent_of_its_own_but_no_second_witness(world, fleet):
     agent, attacker = enrol(fleet, tags=["web"]), fresh_ip()
     overrides = fleet.put(
@@ -132,6 +143,10 @@ def test_a_copy_becomes_an_agent_of_its_own_but_no_second_witness(world, fleet):
     world.settle()
     found = world.intel.lookup(attacker)
     assert (found["sightings"], found["listed"]) == (2, False)
+    assert (copy["origin"], "remain: copy." in fleet.delete(agent.path)["message"]) == (
+        agent.id,
+        True,
+    )
 
 
 def test_only_an_agent_that_a_person_removed_is_told_to_stay_away(make_world):

@@ -122,8 +122,9 @@ def test_what_hosts_have_never_block_or_know_is_not_shared_at_any_severity(world
     assert {status(world, value) for value in values} == {"unknown"}
 
 
-def test_an_attack_is_withdrawn_when_a_host_turns_out_to_have_the_address(world, fleet):
-    report(enrol(fleet), *[mistype(address := fresh_ip())] * 10)
+@pytest.mark.parametrize("severity", ["medium", "high"])
+def test_reports_are_withdrawn_when_a_host_turns_out_to_have_the_address(world, fleet, severity):
+    report(enrol(fleet), *[mistype(address := fresh_ip(), severity=severity)] * 10)
     assert status(world, address) == "active"
     beat(enrol(fleet), addresses=[address])
     soon(lambda: status(world, address) == "expired")

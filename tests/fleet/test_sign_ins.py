@@ -45,11 +45,12 @@ def test_a_success_clears_that_users_failures_on_every_host_and_no_others(fleet)
 
 
 def test_a_success_clears_only_what_came_before_it_however_they_arrive(world, fleet):
-    block_rule(fleet)
+    block_rule(fleet, threshold=5)
     agent, address, now = unvouching(fleet), fresh_ip(), ago(world, seconds=1)
     failure = mistype(address, timestamp=now)
     report(agent, failure, failure, sign_in(address, timestamp=now), failure, failure)
     report(enrol(fleet), *[mistype(address, timestamp=ago(world, minutes=1))] * 2)
+    report(agent, failure, failure)
     assert active(fleet) == []
     report(agent, failure)
     assert active(fleet) == [address]
@@ -195,3 +196,42 @@ def test_a_right_guess_in_the_same_batch_does_not_save_an_attacker(fleet):
     report(enrol(fleet), *[mistype(address)] * 3, sign_in(address))
     assert active(fleet) == [address]
     assert fleet.total("/api/threats", severity="critical") == 1
+
+
+def test_a_right_guess_is_found_out_when_its_failures_arrive_late(world, fleet):
+    block_rule(fleet)
+    broken_into, late, address = enrol(fleet), enrol(fleet), fresh_ip()
+    report(broken_into, sign_in(address, timestamp=ago(world, seconds=20)))
+    assert is_known(fleet, address)
+    report(late, *[mistype(address, timestamp=ago(world, seconds=30))] * 40)
+    (event,) = fleet.get("/api/threats", severity="critical")
+    assert (event["agentId"], active(fleet), is_known(fleet, address)) == (
+        broken_into.id,
+        [address],
+        False,
+    )
+    assert event in fleet.get("/api/threats/feed")["events"]
+
+
+def test_a_sign_in_that_arrives_late_undoes_what_a_known_address_was_spared(world, fleet):
+    block_rule(fleet)
+    address = fresh_ip()
+    report(enrol(fleet), *[mistype(address, "root")] * 10)
+    assert active(fleet) == [address]
+    report(enrol(fleet), sign_in(address, timestamp=ago(world, minutes=20)))
+    world.settle()
+    assert (active(fleet), world.intel.lookup(address)["status"]) == ([], "expired")
+
+
+def test_a_late_sign_in_is_judged_by_how_things_stood_then(world, fleet):
+    block_rule(fleet, scope="host")
+    agent, during, after, before = enrol(fleet), fresh_ip(), fresh_ip(), fresh_ip()
+    times = {"createdAt": ago(world, minutes=30), "expiresAt": ago(world, minutes=20)}
+    blocks = [{"value": each, "reason": "A rule"} | times for each in (during, after)]
+    agent.api.post(f"{agent.path}/blocks", {"blocks": blocks})
+    soon(lambda: active(fleet) == [])
+    report(agent, *[mistype(after, timestamp=ago(world, minutes=31))] * 3)
+    listed(world, fleet, agent, before)
+    for address, minutes in [(during, 25), (after, 10), (before, 10)]:
+        report(agent, sign_in(address, timestamp=ago(world, minutes=minutes)))
+    assert [is_known(fleet, each) for each in (during, after, before)] == [False, True, True]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.proxy import PORTS, program
+from vedette_agent.membership import REMOVED
 from vedette_client.environment import read_env_file
 from vedette_local import compose_files
 from vedette_local.errors import LocalError
@@ -122,6 +123,26 @@ def test_a_unit_is_valid_and_hardened(service, tmp_path):
     assert verified.returncode == 0, verified.stderr
     assert unit.name not in verified.stderr
     assert run(analyze, "security", "--offline=true", "--threshold=20", unit).returncode == 0
+
+
+def test_the_agents_unit_shares_the_block_file_and_respects_a_removal(tmp_path):
+    text = (ROOT / "deploy/systemd/vedette-agent.service").read_text()
+    unit = tmp_path / "vedette-agent.service"
+    unit.write_text(text.replace("/opt/vedette-agent/bin", str(Path(sys.executable).parent)))
+    verified = run(program("systemd-analyze"), "verify", unit)
+    assert (verified.returncode, unit.name in verified.stderr) == (0, False), verified.stderr
+
+    settings = dict(line.split("=", 1) for line in text.splitlines() if "=" in line)
+    block_file = Path(settings["Environment"].removeprefix("VEDETTE_AGENT_BLOCK_FILE="))
+    assert block_file.parent == Path("/run", settings["RuntimeDirectory"])
+    # A dynamic user's folder is closed to others if it outlives the service.
+    assert (settings["RuntimeDirectoryMode"], settings.get("RuntimeDirectoryPreserve")) == (
+        "0755",
+        None,
+    )
+    assert settings["ExecCondition"].endswith(
+        f"! -e /var/lib/{settings['StateDirectory']}/{REMOVED}"
+    )
 
 
 @pytest.mark.parametrize("check", ["check config prometheus.yml", "test rules alerts.test.yml"])

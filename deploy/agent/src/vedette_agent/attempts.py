@@ -1,5 +1,6 @@
 """Each address's recent failures on this host."""
 
+import math
 from collections import OrderedDict, deque
 from typing import NamedTuple
 
@@ -32,5 +33,7 @@ class Attempts:
         if failures := self._failures.get(address):
             self._failures[address] = deque(each for each in failures if each.user != user)
 
-    def clear(self, address: str) -> None:
-        self._failures.pop(address, None)
+    def clear(self, address: str, before: float = math.inf) -> None:
+        failures = self._failures.pop(address, ())
+        if later := deque(each for each in failures if each.at >= before):
+            self._failures[address] = later

@@ -17,6 +17,8 @@ from vedette_schema.wire import Timestamp
 
 MAX_KEPT = 10_000
 MAX_FAILURES = 100_000
+# Time enough for an update to come, even to an agent that has no stream.
+VERDICT_SECONDS = 120
 
 log = logging.getLogger(__name__)
 
@@ -60,9 +62,16 @@ class HostRules:
                 del self._held.vouched[next(iter(self._held.vouched))]
             self._on_change()
 
-    def unblock(self, address: str) -> None:
-        self._attempts.clear(address)
-        if address in self._held.own_blocks:
+    def note_delivered(self, address: str, now: float) -> None:
+        """Fleet has a sign-in now. It sees more, so its word soon replaces this host's."""
+        if address in self._held.vouched:
+            self._held.vouched[address] = now + VERDICT_SECONDS
+
+    def unblock(self, address: str, before: float) -> None:
+        """An attack since then still counts."""
+        self._attempts.clear(address, before)
+        block = self._held.own_blocks.get(address)
+        if block and block.created_at.timestamp() < before:
             self.end(address, "It was unblocked.")
 
     def expire(self, now: float) -> None:

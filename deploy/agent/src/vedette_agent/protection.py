@@ -110,7 +110,7 @@ class Protection:
                 del held.vouched[address]
             for address, at in update.unblocked.items():
                 if held.unblocked.pop(address, None) != at:
-                    self._rules.unblock(address)
+                    self._rules.unblock(address, at.timestamp() + CLOCK_TOLERANCE_SECONDS)
                 held.unblocked[address] = at
             held.unblocked = dict(list(held.unblocked.items())[-MAX_KEPT:])
             self._note_change()
@@ -125,6 +125,11 @@ class Protection:
                 around = self._held.listed.intersection(supernets(address))
                 listed = not all(map(self._has_ended, around))
                 self._rules.count_success(address, user, at, listed=listed, vouch=self.vouches)
+
+    def note_sign_ins_delivered(self, addresses: Iterable[str]) -> None:
+        with self._lock:
+            for address in addresses:
+                self._rules.note_delivered(address, self._now())
 
     def wanted(self) -> Wanted | None:
         """What to block, or None if that is the same as at the last call."""

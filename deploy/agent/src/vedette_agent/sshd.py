@@ -19,7 +19,8 @@ MAX_CONNECTIONS = 10_000
 _Kind = Literal["accepted", "unwelcome", "password", "pam", "interactive", "cut off", "left"]
 _REPEATED = re.compile(r"message repeated (?P<times>[0-9]{1,9}) times: \[ (?P<text>.*?) ?\]")
 _USER = r"(?:(?:invalid|illegal) user )?(?P<user>.*)"
-_PEER = r"(?P<address>\S+) port (?P<port>\d+)"
+_ADDRESS = r"(?P<address>[0-9A-Fa-f:.]{2,45})(?:%[\w.-]{1,15})?"
+_PEER = rf"{_ADDRESS} port (?P<port>\d{{1,5}})"
 _FROM = rf"{_USER} from {_PEER}(?: ssh2?)?"
 _PATTERNS: list[tuple[_Kind, str]] = [
     ("password", rf"Failed password for {_FROM}"),
@@ -28,14 +29,14 @@ _PATTERNS: list[tuple[_Kind, str]] = [
         "pam",
         r"PAM: (?:[Aa]uthentication (?:failure|error|failed)|Permission denied"
         r"|User not known to the underlying authentication module)"
-        rf" for {_USER} from (?P<address>\S+)",
+        rf" for {_USER} from {_ADDRESS}",
     ),
     (
         "unwelcome",
-        r"(?:Invalid|Illegal) user (?P<user>.*) from (?P<address>\S+)(?: port (?P<port>\d+))?",
+        rf"(?:Invalid|Illegal) user (?P<user>.*) from {_ADDRESS}(?: port (?P<port>\d{{1,5}}))?",
     ),
     # Only an account that exists gets this message or the last, so no client chose the name.
-    ("unwelcome", r"User (?P<user>.+?) from (?P<address>\S+) not allowed because .*"),
+    ("unwelcome", rf"User (?P<user>.+?) from {_ADDRESS} not allowed because .*"),
     ("cut off", rf"maximum authentication attempts exceeded for {_FROM}"),
     ("cut off", rf"Disconnecting: Too many authentication failures for {_FROM}"),
     (
@@ -91,10 +92,11 @@ class Parser:
             text, times = repeated["text"], min(int(repeated["times"]), MAX_REPEATS)
         for kind, pattern in _MESSAGES:
             if found := pattern.fullmatch(text):
-                if not (address := ip.normalise(found["address"].partition("%")[0])):
+                address, user = ip.normalise(found["address"]), found["user"]
+                if not address or _may_be_cut(user):
                     return []
                 port = found.groupdict().get("port")
-                attempt = Attempt(address, found["user"][:100], kind == "accepted", port)
+                attempt = Attempt(address, user, kind == "accepted", port)
                 return [attempt for _ in range(times) if self._is_new(kind, message.pid, attempt)]
         return []
 
@@ -102,15 +104,23 @@ class Parser:
         by_process, port = (attempt.address, "pid", pid), attempt.port
         connection = self._connections.pop((attempt.address, "port", port), None)
         of_process = self._connections.pop(by_process, None)
-        if connection is None and of_process and None in (port, of_process.port):
+        if connection is None and of_process and (not port or of_process.port in (None, port)):
             connection = of_process
         if connection is None or kind == "unwelcome":  # that is a connection's first message
             connection = _Connection(port)
         connection.port = port or connection.port
         if kind not in ("accepted", "left"):
             self._connections[by_process] = connection
-            if connection.port:
+            if connection.port and kind != "cut off":  # the port is free for another now
                 self._connections[attempt.address, "port", connection.port] = connection
             while len(self._connections) > 2 * MAX_CONNECTIONS:
                 del self._connections[next(iter(self._connections))]
         return kind == "accepted" or connection.is_new_failure(kind)
+
+
+def _may_be_cut(user: str) -> bool:
+    """Whether a name is long enough to have pushed sshd's own last words off the message.
+
+    sshd logs 100 bytes of a name, but an escaped byte takes five, and loggers cut long messages.
+    """
+    return len(user) > (40 if "\\" in user else 100)

@@ -4,9 +4,12 @@ import logging
 import math
 import queue
 import random
+import secrets
 import threading
 import time
 from contextlib import suppress
+
+from msgspec.structs import replace
 
 from vedette_agent import host, policy
 from vedette_agent.health import Health
@@ -15,6 +18,7 @@ from vedette_agent.protection import Protection
 from vedette_agent.status import Status
 from vedette_client import ApiError, retries
 from vedette_client.sse import StreamEvent
+from vedette_schema.attacks import SIGN_IN
 from vedette_schema.blocks import MAX_HOST_BLOCKS
 from vedette_schema.fleet import AgentEvent, BundleUpdated, Heartbeat
 
@@ -55,11 +59,15 @@ class Sync:
         self._hints = hints
         self._introduced = threading.Event()
         self._interval = 60.0
+        self._beats = 1
+        self._nonce: str | None = None  # kept until fleet has answered
         self._start_afresh()
 
     def send_events(self, events: list[AgentEvent]) -> None:
         identity, fleet = self._introduced_link()
         fleet.send_events(identity.id, events)
+        signed_in = (each.details["clientIp"] for each in events if each.type == SIGN_IN)
+        self._protection.note_sign_ins_delivered(signed_in)
 
     def listen(self) -> None:
         failures = 0
@@ -121,7 +129,12 @@ class Sync:
             self._policy_due = False
             self._hints.put(None)
         while blocks := self._protection.unreported_blocks()[:MAX_HOST_BLOCKS]:
-            fleet.send_host_blocks(identity.id, blocks)
+            try:
+                fleet.send_host_blocks(identity.id, blocks)
+            except ApiError as error:
+                if error.code != "invalid_request":
+                    raise
+                log.warning("Fleet refused a report of this host's blocks: %s", error)
             self._protection.note_reported(blocks)
 
     def _tell(self, link: Link) -> Link:
@@ -132,16 +145,24 @@ class Sync:
         if self._membership.is_copy:
             return self._split(link)
         try:
-            pulse = link.fleet.heartbeat(link.identity.id, host.with_load(beat))
+            pulse = link.fleet.heartbeat(link.identity.id, self._numbered(host.with_load(beat)))
         except ApiError as error:
             return self._recover(link, error)
         self._protection.set_fleet_time(pulse.last_heartbeat.timestamp())
         self._sent, self._interval = beat, pulse.heartbeat_interval
+        self._beats, self._nonce = self._beats + 1, None
         self._heartbeat_at = time.monotonic() + self._interval
         self._policy_due |= pulse.pending_policies > 0
         if pulse.bundle_version != self._protection.version:
             self._update_within(JITTER_SECONDS)
         return link
+
+    def _numbered(self, beat: Heartbeat) -> Heartbeat:
+        """A copy of a running machine has this process too. Only their nonces differ."""
+        self._nonce = self._nonce or secrets.token_hex(8)
+        return replace(
+            beat, host=beat.host and replace(beat.host, beat=self._beats, nonce=self._nonce)
+        )
 
     def _recover(self, link: Link, error: ApiError) -> Link:
         """By fleet's own codes, since a proxy's refusal must not cost the agent its key."""

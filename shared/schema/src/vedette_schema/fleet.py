@@ -35,7 +35,10 @@ class Registration(Wire):
 
 
 class Agent(Wire, kw_only=True):
-    """`enforcing` and `watching` are null for an agent that has not said."""
+    """`enforcing` and `watching` are null for an agent that has not said.
+
+    `origin` is the agent from whose machine this one was copied.
+    """
 
     id: str
     org_id: str = field(name="org_id")
@@ -49,6 +52,12 @@ class Agent(Wire, kw_only=True):
     registered_at: Timestamp
     enforcing: bool | None = None
     watching: bool | None = None
+    origin: str | None = None
+
+    @property
+    def reporter(self) -> str:
+        """Copies of an agent speak with its one voice, or a stolen key could make a crowd."""
+        return self.origin or self.id
 
 
 class Registered(Agent, kw_only=True):
@@ -81,13 +90,15 @@ class Retagging(Wire):
 class HostState(Wire, kw_only=True):
     """What an agent says of its host. It replaces all that the agent said before.
 
-    `run` counts the agent's starts, and `instance` is random for each. Fleet tells by them when
-    two machines have one identity.
+    `run` counts the agent's starts, and `instance` is random for each. `beat` and `nonce` are the
+    same for the heartbeats of a run. Fleet tells by them when two machines have one identity.
     """
 
     hostname: Name | None = None
     run: Count = 0
     instance: Name | None = None
+    beat: Count = 0
+    nonce: Name | None = None
     addresses: Addresses = []
     never_block: Addresses = []
     vouches: bool = True

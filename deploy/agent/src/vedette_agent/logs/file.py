@@ -7,6 +7,8 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from vedette_agent.logs import syslog
 from vedette_agent.logs.source import CHUNK_BYTES, Message, Position, finished, lines
 
@@ -21,6 +23,7 @@ class LogFile:
         self.position = position
         self._path = path
         self._descriptor: int | None = None
+        self._idle_at = 0.0  # when this process last found nothing new
 
     def read(self) -> list[Message] | None:
         if self._descriptor is None or self.position is None:
@@ -32,12 +35,27 @@ class LogFile:
             return self._resume()
         end = finished(data)
         if end <= len(place.before):
+            self._idle_at = time.time()
             return self._follow_rotation(self._descriptor)
+        now, status = time.time(), os.fstat(self._descriptor)
+
+        def written_at(offset: int) -> float:
+            """For a line with no time: a backlog is spread over the time in which it came."""
+            share = min((offset - place.offset) / max(status.st_size - place.offset, 1), 1)
+            last = min(status.st_mtime, now)
+            first = min(self._idle_at or place.read_at, last) or last
+            return first + share * (last - first)
+
         before = data[:end][-_REMEMBERED_BYTES:]
-        self.position = Position("", place.generation, place.inode, start + end, before)
-        now = time.time()
+        read_at = written_at(start + end)
+        self.position = replace(place, offset=start + end, read_at=read_at, before=before)
         return [
-            syslog.message(f"{place.generation}-{start + offset}", line, now)
+            syslog.message(
+                f"{place.generation}-{start + offset}",
+                line,
+                now,
+                written_at(start + offset + len(line) + 1),
+            )
             for offset, line in lines(data, len(place.before))
         ]
 
@@ -88,7 +106,7 @@ class LogFile:
         offset = status.st_size if at_end else 0
         remembered = min(offset, _REMEMBERED_BYTES)
         before = os.pread(descriptor, remembered, offset - remembered)
-        self.position = Position("", uuid.uuid4().hex, status.st_ino, offset, before)
+        self.position = Position("", uuid.uuid4().hex, status.st_ino, offset, time.time(), before)
 
 
 def _open(path: Path) -> int:

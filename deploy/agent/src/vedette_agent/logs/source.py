@@ -30,6 +30,7 @@ class Position(Wire):
     generation: str = ""
     inode: int = 0
     offset: Annotated[int, Meta(ge=0, le=2**62)] = 0
+    read_at: float = 0
     before: bytes = b""  # the bytes before `offset`, by which a rotated file is found again
 
 

@@ -24,12 +24,12 @@ _FORMATS = (
 )
 
 
-def message(line_id: str, line: str, now: float) -> Message:
-    """A line of no known form is taken whole, as `sshd -e` writes it with nothing before it."""
+def message(line_id: str, line: str, now: float, undated: float | None = None) -> Message:
+    """A line of no known form is taken whole, as `sshd -E` writes it with nothing before it."""
     for form in _FORMATS:
         if found := form.fullmatch(line):
             return Message(line_id, min(_time(found, now), now), found["pid"] or "", found["text"])
-    return Message(line_id, now, "", line)
+    return Message(line_id, undated or now, "", line)
 
 
 def _time(found: re.Match[str], now: float) -> float:

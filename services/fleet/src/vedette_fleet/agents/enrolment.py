@@ -24,7 +24,6 @@ from vedette_runtime.web.call import Call
 from vedette_schema.access import Organisation
 from vedette_schema.events import AgentsChanged, AgentState, Event
 from vedette_schema.fleet import Agent, Registration
-from vedette_schema.wire import narrow
 
 
 def unknown_agent() -> NotFound:
@@ -37,7 +36,7 @@ def require_own(call: Call, agent_id: str) -> None:
         raise Forbidden("An agent's key works for that agent alone.")
 
 
-async def find(db: Queries, call: Call, agent_id: str) -> store.Enrolled:
+async def find(db: Queries, call: Call, agent_id: str) -> Agent:
     agent = await store.get(db, agent_id)
     if agent is None or not call.sees(agent.org_id):
         raise unknown_agent()
@@ -57,12 +56,12 @@ async def enrol(
     org: Organisation,
     form: Registration,
     settings: FleetSettings,
-    twin: store.Enrolled | None = None,
+    twin: Agent | None = None,
 ) -> Agent:
     """A machine that was copied from `twin` gets that agent's tags and overrides."""
     # A host may know only its link-local address, which comes with a zone.
     address = one_address(form.ip.partition("%")[0], "ip") if form.ip else call.address
-    agent = store.Enrolled(
+    agent = Agent(
         id=new_id("agent"),
         org_id=org.id,
         hostname=form.hostname,
@@ -96,7 +95,7 @@ async def enrol(
     tx.emit(AgentsChanged([AgentState(agent.id, org.id)]))
     note = f", a copy of {twin.id}" if twin else ""
     call.audit(tx, "create", "agents", f"{agent.id}: {agent.hostname}{note}", org.id)
-    return narrow(agent, Agent)
+    return agent
 
 
 async def remove(tx: Transaction, ids: list[str], *, final: bool) -> None:

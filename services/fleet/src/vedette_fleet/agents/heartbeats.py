@@ -39,22 +39,17 @@ class Heartbeats:
         """One statement serves most. Only a return or a change of the host needs a transaction."""
         now = self._db.clock.now()
         latest = {
-            (each.beat.id, each.beat.within, each.beat.host_digest): each for each in arrivals
+            (beat.id, beat.within, beat.host_digest, beat.nonce): _Arrival(beat, host)
+            for beat, host in arrivals
         }
         steady = await store.beat(self._db, [e.beat for e in latest.values()], now, returns=False)
-        agents, twins = {agent.id: agent for agent in steady}, set[tuple[str, str]]()
-        if others := [
-            each
-            for (agent_id, _, digest), each in latest.items()
-            if agent_id not in agents or digest not in (None, agents[agent_id].host_digest)
-        ]:
+        agents, twins = {agent.id: agent for agent in steady}, list[Reported]()
+        if others := [e for e in latest.values() if not _is_stored(e.beat, agents.get(e.beat.id))]:
             async with self._db.transaction() as tx:
                 twins = await reports.take(tx, [(beat.id, beat.within, h) for beat, h in others])
-                rightful = [beat for beat, _ in others if (beat.id, beat.host_digest) not in twins]
-                agents |= await _store_changed(tx, rightful, now)
+                agents |= await _store_changed(tx, [b for b, h in others if h not in twins], now)
         return [
-            _twin() if (beat.id, beat.host_digest) in twins else self._pulse(beat, agents, now)
-            for beat, _ in arrivals
+            _twin() if host in twins else self._pulse(beat, agents, now) for beat, host in arrivals
         ]
 
     def _pulse(
@@ -72,6 +67,15 @@ class Heartbeats:
             version(agent.bundle_at),
             decode(agent.verdicts, list[Verdict]) if agent.verdicts else [],
         )
+
+
+def _is_stored(beat: store.Beat, agent: store.Beaten | None) -> bool:
+    """False also where the agent's row was taken by another heartbeat of the same batch."""
+    return (
+        agent is not None
+        and beat.host_digest in (None, agent.host_digest)
+        and beat.nonce in (None, agent.nonce)
+    )
 
 
 async def _store_changed(

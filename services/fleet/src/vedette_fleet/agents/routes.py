@@ -86,6 +86,8 @@ async def heartbeat(call: Call, agent_id: str, body: Heartbeat, heartbeats: Hear
         connects_from=connects_from,
         bundle_at=version_time(body.bundle_version),
         host_digest=host.digest if host else None,
+        beat=host.state.beat if host else None,
+        nonce=host.state.nonce if host else None,
     )
     return await heartbeats.take(beat, host)
 
@@ -132,4 +134,10 @@ async def remove_agent(call: Call, agent_id: str) -> Message:
         agent = await enrolment.find(tx, call, agent_id)
         await enrolment.remove(tx, [agent.id], final=True)
         call.audit(tx, "delete", "agents", f"{agent.id}: {agent.hostname}", agent.org_id)
+    if copies := await store.copies_of(call.db, agent):
+        named = ", ".join(copies[:10]) + (f" and {len(copies) - 10} more" if copies[10:] else "")
+        return Message(
+            f"The agent is removed. Agents that were copied from it, or with it, remain: {named}. "
+            "If its key was stolen, remove those that you do not know."
+        )
     return Message("The agent is removed.")

@@ -17,15 +17,6 @@ _AWAY = "(status <> 'online' OR last_heartbeat IS NULL)"
 _LAST_SEEN = "coalesce(last_heartbeat, registered_at)"
 
 
-class Enrolled(Agent, kw_only=True):
-    origin: str | None = None
-
-    @property
-    def reporter(self) -> str:
-        """Copies of an agent speak with its one voice, or a stolen key could make a crowd."""
-        return self.origin or self.id
-
-
 class Beat(msgspec.Struct, omit_defaults=True, gc=False):
     id: str
     within: str | None = None  # the organisation that the caller is confined to
@@ -39,6 +30,8 @@ class Beat(msgspec.Struct, omit_defaults=True, gc=False):
     bundle_version: str | None = None
     bundle_at: Timestamp | None = None
     host_digest: str | None = None
+    beat: int | None = None
+    nonce: str | None = None
 
 
 class Beaten(msgspec.Struct, gc=False):
@@ -47,6 +40,7 @@ class Beaten(msgspec.Struct, gc=False):
     hostname: str
     ip: str
     host_digest: str | None
+    nonce: str | None
     returned: bool
     pending: int
     verdicts: msgspec.Raw | None
@@ -65,10 +59,10 @@ class Outage(msgspec.Struct):
     ended: Timestamp
 
 
-async def insert(tx: Transaction, agent: Enrolled, connects_from: str, key_salt: bytes) -> None:
+async def insert(tx: Transaction, agent: Agent, connects_from: str, key_salt: bytes) -> None:
     await tx.execute(
-        f"""INSERT INTO agents ({columns(Enrolled)}, connects_from, key_salt)
-            VALUES ({placeholders(Enrolled)}, %(connects_from)s, %(key_salt)s)""",
+        f"""INSERT INTO agents ({AGENT}, connects_from, key_salt)
+            VALUES ({placeholders(Agent)}, %(connects_from)s, %(key_salt)s)""",
         **msgspec.structs.asdict(agent),
         connects_from=connects_from,
         key_salt=key_salt,
@@ -76,9 +70,9 @@ async def insert(tx: Transaction, agent: Enrolled, connects_from: str, key_salt:
     tx.count("agents", agent.org_id)
 
 
-async def get(db: Queries, agent_id: str) -> Enrolled | None:
-    sql = f"SELECT {columns(Enrolled)} FROM agents WHERE id = %(id)s"
-    return await db.one(Enrolled, sql, id=agent_id)
+async def get(db: Queries, agent_id: str) -> Agent | None:
+    sql = f"SELECT {AGENT} FROM agents WHERE id = %(id)s"
+    return await db.one(Agent, sql, id=agent_id)
 
 
 async def remove(tx: Transaction, ids: list[str], *, final: bool) -> list[AgentState]:
@@ -99,6 +93,12 @@ async def remove(tx: Transaction, ids: list[str], *, final: bool) -> list[AgentS
     for agent in removed:
         tx.count("agents", agent.org_id, -1)
     return removed
+
+
+async def copies_of(db: Queries, agent: Agent) -> list[str]:
+    """The hostnames of the other agents that share its origin."""
+    sql = "SELECT hostname FROM agents WHERE origin = %(origin)s AND id <> %(id)s ORDER BY 1"
+    return await db.values(sql, origin=agent.reporter, id=agent.id)
 
 
 async def was_removed_for_good(db: Queries, key_hash: str) -> bool:
@@ -125,14 +125,16 @@ async def beat(db: Queries, beats: list[Beat], now: Timestamp, *, returns: bool)
                FROM json_to_recordset(%(beats)s) AS given (id text, within text,
                    connects_from text, uptime float8, cpu float8, memory float8, version text,
                    policy_version text, policy_error text, bundle_version text,
-                   bundle_at timestamptz, host_digest text)
+                   bundle_at timestamptz, host_digest text, beat bigint, nonce text)
                JOIN agents ON agents.id = given.id AND org_id = coalesce(within, org_id)
                WHERE %(returns)s OR NOT {_AWAY}
                    AND coalesce(given.connects_from = agents.connects_from, true)
-                   AND (given.host_digest IS NULL OR given.host_digest = agents.host_digest)
+                   AND (given.host_digest IS NULL OR given.host_digest = agents.host_digest
+                       AND (given.nonce IS NULL OR given.beat > agents.beat))
                ORDER BY agents.id FOR NO KEY UPDATE OF agents)
            UPDATE agents SET status = 'online', last_heartbeat = %(now)s, key_salt = NULL,
                connects_from = coalesce(beat.connects_from, agents.connects_from),
+               beat = coalesce(beat.beat, agents.beat), nonce = coalesce(beat.nonce, agents.nonce),
                uptime = coalesce(beat.uptime, agents.uptime),
                cpu = coalesce(beat.cpu, agents.cpu),
                memory = coalesce(beat.memory, agents.memory),
@@ -144,7 +146,7 @@ async def beat(db: Queries, beats: list[Beat], now: Timestamp, *, returns: bool)
                policy_error = CASE WHEN coalesce(beat.policy_version, beat.policy_error) IS NULL
                    THEN agents.policy_error ELSE nullif(left(beat.policy_error, 1000), '') END
            FROM beat WHERE agents.id = beat.id
-           RETURNING agents.id, org_id, hostname, ip, agents.host_digest,
+           RETURNING agents.id, org_id, hostname, ip, agents.host_digest, agents.nonce,
                returned, {PENDING} AS pending,
                {RECENT_VERDICTS} AS verdicts,
                greatest((SELECT at FROM bundle),

@@ -118,9 +118,14 @@ async def _gather(db: Queries, org_id: str, address: str, now: Timestamp) -> _Fa
 
 async def _receipt_in_force(db: Queries, block: store.Stored) -> Receipt:
     agent_id = block.agent_id if block.scope == "host" else None
-    return await receipt(db, Change(block.org_id, block.version_at or EPOCH, block.value, agent_id))
+    at = block.version_at or EPOCH
+    return await receipt(
+        db, Change(block.org_id, at, block.value, blocking=True, agent_id=agent_id)
+    )
 
 
 async def _receipt_of_end(db: Queries, facts: _Facts, at: Timestamp) -> Receipt:
     holders = frozenset(e.agent_id for e in facts.in_force if e.scope == "host" and e.agent_id)
-    return await receipt(db, Change(facts.org_id, at, holders=holders), facts.obstacle)
+    return await receipt(
+        db, Change(facts.org_id, at, facts.address, holders=holders), facts.obstacle
+    )

@@ -36,7 +36,6 @@ class Tally(msgspec.Struct, frozen=True):
     threshold: int
     since: Timestamp
     agent_id: str | None = None  # or those of every host
-    before: tuple[Timestamp, str] | None = None  # the time and id of an event
 
 
 async def lock(tx: Transaction, org_id: str) -> None:
@@ -48,13 +47,11 @@ async def over_threshold(
     tx: Transaction, org_id: str, attackers: list[str], tally: Tally
 ) -> list[str]:
     """Events from before a fleet block ended do not count again, or it would never end."""
-    until, last_id = tally.before or (None, None)
     where = (
         Where("attacker = address AND timestamp > greatest(%(since)s, ended - interval '1 s')")
         .given("received_at > coalesce(ended, '-infinity')")
         .equal(org_id=org_id, type=tally.type)
         .given("agent_id || '' = %(agent_id)s", agent_id=tally.agent_id)
-        .given("(timestamp, id) < (%(until)s, %(last_id)s)", until=until, last_id=last_id)
     )
     return await tx.values(
         f"""SELECT address FROM unnest(%(attackers)s::text[]) address, LATERAL (

@@ -6,7 +6,6 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from vedette_fleet.agents.store import Enrolled
 from vedette_fleet.blocks import blocking, store
 from vedette_fleet.policies.publishing import InForce
 from vedette_fleet.policies.rules import configs, duration
@@ -15,13 +14,14 @@ from vedette_fleet.threats.store import Row
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema import ip
 from vedette_schema.attacks import KNOWN_FACTOR
+from vedette_schema.fleet import Agent
 from vedette_schema.policies import BlockIpConfig
 
 # So that one broken or stolen agent cannot fill every firewall.
 MOST_AN_HOUR = 100
 
 
-async def apply(tx: Transaction, agent: Enrolled, policy: InForce, events: list[Row]) -> None:
+async def apply(tx: Transaction, agent: Agent, policy: InForce, events: list[Row]) -> None:
     """The lock makes each batch count all before it, so a threshold is crossed once."""
     attackers: defaultdict[str | None, set[str]] = defaultdict(set)
     for event in events:
@@ -44,7 +44,7 @@ async def apply(tx: Transaction, agent: Enrolled, policy: InForce, events: list[
 
 
 async def _objections(
-    tx: Transaction, agent: Enrolled, rule: BlockIpConfig, addresses: list[str], tally: store.Tally
+    tx: Transaction, agent: Agent, rule: BlockIpConfig, addresses: list[str], tally: store.Tally
 ) -> dict[str, str]:
     """Why the rule must not block some of the addresses that have reached its threshold."""
     exempt = await exemptions(tx, agent.org_id, addresses, tx.now)
@@ -61,7 +61,7 @@ async def _objections(
 
 async def _block(
     tx: Transaction,
-    agent: Enrolled,
+    agent: Agent,
     policy: InForce,
     rule: BlockIpConfig,
     objections: dict[str, str | None],

@@ -23,7 +23,7 @@ async def unblock(call: Call, org_id: str, address: str, updates: Updates) -> No
         await blocking.end(tx, org_id, blocks, "lifted", f"By {by}")
         at = await versions.new_org_version(tx, org_id, recut=False)
         await store.save_unblocking(tx, org_id, address, by, at)
-        await attacks.forget_within(tx, org_id, [address])
+        await attacks.forget(tx, org_id, [address])
         tx.emit(WithdrawalRequested(org_id, address, at))
         tx.emit(AddressUnblocked(address), Audience(org_id, agents=True))
         call.audit(tx, "delete", "blocks", address, org_id)

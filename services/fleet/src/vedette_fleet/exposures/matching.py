@@ -10,7 +10,6 @@ from vedette_fleet.exposures.store import Arrived, Mentioned
 from vedette_fleet.threats.mentions import Mentions
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.attacks import SIGN_IN, SUSPICIOUS_SIGN_IN
 from vedette_schema.events import Audience, IndicatorChange
 from vedette_schema.exposures import ExposureFound
 from vedette_schema.indicators import Indicator, host_of, indicator_id, parents
@@ -102,8 +101,8 @@ def _listings_that_match(
     event: Arrived, stored_id: str, indicator: Indicator, host: Indicator | None
 ) -> set[str]:
     """The ids of all but ranges. `store.search` has the last word on what is evidence."""
-    is_attacker = indicator.value == event.attacker
-    if event.share_intel and is_attacker and event.type not in (SIGN_IN, SUSPICIOUS_SIGN_IN):
+    is_malware = indicator.type == "hash" and event.type == "malware_detected"
+    if event.shared and (is_malware or indicator.value == event.attacker):
         return set()
     names = [host.value, *(parents(host.value) if host.type == "domain" else ())] if host else []
     return {stored_id, *map(indicator_id, names)}

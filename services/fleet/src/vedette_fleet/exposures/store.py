@@ -5,7 +5,7 @@ import msgspec
 from vedette_runtime.db.bulk import batch, rows_of
 from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.attacks import SIGN_IN, SUSPICIOUS_SIGN_IN
+from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN, SUSPICIOUS_SIGN_IN
 from vedette_schema.events import IndicatorChange
 from vedette_schema.exposures import ExposedHost, Exposure
 from vedette_schema.wire import Collection, Object, Timestamp
@@ -21,21 +21,27 @@ _COVERED = """SELECT listed.id, listed.value
     UNION ALL SELECT id, value FROM mentioned WHERE listed.type = 'domain' AND id <> listed.id
         AND name >= reverse('.' || listed.value) AND name < reverse('.' || listed.value) || '~'"""
 
+# Of an event: whether it was evidence for intel, of its attacker. It mirrors `sharing.reports`.
+_WAS_SHARED = f"""(org_id IN (SELECT id FROM organisations WHERE share_intel)
+    AND type <> '{SUSPICIOUS_SIGN_IN}'
+    AND (type <> '{BRUTE_FORCE}' OR severity IN ('high', 'critical') OR EXISTS (
+        SELECT FROM attacks WHERE attacks.org_id = threats.org_id COLLATE "default"
+            AND address = attacker)))"""
+
 # OFFSET 0 holds the plan to one probe of each index for each indicator. Most find nothing.
-# The second condition mirrors what `sharing.reports` passes to intel.
 _SEARCH = f"""
     WITH events AS (
         SELECT DISTINCT org_id, listed.id, listed.type, listed.value, seen.id AS event, agent_id,
             hostname, timestamp
         FROM {rows_of("entries")} listed, LATERAL ({_COVERED}) covered, LATERAL (
-            (SELECT id, org_id, agent_id, hostname, type, attacker, timestamp FROM threats
+            (SELECT id, org_id, agent_id, hostname, type, attacker, timestamp,
+                 {_WAS_SHARED} AS shared FROM threats
              WHERE attacker = covered.value OR indicators @> ARRAY[covered.id] OFFSET 0)
-            UNION ALL SELECT id, org_id, agent_id, hostname, '{SIGN_IN}', NULL, timestamp
+            UNION ALL SELECT id, org_id, agent_id, hostname, '{SIGN_IN}', NULL, timestamp, false
             FROM sign_ins WHERE address = covered.value OFFSET 0) seen
         WHERE seen.type <> 'blocklist_hit' AND org_id = coalesce(%(org_id)s, org_id) AND NOT (
-            (attacker IS NOT DISTINCT FROM listed.value AND seen.type <> '{SUSPICIOUS_SIGN_IN}'
-             OR listed.type = 'hash' AND seen.type = 'malware_detected')
-            AND org_id IN (SELECT id FROM organisations WHERE share_intel))),
+            shared AND (attacker IS NOT DISTINCT FROM listed.value
+                        OR listed.type = 'hash' AND seen.type = 'malware_detected'))),
     hosts AS (
         SELECT org_id, id, type, value, agent_id, max(hostname) AS hostname, count(*),
             min(timestamp) AS first_seen, max(timestamp) AS last_seen,
@@ -69,7 +75,7 @@ class Arrived(msgspec.Struct):
     """Events that are alike as far as matching goes."""
 
     org_id: str
-    share_intel: bool
+    shared: bool
     type: str
     attacker: str | None
     indicators: list[str] | None
@@ -125,13 +131,12 @@ async def take_arrivals(tx: Transaction, most: int) -> tuple[list[Arrived], int]
     )
     events = await tx.all(
         Arrived,
-        f"""SELECT DISTINCT events.*,
-                org_id IN (SELECT id FROM organisations WHERE share_intel) AS share_intel
+        f"""SELECT DISTINCT events.*
             FROM unnest(%(batches)s::text[]) batch, LATERAL (
-                SELECT org_id, type, attacker, indicators,
+                SELECT org_id, type, attacker, indicators, {_WAS_SHARED} AS shared,
                     CASE WHEN indicators IS NOT NULL THEN details END AS details
                 FROM threats WHERE id > batch AND id < batch || '~'
-                UNION ALL SELECT org_id, '{SIGN_IN}', address, NULL, NULL
+                UNION ALL SELECT org_id, '{SIGN_IN}', address, NULL, false, NULL
                 FROM sign_ins WHERE id > batch AND id < batch || '~' OFFSET 0) events""",
         batches=batches,
     )

@@ -29,7 +29,8 @@ def checked(host: HostState) -> Reported:
         watch_error=host.watch_error and host.watch_error[:_LONGEST_TEXT],
         problems=[each[:_LONGEST_TEXT] for each in host.problems],
     )
-    return Reported(state, hashlib.blake2b(encode(state), digest_size=12).hexdigest())
+    lasting = encode(replace(state, beat=0, nonce=None))
+    return Reported(state, hashlib.blake2b(lasting, digest_size=12).hexdigest())
 
 
 def _canonical(values: list[str], field: str, *, ranges: bool) -> list[str]:
@@ -44,19 +45,19 @@ def _canonical(values: list[str], field: str, *, ranges: bool) -> list[str]:
 
 async def take(
     tx: Transaction, reports: list[tuple[str, str | None, Reported | None]]
-) -> set[tuple[str, str]]:
+) -> list[Reported]:
     """Store the reports, each given with its agent and the organisation that it must be in.
 
-    Returns the agent and digest of those that came from a twin, which are not stored.
+    Returns those that came from a twin, which are not stored.
     """
     agents = {each.id: each for each in await store.lock(tx, [each[0] for each in reports])}
-    accepted, twins = {}, set()
+    accepted, twins = {}, []
     for agent_id, within, host in reports:
         agent = agents.get(agent_id)
         if host is None or agent is None or within not in (None, agent.org_id):
             continue
         if (holder := next_holder(agent, host.state)) is None:
-            twins.add((agent_id, host.digest))
+            twins.append(host)
             continue
         hostname = host.state.hostname or agent.hostname
         if agent.instance not in (None, holder.instance):
@@ -79,9 +80,15 @@ async def spare_addresses(tx: Transaction, agent_ids: list[str]) -> None:
 
 
 def spared_rows(agent_id: str, org_id: str, kind: SparedKind, values: list[str]) -> set[spared.Row]:
-    """Loopback and the other special addresses are never blocked, so they need no row."""
     return {
         spared.Row(agent_id, org_id, kind, value)
         for value in map(ip.normalise, values)
-        if value and ("/" in value or ip.is_public(value) or ip.is_private(value))
+        if value and _needs_sparing(value)
     }
+
+
+def _needs_sparing(value: str) -> bool:
+    """Special addresses are never blocked. Nor may one host spare much of the internet for all."""
+    if prefix := value.partition("/")[2]:
+        return int(prefix) >= (16 if ":" in value else 8) or ip.is_private(value)
+    return ip.is_public(value) or ip.is_private(value)

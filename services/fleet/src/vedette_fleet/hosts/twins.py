@@ -10,17 +10,23 @@ class Holder(msgspec.Struct):
 
     run: int
     instance: str | None
+    beat: int
+    nonce: str | None
     replaced_instance: str | None  # the one that held it before, and should have ended
     twin_instance: str | None  # one that took it from a process that was still running
 
 
 def next_holder(held: Holder, host: HostState) -> Holder | None:
     """None if the identity belongs to another machine."""
-    if host.instance in (None, held.instance):
+    claim = host.run, host.instance, host.beat, host.nonce
+    if host.instance is None:
         return held
+    if host.instance == held.instance:
+        is_next = host.beat > held.beat or host.nonce == held.nonce
+        return Holder(*claim, held.replaced_instance, held.twin_instance) if is_next else None
     if host.instance == held.replaced_instance:
         # What looked like its restart was a copy starting elsewhere.
-        return Holder(host.run, host.instance, None, held.instance)
+        return Holder(*claim, None, held.instance)
     if held.instance is None or (host.run > held.run and host.instance != held.twin_instance):
-        return Holder(host.run, host.instance, held.instance, held.twin_instance)
+        return Holder(*claim, held.instance, held.twin_instance)
     return None

@@ -12,6 +12,8 @@ ALTER TABLE agents
     ADD problems text[] NOT NULL DEFAULT '{}',
     ADD run bigint NOT NULL DEFAULT 0,
     ADD instance text,
+    ADD beat bigint NOT NULL DEFAULT 0,
+    ADD nonce text,
     ADD replaced_instance text,
     ADD twin_instance text,
     ADD origin text COLLATE "C";
@@ -68,6 +70,7 @@ CREATE INDEX ON sign_ins (timestamp);
 CREATE TABLE attacks (
     org_id text,
     address text COLLATE "C",
+    began timestamptz NOT NULL,
     last_at timestamptz NOT NULL,
     PRIMARY KEY (org_id, address)
 );
@@ -87,21 +90,25 @@ CREATE TABLE unblockings (
 CREATE INDEX ON unblockings (org_id, at);
 CREATE INDEX ON unblockings (at);
 
--- The events that still count against their attacker: no unblocking has followed them, nor, for
--- a failed sign-in, that user's success. A log's times may be whole seconds, hence the margin.
-CREATE VIEW counted_threats AS
+-- The events that no unblocking has followed. A log's times may be whole seconds, hence the margin.
+CREATE VIEW standing_threats AS
 SELECT id, org_id, agent_id, type, severity, confidence, timestamp, received_at, attacker,
+    details->>'user' AS username,
     CASE WHEN jsonb_typeof(details->'attempts') = 'number'
         THEN greatest((details->>'attempts')::numeric, 1) ELSE 1 END AS attempts
 FROM threats
 WHERE NOT EXISTS (
         SELECT FROM unblockings WHERE org_id = threats.org_id COLLATE "default"
             AND value = threats.attacker
-            AND (at > threats.received_at OR at > threats.timestamp + '1 s') OFFSET 0)
-    AND NOT (type = 'brute_force' AND EXISTS (
-        SELECT FROM sign_ins WHERE address = threats.attacker AND org_id = threats.org_id
-            AND username = threats.details->>'user' AND NOT suspicious
-            AND (timestamp, id) > (threats.timestamp, threats.id)));
+            AND (at > threats.received_at OR at > threats.timestamp + '1 s') OFFSET 0);
+
+-- Those that still count against their attacker: not the failures that a success has cleared.
+CREATE VIEW counted_threats AS
+SELECT * FROM standing_threats event
+WHERE NOT (type = 'brute_force' AND EXISTS (
+    SELECT FROM sign_ins WHERE address = event.attacker AND org_id = event.org_id
+        AND username = event.username AND NOT suspicious
+        AND (timestamp, id) > (event.timestamp, event.id)));
 
 ALTER TABLE blocks
     ADD scope text NOT NULL DEFAULT 'fleet', ADD hostname text, ADD policy_version text;

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import timedelta
 
-from vedette_fleet.agents.store import Enrolled
 from vedette_fleet.allowlist import store as allowlist
 from vedette_fleet.allowlist.rules import Allowlist
 from vedette_fleet.blocks import store as blocks
@@ -17,6 +16,7 @@ from vedette_runtime.log.chunks import chunks
 from vedette_schema.access import Organisation
 from vedette_schema.attacks import BRUTE_FORCE
 from vedette_schema.events import AgentReport, ReportsShared
+from vedette_schema.fleet import Agent
 from vedette_schema.indicators import IndicatorType, is_public
 from vedette_schema.intel import Category
 from vedette_schema.wire import Timestamp
@@ -35,7 +35,7 @@ _MEANINGS: Mapping[str, tuple[Category | None, str | None]] = {
 
 
 async def share(
-    tx: Transaction, agent: Enrolled, org: Organisation, events: list[tuple[Row, Mentions]]
+    tx: Transaction, agent: Agent, org: Organisation, events: list[tuple[Row, Mentions]]
 ) -> None:
     found = [
         _report(kind, value, row.type, row, row.timestamp or tx.now)
@@ -99,7 +99,7 @@ async def _not_spared(tx: Transaction, org_id: str, found: list[AgentReport]) ->
 
 
 async def _of_attacks(
-    tx: Transaction, agent: Enrolled, lesser: list[AgentReport]
+    tx: Transaction, agent: Agent, lesser: list[AgentReport]
 ) -> list[tuple[str, AgentReport]]:
     """Failed sign-ins are shared only once they make an attack, and then the earlier ones too."""
     await blocks.lock(tx, agent.org_id)  # so that each batch sees all before it

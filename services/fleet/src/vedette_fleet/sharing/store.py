@@ -45,18 +45,19 @@ async def begin(
     return await tx.all(
         Failure,
         f"""WITH crossed AS (
-                SELECT address, min(timestamp) - %(window)s AS since
+                SELECT address, min(timestamp) AS began
                 FROM json_each_text(%(earliest)s) AS given (address, first), LATERAL (
                     SELECT timestamp, sum(attempts) OVER (
                         ORDER BY timestamp RANGE %(window)s PRECEDING) AS attempts
                     FROM {_FAILURES} AND agent_id || '' = %(agent_id)s
                         AND timestamp >= first::timestamptz - %(window)s) running
                 WHERE attempts >= {ATTACK_ATTEMPTS} GROUP BY address),
-            noted AS (INSERT INTO attacks SELECT %(org_id)s, address, %(now)s FROM crossed)
+            noted AS (INSERT INTO attacks SELECT %(org_id)s, address, began, %(now)s FROM crossed)
             SELECT coalesce((SELECT origin FROM agents WHERE id = agent_id), agent_id) AS reporter,
                 attacker, severity, confidence, timestamp
             FROM crossed, LATERAL (
-                SELECT * FROM {_FAILURES} AND timestamp >= since AND severity IN ('low', 'medium')
+                SELECT * FROM {_FAILURES} AND timestamp >= began - %(window)s
+                    AND severity IN ('low', 'medium')
                 ORDER BY timestamp DESC LIMIT {_MOST_EARLIER}) lesser
             ORDER BY timestamp""",
         org_id=org_id,
@@ -67,30 +68,32 @@ async def begin(
     )
 
 
-async def most_attempts(
-    db: Queries, org_id: str, address: str, before: tuple[Timestamp, str]
-) -> int:
-    """The attempts that the busiest host counted in the hour before an event, up to a million."""
-    return int(
-        await db.value(
-            f"""SELECT least(coalesce(max(attempts), 0), 1e6) FROM (
-                    SELECT sum(attempts) AS attempts
-                    FROM (SELECT %(address)s::text AS address) given, {_FAILURES}
-                        AND timestamp >= %(at)s - %(window)s AND (timestamp, id) < (%(at)s, %(id)s)
-                    GROUP BY agent_id) hosts""",
-            org_id=org_id,
-            address=address,
-            window=ATTACK_WINDOW,
-            at=before[0],
-            id=before[1],
-        )
+async def forget_begun_after(
+    tx: Transaction, org_id: str, times: dict[str, Timestamp]
+) -> list[str]:
+    return await tx.values(
+        """DELETE FROM attacks USING json_each_text(%(times)s) AS given (asked, at)
+           WHERE org_id = %(org_id)s AND address = asked AND began > at::timestamptz
+           RETURNING address""",
+        org_id=org_id,
+        times=records(times),
     )
 
 
-async def forget_within(tx: Transaction, org_id: str, ranges: list[str]) -> list[str]:
-    return await tx.values(
-        """DELETE FROM attacks WHERE org_id = %(org_id)s
-               AND address::inet <<= ANY(%(ranges)s::inet[]) RETURNING address""",
+async def attackers_within(db: Queries, org_id: str, ranges: list[str]) -> list[str]:
+    """The addresses among these that the organisation's agents may have reported to intel."""
+    return await db.values(
+        """SELECT address FROM (
+               SELECT unnest(%(ranges)s::text[]) COLLATE "C"
+               UNION SELECT value FROM unnest(%(ranges)s::inet[]) net
+               JOIN mentioned ON address << net WHERE value IS NOT NULL) AS within (address)
+           WHERE EXISTS (SELECT FROM threats WHERE attacker = address AND org_id = %(org_id)s
+                         OFFSET 0)""",
         org_id=org_id,
         ranges=ranges,
     )
+
+
+async def forget(tx: Transaction, org_id: str, addresses: list[str]) -> None:
+    sql = "DELETE FROM attacks WHERE org_id = %(org_id)s AND address = ANY(%(addresses)s)"
+    await tx.execute(sql, org_id=org_id, addresses=addresses)

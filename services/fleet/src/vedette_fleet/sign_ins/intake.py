@@ -1,35 +1,28 @@
-"""Stores sign-ins, and judges whether each is a user's or an attacker's."""
+"""Stores sign-ins, and acts on whether each is a user's or an attacker's."""
 
-import math
-from datetime import timedelta
+from collections.abc import Iterable
 
+from vedette_fleet.blocks import blocking
 from vedette_fleet.blocks import store as blocks
 from vedette_fleet.fields import one_address
-from vedette_fleet.policies.rules import configs, duration
+from vedette_fleet.policies.publishing import InForce, in_force
 from vedette_fleet.sharing import store as attacks
-from vedette_fleet.sign_ins import store
-from vedette_fleet.sign_ins.store import SignIn
+from vedette_fleet.sign_ins import judging, store
+from vedette_fleet.sign_ins.judging import History, SignIn
 from vedette_fleet.spared import store as spared
 from vedette_fleet.spared.exemptions import exemptions
 from vedette_fleet.threats.store import Row
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.errors import Invalid
-from vedette_schema.attacks import (
-    ATTACK_ATTEMPTS,
-    BRUTE_FORCE,
-    KNOWN_FACTOR,
-    KNOWN_FOR,
-    SUSPICIOUS_SIGN_IN,
-)
+from vedette_runtime.errors import Invalid, NotFound
+from vedette_schema.attacks import ATTACK_WINDOW, BRUTE_FORCE, KNOWN_FOR
+from vedette_schema.events import WithdrawalRequested
 from vedette_schema.fleet import Agent, AgentEvent
-from vedette_schema.policies import BlockIpConfig, Rule
 from vedette_schema.wire import Timestamp, not_after
 
 _LONGEST_NAME = 255
-_CLOCK_DIFFERENCE = timedelta(minutes=1)
 
 
-def read(event: AgentEvent, stored_id: str, field: str, now: Timestamp) -> SignIn:
+def read(event: AgentEvent, agent: Agent, stored_id: str, field: str, now: Timestamp) -> SignIn:
     details = event.details
     address, user = details.get("clientIp", details.get("sourceIp")), details.get("user")
     if not isinstance(address, str) or not isinstance(user, str):
@@ -38,6 +31,8 @@ def read(event: AgentEvent, stored_id: str, field: str, now: Timestamp) -> SignI
     return SignIn(
         id=stored_id,
         address=one_address(address, f"{field}.details.clientIp"),
+        agent_id=agent.id,
+        hostname=agent.hostname,
         username=user[:_LONGEST_NAME],
         service=service[:_LONGEST_NAME] if isinstance(service, str) else None,
         timestamp=not_after(now, event.timestamp),
@@ -55,71 +50,85 @@ async def without_repeats(
     return new, ids
 
 
-async def take(tx: Transaction, agent: Agent, rules: list[Rule], new: list[SignIn]) -> list[Row]:
-    """Call once the batch's failures are stored. Returns an event for each suspicious sign-in."""
-    addresses = list({each.address for each in new})
-    records = await store.records_of(tx, agent.org_id, addresses)
-    exempt = await exemptions(tx, agent.org_id, addresses, tx.now)
-    trusted = {address for address, found in exempt.items() if found}
-    vouches, alarms = await store.vouches(tx, agent.id), []
-    known_until: dict[str, Timestamp] = {}
-    unstored: list[SignIn] = []
-    for each in sorted(new, key=lambda each: (each.timestamp, each.id)):
-        record = records[each.address]
-        if record.has_failed and unstored:
-            await store.insert(tx, agent, unstored)  # they may clear some of those failures
-            unstored = []
-        if cause := await _suspicion(tx, agent, rules, each, record, each.address in trusted):
-            each.suspicious = True
-            alarms.append(_alarm(each, cause))
-        elif vouches and each.service in ("ssh", "sshd") and each.timestamp + KNOWN_FOR > tx.now:
-            trusted.add(each.address)
-            known_until[each.address] = each.timestamp + KNOWN_FOR
-        unstored.append(each)
-    await store.insert(tx, agent, unstored)
-    rows = [spared.Row(agent.id, agent.org_id, "known", *each) for each in known_until.items()]
-    await spared.add(tx, rows)
-    return alarms
+async def take(
+    tx: Transaction, agent: Agent, policy: InForce, new: list[SignIn], threats: list[Row]
+) -> list[tuple[SignIn, str]]:
+    """Call once a batch's threats are stored. Returns the break-ins, each with its cause.
 
-
-async def _suspicion(
-    tx: Transaction,
-    agent: Agent,
-    rules: list[Rule],
-    sign_in: SignIn,
-    record: store.Record,
-    trusted: bool,
-) -> str | None:
-    """A `trusted` address is known or spared: listings do not hold, and thresholds are higher."""
-    if record.blocked_at and record.blocked_at < sign_in.timestamp + _CLOCK_DIFFERENCE:
-        return "The address is blocked."
-    if record.listed and not trusted:
-        return "Intel lists the address."
-    if not record.has_failed:
-        return None
-    factor, before = KNOWN_FACTOR if trusted else 1, (sign_in.timestamp, sign_in.id)
-    attempts = await attacks.most_attempts(tx, agent.org_id, sign_in.address, before)
-    if attempts >= ATTACK_ATTEMPTS * factor:
-        return f"The address had failed {attempts} times on one host within the hour."
-    for rule in configs(rules, "block_ip", BlockIpConfig):
-        trigger = rule.trigger or (BRUTE_FORCE if rule.scope == "host" else None)
-        if trigger == BRUTE_FORCE and (window := duration(rule.window)):
-            host = agent.id if trusted or rule.scope == "host" else None
-            threshold, since = math.ceil(rule.threshold) * factor, sign_in.timestamp - window
-            tally = blocks.Tally(trigger, threshold, since, host, before)
-            if await blocks.over_threshold(tx, agent.org_id, [sign_in.address], tally):
-                return f"The address was past a threshold: {rule.summary}."
-    return None
-
-
-def _alarm(sign_in: SignIn, cause: str) -> Row:
-    details = {"sourceIp": sign_in.address, "user": sign_in.username, "service": sign_in.service}
-    return Row(
-        id=sign_in.id,
-        type=SUSPICIOUS_SIGN_IN,
-        severity="critical",
-        details=details | {"cause": cause},
-        timestamp=sign_in.timestamp,
-        event_id=sign_in.event_id,
-        attacker=sign_in.address,
+    Hosts report in any order, so late failures have the sign-ins after them judged again.
+    """
+    org_id, starts = agent.org_id, _earliest((each.address, each.timestamp) for each in new)
+    failed = _earliest(
+        (row.attacker, row.timestamp or tx.now)
+        for row in threats
+        if row.attacker and row.type == BRUTE_FORCE
     )
+    if new:
+        await store.insert(tx, org_id, new)
+    again = await store.signed_in_since(tx, org_id, failed) if failed else []
+    if not (starts := _earliest([*starts.items(), *((each, failed[each]) for each in again)])):
+        return []
+    await tx.lock(f"sign-ins {org_id}")  # so that each batch is judged with all before it
+    limits = {agent.id: judging.limits(policy.rules)}
+    lead = max([ATTACK_WINDOW, *(each.window for each in limits[agent.id])])
+    histories = await store.histories(tx, org_id, starts, lead)
+    exempt, found = await exemptions(tx, org_id, list(starts), tx.now), []
+    for history in histories:
+        history.spared = any(each.kind != "known" for each in exempt[history.address])
+        for agent_id in {each.agent_id for each in history.sign_ins} - limits.keys():
+            limits[agent_id] = await _limits_of(tx, agent_id)
+        found += judging.break_ins(history, limits)
+    for sign_in, _ in found:
+        sign_in.suspicious = True
+    if found:
+        await store.mark_suspicious(tx, [sign_in.id for sign_in, _ in found])
+    await _make_known(tx, org_id, histories, {each.id for each in new})
+    return found
+
+
+def _earliest(times: Iterable[tuple[str, Timestamp]]) -> dict[str, Timestamp]:
+    return dict(sorted(times, key=lambda each: each[1], reverse=True))
+
+
+async def _limits_of(tx: Transaction, agent_id: str) -> list[judging.Limit]:
+    try:
+        return judging.limits((await in_force(tx, agent_id)).rules)
+    except NotFound:  # it has been removed
+        return []
+
+
+async def _make_known(
+    tx: Transaction, org_id: str, histories: list[History], new: set[str]
+) -> None:
+    rows: dict[tuple[str, str], spared.Row] = {}
+    firsts: dict[str, Timestamp] = {}
+    for history in histories:
+        judged = [each for each in history.sign_ins if each.timestamp >= history.start]
+        if any(each.suspicious for each in judged):
+            await spared.take_back_known(tx, org_id, history.address, history.known_until)
+        good = [each for each in judged if each.vouches and not each.suspicious]
+        good.sort(key=lambda each: each.timestamp)
+        for each in good:
+            if (until := each.timestamp + KNOWN_FOR) > tx.now:
+                row = spared.Row(each.agent_id, org_id, "known", each.address, until)
+                rows[each.agent_id, each.address] = row
+        was_known = history.known_until and history.known_until > history.start
+        if good and good[0].id in new and not was_known and good[0].timestamp + KNOWN_FOR > tx.now:
+            firsts[history.address] = good[0].timestamp
+    await spared.add(tx, list(rows.values()))
+    if firsts:
+        await _undo_since(tx, org_id, firsts)
+
+
+async def _undo_since(tx: Transaction, org_id: str, known_since: dict[str, Timestamp]) -> None:
+    """Take back what was done to addresses that, as a late sign-in shows, were known by then."""
+    await blocks.lock(tx, org_id)
+    mistaken = [
+        each
+        for each in await blocks.active(tx, org_id, scope="fleet", values=list(known_since))
+        if each.agent_id and each.created_at > known_since[each.value]
+    ]
+    outcome = "Somebody had signed in from the address before, as a host reported late."
+    await blocking.end(tx, org_id, mistaken, "lifted", outcome)
+    for address in await attacks.forget_begun_after(tx, org_id, known_since):
+        tx.emit(WithdrawalRequested(org_id, address, tx.now))

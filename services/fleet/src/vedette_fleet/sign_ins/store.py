@@ -1,42 +1,34 @@
 """SQL for sign-ins."""
 
-import msgspec
+from datetime import timedelta
+
 from msgspec.structs import asdict
 
+from vedette_fleet.sign_ins.judging import Blocked, Failure, History, SignIn
 from vedette_runtime.db.queries import Queries, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.attacks import BRUTE_FORCE
-from vedette_schema.fleet import Agent
+from vedette_schema.attacks import BRUTE_FORCE, KNOWN_FOR
 from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import Timestamp
 
-
-class SignIn(msgspec.Struct):
-    id: str
-    address: str
-    username: str
-    service: str | None
-    timestamp: Timestamp
-    event_id: str | None
-    suspicious: bool = False
+# Of one address, the latest. With more, any threshold of a sane policy is long past.
+_MOST = 10_000
+_VOUCHES = """(service IN ('ssh', 'sshd')
+    AND (SELECT vouches FROM agents WHERE agents.id = agent_id)) IS TRUE"""
+_GIVEN = "json_each_text(%(starts)s) AS given (asked, start)"
+_OF_ASKED = "FROM sign_ins WHERE address = asked AND org_id = %(org_id)s"
 
 
-class Record(msgspec.Struct):
-    """What stands against an address."""
-
-    address: str
-    blocked_at: Timestamp | None
-    listed: bool
-    has_failed: bool
-
-
-async def insert(tx: Transaction, agent: Agent, sign_ins: list[SignIn]) -> None:
-    host = {"org_id": agent.org_id, "agent_id": agent.id, "hostname": agent.hostname}
+async def insert(tx: Transaction, org_id: str, sign_ins: list[SignIn]) -> None:
     await tx.execute(
         """INSERT INTO sign_ins SELECT * FROM json_populate_recordset(NULL::sign_ins, %(rows)s)
            ORDER BY event_id ON CONFLICT DO NOTHING""",
-        rows=records([asdict(each) | host for each in sign_ins]),
+        rows=records([asdict(each) | {"org_id": org_id} for each in sign_ins]),
     )
+
+
+async def mark_suspicious(tx: Transaction, ids: list[str]) -> None:
+    await tx.execute("UPDATE sign_ins SET suspicious = true WHERE id = ANY(%(ids)s)", ids=ids)
 
 
 async def ids_of(db: Queries, agent_id: str, event_ids: list[str]) -> dict[str, str]:
@@ -50,23 +42,64 @@ async def ids_of(db: Queries, agent_id: str, event_ids: list[str]) -> dict[str, 
     return ids or {}
 
 
-async def records_of(db: Queries, org_id: str, addresses: list[str]) -> dict[str, Record]:
-    found = await db.all(
-        Record,
-        f"""SELECT address,
-                (SELECT min(created_at) FROM blocks WHERE org_id = %(org_id)s
-                    AND value = address AND status = 'active') AS blocked_at,
-                EXISTS (SELECT FROM entries WHERE id = own_id AND listed OFFSET 0)
-                OR EXISTS (SELECT FROM entries WHERE net >> address::inet AND listed
-                    AND coalesce(address::inet <<= ANY(pieces::inet[]), true)) AS listed,
-                EXISTS (SELECT FROM threats WHERE attacker = address AND org_id = %(org_id)s
-                    AND type = '{BRUTE_FORCE}' OFFSET 0) AS has_failed
-            FROM json_each_text(%(ids)s) AS given (address, own_id)""",
+async def signed_in_since(db: Queries, org_id: str, starts: dict[str, Timestamp]) -> list[str]:
+    """Those of the addresses that have a good sign-in at or after their time."""
+    return await db.values(
+        f"""SELECT asked FROM {_GIVEN} WHERE EXISTS (
+                SELECT {_OF_ASKED} AND timestamp >= start::timestamptz AND NOT suspicious
+                OFFSET 0)""",
         org_id=org_id,
-        ids=records({address: indicator_id(address) for address in addresses}),
+        starts=records(starts),
     )
-    return {each.address: each for each in found}
 
 
-async def vouches(db: Queries, agent_id: str) -> bool:
-    return bool(await db.value("SELECT vouches FROM agents WHERE id = %(id)s", id=agent_id))
+async def histories(
+    db: Queries, org_id: str, starts: dict[str, Timestamp], lead: timedelta
+) -> list[History]:
+    """What each address has done, from `lead` before its time on."""
+    params = {"org_id": org_id, "starts": records(starts), "lead": lead}
+    recent = f"timestamp >= start::timestamptz - %(lead)s ORDER BY timestamp DESC LIMIT {_MOST}"
+    found = await db.all(
+        History,
+        f"""SELECT asked AS address, start::timestamptz,
+                (SELECT max(timestamp) + %(known_for)s {_OF_ASKED} AND NOT suspicious AND {_VOUCHES}
+                    AND timestamp < start::timestamptz) AS known_until,
+                least((SELECT listing_at FROM entries WHERE id = %(ids)s::jsonb->>asked AND listed),
+                    (SELECT min(listing_at) FROM entries WHERE net >> asked::inet AND listed
+                        AND coalesce(asked::inet <<= ANY(pieces::inet[]), true))) AS listed_at
+            FROM {_GIVEN}""",
+        **params,
+        known_for=KNOWN_FOR,
+        ids=records({address: indicator_id(address) for address in starts}),
+    )
+    by_address = {each.address: each for each in found}
+    for failure in await db.all(
+        Failure,
+        f"""SELECT events.* FROM {_GIVEN}, LATERAL (
+                SELECT id, attacker AS address, agent_id, username, timestamp,
+                    least(attempts, 1e6)::int AS attempts
+                FROM standing_threats WHERE attacker = asked AND org_id = %(org_id)s
+                    AND type = '{BRUTE_FORCE}' AND {recent}) events""",
+        **params,
+    ):
+        by_address[failure.address].failures.append(failure)
+    for sign_in in await db.all(
+        SignIn,
+        f"""SELECT events.* FROM {_GIVEN}, LATERAL (
+                SELECT id, address, agent_id, hostname, username, service, timestamp, event_id,
+                    suspicious, {_VOUCHES} AS vouches {_OF_ASKED} AND {recent}) events""",
+        **params,
+    ):
+        by_address[sign_in.address].sign_ins.append(sign_in)
+    for block in await db.all(
+        Blocked,
+        f"""SELECT blocks.* FROM {_GIVEN}, LATERAL (
+                SELECT value AS address, scope, agent_id, created_at,
+                    CASE WHEN status <> 'active' THEN least(ended_at, expires_at) END AS ended_at
+                FROM blocks WHERE org_id = %(org_id)s AND value = asked AND status <> 'withheld'
+                    AND coalesce(ended_at >= start::timestamptz - %(lead)s, true)
+                OFFSET 0) blocks""",
+        **params,
+    ):
+        by_address[block.address].blocks.append(block)
+    return found

@@ -11,6 +11,7 @@ from vedette_fleet.updates import store as updates
 from vedette_fleet.updates.announcements import announce
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import WithdrawalRequested
+from vedette_schema.ip import is_public
 
 
 async def publish(tx: Transaction) -> bool:
@@ -38,5 +39,7 @@ async def _undo_within(tx: Transaction, org_id: str, ours: list[str]) -> None:
     ]
     outcome = "One of the organisation's hosts has the address, or is set never to block it."
     await blocking.end(tx, org_id, by_rule, "lifted", outcome)
-    for address in await attacks.forget_within(tx, org_id, ours):
+    reported = await attacks.attackers_within(tx, org_id, ours)
+    await attacks.forget(tx, org_id, reported)
+    for address in filter(is_public, reported):
         tx.emit(WithdrawalRequested(org_id, address, tx.now))

@@ -79,6 +79,21 @@ async def end_of_agents(tx: Transaction, agent_ids: list[str]) -> None:
     await tx.execute(f"{_END} AND agent_id = ANY(%(ids)s)", ids=agent_ids, now=tx.now)
 
 
+async def take_back_known(
+    tx: Transaction, org_id: str, address: str, until: Timestamp | None
+) -> None:
+    """Keep an address known no longer than `until`, which its undoubted sign-ins have earned."""
+    await tx.execute(
+        """UPDATE spared SET until = least(until, coalesce(%(until)s, %(now)s))
+           WHERE net = %(address)s::inet AND org_id || '' = %(org_id)s AND kind = 'known'
+               AND ended_at IS NULL""",
+        org_id=org_id,
+        address=address,
+        until=until,
+        now=tx.now,
+    )
+
+
 async def end_lapsed(tx: Transaction) -> None:
     await tx.execute(
         f"""{_END} AND ctid = ANY (ARRAY(SELECT ctid FROM spared

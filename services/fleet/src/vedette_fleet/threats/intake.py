@@ -1,14 +1,16 @@
 """Stores a batch of events, announces it, and acts on it."""
 
 import secrets
+from itertools import groupby, islice
 
-from vedette_fleet.agents.store import Enrolled
+from msgspec.structs import replace
+
 from vedette_fleet.alerts import thresholds as alerts
 from vedette_fleet.blocks import thresholds
 from vedette_fleet.policies.publishing import in_force
 from vedette_fleet.sharing.reports import share
 from vedette_fleet.sign_ins import intake as sign_ins
-from vedette_fleet.sign_ins.store import SignIn
+from vedette_fleet.sign_ins.judging import SignIn
 from vedette_fleet.stream.audience import about_agent
 from vedette_fleet.threats import store
 from vedette_fleet.threats.mentions import Mentions
@@ -16,27 +18,28 @@ from vedette_fleet.updates.store import active_campaigns
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.freeform import ObjectLimit
 from vedette_schema.access import Organisation
-from vedette_schema.attacks import SIGN_IN
+from vedette_schema.attacks import SIGN_IN, SUSPICIOUS_SIGN_IN
 from vedette_schema.fleet import Agent, AgentEvent, CampaignMatch, Received, ThreatsReported
 from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import SEVERITIES, not_after
 
 _MAX_MATCHES = 100
+_MAX_BATCH = 0x1000  # an id has three hexadecimal digits for an event's place in its batch
 
 
 async def take(
     tx: Transaction,
-    agent: Enrolled,
+    agent: Agent,
     org: Organisation,
     events: list[AgentEvent],
     limit: ObjectLimit,
 ) -> Received:
-    batch = f"{store.id_prefix(tx.now)}{secrets.token_hex(6)}"
+    batch = _new_batch(tx)
     ids = [f"{batch}{number:03x}" for number in range(len(events))]
     threats, successes, cut = [], [], 0
     for number, event in enumerate(events):
         if event.type == SIGN_IN:
-            successes.append(sign_ins.read(event, ids[number], f"events[{number}]", tx.now))
+            successes.append(sign_ins.read(event, agent, ids[number], f"events[{number}]", tx.now))
         else:
             threats.append(_read(tx, event, ids[number], limit))
             cut += threats[-1][0].details is not event.details
@@ -55,6 +58,10 @@ async def take(
         [earlier.get(event.event_id or "", own) for event, own in zip(events, ids, strict=True)],
         warnings if cut else [],
     )
+
+
+def _new_batch(tx: Transaction) -> str:
+    return f"{store.id_prefix(tx.now)}{secrets.token_hex(6)}"
 
 
 def _read(
@@ -78,16 +85,15 @@ def _read(
 
 async def _act(
     tx: Transaction,
-    agent: Enrolled,
+    agent: Agent,
     org: Organisation,
     threats: list[tuple[store.Row, Mentions]],
     successes: list[SignIn],
 ) -> None:
     policy, rows = await in_force(tx, agent.id), [row for row, _ in threats]
     # Before anything is counted or shared, since a sign-in clears failures.
-    if successes and (alarms := await sign_ins.take(tx, agent, policy.rules, successes)):
-        stored = await store.insert(tx, agent, alarms)
-        rows += [each for each in alarms if each.id in stored]
+    break_ins = await sign_ins.take(tx, agent, policy, successes, rows)
+    rows += await _raise_alarms(tx, agent, break_ins)
     if not rows:
         return
     tx.count("threats", agent.org_id, len(rows))
@@ -100,6 +106,35 @@ async def _act(
         await share(tx, agent, org, threats)
     await thresholds.apply(tx, agent, policy, rows)
     await alerts.check(tx, agent, policy.rules, worst)
+
+
+async def _raise_alarms(
+    tx: Transaction, agent: Agent, break_ins: list[tuple[SignIn, str]]
+) -> list[store.Row]:
+    """Each is an event of the host that was signed in to, which may have reported it earlier."""
+    alarms = []
+    for host, group in groupby(break_ins, lambda each: (each[0].agent_id, each[0].hostname)):
+        batch = _new_batch(tx)
+        rows = [
+            store.Row(
+                id=f"{batch}{number:03x}",
+                type=SUSPICIOUS_SIGN_IN,
+                severity="critical",
+                details={
+                    "sourceIp": e.address,
+                    "user": e.username,
+                    "service": e.service,
+                    "cause": cause,
+                },
+                timestamp=e.timestamp,
+                attacker=e.address,
+            )
+            for number, (e, cause) in enumerate(islice(group, _MAX_BATCH))
+        ]
+        await store.insert(tx, replace(agent, id=host[0], hostname=host[1]), rows)
+        store.add_receipt(tx, batch, agent.org_id)
+        alarms += rows
+    return alarms
 
 
 async def _announce_campaigns(tx: Transaction, agent: Agent, values: set[str]) -> None:

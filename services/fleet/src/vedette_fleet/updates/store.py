@@ -28,7 +28,8 @@ class Change(msgspec.Struct):
 
     org_id: str
     at: Timestamp  # the version that carried it
-    blocking: str | None = None  # the address of a block in force, which a silent agent may lose
+    address: str | None = None
+    blocking: bool = False  # a block in force, which an agent that is silent may have lost
     agent_id: str | None = None  # where it concerns one host alone
     holders: frozenset[str] = frozenset()  # of an end: those that still have a block of their own
 
@@ -158,10 +159,9 @@ async def progress(db: Queries, change: Change, most: int) -> list[AgentProgress
                     row_number() OVER (PARTITION BY progress ORDER BY hostname, id) AS place
                 FROM agents, LATERAL (SELECT (bundle_at >= %(at)s) IS NOT TRUE AS behind) lag,
                     LATERAL (SELECT CASE
-                        WHEN %(blocking)s::inet <<= ANY((never_block || addresses)::inet[])
+                        WHEN %(address)s::inet <<= ANY((never_block || addresses)::inet[])
                             THEN 'spares'
-                        WHEN status <> 'online' AND (behind OR %(blocking)s::inet IS NOT NULL)
-                            THEN 'silent'
+                        WHEN status <> 'online' AND (behind OR %(blocking)s) THEN 'silent'
                         WHEN behind THEN 'behind'
                         WHEN id = ANY(%(holders)s) THEN 'holds'
                         WHEN NOT enforcing THEN 'failing'
@@ -171,6 +171,7 @@ async def progress(db: Queries, change: Change, most: int) -> list[AgentProgress
             WHERE place <= {most} ORDER BY hostname, agent_id""",
         **where.params,
         at=change.at,
+        address=change.address,
         blocking=change.blocking,
         holders=list(change.holders),
     )
