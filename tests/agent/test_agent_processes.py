@@ -336,6 +336,12 @@ def test_nftables_drops_an_address_though_the_block_file_cannot_be_written(
     allow(fleet, ATTACKER)
     soon(lambda: firewall.heard() == [ATTACKER])
 
+    path = block(fleet, "203.0.113.7")
+    soon(lambda: fleet.get(path)["receipt"]["confirmed"] == 1)
+    assert host.stop() == 0
+    soon(lambda: fleet.get(path)["receipt"]["confirmed"] == 0)
+    assert host.detail()["enforcementError"] == "The agent has been stopped."
+
 
 def test_removal_by_a_person_is_final_until_undone_on_the_host(firewall, fleet, start_host):
     block(fleet, ATTACKER)

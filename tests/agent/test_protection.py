@@ -154,6 +154,13 @@ def test_an_unblocking_is_carried_out_once(state):
         assert guard.blocked() == expected
 
 
+def test_a_host_block_ends_when_the_address_turns_out_to_have_been_known(state):
+    guard = Guard(state)
+    guard.fail(times=2)
+    guard.update(spared=Spared(known=[ATTACKER]))
+    assert guard.blocked() == []
+
+
 def test_an_unblocking_does_not_end_a_block_for_a_later_attack(state):
     guard = Guard(state, now=900)
     guard.fail(times=2)

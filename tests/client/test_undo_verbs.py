@@ -61,7 +61,7 @@ def test_unblocking_says_who_still_lists_the_address_and_suggests_allow(run, sta
     soon(lambda: vedette.blocks.why("192.0.2.129").listed)
     why = run("why", "192.0.2[.]129").stdout
     assert why.startswith("192.0.2.129 is blocked by fleet and by intel's list.")
-    assert ("A mistake" in why, "192.0.2.128/30" in why, "Listed until" in why) == (True,) * 3
+    assert ("A mistake" in why, "192.0.2.128/30" in why, "evidence, until" in why) == (True,) * 3
 
     done = run("unblock", "192.0.2.129", "--wait", "0")
 

@@ -223,6 +223,22 @@ def test_a_sign_in_that_arrives_late_undoes_what_a_known_address_was_spared(worl
     assert (active(fleet), world.intel.lookup(address)["status"]) == ([], "expired")
 
 
+@pytest.mark.parametrize(
+    ("vouches", "user", "lifted"),
+    [(True, "root", True), (False, "alice", True), (False, "root", False)],
+)
+def test_a_success_among_failures_spares_its_user_though_it_arrives_last(
+    world, fleet, vouches, user, lifted
+):
+    block_rule(fleet)
+    beat(late := enrol(fleet), vouches=vouches)
+    address, times = fresh_ip(), [ago(world, seconds=n) for n in (3, 2, 1)]
+    report(enrol(fleet), *(mistype(address, user, timestamp=at) for at in times[::2] * 2))
+    assert active(fleet) == [address]
+    report(late, sign_in(address, timestamp=times[1]))
+    assert (active(fleet) == [], fleet.total("/api/threats", severity="critical")) == (lifted, 0)
+
+
 def test_a_late_sign_in_is_judged_by_how_things_stood_then(world, fleet):
     block_rule(fleet, scope="host")
     agent, during, after, before = enrol(fleet), fresh_ip(), fresh_ip(), fresh_ip()

@@ -82,6 +82,15 @@ def test_why_names_all_that_blocks_an_address_and_the_events_behind_it(world, fl
     assert (stranger["blocks"], stranger["activity"]) == ([], [])
 
 
+def test_why_says_which_agents_drop_an_address_that_only_intel_lists(world, fleet):
+    agent, _ = enrol(fleet), enrol(fleet)
+    submit(world.intel, threat(address := fresh_ip()))
+    world.settle()
+    confirm(agent)
+    receipt = fleet.get("/api/why", value=address)["receipt"]
+    assert (receipt["confirmed"], len(receipt["waiting"])) == (1, 1)
+
+
 def test_why_names_all_that_spares_an_address(fleet):
     agent, address = enrol(fleet), "2001:db8:62::1"
     beat(agent, addresses=[address], neverBlock=["2001:db8:62::/48"])

@@ -62,7 +62,7 @@ def test_an_attacker_is_dropped_everywhere_until_he_is_unblocked(net):
     assert "is blocked by fleet and by a host rule on web-1" in why
     assert "5 or more brute_force events within 10m (policy v1)" in why
     has_events(net, attacker, {("web-1", "brute_force"): 5})
-    assert "blocked on fleet" in net.vedette("lookup", attacker.address).stdout
+    assert "blocked by fleet" in net.vedette("lookup", attacker.address).stdout
 
     undone = net.vedette("unblock", attacker.address)
     assert (undone.returncode, "enforced on 3 of 3" in undone.stdout) == (0, True)

@@ -115,6 +115,9 @@ def main(
             [*jobs, lambda: reporting.deliver(sync.send_events)],
             lambda: enforcement.tick(protection),
         )
+        protection.save()
+        sync.say_goodbye()
+        return
     membership.leave()
     raise _leave(folder, enforcement)
 

@@ -59,10 +59,11 @@ class Enforcement:
 
     def tick(self, protection: Protection) -> None:
         changed = protection.wanted()
+        differs = changed is not None and changed.blocked != self._wanted.blocked
         self._wanted = changed or self._wanted
         for enforcer in self._enforcers:
             try:
-                self._keep(enforcer, changed is not None)
+                self._keep(enforcer, differs)
             except OSError as error:
                 self._retry_at[enforcer] = time.monotonic() + RETRY_SECONDS
                 problem = f"Cannot write to {enforcer.name}: {cause(error)}."

@@ -66,7 +66,7 @@ class Membership:
             started = replace(saved, machine=machine, run=saved.run + 1, instance=uuid.uuid4().hex)
             # A run that is not on disk would be used again, and look like another machine's.
             self._is_saved = self._save(started)
-            self._use(started if self._is_saved else saved)
+            self._use(started if self._is_saved else replace(saved, instance=None))
 
     @property
     def is_new(self) -> bool:

@@ -97,7 +97,7 @@ class Protection:
             held = self._held
             if update.version == held.version and not update.full:
                 return
-            allowlist, hosts = held.allowlist, held.hosts
+            allowlist, hosts, known = held.allowlist, held.hosts, held.known
             added = held.apply(update)
             if update.full or allowlist != held.allowlist:
                 self._spare()
@@ -105,6 +105,8 @@ class Protection:
                 self._cut(added)
                 if hosts != held.hosts:
                     self._rules.spare(self._local)
+            for address in (held.own_blocks.keys() & held.known) - known - held.vouched.keys():
+                self._rules.end(address, "Somebody had signed in from the address before.")
             # Fleet's word replaces this host's own, and it has the last on what it blocks.
             for address in held.vouched.keys() & (held.known | added):
                 del held.vouched[address]

@@ -2,7 +2,6 @@
 
 import queue
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -20,11 +19,12 @@ def run(jobs: Iterable[Callable[[], None]], tick: Callable[[], None]) -> None:
         except Exception as error:
             errors.put(error)
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for job in jobs:
         threading.Thread(target=guarded, args=(job,), daemon=True).start()
     # Off the network's threads, so that blocks begin and end while fleet is away.
-    while True:
-        with suppress(queue.Empty):
-            raise errors.get(timeout=TICK_SECONDS)
-        tick()
+    with suppress(KeyboardInterrupt):
+        while True:
+            with suppress(queue.Empty):
+                raise errors.get(timeout=TICK_SECONDS)
+            tick()

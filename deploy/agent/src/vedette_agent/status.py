@@ -42,6 +42,14 @@ class Status:
             found = socket.getaddrinfo(self._fleet_host, None, type=socket.SOCK_STREAM)
             self._protection.set_addresses(self._own, addresses(str(each[4][0]) for each in found))
 
+    def farewell(self, identity: Identity, hostname: str) -> Heartbeat:
+        """The table outlives the agent, but nothing then shows that it is still there."""
+        beat, stopped = self.heartbeat(identity, hostname), "The agent has been stopped."
+        if state := beat.host:
+            state.enforcing = state.watching = False
+            state.enforcement_error = state.watch_error = stopped
+        return beat
+
     def heartbeat(self, identity: Identity, hostname: str) -> Heartbeat:
         """Without the host's load, so that two are equal unless there is news."""
         # The version first: once it is new, so is whether enforcing it has failed.

@@ -23,6 +23,7 @@ from vedette_schema.blocks import MAX_HOST_BLOCKS
 from vedette_schema.fleet import AgentEvent, BundleUpdated, Heartbeat
 
 JITTER_SECONDS = 30
+GOODBYE_SECONDS = 2
 # However much news there is, this keeps the agent well within fleet's limit on requests.
 PAUSE_SECONDS = 0.25
 _ANYTHING = {"connected", "resync"}
@@ -59,6 +60,7 @@ class Sync:
         self._hints = hints
         self._introduced = threading.Event()
         self._interval = 60.0
+        self._sending = threading.Lock()
         self._beats = 1
         self._nonce: str | None = None  # kept until fleet has answered
         self._start_afresh()
@@ -98,6 +100,21 @@ class Sync:
                 failures = 0
                 time.sleep(PAUSE_SECONDS)
                 self._take_hints()
+
+    def say_goodbye(self) -> None:
+        """Tell fleet that the agent is stopping, unless that takes long."""
+
+        def send(link: Link) -> None:
+            self._sending.acquire()  # for good, so that no heartbeat follows this one
+            self._beats, self._nonce = self._beats + 1, None
+            beat = self._status.farewell(link.identity, self._membership.hostname)
+            with suppress(ApiError):
+                link.fleet.heartbeat(link.identity.id, self._numbered(beat))
+
+        if self._sent and self._membership.link:
+            sender = threading.Thread(target=send, args=(self._membership.link,), daemon=True)
+            sender.start()
+            sender.join(GOODBYE_SECONDS)
 
     def _introduced_link(self) -> Link:
         """Wait for the first heartbeat, so that fleet knows what to spare before any event."""
@@ -145,12 +162,13 @@ class Sync:
         if self._membership.is_copy:
             return self._split(link)
         try:
-            pulse = link.fleet.heartbeat(link.identity.id, self._numbered(host.with_load(beat)))
+            with self._sending:
+                pulse = link.fleet.heartbeat(link.identity.id, self._numbered(host.with_load(beat)))
+                self._beats, self._nonce = self._beats + 1, None
         except ApiError as error:
             return self._recover(link, error)
         self._protection.set_fleet_time(pulse.last_heartbeat.timestamp())
         self._sent, self._interval = beat, pulse.heartbeat_interval
-        self._beats, self._nonce = self._beats + 1, None
         self._heartbeat_at = time.monotonic() + self._interval
         self._policy_due |= pulse.pending_policies > 0
         if pulse.bundle_version != self._protection.version:

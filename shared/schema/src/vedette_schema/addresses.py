@@ -43,6 +43,7 @@ class AddressStanding(Wire, kw_only=True):
     """`listings` are intel's entries that cover it. They are `listed` unless it is spared.
 
     `blocks` has those in force and then the latest others, and `activity` the 200 latest rows.
+    `receipt` is of fleet's block or intel's listing, whichever came first.
     """
 
     org_id: str = field(name="org_id")

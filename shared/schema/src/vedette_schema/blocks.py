@@ -64,6 +64,7 @@ class Block(Wire, kw_only=True):
     scope: BlockScope = "fleet"
     hostname: str | None = None
     policy_version: str | None = None
+    ended_at: Timestamp | None = None
 
 
 class BlockDetail(Block, kw_only=True):

@@ -20,13 +20,17 @@ class _Facts(msgspec.Struct):
     org_id: str
     address: str
     blocks: list[store.Stored]
-    listings: list[str]
+    entries: list[updates.Listing]
     exemptions: list[Exemption]
     unblocked: store.Unblocked | None
 
     @property
     def in_force(self) -> list[store.Stored]:
         return [each for each in self.blocks if each.status == "active"]
+
+    @property
+    def listings(self) -> list[str]:
+        return [each.value for each in self.entries]
 
     @property
     def listed(self) -> bool:
@@ -56,8 +60,8 @@ class _Facts(msgspec.Struct):
         if self.address in self.listings:
             causes.insert(0, self._evidence_left())
         return [
-            f"Intel lists it too, {' and '.join(causes)}, so agents block it unless it is "
-            "allowlisted."
+            f"Intel lists it{' too' * bool(self.blocks)}, {' and '.join(causes)}, so agents block "
+            "it unless it is allowlisted."
         ]
 
     def _evidence_left(self) -> str:
@@ -73,7 +77,9 @@ async def of_address(db: Queries, org_id: str, address: str, now: Timestamp) -> 
     if done := facts.unblocked:
         reach = await _receipt_of_end(db, facts, done.version_at)
         unblocking = Unblocking(done.at, done.created_by, done.evidence, reach)
-    of_fleet = next((each for each in facts.in_force if each.scope == "fleet"), None)
+    since = [each.version_at for each in facts.in_force if each.version_at]
+    since += [each.listing_at for each in facts.entries if facts.listed]
+    everywhere = Change(org_id, min(since), address, blocking=True) if since else None
     return AddressStanding(
         org_id=org_id,
         value=address,
@@ -81,7 +87,7 @@ async def of_address(db: Queries, org_id: str, address: str, now: Timestamp) -> 
         listed=facts.listed,
         listings=facts.listings,
         blocks=[narrow(each, Block) for each in facts.blocks],
-        receipt=await _receipt_in_force(db, of_fleet) if of_fleet else None,
+        receipt=await receipt(db, everywhere) if everywhere else None,
         exemptions=facts.exemptions,
         activity=await threats.activity(db, org_id, address),
         unblocking=unblocking,

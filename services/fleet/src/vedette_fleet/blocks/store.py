@@ -16,7 +16,6 @@ BLOCK = columns(Block)
 
 
 class Stored(Block, kw_only=True):
-    ended_at: Timestamp | None = None
     version_at: Timestamp | None = None
 
 

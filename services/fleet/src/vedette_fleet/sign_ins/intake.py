@@ -20,6 +20,7 @@ from vedette_schema.fleet import Agent, AgentEvent
 from vedette_schema.wire import Timestamp, not_after
 
 _LONGEST_NAME = 255
+_LATE = "Somebody had signed in from the address before, as a host reported late."
 
 
 def read(event: AgentEvent, agent: Agent, stored_id: str, field: str, now: Timestamp) -> SignIn:
@@ -82,7 +83,10 @@ async def take(
         sign_in.suspicious = True
     if found:
         await store.mark_suspicious(tx, [sign_in.id for sign_in, _ in found])
-    await _make_known(tx, org_id, histories, {each.id for each in new})
+    ids = {each.id for each in new}
+    await _make_known(tx, org_id, histories, ids)
+    if late := [each.address for each in histories if _precedes_a_block(each, ids)]:
+        await _count_again(tx, org_id, late)
     return found
 
 
@@ -128,7 +132,24 @@ async def _undo_since(tx: Transaction, org_id: str, known_since: dict[str, Times
         for each in await blocks.active(tx, org_id, scope="fleet", values=list(known_since))
         if each.agent_id and each.created_at > known_since[each.value]
     ]
-    outcome = "Somebody had signed in from the address before, as a host reported late."
-    await blocking.end(tx, org_id, mistaken, "lifted", outcome)
+    await blocking.end(tx, org_id, mistaken, "lifted", _LATE)
     for address in await attacks.forget_begun_after(tx, org_id, known_since):
         tx.emit(WithdrawalRequested(org_id, address, tx.now))
+
+
+def _precedes_a_block(history: History, new: set[str]) -> bool:
+    return any(each.ended_at is None and each.agent_id for each in history.blocks) and any(
+        each.id in new and not each.suspicious for each in history.sign_ins
+    )
+
+
+async def _count_again(tx: Transaction, org_id: str, addresses: list[str]) -> None:
+    """Lift the rules' blocks that the failures which a late sign-in has left would not bring."""
+    await blocks.lock(tx, org_id)
+    for block in await blocks.active(tx, org_id, scope="fleet", values=addresses):
+        for rule in await _limits_of(tx, block.agent_id) if block.agent_id else []:
+            tally = blocks.Tally(BRUTE_FORCE, rule.threshold, block.created_at - rule.window)
+            if (rule.scope, rule.summary) == ("fleet", block.reason):
+                if not await blocks.over_threshold(tx, org_id, [block.value], tally):
+                    await blocking.end(tx, org_id, [block], "lifted", _LATE)
+                break

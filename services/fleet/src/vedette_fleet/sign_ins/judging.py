@@ -132,7 +132,8 @@ def _cause(
 
 def _is_in_force(block: Blocked, at: Timestamp) -> bool:
     if block.ended_at is None:
-        return block.created_at < at + _MARGIN
+        # A rule's block needs no margin, since the failures that caused it are counted too.
+        return block.created_at <= (at if block.agent_id else at + _MARGIN)
     return block.created_at <= at < block.ended_at - _MARGIN
 
 

@@ -14,7 +14,7 @@ from vedette_schema.wire import Timestamp
 
 _REASONS = {
     "own": "One of the organisation's agents, {}, has it or connects from it.",
-    "never_block": "{} is set never to block it.",
+    "never_block": "{} never blocks it: it was told not to, or reaches fleet there.",
     "known": f"Somebody signed in from it on {{}}, so a rule needs {KNOWN_FACTOR} times its "
     "threshold, on one host.",
 }

@@ -11,9 +11,14 @@ _FETCHES_A_SECOND = 50
 _LONGEST_SPREAD = 30
 
 
+async def spread_seconds(tx: Transaction, org_id: str | None) -> float:
+    """Over how long the agents should fetch an update. None means those of every organisation."""
+    return min(await tx.total("agents", org_id) / _FETCHES_A_SECOND, _LONGEST_SPREAD)
+
+
 async def announce(tx: Transaction, org_id: str, *, recut: bool) -> Timestamp:
     """Make a version, which a small fleet fetches at once. With `recut`, updates are full."""
-    spread = min(await tx.total("agents", org_id) / _FETCHES_A_SECOND, _LONGEST_SPREAD)
+    spread = await spread_seconds(tx, org_id)
     at = await store.new_org_version(tx, org_id, recut=recut)
     tx.emit(BundleUpdated(version(at), spread), Audience(org_id, agents=True))
     return at

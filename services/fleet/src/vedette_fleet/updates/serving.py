@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.updates import store
+from vedette_fleet.updates.announcements import spread_seconds
 from vedette_fleet.updates.overlay import cuts_a_range, overlay
 from vedette_runtime import bundles
 from vedette_runtime.db.pool import Database
@@ -61,7 +62,8 @@ class Updates:
             await store.note_synced(tx)
         if state.at != state.announced and tx.now >= state.announced_at + pause:
             await store.note_announced(tx, state.at)
-            tx.emit(BundleUpdated(bundles.version(state.at)), Audience(None, agents=True))
+            event = BundleUpdated(bundles.version(state.at), await spread_seconds(tx, None))
+            tx.emit(event, Audience(None, agents=True))
         return False
 
     async def forget_removals(self, tx: Transaction) -> bool:

@@ -57,6 +57,11 @@ class OrgBundle(msgspec.Struct):
     org_id: str | None  # None while it has had no version of its own
 
 
+class Listing(msgspec.Struct):
+    value: str
+    listing_at: Timestamp
+
+
 class Match(msgspec.Struct):
     indicator_id: str
     campaign_id: str
@@ -121,11 +126,13 @@ async def listed_among(db: Queries, addresses: list[str]) -> list[str]:
     )
 
 
-async def listings_around(db: Queries, address: str) -> list[str]:
+async def listings_around(db: Queries, address: str) -> list[Listing]:
     """The listed entries that serve an address: itself, and then ranges from the narrowest."""
-    return await db.values(
-        """SELECT value FROM entries WHERE id = %(id)s AND listed
-           UNION ALL (SELECT value FROM entries WHERE net >> %(address)s::inet AND listed
+    return await db.all(
+        Listing,
+        """SELECT value, listing_at FROM entries WHERE id = %(id)s AND listed
+           UNION ALL (SELECT value, listing_at FROM entries
+               WHERE net >> %(address)s::inet AND listed
                AND coalesce(%(address)s::inet <<= ANY(pieces::inet[]), true) ORDER BY net DESC)""",
         id=indicator_id(address),
         address=address,

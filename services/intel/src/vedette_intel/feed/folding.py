@@ -18,10 +18,10 @@ class Folder:
 
     async def _fold(self, waiting: list[None]) -> list[Folded]:
         goal, state = await log.head(self._db), await store.folded(self._db)
-        while state.seq < goal.seq:
+        while state.done < goal.seq:
             async with self._db.transaction() as tx:
                 state = await store.folded(tx, lock=True)
-                if (further := await store.fold(tx, state.seq)) is None:
+                if (further := await store.fold(tx, state.done)) is None:
                     break
                 state = further
         return [state] * len(waiting)

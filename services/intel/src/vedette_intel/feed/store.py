@@ -6,14 +6,23 @@ from vedette_intel.indicators.record import Record
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries, Where, columns
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.events import IndicatorsChanged, RuleChanged
+from vedette_schema.events import (
+    AllowlistChanged,
+    EvidenceWithdrawn,
+    IndicatorsChanged,
+    RuleChanged,
+)
 from vedette_schema.wire import Timestamp
 
-_FOLDED = "seq, id, at, bundle_at, recut_at"
+_FOLDED = "done, seq, id, at, bundle_at, recut_at"
+_FOR_FLEET = [AllowlistChanged.NAME, EvidenceWithdrawn.NAME]
 IS_FOLDED = "seq <= (SELECT folded.seq FROM folded)"
 
 
 class Folded(msgspec.Struct, frozen=True):
+    """`done` is the last entry folded. `seq`, `id` and `at` are of the last that readers see."""
+
+    done: int
     seq: int
     id: str
     at: Timestamp
@@ -56,16 +65,20 @@ async def fold(tx: Transaction, after: int) -> Folded | None:
                 UPDATE rules SET changed_at = ruled.at,
                     added_at = coalesce(ruled.added_at, rules.added_at)
                 FROM ruled WHERE (rules.family, rules.id) = (ruled.family, ruled.id))
-            UPDATE folded SET seq = last.seq, id = last.id, at = last.at,
+            UPDATE folded SET done = last.seq, seq = coalesce(shown.seq, folded.seq),
+                id = coalesce(shown.id, folded.id), at = coalesce(shown.at, folded.at),
                 bundle_at = coalesce(
                     greatest((SELECT max(listing_at) FROM changed), (SELECT max(at) FROM ruled)),
                     bundle_at),
                 recut_at = greatest(recut_at, (SELECT max(recut_at) FROM changed))
-            FROM (SELECT seq, id, at FROM next ORDER BY seq DESC LIMIT 1) last
+            FROM (SELECT seq FROM next ORDER BY seq DESC LIMIT 1) last LEFT JOIN (
+                SELECT seq, id, at FROM next WHERE type <> ALL(%(unshown)s)
+                ORDER BY seq DESC LIMIT 1) shown ON true
             RETURNING {columns(Folded, "folded")}""",
         after=after,
         indicators=IndicatorsChanged.NAME,
         rule=RuleChanged.NAME,
+        unshown=_FOR_FLEET,
     )
 
 

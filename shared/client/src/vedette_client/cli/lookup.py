@@ -51,8 +51,6 @@ def print_explanation(value: str, explanation: Explanation) -> None:
         print_table(("Reporter", "Trust", "Source", "Weight", "Last report"), rows)
     if (unshown := explanation.reporters - len(rows)) > 0:
         say(f"Weaker reporters not shown: {unshown:,}")
-    if explanation.listed_until:
-        say(f"Listed until {explanation.listed_until}, unless it is reported again.")
 
 
 def _blocked_by_fleet(vedette: Vedette, addresses: list[str]) -> set[str]:
@@ -68,7 +66,10 @@ def _blocked_by_fleet(vedette: Vedette, addresses: list[str]) -> set[str]:
 
 def _row(answer: Lookup, blocked: bool) -> tuple[str | int | None, ...]:
     covered = answer.covered_by and f"covered by {answer.covered_by}"
-    notes = (answer.whitelist_reason or covered, blocked and "blocked on fleet: see `vedette why`")
+    notes = (
+        answer.whitelist_reason or covered,
+        blocked and "blocked by fleet or a host: see `vedette why`",
+    )
     return (
         answer.value,
         answer.type,

@@ -32,7 +32,10 @@ def unblock(address: str, org: str | None, wait: float) -> None:
         before = vedette.blocks.why(address, org_id=org)
         standing = vedette.blocks.unblock(address, org_id=org)
         ended = sum(each.status == "active" for each in before.blocks)
-        say(f"Blocks of {standing.value} ended: {ended:,}")
+        if before.blocked:
+            say(f"Blocks of {standing.value} ended: {ended:,}")
+        else:
+            say(f"Nothing blocked {standing.value}. Its earlier events no longer count.")
         deadline = time.monotonic() + wait
         while _is_pending(standing) and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)

@@ -1,5 +1,7 @@
 """`vedette why`"""
 
+from contextlib import suppress
+
 import click
 
 from vedette_client import ApiError, Vedette
@@ -24,6 +26,8 @@ def why(address: str, org: str | None) -> None:
         _print_blocks(standing)
         _print_exemptions(standing)
         print_listings(vedette, standing)
+        if not standing.listings:
+            _print_reputation(vedette, standing.value)
     _print_activity(standing)
 
 
@@ -47,7 +51,7 @@ def _print_blocks(standing: AddressStanding) -> None:
         print_table(headings, map(_block_row, standing.blocks))
     if standing.receipt:
         say("")
-        print_receipt("Fleet's block", standing.receipt)
+        print_receipt("The block", standing.receipt)
     if standing.unblocking:
         say("")
         say(f"Last unblocked by {standing.unblocking.by} at {standing.unblocking.at}.")
@@ -56,9 +60,15 @@ def _print_blocks(standing: AddressStanding) -> None:
 def _block_row(block: Block) -> tuple[str | None, ...]:
     by = f"policy {block.policy_version}" if block.policy_version else block.created_by
     cause = f"{block.reason} ({by})" + (f". {block.outcome}" if block.outcome else "")
-    ends = str(block.expires_at or "never") if block.status in ("active", "expired") else None
+    ends = block.ended_at if block.status == "lifted" else block.expires_at or "never"
     where = block.hostname if block.scope == "host" else "all hosts"
-    return where, block.status, str(block.created_at), ends, cause
+    return (
+        where,
+        block.status,
+        str(block.created_at),
+        None if block.status == "withheld" else str(ends),
+        cause,
+    )
 
 
 def _print_exemptions(standing: AddressStanding) -> None:
@@ -67,6 +77,8 @@ def _print_exemptions(standing: AddressStanding) -> None:
     ]:
         say("")
         print_table(("Spared", "Ends", "Reason"), rows)
+        if any(each.status == "active" and not each.agent_id for each in standing.blocks):
+            say("A block by hand holds all the same, except on the hosts that spare the address.")
 
 
 def print_listings(vedette: Vedette, standing: AddressStanding) -> None:
@@ -80,6 +92,14 @@ def print_listings(vedette: Vedette, standing: AddressStanding) -> None:
                 print_explanation(listing, explanation)
         except ApiError as error:
             warn(f"Its evidence cannot be shown: {error}")
+
+
+def _print_reputation(vedette: Vedette, address: str) -> None:
+    with suppress(ApiError), vedette.without_retries() as impatient:
+        found = impatient.intel.lookup(address, explain=True)
+        if found.explanation and found.status != "unknown":
+            say("")
+            say(f"On intel its reputation is {found.reputation}. {found.explanation.summary}")
 
 
 def _print_activity(standing: AddressStanding) -> None:
