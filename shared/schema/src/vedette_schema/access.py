@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, get_args
 
+from vedette_schema.markings import FeedTlp
 from vedette_schema.wire import Timestamp, Wire
 
 UserRole = Literal["viewer", "analyst", "admin", "operator"]
@@ -53,6 +54,7 @@ class Credential(Wire, kw_only=True):
     user_id: str | None = None
     rate_limit: int | None = None
     expires_at: Timestamp | None = None
+    max_tlp: FeedTlp | None = None
 
 
 class Organisation(Wire, kw_only=True):

@@ -9,6 +9,7 @@ from vedette_schema.access import Credential, Organisation, Trust
 from vedette_schema.feeds import Family
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category, Override
+from vedette_schema.markings import FeedTlp
 from vedette_schema.wire import EPOCH, Severity, Timestamp, Wire, decode, encode
 
 ServiceName = Literal["intel", "fleet", "account"]
@@ -175,10 +176,23 @@ class IndicatorChange(Wire, omit_defaults=True, gc=False):
     relisted: bool = False  # `listed` or `pieces` is new with this change
     recut: bool = False  # and pieces were or are served, which a delta cannot express
     pieces: list[str] | None = None  # what is served of a range that has protected parts
+    historic: bool = False  # it has just been imported, too old to list
 
 
 class IndicatorsChanged(Event):
     NAME = "indicators_changed"
+    changes: list[IndicatorChange]
+
+
+class MarkedChanged(Event):
+    """Changes that only one organisation sees, in its readers who may see up to `ceiling`.
+
+    `listed` is by its marked evidence. A value that the shared lists have is listed regardless.
+    """
+
+    NAME = "marked_changed"
+    org_id: str
+    ceiling: FeedTlp
     changes: list[IndicatorChange]
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, field
 
 from vedette_schema.intel import Category
+from vedette_schema.markings import Tlp
 from vedette_schema.wire import Name, Object, Timestamp, Wire
 
 FeedType = Literal["ip", "domain", "hash", "url"]
@@ -25,6 +26,7 @@ class FeedIoc(Wire, kw_only=True):
     first_seen: Timestamp
     last_seen: Timestamp
     metadata: Object
+    tlp: Tlp = "clear"
 
 
 class Removal(Wire):

@@ -6,6 +6,7 @@ from msgspec import UNSET, Meta, UnsetType, field
 
 from vedette_schema.access import Trust
 from vedette_schema.indicators import IndicatorType
+from vedette_schema.markings import GivenTlp, Tlp
 from vedette_schema.wire import Confidence, FreeText, Name, Note, Object, Severity, Timestamp, Wire
 
 Category = Literal["malware", "botnet", "phishing", "bruteforce", "scanner", "exploit", "c2"]
@@ -14,6 +15,7 @@ Status = Literal["active", "expired", "whitelisted"]
 ImportFormat = Literal[
     "list", "hosts", "adblock", "rpz", "csv", "json", "jsonl", "stix", "misp", "text"
 ]
+DateOrder = Literal["day-first", "month-first"]
 Relation = Literal["dropped", "dropped_by", "contacted", "contacted_by", "hosted_on", "hosts"]
 
 
@@ -26,10 +28,14 @@ class Threat(Wire):
     confidence: Confidence | None = None
     metadata: Object | None = None
     timestamp: Timestamp | None = None
+    tlp: GivenTlp | None = None
 
 
 class ThreatBatch(Wire):
+    """The stricter of its `tlp` and a threat's own holds."""
+
     threats: Annotated[list[Threat], Meta(max_length=100)]
+    tlp: GivenTlp | None = None
 
 
 class Submitted(Wire):
@@ -75,6 +81,7 @@ class NewSighting(Wire):
     source: Name
     context: Object | None = None
     timestamp: Timestamp | None = None
+    tlp: GivenTlp | None = None
 
 
 class Sighted(Wire):
@@ -111,6 +118,7 @@ class Ioc(Wire, kw_only=True):
     last_seen: Timestamp
     metadata: Object
     whitelist_reason: str | None
+    tlp: Tlp = "clear"
 
 
 class RelatedIoc(Wire):
@@ -119,8 +127,16 @@ class RelatedIoc(Wire):
     relation: Relation
 
 
+class Origin(Wire):
+    """The import or subscription that brought a piece of evidence."""
+
+    kind: Literal["import", "subscription"]
+    id: str
+    name: str
+
+
 class WeighedEvidence(Wire, kw_only=True):
-    """Only the reporter's own organisation, and operators, see who it is."""
+    """Only the reporter's own organisation, and operators, see who it is and its `origin`."""
 
     reporter: str | None
     org_id: str | None = field(name="org_id")
@@ -128,6 +144,8 @@ class WeighedEvidence(Wire, kw_only=True):
     source: str
     weight: float
     last_report: Timestamp
+    tlp: Tlp = "clear"
+    origin: Origin | None = None
 
 
 class Explanation(Wire, kw_only=True):
@@ -156,6 +174,7 @@ class Lookup(Wire, kw_only=True):
     covered_by: str | None
     whitelist_reason: str | None
     message: str | UnsetType = UNSET
+    tlp: Tlp | UnsetType = UNSET
     id: str | UnsetType = UNSET
     category: Category | UnsetType | None = UNSET
     categories: list[Category] | UnsetType = UNSET
@@ -197,10 +216,14 @@ class CreatedOverride(Override, kw_only=True):
     warnings: list[str]
 
 
-class Retraction(Wire):
+class Retraction(Wire, forbid_unknown_fields=True):
+    """With `purge`, a reporter's sightings and their share of the charts go too."""
+
     reason: Annotated[Note, Meta(min_length=1)]
     value: str | None = None
     reporter: Name | None = None
+    source: Name | None = None
+    purge: bool = False
 
 
 class Retracted(Wire):
@@ -222,7 +245,10 @@ class CommunityKey(Wire):
 
 
 class ImportOptions(Wire):
-    """`category`, `severity`, `confidence` and `campaign` win over what the file says."""
+    """`category`, `severity`, `confidence` and `campaign` win over what the file says.
+
+    `tlp` never loosens a marking that the file states. `dates` settles how to read 04/03/2026.
+    """
 
     source: Name = "import"
     category: Category | None = None
@@ -230,7 +256,9 @@ class ImportOptions(Wire):
     confidence: Confidence | None = None
     campaign: Name | None = None
     format: ImportFormat | None = None
-    historic: bool = False
+    historic: bool = True
+    tlp: GivenTlp | None = None
+    dates: DateOrder | None = None
 
 
 class Problem(Wire):
@@ -239,6 +267,12 @@ class Problem(Wire):
 
 
 class ImportResult(Wire):
+    """`received` counts each value once. `id` is null for a dry run.
+
+    Of those received, `tooOld` are not listed for their dates or status. `noted` are kept only as
+    context, and `withdrawn` counts the entries that their publisher has taken back.
+    """
+
     format: str
     received: int
     new: int
@@ -248,3 +282,38 @@ class ImportResult(Wire):
     skipped: int
     problems: list[Problem]
     warnings: list[str] = []
+    id: str | None = None
+    too_old: int = 0
+    noted: int = 0
+    withdrawn: int = 0
+
+
+class Import(Wire, kw_only=True):
+    """`tlp` is the strictest marking in it. `values` counts those that it says anything of."""
+
+    id: str
+    org_id: str = field(name="org_id")
+    name: str
+    source: str
+    tlp: Tlp
+    reporter: str
+    created_by: str
+    created_at: Timestamp
+    updated_at: Timestamp
+    values: int
+    new: int
+
+
+class ImportDetail(Import, kw_only=True):
+    """What undoing it would take off the lists: how many, and the first 100."""
+
+    would_delist: int
+    would_delist_sample: list[str]
+
+
+class Undone(Wire):
+    """`relisted` are those that only this import had withdrawn."""
+
+    indicators: int
+    delisted: int
+    relisted: int

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from vedette_schema.intel import Category, ImportFormat, ImportOptions
+from vedette_schema.intel import Category, DateOrder, ImportFormat, ImportOptions
+from vedette_schema.markings import GivenTlp
 from vedette_schema.wire import Confidence, Name, Severity, Timestamp, Wire
 
 
@@ -23,7 +24,9 @@ class NewSubscription(Wire):
     confidence: Confidence | None = None
     campaign: Name | None = None
     format: ImportFormat | None = None
-    historic: bool = False
+    historic: bool = True
+    tlp: GivenTlp | None = None
+    dates: DateOrder | None = None
 
 
 class Subscription(Wire, kw_only=True):

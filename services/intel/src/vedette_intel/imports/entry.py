@@ -4,7 +4,23 @@ import msgspec
 
 from vedette_schema.indicators import Indicator
 from vedette_schema.intel import Category, Problem
+from vedette_schema.markings import Tlp
 from vedette_schema.wire import Object, Severity, Timestamp
+
+
+class Marking(msgspec.Struct, frozen=True, gc=False):
+    """`doubtful` is a marking that cannot be read, or a MISP event that is not distributed."""
+
+    stated: Tlp | None = None
+    doubtful: bool = False
+
+
+class Version(msgspec.Struct, frozen=True, gc=False):
+    """Of a STIX object or a MISP attribute. A newer one replaces it, in whichever file."""
+
+    object: str
+    modified: Timestamp  # 1970 if the file does not say
+    withdrawn: bool = False  # revoked, deleted, or not meant for detection
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -17,9 +33,30 @@ class Entry(msgspec.Struct, gc=False):
     first_seen: Timestamp | None = None
     last_seen: Timestamp | None = None
     metadata: Object | None = None  # such as ports, malware, mitreIds and campaign
+    dated: Timestamp | None = (
+        None  # when last seen, else modified, else published; never first seen
+    )
+    valid_until: Timestamp | None = None
+    inactive: bool = False  # its publisher says that it is offline
+    context: bool = False  # it is kept, and lists nothing
+    marking: Marking = Marking()
+    version: Version | None = None
 
 
-Item = Entry | Problem
+class Withdrawal(msgspec.Struct, gc=False):
+    """A version that holds no entry: it is revoked, deleted or benign."""
+
+    version: Version
+    marking: Marking = Marking()
+
+
+class Notice(msgspec.Struct):
+    """A warning about the whole file."""
+
+    text: str
+
+
+Item = Entry | Withdrawal | Problem | Notice
 
 
 class NotReadable(Exception):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from vedette_intel.imports import adblock, documents, hosts, json_lines, plain, prose, rpz, table
 from vedette_intel.imports.entry import Item, NotReadable
 from vedette_schema import formats
-from vedette_schema.intel import ImportFormat
+from vedette_schema.intel import DateOrder, ImportFormat
 
 # These are parsed whole, in memory. The others stream.
 DOCUMENT_FORMATS: frozenset[ImportFormat] = frozenset({"json", "stix", "misp"})
@@ -22,7 +22,7 @@ _LINE_READERS: dict[ImportFormat, Callable[[Iterator[str]], Iterator[Item]]] = {
 
 
 def read(
-    lines: Callable[[], Iterator[str]], given: ImportFormat | None
+    lines: Callable[[], Iterator[str]], given: ImportFormat | None, dates: DateOrder | None = None
 ) -> tuple[ImportFormat, Iterator[Item]]:
     """The file's format and contents. Each call of `lines` starts the file again."""
     head = formats.head(lines())

@@ -25,7 +25,7 @@ async def import_file(
     """
     call.require_trust("import")
     body = call.chunks(settings.max_import_bytes)
-    async with receive(body, query.format, settings) as upload, importer.turn:
+    async with receive(body, query, settings) as upload, importer.turn:
         result = (await importer.survey(upload)).result
         chunks = importer.reports(upload, query, Reporter.of(call.caller))
         if query.dry_run:

@@ -10,13 +10,13 @@ import msgspec
 
 from vedette_intel.imports import reading
 from vedette_intel.imports.distinct import Distinct
-from vedette_intel.imports.entry import Entry, Item, NotReadable
+from vedette_intel.imports.entry import Entry, Item, Notice, NotReadable, Withdrawal
 from vedette_intel.protection.rules import Protection
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.errors import Invalid, TooLarge
 from vedette_schema import formats, text
 from vedette_schema.indicators import indicator_id
-from vedette_schema.intel import ImportFormat, ImportResult, Problem
+from vedette_schema.intel import ImportFormat, ImportOptions, ImportResult, Problem
 
 _MAX_PROBLEMS = 100
 
@@ -32,18 +32,16 @@ class Survey(msgspec.Struct):
 class Upload:
     """Its methods read the file and take long, so call them from a thread."""
 
-    def __init__(
-        self, file: IO[bytes], given: ImportFormat | None, settings: IntelSettings
-    ) -> None:
+    def __init__(self, file: IO[bytes], options: ImportOptions, settings: IntelSettings) -> None:
         self._file = file
-        self._given = given
+        self._given, self._dates = options.format, options.dates
         self._limit = settings.max_import_bytes
         self._document_limit = settings.max_document_bytes
 
     def survey(self, protection: Protection) -> Survey:
         try:
             self._narrow_limit()
-            return _survey(*reading.read(self._lines, self._given), protection)
+            return _survey(*reading.read(self._lines, self._given, self._dates), protection)
         except text.FileTooLarge as error:
             raise TooLarge(f"Nothing was stored: {error}.") from None
         except (text.UnreadableFile, NotReadable) as error:
@@ -52,7 +50,7 @@ class Upload:
             ) from None
 
     def entries(self) -> Iterator[Entry]:
-        _, items = reading.read(self._lines, self._given)
+        _, items = reading.read(self._lines, self._given, self._dates)
         yield from (item for item in items if isinstance(item, Entry))
 
     def _narrow_limit(self) -> None:
@@ -80,12 +78,12 @@ class Upload:
 
 @asynccontextmanager
 async def receive(
-    chunks: AsyncIterator[bytes], given: ImportFormat | None, settings: IntelSettings
+    chunks: AsyncIterator[bytes], options: ImportOptions, settings: IntelSettings
 ) -> AsyncIterator[Upload]:
     with tempfile.SpooledTemporaryFile(max_size=4 * 1024 * 1024) as file:
         async for chunk in chunks:
             file.write(chunk)
-        yield Upload(file, given, settings)
+        yield Upload(file, options, settings)
 
 
 def _survey(kind: ImportFormat, items: Iterator[Item], protection: Protection) -> Survey:
@@ -95,6 +93,12 @@ def _survey(kind: ImportFormat, items: Iterator[Item], protection: Protection) -
         if isinstance(item, Problem):
             result.skipped += 1
             result.problems += [item][: _MAX_PROBLEMS - len(result.problems)]
+            continue
+        if isinstance(item, Notice):
+            result.warnings.append(item.text)
+            continue
+        if isinstance(item, Withdrawal):
+            result.withdrawn += 1
             continue
         found, result.received = item.indicator, result.received + 1
         present[found.type].add(own_id := indicator_id(found.value))

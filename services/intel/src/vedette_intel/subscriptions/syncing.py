@@ -6,19 +6,15 @@ from datetime import timedelta
 import structlog
 
 from vedette_intel.imports.importing import Importer
-from vedette_intel.imports.upload import Survey, Upload, receive
-from vedette_intel.reports import store as records
+from vedette_intel.imports.upload import Survey, receive
 from vedette_intel.reports.ledger import Ledger
-from vedette_intel.reports.report import Reporter
-from vedette_intel.retractions import retracting
-from vedette_intel.retractions import store as evidence
 from vedette_intel.settings import IntelSettings
 from vedette_intel.subscriptions import store
+from vedette_intel.subscriptions.applying import Applier
 from vedette_intel.subscriptions.download import Failed, body, download
 from vedette_intel.subscriptions.store import Stored
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import ApiError
-from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import decode
 
@@ -36,7 +32,7 @@ class Syncer:
     ) -> None:
         self._db = db
         self._importer = importer
-        self._ledger = ledger
+        self._applier = Applier(db, importer, ledger)
         self._settings = settings
 
     async def sync_next(self) -> bool:
@@ -65,36 +61,16 @@ class Syncer:
             if response is None:
                 return
             chunks = body(response, self._settings.max_import_bytes)
-            async with receive(chunks, options.format, self._settings) as upload:
+            async with receive(chunks, options, self._settings) as upload:
                 deadline.reschedule(None)
                 async with self._importer.turn:
                     survey = await self._importer.survey(upload)
                     entries = _checked_size(subscription, survey)
-                    await self._add(subscription, upload, options, renew=renew)
-                    await self._drop_departed(subscription, survey)
+                    await self._applier.add(subscription, upload, options, renew=renew)
+                    await self._applier.drop_departed(subscription, survey)
         subscription.entries, subscription.etag = entries, _validator(response.headers.get("etag"))
         subscription.last_modified = _validator(response.headers.get("last-modified"))
         subscription.renewed_at = now if renew else subscription.renewed_at
-
-    async def _add(
-        self, subscription: Stored, upload: Upload, options: ImportOptions, *, renew: bool
-    ) -> None:
-        reporter = Reporter(subscription.id, subscription.org_id, "trusted")
-        async for reports in self._importer.reports(upload, options, reporter):
-            async with self._db.transaction() as tx:
-                if not await store.hold(tx, subscription):
-                    raise Failed("It was deleted.")
-                ids = [indicator_id(report.indicator.value) for report in reports]
-                held = (
-                    [] if renew else await records.evidence_of(tx, {(i, reporter.id) for i in ids})
-                )
-                known = {each.indicator_id for each in held}
-                if fresh := [r for each, r in zip(ids, reports, strict=True) if each not in known]:
-                    await self._ledger.record(tx, fresh)
-
-    async def _drop_departed(self, subscription: Stored, survey: Survey) -> None:
-        target = evidence.Target(None, subscription.id, None)
-        await retracting.retract(self._db, target, spare=survey.holds)
 
 
 def _checked_size(subscription: Stored, survey: Survey) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from vedette_runtime.ids import new_id
 from vedette_schema.access import Credential, CredentialKind, Role
+from vedette_schema.markings import FeedTlp
 from vedette_schema.wire import Timestamp
 
 PREFIXES: Mapping[CredentialKind, str] = {
@@ -47,6 +48,7 @@ def mint(
     user_id: str | None = None,
     rate_limit: int | None = None,
     expires_at: Timestamp | None = None,
+    max_tlp: FeedTlp | None = None,
     randomness: bytes | None = None,
 ) -> tuple[str, Credential]:
     token = new_token(PREFIXES[kind], randomness)
@@ -62,4 +64,5 @@ def mint(
         user_id=user_id,
         rate_limit=rate_limit,
         expires_at=expires_at,
+        max_tlp=max_tlp,
     )
