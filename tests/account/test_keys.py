@@ -54,3 +54,32 @@ def test_keys_expire_and_only_live_ones_count_against_the_limit(make_world):
 def test_a_key_hands_its_rate_limit_down(world, user):
     limited = make(world.account, "admin", org_id=user.org_id, rateLimit=5)
     assert make(world.account.using(limited["key"]), "feed")["rateLimit"] == 5
+
+
+def test_a_key_shows_its_tlp_ceiling_which_is_never_red(user):
+    assert make(user.account, "feed", maxTlp="amber")["maxTlp"] == "amber"
+    make(user.account, "viewer")
+    assert {key["role"]: key["maxTlp"] for key in user.account.get(KEYS)} == {
+        "feed": "amber",
+        "viewer": None,
+    }
+    refusal = user.account.refused(
+        400, "POST", KEYS, {"name": "n", "role": "feed", "maxTlp": "red"}
+    )
+    assert "maxTlp" in refusal["error"]
+
+
+def test_a_key_with_a_tlp_ceiling_makes_nothing_that_sees_more(world, user):
+    capped = world.account.using(make(user.account, "admin", maxTlp="green")["key"])
+
+    capped.refused(403, "POST", KEYS, {"name": "n", "role": "feed", "maxTlp": "amber"})
+    capped.refused(403, "POST", "/api/org/invitations", {"email": "someone@example.org"})
+    assert make(capped, "viewer", maxTlp="clear")["maxTlp"] == "clear"
+    assert make(capped, "feed", maxTlp="green")["maxTlp"] == "green"
+    inherited = {role: make(capped, role)["maxTlp"] for role in ("admin", "gateway", "feed")}
+    assert inherited == {"admin": "green", "gateway": "green", "feed": None}
+
+
+def test_the_command_makes_and_lists_a_key_with_a_tlp_ceiling(world, command):
+    command(world, "keys", "create", "--name", "partner", "--role", "feed", "--max-tlp", "GREEN")
+    assert "feed up to TLP green" in command(world, "keys", "list")

@@ -1,6 +1,6 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { code, time } from "../../js/format.js";
+import { code, muted, time } from "../../js/format.js";
 import { action, ask, done, field, select } from "../../js/forms.js";
 import { card, empty, load, pager, table } from "../../js/layout.js";
 import { session } from "../../js/session.js";
@@ -15,6 +15,9 @@ const ROLES = Object.entries({
   analyst: "also reports, blocks and allowlists",
   admin: "does everything in the organisation",
 }).map(([role, use]) => [role, `${role}: ${use}`]);
+const CEILINGS = [
+  ["", "by role: clear only for feed and reporter"], "clear", "green", "amber", "amber+strict",
+];
 
 export function keys({ query }) {
   function revoke(key) {
@@ -31,6 +34,7 @@ export function keys({ query }) {
     ["Key", (key) => code(key.hint)],
     session.may("operator") && ["Organisation", (key) => key.org_id],
     ["Role", (key) => key.role],
+    ["Sees up to TLP", (key) => key.maxTlp ?? muted("by role")],
     ["Made", (key) => time(key.createdAt)],
     ["Expires", (key) => (key.expiresAt ? time(key.expiresAt) : "never")],
     ["Action", (key) => mayRevoke(key) && action("Revoke", () => revoke(key), "danger"), "num"],
@@ -49,6 +53,7 @@ export function keys({ query }) {
   const fields = () => [
     field("Name", "name", { required: true }),
     select("Role", "role", ROLES),
+    select("Sees up to TLP", "maxTlp", CEILINGS),
     field("Expires (optional, UTC)", "expiresAt", { type: "date" }),
   ];
   const begin = () => ask("New key", fields(), "Create", create);

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import UNSET, Meta, UnsetType, field
 
 from vedette_schema.access import KeyRole, Role, Tier, UserRole
+from vedette_schema.markings import FeedTlp
 from vedette_schema.wire import Count, Name, Positive, Timestamp, Wire, org_id_field
 
 NewPassword = Annotated[str, Meta(min_length=8, max_length=128)]
@@ -89,11 +90,17 @@ class BackupCodes(Wire):
 
 
 class NewKey(Wire):
+    """`maxTlp` is the strictest marking that the key sees.
+
+    Without it, `feed` and `reporter` keys see only `clear`, and others what their role does.
+    """
+
     name: Name
     role: KeyRole
     expires_at: Timestamp | None = None
     rate_limit: Positive | None = None
     org_id: Name | None = org_id_field()
+    max_tlp: FeedTlp | None = None
 
 
 class Key(Wire, kw_only=True):
@@ -105,6 +112,7 @@ class Key(Wire, kw_only=True):
     rate_limit: int | None
     expires_at: Timestamp | None
     created_at: Timestamp
+    max_tlp: FeedTlp | None = None
 
 
 class CreatedKey(Key, kw_only=True):

@@ -27,6 +27,8 @@ async def invite(
     if form.role == "operator":
         raise Forbidden("role: signing up never makes an operator. Promote a member instead.")
     email, maker = addresses.normalise(form.email), caller.credential
+    if maker.max_tlp:
+        raise Forbidden("A key with a maxTlp cannot invite, because a member sees every marking.")
     # An account in another organisation is none of the inviter's business.
     if (known := await users.by_email(tx, email)) and known.org_id == org_id:
         raise Conflict("email: this address is already a member", "email_taken")

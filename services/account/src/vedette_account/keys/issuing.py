@@ -9,6 +9,7 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid
 from vedette_schema.access import USER_ROLES, Credential
 from vedette_schema.account import CreatedKey, NewKey
+from vedette_schema.markings import FeedTlp, rank
 from vedette_schema.wire import narrow
 
 
@@ -47,8 +48,19 @@ async def issue(
         user_id=maker.user_id if dependent else None,
         rate_limit=form.rate_limit if caller.is_operator else maker.rate_limit,
         expires_at=min(ends, default=None),
+        max_tlp=_max_tlp(maker, form),
     )
     await PublishedKeys().grant(tx, key)
     if ends_with_a_key:
         await store.note_maker(tx, key.id, maker.id)
     return narrow(key, CreatedKey, key=token)
+
+
+def _max_tlp(maker: Credential, form: NewKey) -> FeedTlp | None:
+    """The new key's ceiling, which is never above its maker's."""
+    if maker.max_tlp and rank(form.max_tlp) > rank(maker.max_tlp):
+        raise Forbidden(f"maxTlp: may not be above your own key's, which is {maker.max_tlp}")
+    # These roles see only `clear` by default, so the maker's ceiling would show them more.
+    if form.role in ("feed", "reporter"):
+        return form.max_tlp
+    return form.max_tlp or maker.max_tlp

@@ -19,7 +19,8 @@ async def create_key(call: Call, body: NewKey, settings: AccountSettings) -> Cre
     org_id = call.scope(body.org_id) or call.caller.org.id
     async with call.db.transaction() as tx:
         key = await issue(tx, call.caller, org_id, body, settings.max_keys)
-        call.audit(tx, "create", "keys", f"{key.id}: {key.role} key {key.name}", org_id)
+        ceiling = f", up to TLP {key.max_tlp}" if key.max_tlp else ""
+        call.audit(tx, "create", "keys", f"{key.id}: {key.role} key {key.name}{ceiling}", org_id)
     return key
 
 

@@ -1,7 +1,7 @@
 """`keys create|list|revoke`."""
 
 from datetime import timedelta
-from typing import Any
+from typing import Any, get_args
 
 import click
 import msgspec
@@ -14,6 +14,7 @@ from vedette_runtime.errors import NotFound
 from vedette_runtime.forgiving import describe, scrub
 from vedette_runtime.service import Service
 from vedette_schema.access import DEFAULT_ORG, KEY_ROLES, KeyRole
+from vedette_schema.markings import FeedTlp
 from vedette_schema.wire import Name
 
 
@@ -39,6 +40,11 @@ def keys() -> None:
     "--rate-limit", type=click.IntRange(1, 10**9), help="Requests a minute in each class."
 )
 @click.option("--days", type=click.IntRange(1, 36_500), help="Let it expire after this many days.")
+@click.option(
+    "--max-tlp",
+    type=click.Choice(get_args(FeedTlp), case_sensitive=False),
+    help="The strictest marking that it sees.  [default: clear for feed and reporter keys]",
+)
 @click.pass_obj
 def create(
     service: Service[Any],
@@ -47,6 +53,7 @@ def create(
     org: str,
     rate_limit: int | None,
     days: int | None,
+    max_tlp: FeedTlp | None,
 ) -> None:
     """Make a key and print it. It is not shown again."""
 
@@ -59,9 +66,11 @@ def create(
             now=tx.now,
             rate_limit=rate_limit,
             expires_at=tx.now + timedelta(days=days) if days else None,
+            max_tlp=max_tlp,
         )
         await service.keys.grant(tx, key)
-        audit.record(tx, audit.command_line(org), "create", "keys", f"{key.id}: {role} key {name}")
+        note = f"{key.id}: {role} key {name}" + (f", up to TLP {max_tlp}" if max_tlp else "")
+        audit.record(tx, audit.command_line(org), "create", "keys", note)
         return token
 
     click.echo(in_transaction(service, work))
@@ -73,7 +82,8 @@ def list_keys(service: Service[Any]) -> None:
     """List the keys that this service made."""
     for key in in_transaction(service, store.local_keys):
         expiry = key.expires_at or "never"
-        click.echo(f"{key.id}\t{key.hint}\t{key.role}\t{key.org_id}\texpires {expiry}\t{key.name}")
+        role = f"{key.role} up to TLP {key.max_tlp}" if key.max_tlp else key.role
+        click.echo(f"{key.id}\t{key.hint}\t{role}\t{key.org_id}\texpires {expiry}\t{key.name}")
 
 
 @keys.command()
