@@ -39,7 +39,11 @@ def trap() -> None:
     type=click.Path(dir_okay=False, path_type=Path),
 )
 @click.option("--follow", is_flag=True, help="Keep reading as the log grows and is rotated.")
-@click.option("--historic", is_flag=True, help="Date each report by its session, not its receipt.")
+@click.option(
+    "--historic/--fresh",
+    default=True,
+    help="Date each report by its session, or count it from now.  [default: historic]",
+)
 @click.option("--trap-id", help="The honeypot's name.  [default: the log's sensor]")
 @click.option(
     "--state",
@@ -132,11 +136,13 @@ class _Run:
         print_table(HEADINGS, [(*read, *sent, waiting, still_open)])
         if waiting or still_open:
             say("Waiting and open sessions are kept for the next run.")
-        if totals.old and not historic:
-            say(
-                f"{totals.old:,} of the sessions were over 14 days old, but count as attacks of "
-                "today. --historic dates each by its own time."
+        if totals.old:
+            outcome = (
+                "and probably too old to list. Lookups and campaigns still show them."
+                if historic
+                else "but --fresh counts them as attacks of today."
             )
+            say(f"{totals.old:,} of the sessions were over 14 days old, {outcome}")
 
     def _show_progress(self) -> None:
         if time.monotonic() >= self._next_line_at:
