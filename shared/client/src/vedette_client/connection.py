@@ -52,10 +52,11 @@ class Connection:
     def get(self, path: str, kind: type[T], query: Query | None = None) -> T:
         return unwrap(self.send("GET", path, repeat="harmless", query=query), kind)
 
-    def get_all(self, path: str, kind: type[T]) -> Iterator[T]:
+    def get_all(self, path: str, kind: type[T], query: Query | None = None) -> Iterator[T]:
         """The items of every page of a collection."""
         for page in count(1):
-            response = self.send("GET", path, repeat="harmless", query={"page": page, "limit": 100})
+            paged = {**(query or {}), "page": page, "limit": 100}
+            response = self.send("GET", path, repeat="harmless", query=paged)
             answer = decode(response, wire.Collection[kind])  # type: ignore[valid-type]
             yield from answer.data
             if page >= answer.pagination.pages:

@@ -10,21 +10,22 @@ from vedette_schema.account import NewKey, NewOrg, Org
 from vedette_schema.wire import Timestamp
 
 ID = "vedette-demo"
+KEY_NAME = "demo"
 # The key lapses even if the demo is killed before it can revoke it.
 KEY_SECONDS = 600
 
 
 @contextmanager
-def entered(operator: Vedette) -> Iterator[tuple[Vedette, str]]:
-    """A client that acts as the organisation's admin, and the id of its key."""
+def entered(operator: Vedette) -> Iterator[Vedette]:
+    """A client that acts as the organisation's admin."""
     _create(operator)
     ends = Timestamp.of(time.time() + KEY_SECONDS)
-    key = operator.account.create_key(NewKey("demo", "admin", expires_at=ends, org_id=ID))
+    key = operator.account.create_key(NewKey(KEY_NAME, "admin", expires_at=ends, org_id=ID))
     try:
         with operator.with_token(key.key) as vedette:
             wait_for("intel to learn the key", lambda: _accepts(vedette.intel.list_rules))
             wait_for("fleet to learn the key", lambda: _accepts(vedette.blocks.all))
-            yield vedette, key.id
+            yield vedette
     finally:
         operator.account.revoke_key(key.id)
 
