@@ -19,6 +19,7 @@ Send = Callable[[bytes], ImportResult]
 
 @dataclass
 class Totals:
+    id: str | None = None
     format: str = ""
     pieces: int = 0
     lines: int = 0
@@ -27,18 +28,25 @@ class Totals:
     updated: int = 0
     protected: int = 0
     skipped: int = 0
+    too_old: int = 0
+    noted: int = 0
+    withdrawn: int = 0
     by_type: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def add(self, piece: Piece, result: ImportResult) -> None:
         self.format = self.format or result.format
+        self.id = self.id or result.id
         self.pieces += 1
         self.lines += len(piece.lines)
         self.received += result.received
         self.new += result.new
         self.updated += result.updated
         self.protected += result.protected
+        self.too_old += result.too_old
+        self.noted += result.noted
+        self.withdrawn += result.withdrawn
         # Faults in a table's preamble were counted with the first piece.
         problems = [each for each in result.problems if not 0 < each.line <= len(piece.repeated)]
         self.skipped += result.skipped - (len(result.problems) - len(problems))
@@ -48,6 +56,15 @@ class Totals:
             for problem in problems[: PROBLEMS_KEPT - len(self.problems)]
         )
         self.warnings = list(dict.fromkeys(self.warnings + result.warnings))[:PROBLEMS_KEPT]
+
+    def count_once(self, values: int) -> None:
+        """Take out the values that recurred in later pieces, given how many the import holds."""
+        repeats = min(self.received - values, self.updated)
+        if repeats > 0:
+            self.received -= repeats
+            self.updated -= repeats
+            if len(types := +self.by_type) == 1:
+                self.by_type.subtract(dict.fromkeys(types, repeats))
 
 
 def import_pieces(pieces: Iterable[Piece], send: Send) -> Iterator[tuple[Piece, ImportResult]]:

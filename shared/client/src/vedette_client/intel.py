@@ -1,6 +1,6 @@
 """Intel's routes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from vedette_client.connection import Connection, unwrap
@@ -10,6 +10,9 @@ from vedette_schema.feeds import Family, FeedPage, RuleSummary, RuleText
 from vedette_schema.intel import (
     Category,
     CreatedOverride,
+    DateOrder,
+    Import,
+    ImportDetail,
     ImportFormat,
     ImportResult,
     Lookup,
@@ -21,7 +24,9 @@ from vedette_schema.intel import (
     ThreatBatch,
     TrapReport,
     TrapResult,
+    Undone,
 )
+from vedette_schema.markings import GivenTlp
 from vedette_schema.wire import Severity
 
 JSON = {"Content-Type": "application/json"}
@@ -52,7 +57,11 @@ class Intel:
         return self._connection.post("/api/allowlist", entry, CreatedOverride, repeat="never")
 
     def retract(self, retraction: Retraction) -> Retracted:
-        return self._connection.post("/api/retractions", retraction, Retracted, repeat="never")
+        body = wire.encode(retraction)
+        response = self._connection.send(
+            "POST", "/api/retractions", repeat="never", body=body, headers=JSON, patient=True
+        )
+        return unwrap(response, Retracted)
 
     def changes(self, cursor: str | None = None, *, limit: int | None = None) -> FeedPage:
         """One page of the change feed. After a 410, start again with no cursor and an empty set."""
@@ -92,6 +101,7 @@ class Intel:
         self,
         content: bytes,
         *,
+        name: str | None = None,
         source: str | None = None,
         category: Category | None = None,
         severity: Severity | None = None,
@@ -99,14 +109,20 @@ class Intel:
         campaign: str | None = None,
         format: ImportFormat | None = None,
         dry_run: bool = False,
-        historic: bool = False,
+        historic: bool = True,
+        tlp: GivenTlp | None = None,
+        dates: DateOrder | None = None,
     ) -> ImportResult:
-        """Import a file in one request. `vedette_client.importing` sends a large one in pieces."""
+        """Import a file in one request. `vedette_client.importing` sends a large one in pieces.
+
+        The same `name` from the same reporter adds to the same import, which is undone as one.
+        """
         response = self._connection.send(
             "POST",
             "/api/import",
             repeat="keyed",
             query={
+                "name": name,
                 "source": source,
                 "category": category,
                 "severity": severity,
@@ -114,9 +130,24 @@ class Intel:
                 "campaign": campaign,
                 "format": format,
                 "dryRun": "true" if dry_run else None,
-                "historic": "true" if historic else None,
+                "historic": "true" if historic else "false",
+                "tlp": tlp,
+                "dates": dates,
             },
             body=content,
             headers={"Content-Type": "application/octet-stream"},
         )
         return unwrap(response, ImportResult)
+
+    def list_imports(self) -> Iterator[Import]:
+        return self._connection.get_all("/api/imports", Import)
+
+    def get_import(self, import_id: str) -> ImportDetail:
+        """The import, with what undoing it would delist."""
+        path = f"/api/imports/{segment(import_id)}"
+        response = self._connection.send("GET", path, repeat="harmless", patient=True)
+        return unwrap(response, ImportDetail)
+
+    def undo_import(self, import_id: str) -> Undone:
+        path = f"/api/imports/{segment(import_id)}"
+        return unwrap(self._connection.send("DELETE", path, repeat="never", patient=True), Undone)

@@ -11,6 +11,7 @@ VERBS = {
     "demo": "vedette_client.cli.demo:demo",
     "evidence": "vedette_client.cli.evidence:evidence",
     "import": "vedette_client.cli.import_:import_",
+    "imports": "vedette_client.cli.imports:imports",
     "lookup": "vedette_client.cli.lookup:lookup",
     "retract": "vedette_client.cli.retract:retract",
     "rules": "vedette_client.cli.rules:rules",

@@ -1,20 +1,23 @@
 """`vedette import`"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
 import click
 
-from vedette_client import ApiError
+from vedette_client import ApiError, Vedette
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import print_table, printable, say, warn
 from vedette_client.cli.progress import FileProgress
+from vedette_client.import_names import MAX_NAME, import_name
 from vedette_client.importing import Totals, import_pieces
 from vedette_client.pieces import CUT_FORMATS, Piece, pieces
 from vedette_schema import formats
-from vedette_schema.intel import CATEGORIES, Category, ImportFormat, ImportResult
+from vedette_schema.intel import CATEGORIES, Category, DateOrder, ImportFormat, ImportResult
+from vedette_schema.markings import GivenTlp
 from vedette_schema.text import FileTooLarge, UnreadableFile
 from vedette_schema.wire import SEVERITIES, Severity
 
@@ -48,7 +51,22 @@ FILE_FAULTS = {"nothing_to_import", "unreadable_file"}
     help="How to read the files.  [default: recognised from each]",
 )
 @click.option("--dry-run", is_flag=True, help="Show what would be imported, and store nothing.")
-@click.option("--historic", is_flag=True, help="Count evidence from the file's dates, not now.")
+@click.option(
+    "--historic/--fresh",
+    default=True,
+    help="Date evidence by the file's dates, or count it all from now.  [default: historic]",
+)
+@click.option(
+    "--dates",
+    type=click.Choice(get_args(DateOrder), case_sensitive=False),
+    help="How to read 04/03/2026.  [default: settled from each file]",
+)
+@click.option(
+    "--tlp",
+    type=click.Choice(get_args(GivenTlp), case_sensitive=False),
+    help="Who may see the entries. It never loosens a file's own marking.",
+)
+@click.option("--name", help="The import to add to.  [default: this host and the file's path]")
 def import_(
     paths: tuple[str, ...],
     source: str | None,
@@ -59,12 +77,18 @@ def import_(
     format: ImportFormat | None,
     dry_run: bool,
     historic: bool,
+    dates: DateOrder | None,
+    tlp: GivenTlp | None,
+    name: str | None,
 ) -> None:
     """Import indicators from lists, tables, JSON, STIX, MISP or reports.
 
     A FILE may be gzipped, and - is standard input. Importing again is safe: it refreshes the
-    entries and counts nothing twice.
+    entries and counts nothing twice. `vedette imports undo` takes a file back.
     """
+    # An unset shell variable must not put the file in an import that nobody meant.
+    if name is not None and not (name.strip() and name.isprintable() and len(name) <= MAX_NAME):
+        raise click.BadParameter(f"takes 1 to {MAX_NAME} characters of text", param_hint="--name")
     files = [(path, Totals()) for path in paths]
     with connect() as vedette:
         send = partial(
@@ -75,14 +99,15 @@ def import_(
             campaign=campaign,
             dry_run=dry_run,
             historic=historic,
+            dates=dates,
+            tlp=tlp,
         )
+        imported = []
         try:
-            imported = [
-                _import_file(
-                    path, format, totals, partial(send, source=source or _name(path)), dry_run
-                )
-                for path, totals in files
-            ]
+            for path, totals in files:
+                named = partial(send, source=source or _name(path), name=name or import_name(path))
+                imported.append(_import_file(path, format, totals, named, dry_run))
+                _count_once(vedette, totals)
         finally:
             _summarise([(_name(path), totals) for path, totals in files])
     if not all(imported):
@@ -112,7 +137,7 @@ def _import_file(
             raise
         warn(f"Error: {name}: {error}")
         return False
-    if not totals.received:
+    if not (totals.received or totals.noted or totals.withdrawn):
         warn(f"Error: {name}: no line holds an indicator")
         return False
     return True
@@ -144,6 +169,15 @@ def _format(file: FileProgress, given: ImportFormat | None) -> ImportFormat:
     return given or formats.detect(head)
 
 
+def _count_once(vedette: Vedette, totals: Totals) -> None:
+    """Only intel knows which values recur across pieces. Not every key may ask it."""
+    if totals.id and totals.pieces > 1 and totals.updated:
+        with suppress(ApiError):
+            stored = (each for each in vedette.intel.list_imports() if each.id == totals.id)
+            if found := next(stored, None):
+                totals.count_once(found.values)
+
+
 def _stops_the_command(error: BaseException) -> bool:
     if isinstance(error, ApiError):
         return error.code not in FILE_FAULTS and error.status != 413
@@ -158,10 +192,21 @@ def _summarise(files: list[tuple[str, Totals]]) -> None:
             say(f"{name}:{problem.line}: {problem.cause}")
         if (unshown := totals.skipped - len(totals.problems)) > 0:
             say(f"{name}: {unshown:,} more skipped")
-        if totals.pieces > 1:
+        if totals.pieces > 1 and len(+totals.by_type) > 1:
             say(f"{name}: Types counts an indicator again if it recurs in a later piece")
-        for warning in totals.warnings:
-            say(f"{name}: {warning}")
+        for remark in (*_unlisted(totals), *totals.warnings):
+            say(f"{name}: {remark}")
+        if totals.id:
+            say(f"{name}: to undo this import: vedette imports undo {totals.id}")
+
+
+def _unlisted(totals: Totals) -> list[str]:
+    counts = (
+        (totals.too_old, "too old to list, or offline (--fresh counts from now)"),
+        (totals.noted, "noted as context, and not listed"),
+        (totals.withdrawn, "withdrawn by the publisher"),
+    )
+    return [f"{count:,} {meaning}" for count, meaning in counts if count]
 
 
 def _row(name: str, totals: Totals) -> tuple[str | int, ...]:

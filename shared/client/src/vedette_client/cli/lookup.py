@@ -8,9 +8,10 @@ from vedette_client import ApiError, Vedette
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import print_table, say, warn
 from vedette_schema.blocks import Block
-from vedette_schema.intel import Explanation, Lookup
+from vedette_schema.intel import Explanation, Lookup, WeighedEvidence
 
 HEADINGS = ("Value", "Type", "Reputation", "Status", "Listed", "Sightings", "Category", "Note")
+EVIDENCE_HEADINGS = ("Reporter", "Trust", "Source", "Weight", "Last report", "TLP", "Origin")
 
 
 @click.command()
@@ -44,13 +45,23 @@ def lookup(values: tuple[str, ...], explain: bool) -> None:
 
 def print_explanation(value: str, explanation: Explanation) -> None:
     say(f"{value}: {explanation.summary}")
-    if rows := [
-        (piece.reporter, piece.trust, piece.source, f"{piece.weight:.2f}", str(piece.last_report))
-        for piece in explanation.evidence
-    ]:
-        print_table(("Reporter", "Trust", "Source", "Weight", "Last report"), rows)
+    if rows := [_evidence_row(piece) for piece in explanation.evidence]:
+        print_table(EVIDENCE_HEADINGS, rows)
     if (unshown := explanation.reporters - len(rows)) > 0:
         say(f"Weaker reporters not shown: {unshown:,}")
+
+
+def _evidence_row(piece: WeighedEvidence) -> tuple[str | None, ...]:
+    origin = piece.origin
+    return (
+        piece.reporter,
+        piece.trust,
+        piece.source,
+        f"{piece.weight:.2f}",
+        str(piece.last_report),
+        piece.tlp,
+        f"{origin.kind} {origin.id} ({origin.name})" if origin else None,
+    )
 
 
 def _blocked_by_fleet(vedette: Vedette, addresses: list[str]) -> set[str]:
@@ -67,6 +78,7 @@ def _blocked_by_fleet(vedette: Vedette, addresses: list[str]) -> set[str]:
 def _row(answer: Lookup, blocked: bool) -> tuple[str | int | None, ...]:
     covered = answer.covered_by and f"covered by {answer.covered_by}"
     notes = (
+        answer.tlp and answer.tlp != "clear" and f"TLP:{answer.tlp.upper()}",
         answer.whitelist_reason or covered,
         blocked and "blocked by fleet or a host: see `vedette why`",
     )

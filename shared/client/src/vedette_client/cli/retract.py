@@ -10,16 +10,17 @@ from vedette_schema.intel import Retraction
 @click.command()
 @click.argument("value", required=False)
 @click.option("--reporter", help="Whose evidence, as `vedette lookup --explain` names it.")
+@click.option("--source", help="Only the evidence under this source.")
 @click.option("--reason", required=True, help="Why the reports were wrong.")
-def retract(value: str | None, reporter: str | None, reason: str) -> None:
+def retract(value: str | None, reporter: str | None, source: str | None, reason: str) -> None:
     """Delete the evidence against an indicator, or from a reporter."""
     # An unset shell variable must not widen the retraction to everything that the other matches.
-    if any(given is not None and not given.strip() for given in (value, reporter)):
-        raise click.UsageError("VALUE and --reporter cannot be empty.")
+    if any(given is not None and not given.strip() for given in (value, reporter, source)):
+        raise click.UsageError("VALUE, --reporter and --source cannot be empty.")
     if not (value or reporter):
         raise click.UsageError("Give a VALUE, a --reporter or both.")
     with connect() as vedette:
-        result = vedette.intel.retract(Retraction(reason, value, reporter))
+        result = vedette.intel.retract(Retraction(reason, value, reporter, source))
     row = (result.evidence, result.indicators, result.delisted)
     print_table(("Evidence deleted", "Indicators", "Delisted"), [row])
     for warning in result.warnings:
