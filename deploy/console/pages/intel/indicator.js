@@ -6,7 +6,7 @@ import { card, columns, empty, facts, load, row, table } from "../../js/layout.j
 import { redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { askToAllow } from "./allowlist.js";
-import { bullets, count, details, joined, link, verdict } from "./parts.js";
+import { bullets, count, details, joined, link, marking, verdict } from "./parts.js";
 
 const MOST_CAMPAIGNS = 10;
 
@@ -26,7 +26,7 @@ function retract(value) {
 
 function summary(ioc) {
   const heading = [
-    row(h("span", { class: "subject" }, code(ioc.value)), verdict(ioc)),
+    row(h("span", { class: "subject" }, code(ioc.value)), verdict(ioc), marking(ioc)),
     copy(ioc.value),
     session.may("analyst") && [
       action("Allowlist", () => askToAllow(ioc.value)),
@@ -49,7 +49,8 @@ function summary(ioc) {
 
 function why({ explanation: said, coveredBy, whitelistReason, message }) {
   const headings = [
-    ["Source", (piece) => piece.source],
+    ["Source", (piece) => [piece.source, " ", marking(piece)]],
+    ["Origin", ({ origin }) => origin && [`${origin.kind} `, code(origin.name), " ", muted(origin.id)]],
     ["Trust", (piece) => piece.trust],
     ["Organisation", (piece) => piece.org_id ?? muted("another")],
     ["Reporter", (piece) => piece.reporter && code(piece.reporter)],

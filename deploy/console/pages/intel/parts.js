@@ -40,6 +40,10 @@ export function verdict({ listed, status, coveredBy, whitelistReason }) {
   return badge(status === "active" ? "not listed" : status);
 }
 
+/** Nothing for what anyone may see. */
+export const marking = ({ tlp }) =>
+  tlp && tlp !== "clear" && badge(`TLP:${tlp.toUpperCase()}`, tlp === "red" ? "bad" : "warn");
+
 const more = (ioc) => (ioc.id ? link("Details", `/indicators/${ioc.id}`) : details(ioc.value));
 
 /** For a table of indicators or of look-ups. */
@@ -47,7 +51,7 @@ export const INDICATOR_COLUMNS = [
   ["Indicator", (ioc) => code(ioc.value)],
   ["More", more],
   ["Type", (ioc) => ioc.type],
-  ["Verdict", verdict],
+  ["Verdict", (ioc) => [verdict(ioc), " ", marking(ioc)]],
   ["Reputation", (ioc) => ioc.reputation, "num"],
   ["Category", (ioc) => joined(ioc.categories)],
   ["Source", (ioc) => ioc.source, "source"],
