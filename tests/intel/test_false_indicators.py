@@ -13,7 +13,7 @@ from vedette_intel.imports.entry import Entry
         "Domain\nbad.example\ndropper.exe\nTrojan.Win32.Agent\ninvoice.pdf",
         "bad.example\nBackdoor.Linux.Mirai\nconfig.yaml\nhttps://share.example/#!/file/one",
         "IndicatorType,IndicatorValue,Action\nDomain,bad.example,Block\nDomain,ok.example,Allowed",
-        "indicator,active\nbad.example,true\nold.example,false",
+        "indicator,listed\nbad.example,true\nold.example,false",
         "domain,classification\nbad.example,malicious\nok.example,benign",
         "We saw bad\\[.\\]example in the campaign.\n\n## Legitimate services abused\n\n"
         "These are not to be blocked by anyone.\n\n- legit[.]example\n\n## Affected versions\n\n"

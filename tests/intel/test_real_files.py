@@ -41,5 +41,6 @@ def test_a_real_file_gives_its_distinct_indicators_with_no_options(name):
 
     _, items = reading.read(lambda: text.lines([content]), None)
 
-    found = {(i.indicator.type, i.indicator.value) for i in items if isinstance(i, Entry)}
+    entries = [item for item in items if isinstance(item, Entry) and not item.context]
+    found = {(entry.indicator.type, entry.indicator.value) for entry in entries}
     assert Counter(kind for kind, _ in found) == COUNTS[name]

@@ -13,7 +13,7 @@ IP, OTHER_IP = "203.0.113.7", "203.0.113.9"
 
 
 def values(items):
-    return [item.indicator.value for item in items if isinstance(item, Entry)]
+    return [i.indicator.value for i in items if isinstance(i, Entry) and not i.context]
 
 
 def problems(items):
@@ -234,5 +234,7 @@ def test_misp_gives_only_live_attributes_marked_for_detection():
 
 
 def test_misp_says_when_nothing_has_to_ids():
-    [problem] = document({"Event": {"Attribute": [attribute("md5", MD5, to_ids=False)]}}, "misp")
-    assert "no attribute has to_ids" in problem.cause
+    event = {"Event": {"Attribute": [attribute("md5", MD5, to_ids=False)]}}
+    entry, notice = document(event, "misp")
+    assert entry.context
+    assert "no attribute has to_ids" in notice.text

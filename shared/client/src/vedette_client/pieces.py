@@ -3,10 +3,11 @@
 import csv
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from vedette_schema import formats, tables
+from vedette_schema.file_survey import FileSurvey
 from vedette_schema.intel import ImportFormat
 
 PIECE_LINES = 10_000
@@ -23,16 +24,25 @@ class Piece:
     lines_before: int
     lines: list[str]
     repeated: list[str] = field(default_factory=list)  # a table's header, and what is above it
+    # What holds for the whole file. It comes last, where it moves no line and looks like no header.
+    appended: list[str] = field(default_factory=list)
 
     def content(self) -> bytes:
-        return "\n".join(self.repeated + self.lines).encode()
+        return "\n".join(self.repeated + self.lines + self.appended).encode()
 
     def line_in_file(self, line_sent: int) -> int:
         return self.lines_before + line_sent - len(self.repeated)
 
 
-def pieces(lines: Iterable[str], format: ImportFormat = "list") -> Iterator[Piece]:
-    lines = iter(lines)
+def pieces(
+    lines: Iterable[str], format: ImportFormat = "list", whole: FileSurvey | None = None
+) -> Iterator[Piece]:
+    """`whole` is the file's survey. Without it, a banner holds only for the piece that it is in."""
+    comments = whole.as_comments() if whole else []
+    return (replace(piece, appended=comments) for piece in _cut(iter(lines), format))
+
+
+def _cut(lines: Iterator[str], format: ImportFormat) -> Iterator[Piece]:
     if format != "csv":
         return _gathered(([line] for line in lines), [])
     head = formats.head(lines)

@@ -33,6 +33,10 @@ _KINDS = {
     "email": r"(?:sender)?email(?:s|addr|address|addresses|src)?|sender",
     "cve": r"cve(?:id)?s?",
 }
+_MARKING = re.compile(
+    r"\w*(?:tlp|trafficlight(?:protocol)?)(?:v?[12]0?)?"
+    r"(?:level|marking|label|classification|colou?r|value|name|code|tag|status|rating)?"
+)
 _KIND = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _KINDS.items()))
 
 
@@ -56,6 +60,25 @@ def kind(name: str) -> str | None:
     """The type of indicator that a column of this name holds, "any", or None."""
     match = _KIND.fullmatch(key(name))
     return match.lastgroup if match else None
+
+
+def is_marking(name: str) -> bool:
+    """Whether a column of this name holds a TLP marking."""
+    return _is_marking(name[:_MAX_NAME])
+
+
+@lru_cache(maxsize=1024)
+def _is_marking(name: str) -> bool:
+    return _MARKING.fullmatch(_key(name)) is not None
+
+
+def is_comment(line: str) -> bool:
+    return _COMMENT.match(line) is not None
+
+
+def assumed(head: list[str]) -> Layout:
+    """For a file that the caller says is a table, such as a piece of one without a header."""
+    return Layout(max(DELIMITERS, key=lambda d: sum(d in line for line in head)))
 
 
 def layout(head: list[str]) -> Layout | None:
@@ -120,7 +143,7 @@ def _cells(line: str, delimiter: str) -> list[str] | None:
 
 def _layout(head: list[str], delimiter: str) -> Layout | None:
     body = [(number, cells) for number, cells in rows(head, delimiter) if cells]
-    start = next((at for at, (_, cells) in enumerate(body) if any(map(_holds, cells))), len(body))
+    start = next((at for at, (_, cells) in enumerate(body) if any(map(holds, cells))), len(body))
     data = [cells for _, cells in body[start:]]
     end = body[start][0] - 1 if data else len(head)
     # A Markdown table belongs to a report, whose other tables have other columns.
@@ -180,11 +203,11 @@ def _is_bare_table(data: list[list[str]], row_count: int, delimiter: str) -> boo
         return False
     if first[0] in _SINKHOLES or "CNAME" in (cell.upper() for cell in first):
         return False
-    if sum(len(cells) > 1 and any(map(_holds, cells)) for cells in data) < 0.6 * row_count:
+    if sum(len(cells) > 1 and any(map(holds, cells)) for cells in data) < 0.6 * row_count:
         return False
     if not _most([len(cells) > 1 for cells in data], 0.9):
         return False
-    if not all(_holds(cells[0]) for cells in data):
+    if not all(holds(cells[0]) for cells in data):
         return True
     if any(cell.startswith(("#", "//")) for cell in first[1:2]):
         return False
@@ -198,26 +221,26 @@ def _is_bare_table(data: list[list[str]], row_count: int, delimiter: str) -> boo
             )
             and any(not cell.isdigit() for cell in first[1:])
         )
-    return len(first) > 2 or _holds(first[1])
+    return len(first) > 2 or holds(first[1])
 
 
 def _is_plain(cell: str) -> bool:
-    return bool(_PLAIN_CELL.fullmatch(cell)) or (cell[:1].isdigit() and _holds(cell))
+    return bool(_PLAIN_CELL.fullmatch(cell)) or (cell[:1].isdigit() and holds(cell))
 
 
 def _single_column(head: list[str]) -> Layout | None:
     body = [(number, cells) for number, cells in rows(head, "\t") if cells]
     for at, (number, cells) in enumerate(body[:_MAX_TITLE_ROWS]):
-        if _holds(cells[0]):
+        if holds(cells[0]):
             break
         if len(cells) == 1 and kind(cells[0]):
-            below = [len(rest) == 1 and _holds(rest[0]) for _, rest in body[at + 1 :]]
+            below = [len(rest) == 1 and holds(rest[0]) for _, rest in body[at + 1 :]]
             if below[:1] == [True] and _most(below, 0.9):
                 return Layout("\t", number, cells)
     return None
 
 
-def _holds(cell: str) -> bool:
+def holds(cell: str) -> bool:
     """Whether the cell is an indicator, or starts a run of hashes."""
     try:
         return bool(identify(cell)) and " " not in cell.partition("/")[2].strip()

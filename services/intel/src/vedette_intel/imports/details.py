@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from vedette_intel.imports import dates
+from vedette_intel.imports.dates import Calendar
 from vedette_intel.reports.metadata import as_list as listed
 from vedette_schema import tables
 from vedette_schema.intel import Category
@@ -23,7 +23,13 @@ _FIELDS = {
     "percent": "confidencelevel confidencescore abuseconfidencescore",
     "first": "firstseen firstseenutc firstseenat firstobserved dateadded added validfrom"
     " submissiontime timestamp date created createdat",
-    "last": "lastseen lastseenutc lastseenat lastobserved lastonline lastreportedat",
+    "last": "lastseen lastseenutc lastseenat lastobserved lastonline lastreportedat"
+    " lastreported lastseendate datelastseen lastactive lastactivity",
+    "modified": "modified modifiedat lastmodified datemodified updated updatedat lastupdated"
+    " lastupdate dateupdated timestamp",
+    "published": "eventdate reportdate published publishedat datepublished date",
+    "until": "validuntil validto expires expiresat expiry expirydate expiration expirationdate"
+    " expirationtime",
     "ports": "port ports dstport destport destinationport c2port",
     "malware": "malwareprintable malware malwarefamily malwarefamilies malwarename family"
     " signature",
@@ -33,6 +39,8 @@ _FIELDS = {
 }
 _NAMES = {detail: fields.split() for detail, fields in _FIELDS.items()}
 _ALL_NAMES = {name for fields in _NAMES.values() for name in fields}
+# On a wrapper, "expires" tells how long the answer may be cached.
+_SHARED_NAMES = _ALL_NAMES.difference(_NAMES["until"]) | {"validuntil"}
 _CATEGORIES: dict[Category, str] = {
     "c2": "c2|cc|cnc|botnetcc|c2server|commandandcontrol|commandcontrol",
     "botnet": "botnet|bot",
@@ -61,14 +69,16 @@ class Details(NamedTuple):
     first_seen: Timestamp | None
     last_seen: Timestamp | None
     metadata: Object | None
+    dated: Timestamp | None
+    valid_until: Timestamp | None
 
 
 def relevant(record: Object) -> Object:
     """Only the fields that `read` looks at, cut to size, for sharing among many indicators."""
-    return {name: _texts(value) for name, value in record.items() if name in _ALL_NAMES}
+    return {name: _texts(value) for name, value in record.items() if name in _SHARED_NAMES}
 
 
-def read(record: Object) -> Details:
+def read(record: Object, calendar: Calendar) -> Details:
     """The details of a record whose names are keys. What is unclear is left out."""
     if isinstance(nested := record.get("metadata"), dict):
         record = {tables.key(name): value for name, value in nested.items()} | record
@@ -87,13 +97,16 @@ def read(record: Object) -> Details:
         "mitreIds": techniques(text for texts in said["mitreIds"] for text in texts),
         "campaign": campaigns[0] if len(campaigns) == 1 else campaigns,
     }
+    last_seen = _date(said["last"], calendar)
     return Details(
         next((_CATEGORY[word] for word in words if word in _CATEGORY), None),
         next((each for each in SEVERITIES if each == severity), None),
         _confidence(first.get("percent") or first.get("confidence"), "percent" in first),
-        dates.read(first["first"][0]) if "first" in first else None,
-        dates.read(first["last"][0]) if "last" in first else None,
+        _date(said["first"], calendar),
+        last_seen,
         {name: value for name, value in metadata.items() if value} or None,
+        last_seen or _date(said["modified"] + said["published"], calendar),
+        _date(said["until"], calendar),
     )
 
 
@@ -121,6 +134,13 @@ def techniques(texts: Iterable[str]) -> list[str]:
 def _texts(value: Any) -> list[str]:
     texts = (each[:500] for each in listed(value)[:_MAX_TECHNIQUES] if isinstance(each, str))
     return [text.strip() for text in texts if not is_blank(text)]
+
+
+def _date(fields: list[list[str]], calendar: Calendar) -> Timestamp | None:
+    for texts in fields:
+        if moment := calendar.read(texts[0]):
+            return moment
+    return None
 
 
 def _split(texts: Iterable[str]) -> list[str]:

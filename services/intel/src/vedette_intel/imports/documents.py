@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from vedette_intel.imports import exports, misp, stix
-from vedette_intel.imports.entry import Item, NotReadable
+from vedette_intel.imports import exports, marks, misp, stix
+from vedette_intel.imports.dates import Calendar
+from vedette_intel.imports.entry import Item, Marking, NotReadable
 from vedette_schema.intel import ImportFormat, Problem
+from vedette_schema.wire import Object
 
 # Numbers stay text, as in a table, so that none is too large to read.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
@@ -15,9 +17,11 @@ _BETWEEN = re.compile(r"(?:\s++|(?:#|//|```).*+)*+")
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[\]}])', re.DOTALL)
 
 
-def read(text: str, given: ImportFormat | None = None) -> tuple[ImportFormat, Iterator[Item]]:
+def read(
+    text: str, given: ImportFormat | None = None, calendar: Calendar | None = None
+) -> tuple[ImportFormat, Iterator[Item]]:
     """A problem's `line` is the number of its record, as the parser keeps no positions."""
-    found, read_items = items(parse(text))
+    found, read_items = items(parse(text), calendar or Calendar())
     if given in ("stix", "misp") and found != given:
         wanted = "STIX objects" if given == "stix" else "MISP event or attributes"
         raise NotReadable(f"the file is JSON, but holds no {wanted}")
@@ -52,13 +56,21 @@ def _values(text: str) -> list[Any]:
     return values
 
 
-def items(values: list[Any]) -> tuple[ImportFormat, Iterator[Item]]:
+def items(values: list[Any], calendar: Calendar) -> tuple[ImportFormat, Iterator[Item]]:
     tops = [each for value in values for each in (value if isinstance(value, list) else [value])]
     objects = [top for top in tops if isinstance(top, dict)]
     # Judged by content whatever format was asked for: read as a plain export, these formats
     # would give up the values that they mark as harmless.
     if found := stix.objects(objects):
-        return "stix", stix.read(found)
+        return "stix", marks.applied(_of_wrappers(objects, "objects"), stix.read(found, calendar))
     if found := misp.events(objects):
-        return "misp", misp.read(found)
-    return "json", exports.read(values)
+        return "misp", marks.applied(
+            _of_wrappers(objects, "response", "Event"), misp.read(found, calendar)
+        )
+    return "json", exports.read(values, calendar)
+
+
+def _of_wrappers(tops: list[Object], *contents: str) -> Marking:
+    """Neither standard marks its wrapper, but publishers do."""
+    wrappers = (top for top in tops if top.keys() & contents)
+    return marks.within([{k: v for k, v in top.items() if k not in contents} for top in wrappers])

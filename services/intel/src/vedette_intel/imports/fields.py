@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from vedette_intel.imports import cells, details
+from vedette_intel.imports import cells, details, marks
+from vedette_intel.imports.dates import Calendar
 from vedette_intel.imports.entry import Entry, Item
 from vedette_schema import tables
 from vedette_schema.indicators import Indicator, InvalidIndicator
@@ -15,14 +16,12 @@ from vedette_schema.intel import Problem
 from vedette_schema.wire import Object
 
 _TYPE_FIELDS = ("indicatortype", "ioctype", "entitytype", "observabletype", "datatype", "type")
-_WITHDRAWN = {
-    "toids": False,
-    "listed": False,
-    "active": False,
-    "isactive": False,
-    "deleted": True,
-    "revoked": True,
-}
+_WITHDRAWN = {"listed": False, "deleted": True, "revoked": True}
+_INACTIVE = {"active": False, "isactive": False, "online": False, "offline": True}
+_INACTIVE |= {"inactive": True, "expired": True}
+_STATUS_FIELDS = {"status", "state", "c2status", "urlstatus", "iocstatus", "indicatorstatus"}
+_STATUS_FIELDS |= {"domainstatus", "ipstatus", "hoststatus", "active", "online"}
+_GONE = {"offline", "inactive", "notactive", "down", "dead", "expired", "takendown"}
 _HARMLESS = {"whitelisted", "allowlisted", "benign", "falsepositive", "allow", "allowed", "clean"}
 _NEVER = re.compile(
     r"ref|link|note|comment|descr|report|author|source|file|path|name|title|version|contact"
@@ -47,7 +46,7 @@ def keyed(pairs: Iterable[tuple[str, Any]]) -> Object:
     return record
 
 
-def read(record: Object, line: int) -> Iterator[Item]:
+def read(record: Object, line: int, calendar: Calendar) -> Iterator[Item]:
     """The entries of a record whose names are keys, and a problem for whatever is left out."""
     try:
         _refuse_withdrawn(record)
@@ -55,16 +54,23 @@ def read(record: Object, line: int) -> Iterator[Item]:
     except InvalidIndicator as error:
         found, causes = [], [str(error)]
     if found:
-        said = details.read(record)
-        yield from (Entry(indicator, *said) for indicator in found)
+        said, marking = details.read(record, calendar), marks.within(record)
+        inactive, context = _is_inactive(record), details.flag(record.get("toids")) is False
+        yield from (Entry(indicator, *said, inactive, context, marking) for indicator in found)
     yield from (Problem(line, cause) for cause in causes)
+
+
+def _is_inactive(record: Object) -> bool:
+    statuses = (record[name] for name in _STATUS_FIELDS.intersection(record))
+    return any(isinstance(each, str) and tables.key(each) in _GONE for each in statuses) or any(
+        details.flag(record[name]) is _INACTIVE[name] for name in _INACTIVE.keys() & record.keys()
+    )
 
 
 def _refuse_withdrawn(record: Object) -> None:
     for name, withdrawn in _WITHDRAWN.items():
         if name in record and details.flag(record[name]) is withdrawn:
-            shown = name.replace("toids", "to_ids")
-            raise InvalidIndicator(f"{shown} is {str(withdrawn).lower()}")
+            raise InvalidIndicator(f"{name} is {str(withdrawn).lower()}")
     for name in ("status", "verdict", "action", "classification", "disposition"):
         if isinstance(status := record.get(name), str) and tables.key(status) in _HARMLESS:
             raise InvalidIndicator(f"its {name} is {tables.key(status)}")

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from vedette_intel.imports import documents
-from vedette_intel.imports.entry import Item, NotReadable
+from vedette_intel.imports.dates import Calendar
+from vedette_intel.imports.entry import Item, Notice, NotReadable
 from vedette_schema.intel import Problem
 
 
-def read(lines: Iterable[str]) -> Iterator[Item]:
+def read(lines: Iterable[str], calendar: Calendar | None = None) -> Iterator[Item]:
+    calendar = calendar or Calendar()
+    noticed = False
     for number, line in enumerate(lines, start=1):
         text = line.strip().removesuffix(",")
         if not text or text.startswith(("#", "//")):
@@ -19,5 +22,11 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
             continue
         # An object on a line is a record, like one in an array, rather than a file's wrapper.
         records = [[value] if isinstance(value, dict) else value for value in values]
-        for item in documents.items(records)[1]:
-            yield Problem(number, item.cause) if isinstance(item, Problem) else item
+        for item in documents.items(records, calendar)[1]:
+            if isinstance(item, Problem):
+                yield Problem(number, item.cause)
+            elif not isinstance(item, Notice):
+                yield item
+            elif not noticed:  # or a long file could give one for every line
+                noticed = True
+                yield Notice(f"Line {number}: {item.text}")

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Literal
 
 from vedette_intel.imports import names
+from vedette_intel.imports.dates import Calendar
 from vedette_intel.imports.entry import Entry, Item
 from vedette_schema.indicators import Indicator, InvalidIndicator, host_of, identify
 from vedette_schema.intel import Problem
+from vedette_schema.wire import Timestamp
 
 Section = Literal["harmless", "other", "indicators", "unknown"]
 
@@ -22,6 +25,13 @@ _SECTIONS: dict[Section, re.Pattern[str]] = {
         r"\b(?:url|domain|c2|c&c|network|infrastructure|payload|phishing|sender|ioc|indicator)s?\b"
     ),
 }
+_TITLE_LINES = 30
+_DATELINE = re.compile(
+    r"[\W_]*+(?:(?:report|publication|release|issue) date|date(?: published| issued)?|published"
+    r"|issued|released|(?:last )?(?:updated|revised|modified))(?: on)?"
+    r"[\s:*_|]++([^|*]{6,40})[\s|*]*+",
+    re.IGNORECASE,
+)
 _HEADING = re.compile(r"[#=]++\s|\*\*")
 _BULLET = re.compile(r"(?:[-*+•>]++|[0-9]{1,3}[.)])\s++")
 _COMMENT = re.compile(r"\s(?:[#;]|//)")
@@ -39,9 +49,12 @@ _EXTENSIONS = {"zip", "mov", "sh", "py", "pl", "pm", "md", "so", "rs", "ps", "ca
 _EXTENSIONS |= {"java", "run", "pub", "cc", "ml", "tf", "ai", "data", "save", "services", "target"}
 
 
-def read(lines: Iterable[str]) -> Iterator[Item]:
+def read(lines: Iterable[str], calendar: Calendar) -> Iterator[Item]:
+    lines = iter(lines)
+    head = list(islice(lines, _TITLE_LINES))
+    dated = _date(head, calendar)
     section: Section = "unknown"
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(chain(head, lines), start=1):
         text = line.strip()
         bullet = _BULLET.match(text)
         body = text[bullet.end() :] if bullet else text
@@ -53,7 +66,14 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
             if doubt := _doubt(indicator, body if alone else None, section):
                 yield Problem(number, f'"{indicator.value[:80]}" {doubt}')
             else:
-                yield Entry(indicator)
+                yield Entry(indicator, dated=dated)
+
+
+def _date(head: list[str], calendar: Calendar) -> Timestamp | None:
+    """The latest date on which the report says that it was published or revised."""
+    texts = (match[1].strip(" ._") for line in head if (match := _DATELINE.fullmatch(line)))
+    moments = (calendar.read(text) for text in texts if any(map(str.isdigit, text)))
+    return max(filter(None, moments), default=None)
 
 
 def _section(text: str, present: Section) -> Section:

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from vedette_intel.imports import details, stix_patterns
-from vedette_intel.imports.entry import Entry, Item
+from vedette_intel.imports import dates, details, marks, stix_patterns, versions
+from vedette_intel.imports.entry import Entry, Item, Marking, Notice, Withdrawal
+from vedette_intel.imports.stix_markings import Definitions
 from vedette_schema.indicators import Indicator, InvalidIndicator
 from vedette_schema.intel import Problem
-from vedette_schema.wire import Object
+from vedette_schema.wire import EPOCH, Object, Timestamp
 
 _NAMED = {"campaign": "campaign", "report": "campaign", "malware": "malware"}
 _LINKS = ("indicates", "related-to")
@@ -27,33 +28,59 @@ def _is_stix(each: Object) -> bool:
     return bool(kind) and _text(each, "id").startswith(f"{kind}--")
 
 
-def read(found: list[Object]) -> Iterator[Item]:
+def read(found: list[Object], calendar: dates.Calendar) -> Iterator[Item]:
     # A bundle may hold several versions of an object, of which the newest stands.
-    ordered = sorted(found, key=lambda each: _text(each, "modified").rstrip("Z"))
-    newest = {_text(each, "id"): each for each in ordered if _text(each, "id")}
-    context = _context(newest)
+    newest = {_text(each, "id"): each for each in sorted(found, key=_age) if _text(each, "id")}
+    definitions = Definitions(found)
+    markings = {id: definitions.marking(each) for id, each in newest.items()}
+    context, exposed = _context(newest, markings)
     if not any(each.get("type") == "indicator" for each in found):
         yield Problem(1, "none of the STIX objects is an indicator")
     for number, each in enumerate(found, start=1):
-        if each.get("type") != "indicator":
+        id = _text(each, "id")
+        if each.get("type") != "indicator" or _age(each) != _age(newest.get(id, each)):
             continue
-        current = newest.get(_text(each, "id"), each)
-        if _text(current, "modified") != _text(each, "modified"):
-            continue
+        marking = marks.strictest(definitions.marking(each), markings.get(id, marks.UNMARKED))
         try:
-            indicators = _indicators(each, current)
+            yield from _items(each, context.get(id, {}), marking, calendar)
         except InvalidIndicator as error:
             yield Problem(number, str(error))
-            continue
-        said = details.read(_said(each) | context.get(_text(each, "id"), {}))
-        yield from (Entry(indicator, *said) for indicator in indicators)
+    if exposed:
+        yield Notice(
+            f"{exposed:,} of the indicators have no marking, but belong to a restricted report or "
+            "campaign. Its name was left out. To restrict them too, import with tlp (--tlp)."
+        )
 
 
-def _indicators(each: Object, current: Object) -> list[Indicator]:
-    if details.flag(each.get("revoked")) or details.flag(current.get("revoked")):
-        raise InvalidIndicator("the indicator is revoked")
-    if "benign" in _labels(each):
-        raise InvalidIndicator("the indicator is marked benign")
+def _items(
+    each: Object, context: Object, marking: Marking, calendar: dates.Calendar
+) -> Iterator[Item]:
+    modified, withdrawn = _age(each)
+    id = _text(each, "id")
+    version = versions.of(id, modified, withdrawn) if id else None
+    if withdrawn:
+        if not version:
+            raise InvalidIndicator("the indicator is revoked or benign, and has no id")
+        yield Withdrawal(version, marking)
+        return
+    try:
+        indicators = _indicators(each)
+    except InvalidIndicator:
+        # A revision replaces the version before it, even if its own pattern is of no use here.
+        if version and modified > (dates.read(each.get("created")) or modified):
+            yield Withdrawal(versions.of(id, modified, withdrawn=True), marking)
+        raise
+    said = details.read(_said(each) | context, calendar)
+    yield from (Entry(one, *said, marking=marking, version=version) for one in indicators)
+
+
+def _age(each: Object) -> tuple[Timestamp, bool]:
+    """When a version was made, and whether it withdraws, which wins at equal times."""
+    modified = dates.read(each.get("modified")) or dates.read(each.get("created")) or EPOCH
+    return modified, bool(details.flag(each.get("revoked"))) or "benign" in _labels(each)
+
+
+def _indicators(each: Object) -> list[Indicator]:
     if _text(each, "pattern_type").lower() not in ("", "stix"):
         raise InvalidIndicator("the pattern is not in the STIX language")
     return stix_patterns.read(_text(each, "pattern"))
@@ -65,40 +92,60 @@ def _said(each: Object) -> Object:
         "labels": _labels(each) + phases,
         "confidencelevel": each.get("confidence"),
         "validfrom": each.get("valid_from"),
+        "validuntil": each.get("valid_until"),
+        "modified": each.get("modified"),
         "techniques": _techniques(each),
     }
 
 
-def _context(newest: dict[str, Object]) -> dict[str, dict[str, list[str]]]:
-    """The campaigns, malware and techniques of each indicator, by its id."""
+def _context(
+    newest: dict[str, Object], markings: dict[str, Marking]
+) -> tuple[dict[str, dict[str, list[str]]], int]:
+    """The campaigns, malware and techniques of each indicator, by its id.
+
+    What is marked more strictly than an indicator tells nothing about it. The number counts the
+    indicators without a marking that lost a campaign so.
+    """
     live = {id: each for id, each in newest.items() if not details.flag(each.get("revoked"))}
     said = {id: _contribution(each) for id, each in live.items()}
     context: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    exposed = set()
+    for source, target, link in _links(live, said):
+        if target not in live or live.get(source, {}).get("type") != "indicator":
+            continue
+        if marks.covers(markings[source], marks.strictest(markings[target], markings[link])):
+            for name, values in said[target].items():
+                context[source][name] += values
+        elif markings[source] == marks.UNMARKED and "campaign" in said[target]:
+            exposed.add(source)
+    return context, len(exposed)
+
+
+def _links(
+    live: dict[str, Object], said: dict[str, dict[str, list[str]]]
+) -> list[tuple[str, str, str]]:
+    """The ids of each link's source, its target, and the object that states it."""
     links = [
-        (_text(each, "source_ref"), _text(each, "target_ref"))
-        for each in live.values()
+        (_text(each, "source_ref"), _text(each, "target_ref"), id)
+        for id, each in live.items()
         if each.get("relationship_type") in _LINKS
     ]
     for id, each in live.items():
         if each.get("type") == "report":
-            links += [
-                (r, id) for r in details.listed(each.get("object_refs")) if isinstance(r, str)
-            ]
-    for source, target in links:
-        for name, values in said.get(target, {}).items():
-            context[source][name] += values
+            references = details.listed(each.get("object_refs"))
+            links += [(source, id, id) for source in references if isinstance(source, str)]
     # A bundle about one campaign often leaves the links to it unsaid.
     subjects = [id for id in live if "campaign" in said[id]]
-    if len(subjects) == 1 and subjects[0] not in {target for _, target in links}:
-        for id in live:
-            context[id]["campaign"] = said[subjects[0]]["campaign"]
-    return context
+    if len(subjects) == 1 and subjects[0] not in {target for _, target, _ in links}:
+        links += [(id, subjects[0], subjects[0]) for id in live]
+    return links
 
 
 def _contribution(each: Object) -> dict[str, list[str]]:
     kind = _text(each, "type")
     if kind in _NAMED:
-        return {_NAMED[kind]: details.names([_text(each, "name")])}
+        dated = {"published": [_text(each, "published")]} if kind == "report" else {}
+        return {_NAMED[kind]: details.names([_text(each, "name")])} | dated
     return {"mitreids": _techniques(each)} if kind == "attack-pattern" else {}
 
 

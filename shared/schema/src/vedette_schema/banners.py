@@ -1,0 +1,81 @@
+"""Finds TLP markings in the words of a file."""
+
+import re
+from typing import NamedTuple
+
+from vedette_schema.markings import TLPS, Tlp, rank
+
+_LEVEL = r"(?P<level>clear|white|green|amber(?:[\W_]{0,3}strict)?|red)(?!_?[^\W_])"
+_ALONE = re.compile(rf"[\W_]*+(?:tlp[\W_]*+)?{_LEVEL}[\W_]*+")
+_NAME = r"(?<![^\W_])(?:tlp|traffic[ _-]light[ _-]protocol)"
+_QUALIFIER = r"(?:[\W_]{0,3}(?:v?[12](?:\.0)?|level|marking|label|classification|is))?"
+_MENTION = re.compile(rf"{_NAME}{_QUALIFIER}(?:[\W_]{{0,40}}{_LEVEL}|[ *\"]{{0,2}}[:\uff1a])")
+_WORD = re.compile(r"[^\s,;|\"]++")
+_DOTTED_NAME = re.compile(r"\w(?:\.|\[\.\])[a-z]")
+_EXPLAINS_BEFORE = re.compile(r"(?:may use|such as|e\.g\.,?)\W*\Z")
+_EXPLAINS_AFTER = re.compile(r"\W*(?:means|indicates|denotes|stands for|is used)\b")
+
+
+class Found(NamedTuple):
+    """`doubtful` is a marking that cannot be read, or that may not be meant for this file."""
+
+    stated: Tlp | None = None
+    doubtful: bool = False
+
+
+def level(text: str) -> Tlp | None:
+    """The level in a text that holds nothing else, such as `amber` or `TLP:WHITE`."""
+    match = _ALONE.fullmatch(text.lower())
+    return _named(match["level"]) if match else None
+
+
+def may_mention(text: str) -> bool:
+    """A quick test, which nearly all text fails."""
+    lower = text.lower()
+    return "tlp" in lower or "protocol" in lower
+
+
+class Mentions:
+    """Gathers what several texts say. The strictest holds."""
+
+    def __init__(self) -> None:
+        self._stated: set[Tlp] = set()
+        self._explained: set[Tlp] = set()
+        self._unreadable = False
+
+    def add(self, text: str) -> None:
+        text = _WORD.sub(_unless_indicator, text.lower())
+        matches = list(_MENTION.finditer(text))
+        is_legend = len({match["level"] for match in matches} - {None}) > 2
+        for match in matches:
+            if not match["level"]:
+                self._unreadable = True
+            elif is_legend or _explains(text, match):
+                self._explained.add(_named(match["level"]))
+            else:
+                self._stated.add(_named(match["level"]))
+
+    def found(self) -> Found:
+        stated = max(self._stated, key=rank, default=None)
+        # A file seldom explains a level that has nothing to do with it.
+        hinted = any(rank(each) > rank(stated) for each in self._explained)
+        return Found(stated, self._unreadable or hinted)
+
+
+def _named(word: str) -> Tlp:
+    if word.endswith("strict"):
+        return "amber+strict"
+    return next((each for each in TLPS if each == word), "clear")
+
+
+def _unless_indicator(match: re.Match[str]) -> str:
+    """Whoever names a domain or a page must not be able to choose its marking."""
+    word = match[0]
+    before = word.partition("tlp:")[0]
+    return "url" if "://" in before or _DOTTED_NAME.search(before) else word
+
+
+def _explains(text: str, match: re.Match[str]) -> bool:
+    before = text[max(0, match.start() - 20) : match.start()]
+    after = text[match.end() : match.end() + 20]
+    return bool(_EXPLAINS_BEFORE.search(before) or _EXPLAINS_AFTER.match(after))
