@@ -109,7 +109,7 @@ WHO_MAY = {
         (ADMIN, "POST /api/evidence, GET /api/evidence"),
         (ADMIN, "GET /api/evidence/{id}, GET /api/evidence/{id}/html"),
         (VIEWER, "GET /api/evidence/keys"),
-        (OPERATOR, "POST /api/evidence/keys"),
+        (OPERATOR, "POST /api/evidence/keys, DELETE /api/orgs/{org_id}/data"),
     ],
 }
 ROUTES = [

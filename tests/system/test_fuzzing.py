@@ -188,6 +188,7 @@ def real_fleet(live):
         "/api/agents/{agent_id}": agent,
         "/api/agents/{agent_id}/events": lambda: agent() | {"events": [brute_force(fresh_ip())]},
         "/api/agents/{agent_id}/blocks": lambda: agent() | {"blocks": [host_block()]},
+        "/api/orgs/": lambda: dict.fromkeys(("org_id", "confirm"), fresh("org")),
         "/api/why": entry,
         "/api/unblock": lambda: entry() | org,
         "/api/policy": lambda: policy | {"rules": RULES},

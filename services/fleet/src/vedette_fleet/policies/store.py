@@ -60,9 +60,18 @@ def number(policy: Policy) -> int:
 
 
 async def next_version(tx: Transaction) -> int:
-    """The lock is held until the commit, so versions have no gaps and appear in order."""
+    """The lock is held until the commit, so versions appear in order."""
     await tx.lock("policies")
-    return int(await tx.value(f"SELECT {_NEWEST} + 1"))
+    return int(await tx.value(f"SELECT greatest({_NEWEST}, version) + 1 FROM erased_policies"))
+
+
+async def erase(tx: Transaction, org_id: str) -> int:
+    """Delete an organisation's policies, and return how many it had."""
+    await tx.lock("policies")
+    await tx.execute(f"UPDATE erased_policies SET version = greatest(version, {_NEWEST})")
+    count = await tx.execute("DELETE FROM policies WHERE org_id = %(org_id)s", org_id=org_id)
+    tx.count("policies", org_id, -count)
+    return count
 
 
 async def insert(tx: Transaction, policy: Policy, created_by: str) -> None:

@@ -59,3 +59,9 @@ async def forget(tx: Transaction, before: datetime) -> bool:
         since=since,
     )
     return deleted == PIECE
+
+
+async def erase(tx: Transaction, org_id: str) -> None:
+    """The lock keeps `roll_up` from adding events that this transaction deletes."""
+    await tx.execute("SELECT 1 FROM rolled FOR UPDATE")
+    await tx.execute("DELETE FROM rollups WHERE org_id = %(org_id)s", org_id=org_id)

@@ -36,7 +36,7 @@ async def summary(tx: Transaction, org_id: str | None, period: SummaryPeriod) ->
     Keeping them as events arrive would cost a write for each attacker and period, so the first
     answer starts from the rollups.
     """
-    name, length = f"{period} {org_id or ''}", timedelta(hours=_HOURS[period])
+    name, length = _name(period, org_id), timedelta(hours=_HOURS[period])
     await tx.lock(_PRUNING, shared=True)
     await tx.lock(f"summary {name}")
     since, earlier = tx.now - length, await store.tallied(tx, name)
@@ -58,6 +58,19 @@ async def summary(tx: Transaction, org_id: str | None, period: SummaryPeriod) ->
         top_agents=[TopAgent(*key.partition(" ")[::2], count) for key, count in agents.items()],
         top_source_ips=[TopAddress(ip, count) for ip, count in attackers.items()],
     )
+
+
+def _name(period: SummaryPeriod, org_id: str | None) -> str:
+    return f"{period} {org_id or ''}"
+
+
+async def forget_counts(tx: Transaction, org_id: str) -> None:
+    """Before all of an organisation's events are deleted: drop every count that includes them."""
+    await tx.lock(_PRUNING)
+    for period in _HOURS:
+        await store.forget_summary(tx, _name(period, org_id))
+        await store.forget_summary(tx, _name(period, None))
+    await rollups.erase(tx, org_id)
 
 
 async def prune(tx: Transaction, kept: timedelta) -> bool:

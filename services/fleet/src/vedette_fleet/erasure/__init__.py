@@ -1,0 +1,1 @@
+"""Erasing all that fleet holds for one organisation."""

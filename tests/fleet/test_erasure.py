@@ -1,0 +1,83 @@
+import pytest
+
+from tests.support.api import soon
+from tests.support.samples import (
+    brute_force,
+    enrol,
+    fresh,
+    fresh_ip,
+    report,
+    sign_in,
+    submit,
+    threat,
+)
+
+LISTS = ("agents", "threats", "blocks", "allowlist", "approvals", "exposures", "channels", "policy")
+KEPT = {"audit", "credentials", "evidence", "org_bundles", "removed_agents"}
+
+
+def erase(api, org, **query):
+    return api.send("DELETE", f"/api/orgs/{org}/data", **{"confirm": org} | query)
+
+
+def fill(world, fleet):
+    agent, seen = enrol(fleet, ip=fresh_ip()), fresh_ip()
+    contact = {"type": "connection", "severity": "low", "details": {"destinationIp": seen}}
+    report(agent, brute_force(fresh_ip()), sign_in(fresh_ip()), contact)
+    submit(world.intel, threat(seen))
+    agent.api.post(f"{agent.path}/approvals", {"action": "kill_process"})
+    fleet.post("/api/blocks", {"value": fresh_ip(), "reason": "A reason"})
+    fleet.post("/api/unblock", {"value": fresh_ip()})
+    fleet.post("/api/allowlist", {"value": fresh_ip(), "reason": "A reason"})
+    fleet.post("/api/channels", {"name": fresh(), "url": "http://localhost"})
+    agent.policy = fleet.post("/api/policy", {"name": "A policy", "rules": []})
+    world.settle()
+    soon(lambda: world.sql("fleet", "SELECT 1 FROM rolled, receipt_head WHERE receipt = number"))
+    return agent
+
+
+def figures(api):
+    totals = {name: api.envelope("GET", f"/api/{name}")["pagination"]["total"] for name in LISTS}
+    return totals, [api.get("/api/threats/summary", period=each) for each in ("1h", "30d")]
+
+
+def test_erasing_leaves_every_total_as_if_the_organisation_had_never_been(world, fleet, org):
+    other = fleet.using(world.key("admin", org_id=fresh("org")))
+    fill(world, other)
+    before = [figures(each) for each in (fleet, other, world.fleet)]
+    agent = fill(world, fleet)
+    evidence = fleet.post("/api/evidence", {"from": "2020-01-01", "to": "2999-01-01"})
+    assert all(figures(fleet)[0].values())
+    assert figures(world.fleet) != before[2]
+    version = fleet.get("/api/feeds/agent-update")["version"]
+
+    for counts in ("agents 1, threats 2, sign-ins 1, blocks 1, policies 1", "agents 0, threats 0"):
+        assert counts in erase(world.fleet, org).json()["data"]["message"]
+        assert [figures(each) for each in (fleet, other, world.fleet)] == before
+
+    assert agent.api.send("POST", f"{agent.path}/heartbeat", {}).status_code == 401
+    assert fleet.get("/api/feeds/agent-update", currentVersion=version)["full"]
+    assert [each["id"] for each in fleet.get("/api/evidence")] == [evidence["id"]]
+    assert "orgs" in {each["resource"] for each in fleet.get("/api/audit-log")}
+    tables = """SELECT table_name FROM information_schema.columns
+                WHERE column_name = 'org_id' AND table_schema = current_schema"""
+    for table in {name for (name,) in world.sql("fleet", tables)} - KEPT:
+        assert not world.sql("fleet", f"SELECT 1 FROM {table} WHERE org_id = %s", org), table
+
+    with fleet.stream(last_id=0) as stream:
+        policy = fleet.post("/api/policy", {"name": "Another", "rules": []})
+        assert agent.id not in str(stream.until("policy_created", policyId=policy["id"]))
+    assert int(policy["version"][1:]) == int(agent.policy["version"][1:]) + 1
+    fleet.post("/api/evidence", {"from": "2020-01-01", "to": "2999-01-01"})
+
+
+@pytest.mark.parametrize("query", [{"confirm": None}, {"confirm": "another"}])
+def test_an_erasure_that_is_not_confirmed_erases_nothing(world, fleet, org, query):
+    enrol(fleet)
+    assert erase(world.fleet, org, **query).status_code == 400
+    assert fleet.get("/api/agents")
+
+
+def test_the_default_organisation_and_the_callers_own_are_refused(world, org):
+    operator = world.fleet.using(world.key("operator", org_id=org))
+    assert [erase(operator, each).status_code for each in ("default", org)] == [409, 409]
