@@ -56,7 +56,9 @@ def test_a_hosts_own_block_is_shown_once_and_sent_to_no_other_host(world, fleet)
 
     own_block(world, agent, address, **block, outcome="No rule is left.")
     own_block(world, agent, address, **block)
-    assert fleet.get("/api/blocks") == [shown | {"status": "lifted", "outcome": "No rule is left."}]
+    (lifted,) = fleet.get("/api/blocks")
+    assert lifted["endedAt"] >= shown["createdAt"]
+    assert lifted | {"endedAt": None} == shown | {"status": "lifted", "outcome": "No rule is left."}
     own_block(world, other, address, expiresAt=ago(world, seconds=0))
     soon(lambda: fleet.total("/api/blocks", status="expired") == 1)
 
