@@ -114,14 +114,14 @@ def test_a_bad_file_fails_the_command_but_not_the_next_file(run, tmp_path, conte
     assert table(done)["good"]["Received"] == "1"
 
 
-def test_a_file_that_breaks_midway_says_how_much_is_in(run, vedette):
+def test_nothing_is_sent_of_a_file_whose_end_cannot_be_read(run, vedette):
     packed = gzip.compress(f"198.51.100.7\n{COMMENTS}{COMMENTS}".encode())
 
     done = run("import", "-", stdin=packed[:-4])
 
     assert done.returncode == 1
-    assert f"the first {2 * PIECE_LINES:,} lines are in" in done.stderr
-    assert vedette.intel.lookup("198.51.100.7").status == "active"
+    assert "gzip" in done.stderr
+    assert vedette.intel.lookup("198.51.100.7").status == "unknown"
 
 
 def test_a_terminal_gets_a_bar_and_a_files_text_is_never_obeyed(run, tmp_path):

@@ -1,10 +1,12 @@
 """`vedette import`"""
 
-from collections.abc import Callable
-from contextlib import suppress
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import IO, get_args
 
 import click
 
@@ -128,7 +130,7 @@ def _import_file(
     """Whether it went well. A fault in one file leaves the others to be tried."""
     name = _name(path)
     try:
-        with click.open_file(path, "rb") as file, FileProgress(name, file) as progress:
+        with _opened(path) as file, FileProgress(name, file) as progress:
             _send_file(progress, given, totals, send)
     except (UnreadableFile, formats.WebPage, OSError, ApiError, KeyboardInterrupt) as error:
         if totals.lines and not dry_run:
@@ -143,6 +145,19 @@ def _import_file(
     return True
 
 
+@contextmanager
+def _opened(path: str) -> Iterator[IO[bytes]]:
+    """A pipe is copied to disk, because the file is read twice."""
+    with click.open_file(path, "rb") as file:
+        if file.seekable():
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            copy.seek(0)
+            yield copy
+
+
 def _send_file(
     file: FileProgress,
     given: ImportFormat | None,
@@ -154,7 +169,11 @@ def _send_file(
         totals.add(Piece(0, []), send(file.content(), format=given))
         return
     totals.format = format
-    for piece, result in import_pieces(pieces(file.lines(), format), partial(send, format=format)):
+    # A TLP banner on the last line holds for the first piece too, so nothing is sent before this.
+    whole = file.survey(format)
+    for piece, result in import_pieces(
+        pieces(file.lines(), format, whole), partial(send, format=format)
+    ):
         totals.add(piece, result)
         file.show(totals.lines)
 

@@ -5,6 +5,7 @@ import stat
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import tee
 from typing import IO, Self
 
@@ -13,15 +14,20 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from vedette_client.cli.output import printable, warn
 from vedette_schema import formats, text
+from vedette_schema.file_survey import FileSurvey, survey
+from vedette_schema.intel import ImportFormat
 
 CHUNK_BYTES = 16 * 1024
 SECONDS_BETWEEN_LINES = 1
 
 
 class FileProgress:
+    """Reads a file that can seek."""
+
     def __init__(self, name: str, file: IO[bytes]) -> None:
         self._name = name
         self._file = file
+        self._start = file.tell()
         self._size = _size(file)
         self._unread = self._chunks()
         self._bytes_read = 0
@@ -54,6 +60,14 @@ class FileProgress:
         ahead, self._unread = tee(self._unread)
         return formats.head(text.lines(ahead))
 
+    def survey(self, format: ImportFormat) -> FileSurvey:
+        """A pass of its own over the whole file, which leaves the reading where it was."""
+        position = self._file.tell()
+        self._file.seek(self._start)
+        found = survey(text.lines(iter(partial(self._file.read, CHUNK_BYTES), b"")), format)
+        self._file.seek(position)
+        return found
+
     def content(self) -> bytes:
         return b"".join(self._unread)
 
@@ -79,6 +93,6 @@ class FileProgress:
 
 
 def _size(file: IO[bytes]) -> int | None:
-    """None for a pipe."""
+    """None for a device."""
     status = os.fstat(file.fileno())
     return status.st_size if stat.S_ISREG(status.st_mode) else None
