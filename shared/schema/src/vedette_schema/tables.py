@@ -242,6 +242,8 @@ def _single_column(head: list[str]) -> Layout | None:
 
 def holds(cell: str) -> bool:
     """Whether the cell is an indicator, or starts a run of hashes."""
+    if cell.lower().endswith(".tlp"):  # the name of a nested field, which looks like a domain
+        return False
     try:
         return bool(identify(cell)) and " " not in cell.partition("/")[2].strip()
     except InvalidIndicator:

@@ -55,6 +55,10 @@ def lines(
     bounds the file both as given and unpacked. A fault is raised when it is reached, so some
     lines may come before it.
     """
+    return chain.from_iterable(_batches(chunks, max_bytes, max_line))
+
+
+def _batches(chunks: Iterable[bytes], max_bytes: int | None, max_line: int) -> Iterator[list[str]]:
     head, blocks = _peek(_limited(_blocks(chunks), max_bytes))
     if head.startswith(_GZIP_SIGNATURE):
         head, blocks = _peek(_limited(_unpacked(blocks), max_bytes))
@@ -65,7 +69,7 @@ def lines(
         if number == 0:
             _refuse_binary(head)
         # Files joined with cat keep their byte-order marks.
-        yield from (line.lstrip("\ufeff") for line in batch)
+        yield [line.lstrip("\ufeff") for line in batch] if "\ufeff" in "".join(batch) else batch
 
 
 def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from vedette_intel.imports import cells
@@ -12,6 +11,10 @@ from vedette_schema.wire import EPOCH, Timestamp
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _UNIX_TIME = re.compile(r"([12][0-9]{9})(?:[0-9]{3}|\.[0-9]+)?")
+# Spreadsheets count days. These are the years from 1982 to 2064.
+_SERIAL = re.compile(r"[345][0-9]{4}(?:[.,][0-9]+)?")
+_SERIAL_OF_1970 = 25_569
+_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ t][0-9]{2}:[0-9]{2}:[0-9]{2}z?)?")
 _COMPACT = re.compile(r"20[0-9]{6}(?:t[0-9]{4,6}z?)?")
 _DATE = re.compile(r"([0-9]{1,4}|[a-z]{3,9})([-/. ])([0-9]{1,2}|[a-z]{3,9}),?\2([0-9]{1,4})(.*)")
 _ORNAMENTS = re.compile(r"\A(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(?<=[0-9])(?:st|nd|rd|th)\b")
@@ -62,15 +65,18 @@ def read(text: Any, order: DateOrder | None = None) -> Timestamp | None:
         return None
     if match := _UNIX_TIME.fullmatch(text):
         return Timestamp.of(int(match[1]))
-    with suppress(ValueError):
-        moment = Timestamp.parse(_as_iso(text.strip().lower(), order))
-        return moment if moment > EPOCH else None
-    return None
+    if _SERIAL.fullmatch(text):
+        return Timestamp.of(round((float(text.replace(",", ".")) - _SERIAL_OF_1970) * 86_400))
+    try:
+        moment = _parse(text.strip().lower(), order)
+    except ValueError:
+        return None
+    return moment if moment > EPOCH else None
 
 
-def _as_iso(text: str, order: DateOrder | None) -> str:
-    if _COMPACT.fullmatch(text):
-        return text
+def _parse(text: str, order: DateOrder | None) -> Timestamp:
+    if _COMPACT.fullmatch(text) or _ISO.fullmatch(text):
+        return Timestamp.parse(text)
     if not (match := _DATE.fullmatch(_ORNAMENTS.sub("", text))):
         raise ValueError("not a date")
     first, separator, second, third, time = match.groups()
@@ -78,7 +84,14 @@ def _as_iso(text: str, order: DateOrder | None) -> str:
     # 26-03-04 could as well begin with its year.
     if len(year) == 2 and (separator == "/" or month.isalpha()):
         year = f"{19 if year >= '70' else 20}{year}"
-    return f"{year}-{_month(month):02}-{int(day):02}{_time(time)}"
+    date = f"{year}-{_month(month):02}-{int(day):02}"
+    try:
+        return Timestamp.parse(date + _time(time))
+    except ValueError:
+        # The day is worth having, also before a time such as "07:XX" or "10:00 EST".
+        if not time.startswith((" ", ",", "t")):
+            raise
+        return Timestamp.parse(date)
 
 
 def _usual_order(separator: str) -> DateOrder | None:

@@ -6,8 +6,9 @@ from itertools import chain, islice
 from vedette_intel.imports import fields, marks
 from vedette_intel.imports.dates import Calendar
 from vedette_intel.imports.entry import Entry, Item
-from vedette_schema import tables
+from vedette_schema import banners, tables
 from vedette_schema.intel import Problem
+from vedette_schema.markings import rank
 
 
 def read(lines: Iterable[str], calendar: Calendar | None = None) -> Iterator[Item]:
@@ -44,6 +45,9 @@ def _row(names: list[str], cells: list[str], line: int, calendar: Calendar) -> I
         shifted = cells[-len(names) :]
         moved = marks.within(dict(zip(names, shifted, strict=True)))
         items = marks.applied(moved, items)
+    elif not names and any(rank(banners.level(cell)) for cell in cells):
+        # With no header, a cell that says "amber" may well be a marking.
+        items = marks.applied(marks.DOUBTFUL, items)
     for item in items:
         if overflows and isinstance(item, Entry) and item.indicator.type == "url":
             yield Problem(line, "the row has more cells than the header, so its URL may be cut")
