@@ -1,67 +1,20 @@
 """Against web servers of the test's own, on loopback."""
 
-import hashlib
 import os
 import subprocess
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.support.api import soon
 from tests.support.samples import submit, threat
+from tests.support.sources import PATH, addresses, follow, listing, serving, settled
 from tests.support.stack import VEDETTE
-
-PATH = "/api/subscriptions"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        source = self.server
-        tag = f'"{hashlib.sha256(source.body.encode()).hexdigest()}"'
-        unchanged = source.status == 200 and self.headers["If-None-Match"] == tag
-        source.seen.append((self.headers, 304 if unchanged else source.status))
-        self.send_response(source.seen[-1][1])
-        for name, value in ({"ETag": tag} | source.headers).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(b"" if unchanged else source.body.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def serving(body):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.body, server.status, server.headers, server.seen = body, 200, {}, []
-        server.url = f"http://127.0.0.1:{server.server_port}/list.txt"
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-
-
-def addresses(*numbers):
-    return {f"198.51.100.{number}" for number in numbers}
-
-
-def listing(*numbers):
-    return "\n".join(sorted(addresses(*numbers)))
 
 
 @pytest.fixture
 def source():
     with serving(listing(*range(10))) as server:
         yield server
-
-
-def settled(intel, subscription):
-    path = f"{PATH}/{subscription['id']}"
-    soon(lambda: intel.get(path)["status"] != "pending")
-    return intel.get(path)
 
 
 def test_it_follows_its_source_conditionally_and_renews_at_most_daily(alone, source):
@@ -103,7 +56,7 @@ def test_a_doubtful_download_changes_nothing_and_shows_as_an_error(alone, source
 
     for status, body, headers, error in [
         (503, listing(99), {}, "answered 503"),
-        (200, "", {}, "holds no indicator"),
+        (200, "Try again later", {}, "holds no indicator"),
         (200, "<html><body>Down for repairs</body></html>", {}, "HTML"),
         (200, listing(*range(90, 99)), {"Content-Length": "9999"}, "download failed"),
         (200, listing(*range(20, 25)), {}, "shrank from 10 to 5"),
@@ -143,3 +96,25 @@ def test_in_an_airgap_only_the_allowed_ranges_are_fetched(make_world, source):
     made = world.intel.post(PATH, {"url": source.url})
     soon(lambda: "VEDETTE_AIRGAP" in str(world.intel.get(f"{PATH}/{made['id']}")["error"]))
     assert len(source.seen) == 1
+
+
+def test_the_command_passes_on_marking_and_dates(alone, source):
+    settings = {"VEDETTE_INTEL_URL": alone.workers["intel"][0].url, "VEDETTE_TOKEN": alone.token}
+    for number, (flags, expected) in enumerate(
+        [
+            ([], (True, None, None)),
+            (["--historic"], (True, None, None)),
+            (["--fresh", "--tlp", "AMBER", "--dates", "day-first"], (False, "amber", "day-first")),
+        ]
+    ):
+        command = [VEDETTE, "subscribe", f"{source.url}?{number}", *flags]
+        subprocess.check_output(command, env=os.environ | settings)
+        options = alone.intel.get(PATH)[0]["options"]
+        assert (options["historic"], options["tlp"], options["dates"]) == expected
+
+
+def test_dates_count_unless_it_is_fresh(alone):
+    for number, historic in enumerate([True, False]):
+        with serving(f"ip,last_seen\n198.51.100.{number},2016-01-01\n") as old:
+            follow(alone.intel, old.url, historic=historic)
+    assert set(alone.intel.blocklist()) == addresses(1)

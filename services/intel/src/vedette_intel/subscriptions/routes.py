@@ -15,6 +15,7 @@ from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
 from vedette_schema.intel import ImportOptions, Retracted
+from vedette_schema.markings import rank
 from vedette_schema.subscriptions import NewSubscription, Refresh, Subscription
 from vedette_schema.wire import Collection, Timestamp, decode, encode, narrow
 
@@ -24,7 +25,10 @@ _HOST = re.compile(r"[\w.:-]{1,253}")
 
 @routes.post("/api/subscriptions", allow="operator", rate="write", status=201)
 async def subscribe(call: Call, body: NewSubscription) -> Subscription:
-    """Fetch a file now and on a schedule. `source` defaults to the address's host."""
+    """Fetch a file, a TAXII collection or a change feed now and on a schedule.
+
+    `source` defaults to the address's host.
+    """
     host, header = _host(body.url), body.header
     if cause := airgap_refusal(host, call.runtime.settings):
         raise Invalid(f"url: {cause}")
@@ -44,29 +48,30 @@ async def subscribe(call: Call, body: NewSubscription) -> Subscription:
         if not await store.insert(tx, subscription):
             raise Conflict("url: has a subscription already")
         call.audit(tx, "create", "subscriptions", f"{subscription.id}: {host}")
-    return _view(subscription, call.now)
+    return _view(subscription, call, call.now)
 
 
 @routes.get("/api/subscriptions", allow="operator", rate="list")
 async def list_subscriptions(call: Call, query: Paged) -> Collection[Subscription]:
     """List the subscriptions, with how each last went."""
     page = await store.page(call.db, query.window)
-    return query.window.of([_view(each, call.now) for each in page.data], page.pagination.total)
+    views = [_view(each, call, call.now) for each in page.data]
+    return query.window.of(views, page.pagination.total)
 
 
 @routes.get("/api/subscriptions/{id}", allow="operator", rate="lookup")
 async def get_subscription(call: Call, id: str) -> Subscription:
     """Show a subscription. Its secret header's value is never shown."""
-    return _view(await _find(call.db, id), call.now)
+    return _view(await _find(call.db, id), call, call.now)
 
 
 @routes.post("/api/subscriptions/{id}/refresh", allow="operator", rate="write")
 async def refresh_subscription(call: Call, id: str, body: Refresh) -> Subscription:
-    """Have it fetched now. With `force`, a file that has shrunk by half is accepted."""
+    """Have it fetched now. With `force`, a file that has shrunk or changed is accepted."""
     async with call.db.transaction() as tx:
         await store.make_due(tx, id, force=body.force)
         call.audit(tx, "update", "subscriptions", f"{id}: refresh{', forced' * body.force}")
-        return _view(await _find(tx, id), tx.now)
+        return _view(await _find(tx, id), call, tx.now)
 
 
 @routes.delete("/api/subscriptions/{id}", allow="operator", rate="write")
@@ -99,11 +104,13 @@ def _host(text: str) -> str:
     return host
 
 
-def _view(stored: Stored, now: Timestamp) -> Subscription:
-    waiting = stored.due_at <= now
+def _view(stored: Stored, call: Call, now: Timestamp) -> Subscription:
+    waiting, options = stored.due_at <= now, decode(stored.options, ImportOptions)
+    if rank(options.tlp) and stored.org_id != call.caller.org.id:
+        options.campaign = None
     return narrow(
         stored,
         Subscription,
-        options=decode(stored.options, ImportOptions),
+        options=options,
         status="pending" if waiting else "error" if stored.error else "ok",
     )

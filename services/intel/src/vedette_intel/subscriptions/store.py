@@ -30,6 +30,9 @@ class Stored(msgspec.Struct, kw_only=True):
     error: str | None = None
     checked_at: Timestamp | None = None
     renewed_at: Timestamp | None = None
+    shape: msgspec.Raw | None = None  # of the last file that was accepted
+    shrunk_digest: str | None = None  # of a smaller file, and how often in a row it has come
+    shrunk_fetches: int = 0
 
 
 STORED = columns(Stored)
@@ -100,13 +103,15 @@ async def hold(tx: Transaction, subscription: Stored) -> bool:
 
 async def finish(db: Queries, subscription: Stored, next_due: Timestamp) -> None:
     """A refresh that was asked for during the run still stands."""
+    shape = None if subscription.shape is None else records(subscription.shape)
     await db.execute(
         """UPDATE subscriptions SET running_until = NULL, etag = %(etag)s, error = %(error)s,
                last_modified = %(last_modified)s, entries = %(entries)s,
-               checked_at = %(checked_at)s, renewed_at = %(renewed_at)s,
+               checked_at = %(checked_at)s, renewed_at = %(renewed_at)s, shape = %(shape)s,
+               shrunk_digest = %(shrunk_digest)s, shrunk_fetches = %(shrunk_fetches)s,
                forced = forced AND due_at <> %(due_at)s,
                due_at = CASE WHEN due_at = %(due_at)s THEN %(next_due)s ELSE due_at END
            WHERE id = %(id)s""",
-        **msgspec.structs.asdict(subscription),
+        **msgspec.structs.asdict(subscription) | {"shape": shape},
         next_due=next_due,
     )

@@ -1,29 +1,33 @@
 """Keeps a subscription's evidence the same as its source. A doubtful download changes nothing."""
 
 import asyncio
+import tempfile
 from datetime import timedelta
 
+import msgspec
 import structlog
 
 from vedette_intel.imports.importing import Importer
-from vedette_intel.imports.upload import Survey, receive
+from vedette_intel.imports.upload import Survey, Upload
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.settings import IntelSettings
-from vedette_intel.subscriptions import store
+from vedette_intel.subscriptions import contents, download, shape, store
 from vedette_intel.subscriptions.applying import Applier
-from vedette_intel.subscriptions.download import Failed, body, download
+from vedette_intel.subscriptions.body import Body
+from vedette_intel.subscriptions.download import Failed
+from vedette_intel.subscriptions.fetching import Fetched, fetch
+from vedette_intel.subscriptions.shape import Shape
 from vedette_intel.subscriptions.store import Stored
 from vedette_runtime.db.pool import Database
-from vedette_runtime.errors import ApiError
+from vedette_runtime.errors import ApiError, Invalid
 from vedette_schema.intel import ImportOptions
-from vedette_schema.wire import decode
+from vedette_schema.wire import decode, encode
 
 logger = structlog.get_logger()
 _RENEWAL = timedelta(days=1)
 _RETRY = timedelta(minutes=15)
-_DOWNLOAD_SECONDS = 300
-# Below this, losing half of the entries is an ordinary change.
-_SMALLEST_GUARDED = 4
+_CONFIRMING_FETCHES = 3
+_FORCE = "Nothing was changed. If the source is right, refresh it with force."
 
 
 class Syncer:
@@ -38,50 +42,96 @@ class Syncer:
     async def sync_next(self) -> bool:
         if (subscription := await store.claim(self._db, self._db.clock.now())) is None:
             return False
-        pause, subscription.error = timedelta(minutes=subscription.interval_minutes), None
+        pause = timedelta(minutes=subscription.interval_minutes)
         try:
             await self._sync(subscription)
-        except (Failed, ApiError, TimeoutError) as error:
-            subscription.error = str(error) or f"The download took over {_DOWNLOAD_SECONDS} s."
-            pause = min(pause, _RETRY)
+            subscription.error = None
+        except (Failed, ApiError) as error:
+            subscription.error, pause = str(error), min(pause, _RETRY)
+            if isinstance(error, Failed):
+                pause = max(pause, error.wait)
             logger.warning("a subscription failed", id=subscription.id, cause=subscription.error)
         subscription.checked_at = self._db.clock.now()
         await store.finish(self._db, subscription, subscription.checked_at + pause)
         return True
 
     async def _sync(self, subscription: Stored) -> None:
-        now, options = self._db.clock.now(), decode(subscription.options, ImportOptions)
+        clock, settings = self._db.clock, self._settings
+        now = clock.now()
         renew = subscription.renewed_at is None or now - subscription.renewed_at >= _RENEWAL
-        async with (
-            asyncio.timeout(_DOWNLOAD_SECONDS) as deadline,
-            download(
-                subscription, self._settings, conditional=not renew and not subscription.forced
-            ) as response,
-        ):
-            if response is None:
+        # After an error, a 304 would not say which of two files is unchanged.
+        whole = renew or subscription.forced or subscription.error
+        validators = {} if whole else _validators(subscription)
+        with tempfile.SpooledTemporaryFile(max_size=4 * 1024 * 1024) as file:
+            body, limit = Body(file, settings), settings.max_import_bytes
+            async with download.connect(subscription, settings, clock, limit) as source:
+                fetched = await fetch(source, body, validators, settings)
+            if fetched is None:
                 return
-            chunks = body(response, self._settings.max_import_bytes)
-            async with receive(chunks, options, self._settings) as upload:
-                deadline.reschedule(None)
-                async with self._importer.turn:
-                    survey = await self._importer.survey(upload)
-                    entries = _checked_size(subscription, survey)
-                    await self._applier.add(subscription, upload, options, renew=renew)
-                    await self._applier.drop_departed(subscription, survey)
-        subscription.entries, subscription.etag = entries, _validator(response.headers.get("etag"))
-        subscription.last_modified = _validator(response.headers.get("last-modified"))
+            async with self._importer.turn:
+                await self._apply(subscription, body, fetched, renew=renew)
+        subscription.etag, subscription.last_modified = fetched.etag, fetched.last_modified
         subscription.renewed_at = now if renew else subscription.renewed_at
 
+    async def _apply(
+        self, subscription: Stored, body: Body, fetched: Fetched, *, renew: bool
+    ) -> None:
+        options, pages = decode(subscription.options, ImportOptions), fetched.pages
+        options.format = pages.format if pages else options.format
+        # Any other answer breaks a row of equal ones.
+        earlier_fetches, subscription.shrunk_fetches = subscription.shrunk_fetches, 0
+        if fetched.is_error_notice and not subscription.forced:
+            raise Failed(f"The source answered with an error notice. {_FORCE}")
+        upload, before = Upload(body.file, options, self._settings), _accepted_shape(subscription)
+        survey = await self._survey(upload, body)
+        now = Shape(format=before.format)
+        if survey:
+            now = Shape.of(survey.result, pages.name if pages else None)
+        if not subscription.forced:
+            if cause := shape.fault(before, now, format_given=options.format is not None):
+                raise Failed(f"{cause}. {_FORCE}")
+            if shape.has_shrunk(before, now) and not (pages and pages.exact):
+                digest = await asyncio.to_thread(contents.digest, body, options) if survey else ""
+                same = earlier_fetches if digest == subscription.shrunk_digest else 0
+                if same + 1 < _CONFIRMING_FETCHES:
+                    subscription.shrunk_digest, subscription.shrunk_fetches = digest, same + 1
+                    raise Failed(_shrank(before, now, same + 1))
+        if survey:
+            await self._applier.add(subscription, upload, options, renew=renew)
+        await self._applier.drop_departed(subscription, survey)
+        subscription.entries, subscription.shape = now.entries, msgspec.Raw(encode(now))
 
-def _checked_size(subscription: Stored, survey: Survey) -> int:
-    before, now = subscription.entries, sum(survey.result.by_type.values())
-    if before >= _SMALLEST_GUARDED and 2 * now <= before and not subscription.forced:
+    async def _survey(self, upload: Upload, body: Body) -> Survey | None:
+        """None for a file that is well-formed and empty."""
+        try:
+            return await self._importer.survey(upload)
+        except Invalid as error:
+            # A format that was asked for may not be found in an empty file.
+            if await asyncio.to_thread(contents.is_empty, body):
+                return None
+            if error.code != "nothing_to_import":
+                raise
+        # The import's own message quotes the file, which may be marked.
         raise Failed(
-            f"The source shrank from {before} to {now} entries, so nothing was changed. "
-            "If that is right, refresh it with force."
+            "The source's answer holds no indicator, and is not an empty feed. Nothing was "
+            "changed. `vedette import --dry-run` on a copy shows why its lines were skipped."
         )
-    return now
 
 
-def _validator(text: str | None) -> str | None:
-    return text if text and text.isascii() and text.isprintable() and len(text) < 1000 else None
+def _validators(subscription: Stored) -> dict[str, str]:
+    held = {"If-None-Match": subscription.etag, "If-Modified-Since": subscription.last_modified}
+    return {name: value for name, value in held.items() if value}
+
+
+def _accepted_shape(subscription: Stored) -> Shape:
+    if subscription.shape is None:
+        return Shape(entries=subscription.entries)
+    return decode(subscription.shape, Shape)
+
+
+def _shrank(before: Shape, now: Shape, fetches: int) -> str:
+    return (
+        f"The source shrank from {before.entries:,} to {now.entries:,} entries, so nothing was "
+        f"changed. It is accepted once {_CONFIRMING_FETCHES} fetches agree (this was number "
+        f"{fetches}), or if you refresh it with force."
+    )

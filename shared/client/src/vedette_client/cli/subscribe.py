@@ -8,7 +8,8 @@ import click
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import print_table, say
 from vedette_client.client import Vedette
-from vedette_schema.intel import CATEGORIES, ImportFormat
+from vedette_schema.intel import CATEGORIES, DateOrder, ImportFormat
+from vedette_schema.markings import GivenTlp
 from vedette_schema.subscriptions import NewSubscription, SecretHeader, Subscription
 from vedette_schema.wire import SEVERITIES
 
@@ -23,9 +24,19 @@ from vedette_schema.wire import SEVERITIES
 @click.option("--confidence", type=click.FloatRange(0, 1))
 @click.option("--campaign")
 @click.option("--format", type=click.Choice(get_args(ImportFormat)))
-@click.option("--historic", is_flag=True, help="Date the evidence by the file's own dates.")
+@click.option(
+    "--tlp",
+    type=click.Choice(get_args(GivenTlp), case_sensitive=False),
+    help="Mark all of it at least so.",
+)
+@click.option("--dates", type=click.Choice(get_args(DateOrder)), help="How to read 04/03/2026.")
+@click.option(
+    "--historic/--fresh",
+    default=True,
+    help="Date the evidence by the file's own dates, or count it from now.  [default: historic]",
+)
 def subscribe(url: str, header_file: IO[str] | None, **options: Any) -> None:
-    """Have intel fetch a file on a schedule, and wait for the first fetch."""
+    """Have intel follow a file, TAXII collection or change feed, and wait for the first fetch."""
     header = None
     if header_file:
         name, colon, value = header_file.read().strip().lstrip("\ufeff").partition(":")
@@ -49,7 +60,7 @@ def subscriptions(context: click.Context) -> None:
 
 @subscriptions.command()
 @click.argument("subscription_id", metavar="ID")
-@click.option("--force", is_flag=True, help="Accept a file that has shrunk by half.")
+@click.option("--force", is_flag=True, help="Accept a file that has shrunk or changed its format.")
 def refresh(subscription_id: str, force: bool) -> None:
     """Fetch one now."""
     with connect() as vedette:

@@ -1,0 +1,72 @@
+"""Judges a file by comparing it with the last one that was accepted. No I/O."""
+
+import hashlib
+
+import msgspec
+
+from vedette_schema.intel import ImportResult
+
+# Below this, losing half of the entries is an ordinary change.
+_SMALLEST_GUARDED = 4
+# In a well-formed file, at most one line in this many is newly unreadable.
+_LINES_PER_FAULT = 10
+# The others are told by their structure, and sound files of them skip many records.
+_LOOSE_FORMATS = ("list", "csv", "text")
+
+
+class Shape(msgspec.Struct, kw_only=True):
+    format: str | None = None  # unknown until a file with entries has been accepted
+    entries: int = 0
+    removals: int = 0  # withdrawn, or kept only as context
+    skipped: int = 0
+    causes: list[str] = []  # digests of why the first lines were skipped
+
+    @classmethod
+    def of(cls, result: ImportResult, format: str | None = None) -> "Shape":
+        causes = (each.cause.removeprefix(f"record {each.line}: ") for each in result.problems)
+        return cls(
+            # JSON Lines with one record cannot be told from a document.
+            format=format or ("json" if result.format == "jsonl" else result.format),
+            entries=sum(result.by_type.values()),
+            removals=result.withdrawn + result.noted,
+            skipped=result.skipped,
+            causes=[hashlib.sha256(ascii(each).encode()).hexdigest()[:8] for each in causes],
+        )
+
+    @property
+    def readable(self) -> int:
+        return self.entries + self.removals
+
+
+def fault(before: Shape, now: Shape, *, format_given: bool) -> str | None:
+    """Why the file may be something other than the feed. Repeating it does not help."""
+    if before.format and now.format != before.format:
+        return f"The source changed its format from {before.format} to {now.format}"
+    if not before.format and now.format == "text" and not format_given:
+        return "The source answered with prose, which may be an error notice"
+    strange = _newly_unreadable(before, now)
+    if has_shrunk(before, now):
+        too_many = strange * _LINES_PER_FAULT > now.readable
+    elif before.format:
+        was_as_bad = before.skipped >= before.readable > 0 and 2 * now.entries > before.entries
+        too_many = strange >= now.readable and not was_as_bad
+    else:
+        too_many = strange >= now.readable and now.format in _LOOSE_FORMATS
+    if strange and too_many:
+        return (
+            f"{now.skipped:,} of the source's {now.skipped + now.readable:,} lines are unreadable, "
+            "so it may be an error notice"
+        )
+    return None
+
+
+def has_shrunk(before: Shape, now: Shape) -> bool:
+    """What the source itself has newly withdrawn is accounted for."""
+    left = now.entries + max(now.removals - before.removals, 0)
+    return 2 * left <= before.entries and before.entries >= (_SMALLEST_GUARDED if left else 1)
+
+
+def _newly_unreadable(before: Shape, now: Shape) -> float:
+    """A title that the feed has always had does not count. The first lines stand for the rest."""
+    unfamiliar = sum(cause not in before.causes for cause in now.causes)
+    return now.skipped * unfamiliar / max(len(now.causes), 1)
