@@ -3,13 +3,14 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import httpx
 
 from vedette_intel.subscriptions.download import Failed
 from vedette_intel.subscriptions.pages import Pages, line
 from vedette_intel.taxii.protocol import ROOT, TAXII
+from vedette_schema.intel import ImportFormat
 from vedette_schema.wire import Object
 
 _COLLECTION_PATH = re.compile(r"/collections/[^/.]+(?:/objects)?/?\Z")
@@ -41,7 +42,7 @@ class Collection(Pages):
 
     name = "TAXII"
     accept = TAXII
-    format = "stix"
+    format: ClassVar[ImportFormat] = "stix"
     exact = False
 
     def __init__(self) -> None:
