@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.api import soon
 from tests.support.samples import submit, threat
-from tests.support.sources import PATH, addresses, follow, listing, serving, settled
+from tests.support.sources import PATH, addresses, follow, listing, refresh, serving, settled
 from tests.support.stack import VEDETTE
 
 
@@ -51,9 +51,6 @@ def test_a_doubtful_download_changes_nothing_and_shows_as_an_error(alone, source
     intel = alone.intel
     subscription = settled(intel, intel.post(PATH, {"url": source.url}))
 
-    def refresh(**body):
-        return settled(intel, intel.post(f"{PATH}/{subscription['id']}/refresh", body))
-
     for status, body, headers, error in [
         (503, listing(99), {}, "answered 503"),
         (200, "Try again later", {}, "holds no indicator"),
@@ -62,11 +59,11 @@ def test_a_doubtful_download_changes_nothing_and_shows_as_an_error(alone, source
         (200, listing(*range(20, 25)), {}, "shrank from 10 to 5"),
     ]:
         source.status, source.body, source.headers = status, body, headers
-        outcome = refresh()
+        outcome = refresh(intel, subscription)
         assert outcome["status"] == "error"
         assert error in outcome["error"]
         assert set(intel.blocklist()) == addresses(*range(10))
-    assert refresh(force=True)["status"] == "ok"
+    assert refresh(intel, subscription, force=True)["status"] == "ok"
     assert set(intel.blocklist()) == addresses(*range(20, 25))
 
 
@@ -118,3 +115,19 @@ def test_dates_count_unless_it_is_fresh(alone):
         with serving(f"ip,last_seen\n198.51.100.{number},2016-01-01\n") as old:
             follow(alone.intel, old.url, historic=historic)
     assert set(alone.intel.blocklist()) == addresses(1)
+
+
+def test_one_from_before_dates_counted_is_migrated(alone, source):
+    made = follow(alone.intel, source.url, historic=False)
+    alone.stop("intel")
+    for statement in [
+        "ALTER TABLE subscriptions DROP shape, DROP shrunk_digest, DROP shrunk_fetches",
+        "DELETE FROM migrations WHERE name = 'intel/0008_subscription_guards.sql'",
+        "UPDATE subscriptions SET error = 'It holds no indicator. Line 1: \"secret\" is not one'",
+    ]:
+        alone.sql("intel", statement)
+    intel = alone.start("intel")
+    migrated = settled(intel, made)
+    assert (migrated["options"]["historic"], migrated["error"]) == (True, "It holds no indicator.")
+    source.body = listing(1)
+    assert "shrank from 10 to 1" in refresh(intel, made)["error"]

@@ -17,7 +17,7 @@ class Pages(ABC):
     name: ClassVar[str]
     accept: ClassVar[str]
     format: ClassVar[ImportFormat]
-    # Another Vedette says exactly what it lists, so a fall in its size needs no confirming.
+    # Another Vedette says exactly what it lists, so its answer is never doubtful.
     exact: ClassVar[bool]
 
     def __init__(self) -> None:

@@ -87,10 +87,10 @@ class Syncer:
         now = Shape(format=before.format)
         if survey:
             now = Shape.of(survey.result, pages.name if pages else None)
-        if not subscription.forced:
+        if not subscription.forced and not (pages and pages.exact):
             if cause := shape.fault(before, now, format_given=options.format is not None):
                 raise Failed(f"{cause}. {_FORCE}")
-            if shape.has_shrunk(before, now) and not (pages and pages.exact):
+            if shape.has_shrunk(before, now):
                 digest = await asyncio.to_thread(contents.digest, body, options) if survey else ""
                 same = earlier_fetches if digest == subscription.shrunk_digest else 0
                 if same + 1 < _CONFIRMING_FETCHES:
