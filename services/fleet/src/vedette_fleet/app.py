@@ -61,6 +61,7 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.every("note pruning", HOUR, lambda tx: reporting.note_pruning(tx, kept))
     runtime.retain("approvals", "requested_at", kept, counted_by="org_id")
     runtime.retain("exposures", "found_at", kept, counted_by="org_id")
+    runtime.retain("marked_exposures", "found_at", kept)
     # Agents learn of an end from its row, for as long as their version is known.
     blocks_kept = max(kept, timedelta(days=settings.log_days + 1))
     runtime.retain("blocks", "ended_at", blocks_kept, counted_by="org_id")

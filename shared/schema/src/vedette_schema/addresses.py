@@ -42,6 +42,7 @@ class Unblocking(Wire):
 class AddressStanding(Wire, kw_only=True):
     """`listings` are intel's entries that cover it. They are `listed` unless it is spared.
 
+    `markedListings` are those of them that only the organisation's restricted evidence lists.
     `blocks` has those in force and then the latest others, and `activity` the 200 latest rows.
     `receipt` is of fleet's block or intel's listing, whichever came first.
     """
@@ -51,6 +52,7 @@ class AddressStanding(Wire, kw_only=True):
     blocked: bool
     listed: bool
     listings: list[str]
+    marked_listings: list[str] = []
     blocks: list[Block]
     receipt: Receipt | None
     exemptions: list[Exemption]

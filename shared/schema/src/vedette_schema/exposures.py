@@ -14,7 +14,11 @@ class ExposedHost(Wire):
 
 
 class Exposure(Wire, kw_only=True):
-    """`count` is of events. `hosts` has the 100 busiest of `hostCount`."""
+    """`count` is of events. `hosts` has the 100 busiest of `hostCount`.
+
+    `listed` is false once the value is delisted, or if it was imported too old to list.
+    `marked` means that only the organisation's restricted evidence revealed it.
+    """
 
     org_id: str = field(name="org_id")
     indicator_id: str
@@ -26,6 +30,8 @@ class Exposure(Wire, kw_only=True):
     first_seen: Timestamp
     last_seen: Timestamp
     found_at: Timestamp
+    listed: bool
+    marked: bool
 
 
 class ExposureFound(Event):
@@ -34,3 +40,10 @@ class ExposureFound(Event):
     NAME = "exposure_found"
     count: int
     values: list[str]
+
+
+class MarkedExposureFound(ExposureFound):
+    """The stream shows it as `exposure_found`, inside the organisation alone."""
+
+    NAME = "marked_exposure_found"
+    marked: bool = True

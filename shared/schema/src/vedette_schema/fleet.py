@@ -255,3 +255,9 @@ class BundleUpdated(Event, omit_defaults=True):
     NAME = "bundle_updated"
     version: str
     spread_seconds: float = 30
+
+
+class MarkedBundleUpdated(BundleUpdated):
+    """The stream shows it as `bundle_updated`, inside the organisation alone."""
+
+    NAME = "marked_bundle_updated"

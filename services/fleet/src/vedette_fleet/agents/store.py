@@ -150,7 +150,8 @@ async def beat(db: Queries, beats: list[Beat], now: Timestamp, *, returns: bool)
                returned, {PENDING} AS pending,
                {RECENT_VERDICTS} AS verdicts,
                greatest((SELECT at FROM bundle),
-                   (SELECT at FROM org_bundles WHERE org_id = agents.org_id)) AS bundle_at""",
+                   (SELECT greatest(at, marked_at) FROM org_bundles
+                    WHERE org_id = agents.org_id)) AS bundle_at""",
         beats=records(beats),
         now=now,
         returns=returns,

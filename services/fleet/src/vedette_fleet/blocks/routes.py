@@ -73,7 +73,7 @@ async def list_blocks(call: Call, query: BlockQuery) -> Collection[Block]:
 @routes.get("/api/blocks/{id}", allow="viewer", rate="list")
 async def get_block(call: Call, id: str) -> BlockDetail:
     """Show a block, and which agents enforce its latest change."""
-    return await standing.of_block(call.db, await _find(call, id), call.now)
+    return await standing.of_block(call, await _find(call, id))
 
 
 @routes.delete("/api/blocks/{id}", allow="analyst", rate="write")
@@ -90,7 +90,7 @@ async def explain_address(call: Call, query: WhyQuery) -> AddressStanding:
     """Name all that blocks or spares an address, and the events behind it."""
     org_id = call.scope(query.org_id) or call.caller.org.id
     address = one_address(query.value, "value")
-    return await standing.of_address(call.db, org_id, address, call.now)
+    return await standing.of_address(call, org_id, address)
 
 
 @routes.post("/api/unblock", allow="analyst", rate="write")
@@ -102,7 +102,7 @@ async def unblock_address(call: Call, body: UnblockRequest, updates: Updates) ->
     address = one_address(body.value, "value")
     org = await call.acting_for(body.org_id)
     await unblocking.unblock(call, org.id, address, updates)
-    return await standing.of_address(call.db, org.id, address, call.now)
+    return await standing.of_address(call, org.id, address)
 
 
 @routes.post("/api/agents/{agent_id}/blocks", allow="agent", rate="write")

@@ -3,12 +3,14 @@
 import msgspec
 
 from vedette_fleet.blocks import store
+from vedette_fleet.marked.access import cleared_org
 from vedette_fleet.spared.exemptions import exemptions
 from vedette_fleet.threats import store as threats
 from vedette_fleet.updates import store as updates
 from vedette_fleet.updates.receipts import Obstacle, receipt
 from vedette_fleet.updates.store import Change
 from vedette_runtime.db.queries import Queries
+from vedette_runtime.web.call import Call
 from vedette_schema.addresses import AddressStanding, Exemption, Unblocking
 from vedette_schema.blocks import Block, BlockDetail, Receipt
 from vedette_schema.wire import EPOCH, Timestamp, narrow
@@ -38,13 +40,17 @@ class _Facts(msgspec.Struct):
         return bool(self.listings) and not any(e.kind in _CUT_FROM_LISTS for e in self.exemptions)
 
     @property
+    def marked(self) -> list[str]:
+        return [each.value for each in self.entries if each.marked]
+
+    @property
     def withdrawing(self) -> bool:
         return self.unblocked is not None and self.unblocked.evidence is None
 
     @property
     def obstacle(self) -> Obstacle | None:
         """What keeps the end of a block from letting the address through."""
-        if self.listed and self.withdrawing and self.listings == [self.address]:
+        if self.listed and self.withdrawing and self.listings == [self.address] and not self.marked:
             return Obstacle("waiting", "Intel has yet to withdraw the agents' evidence.")
         if self.listed:
             return Obstacle("notEnforcing", "It still drops the address, which intel lists.")
@@ -65,6 +71,8 @@ class _Facts(msgspec.Struct):
         ]
 
     def _evidence_left(self) -> str:
+        if self.address in self.marked:
+            return "on your organisation's restricted evidence"
         if self.withdrawing:
             return "at least until it has withdrawn your agents' evidence"
         if self.unblocked and self.unblocked.sources:
@@ -72,8 +80,8 @@ class _Facts(msgspec.Struct):
         return "on its evidence or by a pin"
 
 
-async def of_address(db: Queries, org_id: str, address: str, now: Timestamp) -> AddressStanding:
-    facts, unblocking = await _gather(db, org_id, address, now), None
+async def of_address(call: Call, org_id: str, address: str) -> AddressStanding:
+    db, facts, unblocking = call.db, await _gather(call, org_id, address), None
     if done := facts.unblocked:
         reach = await _receipt_of_end(db, facts, done.version_at)
         unblocking = Unblocking(done.at, done.created_by, done.evidence, reach)
@@ -86,6 +94,7 @@ async def of_address(db: Queries, org_id: str, address: str, now: Timestamp) -> 
         blocked=facts.listed or bool(facts.in_force),
         listed=facts.listed,
         listings=facts.listings,
+        marked_listings=facts.marked,
         blocks=[narrow(each, Block) for each in facts.blocks],
         receipt=await receipt(db, everywhere) if everywhere else None,
         exemptions=facts.exemptions,
@@ -95,13 +104,14 @@ async def of_address(db: Queries, org_id: str, address: str, now: Timestamp) -> 
     )
 
 
-async def of_block(db: Queries, block: store.Stored, now: Timestamp) -> BlockDetail:
+async def of_block(call: Call, block: store.Stored) -> BlockDetail:
+    db = call.db
     if block.status == "withheld":
         warnings = [f"It was not blocked. {block.outcome}"]
         return narrow(block, BlockDetail, receipt=None, warnings=warnings)
     if block.status == "active":
         return narrow(block, BlockDetail, receipt=await _receipt_in_force(db, block), warnings=[])
-    facts, at, reach = await _gather(db, block.org_id, block.value, now), block.version_at, None
+    facts, at, reach = await _gather(call, block.org_id, block.value), block.version_at, None
     if at:
         # Intel's delisting comes in a later version than the end of the block.
         at = max(at, facts.unblocked.version_at) if facts.unblocked else at
@@ -109,15 +119,16 @@ async def of_block(db: Queries, block: store.Stored, now: Timestamp) -> BlockDet
     return narrow(block, BlockDetail, receipt=reach, warnings=facts.listing_warnings)
 
 
-async def _gather(db: Queries, org_id: str, address: str, now: Timestamp) -> _Facts:
+async def _gather(call: Call, org_id: str, address: str) -> _Facts:
+    db, inside = call.db, cleared_org(call.caller.credential) == org_id
     # Read first: once it shows intel's answer, the listings that are read later show it too.
     unblocked = await store.unblocking(db, org_id, address)
     return _Facts(
         org_id,
         address,
         await store.latest(db, org_id, address),
-        await updates.listings_around(db, address),
-        (await exemptions(db, org_id, [address], now))[address],
+        await updates.listings_around(db, address, org_id if inside else None),
+        (await exemptions(db, org_id, [address], call.now))[address],
         unblocked,
     )
 

@@ -22,6 +22,9 @@ async def erase(call: Call, org_id: str) -> str:
         agents = await store.agent_ids(tx, org_id)
         await enrolment.remove(tx, agents, final=True)
         call.audit(tx, "delete", "orgs", f"{org_id}: all its data on fleet", org_id)
+    async with call.db.transaction() as tx:
+        # By itself: the job that publishes these rows locks one before it locks the blocks.
+        await store.delete_spared(tx, org_id)
     erased = Counter(agents=len(agents))
     for table in store.EVENT_TABLES:
         while count := await _erase_some_events(call, table, org_id):
@@ -46,7 +49,7 @@ async def _erase_some_events(call: Call, table: store.EventTable, org_id: str) -
 
 async def _erase_the_rest(tx: Transaction, org_id: str) -> int:
     await blocks.lock(tx, org_id)
-    if (await updates.bundle_for(tx, org_id)).org_id:
+    if (await updates.bundle_for(tx, org_id, inside=True)).org_id:
         # The rows that a delta would be made from are about to go.
         await updates.new_org_version(tx, org_id, recut=True)
     return await store.delete_the_rest(tx, org_id)

@@ -14,7 +14,7 @@ EVENT_TABLES: dict[EventTable, str] = {
     "sign_ins": "address, NULL AS indicators",
 }
 _UNCOUNTED = (
-    *("spared", "holes", "attacks", "unblockings"),
+    *("holes", "attacks", "unblockings"),
     *("channels", "alert_crossings", "gaps", "confirmations"),
 )
 
@@ -28,6 +28,10 @@ async def agent_ids(tx: Transaction, org_id: str) -> list[str]:
     """Locked in the order that heartbeats lock them."""
     sql = "SELECT id FROM agents WHERE org_id = %(org_id)s ORDER BY id FOR UPDATE"
     return await tx.values(sql, org_id=org_id)
+
+
+async def delete_spared(tx: Transaction, org_id: str) -> None:
+    await _delete(tx, "spared", org_id)
 
 
 async def delete_some_events(tx: Transaction, table: EventTable, org_id: str) -> int:

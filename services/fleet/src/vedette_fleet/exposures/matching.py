@@ -4,24 +4,35 @@ Both hold `store.lock`, so whichever of an event and a listing is handled later 
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from vedette_fleet.exposures import store
-from vedette_fleet.exposures.store import Arrived, Mentioned
+from vedette_fleet.exposures.store import Arrived, Listed, Mentioned
 from vedette_fleet.threats.mentions import Mentions
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import Audience, IndicatorChange
-from vedette_schema.exposures import ExposureFound
+from vedette_schema.exposures import ExposureFound, MarkedExposureFound
 from vedette_schema.indicators import Indicator, host_of, indicator_id, parents
 
 _BATCHES_AT_ONCE = 10
+_MOST_ROUNDS = 20  # of catching up, or a steady flood of events would hold up intel's changes
 
 
-async def look_back(tx: Transaction, changes: list[IndicatorChange]) -> None:
-    """`changes` has the latest change of listing of each indicator."""
-    if listed := [change for change in changes if change.listed]:
+async def look_back(
+    tx: Transaction, changes: list[IndicatorChange], marked_org: str | None = None
+) -> None:
+    """Search for what these changes, in their order, leave listed or brought in as historic."""
+    latest = {each.id: each for each in changes if each.relisted}
+    historic = {each.id: each for each in changes if each.historic}
+    if historic:
+        # No arrival is matched against these later, so the index of mentions must be whole now.
+        for _ in range(_MOST_ROUNDS):
+            if not await match_arrivals(tx):
+                break
+    if wanted := historic | {key: each for key, each in latest.items() if each.listed}:
         await store.lock(tx)
-        await _search(tx, listed, None)
+        await _search(tx, list(wanted.values()), marked_org, marked=marked_org is not None)
 
 
 async def match_arrivals(tx: Transaction) -> bool:
@@ -43,10 +54,15 @@ async def match_arrivals(tx: Transaction) -> bool:
                 addresses[event.org_id] |= {host.value} if host and host.type == "ip" else set()
     await store.note_mentioned(tx, list(mentioned.values()))
     for org_id, ids in wanted.items():
-        if listed := await store.listed(tx, list(ids), list(addresses[org_id])):
+        found = await store.listed(tx, org_id, list(ids), list(addresses[org_id]))
+        for (_, marked), listed in _grouped(found).items():
             # An attack may go on for days, so a known exposure is counted again only when read.
-            known = await store.mark_outdated(tx, org_id, [each.id for each in listed])
-            await _search(tx, [each for each in listed if each.id not in known], org_id)
+            known = await store.mark_outdated(
+                tx, org_id, [each.id for each in listed], marked=marked
+            )
+            await _search(
+                tx, [each for each in listed if each.id not in known], org_id, marked=marked
+            )
     return batches == _BATCHES_AT_ONCE
 
 
@@ -56,9 +72,8 @@ async def bring_up_to_date(db: Database, org_id: str | None) -> None:
         await match_arrivals(tx)
         if await store.any_outdated(tx, org_id):
             await store.lock(tx)
-            outdated = await store.take_outdated(tx, org_id)
-            for own in {each.org_id for each in outdated}:
-                await _search(tx, [each for each in outdated if each.org_id == own], own)
+            for (own, marked), listed in _grouped(await store.take_outdated(tx, org_id)).items():
+                await _search(tx, listed, own, marked=marked)
 
 
 async def covered_by(db: Database, indicator: Indicator) -> list[store.Covered]:
@@ -69,9 +84,20 @@ async def covered_by(db: Database, indicator: Indicator) -> list[store.Covered]:
     return await store.covered_by(db, own)
 
 
-async def _search(tx: Transaction, listed: list[IndicatorChange], org_id: str | None) -> None:
-    for news in await store.search(tx, listed, org_id) if listed else []:
-        tx.emit(ExposureFound(news.count, news.values), Audience(news.org_id))
+def _grouped(entries: list[Listed]) -> dict[tuple[str, bool], list[Listed]]:
+    """By organisation, with the shared entries first: what they reveal is not news as marked."""
+    groups: defaultdict[tuple[str, bool], list[Listed]] = defaultdict(list)
+    for entry in entries:
+        groups[entry.org_id, entry.marked].append(entry)
+    return dict(sorted(groups.items()))
+
+
+async def _search(
+    tx: Transaction, listed: Sequence[IndicatorChange], org_id: str | None, *, marked: bool
+) -> None:
+    kind = MarkedExposureFound if marked else ExposureFound
+    for news in await store.search(tx, listed, org_id, marked=marked) if listed else []:
+        tx.emit(kind(news.count, news.values), Audience(news.org_id))
 
 
 def _mentions(event: Arrived) -> list[tuple[str, Indicator]]:

@@ -1,4 +1,5 @@
 from vedette_fleet.exposures import matching, store
+from vedette_fleet.marked.access import cleared_org
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.routing import Routes
@@ -17,4 +18,5 @@ async def list_exposures(call: Call, query: ExposureQuery) -> Collection[Exposur
     """List the listed indicators that hosts have seen, the latest found first."""
     org_id = call.scope(query.org_id)
     await matching.bring_up_to_date(call.db, org_id)
-    return await store.page(call.db, org_id, query.since, query.window)
+    marked_org = cleared_org(call.caller.credential)
+    return await store.page(call.db, org_id, marked_org, query.since, query.window)

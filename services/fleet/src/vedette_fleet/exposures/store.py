@@ -1,9 +1,11 @@
 """SQL for exposures, and for the index of what events mention."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from vedette_runtime.db.bulk import batch, rows_of
-from vedette_runtime.db.queries import Queries, Where, Window, columns, records
+from vedette_runtime.db.queries import Queries, Where, Window, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN, SUSPICIOUS_SIGN_IN
 from vedette_schema.events import IndicatorChange
@@ -28,8 +30,28 @@ _WAS_SHARED = f"""(org_id IN (SELECT id FROM organisations WHERE share_intel)
         SELECT FROM attacks WHERE attacks.org_id = threats.org_id COLLATE "default"
             AND address = attacker)))"""
 
-# OFFSET 0 holds the plan to one probe of each index for each indicator. Most find nothing.
-_SEARCH = f"""
+_SEEN = "org_id, indicator_id, type, value, count, host_count, hosts, first_seen, last_seen"
+_SHARED = f"SELECT {_SEEN}, found_at, false AS marked FROM exposures"
+# Where an exposure is in both tables, it is an ordinary one with the figures of the later.
+_MERGED = f"""SELECT DISTINCT ON (org_id, indicator_id) {_SEEN},
+        min(found_at) OVER same AS found_at, bool_and(marked) OVER same AS marked
+    FROM ({_SHARED} UNION ALL SELECT {_SEEN}, found_at, true FROM marked_exposures
+          WHERE org_id = %(marked_org)s) either
+    WINDOW same AS (PARTITION BY org_id, indicator_id)
+    ORDER BY org_id, indicator_id, last_seen DESC, count DESC"""
+_IS_LISTED = """EXISTS (SELECT FROM entries WHERE id = indicator_id AND listed OFFSET 0)
+    OR EXISTS (SELECT FROM marked_entries WHERE org_id = shown.org_id AND org_id = %(marked_org)s
+               AND id = indicator_id AND listed OFFSET 0)"""
+
+
+def _table(marked: bool) -> str:
+    """What marked entries reveal is kept apart, so that it changes no row that outsiders read."""
+    return "marked_exposures" if marked else "exposures"
+
+
+def _search(table: str) -> str:
+    """OFFSET 0 holds the plan to one probe of each index for each indicator. Most find nothing."""
+    return f"""
     WITH events AS (
         SELECT DISTINCT org_id, listed.id, listed.type, listed.value, seen.id AS event, agent_id,
             hostname, timestamp
@@ -48,7 +70,7 @@ _SEARCH = f"""
             row_number() OVER (PARTITION BY org_id, id ORDER BY count(*) DESC, agent_id) AS place
         FROM events GROUP BY org_id, id, type, value, agent_id),
     saved AS (
-        INSERT INTO exposures ({columns(Exposure)})
+        INSERT INTO {table} AS old ({_SEEN}, found_at)
         SELECT org_id, id, type, value, sum(count), count(*),
             jsonb_agg(jsonb_build_object('agentId', agent_id, 'hostname', hostname, 'count', count)
                       ORDER BY place) FILTER (WHERE place <= {_MAX_HOSTS}),
@@ -57,11 +79,13 @@ _SEARCH = f"""
         ON CONFLICT (org_id, indicator_id) DO UPDATE SET count = excluded.count,
             host_count = excluded.host_count, hosts = excluded.hosts,
             first_seen = excluded.first_seen, last_seen = excluded.last_seen
-            WHERE excluded.count > exposures.count OR excluded.last_seen > exposures.last_seen
+            WHERE excluded.count > old.count OR excluded.last_seen > old.last_seen
         RETURNING org_id, indicator_id, value)
     SELECT org_id, count(*), (array_agg(value ORDER BY value))[:10] AS values FROM saved
-    WHERE NOT EXISTS (SELECT FROM exposures known  -- as it was before this statement
-                      WHERE known.org_id = saved.org_id AND known.indicator_id = saved.indicator_id)
+    WHERE NOT EXISTS (  -- as they were before this statement
+            SELECT FROM {table} WHERE org_id = saved.org_id AND indicator_id = saved.indicator_id)
+        AND NOT EXISTS (
+            SELECT FROM exposures WHERE org_id = saved.org_id AND indicator_id = saved.indicator_id)
     GROUP BY org_id ORDER BY org_id"""
 
 
@@ -92,18 +116,23 @@ class Mentioned(Covered):
     name: str | None
 
 
-class Outdated(IndicatorChange, kw_only=True):
+class Listed(IndicatorChange, kw_only=True):
+    """An entry to search one organisation's events for."""
+
     org_id: str
+    marked: bool
 
 
 async def lock(tx: Transaction) -> None:
     await tx.lock("exposures")
 
 
-async def search(tx: Transaction, listed: list[IndicatorChange], org_id: str | None) -> list[News]:
+async def search(
+    tx: Transaction, listed: Sequence[IndicatorChange], org_id: str | None, *, marked: bool
+) -> list[News]:
     """Save the exposures to these indicators, and sum up those that are new."""
-    found = await tx.all(News, _SEARCH, **batch(listed), org_id=org_id, now=tx.now)
-    for news in found:
+    found = await tx.all(News, _search(_table(marked)), **batch(listed), org_id=org_id, now=tx.now)
+    for news in [] if marked else found:
         tx.count("exposures", news.org_id, news.count)
     return found
 
@@ -154,54 +183,75 @@ async def note_mentioned(tx: Transaction, mentioned: list[Mentioned]) -> None:
     )
 
 
-async def listed(db: Queries, ids: list[str], addresses: list[str]) -> list[IndicatorChange]:
+async def listed(db: Queries, org_id: str, ids: list[str], addresses: list[str]) -> list[Listed]:
     """The listed entries with these ids, and the listed ranges around these addresses."""
+
+    def among(entries: str, condition: str, marked: str) -> str:
+        select = f"SELECT id, type, value, pieces, %(org_id)s::text AS org_id, {marked} AS marked"
+        return f"""{select} FROM {entries} WHERE id = ANY(%(ids)s) AND {condition}
+            UNION {select} FROM unnest(%(addresses)s::inet[]) address
+            JOIN {entries} ON net >> address WHERE {condition}"""
+
+    # EXISTS is asked once, and spares an organisation with no marked entries every probe.
+    own = """listed AND org_id = %(org_id)s
+        AND EXISTS (SELECT FROM marked_entries WHERE org_id = %(org_id)s)"""
     return await db.all(
-        IndicatorChange,
-        """SELECT id, type, value, pieces FROM entries WHERE id = ANY(%(ids)s) AND listed
-           UNION SELECT id, type, value, pieces FROM unnest(%(addresses)s::inet[]) address
-           JOIN entries ON net >> address AND listed""",
+        Listed,
+        f"{among('entries', 'listed', 'false')} UNION {among('marked_entries', own, 'true')}",
+        org_id=org_id,
         ids=ids,
         addresses=addresses,
     )
 
 
-async def mark_outdated(tx: Transaction, org_id: str, ids: list[str]) -> set[str]:
+async def mark_outdated(tx: Transaction, org_id: str, ids: list[str], *, marked: bool) -> set[str]:
     """Returns those of the indicators to which the organisation has an exposure."""
-    sql = """UPDATE exposures SET outdated = true
-             WHERE org_id = %(org_id)s AND indicator_id = ANY(%(ids)s) RETURNING indicator_id"""
+    sql = f"""UPDATE {_table(marked)} SET outdated = true
+              WHERE org_id = %(org_id)s AND indicator_id = ANY(%(ids)s) RETURNING indicator_id"""
     return set(await tx.values(sql, org_id=org_id, ids=ids))
 
 
 async def any_outdated(db: Queries, org_id: str | None) -> bool:
     where = Where("outdated").equal(org_id=org_id)
-    return bool(
-        await db.value(f"SELECT EXISTS (SELECT FROM exposures WHERE {where})", **where.params)
-    )
+    sql = f"""SELECT EXISTS (SELECT FROM exposures WHERE {where})
+              OR EXISTS (SELECT FROM marked_exposures WHERE {where})"""
+    return bool(await db.value(sql, **where.params))
 
 
-async def take_outdated(tx: Transaction, org_id: str | None) -> list[Outdated]:
+async def take_outdated(tx: Transaction, org_id: str | None) -> list[Listed]:
     where = Where("outdated").equal(org_id=org_id)
     return await tx.all(
-        Outdated,
-        f"""UPDATE exposures SET outdated = false WHERE {where}
-            RETURNING org_id, indicator_id AS id, type, value,
-                (SELECT pieces FROM entries WHERE id = indicator_id)""",
+        Listed,
+        f"""WITH shared AS (
+                UPDATE exposures SET outdated = false WHERE {where}
+                RETURNING org_id, indicator_id AS id, type, value, false AS marked,
+                    (SELECT pieces FROM entries WHERE id = indicator_id)),
+            marked AS (
+                UPDATE marked_exposures own SET outdated = false WHERE {where}
+                RETURNING org_id, indicator_id, type, value, true,
+                    (SELECT pieces FROM marked_entries
+                     WHERE org_id = own.org_id AND id = indicator_id))
+            TABLE shared UNION ALL TABLE marked""",
         **where.params,
     )
 
 
 async def page(
-    db: Queries, org_id: str | None, since: Timestamp | None, window: Window
+    db: Queries, org_id: str | None, marked_org: str | None, since: Timestamp | None, window: Window
 ) -> Collection[Exposure]:
+    """With the marked exposures of `marked_org`, if that is within `org_id`."""
+    merged = org_id in (None, marked_org) and await db.value(
+        "SELECT EXISTS (SELECT FROM marked_exposures WHERE org_id = %(org_id)s)", org_id=marked_org
+    )
+    where = Where(marked_org=marked_org).equal(org_id=org_id)
     found = await db.page(
         Exposure,
-        select=columns(Exposure),
-        source="exposures",
-        where=Where().equal(org_id=org_id).given("found_at >= %(since)s", since=since),
+        select=f"{_SEEN}, found_at, {_IS_LISTED} AS listed, marked",
+        source=f"({_MERGED if merged else _SHARED}) shown",
+        where=where.given("found_at >= %(since)s", since=since),
         order="found_at DESC, org_id, indicator_id",
         window=window,
-        total=None if since else await db.total("exposures", org_id),
+        total=None if since or merged else await db.total("exposures", org_id),
     )
     for exposure in found.data:
         exposure.hosts = msgspec.convert(exposure.hosts, list[ExposedHost])

@@ -11,3 +11,6 @@ CREATE TABLE marked_exposures (LIKE exposures INCLUDING ALL);
 -- The versions that marked entries made. Only readers who may see those entries are given them.
 ALTER TABLE org_bundles
     ALTER at DROP NOT NULL, ADD marked_at timestamptz, ADD marked_recut_at timestamptz;
+
+-- An earlier release passed over marked entries. An unknown position brings a snapshot with them.
+UPDATE positions SET seq = -1, id = '' WHERE owner = 'intel' AND seq > 0;

@@ -7,6 +7,7 @@ from datetime import timedelta
 from vedette_fleet.allowlist import store as allowlist
 from vedette_fleet.allowlist.rules import Allowlist
 from vedette_fleet.blocks import store as blocks
+from vedette_fleet.marked import store as marked
 from vedette_fleet.sharing import store
 from vedette_fleet.spared import store as spared
 from vedette_fleet.threats.mentions import Mentions
@@ -42,6 +43,10 @@ async def share(
         for row, mentions in events
         for kind, value in _shareable(row, mentions)
     ]
+    if hits := list({each.value for each in found if each.weightless}):
+        # A hit says that the address is on a list, which would publish a marked entry.
+        secret = set(await marked.unpublished_among(tx, org.id, hits))
+        found = [each for each in found if not (each.weightless and each.value in secret)]
     by_reporter: defaultdict[str, list[AgentReport]] = defaultdict(list)
     lesser: list[AgentReport] = []
     for report in await _not_spared(tx, org.id, found) if found else []:

@@ -19,6 +19,13 @@ _GIVEN = "json_each_text(%(starts)s) AS given (asked, start)"
 _OF_ASKED = "FROM sign_ins WHERE address = asked AND org_id = %(org_id)s"
 
 
+def _listed_at(entries: str) -> str:
+    """When these entries first listed the address itself, and when a range around it."""
+    return f"""(SELECT listing_at FROM {entries} AND id = %(ids)s::jsonb->>asked),
+        (SELECT min(listing_at) FROM {entries} AND net >> asked::inet
+            AND coalesce(asked::inet <<= ANY(pieces::inet[]), true))"""
+
+
 async def insert(tx: Transaction, org_id: str, sign_ins: list[SignIn]) -> None:
     await tx.execute(
         """INSERT INTO sign_ins SELECT * FROM json_populate_recordset(NULL::sign_ins, %(rows)s)
@@ -64,9 +71,9 @@ async def histories(
         f"""SELECT asked AS address, start::timestamptz,
                 (SELECT max(timestamp) + %(known_for)s {_OF_ASKED} AND NOT suspicious AND {_VOUCHES}
                     AND timestamp < start::timestamptz) AS known_until,
-                least((SELECT listing_at FROM entries WHERE id = %(ids)s::jsonb->>asked AND listed),
-                    (SELECT min(listing_at) FROM entries WHERE net >> asked::inet AND listed
-                        AND coalesce(asked::inet <<= ANY(pieces::inet[]), true))) AS listed_at
+                least({_listed_at("entries WHERE listed")},
+                    {_listed_at("marked_entries WHERE listed AND org_id = %(org_id)s")}
+                ) AS listed_at
             FROM {_GIVEN}""",
         **params,
         known_for=KNOWN_FOR,

@@ -5,6 +5,7 @@ A job does it, so that a crowd of enrolments or sign-ins makes one version and n
 
 from vedette_fleet.blocks import blocking
 from vedette_fleet.blocks import store as blocks
+from vedette_fleet.marked import store as marked
 from vedette_fleet.sharing import store as attacks
 from vedette_fleet.spared import store
 from vedette_fleet.updates import store as updates
@@ -24,6 +25,8 @@ async def publish(tx: Transaction) -> bool:
     changes = await store.publish(tx, org_id, at)
     addresses = {each.value for each in changes if each.kind != "never_block"}
     recut = await store.review_holes(tx, org_id, addresses)
+    if addresses and await marked.covers_any(tx, org_id, list(addresses)):
+        await updates.new_marked_version(tx, org_id, recut=True)
     if ours := list({each.value for each in changes if each.kind != "known" and not each.ended}):
         await _undo_within(tx, org_id, ours)
     await announce(tx, org_id, recut=recut)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from vedette_fleet.stream import store
-from vedette_fleet.stream.audience import Viewpoint
+from vedette_fleet.stream.audience import MARKED_EVENTS, Viewpoint
 from vedette_fleet.stream.waker import Waker
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Unavailable
@@ -21,7 +21,7 @@ MAX_BACKLOG_BYTES = 1024 * 1024
 
 def frame(name: str, data: bytes, seq: int | None = None) -> bytes:
     head = "" if seq is None else f"id: {seq}\n"
-    return f"{head}event: {name}\ndata: ".encode() + data + b"\n\n"
+    return f"{head}event: {MARKED_EVENTS.get(name, name)}\ndata: ".encode() + data + b"\n\n"
 
 
 class Reader:
@@ -53,8 +53,10 @@ class Reader:
         self._task: asyncio.Task[object] | None = None
 
     def wants(self, seq: int, name: str, audience: Audience) -> bool:
-        wanted = seq > self._seen and (not self._types or name in self._types)
-        return wanted and self.view.sees(audience)
+        wanted = seq > self._seen and (
+            not self._types or MARKED_EVENTS.get(name, name) in self._types
+        )
+        return wanted and self.view.sees(name, audience)
 
     def push(self, data: bytes) -> None:
         """Never waits. A reader that is too far behind is cut off, to resume by id."""

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from vedette_fleet.stream.audience import Viewpoint
+from vedette_fleet.stream.audience import MARKED_EVENTS, Viewpoint
 from vedette_runtime.db.queries import Queries, Where
 from vedette_schema.wire import Timestamp
 
@@ -32,6 +32,11 @@ def _visible(view: Viewpoint, after: int) -> Where:
         Where("seq > %(after)s AND audience IS NOT NULL", after=after)
         .given("coalesce(audience->>'orgId', %(org)s) = %(org)s", org=view.org_id)
         .given("coalesce(audience->>'agentId', %(agent)s) = %(agent)s", agent=view.agent_id)
+        .given(
+            "type <> ALL(%(marked)s) OR audience->>'orgId' = %(marked_org)s",
+            marked=list(MARKED_EVENTS),
+            marked_org=view.marked_org or "",
+        )
     )
 
 

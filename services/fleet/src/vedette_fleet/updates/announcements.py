@@ -4,7 +4,7 @@ from vedette_fleet.updates import store
 from vedette_runtime.bundles import version
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import Audience
-from vedette_schema.fleet import BundleUpdated
+from vedette_schema.fleet import BundleUpdated, MarkedBundleUpdated
 from vedette_schema.wire import Timestamp
 
 _FETCHES_A_SECOND = 50
@@ -21,4 +21,12 @@ async def announce(tx: Transaction, org_id: str, *, recut: bool) -> Timestamp:
     spread = await spread_seconds(tx, org_id)
     at = await store.new_org_version(tx, org_id, recut=recut)
     tx.emit(BundleUpdated(version(at), spread), Audience(org_id, agents=True))
+    return at
+
+
+async def announce_marked(tx: Transaction, org_id: str, *, recut: bool) -> Timestamp:
+    """The same, for those alone who may see the organisation's marked entries."""
+    spread = await spread_seconds(tx, org_id)
+    at = await store.new_marked_version(tx, org_id, recut=recut)
+    tx.emit(MarkedBundleUpdated(version(at), spread), Audience(org_id, agents=True))
     return at

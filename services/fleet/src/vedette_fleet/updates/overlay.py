@@ -1,10 +1,12 @@
-"""Fits intel's lists to an organisation: adds its blocks, and takes out what it spares."""
+"""Fits intel's lists to an organisation: adds its own entries, and takes out what it spares."""
 
 from collections.abc import Callable
 
 from vedette_fleet.allowlist import store as allowlist
 from vedette_fleet.allowlist.rules import Allowlist
 from vedette_fleet.blocks import store as blocks
+from vedette_fleet.marked import store as marked
+from vedette_fleet.marked.lists import MarkedLists
 from vedette_fleet.spared import store as spared
 from vedette_fleet.spared.exemptions import protected
 from vedette_fleet.updates import store
@@ -17,10 +19,18 @@ from vedette_schema.feeds import AgentUpdate
 _SLICE = 10_000
 
 
-async def cuts_a_range(db: Queries, org_id: str) -> bool:
+class MarkedSpan(Span, frozen=True):
+    """With the organisation's marked entries. It equals no plain span, so it is cached apart."""
+
+
+async def cuts_a_range(db: Queries, state: store.OrgBundle) -> bool:
     """Pieces may coincide with other entries, which a delta's removals cannot allow for."""
+    if (org_id := state.org_id) is None:
+        return False
     entries = _to_cut(await allowlist.of(db, org_id))
     addresses = [each.value for each in entries if each.type == "ip"]
+    if state.marked and await marked.any_range_cut(db, org_id, addresses):
+        return True
     addresses += await spared.holes(db, org_id)
     return bool(addresses) and await store.any_range_around(db, addresses)
 
@@ -36,20 +46,23 @@ async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
     listed = set(await store.listed_among(db, list(touched))).difference(holes)
     spared_changes = await spared.changes(db, org_id, span.since)
     unblocked = await blocks.unblocked(db, org_id, since=span.since)
+    own = await MarkedLists.read(db, org_id, span.since) if isinstance(span, MarkedSpan) else None
 
     def apply(update: AgentUpdate) -> None:
         allowed, added, removed = Allowlist(_to_cut(entries)), update.iocs, update.removed_iocs
+        added.ip_blocklist = _cut(added.ip_blocklist, holes)
+        lasting = listed | own.add_to(update) if own else listed
         # A blocked address that intel delists is sent again, now with the end of its block.
         resent = touched | (ends.keys() & removed.ip_blocklist)
-        served = {each for each in resent if each in ends or each in listed}
-        added.ip_blocklist = _cut(added.ip_blocklist, holes) + sorted(served)
+        served = {each for each in resent if each in ends or each in lasting}
+        added.ip_blocklist += sorted(served)
         removed.ip_blocklist += sorted(resent - served)
         added, removed = allowed.cut(added), allowed.cut(removed)
         added.ip_blocklist = _without_repeats(added.ip_blocklist)
         removed.ip_blocklist = [each for each in removed.ip_blocklist if each not in ends]
         update.iocs, update.removed_iocs = added, removed
         update.allowlist = list(dict.fromkeys(each.value for each in entries))
-        update.ends = {each: end for each in served - listed if (end := ends[each])}
+        update.ends = {each: end for each in served - lasting if (end := ends[each])}
         update.spared, update.removed_spared = spared_changes
         update.unblocked = unblocked
         _add_protected(update)

@@ -7,6 +7,7 @@ from vedette_fleet.allowlist import store as allowlist
 from vedette_fleet.blocks import store as blocks
 from vedette_fleet.exposures import matching
 from vedette_fleet.exposures import store as exposures
+from vedette_fleet.marked import following as marked
 from vedette_fleet.spared import store as spared
 from vedette_fleet.updates import store
 from vedette_fleet.updates.announcements import announce
@@ -20,6 +21,7 @@ from vedette_schema.events import (
     EvidenceWithdrawn,
     IndicatorChange,
     IndicatorsChanged,
+    MarkedChanged,
     MembersChanged,
     RuleChanged,
 )
@@ -28,15 +30,19 @@ from vedette_schema.events import (
 class IntelReplica(Replica):
     OWNER = "intel"
     EVENTS = (
-        *(IndicatorsChanged, AllowlistChanged, EvidenceWithdrawn, RuleChanged),
+        *(IndicatorsChanged, MarkedChanged, AllowlistChanged, EvidenceWithdrawn, RuleChanged),
         *(CampaignsChanged, CampaignEnded, MembersChanged),
     )
 
     async def apply(self, tx: Transaction, events: Sequence[Event]) -> None:
-        changes = _relistings(events)
+        shared, by_org = _shared_changes(events), marked.changes_by_org(events)
         # First, so that the bundle is not locked meanwhile.
-        await matching.look_back(tx, _latest(changes))
-        await _update_bundle(tx, changes, events)
+        await matching.look_back(tx, shared)
+        for org_id, changes in by_org.items():
+            await matching.look_back(tx, changes, marked_org=org_id)
+        await _update_bundle(tx, [each for each in shared if each.relisted], events)
+        for org_id, changes in by_org.items():
+            await marked.save(tx, org_id, changes)
         for event in events:
             match event:
                 case AllowlistChanged():
@@ -58,13 +64,12 @@ class IntelReplica(Replica):
         await allowlist.delete_intels(tx)
 
 
-def _relistings(events: Sequence[Event]) -> list[IndicatorChange]:
+def _shared_changes(events: Sequence[Event]) -> list[IndicatorChange]:
     return [
         change
         for event in events
         if isinstance(event, IndicatorsChanged)
         for change in event.changes
-        if change.relisted
     ]
 
 

@@ -1,4 +1,5 @@
 from vedette_fleet.agents import enrolment
+from vedette_fleet.marked.access import cleared_org
 from vedette_fleet.updates.serving import Updates
 from vedette_runtime.bundles import UpdateQuery
 from vedette_runtime.errors import Forbidden, NotFound
@@ -14,7 +15,7 @@ routes = Routes("Updates")
 async def agent_update(call: Call, query: UpdateQuery, updates: Updates) -> Reply:
     """Give rules and blocklists: the changes since `currentVersion`, or else all.
 
-    They are intel's, plus the organisation's blocks, minus its allowlist.
+    They are intel's, plus the organisation's blocks and marked entries, minus its allowlist.
     While intel is away this is the last copy, and `staleSince` says how old it is.
     """
     org_id = call.caller.org.id
@@ -23,4 +24,5 @@ async def agent_update(call: Call, query: UpdateQuery, updates: Updates) -> Repl
             org_id = (await enrolment.find(call.db, call, query.agent_id)).org_id
         except NotFound:
             raise Forbidden("agentId: this agent was removed, or is not yours") from None
-    return await updates.reply(org_id, query.current_version, call.headers)
+    inside = cleared_org(call.caller.credential) == org_id
+    return await updates.reply(org_id, query.current_version, call.headers, inside=inside)

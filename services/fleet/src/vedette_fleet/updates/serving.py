@@ -6,7 +6,7 @@ from datetime import timedelta
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.updates import store
 from vedette_fleet.updates.announcements import spread_seconds
-from vedette_fleet.updates.overlay import cuts_a_range, overlay
+from vedette_fleet.updates.overlay import MarkedSpan, cuts_a_range, overlay
 from vedette_runtime import bundles
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
@@ -26,14 +26,18 @@ class Updates:
         self._bundles = bundles.Bundles(db, "entries", settings, overlay)
         self._downloads = 0
 
-    async def reply(self, org_id: str, held_version: str | None, headers: dict[str, str]) -> Reply:
-        state, since = await store.bundle_for(self._db, org_id), bundles.version_time(held_version)
+    async def reply(
+        self, org_id: str, held_version: str | None, headers: dict[str, str], *, inside: bool
+    ) -> Reply:
+        state = await store.bundle_for(self._db, org_id, inside=inside)
+        since = bundles.version_time(held_version)
         if since and (since < state.recut_at or not await store.is_version(self._db, since)):
             since = None
-        if since and since != state.at and state.org_id and await cuts_a_range(self._db, org_id):
+        if since and since != state.at and await cuts_a_range(self._db, state):
             since = None
         stale_since = None if self.is_current else state.synced_at or EPOCH
-        span = bundles.Span(since, state.at, stale_since, state.org_id)
+        kind = MarkedSpan if state.marked else bundles.Span
+        span = kind(since, state.at, stale_since, state.org_id)
         if since:
             return (await self._bundles.get(span)).reply(headers)
         if self._downloads >= self._settings.max_full_downloads:

@@ -55,11 +55,13 @@ class OrgBundle(msgspec.Struct):
     recut_at: Timestamp
     synced_at: Timestamp | None
     org_id: str | None  # None while it has had no version of its own
+    marked: bool  # it has had marked entries, and the reader may see them
 
 
 class Listing(msgspec.Struct):
     value: str
     listing_at: Timestamp
+    marked: bool
 
 
 class Match(msgspec.Struct):
@@ -105,12 +107,30 @@ async def new_org_version(tx: Transaction, org_id: str, *, recut: bool) -> Times
     return at
 
 
-async def bundle_for(db: Queries, org_id: str) -> OrgBundle:
+async def new_marked_version(tx: Transaction, org_id: str, *, recut: bool) -> Timestamp:
+    at = await _next_version(tx)
+    await tx.execute(
+        """INSERT INTO org_bundles (org_id, marked_at, marked_recut_at)
+           VALUES (%(org_id)s, %(at)s, %(recut)s) ON CONFLICT (org_id) DO UPDATE
+           SET marked_at = %(at)s,
+               marked_recut_at = coalesce(%(recut)s, org_bundles.marked_recut_at)""",
+        org_id=org_id,
+        at=at,
+        recut=at if recut else None,
+    )
+    return at
+
+
+async def bundle_for(db: Queries, org_id: str, *, inside: bool) -> OrgBundle:
+    """The versions that marked entries made count only for a reader who is `inside`."""
+    at, recut_at = ("marked_at", "marked_recut_at") if inside else ("NULL::timestamptz",) * 2
     return await db.exactly(
         OrgBundle,
-        """SELECT greatest(bundle.at, own.at) AS at, org_id, synced_at,
-               greatest(bundle.recut_at, own.recut_at) AS recut_at
-           FROM bundle LEFT JOIN org_bundles own ON org_id = %(org_id)s""",
+        f"""SELECT greatest(bundle.at, own.at, {at}) AS at, synced_at,
+                greatest(bundle.recut_at, own.recut_at, {recut_at}) AS recut_at,
+                CASE WHEN coalesce(own.at, {at}) IS NOT NULL THEN org_id END AS org_id,
+                {at} IS NOT NULL AS marked
+            FROM bundle LEFT JOIN org_bundles own ON org_id = %(org_id)s""",
         org_id=org_id,
     )
 
@@ -126,14 +146,18 @@ async def listed_among(db: Queries, addresses: list[str]) -> list[str]:
     )
 
 
-async def listings_around(db: Queries, address: str) -> list[Listing]:
+async def listings_around(db: Queries, address: str, marked_org: str | None) -> list[Listing]:
     """The listed entries that serve an address: itself, and then ranges from the narrowest."""
+    serving = """listed AND (id = %(id)s OR net >> %(address)s::inet
+        AND coalesce(%(address)s::inet <<= ANY(pieces::inet[]), true))"""
     return await db.all(
         Listing,
-        """SELECT value, listing_at FROM entries WHERE id = %(id)s AND listed
-           UNION ALL (SELECT value, listing_at FROM entries
-               WHERE net >> %(address)s::inet AND listed
-               AND coalesce(%(address)s::inet <<= ANY(pieces::inet[]), true) ORDER BY net DESC)""",
+        f"""SELECT value, min(listing_at) AS listing_at, bool_and(marked) AS marked FROM (
+                SELECT value, net, listing_at, false AS marked FROM entries WHERE {serving}
+                UNION ALL SELECT value, net, listing_at, true FROM marked_entries
+                WHERE org_id = %(marked_org)s AND {serving}) serving
+            GROUP BY value, net ORDER BY net DESC NULLS FIRST""",
+        marked_org=marked_org,
         id=indicator_id(address),
         address=address,
     )
@@ -266,7 +290,7 @@ async def active_campaigns(tx: Transaction, indicator_ids: list[str], limit: int
 
 
 async def clear(tx: Transaction) -> None:
-    for table in ("entries", "rules", "campaigns", "members"):
+    for table in ("entries", "marked_entries", "rules", "campaigns", "members"):
         await tx.execute(f"DELETE FROM {table}")
 
 
@@ -276,5 +300,6 @@ async def forget_removals(tx: Transaction, before: Timestamp) -> None:
         "DELETE FROM versions WHERE at < %(before)s AND at < (SELECT at FROM bundle)", before=before
     )
     oldest = "(SELECT min(at) FROM versions)"
-    await tx.execute(f"DELETE FROM entries WHERE NOT listed AND listing_at <= {oldest}")
+    for table in ("entries", "marked_entries"):
+        await tx.execute(f"DELETE FROM {table} WHERE NOT listed AND listing_at <= {oldest}")
     await tx.execute(f"DELETE FROM rules WHERE content IS NULL AND changed_at <= {oldest}")

@@ -1,0 +1,112 @@
+"""SQL for marked entries. One that has left keeps its row, for deltas."""
+
+from typing import Literal
+
+import msgspec
+
+from vedette_runtime.db.bulk import batch, rows_of
+from vedette_runtime.db.queries import Queries, records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.events import IndicatorChange
+from vedette_schema.indicators import indicator_id
+from vedette_schema.wire import Timestamp
+
+_OWN = "marked_entries WHERE org_id = %(org_id)s"
+_GIVEN = "json_each_text(%(ids)s) AS given (address, own_id)"
+
+
+class Group(msgspec.Struct):
+    """The values of one type that came, stayed or left since a version, joined by newlines."""
+
+    type: str
+    state: Literal["came", "stayed", "left"]
+    lines: str
+
+
+def _covers(entries: str) -> str:
+    """Whether one of these entries is a given address, or a range around it."""
+    return f"""(EXISTS (SELECT FROM {entries} AND id = own_id OFFSET 0)
+        OR EXISTS (SELECT FROM {entries} AND net >> address::inet OFFSET 0))"""
+
+
+def _ids(addresses: list[str]) -> object:
+    return records({address: indicator_id(address) for address in addresses})
+
+
+async def save(tx: Transaction, org_id: str, changes: list[IndicatorChange], at: Timestamp) -> None:
+    await tx.execute(
+        f"""INSERT INTO marked_entries SELECT id, type, value, listed, pieces, %(at)s,
+                CASE WHEN type = 'ip' AND strpos(value, '/') > 0 THEN value::inet END, %(org_id)s
+            FROM {rows_of("entries")}
+            ON CONFLICT (org_id, id) DO UPDATE SET listed = excluded.listed,
+                pieces = excluded.pieces, listing_at = excluded.listing_at""",
+        **batch(changes),
+        org_id=org_id,
+        at=at,
+    )
+
+
+async def groups(db: Queries, org_id: str, since: Timestamp | None) -> list[Group]:
+    """With no `since`, all came. What the shared lists still serve has not left."""
+    return await db.all(
+        Group,
+        rf"""SELECT type, CASE WHEN NOT listed THEN 'left'
+                    WHEN listing_at <= %(since)s THEN 'stayed' ELSE 'came' END AS state,
+                string_agg(
+                    coalesce(CASE WHEN listed THEN array_to_string(pieces, E'\n') END, value), E'\n'
+                    ORDER BY value COLLATE "C") AS lines
+            FROM {_OWN} AND type IN ('ip', 'domain', 'hash') AND (listed
+                OR listing_at > %(since)s
+                AND NOT EXISTS (SELECT FROM entries
+                    WHERE id = marked_entries.id AND listed AND pieces IS NULL OFFSET 0)
+                AND value NOT IN (
+                    SELECT unnest(pieces) FROM entries WHERE pieces IS NOT NULL AND listed))
+            GROUP BY 1, 2""",
+        org_id=org_id,
+        since=since,
+    )
+
+
+async def holes(db: Queries, org_id: str) -> list[str]:
+    """The own and known addresses within the entries, also within those that have lately left.
+
+    They are not stored with the shared lists' holes, which outsiders' updates depend on.
+    """
+    return await db.values(
+        f"""SELECT DISTINCT value FROM spared
+            WHERE org_id = %(org_id)s AND ended_at IS NULL AND kind <> 'never_block' AND (
+                value IN (SELECT value COLLATE "C" FROM {_OWN} AND type = 'ip')
+                OR EXISTS (SELECT FROM {_OWN} AND net >> spared.net OFFSET 0))""",
+        org_id=org_id,
+    )
+
+
+async def any_range_cut(db: Queries, org_id: str, allowed: list[str]) -> bool:
+    """Whether a range, listed now or lately, has one of these or an own or known address in it."""
+    return bool(
+        await db.value(
+            f"""SELECT EXISTS (SELECT FROM {_OWN} AND net IS NOT NULL AND (
+                    net >> ANY(%(allowed)s::inet[]) OR EXISTS (
+                        SELECT FROM spared WHERE net << marked_entries.net AND ended_at IS NULL
+                            AND org_id || '' = %(org_id)s AND kind <> 'never_block' OFFSET 0)))""",
+            org_id=org_id,
+            allowed=allowed,
+        )
+    )
+
+
+async def covers_any(db: Queries, org_id: str, addresses: list[str]) -> bool:
+    """Entries that have lately left count too."""
+    sql = f"SELECT EXISTS (SELECT FROM {_GIVEN} WHERE {_covers(_OWN)})"
+    return bool(await db.value(sql, org_id=org_id, ids=_ids(addresses)))
+
+
+async def unpublished_among(db: Queries, org_id: str, addresses: list[str]) -> list[str]:
+    """Those that marked entries list, or lately did, and that the shared lists do not."""
+    shared = "entries WHERE listed AND coalesce(address::inet <<= ANY(pieces::inet[]), true)"
+    return await db.values(
+        f"""SELECT address FROM {_GIVEN}
+            WHERE EXISTS (SELECT FROM {_OWN}) AND {_covers(_OWN)} AND NOT {_covers(shared)}""",
+        org_id=org_id,
+        ids=_ids(addresses),
+    )
