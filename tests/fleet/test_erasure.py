@@ -11,9 +11,17 @@ from tests.support.samples import (
     submit,
     threat,
 )
+from tests.support.world import new_world
 
 LISTS = ("agents", "threats", "blocks", "allowlist", "approvals", "exposures", "channels", "policy")
 KEPT = {"audit", "credentials", "evidence", "org_bundles", "removed_agents"}
+
+
+@pytest.fixture(scope="module")
+def world(cluster, tmp_path_factory):
+    """Not the shared one, since these tests compare the totals of all organisations."""
+    with new_world(cluster, tmp_path_factory.mktemp("erasure")) as own:
+        yield own
 
 
 def erase(api, org, **query):

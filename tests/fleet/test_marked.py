@@ -9,12 +9,20 @@ import pytest
 from tests.support.api import soon
 from tests.support.mirrors import UpdateMirror, held
 from tests.support.samples import beat, enrol, fresh, fresh_hash, fresh_ip, report, sign_in
+from tests.support.world import new_world
 from vedette_fleet.spared import publishing
 from vedette_fleet.updates.replica import IntelReplica
 from vedette_schema.events import IndicatorChange, IndicatorsChanged, MarkedChanged
 from vedette_schema.indicators import indicator_id
 
 UPDATE = "/api/feeds/agent-update"
+
+
+@pytest.fixture(scope="module")
+def world(cluster, tmp_path_factory):
+    """Not the shared one, since these tests put fleet's lists out of step with intel's."""
+    with new_world(cluster, tmp_path_factory.mktemp("marked")) as own:
+        yield own
 
 
 def tell(world, org, value, kind="ip", ceiling="amber+strict", **fields):
