@@ -150,6 +150,7 @@ def real_intel(live):
         "/api/trap-intel": lambda: {"attackerIp": fresh_ip()},
         "/api/sightings": lambda: {"value": value},
         "/api/import": lambda: {"body": f"{fresh_ip()}\n".encode()},
+        "/api/imports/": lambda: {"id": intel.post("/api/import", fresh_ip(), name=fresh())["id"]},
         "/api/airgap/export": lambda: {"since": None},
         "/api/airgap/import": lambda: {"body": intel.send("POST", "/api/airgap/export").content},
         "/api/subscriptions/": lambda: made(intel, "/api/subscriptions", url=unused(live)),
