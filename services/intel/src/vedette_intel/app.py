@@ -20,6 +20,7 @@ from vedette_intel.imports.importing import Importer
 from vedette_intel.imports.routes import routes as imports
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.routes import routes as indicators
+from vedette_intel.marked.store import snapshot as snapshot_marked
 from vedette_intel.protection import announcements
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.overrides import Overrides
@@ -50,8 +51,9 @@ from vedette_runtime.service import Service
 def wire(runtime: Runtime, settings: IntelSettings) -> None:
     db, places, folder = runtime.db, Places(settings), Folder(runtime.db)
     guard = Guard(db, Builtin([part for part in PARTS if part not in settings.unprotect]))
-    ledger, overrides = Ledger(guard, places, settings), Overrides(guard, places)
-    importer = Importer(db, guard, ledger, settings)
+    ledger = Ledger(guard, places, settings)
+    overrides = Overrides(guard, ledger.claims.assembler)
+    importer = Importer(db, guard, settings)
     runtime.gate = IntelGate(settings, db.clock)
     runtime.provide(ledger, importer, overrides, folder, Lookups(db, guard))
     runtime.provide(Blocklists(db, guard, settings), Bundles(db, "bundle_entries", settings))
@@ -60,6 +62,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.owner.sections += [
         announcements.snapshot,
         snapshot_listed,
+        snapshot_marked,
         snapshot_rules,
         snapshot_campaigns,
         snapshot_members,
@@ -68,7 +71,8 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.log_done = IS_FOLDED
     runtime.repeat("fold the log", folder.level, 1)
     runtime.repeat("sync subscriptions", Syncer(db, importer, ledger, settings).sync_next, 1)
-    runtime.every("sweep", 0.5, ageing.sweep)
+    runtime.every("sweep", 0.5, partial(ageing.sweep, claims=ledger.claims))
+    runtime.every("sweep marked", 0.5, partial(ageing.sweep_marked, claims=ledger.claims))
     runtime.every("end overrides", 0.5, overrides.expire)
     runtime.every("review protection", 5, overrides.review)
     runtime.every("announce the allowlist", HOUR, announcements.announce_remaining)
@@ -76,7 +80,8 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.every("forget hearsay", HOUR, partial(ageing.forget_hearsay, idle=idle))
     runtime.retain("bouncers", "polled_at", MEMORY)
     runtime.retain("banned_pieces", "at", MEMORY)
-    runtime.retain("sightings", "at", timedelta(days=settings.sighting_days))
+    for table in ("sightings", "marked_sightings"):
+        runtime.retain(table, "at", timedelta(days=settings.sighting_days))
 
 
 service = Service(

@@ -149,6 +149,7 @@ class Span(msgspec.Struct, frozen=True):
     until: Timestamp
     stale_since: Timestamp | None = None
     org_id: str | None = None  # set where the organisation has versions of its own
+    reader: Queries | None = None  # where it reads other entries than everyone
 
 
 # Reads what an organisation adds and takes out, and gives the function that does so.
@@ -170,7 +171,7 @@ class Bundles:
 
     async def _build(self, span: Span) -> Document:
         """What is read may be newer than the version. The next delta then says it again."""
-        contents = await _read(self._db, self._entries, span.since)
+        contents = await _read(span.reader or self._db, self._entries, span.since)
         adjust = await self._overlay(self._db, span) if self._overlay else None
 
         def render() -> Document:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -52,7 +53,9 @@ def tidy(value: Any, info: inspect.Type, path: str = "") -> Any:
     if _is_free(info):
         return scrub(value)
     match strip(info), value:
-        case inspect.StructType(fields=fields), dict():
+        case inspect.StructType(fields=fields, forbid_unknown_fields=strict), dict():
+            if strict:
+                refuse_unknown(value, {field.encode_name for field in fields})
             return {
                 name: tidy(value[name], field.type, f"{path}.{name}".lstrip("."))
                 for field in fields
@@ -71,6 +74,16 @@ def tidy(value: Any, info: inspect.Type, path: str = "") -> Any:
         case inspect.StrType(), str() if _UNSTORABLE.search(value):
             raise Invalid(f"{path}: must not contain control characters or lone surrogates")
     return value
+
+
+def refuse_unknown(given: Iterable[str], known: set[str]) -> None:
+    """For a request that destroys: a field that was meant to narrow it must not be ignored."""
+    for name in given:
+        if name not in known:
+            takes = f"only {', '.join(sorted(known))}" if known else "none"
+            raise Invalid(
+                f"{scrub(name[:40])}: is not a field of this request, which takes {takes}"
+            )
 
 
 def _is_free(info: inspect.Type) -> bool:

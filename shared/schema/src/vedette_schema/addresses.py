@@ -61,6 +61,6 @@ class AddressStanding(Wire, kw_only=True):
     warnings: list[str]
 
 
-class UnblockRequest(Wire):
+class UnblockRequest(Wire, forbid_unknown_fields=True):
     value: str
     org_id: Name | None = org_id_field()

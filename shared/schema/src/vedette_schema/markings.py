@@ -10,6 +10,7 @@ FeedTlp = Literal["clear", "green", "amber", "amber+strict"]
 
 TLPS: tuple[Tlp, ...] = get_args(Tlp)
 FEED_CEILING: FeedTlp = "amber+strict"
+RED = TLPS.index("red")
 
 
 def rank(tlp: GivenTlp | None) -> int:

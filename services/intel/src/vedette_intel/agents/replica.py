@@ -53,7 +53,7 @@ class FleetReplica(Replica):
         for each in events:
             if isinstance(each, WithdrawalRequested):
                 await tx.flush()
-                await withdraw(tx, each)
+                await withdraw(tx, self._ledger.claims, each)
 
     async def clear(self, tx: Transaction) -> None:
         await store.clear(tx)

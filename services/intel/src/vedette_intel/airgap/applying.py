@@ -3,6 +3,7 @@
 import msgspec
 
 from vedette_intel.airgap import bundle, store
+from vedette_intel.claims import store as claims
 from vedette_intel.correlation import named, roster
 from vedette_intel.correlation import store as campaigns
 from vedette_intel.indicators import reputation
@@ -15,7 +16,6 @@ from vedette_intel.rules import store as rules
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import RuleChanged
 from vedette_schema.indicators import Indicator, indicator_id
-from vedette_schema.intel import Retracted
 from vedette_schema.wire import Timestamp, not_after
 
 # Of no real organisation, so that only an operator can retract it.
@@ -32,9 +32,10 @@ async def record(
     outcome = await ledger.record(tx, reports)
     if earlier:
         # The new evidence is stored only with the commit.
-        stored = await evidence.remaining(tx, [each.indicator_id for each in earlier])
+        stored = await records.evidence_on(tx, ids := [each.indicator_id for each in earlier])
         upheld = [each for each in stored if each.reporter != REPORTER.id]
         upheld += [outcome.changes[each.indicator_id].evidence[REPORTER.id] for each in earlier]
+        upheld += [each.evidence for each in await claims.on(tx, ids, marked=False) if each.counts]
         await named.retract(tx, earlier, upheld)
 
 
@@ -54,18 +55,14 @@ def _reports(entry: bundle.Listed, made_at: Timestamp, now: Timestamp) -> list[R
         weight=weight(at),
         severity="low",  # a campaign's own entry raises it
         metadata=entry.metadata | ({"campaign": entry.campaigns} if entry.campaigns else {}),
-        refreshes=True,
         replaces=True,
     )
     return [msgspec.structs.replace(report, category=each) for each in entry.categories] or [report]
 
 
-async def retract(tx: Transaction, ids: list[str]) -> int:
-    held = await records.evidence_of(tx, {(each, REPORTER.id) for each in ids})
-    result = Retracted(0, 0, 0, [])
-    if held:
-        await retracting.take_back(tx, ITS_EVIDENCE, [each.indicator_id for each in held], result)
-    return result.evidence
+async def retract(tx: Transaction, ledger: Ledger, ids: list[str]) -> int:
+    deleted, _ = await retracting.take_back(tx, ledger.claims, ITS_EVIDENCE, ids)
+    return len(deleted)
 
 
 async def describe(tx: Transaction, entries: list[bundle.Campaign]) -> None:
@@ -74,7 +71,7 @@ async def describe(tx: Transaction, entries: list[bundle.Campaign]) -> None:
     known = await campaigns.campaigns(tx, list(ids.values()))
     for entry in entries:
         if campaign := known.get(ids.get(roster.name_alias(entry.key), "")):
-            campaign.facts |= entry.facts
+            campaign.learn(entry.facts)
             campaign.severity = campaign.facts.severity
             if campaign.facts.orgs == {REPORTER.org_id} or not campaign.description:
                 campaign.description = entry.description or campaign.description

@@ -78,7 +78,7 @@ class Intake:
         """A campaign needs nothing done: it ends with its last member."""
         if ids := [indicator_id(each.key) for each in removals if each.of == "indicator"]:
             async with self._step() as tx:
-                self._result.retracted += await applying.retract(tx, ids)
+                self._result.retracted += await applying.retract(tx, self._ledger, ids)
         for key in (each.key for each in removals if each.of == "rule"):
             await self._set_rule(key, None)
 
@@ -90,7 +90,7 @@ class Intake:
                 if not ids:
                     break
                 gone = [each for each in ids if each not in self._indicators]
-                self._result.retracted += await applying.retract(tx, gone)
+                self._result.retracted += await applying.retract(tx, self._ledger, gone)
             after = ids[-1]
         for key in set(await store.brought_rules(self._db)) - self._rules:
             await self._set_rule(key, None)

@@ -7,13 +7,17 @@ import msgspec
 
 from vedette_intel.blocklists import store
 from vedette_intel.blocklists.formats.listing import Listing, Written
+from vedette_intel.blocklists.overlay import laid_over
 from vedette_intel.blocklists.variants import FORMATS, Variant
 from vedette_intel.indicators import reputation
+from vedette_intel.marked import store as marked
+from vedette_intel.marked.audiences import View
 from vedette_intel.protection.guard import Guard
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.cache import Cache
 from vedette_runtime.db import revisions
 from vedette_runtime.db.pool import Database
+from vedette_runtime.db.queries import Queries
 from vedette_runtime.lines import encoded
 from vedette_runtime.web.documents import Document
 from vedette_schema.wire import EPOCH, Timestamp
@@ -33,9 +37,16 @@ class Blocklists:
         self._guard = guard
         self._cache = Cache(
             self._build,
-            lambda variant: db.revisions[variant.revision],
+            self._revision,
             settings.feed_cache_bytes,
             lambda built: built.document.size,
+        )
+        # What marked entries are laid over, so that their changes cost no query of the whole.
+        self._shared = Cache(
+            lambda variant: self._entries(db, variant),
+            self._revision,
+            settings.feed_cache_bytes,
+            lambda entries: len(entries.lines or ""),
         )
 
     async def get(self, variant: Variant) -> Document:
@@ -46,6 +57,26 @@ class Blocklists:
         if built.may_date:
             await self._date(variant, built)
         return built.document
+
+    def _revision(self, variant: Variant) -> int:
+        own = self._db.revisions[marked.revision(variant.view.org_id)] if variant.view else 0
+        return self._db.revisions[variant.revision] + own
+
+    async def _entries(self, db: Queries, variant: Variant) -> store.Entries:
+        selection, detailed = variant.selection, variant.format == "csv"
+        if selection.threshold == reputation.LISTED:
+            return await store.listed(db, selection, detailed=detailed)
+        return await store.scoring(db, selection, self._db.clock.now(), detailed=detailed)
+
+    async def _with_marked(self, view: View, variant: Variant) -> store.Entries:
+        detailed = variant.format == "csv"
+        whole = Variant(variant.selection, None, False, "csv" if detailed else "plain")
+        shared = await self._shared.get(whole)
+        if shared.fades and shared.fades <= self._db.clock.seconds():
+            self._shared.forget(whole)
+            shared = await self._shared.get(whole)
+        own = await self._entries(view.overlay, variant)
+        return await asyncio.to_thread(laid_over, shared, own, detailed=detailed)
 
     async def _date(self, variant: Variant, built: Built) -> None:
         """Last-Modified counts in seconds. It is given once no change can share its second."""
@@ -62,27 +93,39 @@ class Blocklists:
         # Read first, so that a list is never dated later than its contents.
         written_at = await revisions.changed_at(self._db, variant.revision)
         db, selection, now = self._db, variant.selection, self._db.clock.now()
-        detailed = variant.format == "csv"
-        if selection.threshold == reputation.LISTED:
-            entries = await store.listed(db, selection, detailed=detailed)
+        revision, tlp = variant.revision, 0
+        if view := variant.view:
+            own_at = await revisions.changed_at(db, marked.revision(view.org_id))
+            written_at = max(written_at or EPOCH, own_at or EPOCH)
+            revision += f" for {view.org_id} {view.ceiling}"
+            entries = await self._with_marked(view, variant)
+            tlp = await store.strictest(view.overlay, selection.type)
         else:
-            entries = await store.scoring(db, selection, now, detailed=detailed)
+            entries = await self._entries(db, variant)
         changed_at = max(written_at or EPOCH, Timestamp.of(max(entries.faded or 0, 0)))
         protection = await self._guard.as_stored(db)
         is_zone = variant.format == "rpz"
-        serial = await store.serial(db, variant.revision, changed_at) if is_zone else 0
+        serial = await store.serial(db, revision, changed_at) if is_zone else 0
 
         def render() -> Built:
             chosen, form = variant.choose(entries.lines or ""), FORMATS[variant.format]
             written = form.write(
                 Listing(
-                    selection.type, chosen, protection, variant.comments, changed_at, now, serial
+                    selection.type,
+                    chosen,
+                    protection,
+                    variant.comments,
+                    changed_at,
+                    now,
+                    serial,
+                    tlp,
                 )
             )
             fades = min(entries.fades or math.inf, written.stale_at)
             document = _document(written, form.media_type)
-            # Scores change with no write to date them by.
-            return Built(document, written_at, changed_at, fades, may_date=not detailed)
+            # Scores change with no write to date them by, and a date seals only one revision.
+            may_date = variant.format != "csv" and not view
+            return Built(document, written_at, changed_at, fades, may_date)
 
         return await asyncio.to_thread(render)
 

@@ -4,6 +4,7 @@ from vedette_intel.blocklists.lists import Blocklists
 from vedette_intel.blocklists.store import Selection
 from vedette_intel.blocklists.variants import KINDS, FormatName, Variant
 from vedette_intel.indicators import reputation
+from vedette_intel.marked.audiences import FEEDS, View, reader
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Limit
 from vedette_runtime.web.replies import Reply
@@ -31,7 +32,8 @@ def _handler(kind: IndicatorType) -> Callable[..., Awaitable[Reply]]:
         """List the active entries with a reputation of `minReputation` or less, worst first."""
         threshold = query.min_reputation if query.max_reputation is None else query.max_reputation
         selection = Selection(kind, int(threshold), query.category)
-        variant = Variant(selection, query.limit, query.comments, query.format, query.scheme)
+        view = db if isinstance(db := reader(call, FEEDS), View) else None
+        variant = Variant(selection, query.limit, query.comments, query.format, query.scheme, view)
         document = await lists.get(variant)
         return document.reply(call.headers)
 

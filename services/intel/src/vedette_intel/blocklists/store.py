@@ -14,7 +14,7 @@ _LINE = r"coalesce(array_to_string(pieces, E'\n'), value)"
 _DETAILED_LINE = r"""(
     SELECT string_agg(json_build_array(
         piece, pinned, vouched, community, categories,
-        extract(epoch FROM first_seen), extract(epoch FROM last_seen))::text, E'\n')
+        extract(epoch FROM first_seen), extract(epoch FROM last_seen), tlp)::text, E'\n')
     FROM unnest(coalesce(pieces, ARRAY[value])) piece)"""
 
 
@@ -34,6 +34,7 @@ class Details(msgspec.Struct, array_like=True):
     categories: dict[str, int]
     first_seen: float
     last_seen: float
+    tlp: int
 
 
 class Entries(msgspec.Struct):
@@ -91,6 +92,12 @@ async def scoring(
         strangers=needed < reputation.COMMUNITY_CAP,
         level=log2(needed) if needed > 0 else 0.0,
     )
+
+
+async def strictest(db: Queries, kind: IndicatorType) -> int:
+    """The rank of the strictest marking that a list of this type may hold."""
+    sql = "SELECT coalesce(max(tlp), 0) FROM indicators WHERE type = %(type)s AND status = 'active'"
+    return int(await db.value(sql, type=kind))
 
 
 async def serial(db: Queries, revision: str, changed_at: Timestamp) -> int:

@@ -18,6 +18,7 @@ from vedette_intel.blocklists.formats.listing import Listing, Written
 from vedette_intel.blocklists.revisions import any_score, listed_entries
 from vedette_intel.blocklists.store import Selection
 from vedette_intel.indicators import reputation
+from vedette_intel.marked.audiences import View
 from vedette_runtime.errors import Invalid
 from vedette_runtime.lines import split
 from vedette_schema.indicators import IndicatorType
@@ -50,6 +51,7 @@ class Variant(msgspec.Struct, frozen=True):
     comments: bool
     format: FormatName = "plain"
     scheme: bool = True
+    view: View | None = None  # for a reader who sees marked entries
 
     def __post_init__(self) -> None:
         kind = self.selection.type

@@ -48,8 +48,8 @@ async def bans(db: Queries, owed: Owed, now: Timestamp) -> Bans:
     return await db.exactly(
         Bans,
         f"""WITH changed AS (
-                SELECT id, value, pieces, listed FROM changes JOIN indicators USING (id)
-                WHERE listing_at > %(since)s AND changes.type = 'ip'),
+                SELECT id, value, pieces, listed FROM latest_changes
+                WHERE listing_at > %(since)s AND type = 'ip'),
             due AS ({due}),
             noted AS (
                 INSERT INTO banned_pieces

@@ -3,6 +3,7 @@ from typing import ClassVar
 from vedette_intel.campaigns import reading, store, telling
 from vedette_intel.correlation import roster
 from vedette_intel.correlation import store as correlation
+from vedette_intel.marked.audiences import reader
 from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Limit, Paged
@@ -31,7 +32,7 @@ class CampaignQuery(Paged):
 async def list_campaigns(call: Call, query: CampaignQuery) -> Collection[Campaign]:
     """List campaigns, the most recently active first, up to 100 a page."""
     now = call.now
-    page = await store.page(call.db, query.status, query.since, now, query.window)
+    page = await store.page(reader(call), query.status, query.since, now, query.window)
     return query.window.of(
         [telling.summary(each, now) for each in page.data], page.pagination.total
     )
@@ -40,20 +41,24 @@ async def list_campaigns(call: Call, query: CampaignQuery) -> Collection[Campaig
 @routes.get("/api/campaigns/stats", allow="viewer", rate="list", community=True)
 async def campaign_stats(call: Call) -> CampaignStats:
     """Count campaigns by status, severity and technique."""
-    return await reading.stats(call.db, call.now)
+    return await reading.stats(reader(call), call.now)
 
 
 @routes.get("/api/campaigns/{id}", allow="viewer", rate="list", community=True)
 async def get_campaign(call: Call, id: str) -> CampaignDetail:
     """Show a campaign, and why its members belong together."""
     reader_org = call.scope() if call.who and call.who.may("viewer") else ""
-    return await reading.detail(call.db, await reading.find(call.db, id), reader_org, call.now)
+    return await reading.detail(
+        reader(call), await reading.find(reader(call), id), reader_org, call.now
+    )
 
 
 @routes.patch("/api/campaigns/{id}", allow="analyst", rate="write")
 async def change_campaign(call: Call, id: str, body: CampaignChange) -> CampaignDetail:
     """Rename or describe a campaign. Reports under an earlier name still join it."""
     call.require_trust("change a campaign")
+    if not (await reading.find(reader(call), id)).number:
+        raise Conflict("Marked evidence names this campaign, and only that evidence can change it.")
     async with call.db.transaction() as tx:
         await correlation.lock(tx)
         campaign = await reading.find(tx, id)

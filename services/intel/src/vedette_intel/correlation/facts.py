@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from vedette_intel.claims.claim import Claim
 from vedette_intel.reports import metadata
 from vedette_intel.reports.report import Report
 from vedette_intel.traps import behaviours
@@ -30,22 +31,26 @@ class Facts(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, report: Report, tags: frozenset[str] = frozenset()) -> "Facts":
-        targets = metadata.as_list(report.metadata.get("targetCountry"))
+        return cls.of_claim(Claim.of(report, "", report.at), tags)
+
+    @classmethod
+    def of_claim(cls, claim: Claim, tags: frozenset[str] = frozenset()) -> "Facts":
+        targets = metadata.as_list(claim.metadata.get("targetCountry"))
         codes = (metadata.country({"country": str(each).upper()}) for each in targets)
         return cls(
-            report.at,
-            report.at,
-            report.severity or "medium",
-            frozenset([report.reporter.org_id]),
-            frozenset(metadata.techniques(report.metadata)),
-            tags.union(filter(None, [report.category])),
+            claim.at,
+            claim.at,
+            claim.severity,
+            frozenset([claim.org_id]),
+            frozenset(metadata.techniques(claim.metadata)),
+            tags.union(claim.categories),
             frozenset(filter(None, codes)),
         )
 
     @classmethod
-    def of_activity(cls, report: Report, first_seen: Timestamp) -> "Facts":
+    def of_activity(cls, at: Timestamp, org_id: str) -> "Facts":
         """A report on a member that says nothing of the campaign shows only that it goes on."""
-        return cls(first_seen, report.at, "low", frozenset([report.reporter.org_id]))
+        return cls(at, at, "low", frozenset([org_id]))
 
     def __or__(self, other: "Facts") -> "Facts":
         return Facts(

@@ -37,7 +37,7 @@ async def correlate(
             await _attach(tx, campaign, trait)
     await store.save_traits(tx, known)
     for campaign in await _merge_linked(tx, known, campaigns):
-        campaign.facts |= facts
+        campaign.learn(facts)
         await roster.admit(tx, campaign, [Member(campaign.id, attacker_id, "ip", facts.first_seen)])
         await _describe(tx, campaign)
 
@@ -81,7 +81,7 @@ async def _home_for(
 
 async def _attach(tx: Transaction, campaign: Campaign, trait: KnownTrait) -> None:
     trait.campaign_id = campaign.id
-    campaign.facts |= trait.facts
+    campaign.learn(trait.facts)
     members = await store.showing(tx, [trait.id], campaign.id)
     if kind := _INDICATOR_TYPES.get(trait.kind):
         members.append(Member(campaign.id, trait.id, kind, trait.facts.first_seen))
@@ -118,6 +118,27 @@ async def _describe(tx: Transaction, campaign: Campaign) -> None:
         campaign.name = found_name(traits, campaign.facts.tags)
     campaign.severity = found_severity(traits, campaign.facts.tags, campaign.attackers)
     await roster.save(tx, campaign)
+
+
+async def set_aside(tx: Transaction, spared_ids: list[str]) -> None:
+    """Take protected indicators out of their campaigns, until `restore`."""
+    await store.lock(tx)
+    await store.shelve(tx, spared_ids)
+    await retract(tx, [(each, None) for each in spared_ids], [])
+
+
+async def restore(tx: Transaction, spared_ids: list[str]) -> None:
+    await store.lock(tx)
+    known = await store.unshelve(tx, spared_ids)
+    campaigns = await store.campaigns(tx, [each.campaign_id for each in known if each.campaign_id])
+    for trait in known:
+        if trait.campaign_id:
+            await _attach(tx, campaigns[trait.campaign_id], trait)
+        elif trait.attackers >= ATTACKERS_FOR_A_CAMPAIGN:
+            await _attach(tx, await _home_for(tx, trait, known, campaigns), trait)
+    await store.save_traits(tx, known)
+    for campaign in campaigns.values():
+        await _describe(tx, campaign)
 
 
 async def retract(

@@ -42,7 +42,8 @@ async def merge(tx: Transaction, heir: Campaign, other: Campaign) -> None:
     members = await store.members_of(tx, other.id)
     moved = [msgspec.structs.replace(each, campaign_id=heir.id) for each in members]
     _count(heir, await store.add_members(tx, moved), 1)
-    heir.facts |= other.facts
+    for origin, facts in other.parts.items():
+        heir.learn(facts, origin)
     heir.description = heir.description or other.description
     if other.renamed and not heir.renamed:
         heir.name, heir.renamed = other.name, True

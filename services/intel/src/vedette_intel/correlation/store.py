@@ -23,6 +23,11 @@ class Campaign(msgspec.Struct, kw_only=True):
     members: int = 0
     attackers: int = 0  # the members that are addresses
     facts: Facts
+    parts: dict[str, Facts] = {}  # the facts by their origin, with "" for direct reports
+
+    def learn(self, facts: Facts, origin: str = "") -> None:
+        self.facts |= facts
+        self.parts[origin] = self.parts.get(origin, facts) | facts
 
 
 class Member(msgspec.Struct, gc=False):
@@ -56,6 +61,10 @@ async def campaigns(db: Queries, ids: list[str]) -> dict[str, Campaign]:
     return {each.id: each for each in (decode(row, Campaign) for row in rows)}
 
 
+async def with_part(db: Queries, origin: str) -> list[str]:
+    return await db.values("SELECT id FROM campaigns WHERE parts ? %(origin)s", origin=origin)
+
+
 async def aliased(db: Queries, aliases: list[str]) -> dict[str, str]:
     found: dict[str, str] | None = await db.value(
         """SELECT jsonb_object_agg(alias, campaign_id) FROM campaign_aliases
@@ -73,14 +82,14 @@ async def add_alias(tx: Transaction, alias: str, campaign_id: str) -> None:
 async def save(tx: Transaction, campaign: Campaign) -> None:
     campaign.number = await tx.value(
         """INSERT INTO campaigns (id, origin, name, renamed, description, severity, members,
-                                  attackers, facts, last_activity)
+                                  attackers, facts, parts, last_activity)
            SELECT id, origin, name, renamed, description, severity, members, attackers, facts,
-               (facts->>'last_activity')::timestamptz
+               parts, (facts->>'last_activity')::timestamptz
            FROM json_populate_record(NULL::campaigns, %(row)s)
            ON CONFLICT (id) DO UPDATE SET name = excluded.name, renamed = excluded.renamed,
                description = excluded.description, severity = excluded.severity,
                members = excluded.members, attackers = excluded.attackers, facts = excluded.facts,
-               last_activity = excluded.last_activity
+               parts = excluded.parts, last_activity = excluded.last_activity
            RETURNING number""",
         row=records(campaign),
     )
@@ -223,10 +232,41 @@ async def unshow(tx: Transaction, pairs: Sequence[tuple[str, str | None]]) -> li
                    RETURNING trait_id),
                of_traits AS (DELETE FROM showings USING pairs
                    WHERE trait_id = id AND reporter = coalesce(who, reporter)
-                   RETURNING trait_id)
+                   RETURNING trait_id),
+               shelved AS (DELETE FROM shelved_showings USING pairs
+                   WHERE id IN (attacker_id, trait_id) AND reporter = who)
            TABLE of_attackers UNION TABLE of_traits""",
         pairs=records(pairs),
     )
+    return await _recounted(tx, ids)
+
+
+async def shelve(tx: Transaction, spared_ids: list[str]) -> None:
+    await tx.execute(
+        """INSERT INTO shelved_showings
+           SELECT *, attacker_id FROM showings WHERE attacker_id = ANY(%(ids)s)
+           UNION ALL SELECT *, trait_id FROM showings WHERE trait_id = ANY(%(ids)s)""",
+        ids=spared_ids,
+    )
+
+
+async def unshelve(tx: Transaction, spared_ids: list[str]) -> list[KnownTrait]:
+    """A showing whose other end is protected stays, for that one. Returns the traits, recounted."""
+    ids = await tx.values(
+        """WITH taken AS (
+               DELETE FROM shelved_showings WHERE spared_id = ANY(%(ids)s)
+               RETURNING trait_id, attacker_id, visit, reporter, at, (
+                   SELECT min(id) FROM indicators WHERE id IN (trait_id, attacker_id)
+                       AND id <> ALL(%(ids)s) AND protection IS NOT NULL) AS other_id),
+               kept AS (INSERT INTO shelved_showings SELECT * FROM taken WHERE other_id IS NOT NULL)
+           INSERT INTO showings SELECT trait_id, attacker_id, visit, reporter, at FROM taken
+           WHERE other_id IS NULL ON CONFLICT DO NOTHING RETURNING trait_id""",
+        ids=spared_ids,
+    )
+    return await _recounted(tx, ids)
+
+
+async def _recounted(tx: Transaction, ids: list[str]) -> list[KnownTrait]:
     await tx.execute(
         """UPDATE traits SET attackers = (
                SELECT count(DISTINCT attacker_id) FROM showings WHERE trait_id = id)

@@ -1,10 +1,16 @@
 """Brings the table of changes level with the log. Writers only append, which keeps them fast."""
 
+from msgspec.structs import replace
+
 from vedette_intel.feed import store
 from vedette_intel.feed.store import Folded
+from vedette_intel.marked import store as marked
+from vedette_intel.marked.audiences import FEEDS, Reader, View, ceiling_of
 from vedette_runtime.batching import Batcher
 from vedette_runtime.db.pool import Database
 from vedette_runtime.log import store as log
+from vedette_runtime.web.call import Call
+from vedette_schema.wire import EPOCH
 
 
 class Folder:
@@ -15,6 +21,21 @@ class Folder:
     async def level(self) -> Folded:
         """The state once all that was committed before this call is folded."""
         return await self._batcher(None)
+
+    async def level_for(self, call: Call) -> tuple[Reader, Folded]:
+        """The same as the caller sees it, whose own marked changes move the times too."""
+        state = await self.level()
+        if not (ceiling := min(ceiling_of(call), FEEDS)):
+            return self._db, state
+        own = await marked.times(self._db, call.caller.org.id, ceiling)
+        if own.at is None:
+            return self._db, state
+        return View(self._db, call.caller.org.id, ceiling), replace(
+            state,
+            at=max(state.at, own.at),
+            bundle_at=max(state.bundle_at, own.listing_at or EPOCH),
+            recut_at=max(state.recut_at, own.recut_at or EPOCH),
+        )
 
     async def _fold(self, waiting: list[None]) -> list[Folded]:
         goal, state = await log.head(self._db), await store.folded(self._db)

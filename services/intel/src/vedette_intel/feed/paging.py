@@ -10,11 +10,12 @@ from msgspec import Meta
 from vedette_intel.feed import store
 from vedette_intel.feed.store import Changed, Folded
 from vedette_intel.indicators import views
-from vedette_runtime.db.pool import Database
+from vedette_intel.marked.audiences import Reader
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Gone, Invalid
 from vedette_runtime.log import store as log
 from vedette_schema.feeds import FeedIoc, FeedPage, FeedType, Removal
+from vedette_schema.markings import TLPS
 from vedette_schema.wire import EPOCH, Name, Timestamp, decode, encode
 
 _AFTER_EVERY_ID = "~"
@@ -50,7 +51,7 @@ def start(since: Timestamp | None, kind: FeedType | None) -> Cursor:
 
 
 async def page(
-    db: Database, state: Folded, cursor: Cursor, limit: int, now: Timestamp, *, trusted: bool
+    db: Reader, state: Folded, cursor: Cursor, limit: int, now: Timestamp, *, trusted: bool
 ) -> FeedPage:
     types = [cursor.type] if cursor.type else list(get_args(FeedType))
     rows = await store.changed_after(
@@ -89,6 +90,7 @@ def _present(row: Changed, now: Timestamp, trusted: bool) -> FeedIoc:
         first_seen=row.first_seen,
         last_seen=row.last_seen,
         metadata=views.metadata(row, trusted),
+        tlp=TLPS[row.tlp],
     )
 
 

@@ -27,5 +27,5 @@ async def change_feed(call: Call, query: FeedQuery, folder: Folder) -> FeedPage:
         cursor = await paging.resume(call.db, query.cursor)
     else:
         cursor = paging.start(query.since, query.type)
-    state, limit = await folder.level(), min(query.limit, _MAX_LIMIT)
-    return await paging.page(call.db, state, cursor, limit, call.now, trusted=call.trusted)
+    (db, state), limit = await folder.level_for(call), min(query.limit, _MAX_LIMIT)
+    return await paging.page(db, state, cursor, limit, call.now, trusted=call.trusted)

@@ -3,19 +3,21 @@
 import msgspec
 
 from vedette_intel.indicators.record import Record
-from vedette_runtime.db.pool import Database
+from vedette_intel.marked.audiences import Reader
 from vedette_runtime.db.queries import Queries, Where, columns
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import (
     AllowlistChanged,
     EvidenceWithdrawn,
     IndicatorsChanged,
+    MarkedChanged,
     RuleChanged,
 )
+from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp
 
 _FOLDED = "done, seq, id, at, bundle_at, recut_at"
-_FOR_FLEET = [AllowlistChanged.NAME, EvidenceWithdrawn.NAME]
+_UNSHOWN = [AllowlistChanged.NAME, EvidenceWithdrawn.NAME, MarkedChanged.NAME]
 IS_FOLDED = "seq <= (SELECT folded.seq FROM folded)"
 
 
@@ -57,6 +59,19 @@ async def fold(tx: Transaction, after: int) -> Folded | None:
                 INSERT INTO changes SELECT id, type, at, listing_at FROM changed ORDER BY at, id
                 ON CONFLICT (id) DO UPDATE SET at = excluded.at,
                     listing_at = coalesce(excluded.listing_at, changes.listing_at)),
+            withheld AS (
+                SELECT body->>'orgId' AS org_id, each.id, max(at) AS at,
+                    array_position(%(markings)s::text[], body->>'ceiling') - 1 AS ceiling,
+                    max(at) FILTER (WHERE relisted) AS listing_at,
+                    max(at) FILTER (WHERE recut) AS recut_at
+                FROM next, jsonb_to_recordset(body::jsonb->'changes')
+                    AS each (id text, relisted boolean, recut boolean)
+                WHERE next.type = %(marked)s GROUP BY 1, 2, 4),
+            noted_apart AS (
+                INSERT INTO marked_changes SELECT org_id, ceiling, id, at, listing_at, recut_at
+                FROM withheld ON CONFLICT (org_id, ceiling, id) DO UPDATE SET at = excluded.at,
+                    listing_at = coalesce(excluded.listing_at, marked_changes.listing_at),
+                    recut_at = coalesce(excluded.recut_at, marked_changes.recut_at)),
             ruled AS (
                 SELECT body->>'family' AS family, body->>'id' AS id, max(at) AS at,
                     max(at) FILTER (WHERE (body->>'added')::boolean) AS added_at
@@ -78,12 +93,14 @@ async def fold(tx: Transaction, after: int) -> Folded | None:
         after=after,
         indicators=IndicatorsChanged.NAME,
         rule=RuleChanged.NAME,
-        unshown=_FOR_FLEET,
+        marked=MarkedChanged.NAME,
+        markings=list(TLPS),
+        unshown=_UNSHOWN,
     )
 
 
 async def changed_after(
-    db: Database,
+    db: Reader,
     after: tuple[Timestamp, str],
     until: Timestamp,
     types: list[str],
@@ -92,14 +109,13 @@ async def changed_after(
     with_removals: bool,
 ) -> list[Changed]:
     where = Where(
-        "(at, changes.id) > (%(at)s, %(id)s) AND at <= %(until)s AND changes.type = ANY(%(types)s)",
+        "(at, id) > (%(at)s, %(id)s) AND at <= %(until)s AND type = ANY(%(types)s)",
         *(() if with_removals else ["status = 'active' AND (corroborated OR pinned)"]),
     )
     return await db.in_index_order(
         Changed,
-        f"""SELECT {columns(Record, "indicators")}, at AS changed_at
-            FROM changes JOIN indicators USING (id) WHERE {where}
-            ORDER BY at, changes.id LIMIT %(limit)s""",
+        f"""SELECT {columns(Record)}, at AS changed_at FROM latest_changes WHERE {where}
+            ORDER BY at, id LIMIT %(limit)s""",
         at=after[0],
         id=after[1],
         until=until,

@@ -16,6 +16,18 @@ class Distinct:
         self._buckets[number & 0xFF].append(number)
         self._sorted = False
 
+    @staticmethod
+    def count(sets: list["Distinct"], without: list["Distinct"]) -> int:
+        """How many are in any of `sets`, and in none of the others."""
+        return sum(
+            len(
+                set()
+                .union(*(each._buckets[key] for each in sets))
+                .difference(*(each._buckets[key] for each in without))
+            )
+            for key in {key for each in sets for key in each._buckets}
+        )
+
     def __len__(self) -> int:
         self._sort()
         return sum(map(len, self._buckets.values()))

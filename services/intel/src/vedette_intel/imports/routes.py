@@ -1,39 +1,129 @@
-from functools import partial
+import asyncio
 
-from vedette_intel.imports.importing import Importer
-from vedette_intel.imports.upload import receive
+from vedette_intel.imports import importing, store, undoing
+from vedette_intel.imports.importing import Chunk, Importer
+from vedette_intel.imports.survey import Survey
+from vedette_intel.imports.upload import Upload, receive
+from vedette_intel.indicators import store as indicators
+from vedette_intel.marked.audiences import View, ceiling_of, reader
+from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Reporter
 from vedette_intel.settings import IntelSettings
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import Conflict, NotFound
+from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
-from vedette_schema.intel import ImportOptions, ImportResult
+from vedette_schema.intel import Import, ImportDetail, ImportOptions, ImportResult, Undone
+from vedette_schema.markings import TLPS
+from vedette_schema.wire import Collection, Name
 
 routes = Routes("Imports")
 
 
 class ImportQuery(ImportOptions):
+    name: Name | None = None
     dry_run: bool = False
 
 
 @routes.post("/api/import", allow="reporter", rate="write", status=201, consumes="*/*")
 async def import_file(
-    call: Call, query: ImportQuery, importer: Importer, settings: IntelSettings
+    call: Call, query: ImportQuery, importer: Importer, ledger: Ledger, settings: IntelSettings
 ) -> ImportResult:
-    """Import a file, sent as the body. Importing it again renews its evidence.
+    """Import a file, sent as the body. The same `name` adds to the same import, and renews it.
 
     Limits are checked first, and then it commits in chunks: repeat one that was interrupted.
     """
     call.require_trust("import")
-    body = call.chunks(settings.max_import_bytes)
+    body, reporter = call.chunks(settings.max_import_bytes), Reporter.of(call.caller)
     async with receive(body, query, settings) as upload, importer.turn:
-        result = (await importer.survey(upload)).result
-        chunks = importer.reports(upload, query, Reporter.of(call.caller))
+        survey = await importer.survey(upload)
+        result = survey.result
         if query.dry_run:
-            result.new = await importer.count_new(chunks)
+            chunks = importer.chunks(upload, survey, reporter, "")
+            result.new = await importing.count_new(reader(call), chunks)
             result.warnings.append("This was a dry run: nothing was stored.")
         else:
-            note = f"{result.received} indicators from {query.source}"
-            audit = partial(call.audit, action="create", resource="import", details=note)
-            result.new = await importer.store(chunks, audit)
+            result.id = import_id = await _begin(call, query, upload, survey)
+            chunks = importer.chunks(upload, survey, reporter, import_id)
+            new = await importing.store(chunks, lambda some: _commit(call, ledger, import_id, some))
+            result.new = min(new, result.received)
+            await store.finish(call.db, import_id, result.new)
     result.updated = result.received - result.new
     return result
+
+
+async def _begin(call: Call, query: ImportQuery, upload: Upload, survey: Survey) -> str:
+    key, now = call.caller.credential, call.now
+    new = Import(
+        id=new_id("import"),
+        org_id=key.org_id,
+        name=query.name or f"{query.source} {await asyncio.to_thread(upload.digest)}",
+        source=query.source,
+        tlp=TLPS[survey.tlp],
+        reporter=Reporter.of(call.caller).id,
+        created_by=key.name,
+        created_at=now,
+        updated_at=now,
+        values=0,
+        new=0,
+    )
+    note = f"{survey.result.received} indicators from {query.source}"
+    async with call.db.transaction() as tx:
+        # Operators read every organisation's audit.
+        call.audit(tx, "create", "import", "A marked file" if survey.tlp else note)
+        return await store.begin(tx, new)
+
+
+async def _commit(call: Call, ledger: Ledger, import_id: str, chunk: Chunk) -> int:
+    """Returns how many values are new, as far as the caller can tell."""
+    unknown, org_id = chunk.counted, call.caller.org.id
+    if isinstance(db := reader(call), View) or any(claim.tlp for _, claim in chunk.stated):
+        unknown = set(await indicators.unknown_among(db, list(unknown)))
+    async with call.db.transaction() as tx:
+        if not await store.hold(tx, import_id):
+            raise Conflict("This import was undone while it ran.")
+        revision = await ledger.claims.add(tx, chunk.stated, chunk.withdrawals, import_id)
+    seen = revision.seen(org_id, ceiling_of(call))
+    return sum(all(change.is_new for change in seen.get(each, ())) for each in unknown)
+
+
+def _scope(call: Call) -> store.Scope:
+    """A reporter key is often handed to others, so it sees only its own imports."""
+    own = Reporter.of(call.caller)
+    reporter = None if call.caller.may("analyst") else own.id
+    return store.Scope(call.scope(), reporter, own.org_id, own.id, ceiling_of(call))
+
+
+async def _find(call: Call, import_id: str) -> Import:
+    if found := await store.get(call.db, _scope(call), import_id):
+        return found
+    raise NotFound("No such import.")
+
+
+@routes.get("/api/imports", allow="reporter", rate="list")
+async def list_imports(call: Call, query: Paged) -> Collection[Import]:
+    """List imports, the latest first: a reporter key's own, or an analyst's organisation's."""
+    return await store.page(call.db, _scope(call), query.window)
+
+
+@routes.get("/api/imports/{id}", allow="reporter", rate="list")
+async def get_import(call: Call, id: str, ledger: Ledger) -> ImportDetail:
+    """Show an import, and what undoing it would take off the lists."""
+    found = await _find(call, id)
+    ceiling = ceiling_of(call) if found.org_id == call.caller.org.id else 0
+    return await undoing.foresee(call.db, ledger.claims, found, ceiling)
+
+
+@routes.delete("/api/imports/{id}", allow="reporter", rate="write")
+async def undo_import(call: Call, id: str, ledger: Ledger) -> Undone:
+    """Undo an import, as if it had never happened. Repeat one that was interrupted."""
+    doomed = await _find(call, id)
+    note = f"{doomed.id}: {doomed.name if doomed.tlp == 'clear' else 'a marked file'}"
+
+    def audit(tx: Transaction) -> None:
+        call.audit(tx, "delete", "imports", note, doomed.org_id)
+
+    ceiling = ceiling_of(call) if doomed.org_id == call.caller.org.id else 0
+    return await undoing.undo(call.db, ledger.claims, doomed, ceiling, audit)

@@ -1,22 +1,39 @@
 """Why an indicator scores as it does."""
 
+from collections.abc import Callable
+
 from vedette_intel.indicators import reputation, store
-from vedette_intel.indicators.record import Evidence, Record
+from vedette_intel.indicators.record import Record
 from vedette_runtime.db.queries import Queries
 from vedette_schema.indicators import indicator_id
-from vedette_schema.intel import Explanation, Lookup, WeighedEvidence
+from vedette_schema.intel import Explanation, Lookup, Origin, WeighedEvidence
+from vedette_schema.markings import RED, TLPS
 from vedette_schema.wire import Timestamp
 
 
 async def explain(
-    db: Queries, answer: Lookup, reader_org: str | None, now: Timestamp
+    db: Queries,
+    answer: Lookup,
+    reader_org: str | None,
+    sees: Callable[[str, int], bool],
+    now: Timestamp,
 ) -> Explanation:
-    """`reader_org` is None for an operator, who sees every reporter."""
+    """`reader_org` is None for an operator, who sees every reporter.
+
+    `sees` says whether the reader may know of an organisation's import with a marking.
+    """
 
     def weight(level: reputation.Level) -> float:
         return round(reputation.weight(level, now.timestamp(), answer.type), 3)
 
-    def weighed(each: Evidence) -> WeighedEvidence:
+    def origin(each: store.Weighed) -> Origin | None:
+        if each.origin and each.name is not None and sees(each.org_id, each.import_tlp or 0):
+            return Origin("import", each.origin, each.name)
+        if each.origin and each.origin.startswith("sub_"):
+            return Origin("subscription", each.origin, each.source)
+        return None
+
+    def weighed(each: store.Weighed) -> WeighedEvidence:
         own = reader_org in (None, each.org_id)
         return WeighedEvidence(
             reporter=each.reporter if own else None,
@@ -25,15 +42,17 @@ async def explain(
             source=each.source,
             weight=weight(each.level),
             last_report=each.at,
+            tlp=TLPS[each.tlp],
+            origin=origin(each) if own else None,
         )
 
     own_id = indicator_id(answer.value)
     record = next(iter(await store.find(db, [own_id], [])), None)
-    evidence = await store.strongest_evidence(db, own_id)
+    evidence = await store.strongest_evidence(db, own_id, now)
     return Explanation(
         summary=_summary(answer, record),
-        evidence=[weighed(each) for each in evidence.data],
-        reporters=evidence.pagination.total,
+        evidence=[weighed(each) for each in evidence],
+        reporters=evidence[0].reporters if evidence else 0,
         vouched_weight=weight(record.vouched) if record else 0,
         community_weight=min(weight(record.community), reputation.COMMUNITY_CAP) if record else 0,
         protected_by=answer.whitelist_reason,
@@ -58,7 +77,9 @@ def _summary(answer: Lookup, record: Record | None) -> str:
     if record is None:
         return "Nobody has reported it."
     if answer.status == "expired":
-        return "Not listed: its evidence has expired or was retracted."
+        return "Not listed: its evidence has expired, was taken back, or is only context."
+    if record.tlp == RED and answer.reputation <= reputation.LISTED:
+        return "Not listed: evidence that is marked red goes into no feed."
     if not record.corroborated:
         return "Not listed: only the community has reported it."
     return f"Not listed: its evidence does not bring it to {reputation.LISTED} or less."

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import cache, partial
 
 import msgspec
 
@@ -11,6 +12,7 @@ from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.rules import Protection
 from vedette_runtime.batching import Batcher
 from vedette_runtime.db.pool import Database
+from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Invalid, NotFound
 from vedette_schema.indicators import (
     Indicator,
@@ -21,6 +23,7 @@ from vedette_schema.indicators import (
     parents,
 )
 from vedette_schema.intel import Lookup, RelatedIoc
+from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp, decode
 
 _ID = re.compile(r"ioc_[0-9a-f]{24}")
@@ -35,12 +38,14 @@ class Lookups:
     def __init__(self, db: Database, guard: Guard) -> None:
         self._db = db
         self._guard = guard
-        self._batcher = Batcher(self._fetch)
+        self._batcher = cache(lambda reader: Batcher(partial(self._fetch, reader)))
 
-    async def resolve(self, text: str, field: str = "value") -> Indicator:
+    async def resolve(
+        self, text: str, field: str = "value", db: Queries | None = None
+    ) -> Indicator:
         """The indicator that a value, in any spelling, or an id stands for."""
         if _ID.fullmatch(text):
-            for record in await store.find(self._db, [text], []):
+            for record in await store.find(db or self._db, [text], []):
                 return Indicator(record.type, record.value)
             raise NotFound(f"{field}: no indicator has the id {text}")
         try:
@@ -48,22 +53,24 @@ class Lookups:
         except InvalidIndicator as error:
             raise Invalid(f"{field}: {error}") from None
 
-    async def look_up(self, asked: Indicator, trusted: bool) -> Lookup:
-        known, protection, now = await self._batcher(asked)
+    async def look_up(self, asked: Indicator, trusted: bool, db: Queries) -> Lookup:
+        known, protection, now = await self._batcher(db)(asked)
         return _answer(asked, known, protection, now, trusted)
 
-    async def _fetch(self, batch: list[Indicator]) -> list[tuple[Known, Protection, Timestamp]]:
-        found = await self._find(batch)
+    async def _fetch(
+        self, db: Queries, batch: list[Indicator]
+    ) -> list[tuple[Known, Protection, Timestamp]]:
+        found = await self._find(db, batch)
         protection, now = await self._guard.for_reading(), self._db.clock.now()
         return [(known, protection, now) for known in found]
 
-    async def _find(self, batch: list[Indicator]) -> list[Known]:
+    async def _find(self, db: Queries, batch: list[Indicator]) -> list[Known]:
         chains = [_own_and_parent_ids(each) for each in batch]
         addresses = {each.value for each in batch if each.type == "ip"}
         by_id: dict[str, store.Found] = {}
         ranges: defaultdict[str, list[store.Found]] = defaultdict(list)
         ids = [each for chain in chains for each in chain]
-        for row in await store.find(self._db, ids, list(addresses)):
+        for row in await store.find(db, ids, list(addresses)):
             if row.covers:
                 ranges[row.covers].append(row)
             else:
@@ -84,16 +91,17 @@ def _answer(
         type=asked.type,
         reputation=own.reputation_at(now) if own else reputation.UNKNOWN,
         status=own.status_at(now) if own else "unknown",
-        listed=False,
+        listed=own is not None and own.listed_at(now),
         sightings=own.sightings if own else 0,
         covered_by=None,
         whitelist_reason=views.protection(protected, trusted),
     )
-    answer.listed = answer.status == "active" and answer.reputation <= reputation.LISTED
     worst = _worst(known.around, now) if known.around and not protected else None
     if worst:
         answer.reputation = min(answer.reputation, worst.reputation_at(now))
         answer.covered_by, answer.listed = worst.value, True
+    if own or worst:
+        answer.tlp = TLPS[max(each.tlp for each in (own, worst) if each)]
     if own is None:
         answer.message = "Nothing is stored for this indicator."
         if worst:

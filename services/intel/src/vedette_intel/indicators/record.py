@@ -1,6 +1,7 @@
 """What is stored of an indicator, and the standing that follows from it."""
 
 from functools import lru_cache
+from typing import Literal
 
 import msgspec
 
@@ -9,6 +10,7 @@ from vedette_intel.indicators.reputation import Level
 from vedette_schema.access import Trust
 from vedette_schema.indicators import Indicator, IndicatorType, indicator_id
 from vedette_schema.intel import Category, Status
+from vedette_schema.markings import RED
 from vedette_schema.wire import Object, Timestamp
 
 _NEVER = 1e11  # seconds; past the year 5000
@@ -39,8 +41,12 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
     protection: str | None = None
     pieces: list[str] | None = None  # what is served of a range with protected parts
     pinned: bool
-    status: Status
+    # One of which all was undone stays as `unknown`, so that its removal can still be served.
+    status: Status | Literal["unknown"]
     listed: bool
+    claimed: bool = False  # it is derived from its base and its claims
+    ends_at: Timestamp | None = None  # when one of those claims runs out
+    tlp: int = 0  # the rank of its strictest marking
 
     @classmethod
     def new(cls, indicator: Indicator, at: Timestamp) -> "Record":
@@ -65,6 +71,14 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
         )
 
     @property
+    def indicator(self) -> Indicator:
+        return Indicator(self.type, self.value)
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.sources)
+
+    @property
     def in_feed(self) -> bool:
         """Whether the change feed carries it while it is active."""
         return self.corroborated or self.pinned
@@ -78,6 +92,11 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
             return 0
         return reputation.reputation(self.vouched, self.community, now.timestamp(), self.type)
 
+    def listed_at(self, now: Timestamp) -> bool:
+        """Red evidence scores, but is on no list."""
+        scores = self.status_at(now) == "active" and self.reputation_at(now) <= reputation.LISTED
+        return scores and (self.listed or self.tlp < RED)
+
     def status_at(self, now: Timestamp) -> Status:
         if self.protection:
             return "whitelisted"
@@ -86,13 +105,15 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
 
     def settle(self, now: Timestamp) -> None:
         """Bring the standing up to date, and note when time alone will next change it."""
-        self.status = self.status_at(now)
+        self.status = self.status_at(now) if self.sources else "unknown"
         self.listed = self.status == "active" and self.reputation_at(now) <= reputation.LISTED
         self.review_at = self.expires_at if self.status == "active" and not self.pinned else None
         if self.listed and not self.pinned and self.vouched is not None:
             fades = moment(reputation.listed_until(self.vouched, self.type) + 0.002)
             if fades and (self.review_at is None or fades < self.review_at):
                 self.review_at = fades
+        if self.ends_at and (self.review_at is None or self.ends_at < self.review_at):
+            self.review_at = self.ends_at
 
 
 class Evidence(msgspec.Struct, gc=False, omit_defaults=True):

@@ -9,7 +9,7 @@ from math import log2
 
 from vedette_schema.access import Trust
 from vedette_schema.indicators import IndicatorType
-from vedette_schema.wire import Severity
+from vedette_schema.wire import Severity, Timestamp
 
 Level = float | None
 
@@ -88,3 +88,11 @@ _LISTING = log2(evidence_for(LISTED))
 def listed_until(vouched: float, kind: IndicatorType) -> float:
     """When fading alone takes a value off the lists, in seconds since 1970."""
     return (vouched - _LISTING) * HALF_LIFE[kind]
+
+
+def has_faded(held: Level, kind: IndicatorType, at: Timestamp, now: Timestamp) -> bool:
+    """Whether evidence of the time `at` is too old to list a value, and not just too weak."""
+    ends = at.timestamp() + HALF_LIVES_TO_EXPIRY * HALF_LIFE[kind]
+    if held is not None and at.timestamp() < (fades := listed_until(held, kind)):
+        ends = min(ends, fades)
+    return ends <= now.timestamp()

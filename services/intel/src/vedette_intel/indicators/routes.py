@@ -1,7 +1,9 @@
 import asyncio
+from functools import partial
 
 from vedette_intel.indicators import explaining, store, views
 from vedette_intel.indicators.lookup import Lookups
+from vedette_intel.marked.audiences import reader, sees
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
@@ -31,7 +33,7 @@ class LookupQuery(Wire):
 async def list_iocs(call: Call, query: IocQuery) -> Collection[Ioc]:
     """List indicators, the last to be created first. `since` selects those updated after it."""
     now = call.now
-    page = await store.page(call.db, narrow(query, store.Filters), now, query.window)
+    page = await store.page(reader(call), narrow(query, store.Filters), now, query.window)
     iocs = [views.ioc(record, now, call.trusted) for record in page.data]
     return query.window.of(iocs, page.pagination.total)
 
@@ -39,15 +41,19 @@ async def list_iocs(call: Call, query: IocQuery) -> Collection[Ioc]:
 @routes.get("/api/iocs/{value:path}", allow="feed", rate="lookup", community=True)
 async def look_up(call: Call, value: str, query: LookupQuery, lookups: Lookups) -> Lookup:
     """Look up a value in any spelling, or an id. An unknown value has the status `unknown`."""
-    answer = await lookups.look_up(await lookups.resolve(value), call.trusted)
+    db = reader(call)
+    answer = await lookups.look_up(await lookups.resolve(value, db=db), call.trusted, db)
     if query.explain:
         reader_org = call.scope() if call.who else ""
-        answer.explanation = await explaining.explain(call.db, answer, reader_org, call.now)
+        answer.explanation = await explaining.explain(
+            db, answer, reader_org, partial(sees, call), call.now
+        )
     return answer
 
 
 @routes.post("/api/iocs/lookup", allow="feed", rate="lookup", community=True)
 async def look_up_many(call: Call, body: LookupBatch, lookups: Lookups) -> list[Lookup]:
     """Look up as many as 1,000 values, and answer in their order."""
-    asked = [await lookups.resolve(text, f"values[{n}]") for n, text in enumerate(body.values)]
-    return await asyncio.gather(*(lookups.look_up(each, call.trusted) for each in asked))
+    db = reader(call)
+    asked = [await lookups.resolve(text, f"values[{n}]", db) for n, text in enumerate(body.values)]
+    return await asyncio.gather(*(lookups.look_up(each, call.trusted, db) for each in asked))

@@ -13,6 +13,7 @@ from vedette_schema.wire import Collection, Timestamp
 
 RECORD = columns(Record)
 EVIDENCE = columns(Evidence)
+KNOWN = "status <> 'unknown'"
 _MAX_RELATED = 50
 _HALF_LIFE = f"""CASE type {
     " ".join(f"WHEN '{kind}' THEN {life}::float8" for kind, life in reputation.HALF_LIFE.items())
@@ -26,6 +27,16 @@ class Found(Record, kw_only=True, gc=False):
     covers: str | None  # set on a listed range: the address that was asked about
     campaigns: list[str] | None
     related: msgspec.Raw | None
+
+
+class Weighed(Evidence, kw_only=True, gc=False):
+    """Direct evidence, or a claim, with the name and marking of its import if it has one."""
+
+    tlp: int
+    origin: str | None
+    name: str | None
+    import_tlp: int | None
+    reporters: int
 
 
 class Filters(msgspec.Struct, kw_only=True):
@@ -53,23 +64,29 @@ async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Found]
                     SELECT value, type, relation FROM relations WHERE indicator_id = indicators.id
                     ORDER BY relation, other_id LIMIT {_MAX_RELATED}) related) AS related
             FROM indicators WHERE id = ANY(ARRAY(SELECT json_array_elements_text(%(ids)s)))
+                AND {KNOWN}
             UNION ALL
             SELECT {RECORD}, address, NULL, NULL
-            FROM json_array_elements_text(%(addresses)s) AS asked (address)
-            JOIN indicators ON net >> address::inet AND listed""",
+            FROM json_array_elements_text(%(addresses)s) AS asked (address), LATERAL (
+                SELECT * FROM indicators WHERE net >> address::inet AND listed OFFSET 0) around""",
         ids=records(ids),
         addresses=records(addresses),
     )
 
 
 async def unknown_among(db: Queries, ids: list[str]) -> list[str]:
-    sql = "SELECT unnest(%(ids)s::text[]) EXCEPT SELECT id FROM indicators WHERE id = ANY(%(ids)s)"
+    sql = f"""SELECT unnest(%(ids)s::text[])
+              EXCEPT SELECT id FROM indicators WHERE id = ANY(%(ids)s) AND {KNOWN}"""
     return await db.values(sql, ids=ids)
+
+
+async def records_of(db: Queries, ids: list[str]) -> list[Record]:
+    return await db.all(Record, f"SELECT {RECORD} FROM indicators WHERE id = ANY(%(ids)s)", ids=ids)
 
 
 async def page(db: Queries, filters: Filters, now: Timestamp, window: Window) -> Collection[Record]:
     where = (
-        Where(now=now.timestamp())
+        Where(KNOWN, now=now.timestamp())
         .equal(type=filters.type, status=filters.status)
         .given("%(source)s = ANY(sources)", source=filters.source)
         .given("categories ? %(category)s", category=filters.category)
@@ -89,7 +106,7 @@ async def page(db: Queries, filters: Filters, now: Timestamp, window: Window) ->
         select=RECORD,
         source="indicators",
         where=where,
-        order="number DESC",
+        order="number DESC, id",
         window=window,
         total=await _counted(db, filters),
     )
@@ -114,12 +131,22 @@ async def _counted(db: Queries, filters: Filters) -> int | None:
     return None
 
 
-async def strongest_evidence(db: Queries, indicator_id: str) -> Collection[Evidence]:
-    return await db.page(
-        Evidence,
-        select=EVIDENCE,
-        source="evidence",
-        where=Where().equal(indicator_id=indicator_id),
-        order="trust = 'community', level DESC NULLS LAST, reporter",
-        window=Window(1, 100),
+async def strongest_evidence(db: Queries, indicator_id: str, now: Timestamp) -> list[Weighed]:
+    return await db.all(
+        Weighed,
+        f"""WITH weighed AS (
+                SELECT {EVIDENCE}, 0 AS tlp, NULL AS origin FROM evidence
+                WHERE indicator_id = %(id)s
+                UNION ALL
+                SELECT indicator_id, reporter, org_id, trust,
+                    CASE WHEN NOT noted AND coalesce(until > %(now)s, true) THEN level END,
+                    source, at, categories, campaigns, tlp, origin
+                FROM visible_claims WHERE indicator_id = %(id)s AND NOT (retracted OR superseded))
+            SELECT weighed.*, name, imports.tlp AS import_tlp,
+                (SELECT count(DISTINCT reporter) FROM weighed) AS reporters
+            FROM weighed LEFT JOIN imports ON imports.id = origin
+            ORDER BY trust = 'community', level DESC NULLS LAST, weighed.reporter, weighed.source
+            LIMIT 100""",
+        id=indicator_id,
+        now=now,
     )

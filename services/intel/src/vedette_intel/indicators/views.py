@@ -1,9 +1,9 @@
 """Indicators as callers see them."""
 
-from vedette_intel.indicators import reputation
 from vedette_intel.indicators.record import Record
 from vedette_intel.protection.rules import ALLOWLISTED
 from vedette_schema.intel import Ioc
+from vedette_schema.markings import TLPS
 from vedette_schema.wire import Object, Timestamp
 
 PUBLIC_KEYS = ("asn", "country", "ports", "protocols", "mitreIds")
@@ -29,7 +29,7 @@ def ioc(record: Record, now: Timestamp, trusted: bool) -> Ioc:
         type=record.type,
         reputation=score,
         status=status,
-        listed=status == "active" and score <= reputation.LISTED,
+        listed=record.listed_at(now),
         category=record.category,
         categories=sorted(record.categories),
         source=record.sources[0],
@@ -38,4 +38,5 @@ def ioc(record: Record, now: Timestamp, trusted: bool) -> Ioc:
         last_seen=record.last_seen,
         metadata=metadata(record, trusted),
         whitelist_reason=protection(record.protection, trusted),
+        tlp=TLPS[record.tlp],
     )

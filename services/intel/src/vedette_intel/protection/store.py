@@ -12,6 +12,7 @@ from vedette_schema.wire import Collection
 
 Kind = Literal["allow", "pin"]
 OVERRIDE = columns(Override)
+_JUDGED = ("indicators", "marked")
 
 
 class Review(msgspec.Struct):
@@ -88,7 +89,9 @@ async def reached_by(tx: Transaction, entry: Override) -> list[str]:
     elif entry.type == "domain":
         conditions.append("type = 'domain' AND right(value, length(%(below)s)) = %(below)s")
     return await tx.values(
-        " UNION ".join(f"SELECT id FROM indicators WHERE {each}" for each in conditions),
+        " UNION ".join(
+            f"SELECT id FROM {table} WHERE {each}" for table in _JUDGED for each in conditions
+        ),
         id=indicator_id(entry.value),
         value=entry.value,
         below=f".{entry.value}",
@@ -106,7 +109,8 @@ async def count_listed_urls(tx: Transaction, host: str) -> int:
 
 
 async def ids_after(tx: Transaction, after: str) -> list[str]:
-    sql = "SELECT id FROM indicators WHERE id > %(after)s ORDER BY id LIMIT 1000"
+    pages = (f"(SELECT id FROM {t} WHERE id > %(after)s ORDER BY id LIMIT 1000)" for t in _JUDGED)
+    sql = f"{' UNION '.join(pages)} ORDER BY id LIMIT 1000"
     return await tx.values(sql, after=after)
 
 

@@ -1,23 +1,32 @@
-"""The one write path: submissions, traps, sightings, imports and fleet's events all take it."""
+"""The write path of direct reports: submissions, traps, sightings and fleet's events."""
 
 import secrets
 from collections import defaultdict
+from copy import copy
 
 import msgspec
 
+from vedette_intel.claims import drafts
+from vedette_intel.claims.claim import REPORTS, Claim
+from vedette_intel.claims.drafts import Assembler
+from vedette_intel.claims.revising import Reviser
 from vedette_intel.correlation import named
+from vedette_intel.indicators import store as indicators
+from vedette_intel.indicators.record import Record
+from vedette_intel.marked import store as marked
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.rules import Protection
 from vedette_intel.reference.places import Places
-from vedette_intel.reports import store
+from vedette_intel.reports import hosts, store
 from vedette_intel.reports.merging import Change
 from vedette_intel.reports.newcomers import Newcomers
 from vedette_intel.reports.publishing import publish
 from vedette_intel.reports.report import Report
 from vedette_intel.settings import IntelSettings
+from vedette_intel.statistics.tally import Sighting
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.turns import in_turns
-from vedette_schema.indicators import host_of, indicator_id
+from vedette_schema.indicators import indicator_id
 
 
 class Outcome(msgspec.Struct):
@@ -27,21 +36,56 @@ class Outcome(msgspec.Struct):
 
     @property
     def new(self) -> int:
-        return sum(change.before is None for change in self.changes.values())
+        return sum(change.is_new for change in self.changes.values())
 
 
 class Ledger:
     def __init__(self, guard: Guard, places: Places, settings: IntelSettings) -> None:
         self._guard = guard
-        self._places = places
         self._metadata_limit = settings.max_object_bytes
+        self._assembler = Assembler(places, settings.max_object_bytes)
+        self.claims = Reviser(guard, self._assembler)
 
-    async def record(self, tx: Transaction, reports: list[Report]) -> Outcome:
-        """Merge reports into their indicators. Call it once in a transaction, with all of them."""
+    async def record(self, tx: Transaction, reports: list[Report], ceiling: int = 0) -> Outcome:
+        """Merge reports into their indicators. Call it once in a transaction, with all of them.
+
+        The outcome tells nothing of earlier evidence that is marked above `ceiling`.
+        """
         ids = [indicator_id(report.indicator.value) for report in reports]
+        outcome = Outcome(ids, {}, [])
+        if withheld := [report for report in reports if report.tlp]:
+            await self._record_marked(tx, withheld, ceiling, outcome)
         grouped: defaultdict[str, list[Report]] = defaultdict(list)
         for each, report in zip(ids, reports, strict=True):
-            grouped[each].append(report)
+            if not report.tlp:
+                grouped[each].append(report)
+        if grouped:
+            await self._record_clear(tx, grouped, outcome)
+        return outcome
+
+    async def _record_marked(
+        self, tx: Transaction, reports: list[Report], ceiling: int, outcome: Outcome
+    ) -> None:
+        stated = [(r.indicator, Claim.of(r, REPORTS + r.reporter.id, tx.now)) for r in reports]
+        ids = [claim.indicator_id for _, claim in stated]
+        seen = (await self.claims.add(tx, stated)).seen(reports[0].reporter.org_id, ceiling)
+        shared = {each.id: each for each in await indicators.records_of(tx, ids)}
+        protection = await self._guard.as_stored(tx)
+        for indicator, claim in stated:
+            alone = self._assembler.unfinished(indicator, [claim], tx.now)
+            alone = self._assembler.finished(alone, protection, tx.now)
+            (change,) = seen.get(claim.indicator_id, [Change(None, alone)])
+            before = shared.get(claim.indicator_id) if change.is_new else change.before
+            outcome.changes[claim.indicator_id] = Change(before, change.after)
+        rows = _sightings(
+            [(outcome.changes[each].after, r) for each, r in zip(ids, reports, strict=True)]
+        )
+        marked.add_sightings(tx, rows, [report.tlp for report in reports])
+        outcome.sighting_ids += [row.id for row in rows]
+
+    async def _record_clear(
+        self, tx: Transaction, grouped: dict[str, list[Report]], outcome: Outcome
+    ) -> None:
         protection = await self._guard.for_writing(tx)
 
         # Each is first taken for new, which costs new ones one statement and locks the rest.
@@ -49,7 +93,8 @@ class Ledger:
         newcomers = Newcomers(self._metadata_limit)
         async for groups in in_turns(list(grouped.items())):
             for each, group in groups:
-                changes[each] = self._judged(tx, protection, newcomers.merged(each, group))
+                changes[each] = newcomers.merged(each, group)
+                self._assembler.finished(changes[each].after, protection, tx.now)
         inserted = await store.insert_or_lock(tx, [change.after for change in changes.values()])
         async for known in in_turns([each for each in grouped if each not in inserted]):
             if known:
@@ -57,65 +102,47 @@ class Ledger:
 
         merged = list(changes.values())
         await named.observe(tx, [(change, grouped[each]) for each, change in changes.items()])
-        sightings = _sightings(merged)
+        sightings = _sightings([(c.after, report) for c in merged for report in c.sighted])
         store.add_evidence(tx, [e for c in merged if not c.before for e in c.evidence.values()])
         store.save_evidence(tx, [e for c in merged if c.before for e in c.evidence.values()])
         store.add_sightings(tx, sightings)
-        store.relate(tx, _hosts(merged))
+        hosts.follow(tx, merged)
         async for some in in_turns(merged):
             publish(tx, some)
-        return Outcome(ids, changes, [sighting.id for sighting in sightings])
+        outcome.changes |= changes
+        outcome.sighting_ids += [sighting.id for sighting in sightings]
 
     async def _merged(
         self, tx: Transaction, protection: Protection, known: dict[str, list[Report]]
     ) -> dict[str, Change]:
         """The changes to stored indicators, which this transaction has locked."""
-        changes = {each.id: Change.to(each) for each in await store.lock(tx, list(known))}
         pairs = {(each, report.reporter.id) for each in known for report in known[each]}
-        for evidence in await store.evidence_of(tx, pairs):
-            changes[evidence.indicator_id].evidence[evidence.reporter] = evidence
-        for each, change in changes.items():
+        opened, changes = await drafts.open_all(tx, list(known), pairs), {}
+        for each, draft in opened.items():
+            first = known[each][0]
+            base = copy(draft.base) if draft.base else Record.new(first.indicator, first.at)
+            changes[each] = change = Change(draft.stored, base, draft.direct)
             for report in known[each]:
                 change.absorb(report, self._metadata_limit)
-            self._judged(tx, protection, change)
+            draft.base = self._assembler.finished(base, protection, tx.now)
+            if draft.claims:
+                change.after = self._assembler.change(draft, tx.now, protection).after
+        drafts.save(tx, [draft for draft in opened.values() if draft.claims])
         return changes
 
-    def _judged(self, tx: Transaction, protection: Protection, change: Change) -> Change:
-        self._places.locate(change.after)
-        protection.judge(change.after)
-        change.after.updated_at = tx.now
-        change.after.settle(tx.now)
-        return change
 
-
-def _hosts(changes: list[Change]) -> list[store.Link]:
-    """A host is related to its URLs but never listed for them: attackers use honest hosts."""
-    urls = [
-        change.after
-        for change in changes
-        if change.after.type == "url"
-        and change.after.corroborated
-        and not (change.before and change.before.corroborated)
-    ]
-    return [
-        store.Link(indicator_id(host.value), "hosts", url.id, url.type, url.value)
-        for url in urls
-        if (host := host_of(url.value))
-    ]
-
-
-def _sightings(changes: list[Change]) -> list[store.SightingRow]:
+def _sightings(sighted: list[tuple[Record, Report]]) -> list[store.SightingRow]:
     batch = secrets.token_hex(8)
-    sighted = ((change.after.id, report) for change in changes for report in change.sighted)
     return [
         store.SightingRow(
             f"sig_{batch}{number:04x}",
-            each,
+            record.id,
             report.at,
             report.source,
             report.reporter.org_id,
             report.reporter.id,
             report.context,
+            *Sighting.facets(report, record),
         )
-        for number, (each, report) in enumerate(sighted)
+        for number, (record, report) in enumerate(sighted)
     ]

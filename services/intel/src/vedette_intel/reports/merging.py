@@ -1,16 +1,18 @@
 """How reports change an indicator. No I/O."""
 
+from collections.abc import Sequence
 from copy import copy
 
 import msgspec
 
+from vedette_intel.claims.claim import Claim
 from vedette_intel.indicators import reputation
 from vedette_intel.indicators.record import Evidence, Record, moment
 from vedette_intel.reports import metadata
 from vedette_intel.reports.report import Report
 from vedette_schema.wire import Timestamp
 
-_MAX_SOURCES = 200
+MAX_SOURCES = 200
 _MAX_SOURCES_FOR_COMMUNITY = 20
 
 
@@ -21,10 +23,21 @@ class Change(msgspec.Struct, gc=False):
     after: Record
     evidence: dict[str, Evidence] = {}
     sighted: list[Report] = []
+    claims_sighted: Sequence[Claim] = ()
+    claims_unsighted: Sequence[Claim] = ()
+    historic: bool = False  # it was imported too old to list
 
     @classmethod
     def to(cls, stored: Record) -> "Change":
         return cls(stored, copy(stored))
+
+    @property
+    def is_new(self) -> bool:
+        return self.before is None or not self.before.is_known
+
+    @property
+    def delists(self) -> bool:
+        return self.before is not None and self.before.listed and not self.after.listed
 
     def reputation_change(self, now: Timestamp) -> int:
         before = self.before.reputation_at(now) if self.before else reputation.UNKNOWN
@@ -39,12 +52,12 @@ class Change(msgspec.Struct, gc=False):
             record.corroborated, is_first = True, True
             record.categories, record.metadata = {}, {}
             record.first_seen = record.last_seen = record.expires_at = report.at
-        repeated = report.refreshes and earlier is not None
+        repeated = report.replaces and earlier is not None
         if not (stranger and record.in_feed):
             self._describe(report, repeated, metadata_limit)
             if report.weight or is_first:
                 self._extend_life(report.at)
-        most = _MAX_SOURCES_FOR_COMMUNITY if stranger else _MAX_SOURCES
+        most = _MAX_SOURCES_FOR_COMMUNITY if stranger else MAX_SOURCES
         if report.source not in record.sources and len(record.sources) < most:
             record.sources = [*record.sources, report.source]
         if not repeated:
@@ -80,8 +93,7 @@ class Change(msgspec.Struct, gc=False):
             withdraw(record, earlier)
         elif earlier:
             at = max(at, earlier.at)
-            combine = reputation.larger if report.refreshes else reputation.plus
-            level = combine(earlier.level, level)
+            level = reputation.plus(earlier.level, level)
             if reputation.weight(level, at.timestamp(), record.type) > cap:
                 level = reputation.level(cap, at.timestamp(), record.type)
             if (earlier.trust, trust) == ("trusted", "sensor"):

@@ -19,9 +19,12 @@ def publish(tx: Transaction, changes: list[Change]) -> None:
         tx.touch(any_score(kind))
     for kind in {c.after.type for c in changes if c.after.listed or (c.before and c.before.listed)}:
         tx.touch(listed_entries(kind))
-    logged = [_entry(c) for c in changes if c.after.in_feed or (c.before and c.before.in_feed)]
-    for chunk in chunks(logged):
+    for chunk in chunks(log_entries(changes)):
         tx.emit(IndicatorsChanged(chunk))
+
+
+def log_entries(changes: list[Change]) -> list[IndicatorChange]:
+    return [_entry(c) for c in changes if c.after.in_feed or (c.before and c.before.in_feed)]
 
 
 def _entry(change: Change) -> IndicatorChange:
@@ -36,4 +39,5 @@ def _entry(change: Change) -> IndicatorChange:
         relisted=was != now,
         recut=was[1] != now[1],
         pieces=now[1],
+        historic=change.historic,
     )

@@ -35,5 +35,5 @@ class Report(msgspec.Struct, kw_only=True, gc=False):
     category: Category | None = None
     metadata: Object = {}  # as `metadata.tidy` leaves it
     context: Object | None = None
-    refreshes: bool = False  # an import: it renews the reporter's evidence, and does not add to it
+    tlp: int = 0  # its marking's rank
     replaces: bool = False  # an airgap bundle: its weight and campaigns stand for the earlier ones

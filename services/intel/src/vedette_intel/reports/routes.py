@@ -1,3 +1,4 @@
+from vedette_intel.marked.audiences import ceiling_of
 from vedette_intel.reports import submissions
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Reporter
@@ -14,13 +15,13 @@ async def submit_threats(call: Call, body: ThreatBatch, ledger: Ledger) -> Submi
     """Report up to 100 indicators, stored whole or not at all. Known ones are merged."""
     reporter, now, limit = Reporter.of(call.caller), call.now, call.object_limit
     reports = [
-        submissions.from_threat(threat, f"threats[{index}]", reporter, now, limit)
+        submissions.from_threat(threat, f"threats[{index}]", reporter, now, limit, body.tlp)
         for index, threat in enumerate(body.threats)
     ]
     submissions.charge_storage(call)
 
     async def store(tx: Transaction) -> Submitted:
-        outcome = await ledger.record(tx, reports)
+        outcome = await ledger.record(tx, reports, ceiling_of(call))
         new, updated = outcome.new, len(reports) - outcome.new
         call.audit(tx, "create", "threats", f"{new} new, {updated} updated")
         warnings = submissions.warnings(outcome, reporter)

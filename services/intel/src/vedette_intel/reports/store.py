@@ -1,5 +1,6 @@
 """SQL for writing indicators, evidence and sightings. Each statement takes a whole batch."""
 
+from collections.abc import Sequence
 from operator import attrgetter
 
 import msgspec
@@ -32,6 +33,10 @@ class SightingRow(msgspec.Struct, gc=False):
     org_id: str
     reporter: str
     context: Object | None
+    # Where the charts count it.
+    category: str | None = None
+    country: str | None = None
+    techniques: Sequence[str] | None = None
 
 
 async def insert_or_lock(tx: Transaction, new: list[Record]) -> set[str]:
@@ -76,6 +81,11 @@ async def evidence_of(tx: Transaction, pairs: set[tuple[str, str]]) -> list[Evid
     )
 
 
+async def evidence_on(tx: Transaction, ids: list[str]) -> list[Evidence]:
+    sql = f"SELECT {EVIDENCE} FROM evidence WHERE indicator_id = ANY(%(ids)s)"
+    return await tx.all(Evidence, sql, ids=ids)
+
+
 def update(tx: Transaction, changed: list[Record]) -> None:
     tx.defer(
         f"""UPDATE indicators SET {", ".join(f"{name} = new.{name}" for name in _MUTABLE)}
@@ -106,7 +116,8 @@ def save_evidence(tx: Transaction, evidence: list[Evidence]) -> None:
 def add_sightings(tx: Transaction, sightings: list[SightingRow]) -> None:
     names = columns(SightingRow)
     sql = f"INSERT INTO sightings ({names}) SELECT {names} FROM {rows_of('sightings')}"
-    tx.defer(sql, **batch(sightings))
+    if sightings:
+        tx.defer(sql, **batch(sightings))
 
 
 def relate(tx: Transaction, links: list[Link]) -> None:
@@ -119,6 +130,16 @@ def relate(tx: Transaction, links: list[Link]) -> None:
         )
 
 
+def unrelate(tx: Transaction, links: list[Link]) -> None:
+    if links:
+        tx.defer(
+            """DELETE FROM relations USING json_populate_recordset(NULL::relations, %(rows)s) gone
+               WHERE (relations.indicator_id, relations.relation, relations.other_id)
+                   = (gone.indicator_id, gone.relation, gone.other_id)""",
+            rows=records(links),
+        )
+
+
 async def delete_hearsay(tx: Transaction, before: Timestamp, limit: int) -> list[Record]:
     """One that was ever in the feed stays, so that its removal can still be served."""
     return await tx.all(
@@ -126,7 +147,7 @@ async def delete_hearsay(tx: Transaction, before: Timestamp, limit: int) -> list
         f"""WITH gone AS (
                 DELETE FROM indicators WHERE id = ANY (ARRAY(
                     SELECT id FROM indicators
-                    WHERE NOT corroborated AND updated_at < %(before)s AND NOT pinned
+                    WHERE NOT corroborated AND updated_at < %(before)s AND NOT pinned AND NOT claimed
                         AND NOT EXISTS (SELECT FROM changes WHERE changes.id = indicators.id)
                         AND NOT EXISTS (SELECT FROM overrides WHERE indicator_id = indicators.id)
                     LIMIT %(limit)s FOR UPDATE SKIP LOCKED))

@@ -9,6 +9,7 @@ from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.web.call import Call
 from vedette_schema.indicators import Indicator, IndicatorType, InvalidIndicator, canonical
 from vedette_schema.intel import Threat
+from vedette_schema.markings import GivenTlp, rank
 from vedette_schema.wire import Timestamp, not_after
 
 _MAX_WARNINGS = 20
@@ -33,7 +34,12 @@ def charge_storage(call: Call) -> None:
 
 
 def from_threat(
-    threat: Threat, field: str, reporter: Reporter, now: Timestamp, limit: ObjectLimit
+    threat: Threat,
+    field: str,
+    reporter: Reporter,
+    now: Timestamp,
+    limit: ObjectLimit,
+    tlp: GivenTlp | None,
 ) -> Report:
     indicator = read(threat.type, threat.value, f"{field}.value")
     require_trust_for_ranges(indicator, reporter, f"{field}.value")
@@ -53,6 +59,7 @@ def from_threat(
         severity=threat.severity,
         category=threat.category,
         metadata=metadata.tidy(given, threat.category, indicator.port),
+        tlp=max(rank(tlp), rank(threat.tlp)),
     )
 
 

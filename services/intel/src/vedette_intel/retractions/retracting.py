@@ -1,19 +1,28 @@
-"""Deletes evidence and scores again from what is left."""
+"""Takes evidence back, and scores again from what is left."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from copy import copy
 
+from msgspec.structs import replace
+
+from vedette_intel.claims import drafts
+from vedette_intel.claims import store as claims
+from vedette_intel.claims.claim import Claim
+from vedette_intel.claims.drafts import Draft
+from vedette_intel.claims.revising import Reviser
 from vedette_intel.correlation import found, named
 from vedette_intel.indicators.record import Evidence
 from vedette_intel.reports import store as records
 from vedette_intel.reports.merging import Change, rescore
-from vedette_intel.reports.publishing import publish
 from vedette_intel.retractions import store
+from vedette_intel.statistics import tally
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import EvidenceWithdrawn, WithdrawalRequested
 from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import Retracted
+from vedette_schema.markings import RED
 from vedette_schema.wire import narrow
 
 _AT_ONCE = 500
@@ -22,12 +31,16 @@ _MAX_SOURCES = 10
 
 async def retract(
     db: Database,
+    reviser: Reviser,
     target: store.Target,
     *,
-    spare: Callable[[str], bool] = lambda _: False,
+    spare: Callable[[str, int], bool] = lambda _id, _tlp: False,
     audit: Callable[[Transaction], None] = lambda _: None,
 ) -> Retracted:
-    """It commits in pieces, since one reporter may stand behind a million indicators."""
+    """It commits in pieces, since one reporter may stand behind a million indicators.
+
+    `spare` is asked of an indicator's id and the rank of a marking.
+    """
     result, after = Retracted(0, 0, 0, []), ""
     while True:
         async with db.transaction() as tx:
@@ -35,39 +48,90 @@ async def retract(
                 audit(tx)
             if not (ids := await store.indicators_after(tx, target, after, _AT_ONCE)):
                 return result
-            if doomed := [each for each in ids if not spare(each)]:
-                await take_back(tx, target, doomed, result)
+            await _retract_some(tx, reviser, target, ids, spare, result)
         after = ids[-1]
 
 
-async def withdraw(tx: Transaction, request: WithdrawalRequested) -> None:
+async def _retract_some(
+    tx: Transaction,
+    reviser: Reviser,
+    target: store.Target,
+    ids: list[str],
+    spare: Callable[[str, int], bool],
+    result: Retracted,
+) -> None:
+    def is_doomed(claim: Claim) -> bool:
+        return target.matches(claim) and not spare(claim.indicator_id, claim.tlp)
+
+    def fate(claim: Claim) -> Claim | None:
+        if not is_doomed(claim):
+            return claim
+        return None if target.purge else replace(claim, retracted=True)
+
+    await claims.lock(tx)
+    direct = [each for each in ids if not spare(each, 0)]
+    held = await claims.on(tx, ids, marked=True) + await claims.on(tx, direct, marked=False)
+    doomed = [each for each in held if is_doomed(each)]
+    claimed = {each.indicator_id for each in doomed}
+    await records.lock(tx, direct)
+    deleted, changes = await take_back(tx, reviser, target, direct)
+    seen = {each.after.id: [each] for each in changes}
+    if claimed:
+        await tx.flush()
+        revision = await reviser.change(tx, list(claimed), fate)
+        for each, later in revision.seen(target.insider or doomed[0].org_id, RED).items():
+            seen.setdefault(each, []).extend(later)
+    result.evidence += len(deleted) + len(doomed)
+    result.indicators += len(claimed | {each.indicator_id for each in deleted})
+    result.delisted += sum(any(each.delists for each in some) for some in seen.values())
+
+
+async def withdraw(tx: Transaction, reviser: Reviser, request: WithdrawalRequested) -> None:
     """Delete what an organisation's agents said of an address, and tell fleet what is left."""
-    ids, result = [indicator_id(request.value)], Retracted(0, 0, 0, [])
+    ids = [indicator_id(request.value)]
     target = store.Target(ids[0], None, request.org_id, agents_only=True)
-    if await store.indicators_after(tx, target, "", 1):
-        await take_back(tx, target, ids, result)
-    left = {each.source for each in await store.remaining(tx, ids) if each.trust != "community"}
-    sources = sorted(left)[:_MAX_SOURCES]
-    tx.emit(narrow(request, EvidenceWithdrawn, evidence=result.evidence, sources=sources))
+    deleted, _ = await take_back(tx, reviser, target, ids)
+    left = await records.evidence_on(tx, ids)
+    left += [each.evidence for each in await claims.on(tx, ids, marked=False) if each.counts]
+    sources = sorted({each.source for each in left if each.trust != "community"})[:_MAX_SOURCES]
+    tx.emit(narrow(request, EvidenceWithdrawn, evidence=len(deleted), sources=sources))
 
 
 async def take_back(
-    tx: Transaction, target: store.Target, ids: list[str], result: Retracted
-) -> None:
-    changes = [Change.to(record) for record in await records.lock(tx, ids)]
+    tx: Transaction, reviser: Reviser, target: store.Target, ids: list[str]
+) -> tuple[list[Evidence], list[Change]]:
+    """Delete direct evidence. Returns it, and the changes."""
+    opened = await drafts.open_all(tx, ids)
     deleted = await store.delete(tx, target, ids)
+    weakened = {each.indicator_id for each in deleted}
     left: defaultdict[str, list[Evidence]] = defaultdict(list)
-    for evidence in (remaining := await store.remaining(tx, ids)):
+    for evidence in await records.evidence_on(tx, list(weakened)):
         left[evidence.indicator_id].append(evidence)
-    for change in changes:
-        was_listed = change.after.listed
-        rescore(change.after, left[change.after.id], tx.now)
-        result.delisted += was_listed and not change.after.listed
-    if pairs := [
-        (each.indicator_id, each.reporter) for each in deleted if each.trust != "community"
-    ]:
-        await named.retract(tx, deleted, remaining)
+    for draft in (opened[each] for each in weakened):
+        draft.direct = {each.reporter: each for each in left[draft.stored.id]}
+        if draft.base:
+            draft.base = copy(draft.base)
+            rescore(draft.base, left[draft.stored.id], tx.now)
+    touched = weakened | (await _unsight(tx, target, opened) if target.purge else set())
+    changes = await reviser.close(tx, [opened[each] for each in touched], force=True)
+    if pairs := [(e.indicator_id, e.reporter) for e in deleted if e.trust != "community"]:
+        upheld = [claim.evidence for e in weakened for claim in opened[e].claims if claim.counts]
+        await named.retract(tx, deleted, upheld + [e for some in left.values() for e in some])
         await found.retract(tx, pairs, [c.after.id for c in changes if not c.after.corroborated])
-    publish(tx, changes)
-    result.evidence += len(deleted)
-    result.indicators += len(changes)
+    return deleted, changes
+
+
+async def _unsight(tx: Transaction, target: store.Target, opened: dict[str, Draft]) -> set[str]:
+    """Delete the sightings, and forget what nobody else has reported."""
+    sightings = await store.delete_sightings(tx, target, list(opened))
+    tally.unsight(tx, [(row, opened[row.indicator_id].stored) for row in sightings])
+    counts = Counter(row.indicator_id for row in sightings)
+    named_by = {f"{row.indicator_id} {row.source}" for row in sightings}
+    gone = named_by - await store.sources_left(tx, list(counts))
+    for each, number in counts.items():
+        if base := opened[each].base:
+            sources = [source for source in base.sources if f"{each} {source}" not in gone]
+            base = replace(base, sightings=max(base.sightings - number, 0), sources=sources)
+            opened[each].base = base if sources else None
+    store.delete_relations(tx, [each for each in counts if opened[each].base is None])
+    return set(counts)

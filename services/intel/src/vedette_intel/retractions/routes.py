@@ -1,4 +1,8 @@
+from msgspec import UNSET
+
 from vedette_intel.indicators.lookup import Lookups
+from vedette_intel.marked.audiences import reader
+from vedette_intel.reports.ledger import Ledger
 from vedette_intel.retractions import retracting
 from vedette_intel.retractions.store import Target
 from vedette_runtime.errors import Invalid
@@ -11,23 +15,34 @@ routes = Routes("Retractions")
 
 
 @routes.post("/api/retractions", allow="analyst", rate="write", status=201)
-async def retract(call: Call, body: Retraction, lookups: Lookups) -> Retracted:
-    """Delete the evidence on a value, from a reporter, or both.
+async def retract(call: Call, body: Retraction, lookups: Lookups, ledger: Ledger) -> Retracted:
+    """Delete the evidence that matches all that is given of a value, a reporter and a source.
 
     An analyst retracts what their own organisation reported, and an operator what anyone did.
     """
-    if body.value is None and body.reporter is None:
-        raise Invalid("value or reporter: one of them is required")
-    indicator = None if body.value is None else await lookups.resolve(body.value)
+    if body.value is None and body.reporter is None and body.source is None:
+        raise Invalid("value or reporter or source: one of them is required")
+    db = reader(call)
+    indicator = None if body.value is None else await lookups.resolve(body.value, db=db)
     value = indicator.value if indicator else None
     target = Target(value and indicator_id(value), body.reporter, call.scope())
-    note = f"{value or 'Everything'} from {body.reporter or 'every reporter'}: {body.reason}"
+    target.source, target.insider, target.purge = body.source, call.caller.org.id, body.purge
+    if indicator and (await lookups.look_up(indicator, call.trusted, db)).tlp not in (
+        UNSET,
+        "clear",
+    ):
+        value = "A marked value"  # operators read every organisation's audit
+    who = (body.reporter or "every reporter") + (f" as {body.source}" if body.source else "")
+    note = f"{value or 'Everything'} from {who}: {body.reason}"
     result = await retracting.retract(
-        call.db, target, audit=lambda tx: call.audit(tx, "delete", "retractions", note)
+        call.db,
+        ledger.claims,
+        target,
+        audit=lambda tx: call.audit(tx, "delete", "retractions", note),
     )
     if not result.evidence:
         result.warnings.append("No evidence that you may retract matches. See ?explain=true.")
-    if indicator and (now := await lookups.look_up(indicator, call.trusted)).listed:
+    if indicator and (now := await lookups.look_up(indicator, call.trusted, db)).listed:
         cause = f"as a part of {now.covered_by}" if now.covered_by else "on other evidence or a pin"
         result.warnings.append(f"It is still listed, {cause}. Allowlisting ends that.")
     return result

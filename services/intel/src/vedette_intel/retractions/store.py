@@ -2,9 +2,11 @@
 
 import msgspec
 
+from vedette_intel.claims.claim import Claim
 from vedette_intel.indicators.record import Evidence
 from vedette_intel.indicators.store import EVIDENCE
-from vedette_runtime.db.queries import Where
+from vedette_intel.reports.store import SightingRow
+from vedette_runtime.db.queries import Where, columns
 from vedette_runtime.db.transaction import Transaction
 
 
@@ -15,18 +17,39 @@ class Target(msgspec.Struct):
     reporter: str | None
     org_id: str | None
     agents_only: bool = False
+    source: str | None = None
+    insider: str | None = None  # the one organisation whose marked evidence it reaches
+    purge: bool = False
 
     def where(self) -> Where:
         where = Where("starts_with(reporter, 'agent_')") if self.agents_only else Where()
         return where.equal(
-            indicator_id=self.indicator_id, reporter=self.reporter, org_id=self.org_id
+            indicator_id=self.indicator_id,
+            reporter=self.reporter,
+            org_id=self.org_id,
+            source=self.source,
+        )
+
+    def matches(self, claim: Claim) -> bool:
+        return (
+            self.reporter in (None, claim.reporter)
+            and self.org_id in (None, claim.org_id)
+            and self.source in (None, claim.source)
+            and (not claim.tlp or self.insider in (None, claim.org_id))
+            and (self.purge or not claim.retracted)
         )
 
 
 async def indicators_after(tx: Transaction, target: Target, after: str, limit: int) -> list[str]:
     where = target.where().given("indicator_id > %(after)s", after=after)
-    sql = f"SELECT DISTINCT indicator_id FROM evidence WHERE {where} ORDER BY 1 LIMIT {limit}"
-    return await tx.values(sql, **where.params)
+    tables = {"evidence": "true", "claims": "true" if target.purge else "NOT retracted"}
+    tables |= {"sightings": "true"} if target.purge else {}
+    pages = (
+        f"""(SELECT DISTINCT indicator_id FROM {table} WHERE {where} AND {live}
+             ORDER BY 1 LIMIT {limit})"""
+        for table, live in tables.items()
+    )
+    return await tx.values(f"{' UNION '.join(pages)} ORDER BY 1 LIMIT {limit}", **where.params)
 
 
 async def delete(tx: Transaction, target: Target, ids: list[str]) -> list[Evidence]:
@@ -35,6 +58,33 @@ async def delete(tx: Transaction, target: Target, ids: list[str]) -> list[Eviden
     return await tx.all(Evidence, sql, **where.params)
 
 
-async def remaining(tx: Transaction, ids: list[str]) -> list[Evidence]:
-    sql = f"SELECT {EVIDENCE} FROM evidence WHERE indicator_id = ANY(%(ids)s)"
-    return await tx.all(Evidence, sql, ids=ids)
+async def delete_sightings(tx: Transaction, target: Target, ids: list[str]) -> list[SightingRow]:
+    """Returns the shared ones."""
+    where = target.where().given("indicator_id = ANY(%(ids)s)", ids=ids)
+    own = target.where().given("indicator_id = ANY(%(ids)s)", ids=ids)
+    own.given("org_id = %(insider)s", insider=target.insider)
+    await tx.execute(f"DELETE FROM marked_sightings WHERE {own}", **own.params)
+    sql = f"DELETE FROM sightings WHERE {where} RETURNING {columns(SightingRow)}"
+    return await tx.all(SightingRow, sql, **where.params)
+
+
+async def sources_left(tx: Transaction, ids: list[str]) -> set[str]:
+    """Each as an indicator's id, a space and a source that a sighting or evidence still has."""
+    tables = (
+        f"SELECT indicator_id || ' ' || source FROM {table} WHERE indicator_id = ANY(%(ids)s)"
+        for table in ("sightings", "evidence")
+    )
+    return set(await tx.values(" UNION ".join(tables), ids=ids))
+
+
+def delete_relations(tx: Transaction, ids: list[str]) -> None:
+    """Those from and to these indicators. A host keeps its URLs, since it need not be known."""
+    tx.defer(
+        """WITH gone AS (
+               DELETE FROM relations WHERE indicator_id = ANY(%(ids)s) AND relation <> 'hosts'
+               RETURNING indicator_id, other_id)
+           DELETE FROM relations USING gone
+           WHERE (relations.indicator_id, relations.other_id) = (gone.other_id, gone.indicator_id)
+               AND relations.indicator_id <> ALL(%(ids)s)""",
+        ids=ids,
+    )

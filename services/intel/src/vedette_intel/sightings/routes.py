@@ -1,5 +1,6 @@
 from vedette_intel.indicators import reputation
 from vedette_intel.indicators.lookup import Lookups
+from vedette_intel.marked.audiences import ceiling_of, reader
 from vedette_intel.reports import metadata, submissions
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Report, Reporter
@@ -9,6 +10,7 @@ from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
 from vedette_schema.intel import NewSighting, Sighted, Sighting
+from vedette_schema.markings import rank
 from vedette_schema.wire import Collection, not_after
 
 routes = Routes("Sightings")
@@ -21,7 +23,10 @@ class SightingQuery(Paged, kw_only=True):
 @routes.post("/api/sightings", allow="reporter", rate="write", status=201, idempotent=True)
 async def sight(call: Call, body: NewSighting, lookups: Lookups, ledger: Ledger) -> Sighted:
     """Say that a value was seen. An unknown one is created, far from listed."""
-    indicator, reporter = await lookups.resolve(body.value), Reporter.of(call.caller)
+    indicator, reporter = (
+        await lookups.resolve(body.value, db=reader(call)),
+        Reporter.of(call.caller),
+    )
     submissions.require_trust_for_ranges(indicator, reporter, "value")
     report = Report(
         indicator=indicator,
@@ -31,13 +36,14 @@ async def sight(call: Call, body: NewSighting, lookups: Lookups, ledger: Ledger)
         weight=reputation.sighting_weight(reporter.trust),
         metadata=metadata.tidy({}, None, indicator.port),
         context=call.object_limit.check(body.context, "context"),
+        tlp=rank(body.tlp),
     )
     submissions.charge_storage(call)
 
     async def record(tx: Transaction) -> Sighted:
-        outcome = await ledger.record(tx, [report])
+        outcome = await ledger.record(tx, [report], ceiling_of(call))
         (change,) = outcome.changes.values()
-        call.audit(tx, "create", "sightings", indicator.value)
+        call.audit(tx, "create", "sightings", "A marked value" if report.tlp else indicator.value)
         return Sighted(
             outcome.sighting_ids[0],
             indicator.value,
@@ -54,5 +60,5 @@ async def list_sightings(
     call: Call, query: SightingQuery, lookups: Lookups
 ) -> Collection[Sighting]:
     """List a value's sightings, newest first."""
-    indicator = await lookups.resolve(query.value)
-    return await store.page(call.db, indicator.value, call.scope(), query.window)
+    indicator = await lookups.resolve(query.value, db=reader(call))
+    return await store.page(reader(call), indicator.value, call.scope(), query.window)

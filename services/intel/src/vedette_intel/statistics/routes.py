@@ -2,6 +2,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from vedette_intel.marked.audiences import reader
 from vedette_intel.statistics import charts
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Limit
@@ -39,30 +40,30 @@ class HeatmapQuery(Wire):
 @routes.get("/api/stats", allow="viewer", rate="list", community=True)
 async def stats(call: Call) -> Stats:
     """Count indicators, sightings and sources. An indicator counts in each of its categories."""
-    return await charts.stats(call.db, call.now)
+    return await charts.stats(reader(call), call.now)
 
 
 @routes.get("/api/query/timeseries", allow="viewer", rate="list", community=True)
 async def timeseries(call: Call, query: TimeseriesQuery) -> Timeseries:
     """Count new indicators and sightings over time, oldest first, in UTC. Weeks start on Monday."""
     return await charts.timeseries(
-        call.db, query.granularity, query.period, query.type, query.category, call.now
+        reader(call), query.granularity, query.period, query.type, query.category, call.now
     )
 
 
 @routes.get("/api/query/geo", allow="viewer", rate="list", community=True)
 async def geo(call: Call, query: GeoQuery) -> Geo:
     """Count sightings by country. `total` includes the countries beyond `limit`."""
-    return await charts.geo(call.db, query.period, query.type, query.limit, call.now)
+    return await charts.geo(reader(call), query.period, query.type, query.limit, call.now)
 
 
 @routes.get("/api/query/trends", allow="viewer", rate="list", community=True)
 async def trends(call: Call, query: TrendsQuery) -> Trends:
     """Compare each category's sightings a day with the period before. Growth from none is 100."""
-    return await charts.trends(call.db, query.period_days, query.min_change, call.now)
+    return await charts.trends(reader(call), query.period_days, query.min_change, call.now)
 
 
 @routes.get("/api/query/mitre-heatmap", allow="viewer", rate="list", community=True)
 async def mitre_heatmap(call: Call, query: HeatmapQuery) -> Heatmap:
     """Count sightings by ATT&CK technique. `intensity` is the quarter of the largest count."""
-    return await charts.heatmap(call.db, query.period, call.now)
+    return await charts.heatmap(reader(call), query.period, call.now)

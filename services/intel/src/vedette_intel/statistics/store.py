@@ -62,7 +62,7 @@ async def ranking(
 
 
 async def count_sources(db: Queries) -> int:
-    return int(await db.value("SELECT count(*) FROM counters WHERE name = 'source'"))
+    return int(await db.value("SELECT count(*) FROM counters WHERE name = 'source' AND value > 0"))
 
 
 async def busiest_newcomers(

@@ -3,6 +3,7 @@ import re
 import httpx
 import msgspec
 
+from vedette_intel.reports.ledger import Ledger
 from vedette_intel.retractions import retracting
 from vedette_intel.retractions.store import Target
 from vedette_intel.subscriptions import store
@@ -75,15 +76,15 @@ async def refresh_subscription(call: Call, id: str, body: Refresh) -> Subscripti
 
 
 @routes.delete("/api/subscriptions/{id}", allow="operator", rate="write")
-async def unsubscribe(call: Call, id: str) -> Retracted:
+async def unsubscribe(call: Call, id: str, ledger: Ledger) -> Retracted:
     """End a subscription, and delete all of its evidence."""
     target = Target(None, (await _find(call.db, id)).id, None)
     # First, so that an interruption can be repeated; and again, for a run that was under way.
-    result = await retracting.retract(call.db, target)
+    result = await retracting.retract(call.db, ledger.claims, target)
     async with call.db.transaction() as tx:
         await store.delete(tx, id)
         call.audit(tx, "delete", "subscriptions", id)
-    await retracting.retract(call.db, target)
+    await retracting.retract(call.db, ledger.claims, target)
     return result
 
 

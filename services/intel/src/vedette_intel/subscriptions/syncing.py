@@ -8,7 +8,8 @@ import msgspec
 import structlog
 
 from vedette_intel.imports.importing import Importer
-from vedette_intel.imports.upload import Survey, Upload
+from vedette_intel.imports.survey import Survey
+from vedette_intel.imports.upload import Upload
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.settings import IntelSettings
 from vedette_intel.subscriptions import contents, download, shape, store
@@ -97,7 +98,7 @@ class Syncer:
                     subscription.shrunk_digest, subscription.shrunk_fetches = digest, same + 1
                     raise Failed(_shrank(before, now, same + 1))
         if survey:
-            await self._applier.add(subscription, upload, options, renew=renew)
+            await self._applier.add(subscription, upload, survey, renew=renew)
         await self._applier.drop_departed(subscription, survey)
         subscription.entries, subscription.shape = now.entries, msgspec.Raw(encode(now))
 

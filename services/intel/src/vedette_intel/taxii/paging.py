@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import msgspec
 
 from vedette_intel.feed.store import Folded
+from vedette_intel.marked.audiences import Reader
 from vedette_intel.taxii import protocol, stix, store
 from vedette_intel.taxii.store import Match, Version
-from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Invalid, NotFound
 from vedette_runtime.web.paging import Limit
 from vedette_runtime.web.replies import Reply
@@ -45,18 +45,18 @@ def date_added(row: Version) -> str:
     return f"{row.added:%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
-async def page(db: Database, state: Folded, query: TaxiiQuery) -> Page:
+async def page(db: Reader, state: Folded, query: TaxiiQuery) -> Page:
     after = max(_time("added_after", query.added_after), _time("next", query.next))
     match, limit = _match(query), min(query.limit, _MAX_LIMIT)
     rows = await store.versions(db, match, after, state.at, limit)
     # So that their leaving is served, while what was never listed is not.
-    if unnoted := [row.id for row in rows if row.listing_at is None]:
+    if unnoted := [row.id for row in rows if row.listing_at is None and not row.tlp]:
         await store.note_served(db, unnoted)
     more = len(rows) >= limit and await store.versions(db, match, rows[-1].added, state.at, 1)
     return Page(rows, bool(more))
 
 
-async def of_object(db: Database, state: Folded, query: TaxiiQuery, object_id: str) -> Page:
+async def of_object(db: Reader, state: Folded, query: TaxiiQuery, object_id: str) -> Page:
     if not await store.versions(
         db, Match(stix.indicator_ids([object_id]), None), EPOCH, state.at, 1
     ):

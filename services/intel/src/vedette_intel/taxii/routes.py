@@ -50,7 +50,7 @@ async def taxii_collection(call: Call, collection: str) -> Reply:
 async def taxii_manifest(call: Call, collection: str, query: TaxiiQuery, folder: Folder) -> Reply:
     """List the objects' ids and versions, by date added."""
     protocol.admit(call, collection)
-    page = await paging.page(call.db, await folder.level(), query)
+    page = await paging.page(*await folder.level_for(call), query)
     records = [
         {
             "id": stix.object_id(row.id),
@@ -67,7 +67,7 @@ async def taxii_manifest(call: Call, collection: str, query: TaxiiQuery, folder:
 async def taxii_objects(call: Call, collection: str, query: TaxiiQuery, folder: Folder) -> Reply:
     """List what is or was listed as STIX 2.1 indicators, by date added, up to 1,000."""
     protocol.admit(call, collection)
-    page = await paging.page(call.db, await folder.level(), query)
+    page = await paging.page(*await folder.level_for(call), query)
     return page.reply("objects", [stix.indicator(row) for row in page.rows])
 
 
@@ -77,7 +77,7 @@ async def taxii_object(
 ) -> Reply:
     """Give one STIX indicator."""
     protocol.admit(call, collection)
-    page = await paging.of_object(call.db, await folder.level(), query, id)
+    page = await paging.of_object(*await folder.level_for(call), query, id)
     return page.reply("objects", [stix.indicator(row) for row in page.rows])
 
 
@@ -87,5 +87,5 @@ async def taxii_versions(
 ) -> Reply:
     """List an object's versions. Only the latest is kept."""
     protocol.admit(call, collection)
-    page = await paging.of_object(call.db, await folder.level(), query, id)
+    page = await paging.of_object(*await folder.level_for(call), query, id)
     return page.reply("versions", [str(row.modified) for row in page.rows])

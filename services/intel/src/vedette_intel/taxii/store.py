@@ -5,7 +5,7 @@ from datetime import datetime
 import msgspec
 
 from vedette_intel.indicators.record import Record
-from vedette_runtime.db.pool import Database
+from vedette_intel.marked.audiences import Reader
 from vedette_runtime.db.queries import Queries, Where, columns
 from vedette_schema.wire import Timestamp
 
@@ -27,26 +27,26 @@ class Match(msgspec.Struct, frozen=True):
 
 
 async def versions(
-    db: Database, match: Match, after: datetime, until: Timestamp, limit: int
+    db: Reader, match: Match, after: datetime, until: Timestamp, limit: int
 ) -> list[Version]:
     """More than `limit` only if the last rows share their microsecond too."""
     where = (
         Where(
             "at >= date_trunc('milliseconds', %(after)s) AND at <= %(until)s",
-            f"{_ADDED} > %(after)s AND changes.type <> 'cve'",
+            f"{_ADDED} > %(after)s AND type <> 'cve'",
             """(listed OR listing_at IS NOT NULL
-                OR EXISTS (SELECT FROM taxii_served WHERE taxii_served.id = changes.id))""",
+                OR EXISTS (SELECT FROM taxii_served WHERE taxii_served.id = latest_changes.id))""",
             after=after,
             until=until,
         )
-        .given("changes.id = ANY(%(ids)s::text[])", ids=match.ids)
+        .given("id = ANY(%(ids)s::text[])", ids=match.ids)
         .given("at = ANY(%(versions)s::timestamptz[])", versions=match.versions)
     )
     read = db.all if match.ids else db.in_index_order
     return await read(
         Version,
-        f"""SELECT {columns(Record, "indicators")}, at AS modified, {_ADDED} AS added, listing_at
-            FROM changes JOIN indicators USING (id) WHERE {where}
+        f"""SELECT {columns(Record)}, at AS modified, {_ADDED} AS added, listing_at
+            FROM latest_changes WHERE {where}
             ORDER BY at, {_MICROSECONDS} FETCH FIRST {limit:d} ROWS WITH TIES""",
         **where.params,
     )

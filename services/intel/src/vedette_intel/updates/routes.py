@@ -17,8 +17,8 @@ async def agent_update(call: Call, query: UpdateQuery, bundles: Bundles, folder:
     agent = await agents.get(call.db, query.agent_id) if query.agent_id else None
     if agent and (agent.removed or not call.sees(agent.org_id)):
         raise Forbidden("agentId: this agent was removed, or belongs to another organisation")
-    state, since = await folder.level(), version_time(query.current_version)
+    (db, state), since = await folder.level_for(call), version_time(query.current_version)
     if since and since != state.bundle_at:
         usable = state.recut_at <= since < state.bundle_at
         since = since if usable and await store.is_in_log(call.db, since) else None
-    return (await bundles.get(Span(since, state.bundle_at))).reply(call.headers)
+    return (await bundles.get(Span(since, state.bundle_at, reader=db))).reply(call.headers)

@@ -21,6 +21,10 @@ class Revisions:
     def __getitem__(self, name: str) -> int:
         return self._changes.get(name, 0) + self._outages
 
+    def __contains__(self, name: str) -> bool:
+        """Whether it has ever been touched."""
+        return name in self._seen
+
     def observe(self, stored: Iterable[tuple[str, Timestamp]]) -> None:
         for name, at in stored:
             if self._seen.get(name) != at:

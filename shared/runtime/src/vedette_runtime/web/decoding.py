@@ -11,7 +11,7 @@ import msgspec
 from msgspec import inspect
 
 from vedette_runtime.errors import Invalid
-from vedette_runtime.forgiving import describe, strip, tidy
+from vedette_runtime.forgiving import describe, refuse_unknown, strip, tidy
 from vedette_schema.wire import decode, decode_custom
 
 T = TypeVar("T")
@@ -38,6 +38,12 @@ def decode_body(raw: bytes, kind: type[T]) -> T:
 def decode_query(raw: bytes, kind: type[T]) -> T:
     decoded: T = _decode_query(raw, kind) if raw else _defaults(kind)  # type: ignore[arg-type]
     return decoded
+
+
+def refuse_unknown_in_query(raw: bytes, kind: type | None) -> None:
+    known = {field.encode_name for field in msgspec.structs.fields(kind)} if kind else set()
+    given = parse_qsl(raw.decode(errors="replace"), keep_blank_values=True)
+    refuse_unknown((name for name, _ in given), known)
 
 
 @cache

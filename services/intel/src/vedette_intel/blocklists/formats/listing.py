@@ -9,6 +9,7 @@ import msgspec
 from vedette_intel.protection.rules import Protection
 from vedette_runtime.lines import count, split
 from vedette_schema.indicators import IndicatorType
+from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp
 
 _TITLES = {"ip": "IP", "domain": "Domain", "hash": "Hash", "url": "URL"}
@@ -23,6 +24,7 @@ class Listing:
     changed_at: Timestamp
     now: Timestamp
     serial: int
+    tlp: int = 0  # the rank of its strictest marking
 
     @cached_property
     def entries(self) -> list[str]:
@@ -35,6 +37,7 @@ class Listing:
             f"{mark} Vedette {_TITLES[self.type]} Blocklist",
             f"{mark} Generated: {self.changed_at}",
             f"{mark} Total: {count(self.text)}",
+            *([f"{mark} TLP:{TLPS[self.tlp].upper()}"] if self.tlp else []),
         ]
 
 

@@ -8,6 +8,7 @@ from vedette_intel.blocklists.formats.listing import Listing, Written
 from vedette_intel.blocklists.store import Details
 from vedette_intel.indicators import reputation
 from vedette_schema.indicators import IndicatorType
+from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp
 
 _HEADER = "value,type,reputation,category,firstSeen,lastSeen"
@@ -24,8 +25,9 @@ def write(listing: Listing) -> Written:
             stale_at = min(stale_at, _fades_from(score, entry, listing.type))
         category = min(entry.categories, key=lambda c: (-entry.categories[c], c), default="")
         seen = f"{Timestamp.of(entry.first_seen)},{Timestamp.of(entry.last_seen)}"
-        lines.append(f"{_cell(entry.value)},{listing.type},{score},{category},{seen}")
-    return Written([_HEADER], lines, stale_at)
+        tlp = f",{TLPS[entry.tlp]}" if listing.tlp else ""
+        lines.append(f"{_cell(entry.value)},{listing.type},{score},{category},{seen}{tlp}")
+    return Written([_HEADER + ",tlp" * bool(listing.tlp)], lines, stale_at)
 
 
 def _fades_from(score: int, entry: Details, kind: IndicatorType) -> float:

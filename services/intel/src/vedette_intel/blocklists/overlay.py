@@ -1,0 +1,21 @@
+"""Lays an organisation's marked entries over a shared list. No I/O."""
+
+from vedette_intel.blocklists.store import Entries
+from vedette_runtime.lines import split
+
+
+def laid_over(shared: Entries, own: Entries, *, detailed: bool) -> Entries:
+    """Its own entries come first, but for those that the shared list has too."""
+
+    def value(line: str) -> str:
+        return line[: line.index('", ')] if detailed else line
+
+    added = {value(line): line for line in split(own.lines or "")}
+    if added:
+        for line in split(shared.lines or ""):
+            added.pop(value(line), None)
+    return Entries(
+        "\n".join(filter(None, [*added.values(), shared.lines])),
+        max(filter(None, [shared.faded, own.faded]), default=None),
+        min(filter(None, [shared.fades, own.fades]), default=None),
+    )

@@ -1,0 +1,1 @@
+"""Evidence that is kept apart by its origin, so that it can be undone or withheld."""

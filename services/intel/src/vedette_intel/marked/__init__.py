@@ -1,0 +1,1 @@
+"""Marked evidence, which only its own organisation reads."""
