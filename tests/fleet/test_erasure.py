@@ -79,7 +79,7 @@ def test_erasing_leaves_every_total_as_if_the_organisation_had_never_been(world,
     fleet.post("/api/evidence", {"from": "2020-01-01", "to": "2999-01-01"})
 
 
-@pytest.mark.parametrize("query", [{"confirm": None}, {"confirm": "another"}])
+@pytest.mark.parametrize("query", [{"confirm": None}, {"confirm": "another"}, {"only": "blocks"}])
 def test_an_erasure_that_is_not_confirmed_erases_nothing(world, fleet, org, query):
     enrol(fleet)
     assert erase(world.fleet, org, **query).status_code == 400

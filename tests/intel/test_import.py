@@ -19,9 +19,13 @@ def test_a_list_is_imported_with_its_problems_and_a_repeat_deepens_nothing(intel
     first = intel.post("/api/import", LIST + "198.51.100.21\n", source="feed", category="scanner")
     assert first == {
         "format": "list",
-        "received": 5,
+        "id": first["id"],
+        "received": 4,
         "new": 4,
-        "updated": 1,
+        "updated": 0,
+        "tooOld": 0,
+        "noted": 0,
+        "withdrawn": 0,
         "byType": {"ip": 3, "domain": 1},
         "protected": 1,
         "skipped": 1,
@@ -74,10 +78,13 @@ TABLE = """first_seen,dst_ip,dst_port,malware,confidence
 """
 
 
-def test_a_files_dates_go_to_first_seen_and_date_the_evidence_only_if_historic(intel):
-    current, historic = "198.51.100.31", "198.51.100.32"
+def test_last_seen_dates_the_evidence_unless_fresh_and_first_seen_does_not(intel):
+    current, historic, fresh = "198.51.100.31", "198.51.100.32", "198.51.100.35"
     assert intel.post("/api/import", TABLE.format(current))["byType"] == {"ip": 1}
-    intel.post("/api/import", TABLE.format(historic), historic="true")
+    dated = TABLE.replace("first_seen", "last_seen")
+    assert intel.post("/api/import", dated.format(historic))["tooOld"] == 1
+    assert intel.post("/api/import", dated.format(fresh), historic="false")["tooOld"] == 0
+    assert intel.lookup(fresh)["listed"]
     found = intel.lookup(current)
     assert (found["firstSeen"], found["reputation"]) == ("2021-01-17T07:45:58.000Z", 10)
     assert found["metadata"]["ports"] == [443, 8443]
@@ -97,8 +104,8 @@ def test_a_dry_run_gives_the_real_counts_and_stores_nothing(alone):
     intel.post("/api/import", "198.51.0.0")
     dry = intel.post("/api/import", body, dryRun="true")
     assert intel.get("/api/stats")["totalIocs"] == 1
-    assert intel.post("/api/import", body) == dry | {"warnings": []}
-    assert (dry["received"], dry["new"], dry["byType"]) == (1400, 699, {"ip": 700})
+    assert intel.post("/api/import", body) | {"id": None} == dry | {"warnings": []}
+    assert (dry["received"], dry["new"], dry["byType"]) == (700, 699, {"ip": 700})
 
 
 def test_an_error_page_a_bomb_and_a_large_document_are_refused_with_the_cause(make_world):
@@ -112,7 +119,7 @@ def test_an_error_page_a_bomb_and_a_large_document_are_refused_with_the_cause(ma
 
 
 def test_a_large_document_may_be_one_line(intel):
-    rows = [{"ip": "198.51.100.34", "note": "x" * 1000}] * 1500
+    rows = [{"ip": f"198.51.{n // 200}.{n % 200}", "note": "x" * 1000} for n in range(1500)]
     assert intel.post("/api/import", json.dumps(rows), dryRun="true")["received"] == 1500
 
 

@@ -8,10 +8,10 @@ from vedette_schema.indicators import identify
 
 
 def in_one_batch(world, *questions):
-    lookups = world.runtime("intel").part(Lookups)
+    lookups, db = world.runtime("intel").part(Lookups), world.runtime("intel").db
 
     async def ask():
-        asked = (lookups.look_up(identify(value), trusted) for value, trusted in questions)
+        asked = (lookups.look_up(identify(value), trusted, db) for value, trusted in questions)
         return await asyncio.gather(*asked, return_exceptions=True)
 
     return world.workers["intel"][0].run(ask())

@@ -19,7 +19,7 @@ CHOICES = {
     "weight": [0, 0.4, 9],
     "category": [None, "c2", "scanner"],
     "metadata": [{}, {"a": 1}, {"a": True}, {"campaign": "x"}],
-    "refreshes": [False, True],
+    "replaces": [False, True],
 }
 
 

@@ -3,10 +3,13 @@
 import csv
 import random
 from datetime import timedelta
+from functools import reduce
 from pathlib import Path
 
 import pytest
 
+from vedette_intel.claims.claim import Claim, united
+from vedette_intel.claims.deriving import derive
 from vedette_intel.indicators import reputation
 from vedette_intel.indicators.record import Record
 from vedette_intel.reports.merging import Change
@@ -31,6 +34,7 @@ def said(trust="trusted", who=0, severity=None, confidence=None, source="manual"
 SIGHTING = said(weight=reputation.sighting_weight("trusted"))
 NOISY_AGENT = [said("sensor", severity="critical")] * 1000
 CROWD = [said("community", who, "critical") for who in range(1000)]
+NIGHTLY = "one trusted import, all defaults, repeated every day"
 HISTORIES = {
     "one trusted report, all defaults": [said()],
     "the same, then one sighting": [said(), SIGHTING],
@@ -53,9 +57,7 @@ HISTORIES = {
     "1,000 community keys, one critical report each": CROWD,
     "one agent, 1,000 critical events, and 1,000 community keys": NOISY_AGENT + CROWD,
     "one sighting of an unknown value, trusted": [SIGHTING],
-    "one trusted import, all defaults, repeated every day": [
-        said(refreshes=True, at=START + timedelta(days=day)) for day in range(31)
-    ],
+    NIGHTLY: [said(at=START + timedelta(days=day)) for day in range(31)],
 }
 
 
@@ -64,9 +66,13 @@ def after(history, kind="ip", days=0):
     change = Change(None, Record.new(reports[0].indicator, START))
     for report in reports:
         change.absorb(report, 1000)
-    now = START + timedelta(days=days)
-    change.after.settle(now)
-    return change.after, now
+    record, now = change.after, START + timedelta(days=days)
+    if history is HISTORIES[NIGHTLY]:
+        claims = [Claim.of(report, "import", report.at) for report in reports]
+        claim = reduce(lambda held, new: united(held, new, kind, 1000), claims)
+        record = derive(reports[0].indicator, None, {}, [claim], now, 1000)
+    record.settle(now)
+    return record, now
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,7 @@ async def enrol(
         role="agent",
         name=agent.hostname,
         now=tx.now,
+        max_tlp=call.caller.credential.max_tlp,
         randomness=_derive(salt, call),
     )
     await store.insert(tx, agent, call.address, salt)

@@ -13,7 +13,8 @@ from vedette_schema.wire import Collection, Timestamp, decode
 
 _STATUS = """CASE WHEN last_activity >= %(active)s THEN 'active'
                   WHEN last_activity >= %(dormant)s THEN 'dormant' ELSE 'resolved' END"""
-_MEMBERS = """members, LATERAL (SELECT * FROM indicators WHERE id = indicator_id OFFSET 0) indicators
+_MEMBERS = """members,
+    LATERAL (SELECT * FROM indicators WHERE id = indicator_id OFFSET 0) indicators
     WHERE campaign_id = %(id)s"""
 
 

@@ -114,7 +114,7 @@ async def _join(
     tx: Transaction, namings: list[_Word], by_alias: dict[str, str], touched: dict[str, Campaign]
 ) -> None:
     joining: defaultdict[str, list[Member]] = defaultdict(list)
-    for word, name in ((word, name) for word in namings for name in word.names):
+    for word, name in ((each, said) for each in namings for said in each.names):
         alias, facts = roster.name_alias(name), word.facts
         if alias not in by_alias:
             campaign = Campaign(

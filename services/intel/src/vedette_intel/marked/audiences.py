@@ -60,9 +60,9 @@ def ceiling_of(call: Call) -> int:
 
 
 def reader(call: Call, most: int = RED) -> Reader:
-    if call.who and store.revision(call.who.org.id) in call.db.revisions:
-        if ceiling := min(ceiling_of(call), most):
-            return View(call.db, call.who.org.id, ceiling)
+    ceiling = min(ceiling_of(call), most)
+    if ceiling and store.revision(call.caller.org.id) in call.db.revisions:
+        return View(call.db, call.caller.org.id, ceiling)
     return call.db
 
 

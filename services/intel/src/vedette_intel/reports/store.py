@@ -147,7 +147,8 @@ async def delete_hearsay(tx: Transaction, before: Timestamp, limit: int) -> list
         f"""WITH gone AS (
                 DELETE FROM indicators WHERE id = ANY (ARRAY(
                     SELECT id FROM indicators
-                    WHERE NOT corroborated AND updated_at < %(before)s AND NOT pinned AND NOT claimed
+                    WHERE NOT corroborated AND updated_at < %(before)s
+                        AND NOT pinned AND NOT claimed
                         AND NOT EXISTS (SELECT FROM changes WHERE changes.id = indicators.id)
                         AND NOT EXISTS (SELECT FROM overrides WHERE indicator_id = indicators.id)
                     LIMIT %(limit)s FOR UPDATE SKIP LOCKED))
