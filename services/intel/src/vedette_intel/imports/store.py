@@ -84,7 +84,7 @@ async def claimed_after(db: Queries, import_id: str, after: str, limit: int) -> 
 
 async def delete_if_empty(tx: Transaction, import_id: str) -> bool:
     """It waits for the chunks that are being stored, and then sees what they added."""
-    await tx.execute("SELECT FROM imports WHERE id = %(id)s FOR UPDATE", id=import_id)
+    await tx.execute("SELECT id FROM imports WHERE id = %(id)s FOR UPDATE", id=import_id)
     left = await tx.value(
         """SELECT EXISTS (SELECT FROM claims WHERE origin = %(id)s)
                OR EXISTS (SELECT FROM withdrawals WHERE origin = %(id)s)""",
