@@ -1,5 +1,6 @@
 """Airgap bundles: what is asked for, and what is told of one."""
 
+from vedette_schema.markings import FeedTlp
 from vedette_schema.wire import Positive, Timestamp, Wire
 
 MEDIA_TYPE = "application/octet-stream"
@@ -7,6 +8,7 @@ MEDIA_TYPE = "application/octet-stream"
 
 class NewBundle(Wire):
     since: Positive | None = None  # the number of an earlier bundle
+    max_tlp: FeedTlp = "clear"  # above clear, it adds what the caller's organisation has marked
 
 
 class BundleHead(Wire):
@@ -21,6 +23,9 @@ class BundleHead(Wire):
     campaigns: int
     rules: int
     removals: int
+    # A head without these is of a bundle that has no marked section.
+    max_tlp: FeedTlp = "clear"
+    marked: int = 0
 
 
 class Imported(Wire):

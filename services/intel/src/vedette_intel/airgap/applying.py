@@ -4,6 +4,7 @@ import msgspec
 
 from vedette_intel.airgap import bundle, store
 from vedette_intel.claims import store as claims
+from vedette_intel.claims.claim import Claim, Stated
 from vedette_intel.correlation import named, roster
 from vedette_intel.correlation import store as campaigns
 from vedette_intel.indicators import reputation
@@ -16,11 +17,13 @@ from vedette_intel.rules import store as rules
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import RuleChanged
 from vedette_schema.indicators import Indicator, indicator_id
+from vedette_schema.markings import rank
 from vedette_schema.wire import Timestamp, not_after
 
 # Of no real organisation, so that only an operator can retract it.
 REPORTER = Reporter("airgap", "airgap", "trusted")
 ITS_EVIDENCE = evidence.Target(None, REPORTER.id, None)
+ORIGIN = "airgap"  # of the marked claims
 
 
 async def record(
@@ -39,7 +42,41 @@ async def record(
         await named.retract(tx, earlier, upheld)
 
 
-def _reports(entry: bundle.Listed, made_at: Timestamp, now: Timestamp) -> list[Report]:
+async def record_marked(
+    tx: Transaction, ledger: Ledger, entries: list[bundle.Marked], made_at: Timestamp, org_id: str
+) -> None:
+    stated = [_stated(entry, made_at, tx.now, org_id) for entry in entries]
+    wanted = {claim.indicator_id: claim for _, claim in stated}
+    held = await claims.on(tx, list(wanted), marked=True)
+    await ledger.claims.add(tx, stated)
+
+    def fate(claim: Claim) -> Claim | None:
+        if claim.origin != ORIGIN:
+            return claim
+        new = wanted[claim.indicator_id]
+        if new.tlp != claim.tlp:
+            return None
+        return msgspec.structs.replace(new, added_at=claim.added_at, seen_at=claim.seen_at)
+
+    # Adding only strengthens a claim, but a bundle's score, names and marking replace the earlier.
+    if earlier := {each.indicator_id for each in held if each.origin == ORIGIN}:
+        await tx.flush()
+        await ledger.claims.change(tx, list(earlier), fate)
+
+
+def _stated(entry: bundle.Marked, made_at: Timestamp, now: Timestamp, org_id: str) -> Stated:
+    report = _reports(entry, made_at, now)[0]
+    claim = Claim.of(report, ORIGIN, now)
+    claim.tlp, claim.org_id, claim.categories = rank(entry.tlp), org_id, entry.categories
+    return report.indicator, claim
+
+
+async def retract_marked(tx: Transaction, ledger: Ledger, ids: list[str]) -> None:
+    await claims.lock(tx)
+    await ledger.claims.change(tx, ids, lambda claim: None if claim.origin == ORIGIN else claim)
+
+
+def _reports(entry: bundle.Scored, made_at: Timestamp, now: Timestamp) -> list[Report]:
     def weight(at: Timestamp) -> float:
         return reputation.weight(entry.level, at.timestamp(), entry.type)
 

@@ -13,6 +13,7 @@ from vedette_schema.airgap import BundleHead
 from vedette_schema.feeds import Family
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category
+from vedette_schema.markings import rank
 from vedette_schema.wire import Object, Timestamp, decode, decoder, encode
 
 # Signed too, so that nothing else which the key signed passes for a bundle.
@@ -23,7 +24,7 @@ class Entry(msgspec.Struct, tag_field="kind", gc=False):
     key: str
 
 
-class Listed(Entry, tag="indicator"):
+class Scored(Entry):
     type: IndicatorType
     level: float
     first_seen: Timestamp
@@ -31,6 +32,16 @@ class Listed(Entry, tag="indicator"):
     categories: list[Category] = []
     campaigns: list[str] = []
     metadata: Object = {}
+
+
+class Listed(Scored, tag="indicator"):
+    pass
+
+
+class Marked(Scored, tag="marked", kw_only=True):
+    """A kind of its own, so that a release without markings refuses it and cannot publish it."""
+
+    tlp: Literal["green", "amber", "amber+strict"]
 
 
 class Campaign(Entry, tag="campaign"):
@@ -57,7 +68,7 @@ class Bundle(msgspec.Struct):
     def entries(self) -> Iterator[Entry]:
         lines = io.BytesIO(self.content)
         lines.seek(self.start)
-        return map(decoder(Listed | Campaign | Rule | Removal).decode, lines)
+        return map(decoder(Listed | Marked | Campaign | Rule | Removal).decode, lines)
 
 
 def write(private_key: bytes, head: BundleHead, pages: list[bytes]) -> bytes:
@@ -75,8 +86,9 @@ def read(sealed: bytes, trusted_keys: Collection[str]) -> Bundle:
             raise ValueError("it is no bundle, or one of a later release")
         start = content.index(b"\n", len(_FORMAT)) + 1
         bundle = Bundle(decode(content[len(_FORMAT) : start], BundleHead), content, start)
-        for _ in bundle.entries():
-            pass
+        for entry in bundle.entries():
+            if isinstance(entry, Marked) and rank(entry.tlp) > rank(bundle.head.max_tlp):
+                raise ValueError("an entry is marked more strictly than its head says")
     except (ValueError, msgspec.DecodeError) as error:
         message = f"Nothing was changed: the file is signed but cannot be read: {error}."
         raise Invalid(message, "unreadable_file") from None

@@ -6,14 +6,18 @@ from vedette_intel.airgap import store
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Invalid, TooLarge
 from vedette_runtime.ids import new_id
-from vedette_schema.airgap import BundleHead
+from vedette_schema.airgap import BundleHead, NewBundle
+from vedette_schema.markings import rank
 
 # In the order of importing: a campaign exists once its members do.
 _PAGE_SIZES = {"indicator": 5000, "campaign": 500, "rule": 20}
 _HEAD_BYTES = 600  # more than the signature and the head take
 
 
-async def export(tx: Transaction, since: int | None, limit: int) -> tuple[BundleHead, list[bytes]]:
+async def export(
+    tx: Transaction, wanted: NewBundle, org_id: str, limit: int
+) -> tuple[BundleHead, list[bytes]]:
+    since, ceiling = wanted.since, rank(wanted.max_tlp)
     await tx.lock("airgap export")
     base = await store.exported(tx, since) if since else None
     if since and base is None:
@@ -22,6 +26,8 @@ async def export(tx: Transaction, since: int | None, limit: int) -> tuple[Bundle
     number = last.number + 1 if last else 1
     await store.note_changes(tx, number)
     counts = await store.count_entries(tx, since or 0)
+    # Always whole and never noted, so that no later bundle can tell of it as a change or removal.
+    marked = await store.marked_pages(tx, org_id, ceiling, limit) if ceiling else []
     head = BundleHead(
         id=new_id("bundle"),
         number=number,
@@ -32,21 +38,28 @@ async def export(tx: Transaction, since: int | None, limit: int) -> tuple[Bundle
         campaigns=counts.get("campaign", 0),
         rules=counts.get("rule", 0),
         removals=counts.get("removal", 0),
+        max_tlp=wanted.max_tlp,
+        marked=sum(page.entries for page in marked),
     )
     await store.add_export(tx, head)
-    return head, await _pages(tx, since or 0, limit)
+    return head, await _pages(tx, since or 0, [page.lines for page in marked], limit)
 
 
-async def _pages(tx: Transaction, since: int, limit: int) -> list[bytes]:
-    pages, size = [], _HEAD_BYTES
+async def _pages(tx: Transaction, since: int, marked: list[bytes], limit: int) -> list[bytes]:
+    pages, size = [], _HEAD_BYTES + sum(map(len, marked))
+    _check_size(size, limit)
     for kind, at_once in _PAGE_SIZES.items():
         after = ""
         while page := await store.page(tx, kind, since, after, at_once):
             pages.append(page.lines)
             size, after = size + len(page.lines), page.last_key
-            if size > limit:
-                raise TooLarge(
-                    f"The bundle would be larger than the limit of {limit} bytes. "
-                    "Raise VEDETTE_MAX_AIRGAP_BYTES on both sides."
-                )
-    return pages
+            _check_size(size, limit)
+    return pages + marked
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(
+            f"The bundle would be larger than the limit of {limit} bytes. "
+            "Raise VEDETTE_MAX_AIRGAP_BYTES on both sides."
+        )

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from vedette_intel.airgap import applying, sequence, store
-from vedette_intel.airgap.bundle import Bundle, Campaign, Entry, Listed, Removal, Rule
+from vedette_intel.airgap.bundle import Bundle, Campaign, Entry, Listed, Marked, Removal, Rule
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.retractions import store as evidence
 from vedette_runtime.db.pool import Database
@@ -20,12 +20,14 @@ _LOCK = "airgap import"
 
 
 class Intake:
-    def __init__(self, db: Database, ledger: Ledger, bundle: Bundle) -> None:
+    def __init__(self, db: Database, ledger: Ledger, bundle: Bundle, org_id: str) -> None:
         self._db = db
         self._ledger = ledger
         self._bundle = bundle
+        self._org_id = org_id
         self._result = Imported(bundle.head, 0, [])
         self._indicators: set[str] = set()
+        self._marked: set[str] = set()
         self._rules: set[str] = set()
 
     async def run(self, audit: Callable[[Transaction], None]) -> Imported:
@@ -43,6 +45,8 @@ class Intake:
         else:
             async for entries in self._chunks():
                 await self._remove([each for each in entries if isinstance(each, Removal)])
+        if head.max_tlp != "clear":
+            await self._remove_other_marked()
         async with self._step() as tx:
             await store.save_import(tx, head, tx.now)
         return self._result
@@ -67,6 +71,11 @@ class Intake:
             self._indicators.update(indicator_id(each.key) for each in listed)
             async with self._step() as tx:
                 await applying.record(tx, self._ledger, listed, self._bundle.head.created_at)
+        if marked := [each for each in entries if isinstance(each, Marked)]:
+            self._marked.update(indicator_id(each.key) for each in marked)
+            made_at = self._bundle.head.created_at
+            async with self._step() as tx:
+                await applying.record_marked(tx, self._ledger, marked, made_at, self._org_id)
         if campaigns := [each for each in entries if isinstance(each, Campaign)]:
             async with self._step() as tx:
                 await applying.describe(tx, campaigns)
@@ -94,6 +103,18 @@ class Intake:
             after = ids[-1]
         for key in set(await store.brought_rules(self._db)) - self._rules:
             await self._set_rule(key, None)
+
+    async def _remove_other_marked(self) -> None:
+        """The marked section is whole, even in a bundle that otherwise holds only changes."""
+        after = ""
+        while True:
+            async with self._step() as tx:
+                if not (ids := await store.claimed_after(tx, applying.ORIGIN, after, _CHUNK)):
+                    return
+                if gone := [each for each in ids if each not in self._marked]:
+                    await applying.retract_marked(tx, self._ledger, gone)
+                    self._result.retracted += len(gone)
+            after = ids[-1]
 
     async def _set_rule(self, key: str, rule: Rule | None) -> None:
         async with self._step() as tx:

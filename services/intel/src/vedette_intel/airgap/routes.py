@@ -4,14 +4,16 @@ from functools import partial
 from vedette_intel.airgap import bundle, exporting, store
 from vedette_intel.airgap.importing import Intake
 from vedette_intel.imports.importing import Importer
+from vedette_intel.marked.audiences import ceiling_of
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.settings import IntelSettings
-from vedette_runtime.errors import Conflict
+from vedette_runtime.errors import Conflict, Forbidden
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Routes
 from vedette_schema import signing
 from vedette_schema.airgap import MEDIA_TYPE, AirgapStatus, Imported, NewBundle
+from vedette_schema.markings import TLPS, rank
 
 routes = Routes("Airgap")
 _FEATURE = "An airgap bundle"
@@ -22,13 +24,19 @@ async def export_bundle(call: Call, body: NewBundle, settings: IntelSettings) ->
     """Make a signed bundle of the listed indicators, campaigns and rules. Enterprise tier.
 
     With `since`, it holds what changed after the bundle of that number, removals included.
+    With `maxTlp`, it also holds all that the caller's organisation lists up to that marking.
     """
     call.require_tier("enterprise", _FEATURE)
+    if rank(body.max_tlp) > (ceiling := ceiling_of(call)):
+        raise Forbidden(f"maxTlp: this key sees no marking above {TLPS[ceiling]}.")
     if not (key := settings.airgap_signing_key):
         raise _unset("VEDETTE_AIRGAP_SIGNING_KEY")
     async with call.db.transaction() as tx:
-        head, pages = await exporting.export(tx, body.since, settings.max_airgap_bytes)
-        call.audit(tx, "create", "airgap/export", f"Bundle {head.number}")
+        head, pages = await exporting.export(
+            tx, body, call.caller.org.id, settings.max_airgap_bytes
+        )
+        marked = f", marked up to {head.max_tlp}" if rank(head.max_tlp) else ""
+        call.audit(tx, "create", "airgap/export", f"Bundle {head.number}{marked}")
     return Reply(await asyncio.to_thread(bundle.write, bytes.fromhex(key), head, pages), MEDIA_TYPE)
 
 
@@ -39,7 +47,8 @@ async def import_bundle(
     """Import a bundle, sent as the body. Enterprise tier.
 
     One that is altered or signed by another key (400), or older or out of sequence (409), changes
-    nothing. It commits in chunks: repeat one that was interrupted.
+    nothing. It commits in chunks: repeat one that was interrupted. Its marked entries go to the
+    caller's organisation.
     """
     call.require_tier("enterprise", _FEATURE)
     if not (keys := settings.airgap_trusted_keys):
@@ -50,7 +59,7 @@ async def import_bundle(
         chunks.clear()
         note = f"Bundle {genuine.head.number} of {genuine.head.created_at}"
         audit = partial(call.audit, action="create", resource="airgap/import", details=note)
-        return await Intake(call.db, ledger, genuine).run(audit)
+        return await Intake(call.db, ledger, genuine, call.caller.org.id).run(audit)
 
 
 @routes.get("/api/airgap/status", allow="operator", rate="list")

@@ -1,5 +1,7 @@
 """SQL for what was exported and imported."""
 
+from typing import Any
+
 import msgspec
 
 from vedette_intel.indicators import reputation
@@ -7,28 +9,30 @@ from vedette_intel.indicators.views import PUBLIC_KEYS
 from vedette_runtime.db.queries import Queries, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.airgap import BundleHead
+from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp, decode
 
 # All that crosses the gap is named here. No reporter, organisation, source or free text of a
 # report is. A level is capped at what one reporter can hold now, and a pin has that cap.
-_PRESENT = """
-    WITH served AS (
-        SELECT id, type, value, pieces, first_seen, last_seen, categories, metadata,
-            least(CASE WHEN NOT pinned THEN vouched END, (%(caps)s::jsonb->>type)::float8) AS level
-        FROM indicators WHERE listed AND (review_at IS NULL OR review_at > %(now)s)),
+_SERVED = """id, type, value, pieces, first_seen, last_seen, categories, metadata,
+    least(CASE WHEN NOT pinned THEN vouched END, (%(caps)s::jsonb->>type)::float8) AS level"""
+_LISTED = "listed AND (review_at IS NULL OR review_at > %(now)s)"
+_BODY = """jsonb_strip_nulls(jsonb_build_object(
+    'type', type, 'level', level, 'first_seen', first_seen, 'last_seen', last_seen,
+    'campaigns', names,
+    'categories', (SELECT jsonb_agg(c) FROM jsonb_object_keys(categories) c),
+    'metadata', (SELECT jsonb_object_agg(m.key, m.value) FROM jsonb_each(metadata) m
+                 WHERE m.key = ANY(%(public)s))))"""
+_PIECES = """served LEFT JOIN named USING (id), unnest(coalesce(pieces, ARRAY[value])) piece,
+    LATERAL (SELECT CASE WHEN pieces IS NULL THEN piece
+                         ELSE abbrev(piece::inet) END AS key) canonical"""
+_PRESENT = f"""
+    WITH served AS (SELECT {_SERVED} FROM indicators WHERE {_LISTED}),
     named AS (
         SELECT indicator_id AS id, jsonb_agg(name ORDER BY number) AS names
         FROM members JOIN campaigns ON id = campaign_id GROUP BY 1),
     present (kind, key, body) AS (
-        (SELECT DISTINCT ON (key) 'indicator', key, jsonb_strip_nulls(jsonb_build_object(
-                'type', type, 'level', level, 'first_seen', first_seen, 'last_seen', last_seen,
-                'campaigns', names,
-                'categories', (SELECT jsonb_agg(c) FROM jsonb_object_keys(categories) c),
-                'metadata', (SELECT jsonb_object_agg(m.key, m.value) FROM jsonb_each(metadata) m
-                             WHERE m.key = ANY(%(public)s))))
-            FROM served LEFT JOIN named USING (id), unnest(coalesce(pieces, ARRAY[value])) piece,
-                LATERAL (SELECT CASE WHEN pieces IS NULL THEN piece
-                                     ELSE abbrev(piece::inet) END AS key) canonical
+        (SELECT DISTINCT ON (key) 'indicator', key, {_BODY} FROM {_PIECES}
             ORDER BY key, level DESC, id)
         UNION ALL
         (SELECT DISTINCT ON (name) 'campaign', name, jsonb_build_object(
@@ -41,6 +45,19 @@ _PRESENT = """
         SELECT 'rule', family || '/' || id,
             jsonb_build_object('family', family, 'id', id, 'name', name, 'content', content)
         FROM rules WHERE content IS NOT NULL)"""
+_MARKED = f"""
+    WITH served AS (
+        SELECT {_SERVED}, tlp FROM marked
+        WHERE org_id = %(org_id)s AND ceiling = %(ceiling)s AND tlp > 0 AND {_LISTED}),
+    named AS (
+        SELECT indicator_id AS id, jsonb_agg(DISTINCT name) AS names
+        FROM claims, unnest(campaigns) name
+        WHERE org_id = %(org_id)s AND tlp > 0 AND tlp <= %(ceiling)s AND campaigns IS NOT NULL
+            AND NOT (noted OR retracted OR superseded) GROUP BY 1),
+    present AS (
+        SELECT DISTINCT ON (key) key, ({_BODY} || jsonb_build_object(
+            'kind', 'marked', 'key', key, 'tlp', (%(tlps)s::text[])[tlp + 1]))::text AS line
+        FROM {_PIECES} ORDER BY key, level DESC, id)"""
 # A whole bundle needs no removals: whatever it leaves out is removed.
 _WANTED = "changed_in > %(since)s AND (body IS NOT NULL OR %(since)s > 0)"
 
@@ -53,6 +70,11 @@ class Import(msgspec.Struct):
 class Page(msgspec.Struct):
     lines: bytes
     last_key: str
+
+
+class MarkedPage(msgspec.Struct):
+    lines: bytes
+    entries: int
 
 
 async def exported(db: Queries, number: int | None = None) -> BundleHead | None:
@@ -72,8 +94,6 @@ async def add_export(tx: Transaction, head: BundleHead) -> None:
 
 async def note_changes(tx: Transaction, number: int) -> None:
     """Comparing states needs no log, so a bundle can follow one of any age."""
-    cap, now = reputation.REPORTER_CAP["trusted"], tx.now
-    caps = {kind: reputation.level(cap, now.timestamp(), kind) for kind in reputation.HALF_LIFE}
     await tx.execute(
         f"""{_PRESENT}
             INSERT INTO airgap_entries SELECT kind, key, present.body, %(number)s
@@ -82,11 +102,41 @@ async def note_changes(tx: Transaction, number: int) -> None:
             WHERE present.body IS DISTINCT FROM held.body
             ON CONFLICT (kind, key) DO UPDATE
                 SET body = excluded.body, changed_in = excluded.changed_in""",
-        caps=records(caps),
-        now=now,
-        public=list(PUBLIC_KEYS),
+        **_serving(tx.now),
         number=number,
     )
+
+
+def _serving(now: Timestamp) -> dict[str, Any]:
+    cap = reputation.REPORTER_CAP["trusted"]
+    caps = {kind: reputation.level(cap, now.timestamp(), kind) for kind in reputation.HALF_LIFE}
+    return {"caps": records(caps), "now": now, "public": list(PUBLIC_KEYS)}
+
+
+async def marked_pages(tx: Transaction, org_id: str, ceiling: int, limit: int) -> list[MarkedPage]:
+    """One statement, so that they show one moment. They end once they pass `limit` bytes."""
+    return await tx.all(
+        MarkedPage,
+        rf"""{_MARKED}
+             SELECT convert_to(string_agg(line || E'\n', '' ORDER BY key), 'UTF8') AS lines,
+                 count(*) AS entries
+             FROM (SELECT key, line, sum(octet_length(line)) OVER (ORDER BY key)
+                       - octet_length(line) AS start FROM present) placed
+             WHERE start <= %(limit)s GROUP BY start / 1000000 ORDER BY start / 1000000""",
+        **_serving(tx.now),
+        org_id=org_id,
+        ceiling=ceiling,
+        tlps=list(TLPS),
+        limit=limit,
+    )
+
+
+async def claimed_after(tx: Transaction, origin: str, after: str, limit: int) -> list[str]:
+    """The indicators on which this origin has marked claims."""
+    sql = """SELECT DISTINCT indicator_id FROM claims
+             WHERE origin = %(origin)s AND indicator_id > %(after)s AND tlp > 0
+             ORDER BY 1 LIMIT %(limit)s"""
+    return await tx.values(sql, origin=origin, after=after, limit=limit)
 
 
 async def count_entries(tx: Transaction, since: int) -> dict[str, int]:

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, get_args
 
 import click
 
@@ -15,6 +15,7 @@ from vedette_client.cli.output import say, warn
 from vedette_client.connection import unwrap
 from vedette_schema import signing, wire
 from vedette_schema.airgap import MEDIA_TYPE, AirgapStatus, BundleHead, Imported, NewBundle
+from vedette_schema.markings import FeedTlp
 
 _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -43,14 +44,21 @@ def keygen(file: Path) -> None:
     metavar="NUMBER",
     help="Only what changed after this bundle, which is the last that the other side imported.",
 )
-def export(file: Path, since: int | None) -> None:
+@click.option(
+    "--max-tlp",
+    type=click.Choice(get_args(FeedTlp)),
+    default="clear",
+    show_default=True,
+    help="Add your organisation's marked indicators, up to this marking. FILE is not encrypted.",
+)
+def export(file: Path, since: int | None, max_tlp: FeedTlp) -> None:
     """Write a signed bundle of indicators, campaigns and rules to FILE."""
     with _created(file, 0o666) as output, connect() as vedette:
         response = vedette.connection("intel").send(
             "POST",
             "/api/airgap/export",
             repeat="never",
-            body=wire.encode(NewBundle(since)),
+            body=wire.encode(NewBundle(since, max_tlp)),
             patient=True,
         )
         output.write(response.content)
@@ -105,9 +113,10 @@ def status() -> None:
 
 def _described(head: BundleHead) -> str:
     extent = f"since {head.since}" if head.since else "whole"
+    marked = f", marked {head.marked:,} (up to {head.max_tlp})" if head.max_tlp != "clear" else ""
     return (
         f"bundle {head.number} ({extent}) of {head.created_at}: indicators {head.indicators:,}, "
-        f"campaigns {head.campaigns:,}, rules {head.rules:,}, removals {head.removals:,}"
+        f"campaigns {head.campaigns:,}, rules {head.rules:,}, removals {head.removals:,}{marked}"
     )
 
 
