@@ -2,6 +2,7 @@
 
 import ipaddress
 import itertools
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -105,3 +106,10 @@ def trap(*commands, attacker=None, **fields):
         "honeypotType": "ssh",
         "interactions": [{"action": "login_attempt", "data": {"username": "root"}}, *ran],
     } | fields
+
+
+def misp(title, value, tags=(), attribute=None, **fields):
+    """An event with one address."""
+    attributes = [{"type": "ip-dst", "value": value, "to_ids": True} | (attribute or {})]
+    event = {"info": title, "Tag": [{"name": tag} for tag in tags], "Attribute": attributes}
+    return json.dumps({"Event": event | fields})

@@ -69,6 +69,8 @@ class Blocklists:
         return await store.scoring(db, selection, self._db.clock.now(), detailed=detailed)
 
     async def _with_marked(self, view: View, variant: Variant) -> store.Entries:
+        if variant.limit:  # the worst of both must come first
+            return await self._entries(view, variant)
         detailed = variant.format == "csv"
         whole = Variant(variant.selection, None, False, "csv" if detailed else "plain")
         shared = await self._shared.get(whole)

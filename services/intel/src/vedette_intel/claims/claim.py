@@ -118,6 +118,11 @@ class Versions:
         for each in versions:
             self._of[each.org_id, each.object].add(each)
 
+    def outranks(self, claim: Claim) -> bool:
+        return any(
+            each.order > claim.version.order for each in self._of[claim.org_id, claim.object]
+        )
+
     def judged(self, claim: Claim) -> Claim:
         """A marked version leaves a clear claim alone, or outsiders could tell that it exists."""
         if not (rivals := self._of.get((claim.org_id, claim.object))):
@@ -132,7 +137,7 @@ def united(held: Claim, new: Claim, kind: IndicatorType, limit: int) -> Claim:
     if new.version.order < held.version.order and new.object:
         return held
     kept = replace(new, added_at=held.added_at)
-    if held.sightings:
+    if not held.noted:
         kept.sightings, kept.seen_at = held.sightings, held.seen_at
     is_report = new.origin.startswith(REPORTS)
     kept.sightings += is_report

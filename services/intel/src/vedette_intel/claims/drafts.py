@@ -73,6 +73,8 @@ class Assembler:
             record = derive(stored.indicator, *parts, now, self.metadata_limit)
         else:
             record = copy(draft.base)
+        if stored.pinned and not record.corroborated and (stored.claimed or record.claimed):
+            record.categories, record.metadata = {}, {}  # it is in the feeds, on the pin's word
         change = Change(stored, self.finished(record, protection or stored, now))
         if draft.claims != draft.held_claims:
             change.claims_sighted, change.claims_unsighted = (
@@ -91,8 +93,6 @@ class Assembler:
             record.pieces = judge.pieces
         else:
             judge.judge(record)
-        if record.pinned and not record.corroborated and record.claimed:
-            record.categories, record.metadata = {}, {}  # it is in the feeds, on the pin's word
         if record.pinned and not record.is_known:
             record.sources = ["pin"]
         if record.is_known:

@@ -31,6 +31,7 @@ Edit = Callable[[str, list[Claim]], list[Claim]]
 class Revision(msgspec.Struct):
     shared: list[Change]
     marked: list[keeping.MarkedChange]
+    unheeded: list[str] = []  # listed values of which only a marked version is newer
 
     def seen(self, org_id: str, ceiling: int) -> dict[str, list[Change]]:
         """The changes that a reader can tell of, by indicator."""
@@ -87,7 +88,10 @@ class Reviser:
         )
         ids = {*new[True], *(each.indicator_id for each in rivals if each.tlp)}
         marked = await keeping.revise(tx, self.assembler, ids, edit(True), protection, named_ones)
-        return Revision(shared, marked)
+        clear = (versions.judged(each) for each in rivals if not each.tlp)
+        outdated = {each.indicator_id for each in clear if each.counts and versions.outranks(each)}
+        unheeded = [c.after.value for c in shared if c.after.id in outdated and c.after.listed]
+        return Revision(shared, marked, unheeded)
 
     async def change(
         self,

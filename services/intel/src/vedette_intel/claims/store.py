@@ -23,6 +23,16 @@ async def on(db: Queries, ids: list[str], *, marked: bool) -> list[Claim]:
     return await db.all(Claim, sql, ids=ids, marked=marked)
 
 
+async def indicators_after(db: Queries, origin: str, after: str, limit: int) -> list[str]:
+    return await db.values(
+        """SELECT DISTINCT indicator_id FROM claims
+           WHERE origin = %(origin)s AND indicator_id > %(after)s ORDER BY 1 LIMIT %(limit)s""",
+        origin=origin,
+        after=after,
+        limit=limit,
+    )
+
+
 async def of_objects(db: Queries, objects: set[str]) -> list[Claim]:
     sql = f"SELECT {CLAIM} FROM claims WHERE object <> '' AND object = ANY(%(objects)s)"
     return await db.all(Claim, sql, objects=list(objects))

@@ -1,4 +1,5 @@
 import asyncio
+from functools import partial
 
 from vedette_intel.imports import importing, store, undoing
 from vedette_intel.imports.importing import Chunk, Importer
@@ -9,7 +10,6 @@ from vedette_intel.marked.audiences import View, ceiling_of, reader
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Reporter
 from vedette_intel.settings import IntelSettings
-from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Conflict, NotFound
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
@@ -20,6 +20,7 @@ from vedette_schema.markings import TLPS
 from vedette_schema.wire import Collection, Name
 
 routes = Routes("Imports")
+_MAX_WARNINGS = 20
 
 
 class ImportQuery(ImportOptions):
@@ -47,7 +48,7 @@ async def import_file(
         else:
             result.id = import_id = await _begin(call, query, upload, survey)
             chunks = importer.chunks(upload, survey, reporter, import_id)
-            new = await importing.store(chunks, lambda some: _commit(call, ledger, import_id, some))
+            new = await importing.store(chunks, partial(_commit, call, ledger, result))
             result.new = min(new, result.received)
             await store.finish(call.db, import_id, result.new)
     result.updated = result.received - result.new
@@ -76,15 +77,20 @@ async def _begin(call: Call, query: ImportQuery, upload: Upload, survey: Survey)
         return await store.begin(tx, new)
 
 
-async def _commit(call: Call, ledger: Ledger, import_id: str, chunk: Chunk) -> int:
+async def _commit(call: Call, ledger: Ledger, result: ImportResult, chunk: Chunk) -> int:
     """Returns how many values are new, as far as the caller can tell."""
-    unknown, org_id = chunk.counted, call.caller.org.id
+    unknown, org_id, import_id = chunk.counted, call.caller.org.id, str(result.id)
     if isinstance(db := reader(call), View) or any(claim.tlp for _, claim in chunk.stated):
         unknown = set(await indicators.unknown_among(db, list(unknown)))
     async with call.db.transaction() as tx:
         if not await store.hold(tx, import_id):
             raise Conflict("This import was undone while it ran.")
         revision = await ledger.claims.add(tx, chunk.stated, chunk.withdrawals, import_id)
+    for value in revision.unheeded[: max(_MAX_WARNINGS - len(result.warnings), 0)]:
+        result.warnings.append(
+            f"{value[:200]} stays as an earlier, clear version has it: others must not learn of "
+            "the marked one. Retract the value to delist it."
+        )
     seen = revision.seen(org_id, ceiling_of(call))
     return sum(all(change.is_new for change in seen.get(each, ())) for each in unknown)
 
@@ -121,9 +127,7 @@ async def undo_import(call: Call, id: str, ledger: Ledger) -> Undone:
     """Undo an import, as if it had never happened. Repeat one that was interrupted."""
     doomed = await _find(call, id)
     note = f"{doomed.id}: {doomed.name if doomed.tlp == 'clear' else 'a marked file'}"
-
-    def audit(tx: Transaction) -> None:
+    async with call.db.transaction() as tx:
         call.audit(tx, "delete", "imports", note, doomed.org_id)
-
     ceiling = ceiling_of(call) if doomed.org_id == call.caller.org.id else 0
-    return await undoing.undo(call.db, ledger.claims, doomed, ceiling, audit)
+    return await undoing.undo(call.db, ledger.claims, doomed, ceiling)

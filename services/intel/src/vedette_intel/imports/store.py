@@ -72,16 +72,6 @@ async def get(db: Queries, scope: Scope, import_id: str) -> Import | None:
     return await db.one(Import, f"SELECT {_IMPORT} FROM imports WHERE {where}", **where.params)
 
 
-async def claimed_after(db: Queries, import_id: str, after: str, limit: int) -> list[str]:
-    return await db.values(
-        """SELECT DISTINCT indicator_id FROM claims
-           WHERE origin = %(id)s AND indicator_id > %(after)s ORDER BY 1 LIMIT %(limit)s""",
-        id=import_id,
-        after=after,
-        limit=limit,
-    )
-
-
 async def delete_if_empty(tx: Transaction, import_id: str) -> bool:
     """It waits for the chunks that are being stored, and then sees what they added."""
     await tx.execute("SELECT id FROM imports WHERE id = %(id)s FOR UPDATE", id=import_id)

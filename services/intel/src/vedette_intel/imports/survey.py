@@ -29,7 +29,7 @@ class Survey:
         self.options, self.now = options, now
         self.tlp = 0  # the rank of the strictest marking
         self._by_type: defaultdict[str, Distinct] = defaultdict(Distinct)
-        self._protected = Distinct()
+        self._protected, self._objects = Distinct(), Distinct()
         # Each by the rank of the marking.
         self._live, self._old, self._noted = ([Distinct() for _ in TLPS] for _ in range(3))
         for item in items:
@@ -44,8 +44,11 @@ class Survey:
                 self._count_withdrawal(item)
         self._sum_up()
 
-    def holds(self, indicator_id: str, tlp: int) -> bool:
-        return any(indicator_id in each[tlp] for each in (self._live, self._old, self._noted))
+    def holds(self, own_id: str, tlp: int, versioned: str) -> bool:
+        """`versioned` is the STIX object or MISP attribute that must hold it, if any."""
+        if versioned:
+            return indicator_id(f"{own_id} {tlp} {versioned}") in self._objects
+        return any(own_id in each[tlp] for each in (self._live, self._old, self._noted))
 
     def has_live(self, indicator_id: str, tlp: int) -> bool:
         return indicator_id in self._live[tlp]
@@ -53,6 +56,8 @@ class Survey:
     def _count(self, entry: Entry, protection: Protection) -> None:
         found, tlp = entry.indicator, judging.tlp_of(entry.marking, self.options)
         own_id, self.tlp = indicator_id(found.value), max(self.tlp, tlp)
+        if entry.version:
+            self._objects.add(indicator_id(f"{own_id} {tlp} {entry.version.object}"))
         if entry.context:
             self._noted[tlp].add(own_id)
             return

@@ -1,18 +1,15 @@
 """Undoing an import, and foreseeing what that would do."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
-from vedette_intel.claims import drafts
+from vedette_intel.claims import drafts, erasing
 from vedette_intel.claims import store as claims
 from vedette_intel.claims.claim import Claim
 from vedette_intel.claims.revising import Reviser
-from vedette_intel.correlation import named
 from vedette_intel.imports import store
 from vedette_intel.indicators import store as indicators
 from vedette_intel.marked.audiences import FEEDS, View
 from vedette_runtime.db.pool import Database
-from vedette_runtime.db.transaction import Transaction
 from vedette_schema.intel import Import, ImportDetail, Undone
 from vedette_schema.wire import narrow
 
@@ -20,46 +17,27 @@ _AT_ONCE = 500
 _SAMPLE = 100
 
 
-async def undo(
-    db: Database,
-    reviser: Reviser,
-    doomed: Import,
-    ceiling: int,
-    audit: Callable[[Transaction], None],
-) -> Undone:
-    """It commits in pieces. The import stays listed until the last, so it can be undone again."""
-
-    def fate(claim: Claim) -> Claim | None:
-        return None if claim.origin == doomed.id else claim
-
-    result, after = Undone(0, 0, 0), ""
-    async with db.transaction() as tx:
-        audit(tx)
+async def undo(db: Database, reviser: Reviser, doomed: Import, ceiling: int) -> Undone:
+    """The import stays listed until all of it is gone, so that it can be undone again."""
+    result = Undone(0, 0, 0)
     while True:
+        async for ids, revision in erasing.erase(db, reviser, doomed.id):
+            result.indicators += len(ids)
+            for changes in revision.seen(doomed.org_id, min(ceiling, FEEDS)).values():
+                was = any(each.before and each.before.listed for each in changes)
+                now = any(each.after.listed for each in changes)
+                result.delisted += was and not now
+                result.relisted += now and not was
         async with db.transaction() as tx:
-            if not after and await store.delete_if_empty(tx, doomed.id):
-                await named.forget(tx, doomed.id)
+            if await store.delete_if_empty(tx, doomed.id):
                 return result
-        async with db.transaction() as tx:
-            await claims.lock(tx)
-            ids = await store.claimed_after(tx, doomed.id, after, _AT_ONCE)
-            # Last, so that nothing which this import also claims is listed in between.
-            objects = None if ids else await claims.delete_withdrawals(tx, doomed.id, _AT_ONCE)
-            revision = await reviser.change(tx, ids, fate, objects)
-        result.indicators += len(ids)
-        for changes in revision.seen(doomed.org_id, min(ceiling, FEEDS)).values():
-            was = any(each.before and each.before.listed for each in changes)
-            now = any(each.after.listed for each in changes)
-            result.delisted += was and not now
-            result.relisted += now and not was
-        after = ids[-1] if ids else ""
 
 
 async def foresee(db: Database, reviser: Reviser, doomed: Import, ceiling: int) -> ImportDetail:
     """Older versions that it has replaced are left out: undoing may list those again."""
     detail, after = narrow(doomed, ImportDetail, would_delist=0, would_delist_sample=[]), ""
     assembler, seen = reviser.assembler, min(ceiling, FEEDS)
-    while ids := await store.claimed_after(db, doomed.id, after, _AT_ONCE):
+    while ids := await claims.indicators_after(db, doomed.id, after, _AT_ONCE):
         async with db.transaction() as tx:
             opened = await drafts.open_all(tx, ids)
         others: defaultdict[str, list[Claim]] = defaultdict(list)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from operator import attrgetter
 from typing import cast
 
 import msgspec
@@ -53,7 +54,8 @@ async def revise(
             wanted += left
             if not left and not stored:
                 continue
-            earlier = next(iter(stored.values()), None)
+            # One that is known, since only those are judged when the allowlist changes.
+            earlier = max(stored.values(), key=attrgetter("is_known"), default=None)
             indicator = earlier.indicator if earlier else (indicators or {})[each]
             judge = protection or earlier
             assert judge is not None

@@ -16,14 +16,20 @@ def _either(name: str, merged: str) -> str:
         ELSE {merged} END"""
 
 
+def _described(name: str, merged: str) -> str:
+    """What strangers said must not colour what a known reporter says."""
+    return f"""CASE WHEN m.corroborated = s.corroborated THEN {merged}
+        WHEN m.corroborated THEN m.{name} ELSE s.{name} END"""
+
+
 # The stronger of the two scores holds. Their sum could list what neither list has.
 _MERGED = {
     "sources": "s.sources || ARRAY(SELECT e FROM unnest(m.sources) e WHERE e <> ALL(s.sources))",
-    "categories": "m.categories || s.categories",
-    "metadata": "s.metadata || m.metadata",
+    "categories": _described("categories", "m.categories || s.categories"),
+    "metadata": _described("metadata", "s.metadata || m.metadata"),
     "status": "CASE WHEN s.status = 'active' THEN s.status ELSE m.status END",
     "sightings": "s.sightings + m.sightings",
-    "first_seen": "least(s.first_seen, m.first_seen)",
+    "first_seen": _described("first_seen", "least(s.first_seen, m.first_seen)"),
     **{name: f"greatest(s.{name}, m.{name})" for name in ("last_seen", "updated_at")},
     **{name: f"greatest(s.{name}, m.{name})" for name in ("vouched", "community")},
     **{name: f"s.{name} OR m.{name}" for name in ("corroborated", "listed")},

@@ -102,7 +102,9 @@ class Ledger:
 
         merged = list(changes.values())
         await named.observe(tx, [(change, grouped[each]) for each, change in changes.items()])
-        sightings = _sightings([(c.after, report) for c in merged for report in c.sighted])
+        sightings = _sightings(
+            [(c.base or c.after, report) for c in merged for report in c.sighted]
+        )
         store.add_evidence(tx, [e for c in merged if not c.before for e in c.evidence.values()])
         store.save_evidence(tx, [e for c in merged if c.before for e in c.evidence.values()])
         store.add_sightings(tx, sightings)
@@ -126,6 +128,7 @@ class Ledger:
                 change.absorb(report, self._metadata_limit)
             draft.base = self._assembler.finished(base, protection, tx.now)
             if draft.claims:
+                change.base = base
                 change.after = self._assembler.change(draft, tx.now, protection).after
         drafts.save(tx, [draft for draft in opened.values() if draft.claims])
         return changes

@@ -23,6 +23,7 @@ class Change(msgspec.Struct, gc=False):
     after: Record
     evidence: dict[str, Evidence] = {}
     sighted: list[Report] = []
+    base: Record | None = None  # `after` without its claims, if it has any
     claims_sighted: Sequence[Claim] = ()
     claims_unsighted: Sequence[Claim] = ()
     historic: bool = False  # it was imported too old to list

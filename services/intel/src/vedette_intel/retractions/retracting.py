@@ -34,12 +34,12 @@ async def retract(
     reviser: Reviser,
     target: store.Target,
     *,
-    spare: Callable[[str, int], bool] = lambda _id, _tlp: False,
+    spare: Callable[[str, int, str], bool] = lambda *_: False,
     audit: Callable[[Transaction], None] = lambda _: None,
 ) -> Retracted:
     """It commits in pieces, since one reporter may stand behind a million indicators.
 
-    `spare` is asked of an indicator's id and the rank of a marking.
+    `spare` is asked of an indicator's id, the rank of a marking and a claim's object.
     """
     result, after = Retracted(0, 0, 0, []), ""
     while True:
@@ -57,11 +57,11 @@ async def _retract_some(
     reviser: Reviser,
     target: store.Target,
     ids: list[str],
-    spare: Callable[[str, int], bool],
+    spare: Callable[[str, int, str], bool],
     result: Retracted,
 ) -> None:
     def is_doomed(claim: Claim) -> bool:
-        return target.matches(claim) and not spare(claim.indicator_id, claim.tlp)
+        return target.matches(claim) and not spare(claim.indicator_id, claim.tlp, claim.object)
 
     def fate(claim: Claim) -> Claim | None:
         if not is_doomed(claim):
@@ -69,11 +69,13 @@ async def _retract_some(
         return None if target.purge else replace(claim, retracted=True)
 
     await claims.lock(tx)
-    direct = [each for each in ids if not spare(each, 0)]
-    held = await claims.on(tx, ids, marked=True) + await claims.on(tx, direct, marked=False)
+    direct = [each for each in ids if not spare(each, 0, "")]
+    held = await claims.on(tx, ids, marked=True) + await claims.on(tx, ids, marked=False)
     doomed = [each for each in held if is_doomed(each)]
     claimed = {each.indicator_id for each in doomed}
-    await records.lock(tx, direct)
+    # All at once, with the other versions of these claims, so that no two writers deadlock.
+    rivals = await claims.of_objects(tx, {each.object for each in doomed})
+    await records.lock(tx, [*direct, *claimed, *(each.indicator_id for each in rivals)])
     deleted, changes = await take_back(tx, reviser, target, direct)
     seen = {each.after.id: [each] for each in changes}
     if claimed:

@@ -94,7 +94,7 @@ def count(tx: Transaction, changes: list[Change]) -> None:
     standings = Counter(_Standing.of(each.after) for each in changes if each.after.is_known)
     earlier = (each.before for each in changes if each.before and each.before.is_known)
     standings.subtract(Counter(map(_Standing.of, earlier)))
-    sightings = Counter(Sighting.of(r, each.after) for each in changes for r in each.sighted)
+    sightings = Counter(Sighting.of(r, c.base or c.after) for c in changes for r in c.sighted)
     sightings.update(
         Sighting.of_claim(claim, c.after.type) for c in changes for claim in c.claims_sighted
     )

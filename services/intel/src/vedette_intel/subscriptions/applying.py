@@ -33,10 +33,16 @@ class Applier:
                 await self._claims.add(tx, chunk.stated, chunk.withdrawals, own_id, undated)
                 pairs = {(claim.indicator_id, own_id) for _, claim in chunk.stated}
                 direct = [each.indicator_id for each in await records.evidence_of(tx, pairs)]
-            # Evidence from before claims has no dates or markings, and would outweigh them.
             if direct:
-                async with self._db.transaction() as tx:
-                    await retracting.take_back(tx, self._claims, Target(None, own_id, None), direct)
+                await self._drop_direct(own_id, direct, survey)
+
+    async def _drop_direct(self, reporter: str, ids: list[str], survey: Survey) -> None:
+        """Stored evidence that is no claim has no dates, and shows what is now marked."""
+        for is_clear in (True, False):
+            async with self._db.transaction() as tx:
+                some = [each for each in ids if survey.holds(each, 0, "") == is_clear]
+                target = Target(None, reporter, None, purge=not is_clear)
+                await retracting.take_back(tx, self._claims, target, some)
 
     async def drop_departed(self, subscription: Stored, survey: Survey | None) -> None:
         """Retract all that the file no longer holds. None is a source that has emptied."""
@@ -44,5 +50,5 @@ class Applier:
             self._db,
             self._claims,
             Target(None, subscription.id, None),
-            spare=lambda each, tlp: survey is not None and survey.holds(each, tlp),
+            spare=survey.holds if survey else lambda *_: False,
         )

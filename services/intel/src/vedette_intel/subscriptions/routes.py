@@ -3,6 +3,7 @@ import re
 import httpx
 import msgspec
 
+from vedette_intel.claims import erasing
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.retractions import retracting
 from vedette_intel.retractions.store import Target
@@ -84,7 +85,8 @@ async def unsubscribe(call: Call, id: str, ledger: Ledger) -> Retracted:
     async with call.db.transaction() as tx:
         await store.delete(tx, id)
         call.audit(tx, "delete", "subscriptions", id)
-    await retracting.retract(call.db, ledger.claims, target)
+    async for _ in erasing.erase(call.db, ledger.claims, id):
+        pass
     return result
 
 

@@ -1,0 +1,34 @@
+"""Deletes all that one import or subscription has said."""
+
+from collections.abc import AsyncIterator
+
+from vedette_intel.claims import store
+from vedette_intel.claims.claim import Claim
+from vedette_intel.claims.revising import Reviser, Revision
+from vedette_intel.correlation import named
+from vedette_runtime.db.pool import Database
+
+_AT_ONCE = 500
+
+
+async def erase(
+    db: Database, reviser: Reviser, origin: str
+) -> AsyncIterator[tuple[list[str], Revision]]:
+    """It commits in pieces, and gives the indicators and the changes of each."""
+
+    def fate(claim: Claim) -> Claim | None:
+        return None if claim.origin == origin else claim
+
+    after = ""
+    while True:
+        async with db.transaction() as tx:
+            await store.lock(tx)
+            ids = await store.indicators_after(tx, origin, after, _AT_ONCE)
+            # Last, so that nothing which this origin also claims is listed in between.
+            objects = None if ids else await store.delete_withdrawals(tx, origin, _AT_ONCE)
+            if not ids and not objects:
+                await named.forget(tx, origin)
+                return
+            revision = await reviser.change(tx, ids, fate, objects)
+        after = ids[-1] if ids else after
+        yield ids, revision
