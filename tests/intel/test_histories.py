@@ -57,7 +57,7 @@ def test_outsiders_get_the_same_answers_with_and_without_marked_reports(worlds, 
     handed_out = [histories.following(caller(world, "feed", "in")) for world in worlds]
     assert handed_out[0] == handed_out[1]
     bans = histories.following(writers[0]["in"])["bans"]["new"]
-    assert bans == inside[0]["ip"][0] == inside[0]["update"]["ips"]
+    assert bans == inside[0]["ip"][0] == inside[0]["update"]["ipBlocklist"]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -38,7 +38,7 @@ def derive(
     record.sources = list(dict.fromkeys([*record.sources, *(each.source for each in claims)]))
     del record.sources[MAX_SOURCES:]
     record.sightings += sum(each.sightings for each in sighted(claims))
-    record.tlp = max(each.tlp for each in claims)
+    record.tlp = max(each.tlp for each in claims)  # even one taken back still shows its source
     context = [each for each in claims if each.noted and not (each.superseded or each.retracted)]
     for each in vouching or ([] if record.in_feed else counted or context):
         record.first_seen = min(record.first_seen, each.first_seen)
