@@ -113,5 +113,8 @@ def test_a_retraction_is_narrowed_to_a_source(run, vedette):
     done = run("retract", "192.0.2.140", "--source", "mistaken", "--reason", "The wrong file")
 
     assert counts(done)["Delisted"] == 0
+    evidence = vedette.intel.lookup("192.0.2.140", explain=True).explanation.evidence
+    assert [each.source for each in evidence] == ["kept"]
+    run("retract", "--source", "mistaken", "--purge", "--reason", "The wrong file")
     assert vedette.intel.lookup("192.0.2.140").sources == ["kept"]
     assert run("retract", "192.0.2.140", "--source", "", "--reason", "Unset").returncode == 2

@@ -89,7 +89,7 @@ def test_a_table_in_pieces_keeps_its_header_and_its_line_numbers(run):
 def test_only_the_first_problems_are_shown(run):
     done = run("import", "-", stdin=b"198.51.100.5\n" + b"1.2.3\n" * 150)
 
-    assert done.stdout.count("stdin:") == 11
+    assert len(re.findall(r"stdin:\d", done.stdout)) == 10
     assert "stdin: 140 more skipped" in done.stdout
 
 

@@ -55,7 +55,8 @@ def test_exports_carry_the_marking(callers):
     assert "# TLP:AMBER" in api.send("GET", path).text.splitlines()
     header, *rows = api.send("GET", path, format="csv").text.splitlines()
     assert (header[-4:], [row[-6:] for row in rows if value in row]) == (",tlp", [",amber"])
-    assert [each["tlp"] for each in api.get("/api/feeds/iocs", type="domain")["iocs"]] == ["amber"]
+    changed = api.get("/api/feeds/iocs", type="domain")["iocs"]
+    assert [each["tlp"] for each in changed if each["value"] == value] == ["amber"]
     exported = api.send("GET", OBJECTS).json()["objects"]
     bundle = json.dumps({"type": "bundle", "objects": [o for o in exported if o["name"] == value]})
     again = callers["operator"].post("/api/import", bundle)["id"]

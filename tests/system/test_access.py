@@ -234,15 +234,17 @@ def test_nothing_crosses_to_another_organisation(closed, first, second, name, ro
         route.template,
     )
     takes_org = "org_id" in getattr(route.hints.get("query"), "__struct_fields__", ())
+    # A deletion refuses a query that it does not know, before it looks for anything.
+    query = {} if route.method == "DELETE" else {"value": first.value, "explain": "true"}
     for token in second:
         api = getattr(closed, name).using(token)
-        answer = send(api, route, path, ANY_BODY, value=first.value, explain="true")
+        answer = send(api, route, path, ANY_BODY, **query)
         assert answer.status_code < 500
         assert answer.status_code in (401, 403, 404) or not is_owned
         assert PRIVATE not in answer.text
         assert first.agent.id not in answer.text
         if takes_org:
-            named = send(api, route, path, ANY_BODY, org_id=first.org, value=first.value)
+            named = send(api, route, path, ANY_BODY, org_id=first.org, **query)
             assert named.status_code in (401, 403)
 
 
