@@ -50,7 +50,10 @@ def test_an_event_reaches_only_those_whom_its_marking_allows(callers, intel, tlp
 
 def test_exports_carry_the_marking(callers):
     api, value = callers["analyst"], f"{fresh('export')}.example"
-    submit(api, threat(value, "domain", tlp="amber"))
+    submit(api, threat(value, "domain", tlp="amber", metadata={"campaign": value}))
+    (campaign,) = api.lookup(value)["campaigns"]
+    assert api.get(f"/api/campaigns/{campaign}")["tlp"] == "amber"
+    api.refused(409, "PATCH", f"/api/campaigns/{campaign}", {"name": "Another"})
     path = "/api/feeds/domain-blocklist"
     assert "# TLP:AMBER" in api.send("GET", path).text.splitlines()
     header, *rows = api.send("GET", path, format="csv").text.splitlines()

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from vedette_schema.markings import Tlp
 from vedette_schema.wire import Name, Note, Severity, Timestamp, Wire
 
 CampaignStatus = Literal["active", "dormant", "resolved"]
@@ -21,6 +22,7 @@ class Campaign(Wire, kw_only=True):
     affected_orgs: int
     mitre_ids: list[str]
     tags: list[str]
+    tlp: Tlp = "clear"
 
 
 class TopIoc(Wire):

@@ -57,7 +57,7 @@ async def get_campaign(call: Call, id: str) -> CampaignDetail:
 async def change_campaign(call: Call, id: str, body: CampaignChange) -> CampaignDetail:
     """Rename or describe a campaign. Reports under an earlier name still join it."""
     call.require_trust("change a campaign")
-    if not (await reading.find(reader(call), id)).number:
+    if (await reading.find(reader(call), id)).tlp:
         raise Conflict("Marked evidence names this campaign, and only that evidence can change it.")
     async with call.db.transaction() as tx:
         await correlation.lock(tx)

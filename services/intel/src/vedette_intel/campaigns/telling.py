@@ -7,6 +7,7 @@ from vedette_intel.correlation.facts import TraitKind
 from vedette_intel.correlation.store import Campaign, KnownTrait
 from vedette_intel.traps import behaviours
 from vedette_schema import campaigns as wire
+from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp
 
 _SHARED: Mapping[TraitKind, str] = {
@@ -50,6 +51,7 @@ def summary(campaign: Campaign, now: Timestamp) -> wire.Campaign:
         affected_orgs=len(facts.orgs),
         mitre_ids=sorted(facts.techniques),
         tags=sorted(facts.tags),
+        tlp=TLPS[campaign.tlp],
     )
 
 

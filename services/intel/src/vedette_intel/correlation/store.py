@@ -22,6 +22,7 @@ class Campaign(msgspec.Struct, kw_only=True):
     severity: Severity
     members: int = 0
     attackers: int = 0  # the members that are addresses
+    tlp: int = 0  # above 0 only for one that an organisation's marked evidence names
     facts: Facts
     parts: dict[str, Facts] = {}  # the facts by their origin, with "" for direct reports
 

@@ -13,6 +13,7 @@ from vedette_intel.imports.entry import Entry, Withdrawal
 from vedette_intel.imports.survey import Survey
 from vedette_intel.imports.upload import Upload
 from vedette_intel.indicators import store as indicators
+from vedette_intel.marked import store as marked
 from vedette_intel.protection.guard import Guard
 from vedette_intel.reports.report import Reporter
 from vedette_intel.settings import IntelSettings
@@ -56,8 +57,10 @@ class Importer:
         while True:
             chunk = await asyncio.to_thread(self._next_chunk, items, survey, reporter, origin)
             if not (chunk.stated or chunk.withdrawals):
-                return
+                break
             yield chunk
+        if origin and survey.tlp and survey.result.received > _CHUNK:
+            await marked.analyse(self._db)
 
     def _next_chunk(
         self, items: Iterator[Entry | Withdrawal], survey: Survey, reporter: Reporter, origin: str

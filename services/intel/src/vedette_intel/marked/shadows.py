@@ -45,8 +45,13 @@ _COLUMNS = ", ".join(
     f"{_either(name, _MERGED[name])} AS {name}" if name in _MERGED else f"m.{name}"
     for name in Record.__struct_fields__
 )
-_JOINED = "own m LEFT JOIN indicators s ON s.id = m.id AND s.status <> 'unknown'"
-_NOT_OWN = "NOT EXISTS (SELECT FROM own WHERE own.id = s.id)"
+_SHARED = "LEFT JOIN indicators s ON s.id = m.id AND s.status <> 'unknown'"
+# OFFSET 0 keeps these to one look in an index for each row. Right after an import the planner
+# takes an organisation's rows for few, and would compare each with each.
+_NOT_OWN = "NOT EXISTS (SELECT FROM own WHERE own.id = s.id OFFSET 0)"
+_NOT_CHANGED = "NOT EXISTS (SELECT FROM own_changes o WHERE o.id = s.id OFFSET 0)"
+_CHANGED = f"""own_changes o CROSS JOIN LATERAL (SELECT * FROM own WHERE id = o.id OFFSET 0) m
+    {_SHARED} LEFT JOIN changes c ON c.id = o.id"""
 _STANDING = "type, status, listed, categories, first_seen"
 _SIGHTING = "id, indicator_id, at, source, org_id, reporter, context"
 _CAMPAIGN = """id, number, origin, name, renamed, description, severity, last_activity, members,
@@ -60,11 +65,12 @@ def _hour(column: str) -> str:
 _PARTS = {
     "own": f"SELECT * FROM marked WHERE {_OWN}",
     "own_changes": f"SELECT * FROM marked_changes WHERE {_OWN}",
-    "merged": f"SELECT {_COLUMNS}, coalesce(s.number, m.number) AS number FROM {_JOINED}",
+    "merged": f"SELECT {_COLUMNS}, coalesce(s.number, m.number) AS number FROM own m {_SHARED}",
     # What to add to the shared totals, and what to take from them.
-    "signed": f"""SELECT 1 AS sign, {_STANDING} FROM merged WHERE status <> 'unknown'
+    "signed": f"""SELECT sign, {_STANDING} FROM (
+            SELECT 1 AS sign, {_COLUMNS} FROM own m {_SHARED} WHERE m.status <> 'unknown') added
         UNION ALL SELECT -1, {_STANDING} FROM indicators
-        WHERE status <> 'unknown' AND id IN (SELECT id FROM own)""",
+        WHERE status <> 'unknown' AND id IN (SELECT id FROM own WHERE status <> 'unknown')""",
     "counters": """SELECT name, key, sum(value)::bigint AS value FROM (
             SELECT name, key, value FROM counters
             UNION ALL SELECT 'type', type, sign FROM signed
@@ -87,39 +93,38 @@ _PARTS = {
     # Each half in its index's order, so that a page needs no sorting of the whole.
     "latest_changes": f"""(
             SELECT {RECORD}, number, at, listing_at FROM latest_changes s
-            WHERE NOT EXISTS (SELECT FROM own_changes o WHERE o.id = s.id) ORDER BY at, id)
+            WHERE {_NOT_CHANGED} ORDER BY at, id)
         UNION ALL (
             SELECT {_COLUMNS}, m.number, o.at, greatest(o.listing_at, c.listing_at)
-            FROM {_JOINED} JOIN own_changes o ON o.id = m.id LEFT JOIN changes c ON c.id = m.id
-            WHERE o.at >= coalesce(c.at, 'epoch') ORDER BY o.at, m.id)
+            FROM {_CHANGED} WHERE o.at >= coalesce(c.at, 'epoch') ORDER BY o.at, o.id)
         UNION ALL (
             SELECT {_COLUMNS}, m.number, c.at, greatest(o.listing_at, c.listing_at)
-            FROM {_JOINED} JOIN own_changes o ON o.id = m.id JOIN changes c ON c.id = m.id
-            WHERE o.at < c.at ORDER BY c.at, m.id)""",
+            FROM {_CHANGED} WHERE o.at < c.at ORDER BY c.at, c.id)""",
     "bundle_entries": f"""SELECT s.type, value, listed, pieces, listing_at
-        FROM indicators s LEFT JOIN changes USING (id)
-        WHERE NOT EXISTS (SELECT FROM own_changes o WHERE o.id = s.id)
+        FROM indicators s LEFT JOIN changes USING (id) WHERE {_NOT_CHANGED}
         UNION ALL SELECT m.type, m.value, m.listed OR coalesce(s.listed, false),
-            coalesce(s.pieces, m.pieces), greatest(o.listing_at, c.listing_at)
-        FROM {_JOINED} JOIN own_changes o ON o.id = m.id LEFT JOIN changes c ON c.id = m.id""",
+            coalesce(s.pieces, m.pieces), greatest(o.listing_at, c.listing_at) FROM {_CHANGED}""",
     "visible_claims": f"SELECT * FROM claims WHERE tlp = 0 OR ({_SEEN})",
     "sightings": f"""SELECT {_SIGHTING} FROM sightings
         UNION ALL SELECT {_SIGHTING} FROM marked_sightings WHERE {_SEEN}""",
     # A name in marked evidence makes a campaign of the organisation's own.
     "namings": f"""SELECT 'camp_' || left(md5(claims.org_id || lower(name)), 24) AS campaign_id,
-            name, indicator_id, own.type, at, severity, claims.categories, claims.metadata
+            name, indicator_id, own.type, at, severity, claims.categories, claims.metadata,
+            claims.tlp
         FROM (SELECT * FROM claims WHERE {_SEEN} AND campaigns IS NOT NULL
-                  AND NOT (noted OR retracted OR superseded)) claims
-            JOIN own ON id = indicator_id AND protection IS NULL, unnest(campaigns) name""",
+                  AND NOT (noted OR retracted OR superseded)) claims,
+            LATERAL (SELECT type FROM own WHERE id = indicator_id AND protection IS NULL
+                     OFFSET 0) own,
+            unnest(campaigns) name""",
     "members": """SELECT campaign_id, indicator_id, type, joined_at FROM members
         UNION ALL SELECT campaign_id COLLATE "C", indicator_id, type, min(at) FROM namings
         GROUP BY 1, 2, 3""",
-    "campaigns": f"""SELECT {_CAMPAIGN} FROM campaigns
+    "campaigns": f"""SELECT {_CAMPAIGN}, 0 AS tlp FROM campaigns
         UNION ALL SELECT id, 0, 'named', name, false, NULL, severity, last_activity, members,
             attackers, jsonb_build_object('first_seen', first_seen, 'last_activity', last_activity,
                 'severity', severity, 'orgs', ARRAY[%(own_org)s::text], 'tags', tags,
-                'techniques', techniques)
-        FROM (SELECT campaign_id COLLATE "C" AS id, min(name) AS name,
+                'techniques', techniques), tlp
+        FROM (SELECT campaign_id COLLATE "C" AS id, min(name) AS name, max(tlp) AS tlp,
                 min(at) AS first_seen, max(at) AS last_activity,
                 (ARRAY['low', 'medium', 'high', 'critical'])[max(array_position(
                     ARRAY['low', 'medium', 'high', 'critical'], severity))] AS severity,

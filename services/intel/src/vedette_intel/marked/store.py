@@ -73,6 +73,11 @@ def add_sightings(tx: Transaction, sightings: list[SightingRow], ranks: list[int
         tx.defer(sql, **batch(rows), tlp=tlp)
 
 
+async def analyse(db: Queries) -> None:
+    """Readers' plans depend on how much is marked, which autovacuum learns a minute late."""
+    await db.execute("ANALYZE (SKIP_LOCKED) marked, marked_changes, claims")
+
+
 async def times(db: Queries, org_id: str, ceiling: int) -> Times:
     own = "org_id = %(o)s AND ceiling = %(c)s"
     latest = (

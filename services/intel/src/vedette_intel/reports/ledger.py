@@ -1,5 +1,6 @@
 """The write path of direct reports: submissions, traps, sightings and fleet's events."""
 
+import itertools
 import secrets
 from collections import defaultdict
 from copy import copy
@@ -18,12 +19,11 @@ from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.rules import Protection
 from vedette_intel.reference.places import Places
 from vedette_intel.reports import hosts, store
-from vedette_intel.reports.merging import Change
+from vedette_intel.reports.merging import Change, facets
 from vedette_intel.reports.newcomers import Newcomers
 from vedette_intel.reports.publishing import publish
 from vedette_intel.reports.report import Report
 from vedette_intel.settings import IntelSettings
-from vedette_intel.statistics.tally import Sighting
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.turns import in_turns
 from vedette_schema.indicators import indicator_id
@@ -77,8 +77,12 @@ class Ledger:
             (change,) = seen.get(claim.indicator_id, [Change(None, alone)])
             before = shared.get(claim.indicator_id) if change.is_new else change.before
             outcome.changes[claim.indicator_id] = Change(before, change.after)
+        records = [outcome.changes[each].after for each in ids]
         rows = _sightings(
-            [(outcome.changes[each].after, r) for each, r in zip(ids, reports, strict=True)]
+            [
+                Change(None, record, sighted=[report], facets=[facets(report, record)])
+                for record, report in zip(records, reports, strict=True)
+            ]
         )
         marked.add_sightings(tx, rows, [report.tlp for report in reports])
         outcome.sighting_ids += [row.id for row in rows]
@@ -95,6 +99,7 @@ class Ledger:
             for each, group in groups:
                 changes[each] = newcomers.merged(each, group)
                 self._assembler.finished(changes[each].after, protection, tx.now)
+                changes[each].place_sightings()
         inserted = await store.insert_or_lock(tx, [change.after for change in changes.values()])
         async for known in in_turns([each for each in grouped if each not in inserted]):
             if known:
@@ -102,9 +107,7 @@ class Ledger:
 
         merged = list(changes.values())
         await named.observe(tx, [(change, grouped[each]) for each, change in changes.items()])
-        sightings = _sightings(
-            [(c.base or c.after, report) for c in merged for report in c.sighted]
-        )
+        sightings = _sightings(merged)
         store.add_evidence(tx, [e for c in merged if not c.before for e in c.evidence.values()])
         store.save_evidence(tx, [e for c in merged if c.before for e in c.evidence.values()])
         store.add_sightings(tx, sightings)
@@ -127,25 +130,26 @@ class Ledger:
             for report in known[each]:
                 change.absorb(report, self._metadata_limit)
             draft.base = self._assembler.finished(base, protection, tx.now)
+            change.place_sightings()
             if draft.claims:
-                change.base = base
                 change.after = self._assembler.change(draft, tx.now, protection).after
         drafts.save(tx, [draft for draft in opened.values() if draft.claims])
         return changes
 
 
-def _sightings(sighted: list[tuple[Record, Report]]) -> list[store.SightingRow]:
-    batch = secrets.token_hex(8)
+def _sightings(changes: list[Change]) -> list[store.SightingRow]:
+    batch, numbers = secrets.token_hex(8), itertools.count()
     return [
         store.SightingRow(
-            f"sig_{batch}{number:04x}",
-            record.id,
+            f"sig_{batch}{next(numbers):04x}",
+            change.after.id,
             report.at,
             report.source,
             report.reporter.org_id,
             report.reporter.id,
             report.context,
-            *Sighting.facets(report, record),
+            *placed,
         )
-        for number, (record, report) in enumerate(sighted)
+        for change in changes
+        for report, placed in zip(change.sighted, change.facets, strict=True)
     ]

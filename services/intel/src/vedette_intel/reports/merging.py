@@ -16,6 +16,10 @@ MAX_SOURCES = 200
 _MAX_SOURCES_FOR_COMMUNITY = 20
 
 
+# Where the charts count a sighting: its category, country and techniques.
+Facets = tuple[str | None, str | None, tuple[str, ...]]
+
+
 class Change(msgspec.Struct, gc=False):
     """An indicator before and after, with the evidence and sightings to store for it."""
 
@@ -23,7 +27,7 @@ class Change(msgspec.Struct, gc=False):
     after: Record
     evidence: dict[str, Evidence] = {}
     sighted: list[Report] = []
-    base: Record | None = None  # `after` without its claims, if it has any
+    facets: Sequence[Facets] = ()  # for each of `sighted`
     claims_sighted: Sequence[Claim] = ()
     claims_unsighted: Sequence[Claim] = ()
     historic: bool = False  # it was imported too old to list
@@ -39,6 +43,10 @@ class Change(msgspec.Struct, gc=False):
     @property
     def delists(self) -> bool:
         return self.before is not None and self.before.listed and not self.after.listed
+
+    def place_sightings(self) -> None:
+        """Call it before claims are added, which may be undone while the sightings stay."""
+        self.facets = [facets(report, self.after) for report in self.sighted]
 
     def reputation_change(self, now: Timestamp) -> int:
         before = self.before.reputation_at(now) if self.before else reputation.UNKNOWN
@@ -116,6 +124,17 @@ class Change(msgspec.Struct, gc=False):
             )
         self.evidence[reporter.id] = evidence
         contribute(record, evidence)
+
+
+def facets(report: Report, record: Record) -> Facets:
+    """What the report does not say, or may not, the indicator says."""
+    heard = report.reporter.trust != "community" or not record.in_feed
+    said = heard and metadata.techniques(report.metadata)
+    return (
+        (report.category if heard else None) or record.category,
+        metadata.country(record.metadata),
+        tuple(said or metadata.techniques(record.metadata)),
+    )
 
 
 def expiry(reported: Timestamp, record: Record) -> Timestamp | None:

@@ -10,7 +10,6 @@ from vedette_intel.claims.claim import Claim
 from vedette_intel.indicators.record import Record
 from vedette_intel.reports import metadata
 from vedette_intel.reports.merging import Change
-from vedette_intel.reports.report import Report
 from vedette_intel.reports.store import SightingRow
 from vedette_intel.statistics import store
 from vedette_intel.statistics.store import Cell
@@ -49,7 +48,7 @@ class _Standing(msgspec.Struct, frozen=True, gc=False):
         yield from (("category", self.born, self.type, each) for each in self.categories)
 
 
-class Sighting(msgspec.Struct, frozen=True, gc=False):
+class _Sighting(msgspec.Struct, frozen=True, gc=False):
     """All that they tell apart in a sighting."""
 
     source: str
@@ -59,23 +58,8 @@ class Sighting(msgspec.Struct, frozen=True, gc=False):
     country: str | None
     techniques: tuple[str, ...]
 
-    @staticmethod
-    def facets(report: Report, record: Record) -> tuple[str | None, str | None, tuple[str, ...]]:
-        """What the report does not say, or may not, the indicator says."""
-        heard = report.reporter.trust != "community" or not record.in_feed
-        said = heard and metadata.techniques(report.metadata)
-        return (
-            (report.category if heard else None) or record.category,
-            metadata.country(record.metadata),
-            tuple(said or metadata.techniques(record.metadata)),
-        )
-
     @classmethod
-    def of(cls, report: Report, record: Record) -> "Sighting":
-        return cls(report.source, hour(report.at), record.type, *cls.facets(report, record))
-
-    @classmethod
-    def of_claim(cls, claim: Claim, kind: str) -> "Sighting":
+    def of_claim(cls, claim: Claim, kind: str) -> "_Sighting":
         category = claim.categories[0] if claim.categories else None
         techniques = tuple(metadata.techniques(claim.metadata))
         return cls(claim.source, hour(claim.seen_at), kind, category, claim.country, techniques)
@@ -94,29 +78,33 @@ def count(tx: Transaction, changes: list[Change]) -> None:
     standings = Counter(_Standing.of(each.after) for each in changes if each.after.is_known)
     earlier = (each.before for each in changes if each.before and each.before.is_known)
     standings.subtract(Counter(map(_Standing.of, earlier)))
-    sightings = Counter(Sighting.of(r, c.base or c.after) for c in changes for r in c.sighted)
+    sightings = Counter(
+        _Sighting(report.source, hour(report.at), each.after.type, *facets)
+        for each in changes
+        for report, facets in zip(each.sighted, each.facets, strict=True)
+    )
     sightings.update(
-        Sighting.of_claim(claim, c.after.type) for c in changes for claim in c.claims_sighted
+        _Sighting.of_claim(claim, c.after.type) for c in changes for claim in c.claims_sighted
     )
     sightings.subtract(
-        Sighting.of_claim(claim, c.after.type) for c in changes for claim in c.claims_unsighted
+        _Sighting.of_claim(claim, c.after.type) for c in changes for claim in c.claims_unsighted
     )
     _spread(tx, standings, sightings)
 
 
 def unsight(tx: Transaction, deleted: list[tuple[SightingRow, Record]]) -> None:
     """A row that does not say where it was counted is taken to be like its indicator."""
-    sightings: Counter[Sighting] = Counter()
+    sightings: Counter[_Sighting] = Counter()
     for row, record in deleted:
         facets = row.category, row.country, tuple(row.techniques or ())
         if row.techniques is None:
             said = record.metadata
             facets = record.category, metadata.country(said), tuple(metadata.techniques(said))
-        sightings[Sighting(row.source, hour(row.at), record.type, *facets)] -= 1
+        sightings[_Sighting(row.source, hour(row.at), record.type, *facets)] -= 1
     _spread(tx, Counter(), sightings)
 
 
-def _spread(tx: Transaction, standings: Counter[_Standing], sightings: Counter[Sighting]) -> None:
+def _spread(tx: Transaction, standings: Counter[_Standing], sightings: Counter[_Sighting]) -> None:
     created: Counter[Cell] = Counter()
     sighted: Counter[Cell] = Counter()
     for standing, number in standings.items():
