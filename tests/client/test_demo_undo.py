@@ -34,6 +34,7 @@ def everything(stack, vedette):
         with stack.client(service) as client:
             for path in paths:
                 seen[path] = client.get(f"/api/{path}").raise_for_status().json()["data"]
+    del seen["stats"]["updatedAt"]  # the time of the request
     return seen
 
 

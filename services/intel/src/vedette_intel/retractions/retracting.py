@@ -13,6 +13,7 @@ from vedette_intel.claims.drafts import Draft
 from vedette_intel.claims.revising import Reviser
 from vedette_intel.correlation import found, named
 from vedette_intel.indicators.record import Evidence
+from vedette_intel.reports import metadata
 from vedette_intel.reports import store as records
 from vedette_intel.reports.merging import Change, rescore
 from vedette_intel.retractions import store
@@ -135,5 +136,12 @@ async def _unsight(tx: Transaction, target: store.Target, opened: dict[str, Draf
             sources = [source for source in base.sources if f"{each} {source}" not in gone]
             base = replace(base, sightings=max(base.sightings - number, 0), sources=sources)
             opened[each].base = base if sources else None
+    for left in await store.sightings_left(tx, list(counts)):
+        # Only where the sightings still tell all that was reported.
+        if (base := opened[left.indicator_id].base) and base.sightings == left.described:
+            base.first_seen, base.last_seen = left.first, left.last
+            kept = [each for each in metadata.techniques(base.metadata) if each in left.techniques]
+            rest = {key: value for key, value in base.metadata.items() if key != "mitreIds"}
+            base.metadata = rest | ({"mitreIds": kept} if kept else {})
     store.delete_relations(tx, [each for each in counts if opened[each].base is None])
     return set(counts)

@@ -8,6 +8,7 @@ from vedette_intel.indicators.store import EVIDENCE
 from vedette_intel.reports.store import SightingRow
 from vedette_runtime.db.queries import Where, columns
 from vedette_runtime.db.transaction import Transaction
+from vedette_schema.wire import Timestamp
 
 
 class Target(msgspec.Struct):
@@ -75,6 +76,27 @@ async def sources_left(tx: Transaction, ids: list[str]) -> set[str]:
         for table in ("sightings", "evidence")
     )
     return set(await tx.values(" UNION ".join(tables), ids=ids))
+
+
+class Sighted(msgspec.Struct):
+    """The sightings of an indicator, summed up. `described` of them say their techniques."""
+
+    indicator_id: str
+    described: int
+    first: Timestamp
+    last: Timestamp
+    techniques: list[str | None]
+
+
+async def sightings_left(tx: Transaction, ids: list[str]) -> list[Sighted]:
+    return await tx.all(
+        Sighted,
+        """SELECT indicator_id, count(DISTINCT id) FILTER (WHERE techniques IS NOT NULL) described,
+               min(at) AS first, max(at) AS last, array_agg(DISTINCT technique) AS techniques
+           FROM sightings LEFT JOIN unnest(techniques) technique ON true
+           WHERE indicator_id = ANY(%(ids)s) GROUP BY 1""",
+        ids=ids,
+    )
 
 
 def delete_relations(tx: Transaction, ids: list[str]) -> None:
