@@ -2,6 +2,8 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 
+import httpx
+
 from tests.client.tables import counts, table
 from vedette_client.pieces import PIECE_LINES
 
@@ -28,10 +30,46 @@ def test_one_of_two_files_with_the_same_name_is_shown_and_undone(run, tmp_path, 
     assert "delists 1:\n- 192.0.2.132\n" in shown.stdout
     assert undone.stdout.startswith(shown.stdout)
     assert "delisted: 1;" in undone.stdout
+    assert re.fullmatch(r"Finding what .*\nUndoing 2 values\. .*\n", undone.stderr)
     listed = [vedette.intel.lookup(f"192.0.2.{host}").listed for host in (130, 131, 132)]
     assert listed == [True, True, False]
     assert {right, wrong} & {each.id for each in vedette.intel.list_imports()} == {right}
     assert run("imports", "undo", wrong).returncode == 1
+
+
+def test_an_undo_is_awaited_however_long_it_takes(vedette, monkeypatch):
+    made, limits, send = vedette.intel.import_file(b"192.0.2.143"), [], httpx.Client.send
+
+    def noting(client, request, **options):
+        limits.append(request.extensions["timeout"]["read"])
+        return send(client, request, **options)
+
+    monkeypatch.setattr(httpx.Client, "send", noting)
+    assert vedette.intel.get_import(made.id).would_delist == 1
+    assert vedette.intel.undo_import(made.id).delisted == 1
+    assert limits == [None, None]
+
+
+def test_each_warning_is_given_once_with_the_files_total(run):
+    def warnings(*pieces):
+        rows = "ip,last_seen\n" + GAP.join(pieces)
+        done = run("import", "-", "--format", "csv", "--tlp", "green", stdin=rows.encode())
+        return re.findall(r"stdin: (.*(?:too old|are marked|could not be read))", done.stdout)
+
+    assert warnings(
+        "192.0.2.144,2016-05-01\n192.0.2.145,one day\n",
+        "192.0.2.146,2016-05-01\n192.0.2.147,2016-05-01\n192.0.2.148,some day\n",
+    ) == [
+        "3 of the values are too old",
+        "2 of the values are marked",
+        'Dates such as "one day" could not be read',
+    ]
+    assert warnings("192.0.2.149,\n", "192.0.2.149,\n192.0.2.150,\n") == [
+        "2 of the values are marked"
+    ]
+    # The pieces' counts do not tell which value recurred.
+    old = "192.0.2.151,2016-05-01\n"
+    assert warnings(old, f"{old}192.0.2.152,\n")[0] == "Up to 2 of the values are too old"
 
 
 def test_standard_input_is_a_new_import_each_time_unless_it_is_named(run):
@@ -58,7 +96,7 @@ def test_a_value_that_recurs_in_a_later_piece_counts_once(run):
 def test_old_entries_are_listed_only_if_asked(run, vedette):
     rows = b"ip,last_seen\n192.0.2.135,2016-05-01\n"
 
-    assert "stdin: 1 too old to list" in run("import", "-", stdin=rows).stdout
+    assert "stdin: 1 of the values are too old to list" in run("import", "-", stdin=rows).stdout
     assert not vedette.intel.lookup("192.0.2.135").listed
     assert "too old" not in run("import", "-", "--fresh", stdin=rows).stdout
     assert vedette.intel.lookup("192.0.2.135").listed

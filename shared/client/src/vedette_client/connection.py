@@ -21,7 +21,8 @@ Repeat = Literal["harmless", "keyed", "never"]
 
 # Reads outlast two of the stream's keepalives.
 TIMEOUT = httpx.Timeout(75, connect=5)
-_PATIENT = httpx.Timeout(3600, connect=5)
+# For work that grows with the data, such as an undo: giving up would only hide its outcome.
+_PATIENT = httpx.Timeout(None, connect=5)
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 

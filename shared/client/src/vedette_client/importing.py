@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from vedette_client.errors import ApiError
+from vedette_client.import_warnings import Warnings
 from vedette_client.pieces import Piece
 from vedette_schema.intel import ImportResult, Problem
 from vedette_schema.text import UnreadableFile
@@ -28,12 +29,12 @@ class Totals:
     updated: int = 0
     protected: int = 0
     skipped: int = 0
-    too_old: int = 0
     noted: int = 0
     withdrawn: int = 0
     by_type: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: Warnings = field(default_factory=Warnings)
+    repeats: int | None = 0  # how often a value recurred in a later piece, if that is known
 
     def add(self, piece: Piece, result: ImportResult) -> None:
         self.format = self.format or result.format
@@ -44,7 +45,6 @@ class Totals:
         self.new += result.new
         self.updated += result.updated
         self.protected += result.protected
-        self.too_old += result.too_old
         self.noted += result.noted
         self.withdrawn += result.withdrawn
         # Faults in a table's preamble were counted with the first piece.
@@ -55,11 +55,17 @@ class Totals:
             Problem(piece.line_in_file(problem.line), problem.cause)
             for problem in problems[: PROBLEMS_KEPT - len(self.problems)]
         )
-        self.warnings = list(dict.fromkeys(self.warnings + result.warnings))[:PROBLEMS_KEPT]
+        for warning in result.warnings:
+            self.warnings.add(piece, warning)
+        # A value that recurs is "updated" the second time, unless nothing is being stored.
+        if self.received > result.received > 0 and (self.updated or not self.id):
+            self.repeats = None
 
     def count_once(self, values: int) -> None:
         """Take out the values that recurred in later pieces, given how many the import holds."""
         repeats = min(self.received - values, self.updated)
+        # More values than were received means that earlier runs left some, which hides repeats.
+        self.repeats = repeats if repeats >= 0 else self.repeats
         if repeats > 0:
             self.received -= repeats
             self.updated -= repeats

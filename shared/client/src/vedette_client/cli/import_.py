@@ -213,7 +213,8 @@ def _summarise(files: list[tuple[str, Totals]]) -> None:
             say(f"{name}: {unshown:,} more skipped")
         if totals.pieces > 1 and len(+totals.by_type) > 1:
             say(f"{name}: Types counts an indicator again if it recurs in a later piece")
-        for remark in (*_unlisted(totals), *totals.warnings):
+        warnings = totals.warnings.merged(totals.received, totals.repeats)
+        for remark in (*_unlisted(totals), *warnings):
             say(f"{name}: {remark}")
         if totals.id:
             say(f"{name}: to undo this import: vedette imports undo {totals.id}")
@@ -221,7 +222,6 @@ def _summarise(files: list[tuple[str, Totals]]) -> None:
 
 def _unlisted(totals: Totals) -> list[str]:
     counts = (
-        (totals.too_old, "too old to list, or offline (--fresh counts from now)"),
         (totals.noted, "noted as context, and not listed"),
         (totals.withdrawn, "withdrawn by the publisher"),
     )

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import click
 
+from vedette_client import Vedette
 from vedette_client.cli.connect import connect
-from vedette_client.cli.output import print_table, say
+from vedette_client.cli.output import print_table, say, warn
 from vedette_schema.intel import Import, ImportDetail
 
 HEADINGS = ("Id", "Last run", "By", "Source", "TLP", "Values", "New", "Name")
@@ -25,7 +26,7 @@ def imports(context: click.Context) -> None:
 def show(import_id: str) -> None:
     """Show one, and what undoing it would delist."""
     with connect() as vedette:
-        _print_detail(vedette.intel.get_import(import_id))
+        _print_detail(_foresee(vedette, import_id))
 
 
 @imports.command()
@@ -33,12 +34,18 @@ def show(import_id: str) -> None:
 def undo(import_id: str) -> None:
     """Take back all that one brought, in every run under its name."""
     with connect() as vedette:
-        _print_detail(vedette.intel.get_import(import_id))
+        _print_detail(detail := _foresee(vedette, import_id))
+        warn(f"Undoing {detail.values:,} values. If this is interrupted, run it again.")
         undone = vedette.intel.undo_import(import_id)
     say(
         f"Undone. Indicators: {undone.indicators:,}; delisted: {undone.delisted:,}; "
         f"listed again: {undone.relisted:,}."
     )
+
+
+def _foresee(vedette: Vedette, import_id: str) -> ImportDetail:
+    warn("Finding what undoing it would delist. A large import can take minutes.")
+    return vedette.intel.get_import(import_id)
 
 
 def _print_imports(found: Iterable[Import]) -> None:
