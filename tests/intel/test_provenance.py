@@ -115,6 +115,19 @@ def test_one_import_is_shown_and_undone_and_the_reporters_others_stay(intel):
     assert submit(intel, threat(only))["new"] == 1
 
 
+def test_an_undo_leaves_an_analysts_pin_and_allowlist_entry(intel):
+    pinned, allowed = fresh_ip(), fresh_ip()
+    wrong = intel.post("/api/import", f"{pinned}\n{allowed}")["id"]
+    intel.post("/api/pins", {"value": pinned, "reason": "known"})
+    intel.post("/api/allowlist", {"value": allowed, "reason": "ours"})
+
+    assert intel.get(f"/api/imports/{wrong}")["wouldDelist"] == 0
+    assert intel.delete(f"/api/imports/{wrong}") == {"indicators": 2, "delisted": 0, "relisted": 0}
+    assert (intel.lookup(pinned)["listed"], intel.lookup(pinned)["reputation"]) == (True, 0)
+    submit(intel, threat(allowed, severity="critical"))
+    assert {pinned, allowed} & set(intel.blocklist()) == {pinned}
+
+
 def test_a_retraction_keeps_to_its_source_and_a_purge_leaves_nothing(alone):
     intel, kept = alone.intel, fresh_ip()
     intel.post("/api/import", kept, source="right")

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from tests.support.api import soon
-from tests.support.sources import addresses, follow, listing, refresh, serving
+from tests.support.sources import PATH, addresses, follow, listing, refresh, serving
 
 TAXII = "application/taxii+json;version=2.1"
 OBJECTS = "/root/collections/bad/objects/"
@@ -110,6 +110,58 @@ def test_a_collection_is_followed_with_its_revocations(alone, path, gives_next):
         statuses = [refresh(alone.intel, subscription)["status"] for _ in range(3)]
         assert statuses == ["error", "error", "ok"]
         assert alone.intel.blocklist() == []
+
+
+def test_unsubscribing_erases_its_claims_and_its_withdrawals(alone):
+    intel = alone.intel
+    intel.post("/api/import", {"type": "bundle", "objects": [indicator(1)]})
+    objects = [indicator(1, timedelta(hours=1), revoked=True), indicator(2)]
+    with serving(collection(objects), OBJECTS) as source:
+        subscription = follow(intel, source.url)
+    assert set(intel.blocklist()) == addresses(2)
+
+    intel.delete(f"{PATH}/{subscription['id']}")
+
+    assert set(intel.blocklist()) == addresses(1)
+    assert intel.lookup("198.51.100.2")["status"] == "unknown"
+
+
+def bundle(*objects):
+    """Each is the number of an object, and of the address that it holds."""
+    held = [indicator(own, pattern=indicator(number)["pattern"]) for own, number in objects]
+    return {"type": "bundle", "objects": held}
+
+
+def event(*objects):
+    attributes = [
+        {"uuid": f"00000000-0000-4000-8000-{own:012}", "value": f"198.51.100.{number}"}
+        | {"type": "ip-dst", "to_ids": True}
+        for own, number in objects
+    ]
+    return {"Event": {"info": "Scanners", "Attribute": attributes}}
+
+
+@pytest.mark.parametrize(
+    ("feed", "withdrawal"),
+    [
+        (bundle, lambda file: file["objects"][0].update(revoked=True)),
+        (event, lambda file: file["Event"]["Attribute"][0].update(deleted=True)),
+    ],
+    ids=["stix", "misp"],
+)
+def test_an_object_that_leaves_the_feed_is_removed_though_another_holds_its_value(
+    alone, feed, withdrawal
+):
+    with serving(feed((1, 1), (2, 1), (3, 3), (4, 4))) as source:
+        subscription = follow(alone.intel, source.url)
+        source.body = feed((2, 1), (4, 4))
+        assert refresh(alone.intel, subscription)["error"] is None
+    assert set(alone.intel.blocklist()) == addresses(1, 4)
+
+    # Had the first object's evidence stayed, it would go on listing the address.
+    withdrawal(file := feed((2, 1)))
+    alone.intel.post("/api/import", file)
+    assert set(alone.intel.blocklist()) == addresses(4)
 
 
 def test_a_fetch_that_cannot_reach_the_last_page_changes_nothing(alone):
