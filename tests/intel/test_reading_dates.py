@@ -176,3 +176,8 @@ def test_an_attribute_that_is_not_for_detection_is_context(said, context):
 def test_a_row_without_to_ids_is_context_and_a_deleted_one_is_skipped():
     entry, problem = items(f"ip,to_ids,deleted\n{IP},0,0\n{OTHER_IP},1,1")
     assert (entry.context, problem.line) == (True, 3)
+
+
+def test_the_date_field_of_a_rule_is_not_the_date_of_a_report():
+    rule = f'rule loader {{\n meta:\n date = "2024-01-01"\n hash = "{"ab" * 32}"\n}}'
+    assert ([entry.dated for entry in entries(rule)], notices(rule)) == ([None], [])

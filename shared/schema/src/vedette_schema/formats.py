@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from vedette_schema import tables
+from vedette_schema import log_lines, tables
 from vedette_schema.indicators import InvalidIndicator, identify
 from vedette_schema.intel import ImportFormat
 
@@ -86,7 +86,8 @@ def _is_prose(data: list[str]) -> bool:
     if any(map(_REPORT_MARKUP.match, data)) or _cites_a_link(data):
         return True
     others = [line for line in data if not _starts_with_indicator(line)]
-    listed = len(data) - len(others)
+    # A quoted line of an access log starts with an address, but is no entry.
+    listed = sum(1 for line in data if _starts_with_indicator(line) and not log_lines.kind(line))
     worded = sum(1 for line in others if len(line.split(maxsplit=1)) > 1 or line.endswith(":"))
     return worded > listed or worded >= max(3, listed // 20)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from vedette_intel.imports import exports, marks, misp, stix
+from vedette_intel.imports import exports, marks, misp, screening, stix
 from vedette_intel.imports.dates import Calendar
 from vedette_intel.imports.entry import Item, Marking, NotReadable
 from vedette_schema.intel import ImportFormat, Problem
@@ -21,7 +21,10 @@ def read(
     text: str, given: ImportFormat | None = None, calendar: Calendar | None = None
 ) -> tuple[ImportFormat, Iterator[Item]]:
     """A problem's `line` is the number of its record, as the parser keeps no positions."""
-    found, read_items = items(parse(text), calendar or Calendar())
+    values = parse(text)
+    found, read_items = items(values, calendar or Calendar())
+    if found == "json":
+        screening.screen_document(values)
     if given in ("stix", "misp") and found != given:
         wanted = "STIX objects" if given == "stix" else "MISP event or attributes"
         raise NotReadable(f"the file is JSON, but holds no {wanted}")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from vedette_intel.imports import names
 from vedette_intel.imports.entry import Entry, Item
+from vedette_schema import log_lines
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem
 from vedette_schema.ip import IPV4
@@ -29,6 +30,8 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
 def _indicator(text: str) -> Indicator:
     """The first column. A URL may hold spaces and commas, so only a tab ends one."""
     first, *rest = _COLUMN.split(text, maxsplit=2)
+    if rest and (log := log_lines.kind(text)):
+        raise InvalidIndicator(f"the line is from {log}")
     whole = _found(text.partition("\t")[0]) if rest else None
     indicator = whole or identify(first)
     if doubt := names.doubt(indicator, text):

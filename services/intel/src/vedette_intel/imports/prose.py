@@ -29,7 +29,8 @@ _TITLE_LINES = 30
 _DATELINE = re.compile(
     r"[\W_]*+(?:(?:report|publication|release|issue) date|date(?: published| issued)?|published"
     r"|issued|released|(?:last )?(?:updated|revised|modified))(?: on)?"
-    r"[\s:*_|]++([^|*]{6,40})[\s|*]*+",
+    # In `date = "…"`, a rule or a program sets a field, which does not date the file.
+    r"[\s:*_|]++([^|*=]{6,40})[\s|*]*+",
     re.IGNORECASE,
 )
 _HEADING = re.compile(r"[#=]++\s|\*\*")

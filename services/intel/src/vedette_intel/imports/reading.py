@@ -12,6 +12,7 @@ from vedette_intel.imports import (
     plain,
     prose,
     rpz,
+    screening,
     table,
 )
 from vedette_intel.imports.dates import Calendar
@@ -46,6 +47,7 @@ def read(
     except formats.WebPage as error:
         raise NotReadable(str(error)) from None
     format = given or formats.detect(head)
+    screening.screen_head(head, format)
     whole = survey(lines(), format)
     calendar = Calendar(dates, whole.examples)
     if format in DOCUMENT_FORMATS:
