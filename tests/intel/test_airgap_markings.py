@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.intel.test_airgap import IMPORT, KEY, KEYS, campaigns, report, retract
+from tests.intel.test_histories import caller
 from tests.support.world import new_world
 from vedette_client.cli import main
 from vedette_schema import signing
@@ -70,6 +71,18 @@ def test_marked_data_crosses_only_when_asked_and_stays_marked(outside, inside):
     assert not stranger.blocklist("domain")
     assert b".example" not in export(outside, since=head["number"])
     assert b".example" not in export(inside)
+
+
+def test_another_organisations_operator_is_not_told_of_a_marked_section(sides, outside, inside):
+    report(outside, "counted.example", tlp="green")
+    head = inside.post(IMPORT, export(outside, maxTlp="green"))["bundle"]
+    assert head["marked"]
+    for world, side in zip(sides, ("exported", "imported"), strict=True):
+        other = caller(world, "operator", "elsewhere", "enterprise")
+        assert world.intel.get("/api/airgap/status")[side] == head
+        assert other.get("/api/airgap/status")[side] == head | {"maxTlp": "clear", "marked": 0}
+        assert "marked" not in str(other.get("/api/audit-log"))
+    assert "marked up to green" in str(outside.get("/api/audit-log"))
 
 
 def test_a_bundle_holds_only_what_its_maker_may_see(sides, outside):

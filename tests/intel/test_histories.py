@@ -9,11 +9,13 @@ from vedette_runtime.access import store, tokens
 from vedette_schema.access import Organisation
 
 
-def caller(world, role, org):
+def caller(world, role, org, tier="community"):
     token, key = tokens.mint("key", org_id=org, role=role, name=role, now=world.clock.now())
 
     async def grant(tx):
-        await store.save_organisations(tx, [Organisation(id=org, name=org, trusted=True)])
+        await store.save_organisations(
+            tx, [Organisation(id=org, name=org, trusted=True, tier=tier)]
+        )
         await store.save_credentials(tx, [key])
 
     world.transact("intel", grant)
@@ -54,6 +56,7 @@ def test_outsiders_get_the_same_answers_with_and_without_marked_reports(worlds, 
     for readers in ([each["out"] for each in writers], [world.intel for world in worlds]):
         assert not list(differences(*map(histories.standing, readers)))
         assert not list(differences(*map(histories.following, readers)))
+    assert not list(differences(*(histories.overseen(world.intel) for world in worlds)))
     handed_out = [histories.following(caller(world, "feed", "in")) for world in worlds]
     assert handed_out[0] == handed_out[1]
     bans = histories.following(writers[0]["in"])["bans"]["new"]

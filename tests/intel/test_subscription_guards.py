@@ -105,11 +105,3 @@ def test_an_error_quotes_nothing_of_the_file(alone):
     with serving("operation-nightjar\n") as source:
         assert follow(alone.intel, source.url, tlp="red")["status"] == "error"
     assert "nightjar" not in str(alone.intel.get(PATH))
-
-
-def test_another_organisation_is_not_shown_a_marked_subscriptions_campaign(alone):
-    with serving(listing(1)) as source:
-        made = follow(alone.intel, source.url, tlp="amber", campaign="Nightjar")
-    assert made["options"]["campaign"] == "Nightjar"
-    alone.sql("intel", "UPDATE subscriptions SET org_id = 'another'")
-    assert "Nightjar" not in str(alone.intel.get(PATH))

@@ -1,5 +1,6 @@
 """Random histories of reports and files, and all that a reader can see of their result."""
 
+import base64
 import json
 import re
 from datetime import timedelta
@@ -98,12 +99,29 @@ def standing(api):
     return seen
 
 
+def opened(cursor):
+    return json.loads(base64.urlsafe_b64decode(cursor + "=="))
+
+
+def overseen(api):
+    """What only an operator can read of other organisations."""
+    entries = api.envelope("GET", "/api/audit-log", org_id="in", action="create", limit=200)
+    imports = [api.get(f"/api/imports/{each['id']}") for each in api.get("/api/imports")]
+    return {
+        "audit": [(each["resource"], each["details"]) for each in entries["data"]],
+        "total": entries["pagination"]["total"],
+        "imports": plain([each | {"reporter": None} for each in imports]),
+    }
+
+
 def following(api):
     """What the feeds that remember the past serve."""
     pages, query = [], {"since": "2000-01-01T00:00:00Z"}
     while not pages or pages[-1]["hasMore"]:
         pages.append(api.get("/api/feeds/iocs", limit=3, **query))
-        query = {"cursor": pages[-1].pop("nextCursor")}
+        query = {"cursor": pages[-1]["nextCursor"]}
+        *place, entry = opened(query["cursor"])
+        pages[-1]["nextCursor"] = place, len(entry)  # a log entry's id is random
     taxii = api.send("GET", "/taxii2/vedette/collections/listed/objects/").json()
     bans = api.send("GET", "/v1/decisions/stream", startup="true").json()
     return {

@@ -2,6 +2,7 @@ import psycopg
 import pytest
 
 from tests.support import backends
+from tests.support.histories import opened
 from tests.support.people import LOGIN, ME, code
 from tests.support.samples import PASSWORD, submit, threat
 from tests.support.world import SERVICES, World
@@ -49,7 +50,12 @@ def test_an_earlier_database_gives_the_same_answers_and_goes_on(reopened):
     for name, answers in version["answers"].items():
         for path, then in answers.items():
             assert then, f"{path} was empty, which shows nothing"
-            assert as_then(getattr(world, name).get(f"/api/{path}"), then) == then, path
+            now = as_then(getattr(world, name).get(f"/api/{path}"), then)
+            if path == "feeds/iocs":
+                cursor = then.pop("nextCursor")
+                at, after, kind, _, entry = opened(cursor)
+                assert opened(now.pop("nextCursor")) == [at, after, kind, 0, entry]
+            assert now == then, path
     assert world.intel.blocklist() == version["blocklist"]
 
     member, agent = version["credentials"]["member"], version["credentials"]["agent"]
@@ -57,6 +63,8 @@ def test_an_earlier_database_gives_the_same_answers_and_goes_on(reopened):
     form = {"email": member["email"], "password": PASSWORD}
     world.account.using(None).post(LOGIN, form | {"totpCode": code(world, member["totp"], 1)})
     assert submit(world.intel, threat("203.0.113.5"), threat("203.0.113.6"))["new"] == 1
+    news = world.intel.get("/api/feeds/iocs", cursor=cursor)["iocs"]
+    assert {each["value"] for each in news} == {"203.0.113.5", "203.0.113.6"}
     world.settle()
     fleet = world.fleet.using(agent["key"])
     fleet.post(f"{agent['path']}/heartbeat")

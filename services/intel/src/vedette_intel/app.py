@@ -14,7 +14,7 @@ from vedette_intel.campaigns.routes import routes as campaigns
 from vedette_intel.community.routes import routes as community
 from vedette_intel.feed.folding import Folder
 from vedette_intel.feed.routes import routes as feed
-from vedette_intel.feed.store import IS_FOLDED
+from vedette_intel.feed.store import IS_PRUNABLE
 from vedette_intel.gate import IntelGate
 from vedette_intel.imports.importing import Importer
 from vedette_intel.imports.routes import routes as imports
@@ -68,7 +68,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
         snapshot_members,
     ]
 
-    runtime.log_done = IS_FOLDED
+    runtime.log_done = IS_PRUNABLE
     runtime.repeat("fold the log", folder.level, 1)
     runtime.repeat("sync subscriptions", Syncer(db, importer, ledger, settings).sync_next, 1)
     runtime.every("sweep", 0.5, partial(ageing.sweep, claims=ledger.claims))

@@ -23,7 +23,8 @@ async def export(
     if since and base is None:
         raise Invalid(f"since: no bundle {since} was exported here")
     last = await store.exported(tx)
-    number = last.number + 1 if last else 1
+    number = last.head.number + 1 if last else 1
+    earliest = last.head.created_at + timedelta(milliseconds=1) if last else tx.now
     await store.note_changes(tx, number)
     counts = await store.count_entries(tx, since or 0)
     # Always whole and never noted, so that no later bundle can tell of it as a change or removal.
@@ -31,9 +32,9 @@ async def export(
     head = BundleHead(
         id=new_id("bundle"),
         number=number,
-        created_at=max(tx.now, last.created_at + timedelta(milliseconds=1)) if last else tx.now,
+        created_at=max(tx.now, earliest),
         since=since,
-        since_id=base.id if base else None,
+        since_id=base.head.id if base else None,
         indicators=counts.get("indicator", 0),
         campaigns=counts.get("campaign", 0),
         rules=counts.get("rule", 0),
@@ -41,7 +42,7 @@ async def export(
         max_tlp=wanted.max_tlp,
         marked=sum(page.entries for page in marked),
     )
-    await store.add_export(tx, head)
+    await store.add_export(tx, head, org_id)
     return head, await _pages(tx, since or 0, [page.lines for page in marked], limit)
 
 

@@ -35,7 +35,7 @@ class Intake:
         async with self._db.transaction() as tx:
             await tx.lock(_LOCK)
             sequence.check(head, await store.latest_import(tx))
-            await store.save_import(tx, head, None)
+            await store.save_import(tx, head, self._org_id, None)
             audit(tx)
         # Additions first, so that a range which was cut anew is never unblocked in between.
         async for entries in self._chunks():
@@ -48,7 +48,7 @@ class Intake:
         if head.max_tlp != "clear":
             await self._remove_other_marked()
         async with self._step() as tx:
-            await store.save_import(tx, head, tx.now)
+            await store.save_import(tx, head, self._org_id, tx.now)
         return self._result
 
     async def _chunks(self) -> AsyncIterator[list[Entry]]:

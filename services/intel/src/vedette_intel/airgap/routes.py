@@ -1,10 +1,12 @@
 import asyncio
 from functools import partial
 
+from msgspec.structs import replace
+
 from vedette_intel.airgap import bundle, exporting, store
 from vedette_intel.airgap.importing import Intake
 from vedette_intel.imports.importing import Importer
-from vedette_intel.marked.audiences import ceiling_of
+from vedette_intel.marked.audiences import ceiling_of, sees
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.errors import Conflict, Forbidden
@@ -12,7 +14,7 @@ from vedette_runtime.web.call import Call
 from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Routes
 from vedette_schema import signing
-from vedette_schema.airgap import MEDIA_TYPE, AirgapStatus, Imported, NewBundle
+from vedette_schema.airgap import MEDIA_TYPE, AirgapStatus, BundleHead, Imported, NewBundle
 from vedette_schema.markings import TLPS, rank
 
 routes = Routes("Airgap")
@@ -35,8 +37,10 @@ async def export_bundle(call: Call, body: NewBundle, settings: IntelSettings) ->
         head, pages = await exporting.export(
             tx, body, call.caller.org.id, settings.max_airgap_bytes
         )
-        marked = f", marked up to {head.max_tlp}" if rank(head.max_tlp) else ""
-        call.audit(tx, "create", "airgap/export", f"Bundle {head.number}{marked}")
+        call.audit(tx, "create", "airgap/export", f"Bundle {head.number}")
+        if rank(head.max_tlp):
+            note = f"Bundle {head.number} holds what is marked up to {head.max_tlp}"
+            call.audit(tx, "create", "airgap/export", note, marked=True)
     return Reply(await asyncio.to_thread(bundle.write, bytes.fromhex(key), head, pages), MEDIA_TYPE)
 
 
@@ -70,14 +74,23 @@ async def airgap_status(call: Call, settings: IntelSettings) -> AirgapStatus:
     latest = await store.latest_import(call.db)
     age = int((call.now - held.head.created_at).total_seconds()) if held else None
     return AirgapStatus(
-        imported=held.head if held else None,
+        imported=_head(call, held),
         imported_at=held.finished_at if held else None,
         age_seconds=age,
-        unfinished=latest.head if latest and not latest.finished_at else None,
-        exported=await store.exported(call.db),
+        unfinished=_head(call, latest) if latest and not latest.finished_at else None,
+        exported=_head(call, await store.exported(call.db)),
         public_key=signing.public_key(bytes.fromhex(key)) if key else None,
         trusted_keys=list(settings.airgap_trusted_keys),
     )
+
+
+def _head(call: Call, logged: store.Logged | None) -> BundleHead | None:
+    """To one who may not see its marked section, a bundle has none."""
+    if logged is None:
+        return None
+    if sees(call, logged.org_id or "", rank(logged.head.max_tlp)):
+        return logged.head
+    return replace(logged.head, max_tlp="clear", marked=0)
 
 
 def _unset(setting: str) -> Conflict:

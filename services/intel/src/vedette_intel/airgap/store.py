@@ -62,8 +62,12 @@ _MARKED = f"""
 _WANTED = "changed_in > %(since)s AND (body IS NOT NULL OR %(since)s > 0)"
 
 
-class Import(msgspec.Struct):
+class Logged(msgspec.Struct):
     head: BundleHead
+    org_id: str | None  # whose marked entries the bundle may hold
+
+
+class Import(Logged):
     finished_at: Timestamp | None
 
 
@@ -77,19 +81,19 @@ class MarkedPage(msgspec.Struct):
     entries: int
 
 
-async def exported(db: Queries, number: int | None = None) -> BundleHead | None:
+async def exported(db: Queries, number: int | None = None) -> Logged | None:
     """The latest, if no number is given."""
-    head = await db.value(
-        """SELECT head FROM airgap_exports WHERE number = coalesce(%(number)s, number)
+    row = await db.value(
+        """SELECT to_json(e) FROM airgap_exports e WHERE number = coalesce(%(number)s, number)
            ORDER BY number DESC LIMIT 1""",
         number=number,
     )
-    return decode(head, BundleHead) if head else None
+    return decode(row, Logged) if row else None
 
 
-async def add_export(tx: Transaction, head: BundleHead) -> None:
-    sql = "INSERT INTO airgap_exports VALUES (%(number)s, %(head)s)"
-    await tx.execute(sql, number=head.number, head=records(head))
+async def add_export(tx: Transaction, head: BundleHead, org_id: str) -> None:
+    sql = "INSERT INTO airgap_exports VALUES (%(number)s, %(head)s, %(org_id)s)"
+    await tx.execute(sql, number=head.number, head=records(head), org_id=org_id)
 
 
 async def note_changes(tx: Transaction, number: int) -> None:
@@ -174,13 +178,17 @@ async def latest_import(db: Queries, *, finished: bool = False) -> Import | None
     return decode(row, Import) if row else None
 
 
-async def save_import(tx: Transaction, head: BundleHead, finished_at: Timestamp | None) -> None:
+async def save_import(
+    tx: Transaction, head: BundleHead, org_id: str, finished_at: Timestamp | None
+) -> None:
     await tx.execute(
-        """INSERT INTO airgap_imports VALUES (%(created_at)s, %(head)s, %(finished_at)s)
-           ON CONFLICT (created_at) DO UPDATE SET finished_at = excluded.finished_at""",
+        """INSERT INTO airgap_imports VALUES (%(created_at)s, %(head)s, %(finished_at)s, %(org_id)s)
+           ON CONFLICT (created_at) DO UPDATE
+               SET finished_at = excluded.finished_at, org_id = excluded.org_id""",
         created_at=head.created_at,
         head=records(head),
         finished_at=finished_at,
+        org_id=org_id,
     )
 
 

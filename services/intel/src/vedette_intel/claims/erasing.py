@@ -12,20 +12,22 @@ _AT_ONCE = 500
 
 
 async def erase(
-    db: Database, reviser: Reviser, origin: str
+    db: Database, reviser: Reviser, origin: str, *, marked_too: bool = True
 ) -> AsyncIterator[tuple[list[str], Revision]]:
     """It commits in pieces, and gives the indicators and the changes of each."""
 
     def fate(claim: Claim) -> Claim | None:
-        return None if claim.origin == origin else claim
+        return None if claim.origin == origin and (marked_too or not claim.tlp) else claim
 
     after = ""
     while True:
         async with db.transaction() as tx:
             await store.lock(tx)
-            ids = await store.indicators_after(tx, origin, after, _AT_ONCE)
+            ids = await store.indicators_after(tx, origin, after, _AT_ONCE, marked_too)
             # Last, so that nothing which this origin also claims is listed in between.
-            objects = None if ids else await store.delete_withdrawals(tx, origin, _AT_ONCE)
+            objects = (
+                None if ids else await store.delete_withdrawals(tx, origin, _AT_ONCE, marked_too)
+            )
             if not ids and not objects:
                 await named.forget(tx, origin)
                 return

@@ -23,10 +23,14 @@ async def on(db: Queries, ids: list[str], *, marked: bool) -> list[Claim]:
     return await db.all(Claim, sql, ids=ids, marked=marked)
 
 
-async def indicators_after(db: Queries, origin: str, after: str, limit: int) -> list[str]:
+async def indicators_after(
+    db: Queries, origin: str, after: str, limit: int, marked_too: bool = True
+) -> list[str]:
     return await db.values(
         """SELECT DISTINCT indicator_id FROM claims
-           WHERE origin = %(origin)s AND indicator_id > %(after)s ORDER BY 1 LIMIT %(limit)s""",
+           WHERE origin = %(origin)s AND indicator_id > %(after)s AND (%(all)s OR tlp = 0)
+           ORDER BY 1 LIMIT %(limit)s""",
+        all=marked_too,
         origin=origin,
         after=after,
         limit=limit,
@@ -74,12 +78,15 @@ async def withdrawals(db: Queries, objects: set[str]) -> list[Version]:
     return await db.all(Version, sql, objects=list(objects))
 
 
-async def delete_withdrawals(tx: Transaction, origin: str, limit: int) -> set[str]:
+async def delete_withdrawals(
+    tx: Transaction, origin: str, limit: int, marked_too: bool
+) -> set[str]:
     """Returns their objects."""
-    sql = """DELETE FROM withdrawals WHERE origin = %(origin)s AND object IN (
-                 SELECT object FROM withdrawals WHERE origin = %(origin)s LIMIT %(limit)s)
+    sql = """DELETE FROM withdrawals WHERE origin = %(origin)s AND (object, marked) IN (
+                 SELECT object, marked FROM withdrawals
+                 WHERE origin = %(origin)s AND (%(all)s OR NOT marked) LIMIT %(limit)s)
              RETURNING object"""
-    return set(await tx.values(sql, origin=origin, limit=limit))
+    return set(await tx.values(sql, origin=origin, limit=limit, all=marked_too))
 
 
 async def bases(db: Queries, ids: list[str]) -> dict[str, Record]:

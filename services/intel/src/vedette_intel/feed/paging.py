@@ -13,7 +13,6 @@ from vedette_intel.indicators import views
 from vedette_intel.marked.audiences import Reader
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Gone, Invalid
-from vedette_runtime.log import store as log
 from vedette_schema.feeds import FeedIoc, FeedPage, FeedType, Removal
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import EPOCH, Name, Timestamp, decode, encode
@@ -27,7 +26,7 @@ class Cursor(msgspec.Struct, array_like=True):
     at: Timestamp
     after_id: Name
     type: FeedType | None
-    seq: Annotated[int, Meta(ge=0, le=2**62)]
+    unused: int  # 0. Cursors of 0.1.0 have the entry's number here, which counts marked changes.
     entry_id: Annotated[str, Meta(pattern=r"^[0-9a-f]*$")]
 
     def __str__(self) -> str:
@@ -39,7 +38,7 @@ async def resume(db: Queries, text: str) -> Cursor:
         cursor = decode(base64.urlsafe_b64decode(text + "=="), Cursor)
     except (ValueError, msgspec.DecodeError, RecursionError):
         raise Invalid("cursor: is not a nextCursor of this feed") from None
-    if not await log.holds(db, cursor.seq, cursor.entry_id):
+    if not await store.log_holds(db, cursor.entry_id):
         raise Gone(
             "cursor: is too old, or from before a restore. Drop what you hold and start again."
         )
@@ -70,7 +69,7 @@ async def page(
             complete -= timedelta(milliseconds=1)
     iocs = [_present(row, now, trusted) for row in rows if _is_served(row)]
     removed = [_removal(row) for row in rows if not _is_served(row)]
-    following = Cursor(at, after_id, cursor.type, state.seq, state.id)
+    following = Cursor(at, after_id, cursor.type, 0, state.id)
     return FeedPage(complete, len(iocs), iocs, removed, str(following), bool(beyond))
 
 

@@ -16,16 +16,19 @@ from vedette_schema.events import (
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp
 
-_FOLDED = "done, seq, id, at, bundle_at, recut_at"
+_FOLDED = "done, id, at, bundle_at, recut_at"
 _UNSHOWN = [AllowlistChanged.NAME, EvidenceWithdrawn.NAME, MarkedChanged.NAME]
-IS_FOLDED = "seq <= (SELECT folded.seq FROM folded)"
+# The log's old entries that may be deleted. A marked one waits for an unmarked one after it, or a
+# cursor that expired early would show that it was there.
+IS_PRUNABLE = f"""seq <= (
+    SELECT seq FROM log WHERE at < %(before)s AND type <> '{MarkedChanged.NAME}'
+        AND seq <= (SELECT folded.seq FROM folded) ORDER BY at DESC LIMIT 1)"""
 
 
 class Folded(msgspec.Struct, frozen=True):
-    """`done` is the last entry folded. `seq`, `id` and `at` are of the last that readers see."""
+    """`done` is the last entry folded. `id` and `at` are of the last that readers see."""
 
     done: int
-    seq: int
     id: str
     at: Timestamp
     bundle_at: Timestamp
@@ -38,6 +41,13 @@ class Changed(Record, kw_only=True, gc=False):
 
 async def folded(db: Queries, *, lock: bool = False) -> Folded:
     return await db.exactly(Folded, f"SELECT {_FOLDED} FROM folded" + " FOR UPDATE" * lock)
+
+
+async def log_holds(db: Queries, entry_id: str) -> bool:
+    """Whether the log still has all that came after this entry."""
+    sql = """SELECT EXISTS (SELECT FROM log_head WHERE id = %(id)s)
+                 OR EXISTS (SELECT FROM log WHERE prev = %(id)s)"""
+    return bool(await db.value(sql, id=entry_id))
 
 
 async def fold(tx: Transaction, after: int) -> Folded | None:

@@ -33,6 +33,10 @@ class Chunk(msgspec.Struct):
     withdrawals: list[Version] = []
 
     @property
+    def counted_clear(self) -> set[str]:
+        return {claim.indicator_id for _, claim in self.stated if not (claim.noted or claim.tlp)}
+
+    @property
     def counted(self) -> set[str]:
         """The ids of the values that are more than context."""
         return {claim.indicator_id for _, claim in self.stated if not claim.noted}

@@ -48,9 +48,10 @@ async def import_file(
         else:
             result.id = import_id = await _begin(call, query, upload, survey)
             chunks = importer.chunks(upload, survey, reporter, import_id)
-            new = await importing.store(chunks, partial(_commit, call, ledger, result))
+            new_clear: list[int] = []
+            new = await importing.store(chunks, partial(_commit, call, ledger, survey, new_clear))
             result.new = min(new, result.received)
-            await store.finish(call.db, import_id, result.new)
+            await store.finish(call.db, import_id, result.new, sum(new_clear))
     result.updated = result.received - result.new
     return result
 
@@ -70,20 +71,27 @@ async def _begin(call: Call, query: ImportQuery, upload: Upload, survey: Survey)
         values=0,
         new=0,
     )
-    note = f"{survey.result.received} indicators from {query.source}"
     async with call.db.transaction() as tx:
-        # Operators read every organisation's audit.
-        call.audit(tx, "create", "import", "A marked file" if survey.tlp else note)
-        return await store.begin(tx, new)
+        if survey.has_clear:
+            note = f"{survey.received_clear} indicators from {query.source}"
+            call.audit(tx, "create", "import", note)
+        if survey.tlp:
+            marked = survey.result.received - survey.received_clear
+            note = f"{marked} marked indicators from {query.source}"
+            call.audit(tx, "create", "import", note, marked=True)
+        return await store.begin(tx, new, has_clear=survey.has_clear)
 
 
-async def _commit(call: Call, ledger: Ledger, result: ImportResult, chunk: Chunk) -> int:
-    """Returns how many values are new, as far as the caller can tell."""
+async def _commit(
+    call: Call, ledger: Ledger, survey: Survey, new_clear: list[int], chunk: Chunk
+) -> int:
+    """Returns how many values are new to the caller, and notes how many are to outsiders."""
+    result = survey.result
     unknown, org_id, import_id = chunk.counted, call.caller.org.id, str(result.id)
     if isinstance(db := reader(call), View) or any(claim.tlp for _, claim in chunk.stated):
         unknown = set(await indicators.unknown_among(db, list(unknown)))
     async with call.db.transaction() as tx:
-        if not await store.hold(tx, import_id):
+        if not await store.hold(tx, import_id, has_clear=survey.has_clear):
             raise Conflict("This import was undone while it ran.")
         revision = await ledger.claims.add(tx, chunk.stated, chunk.withdrawals, import_id)
     for value in revision.unheeded[: max(_MAX_WARNINGS - len(result.warnings), 0)]:
@@ -91,6 +99,7 @@ async def _commit(call: Call, ledger: Ledger, result: ImportResult, chunk: Chunk
             f"{value[:200]} stays as an earlier, clear version has it: others must not learn of "
             "the marked one. Retract the value to delist it."
         )
+    new_clear.append(len(chunk.counted_clear & {c.after.id for c in revision.shared if c.is_new}))
     seen = revision.seen(org_id, ceiling_of(call))
     return sum(all(change.is_new for change in seen.get(each, ())) for each in unknown)
 
@@ -102,7 +111,7 @@ def _scope(call: Call) -> store.Scope:
     return store.Scope(call.scope(), reporter, own.org_id, own.id, ceiling_of(call))
 
 
-async def _find(call: Call, import_id: str) -> Import:
+async def _find(call: Call, import_id: str) -> store.Known:
     if found := await store.get(call.db, _scope(call), import_id):
         return found
     raise NotFound("No such import.")
@@ -126,8 +135,9 @@ async def get_import(call: Call, id: str, ledger: Ledger) -> ImportDetail:
 async def undo_import(call: Call, id: str, ledger: Ledger) -> Undone:
     """Undo an import, as if it had never happened. Repeat one that was interrupted."""
     doomed = await _find(call, id)
-    note = f"{doomed.id}: {doomed.name if doomed.tlp == 'clear' else 'a marked file'}"
+    note = f"{doomed.id}: {doomed.name}"
     async with call.db.transaction() as tx:
-        call.audit(tx, "delete", "imports", note, doomed.org_id)
+        marked = not await store.has_clear_part(tx, doomed.id)
+        call.audit(tx, "delete", "imports", note, doomed.org_id, marked=marked)
     ceiling = ceiling_of(call) if doomed.org_id == call.caller.org.id else 0
     return await undoing.undo(call.db, ledger.claims, doomed, ceiling)

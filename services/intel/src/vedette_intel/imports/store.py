@@ -12,6 +12,18 @@ _IMPORT = f"""id, org_id, name, source, (ARRAY{list(TLPS)})[tlp + 1] AS tlp, rep
     created_at, updated_at, "values", new"""
 
 
+_WHOLE = "reporter = %(own_reporter)s OR (org_id = %(own_org)s AND tlp <= %(ceiling)s)"
+_KNOWN = f"""(SELECT *, true AS whole FROM imports WHERE {_WHOLE}
+    UNION ALL SELECT *, false FROM clear_imports
+    WHERE id NOT IN (SELECT id FROM imports WHERE {_WHOLE})) known"""
+
+
+class Known(Import, kw_only=True):
+    """An import as a caller knows it: `whole`, or as if it held only its clear entries."""
+
+    whole: bool
+
+
 class Scope(msgspec.Struct):
     """The imports that a caller may know of. None matches anything."""
 
@@ -22,39 +34,48 @@ class Scope(msgspec.Struct):
     ceiling: int
 
     def where(self) -> Where:
-        return Where(
-            """(tlp = 0 OR reporter = %(own_reporter)s
-                OR (org_id = %(own_org)s AND tlp <= %(ceiling)s))""",
-            own_org=self.own_org,
-            own_reporter=self.own_reporter,
-            ceiling=self.ceiling,
-        ).equal(org_id=self.org_id, reporter=self.reporter)
+        caller = Where(own_org=self.own_org, own_reporter=self.own_reporter, ceiling=self.ceiling)
+        return caller.equal(org_id=self.org_id, reporter=self.reporter)
 
 
-async def begin(tx: Transaction, new: Import) -> str:
+async def begin(tx: Transaction, new: Import, *, has_clear: bool) -> str:
     """Returns its id, which is an earlier one's if the reporter has used the name before."""
+    import_id = await _save(tx, "imports", new)
+    if has_clear:
+        await _save(tx, "clear_imports", msgspec.structs.replace(new, id=import_id, tlp="clear"))
+    return import_id
+
+
+async def _save(tx: Transaction, table: str, new: Import) -> str:
     import_id: str = await tx.value(
-        """INSERT INTO imports VALUES (%(id)s, %(org_id)s, %(name)s, %(source)s, %(tlp)s,
-               %(reporter)s, %(created_by)s, %(created_at)s, %(updated_at)s)
-           ON CONFLICT (reporter, name) DO UPDATE SET source = excluded.source,
-               tlp = greatest(excluded.tlp, imports.tlp), updated_at = excluded.updated_at
-           RETURNING id""",
+        f"""INSERT INTO {table} VALUES (%(id)s, %(org_id)s, %(name)s, %(source)s, %(tlp)s,
+                %(reporter)s, %(created_by)s, %(created_at)s, %(updated_at)s)
+            ON CONFLICT (reporter, name) DO UPDATE SET source = excluded.source,
+                tlp = greatest(excluded.tlp, {table}.tlp), updated_at = excluded.updated_at
+            RETURNING id""",
         **msgspec.structs.asdict(new) | {"tlp": rank(new.tlp)},
     )
     return import_id
 
 
-async def hold(tx: Transaction, import_id: str) -> bool:
+async def hold(tx: Transaction, import_id: str, *, has_clear: bool) -> bool:
     """False if it has been undone. It cannot be deleted until the transaction ends."""
     sql = "SELECT true FROM imports WHERE id = %(id)s FOR KEY SHARE"
-    return bool(await tx.value(sql, id=import_id))
+    if not await tx.value(sql, id=import_id):
+        return False
+    return not has_clear or await has_clear_part(tx, import_id)
 
 
-async def finish(db: Queries, import_id: str, new: int) -> None:
+async def finish(db: Queries, import_id: str, new: int, new_clear: int) -> None:
+    await _count(db, "imports", "claims", import_id, new)
+    await _count(db, "clear_imports", "visible_claims", import_id, new_clear)
+
+
+async def _count(db: Queries, table: str, claims: str, import_id: str, new: int) -> None:
     await db.execute(
-        """UPDATE imports SET new = new + %(new)s,
-               "values" = (SELECT count(DISTINCT indicator_id) FROM claims WHERE origin = %(id)s)
-           WHERE id = %(id)s""",
+        f"""UPDATE {table} SET new = greatest(new + %(new)s, 0), "values" = (
+                SELECT count(DISTINCT indicator_id) FROM {claims} WHERE origin = %(id)s)
+            WHERE id = %(id)s""",
         id=import_id,
         new=new,
     )
@@ -63,23 +84,38 @@ async def finish(db: Queries, import_id: str, new: int) -> None:
 async def page(db: Queries, scope: Scope, window: Window) -> Collection[Import]:
     where, order = scope.where(), "updated_at DESC, id"
     return await db.page(
-        Import, select=_IMPORT, source="imports", where=where, order=order, window=window
+        Import, select=_IMPORT, source=_KNOWN, where=where, order=order, window=window
     )
 
 
-async def get(db: Queries, scope: Scope, import_id: str) -> Import | None:
+async def get(db: Queries, scope: Scope, import_id: str) -> Known | None:
     where = scope.where().equal(id=import_id)
-    return await db.one(Import, f"SELECT {_IMPORT} FROM imports WHERE {where}", **where.params)
-
-
-async def delete_if_empty(tx: Transaction, import_id: str) -> bool:
-    """It waits for the chunks that are being stored, and then sees what they added."""
-    await tx.execute("SELECT id FROM imports WHERE id = %(id)s FOR UPDATE", id=import_id)
-    left = await tx.value(
-        """SELECT EXISTS (SELECT FROM claims WHERE origin = %(id)s)
-               OR EXISTS (SELECT FROM withdrawals WHERE origin = %(id)s)""",
-        id=import_id,
+    return await db.one(
+        Known, f"SELECT {_IMPORT}, whole FROM {_KNOWN} WHERE {where}", **where.params
     )
-    if not left:
-        await tx.execute("DELETE FROM imports WHERE id = %(id)s", id=import_id)
-    return not left
+
+
+async def has_clear_part(db: Queries, import_id: str) -> bool:
+    return bool(await db.value("SELECT true FROM clear_imports WHERE id = %(id)s", id=import_id))
+
+
+async def delete_if_empty(tx: Transaction, doomed: Known) -> bool:
+    """Delete what the caller knows of it, unless some of that is left.
+
+    It waits for the chunks that are being stored, and then sees what they added.
+    """
+    await tx.execute("SELECT id FROM imports WHERE id = %(id)s FOR UPDATE", id=doomed.id)
+    if await _holds_any(tx, doomed.id, marked_too=doomed.whole):
+        return False
+    await tx.execute("DELETE FROM clear_imports WHERE id = %(id)s", id=doomed.id)
+    if await _holds_any(tx, doomed.id, marked_too=True):
+        await _count(tx, "imports", "claims", doomed.id, -doomed.new)
+    else:
+        await tx.execute("DELETE FROM imports WHERE id = %(id)s", id=doomed.id)
+    return True
+
+
+async def _holds_any(db: Queries, import_id: str, *, marked_too: bool) -> bool:
+    sql = """SELECT EXISTS (SELECT FROM claims WHERE origin = %(id)s AND (%(all)s OR tlp = 0))
+        OR EXISTS (SELECT FROM withdrawals WHERE origin = %(id)s AND (%(all)s OR NOT marked))"""
+    return bool(await db.value(sql, id=import_id, all=marked_too))

@@ -28,6 +28,7 @@ class Survey:
         self.result = result = ImportResult(kind, 0, 0, 0, {}, 0, 0, [])  # but `new` and `updated`
         self.options, self.now = options, now
         self.tlp = 0  # the rank of the strictest marking
+        self.has_clear = False
         self._by_type: defaultdict[str, Distinct] = defaultdict(Distinct)
         self._protected, self._objects = Distinct(), Distinct()
         # Each by the rank of the marking.
@@ -43,6 +44,9 @@ class Survey:
             else:
                 self._count_withdrawal(item)
         self._sum_up()
+        self.received_clear = self.result.received
+        if self.tlp:
+            self.received_clear = Distinct.count([self._live[0], self._old[0]], without=[])
 
     def holds(self, own_id: str, tlp: int, versioned: str) -> bool:
         """`versioned` is the STIX object or MISP attribute that must hold it, if any."""
@@ -56,6 +60,7 @@ class Survey:
     def _count(self, entry: Entry, protection: Protection) -> None:
         found, tlp = entry.indicator, judging.tlp_of(entry.marking, self.options)
         own_id, self.tlp = indicator_id(found.value), max(self.tlp, tlp)
+        self.has_clear |= not tlp
         if entry.version:
             self._objects.add(indicator_id(f"{own_id} {tlp} {entry.version.object}"))
         if entry.context:
@@ -69,7 +74,8 @@ class Survey:
 
     def _count_withdrawal(self, withdrawal: Withdrawal) -> None:
         self.result.withdrawn += 1
-        self.tlp = max(self.tlp, judging.tlp_of(withdrawal.marking, self.options))
+        tlp = judging.tlp_of(withdrawal.marking, self.options)
+        self.tlp, self.has_clear = max(self.tlp, tlp), self.has_clear or not tlp
 
     def _sum_up(self) -> None:
         result = self.result

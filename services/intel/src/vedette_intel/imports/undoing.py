@@ -10,18 +10,18 @@ from vedette_intel.imports import store
 from vedette_intel.indicators import store as indicators
 from vedette_intel.marked.audiences import FEEDS, View
 from vedette_runtime.db.pool import Database
-from vedette_schema.intel import Import, ImportDetail, Undone
+from vedette_schema.intel import ImportDetail, Undone
 from vedette_schema.wire import narrow
 
 _AT_ONCE = 500
 _SAMPLE = 100
 
 
-async def undo(db: Database, reviser: Reviser, doomed: Import, ceiling: int) -> Undone:
+async def undo(db: Database, reviser: Reviser, doomed: store.Known, ceiling: int) -> Undone:
     """The import stays listed until all of it is gone, so that it can be undone again."""
     result = Undone(0, 0, 0)
     while True:
-        async for ids, revision in erasing.erase(db, reviser, doomed.id):
+        async for ids, revision in erasing.erase(db, reviser, doomed.id, marked_too=doomed.whole):
             result.indicators += len(ids)
             for changes in revision.seen(doomed.org_id, min(ceiling, FEEDS)).values():
                 was = any(each.before and each.before.listed for each in changes)
@@ -29,20 +29,23 @@ async def undo(db: Database, reviser: Reviser, doomed: Import, ceiling: int) -> 
                 result.delisted += was and not now
                 result.relisted += now and not was
         async with db.transaction() as tx:
-            if await store.delete_if_empty(tx, doomed.id):
+            if await store.delete_if_empty(tx, doomed):
                 return result
 
 
-async def foresee(db: Database, reviser: Reviser, doomed: Import, ceiling: int) -> ImportDetail:
+async def foresee(
+    db: Database, reviser: Reviser, doomed: store.Known, ceiling: int
+) -> ImportDetail:
     """Older versions that it has replaced are left out: undoing may list those again."""
     detail, after = narrow(doomed, ImportDetail, would_delist=0, would_delist_sample=[]), ""
     assembler, seen = reviser.assembler, min(ceiling, FEEDS)
-    while ids := await claims.indicators_after(db, doomed.id, after, _AT_ONCE):
+    while ids := await claims.indicators_after(db, doomed.id, after, _AT_ONCE, doomed.whole):
         async with db.transaction() as tx:
             opened = await drafts.open_all(tx, ids)
         others: defaultdict[str, list[Claim]] = defaultdict(list)
         for claim in await claims.on(db, ids, marked=True):
-            if claim.org_id == doomed.org_id and claim.tlp <= seen and claim.origin != doomed.id:
+            goes = doomed.whole and claim.origin == doomed.id
+            if claim.org_id == doomed.org_id and claim.tlp <= seen and not goes:
                 others[claim.indicator_id].append(claim)
         now, view = db.clock.now(), View(db, doomed.org_id, seen)
         for record in (each for each in await indicators.records_of(view, ids) if each.listed):

@@ -23,7 +23,12 @@ async def submit_threats(call: Call, body: ThreatBatch, ledger: Ledger) -> Submi
     async def store(tx: Transaction) -> Submitted:
         outcome = await ledger.record(tx, reports, ceiling_of(call))
         new, updated = outcome.new, len(reports) - outcome.new
-        call.audit(tx, "create", "threats", f"{new} new, {updated} updated")
+        clear = [each for each, one in zip(outcome.ids, reports, strict=True) if not one.tlp]
+        if clear:
+            fresh = sum(outcome.changes[each].is_new for each in set(clear))
+            call.audit(tx, "create", "threats", f"{fresh} new, {len(clear) - fresh} updated")
+        if marked := len(reports) - len(clear):
+            call.audit(tx, "create", "threats", f"{marked} marked", marked=True)
         warnings = submissions.warnings(outcome, reporter)
         return Submitted(len(reports), new, updated, outcome.ids, warnings)
 

@@ -1,9 +1,7 @@
-from msgspec import UNSET
-
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.marked.audiences import reader
 from vedette_intel.reports.ledger import Ledger
-from vedette_intel.retractions import retracting
+from vedette_intel.retractions import retracting, store
 from vedette_intel.retractions.store import Target
 from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
@@ -27,18 +25,15 @@ async def retract(call: Call, body: Retraction, lookups: Lookups, ledger: Ledger
     value = indicator.value if indicator else None
     target = Target(value and indicator_id(value), body.reporter, call.scope())
     target.source, target.insider, target.purge = body.source, call.caller.org.id, body.purge
-    if indicator and (await lookups.look_up(indicator, call.trusted, db)).tlp not in (
-        UNSET,
-        "clear",
-    ):
-        value = "A marked value"  # operators read every organisation's audit
+    # Decided by the shared evidence alone, so that a repeat does not reveal what the first hid.
+    marked = not await store.matches_shared(call.db, target)
     who = (body.reporter or "every reporter") + (f" as {body.source}" if body.source else "")
     note = f"{value or 'Everything'} from {who}: {body.reason}"
     result = await retracting.retract(
         call.db,
         ledger.claims,
         target,
-        audit=lambda tx: call.audit(tx, "delete", "retractions", note),
+        audit=lambda tx: call.audit(tx, "delete", "retractions", note, marked=marked),
     )
     if not result.evidence:
         result.warnings.append("No evidence that you may retract matches. See ?explain=true.")

@@ -6,7 +6,7 @@ from vedette_intel.claims.claim import Claim
 from vedette_intel.indicators.record import Evidence
 from vedette_intel.indicators.store import EVIDENCE
 from vedette_intel.reports.store import SightingRow
-from vedette_runtime.db.queries import Where, columns
+from vedette_runtime.db.queries import Queries, Where, columns
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.wire import Timestamp
 
@@ -51,6 +51,13 @@ async def indicators_after(tx: Transaction, target: Target, after: str, limit: i
         for table, live in tables.items()
     )
     return await tx.values(f"{' UNION '.join(pages)} ORDER BY 1 LIMIT {limit}", **where.params)
+
+
+async def matches_shared(db: Queries, target: Target) -> bool:
+    where = target.where()
+    tables = ["evidence", "visible_claims", *["sightings"] * target.purge]
+    found = (f"EXISTS (SELECT FROM {table} WHERE {where})" for table in tables)
+    return bool(await db.value(f"SELECT {' OR '.join(found)}", **where.params))
 
 
 async def delete(tx: Transaction, target: Target, ids: list[str]) -> list[Evidence]:

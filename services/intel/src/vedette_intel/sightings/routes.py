@@ -43,7 +43,7 @@ async def sight(call: Call, body: NewSighting, lookups: Lookups, ledger: Ledger)
     async def record(tx: Transaction) -> Sighted:
         outcome = await ledger.record(tx, [report], ceiling_of(call))
         (change,) = outcome.changes.values()
-        call.audit(tx, "create", "sightings", "A marked value" if report.tlp else indicator.value)
+        call.audit(tx, "create", "sightings", indicator.value, marked=report.tlp > 0)
         return Sighted(
             outcome.sighting_ids[0],
             indicator.value,

@@ -4,10 +4,12 @@ import httpx
 import msgspec
 
 from vedette_intel.claims import erasing
+from vedette_intel.marked.audiences import ceiling_of, sees
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.retractions import retracting
 from vedette_intel.retractions.store import Target
 from vedette_intel.subscriptions import store
+from vedette_intel.subscriptions.shape import Shape
 from vedette_intel.subscriptions.store import Stored
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Conflict, Invalid, NotFound
@@ -49,14 +51,16 @@ async def subscribe(call: Call, body: NewSubscription) -> Subscription:
         )
         if not await store.insert(tx, subscription):
             raise Conflict("url: has a subscription already")
-        call.audit(tx, "create", "subscriptions", f"{subscription.id}: {host}")
+        call.audit(
+            tx, "create", "subscriptions", f"{subscription.id}: {host}", marked=rank(body.tlp) > 0
+        )
     return _view(subscription, call, call.now)
 
 
 @routes.get("/api/subscriptions", allow="operator", rate="list")
 async def list_subscriptions(call: Call, query: Paged) -> Collection[Subscription]:
     """List the subscriptions, with how each last went."""
-    page = await store.page(call.db, query.window)
+    page = await store.page(call.db, call.caller.org.id, ceiling_of(call), query.window)
     views = [_view(each, call, call.now) for each in page.data]
     return query.window.of(views, page.pagination.total)
 
@@ -64,7 +68,7 @@ async def list_subscriptions(call: Call, query: Paged) -> Collection[Subscriptio
 @routes.get("/api/subscriptions/{id}", allow="operator", rate="lookup")
 async def get_subscription(call: Call, id: str) -> Subscription:
     """Show a subscription. Its secret header's value is never shown."""
-    return _view(await _find(call.db, id), call, call.now)
+    return _view(await _find(call.db, call, id), call, call.now)
 
 
 @routes.post("/api/subscriptions/{id}/refresh", allow="operator", rate="write")
@@ -72,28 +76,35 @@ async def refresh_subscription(call: Call, id: str, body: Refresh) -> Subscripti
     """Have it fetched now. With `force`, a file that has shrunk or changed is accepted."""
     async with call.db.transaction() as tx:
         await store.make_due(tx, id, force=body.force)
-        call.audit(tx, "update", "subscriptions", f"{id}: refresh{', forced' * body.force}")
-        return _view(await _find(tx, id), call, tx.now)
+        found, note = await _find(tx, call, id), f"{id}: refresh{', forced' * body.force}"
+        call.audit(tx, "update", "subscriptions", note, marked=_tlp(found) > 0)
+        return _view(found, call, tx.now)
 
 
 @routes.delete("/api/subscriptions/{id}", allow="operator", rate="write")
 async def unsubscribe(call: Call, id: str, ledger: Ledger) -> Retracted:
     """End a subscription, and delete all of its evidence."""
-    target = Target(None, (await _find(call.db, id)).id, None)
+    found = await _find(call.db, call, id)
+    target = Target(None, found.id, None, insider=call.caller.org.id)
     # First, so that an interruption can be repeated; and again, for a run that was under way.
     result = await retracting.retract(call.db, ledger.claims, target)
     async with call.db.transaction() as tx:
         await store.delete(tx, id)
-        call.audit(tx, "delete", "subscriptions", id)
+        call.audit(tx, "delete", "subscriptions", id, marked=_tlp(found) > 0)
     async for _ in erasing.erase(call.db, ledger.claims, id):
         pass
     return result
 
 
-async def _find(db: Queries, subscription_id: str) -> Stored:
-    if subscription := await store.get(db, subscription_id):
+async def _find(db: Queries, call: Call, subscription_id: str) -> Stored:
+    subscription = await store.get(db, subscription_id)
+    if subscription and sees(call, subscription.org_id, _tlp(subscription)):
         return subscription
     raise NotFound("No such subscription.")
+
+
+def _tlp(stored: Stored) -> int:
+    return rank(decode(stored.options, ImportOptions).tlp)
 
 
 def _host(text: str) -> str:
@@ -109,8 +120,11 @@ def _host(text: str) -> str:
 
 def _view(stored: Stored, call: Call, now: Timestamp) -> Subscription:
     waiting, options = stored.due_at <= now, decode(stored.options, ImportOptions)
-    if rank(options.tlp) and stored.org_id != call.caller.org.id:
-        options.campaign = None
+    shape = decode(stored.shape, Shape) if stored.shape else Shape()
+    if not sees(call, stored.org_id, shape.tlp):
+        # An error may count the file's marked entries.
+        error = stored.error and "The last fetch failed."
+        stored = msgspec.structs.replace(stored, entries=shape.clear_entries, error=error)
     return narrow(
         stored,
         Subscription,

@@ -20,6 +20,8 @@ class Shape(msgspec.Struct, kw_only=True):
     removals: int = 0  # withdrawn, or kept only as context
     skipped: int = 0
     causes: list[str] = []  # digests of why the first lines were skipped
+    tlp: int = 0  # the rank of the strictest marking
+    clear_entries: int = 0
 
     @classmethod
     def of(cls, result: ImportResult, format: str | None = None) -> "Shape":

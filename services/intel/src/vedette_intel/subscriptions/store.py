@@ -6,6 +6,7 @@ import msgspec
 
 from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.transaction import Transaction
+from vedette_schema.markings import TLPS
 from vedette_schema.wire import Collection, Timestamp
 
 # A run renews it with each chunk, so a worker that died is soon relieved.
@@ -36,16 +37,21 @@ class Stored(msgspec.Struct, kw_only=True):
 
 
 STORED = columns(Stored)
+_TLP = f"coalesce(array_position(ARRAY{list(TLPS)}, options->>'tlp') - 1, 0)"
 
 
 async def insert(tx: Transaction, subscription: Stored) -> bool:
-    """False if the address has one already: two would count as two reporters."""
+    """False if the address has one already: two would count as two reporters.
+
+    Another organisation's marked one is no obstacle, since its evidence is kept apart.
+    """
     await tx.lock("subscriptions")
     return bool(
         await tx.execute(
-            """INSERT INTO subscriptions
-               SELECT * FROM json_populate_record(NULL::subscriptions, %(row)s) new
-               WHERE NOT EXISTS (SELECT FROM subscriptions WHERE url = new.url)""",
+            f"""INSERT INTO subscriptions
+                SELECT * FROM json_populate_record(NULL::subscriptions, %(row)s) new
+                WHERE NOT EXISTS (SELECT FROM subscriptions
+                    WHERE url = new.url AND (org_id = new.org_id OR {_TLP} = 0))""",
             row=records(subscription),
         )
     )
@@ -57,12 +63,14 @@ async def get(db: Queries, subscription_id: str) -> Stored | None:
     )
 
 
-async def page(db: Queries, window: Window) -> Collection[Stored]:
+async def page(db: Queries, org_id: str, ceiling: int, window: Window) -> Collection[Stored]:
+    """The clear ones, and the organisation's own up to a marking."""
+    seen = f"{_TLP} <= CASE WHEN org_id = %(org_id)s THEN %(ceiling)s ELSE 0 END"
     return await db.page(
         Stored,
         select=STORED,
         source="subscriptions",
-        where=Where(),
+        where=Where(seen, org_id=org_id, ceiling=ceiling),
         order="created_at DESC, id",
         window=window,
     )

@@ -88,6 +88,7 @@ class Syncer:
         now = Shape(format=before.format)
         if survey:
             now = Shape.of(survey.result, pages.name if pages else None)
+            now.tlp, now.clear_entries = survey.tlp, survey.received_clear
         if not subscription.forced and not (pages and pages.exact):
             if cause := shape.fault(before, now, format_given=options.format is not None):
                 raise Failed(f"{cause}. {_FORCE}")

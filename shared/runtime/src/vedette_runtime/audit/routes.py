@@ -17,5 +17,6 @@ class AuditQuery(PagedInOrg):
 @routes.get("/api/audit-log", allow="admin", rate="list")
 async def list_audit_entries(call: Call, query: AuditQuery) -> Collection[AuditEntry]:
     """List who changed or read what, newest first."""
-    org_id = call.scope(query.org_id)
-    return await store.page(call.db, org_id, query.action, query.since, query.window)
+    org_id, key = call.scope(query.org_id), call.caller.credential
+    marked_org = None if key.max_tlp else key.org_id  # an entry may tell of any marking
+    return await store.page(call.db, org_id, marked_org, query.action, query.since, query.window)

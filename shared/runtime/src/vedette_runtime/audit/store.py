@@ -1,5 +1,6 @@
 """SQL for the audit log."""
 
+import secrets
 from typing import Literal
 
 import msgspec
@@ -36,12 +37,24 @@ class Reads(msgspec.Struct):
     count: int = 0
 
 
-def record(tx: Transaction, actor: Actor, action: Change, resource: str, details: str) -> None:
+def record(
+    tx: Transaction,
+    actor: Actor,
+    action: Change,
+    resource: str,
+    details: str,
+    *,
+    marked: bool = False,
+) -> None:
+    """A marked entry has a random id, so that it leaves no gap among those that outsiders see."""
     tx.count("audit", actor.org_id)
     tx.defer(
-        """INSERT INTO audit (at, org_id, action, resource, details, api_key, actor, ip)
-           VALUES (%(now)s, %(org_id)s, %(action)s, %(resource)s, %(details)s, %(api_key)s,
-                   %(name)s, %(ip)s)""",
+        f"""INSERT INTO audit (id, at, org_id, action, resource, details, api_key, actor, ip, marked)
+            OVERRIDING SYSTEM VALUE
+            VALUES ({"%(id)s" if marked else "DEFAULT"}, %(now)s, %(org_id)s, %(action)s,
+                    %(resource)s, %(details)s, %(api_key)s, %(name)s, %(ip)s, %(marked)s)""",
+        id=2**62 + secrets.randbits(62) if marked else None,
+        marked=marked,
         now=tx.now,
         action=action,
         resource=resource,
@@ -66,16 +79,33 @@ async def add_reads(tx: Transaction, reads: list[Reads]) -> None:
 
 
 async def page(
-    db: Queries, org_id: str | None, action: str | None, since: Timestamp | None, window: Window
+    db: Queries,
+    org_id: str | None,
+    marked_org: str | None,
+    action: str | None,
+    since: Timestamp | None,
+    window: Window,
 ) -> Collection[AuditEntry]:
-    total = None if action or since else await db.total("audit", org_id)
+    """Marked entries are left out, except those of `marked_org`."""
+    hidden, total = "marked AND org_id IS DISTINCT FROM %(marked_org)s", None
+    if not (action or since):
+        # One statement, or a marked entry written between two would show in the difference.
+        own = Where(marked_org=marked_org).equal(org_id=org_id)
+        total = await db.value(
+            f"""SELECT coalesce(sum(value), 0)::bigint
+                    - (SELECT count(*) FROM audit WHERE {hidden} AND {own})
+                FROM (SELECT key AS org_id, value FROM counters WHERE name = 'audit') counted
+                WHERE {own}""",
+            **own.params,
+        )
+    shown = Where(f"NOT ({hidden})", marked_org=marked_org)
     return await db.page(
         AuditEntry,
         select="""'audit_' || id AS id, action, resource, api_key, actor, ip, count,
                   CASE WHEN tally IS NULL THEN details
                        ELSE 'Requests in this minute: ' || count END AS details, at AS timestamp""",
         source="audit",
-        where=Where().equal(org_id=org_id, action=action).given("at > %(since)s", since=since),
+        where=shown.equal(org_id=org_id, action=action).given("at > %(since)s", since=since),
         order="at DESC, audit.id DESC",
         window=window,
         total=total,

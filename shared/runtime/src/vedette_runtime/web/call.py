@@ -111,11 +111,16 @@ class Call:
         resource: str,
         details: str,
         org_id: str | None = None,
+        *,
+        marked: bool = False,
     ) -> None:
-        """Write the request's audit entry, for the organisation whose data it changed."""
+        """Write the request's audit entry, for the organisation whose data it changed.
+
+        A `marked` one is hidden from the operators of other organisations.
+        """
         key = self.caller.credential
         actor = audit.Actor(org_id or key.org_id, key.name, key.hint, self.address)
-        audit.record(tx, actor, action, resource, details)
+        audit.record(tx, actor, action, resource, details, marked=marked)
 
     def charge_storage(self, sender_id: str) -> None:
         """Count the body against what an agent or a community key may store in a day."""
