@@ -49,7 +49,8 @@ def record(
     """A marked entry has a random id, so that it leaves no gap among those that outsiders see."""
     tx.count("audit", actor.org_id)
     tx.defer(
-        f"""INSERT INTO audit (id, at, org_id, action, resource, details, api_key, actor, ip, marked)
+        f"""INSERT INTO audit
+                (id, at, org_id, action, resource, details, api_key, actor, ip, marked)
             OVERRIDING SYSTEM VALUE
             VALUES ({"%(id)s" if marked else "DEFAULT"}, %(now)s, %(org_id)s, %(action)s,
                     %(resource)s, %(details)s, %(api_key)s, %(name)s, %(ip)s, %(marked)s)""",
