@@ -1,5 +1,8 @@
 import pytest
 
+from tests.support.airgap import KEYS
+from tests.support.world import new_world
+
 
 @pytest.fixture
 def intel(world):
@@ -10,3 +13,24 @@ def intel(world):
 def alone(make_world):
     """An empty intel by itself, whose clock and totals belong to the test."""
     return make_world("intel")
+
+
+@pytest.fixture(scope="module")
+def sides(cluster, tmp_path_factory):
+    """The worlds outside and inside an air gap."""
+    folder = tmp_path_factory.mktemp("airgap")
+    with (
+        new_world(cluster, folder, "account", "intel", **KEYS) as outer,
+        new_world(cluster, folder, "intel", **KEYS, max_airgap_bytes=50_000) as inner,
+    ):
+        yield outer, inner
+
+
+@pytest.fixture
+def outside(sides):
+    return sides[0].intel
+
+
+@pytest.fixture
+def inside(sides):
+    return sides[1].intel

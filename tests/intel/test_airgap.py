@@ -1,44 +1,13 @@
 import pytest
 from click.testing import CliRunner
 
-from tests.support.world import new_world
+from tests.support.airgap import EXPORT, IMPORT, KEY, STATUS, campaigns, export, report, retract
 from vedette_client.cli import main
 from vedette_intel.airgap import applying
 from vedette_runtime.errors import Unavailable
 from vedette_schema import signing
 
-KEY = bytes(range(32))
-KEYS = {"airgap_signing_key": KEY.hex(), "airgap_trusted_keys": signing.public_key(KEY)}
-IMPORT, STATUS = "/api/airgap/import", "/api/airgap/status"
 DAY = 86_400
-
-
-@pytest.fixture(scope="module")
-def sides(cluster, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("airgap")
-    with (
-        new_world(cluster, folder, "intel", **KEYS) as outer,
-        new_world(cluster, folder, "intel", **KEYS, max_airgap_bytes=50_000) as inner,
-    ):
-        yield outer, inner
-
-
-@pytest.fixture
-def outside(sides):
-    return sides[0].intel
-
-
-@pytest.fixture
-def inside(sides):
-    return sides[1].intel
-
-
-def report(intel, *values, **query):
-    intel.post("/api/import", "\n".join(values), source="private-source", **query)
-
-
-def retract(intel, value):
-    intel.post("/api/retractions", {"value": value, "reason": "Wrong"})
 
 
 def put_rule(intel, name, condition="true"):
@@ -46,19 +15,9 @@ def put_rule(intel, name, condition="true"):
     intel.put(f"/api/rules/yara/{name}", rule)
 
 
-def export(intel, since=None):
-    response = intel.send("POST", "/api/airgap/export", {"since": since})
-    assert response.status_code == 200, response.text
-    return response.content
-
-
 def carry(outside, inside, *, whole=False):
     since = None if whole else inside.get(STATUS)["imported"]["number"]
-    return inside.post(IMPORT, export(outside, since))
-
-
-def campaigns(intel):
-    return {each["name"]: each for each in intel.get("/api/campaigns")}
+    return inside.post(IMPORT, export(outside, since=since))
 
 
 def test_what_is_listed_outside_is_listed_inside_with_its_score(outside, inside):
@@ -133,7 +92,7 @@ def test_a_refused_bundle_changes_nothing(outside, inside):
     older, held = export(outside), export(outside)
     number = inside.post(IMPORT, held)["bundle"]["number"]
     report(outside, "refused.example")
-    following, skipping = export(outside, number), export(outside, number + 1)
+    following, skipping = export(outside, since=number), export(outside, since=number + 1)
     content = following.partition(b"\n")[2]
     for status, code, bundle in [
         (400, "not_genuine", following.replace(b"refused.", b"altered.")),
@@ -151,7 +110,7 @@ def test_a_refused_bundle_changes_nothing(outside, inside):
     state = inside.get(STATUS)
     assert (state["imported"]["number"], state["unfinished"]) == (number, None)
     assert not inside.lookup("refused.example")["listed"]
-    outside.refused(400, "POST", "/api/airgap/export", {"since": 9999})
+    outside.refused(400, "POST", EXPORT, {"since": 9999})
     inside.post(IMPORT, following)
     assert inside.lookup("refused.example")["listed"]
 
@@ -163,12 +122,12 @@ def test_an_interrupted_import_can_be_repeated(outside, inside, monkeypatch):
     number = carry(outside, inside, whole=True)["bundle"]["number"]
     report(outside, "twice.example")
     put_rule(outside, "late")
-    bundle = export(outside, number)
+    bundle = export(outside, since=number)
     with monkeypatch.context() as patch:
         patch.setattr(applying, "set_rule", fail)
         inside.refused(503, "POST", IMPORT, bundle)
     assert inside.get(STATUS)["unfinished"]["number"] == number + 1
-    assert inside.refused(409, "POST", IMPORT, export(outside, number + 1))
+    assert inside.refused(409, "POST", IMPORT, export(outside, since=number + 1))
     inside.post(IMPORT, bundle)
     twice = inside.lookup("twice.example")
     assert (twice["reputation"], twice["sightings"]) == (15, 1)
@@ -208,10 +167,10 @@ def test_the_verbs_make_a_key_and_carry_a_bundle(outside, inside, tmp_path):
 def test_a_lower_tier_a_missing_key_and_too_much_data_are_refused(make_world):
     world = make_world("account", "intel", airgap_signing_key=KEY.hex(), max_airgap_bytes=1)
     report(world.intel, "203.0.113.1")
-    world.intel.refused(413, "POST", "/api/airgap/export")
+    world.intel.refused(413, "POST", EXPORT)
     assert world.intel.get(STATUS)["exported"] is None
     assert world.intel.refused(409, "POST", IMPORT, b"")["code"] == "not_configured"
     world.account.patch("/api/orgs/default", {"tier": "pro"})
     world.settle()
-    for method, path in [("POST", "/api/airgap/export"), ("POST", IMPORT), ("GET", STATUS)]:
+    for method, path in [("POST", EXPORT), ("POST", IMPORT), ("GET", STATUS)]:
         assert "enterprise" in world.intel.refused(403, method, path)["error"]

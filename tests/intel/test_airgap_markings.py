@@ -5,39 +5,10 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from tests.intel.test_airgap import IMPORT, KEY, KEYS, campaigns, report, retract
 from tests.intel.test_histories import caller
-from tests.support.world import new_world
+from tests.support.airgap import EXPORT, IMPORT, KEY, campaigns, export, report, retract
 from vedette_client.cli import main
 from vedette_schema import signing
-
-EXPORT = "/api/airgap/export"
-
-
-@pytest.fixture(scope="module")
-def sides(cluster, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("airgap")
-    with (
-        new_world(cluster, folder, "account", "intel", **KEYS) as outer,
-        new_world(cluster, folder, "intel", **KEYS) as inner,
-    ):
-        yield outer, inner
-
-
-@pytest.fixture
-def outside(sides):
-    return sides[0].intel
-
-
-@pytest.fixture
-def inside(sides):
-    return sides[1].intel
-
-
-def export(intel, **body):
-    response = intel.send("POST", EXPORT, body)
-    assert response.status_code == 200, response.text
-    return response.content
 
 
 def markings(bundle):
