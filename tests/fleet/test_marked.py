@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.api import soon
+from tests.support.histories import caller
 from tests.support.mirrors import UpdateMirror, held
 from tests.support.samples import beat, enrol, fresh, fresh_hash, fresh_ip, report, sign_in
 from tests.support.world import new_world
@@ -234,6 +235,67 @@ def test_a_value_imported_too_old_to_list_is_still_searched_for(world, fleet, or
     found = exposures(fleet)[domain]
     assert (found["count"], found["listed"], found["marked"]) == (1, False, marked)
     assert domain not in held(agent)
+
+
+def test_events_that_marked_entries_caused_name_them_only_inside(world, fleet, org):
+    net, domain, public = fresh_range(), f"{fresh()}.example", fresh_ip()
+    hit, signed_in, url = str(net[1]), str(net[2]), f"http://www.{domain}/a"
+    tell(world, org, str(net))
+    tell(world, org, domain, "domain")
+    for owner in (org, None):
+        tell(world, owner, public)
+    config = {"scope": "fleet", "trigger": "blocklist_hit", "threshold": 1, "window": "1h"}
+    fleet.post("/api/policy", {"name": "hits", "rules": [{"type": "block_ip", "config": config}]})
+    details = [{"sourceIp": hit}, {"url": url}, {"sourceIp": public}]
+    hits = [contact(**each) | {"type": "blocklist_hit"} for each in details]
+    report(enrol(fleet), *hits, sign_in(signed_in))
+
+    for path in ("threats", "threats/feed", "threats/summary", "blocks"):
+        outside = str(world.fleet.get(f"/api/{path}", org_id=org))
+        assert [each for each in (hit, signed_in, url, public) if each in outside] == [public], path
+    for path in ("/api/threats", "/api/threats/feed"):
+        assert all(each in str(fleet.get(path)) for each in (hit, signed_in, url, public))
+    for value, count in ((hit, 1), (str(net), 2), (domain, 1)):
+        assert len(fleet.get("/api/threats", indicator=value)) == count
+        assert world.fleet.get("/api/threats", indicator=value, org_id=org) == []
+    assert len(fleet.get("/api/why", value=hit)["activity"]) == 1
+    assert world.fleet.get("/api/why", value=hit, org_id=org)["activity"] == []
+
+
+def test_malware_that_only_marked_evidence_lists_is_not_shared(world, fleet, org):
+    secret, other = fresh_hash(), fresh_hash()
+    tell(world, org, secret, "hash")
+    found = [contact(sha256=each) | {"type": "malware_detected"} for each in (secret, other)]
+    report(enrol(fleet), *found)
+    sql = "SELECT body FROM log WHERE type = 'reports_shared' AND body->>'orgId' = %s"
+    ((shared,),) = world.sql("fleet", sql, org)
+    assert [each["value"] for each in shared["reports"]] == [other]
+
+
+def test_stream_ids_and_an_agents_version_tell_of_no_marked_change(make_world):
+    world = make_world("fleet", with_bus=True)
+    inside, outside = world.fleet, caller(world, "operator", "elsewhere", service="fleet")
+    agent = enrol(inside)
+
+    def seen(api):
+        pulse = agent.api.post(f"{agent.path}/heartbeat")
+        agent.api.post(f"{agent.path}/heartbeat", {"bundleVersion": pulse["bundleVersion"]})
+        with api.stream() as stream:
+            return stream.connected["lastEventId"], api.get(agent.path)["bundleVersion"]
+
+    def latest():
+        sql = "SELECT (extract(epoch FROM at) * 1000)::bigint::text FROM log_head"
+        return world.sql("fleet", sql)[0][0]
+
+    seen(inside)
+    soon(lambda: seen(outside)[0] == latest())
+    before = seen(outside)
+    tell(world, "default", fresh_ip())
+    soon(lambda: seen(inside)[0] == latest() != before[0])
+    assert seen(outside) == before
+    assert seen(inside)[1] != before[1]
+    with outside.stream(last_id=1) as stream:  # an entry's number must not say whether it exists
+        assert len(stream.until("resync")) == 1
 
 
 def test_a_hit_on_what_only_marked_evidence_lists_is_not_shared(world, fleet, org):

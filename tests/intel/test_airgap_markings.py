@@ -5,8 +5,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from tests.intel.test_histories import caller
 from tests.support.airgap import EXPORT, IMPORT, KEY, campaigns, export, report, retract
+from tests.support.histories import caller
 from vedette_client.cli import main
 from vedette_schema import signing
 

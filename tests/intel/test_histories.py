@@ -5,21 +5,7 @@ import random
 import pytest
 
 from tests.support import histories
-from vedette_runtime.access import store, tokens
-from vedette_schema.access import Organisation
-
-
-def caller(world, role, org, tier="community"):
-    token, key = tokens.mint("key", org_id=org, role=role, name=role, now=world.clock.now())
-
-    async def grant(tx):
-        await store.save_organisations(
-            tx, [Organisation(id=org, name=org, trusted=True, tier=tier)]
-        )
-        await store.save_credentials(tx, [key])
-
-    world.transact("intel", grant)
-    return world.intel.using(token)
+from tests.support.histories import caller
 
 
 def differences(one, other, path=""):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.intel.test_histories import caller
 from tests.support.api import soon
+from tests.support.histories import caller
 from tests.support.samples import submit, threat
 from tests.support.sources import PATH, follow, listing, serving
 

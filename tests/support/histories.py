@@ -5,6 +5,9 @@ import json
 import re
 from datetime import timedelta
 
+from vedette_runtime.access import store, tokens
+from vedette_schema.access import Organisation
+
 VALUES = [
     *(f"203.0.113.{n}" for n in range(1, 5)),
     "203.0.113.0/29",
@@ -25,6 +28,19 @@ _PAGES = [
 ]
 _IDS = re.compile(r"(camp|import|sig|kid)_[0-9a-f]+")
 _MOMENTS = re.compile(r"\d{4}-\d\d-\d\dT[0-9:.]+Z")
+
+
+def caller(world, role, org, tier="community", service="intel"):
+    token, key = tokens.mint("key", org_id=org, role=role, name=role, now=world.clock.now())
+
+    async def grant(tx):
+        await store.save_organisations(
+            tx, [Organisation(id=org, name=org, trusted=True, tier=tier)]
+        )
+        await store.save_credentials(tx, [key])
+
+    world.transact(service, grant)
+    return getattr(world, service).using(token)
 
 
 def step(dice, now, tlp, name):

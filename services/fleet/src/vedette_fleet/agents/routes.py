@@ -5,10 +5,11 @@ from msgspec.structs import asdict
 from vedette_fleet.agents import enrolment, store
 from vedette_fleet.agents.heartbeats import Heartbeats
 from vedette_fleet.hosts import reports
+from vedette_fleet.marked.access import cleared_org
 from vedette_fleet.policies import store as policies
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
-from vedette_runtime.bundles import version_time
+from vedette_runtime.bundles import version, version_time
 from vedette_runtime.db.queries import Window
 from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call
@@ -109,6 +110,12 @@ async def get_agent(call: Call, agent_id: str) -> AgentDetail:
     agent = await store.detail(call.db, agent_id, call.now)
     if agent is None or not call.sees(agent.org_id):
         raise enrolment.unknown_agent()
+    held = version_time(agent.bundle_version)
+    if held and agent.org_id != cleared_org(call.caller.credential):
+        # A version later than the shared one is the time of a marked change.
+        agent.bundle_version = version(
+            min(held, await store.shared_bundle_at(call.db, agent.org_id))
+        )
     return agent
 
 

@@ -222,6 +222,16 @@ async def detail(db: Queries, agent_id: str, now: Timestamp) -> AgentDetail | No
     )
 
 
+async def shared_bundle_at(db: Queries, org_id: str) -> Timestamp:
+    """The version of the organisation's update without its marked entries."""
+    at: Timestamp = await db.value(
+        """SELECT greatest(at, (SELECT at FROM org_bundles WHERE org_id = %(org_id)s))
+           FROM bundle""",
+        org_id=org_id,
+    )
+    return at
+
+
 async def retag(tx: Transaction, agent_id: str, tags: list[str]) -> None:
     await tx.execute("UPDATE agents SET tags = %(tags)s WHERE id = %(id)s", id=agent_id, tags=tags)
 

@@ -98,7 +98,7 @@ async def of_address(call: Call, org_id: str, address: str) -> AddressStanding:
         blocks=[narrow(each, Block) for each in facts.blocks],
         receipt=await receipt(db, everywhere) if everywhere else None,
         exemptions=facts.exemptions,
-        activity=await threats.activity(db, org_id, address),
+        activity=await threats.activity(db, org_id, cleared_org(call.caller.credential), address),
         unblocking=unblocking,
         warnings=facts.listing_warnings,
     )

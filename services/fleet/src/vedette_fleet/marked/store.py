@@ -8,7 +8,7 @@ from vedette_runtime.db.bulk import batch, rows_of
 from vedette_runtime.db.queries import Queries, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import IndicatorChange
-from vedette_schema.indicators import indicator_id
+from vedette_schema.indicators import Indicator, host_of, indicator_id, parents
 from vedette_schema.wire import Timestamp
 
 _OWN = "marked_entries WHERE org_id = %(org_id)s"
@@ -101,12 +101,39 @@ async def covers_any(db: Queries, org_id: str, addresses: list[str]) -> bool:
     return bool(await db.value(sql, org_id=org_id, ids=_ids(addresses)))
 
 
-async def unpublished_among(db: Queries, org_id: str, addresses: list[str]) -> list[str]:
-    """Those that marked entries list, or lately did, and that the shared lists do not."""
+async def unpublished_among(
+    db: Queries, org_id: str, indicators: list[Indicator]
+) -> dict[str, list[str]]:
+    """The values that marked entries list, or lately did, and that the shared lists do not.
+
+    Each comes with the ids of those entries.
+    """
+    if not indicators:
+        return {}
     shared = "entries WHERE listed AND coalesce(address::inet <<= ANY(pieces::inet[]), true)"
-    return await db.values(
-        f"""SELECT address FROM {_GIVEN}
-            WHERE EXISTS (SELECT FROM {_OWN}) AND {_covers(_OWN)} AND NOT {_covers(shared)}""",
+    found: dict[str, list[str]] | None = await db.value(
+        f"""WITH given AS (
+                SELECT * FROM json_to_recordset(%(names)s)
+                    AS (asked text, own_id text, address text)
+                WHERE EXISTS (SELECT FROM {_OWN}))
+            SELECT jsonb_object_agg(asked, ids) FROM (
+                SELECT asked, array_agg(DISTINCT id) AS ids FROM given, LATERAL (
+                    SELECT id FROM {_OWN} AND id = own_id
+                    UNION SELECT id FROM {_OWN} AND net >> address::inet) covering
+                WHERE asked NOT IN (SELECT asked FROM given WHERE {_covers(shared)})
+                GROUP BY 1) secret""",
         org_id=org_id,
-        ids=_ids(addresses),
+        names=records([name for each in indicators for name in _names(each)]),
     )
+    return found or {}
+
+
+def _names(indicator: Indicator) -> list[dict[str, str | None]]:
+    """What an entry that covers it may be: itself, its host, or a domain above that."""
+    host = (host_of(indicator.value) if indicator.type == "url" else None) or indicator
+    values = {indicator.value, host.value, *(parents(host.value) if host.type == "domain" else ())}
+    address = host.value if host.type == "ip" else None
+    return [
+        {"asked": indicator.value, "own_id": indicator_id(each), "address": address}
+        for each in values
+    ]

@@ -18,7 +18,7 @@ from vedette_schema.access import Organisation
 from vedette_schema.attacks import BRUTE_FORCE
 from vedette_schema.events import AgentReport, ReportsShared
 from vedette_schema.fleet import Agent
-from vedette_schema.indicators import IndicatorType, is_public
+from vedette_schema.indicators import Indicator, IndicatorType, is_public
 from vedette_schema.intel import Category
 from vedette_schema.wire import Timestamp
 
@@ -43,10 +43,10 @@ async def share(
         for row, mentions in events
         for kind, value in _shareable(row, mentions)
     ]
-    if hits := list({each.value for each in found if each.weightless}):
-        # A hit says that the address is on a list, which would publish a marked entry.
-        secret = set(await marked.unpublished_among(tx, org.id, hits))
-        found = [each for each in found if not (each.weightless and each.value in secret)]
+    # A host may have found a file by a marked entry, which the report would publish.
+    hashes = [Indicator("hash", each.value) for each in found if each.type == "hash"]
+    secret = await marked.unpublished_among(tx, org.id, hashes)
+    found = [each for each in found if each.value not in secret]
     by_reporter: defaultdict[str, list[AgentReport]] = defaultdict(list)
     lesser: list[AgentReport] = []
     for report in await _not_spared(tx, org.id, found) if found else []:

@@ -20,6 +20,7 @@ from vedette_schema.wire import EPOCH, Timestamp
 
 # A host's clock may differ from fleet's by this much, and its log may count in whole seconds.
 _MARGIN = timedelta(seconds=6)
+LISTED = "Intel lists the address."
 
 
 class Failure(msgspec.Struct, gc=False):
@@ -114,7 +115,7 @@ def _cause(
     if any(_is_in_force(block, at) for block in history.blocks):
         return "The address is blocked."
     if history.listed_at and history.listed_at < at + _MARGIN and not trusted:
-        return "Intel lists the address."
+        return LISTED
     by_host: dict[str, int] = {}
     for each in failures:
         if each.timestamp >= at - ATTACK_WINDOW:

@@ -54,7 +54,7 @@ class Hub:
         return len(self._readers)
 
     async def join(self, caller: Caller, reader: Reader, revision: int) -> int:
-        """Add a reader that was admitted at `revision`. It gets what follows the returned id."""
+        """Add a reader that was admitted at `revision`. It gets what follows the returned place."""
         if self._position is None:
             await self._read_log()
         if reader.view.agent_id:
@@ -134,7 +134,7 @@ class Hub:
             for reader in self._candidates(audience):
                 if reader.view.agent_id == retagged.agent_id:
                     reader.view.tags = frozenset(retagged.tags)
-        data = frame(entry.type, bytes(entry.body), entry.seq)
+        data = frame(entry.type, bytes(entry.body), entry.at)
         async for readers in in_turns(list(self._candidates(audience))):
             for reader in readers:
                 if reader.wants(entry.seq, entry.type, audience):

@@ -13,14 +13,20 @@ from vedette_runtime.errors import Unavailable
 from vedette_schema.access import Credential
 from vedette_schema.events import Audience
 from vedette_schema.fleet import Connected, Resync
-from vedette_schema.wire import decode, encode
+from vedette_schema.wire import EPOCH, Timestamp, decode, encode
 
 REPLAY = timedelta(hours=24)
 MAX_BACKLOG_BYTES = 1024 * 1024
+_MILLISECOND = timedelta(milliseconds=1)
 
 
-def frame(name: str, data: bytes, seq: int | None = None) -> bytes:
-    head = "" if seq is None else f"id: {seq}\n"
+def _event_id(at: Timestamp) -> str:
+    """A log entry's time, which is unique. Its number would let outsiders count marked events."""
+    return str((at - EPOCH) // _MILLISECOND)
+
+
+def frame(name: str, data: bytes, at: Timestamp | None = None) -> bytes:
+    head = "" if at is None else f"id: {_event_id(at)}\n"
     return f"{head}event: {MARKED_EVENTS.get(name, name)}\ndata: ".encode() + data + b"\n\n"
 
 
@@ -91,11 +97,13 @@ class Reader:
     ) -> AsyncGenerator[bytes]:
         self._task = asyncio.current_task()
         start = live_after if resume is None or resume < 0 else resume
-        yield frame(Connected.NAME, encode(Connected("Connected to the event stream.", str(start))))
-        if resume == -1:
-            notice = Resync("Events were missed and cannot be replayed. Reload what you hold.")
-            yield frame(Resync.NAME, encode(notice), live_after)
         with suppress(Unavailable):  # the stream ends, and the client resumes
+            at = await store.last_time(db, start, self.view)
+            greeting = Connected("Connected to the event stream.", _event_id(at))
+            yield frame(Connected.NAME, encode(greeting))
+            if resume == -1:
+                notice = Resync("Events were missed and cannot be replayed. Reload what you hold.")
+                yield frame(Resync.NAME, encode(notice), at)
             while start < live_after and (
                 rows := await store.missed(db, start, live_after, self.view)
             ):
@@ -103,7 +111,7 @@ class Reader:
                     return
                 start = rows[-1].seq
                 if replayed := b"".join(
-                    frame(row.type, bytes(row.body), row.seq)
+                    frame(row.type, bytes(row.body), row.at)
                     for row in rows
                     if self.wants(row.seq, row.type, decode(row.audience, Audience))
                 ):
@@ -121,7 +129,8 @@ async def resume_point(db: Database, last_event_id: str | None, view: Viewpoint)
     """Where to replay from: None for a new client, and -1 where the log cannot say."""
     if not last_event_id:
         return None
-    if not (last_event_id.isascii() and last_event_id.isdigit() and len(last_event_id) < 19):
+    if not (last_event_id.isascii() and last_event_id.isdigit() and len(last_event_id) < 15):
         return -1
-    after = int(last_event_id)
+    if (after := await store.entry_at(db, EPOCH + int(last_event_id) * _MILLISECOND)) is None:
+        return -1
     return after if await store.can_replay(db, after, db.clock.now() - REPLAY, view) else -1

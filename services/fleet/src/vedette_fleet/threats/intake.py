@@ -12,7 +12,7 @@ from vedette_fleet.sharing.reports import share
 from vedette_fleet.sign_ins import intake as sign_ins
 from vedette_fleet.sign_ins.judging import SignIn
 from vedette_fleet.stream.audience import about_agent
-from vedette_fleet.threats import store
+from vedette_fleet.threats import marked_hits, store
 from vedette_fleet.threats.mentions import Mentions
 from vedette_fleet.updates.store import active_campaigns
 from vedette_runtime.db.transaction import Transaction
@@ -44,6 +44,7 @@ async def take(
             threats.append(_read(tx, event, ids[number], limit))
             cut += threats[-1][0].details is not event.details
 
+    await marked_hits.conceal(tx, agent.org_id, threats)
     stored = await store.insert(tx, agent, [row for row, _ in threats]) if threats else set()
     successes, earlier = await sign_ins.without_repeats(tx, agent, successes)
     if stored or successes:
@@ -131,6 +132,7 @@ async def _raise_alarms(
             )
             for number, (e, cause) in enumerate(islice(group, _MAX_BATCH))
         ]
+        await marked_hits.conceal(tx, agent.org_id, [(e, Mentions.of(e.details)) for e in rows])
         await store.insert(tx, replace(agent, id=host[0], hostname=host[1]), rows)
         store.add_receipt(tx, batch, agent.org_id)
         alarms += rows

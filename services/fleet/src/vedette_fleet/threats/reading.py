@@ -85,9 +85,11 @@ async def prune(tx: Transaction, kept: timedelta) -> bool:
     return await store.prune(tx, tx.now - kept) or more_receipts or more_rollups
 
 
-async def feed(db: Queries, org_id: str | None, cursor: str | None, limit: int) -> ThreatFeed:
+async def feed(
+    db: Queries, org_id: str | None, marked_org: str | None, cursor: str | None, limit: int
+) -> ThreatFeed:
     last = await _place(db, cursor) if cursor else Place(0, "", "")
-    rows = await store.received_after(db, org_id, last, limit + 1)
+    rows = await store.received_after(db, org_id, marked_org, last, limit + 1)
     if given := rows[:limit]:
         last = Place(given[-1].number, given[-1].id[:-3], given[-1].id[-3:])
     events = [narrow(row, ThreatEvent) for row in given]

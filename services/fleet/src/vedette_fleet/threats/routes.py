@@ -1,6 +1,7 @@
 from vedette_fleet.agents import enrolment
 from vedette_fleet.exposures import matching
 from vedette_fleet.fields import any_indicator
+from vedette_fleet.marked.access import cleared_org
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.threats import intake, reading, store
 from vedette_runtime.errors import Invalid
@@ -65,7 +66,8 @@ async def list_threats(call: Call, query: ThreatQuery) -> Collection[ThreatEvent
         covered = await matching.covered_by(call.db, any_indicator(query.indicator, "indicator"))
         filters.mentions = [each.id for each in covered]
         filters.attackers = [each.value for each in covered if each.value]
-    return await store.page(call.db, call.scope(query.org_id), filters, query.window)
+    marked_org = cleared_org(call.caller.credential)
+    return await store.page(call.db, call.scope(query.org_id), marked_org, filters, query.window)
 
 
 @routes.get("/api/threats/summary", allow="viewer", rate="list")
@@ -80,4 +82,5 @@ async def summarise_threats(call: Call, query: SummaryQuery) -> ThreatSummary:
 async def threat_feed(call: Call, query: FeedQuery) -> ThreatFeed:
     """Give every event exactly once, in order of receipt, up to 1,000 at a time."""
     limit = min(query.limit, _MAX_FEED_LIMIT)
-    return await reading.feed(call.db, call.scope(query.org_id), query.cursor, limit)
+    marked_org = cleared_org(call.caller.credential)
+    return await reading.feed(call.db, call.scope(query.org_id), marked_org, query.cursor, limit)

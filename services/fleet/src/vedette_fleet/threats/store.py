@@ -12,9 +12,14 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_schema.addresses import Activity
 from vedette_schema.attacks import SIGN_IN
 from vedette_schema.fleet import Agent, ThreatEvent
+from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import Collection, Object, Severity, Timestamp
 
-EVENT = columns(ThreatEvent)
+_DETAILS = "coalesce(CASE WHEN org_id = %(marked_org)s THEN marked_details END, details) AS details"
+EVENT = columns(ThreatEvent).replace("details", _DETAILS)
+_MARKED_MENTION = (
+    'marked_indicators && %(mentions)s::text[] COLLATE "C" AND org_id = %(marked_org)s'
+)
 Facet = Literal["severity", "type", "agent", "attacker"]
 
 
@@ -58,6 +63,8 @@ class Row(msgspec.Struct, omit_defaults=True, gc=False):
     event_id: str | None = None
     attacker: str | None = None
     indicators: list[str] | None = None
+    marked_details: Object | None = None  # see marked_hits.py
+    marked_indicators: list[str] | None = None
 
 
 def id_prefix(received_at: Timestamp) -> str:
@@ -69,7 +76,8 @@ async def insert(tx: Transaction, agent: Agent, rows: list[Row]) -> set[str]:
     """Returns the ids of those stored. The others repeat an `eventId`."""
     sql = f"""INSERT INTO threats ({columns(Row)}, org_id, agent_id, hostname, received_at)
         SELECT id, type, severity, details, confidence, coalesce(timestamp, %(now)s), sigma_rule_id,
-            event_id, attacker, indicators, %(org_id)s, %(agent_id)s, %(hostname)s, %(now)s
+            event_id, attacker, indicators, marked_details, marked_indicators,
+            %(org_id)s, %(agent_id)s, %(hostname)s, %(now)s
         FROM {bulk.rows_of("threats")}"""
     params: dict[str, object] = {
         **bulk.batch(rows),
@@ -123,9 +131,9 @@ async def is_known(db: Queries, place: Place) -> bool:
 
 
 async def received_after(
-    db: Queries, org_id: str | None, after: Place, limit: int
+    db: Queries, org_id: str | None, marked_org: str | None, after: Place, limit: int
 ) -> list[Receipted]:
-    where = Where("number >= %(number)s", number=after.number)
+    where = Where("number >= %(number)s", number=after.number, marked_org=marked_org)
     return await db.all(
         Receipted,
         f"""SELECT number, events.* FROM (
@@ -142,15 +150,16 @@ async def received_after(
 
 
 async def page(
-    db: Queries, org_id: str | None, filters: Filters, window: Window
+    db: Queries, org_id: str | None, marked_org: str | None, filters: Filters, window: Window
 ) -> Collection[ThreatEvent]:
     where = (
-        Where()
+        Where(marked_org=marked_org)
         .equal(severity=filters.severity, type=filters.type, agent_id=filters.agent_id)
         .given("timestamp >= %(since)s", since=filters.since)
         .given("timestamp < %(until)s", until=filters.until)
         .given(
-            'attacker = ANY(%(attackers)s) OR indicators && %(mentions)s::text[] COLLATE "C"',
+            f"""attacker = ANY(%(attackers)s) OR indicators && %(mentions)s::text[] COLLATE "C"
+                OR {_MARKED_MENTION}""",
             attackers=filters.attackers,
             mentions=filters.mentions,
         )
@@ -167,19 +176,23 @@ async def page(
     )
 
 
-async def activity(db: Queries, org_id: str, address: str) -> list[Activity]:
+async def activity(
+    db: Queries, org_id: str, marked_org: str | None, address: str
+) -> list[Activity]:
     """An address's events and sign-ins, by host and type, the latest first."""
     return await db.all(
         Activity,
         f"""SELECT agent_id, hostname, type, count(*), min(timestamp) AS first_seen,
                 max(timestamp) AS last_seen FROM (
                 SELECT agent_id, hostname, type, timestamp FROM threats
-                WHERE attacker = %(address)s AND org_id = %(org_id)s
+                WHERE (attacker = %(address)s OR {_MARKED_MENTION}) AND org_id = %(org_id)s
                 UNION ALL SELECT agent_id, hostname, '{SIGN_IN}', timestamp FROM sign_ins
                 WHERE address = %(address)s AND org_id = %(org_id)s AND NOT suspicious) events
             GROUP BY 1, 2, 3 ORDER BY last_seen DESC, 2, 3 LIMIT 200""",
         org_id=org_id,
+        marked_org=marked_org,
         address=address,
+        mentions=[indicator_id(address)],
     )
 
 
