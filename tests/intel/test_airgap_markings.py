@@ -54,6 +54,9 @@ def test_another_organisations_operator_is_not_told_of_a_marked_section(sides, o
         assert other.get("/api/airgap/status")[side] == head | {"maxTlp": "clear", "marked": 0}
         assert "marked" not in str(other.get("/api/audit-log"))
     assert "marked up to green" in str(outside.get("/api/audit-log"))
+    retract(outside, "counted.example")
+    assert other.post(IMPORT, export(outside, maxTlp="green"))["retracted"] == 0
+    assert not inside.lookup("counted.example")["listed"]
 
 
 def test_a_bundle_holds_only_what_its_maker_may_see(sides, outside):

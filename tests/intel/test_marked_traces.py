@@ -66,6 +66,8 @@ def test_an_outsider_sees_and_undoes_the_clear_part_of_an_import(operators):
     assert seen["wouldDelistSample"] == ["198.51.100.1"]
     inside.post("/api/import", "198.51.100.4", name="a", source="partner", tlp="amber")
     assert outside.get(path) == seen
+    (evidence,) = outside.lookup("198.51.100.1", explain="true")["explanation"]["evidence"]
+    assert evidence["origin"]["id"] == seen["id"]
     assert [each["values"] for api in operators for each in api.get("/api/imports")] == [4, 1]
 
     assert outside.delete(path) == {"indicators": 1, "delisted": 1, "relisted": 0}

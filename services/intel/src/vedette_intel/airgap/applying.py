@@ -71,9 +71,12 @@ def _stated(entry: bundle.Marked, made_at: Timestamp, now: Timestamp, org_id: st
     return report.indicator, claim
 
 
-async def retract_marked(tx: Transaction, ledger: Ledger, ids: list[str]) -> None:
+async def retract_marked(tx: Transaction, ledger: Ledger, ids: list[str], org_id: str) -> int:
+    """Returns how many were this organisation's. It must not learn of another's."""
     await claims.lock(tx)
+    held = await claims.on(tx, ids, marked=True)
     await ledger.claims.change(tx, ids, lambda claim: None if claim.origin == ORIGIN else claim)
+    return len({c.indicator_id for c in held if (c.origin, c.org_id) == (ORIGIN, org_id)})
 
 
 def _reports(entry: bundle.Scored, made_at: Timestamp, now: Timestamp) -> list[Report]:

@@ -112,8 +112,8 @@ class Intake:
                 if not (ids := await store.claimed_after(tx, applying.ORIGIN, after, _CHUNK)):
                     return
                 if gone := [each for each in ids if each not in self._marked]:
-                    await applying.retract_marked(tx, self._ledger, gone)
-                    self._result.retracted += len(gone)
+                    own = await applying.retract_marked(tx, self._ledger, gone, self._org_id)
+                    self._result.retracted += own
             after = ids[-1]
 
     async def _set_rule(self, key: str, rule: Rule | None) -> None:

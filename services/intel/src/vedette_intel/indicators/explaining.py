@@ -27,7 +27,9 @@ async def explain(
         return round(reputation.weight(level, now.timestamp(), answer.type), 3)
 
     def origin(each: store.Weighed) -> Origin | None:
-        if each.origin and each.name is not None and sees(each.org_id, each.import_tlp or 0):
+        # Clear evidence is of an import's clear part, which outsiders know as an import.
+        known = not each.tlp or sees(each.org_id, each.import_tlp or 0)
+        if each.origin and each.name is not None and known:
             return Origin("import", each.origin, each.name)
         if each.origin and each.origin.startswith("sub_"):
             return Origin("subscription", each.origin, each.source)
