@@ -1,12 +1,17 @@
 """Copying a like report's result gives what merging afresh would."""
 
 import random
+from types import SimpleNamespace
 
 from tests.support.samples import fresh_ip
+from vedette_intel.claims.drafts import Assembler
 from vedette_intel.indicators.record import Record
+from vedette_intel.protection.rules import Protection
+from vedette_intel.reference.places import Places
 from vedette_intel.reports.merging import Change
 from vedette_intel.reports.newcomers import Newcomers
 from vedette_intel.reports.report import Report, Reporter
+from vedette_runtime.protected.builtin import Builtin
 from vedette_schema.indicators import Indicator, indicator_id
 from vedette_schema.wire import Timestamp, encode
 
@@ -24,17 +29,24 @@ CHOICES = {
 
 
 def test_each_newcomer_is_as_if_merged_alone():
-    dice, newcomers = random.Random(3), Newcomers(4096)
+    spared, pinned = "203.0.113.1", "203.0.113.2"
+    allowlist, pins = ([SimpleNamespace(type="ip", value=v, reason="r")] for v in (spared, pinned))
+    protection, now = Protection(Builtin([]), allowlist, pins), TIMES[0]
+    places = Places(SimpleNamespace(country_database=None, asn_database=None))
+    assembler = Assembler(places, 4096)
+    dice, newcomers = random.Random(3), Newcomers(assembler, protection, now)
     said = {name: values[0] for name, values in CHOICES.items()}
     for number in range(2000):
         name = dice.choice(list(CHOICES))
         said[name] = dice.choice(CHOICES[name])
-        others = [Indicator("ip", f"2001:db8:{number + 1:x}::/48"), Indicator("hash", "a" * 32)]
-        indicator = dice.choice([Indicator("ip", fresh_ip())] * 4 + others)
+        addresses = [fresh_ip()] * 4 + [spared, pinned, f"2001:db8:{number + 1:x}::/48"]
+        indicators = [*(Indicator("ip", each) for each in addresses), Indicator("hash", "a" * 32)]
+        indicator = dice.choice(indicators)
         reports = [Report(indicator=indicator, **said)] * dice.choice([1, 1, 1, 2])
         alone = Change(None, Record.new(indicator, said["at"]))
         for report in reports:
             alone.absorb(report, 4096)
+        assembler.finished(alone.after, protection, now)
+        alone.place_sightings()
         merged = newcomers.merged(indicator_id(indicator.value), reports)
         assert encode(merged) == encode(alone)
-        merged.after.protection = "as the ledger may"  # which must not reach the next

@@ -4,6 +4,7 @@ from collections import defaultdict
 from copy import copy
 
 import msgspec
+from msgspec.structs import replace
 
 from vedette_intel.claims import store
 from vedette_intel.claims.claim import Claim, sighted
@@ -85,6 +86,18 @@ class Assembler:
 
     def unfinished(self, indicator: Indicator, claims: list[Claim], now: Timestamp) -> Record:
         return derive(indicator, None, {}, claims, now, self.metadata_limit)
+
+    def copied(
+        self, model: Record, own_id: str, value: Indicator, protection: Protection, now: Timestamp
+    ) -> Record:
+        """The finished record of a value with the same evidence as `model`, which is settled."""
+        net = value.value if value.is_range else None
+        record = replace(model, id=own_id, value=value.value, net=net, updated_at=now)
+        protection.judge(record)
+        self.places.locate(record)
+        if record.protection or record.pinned:
+            record.settle(now)
+        return record
 
     def finished(self, record: Record, judge: Protection | Record, now: Timestamp) -> Record:
         """Located, settled, and judged anew or as an earlier record of it was."""

@@ -22,13 +22,16 @@ class Newcomers:
 
     def change(self, indicator: Indicator, claims: list[Claim]) -> Change:
         claim, model = claims[0], self._model
-        if model and not claims[1:] and _alike(claim, model[0]) and indicator.type == model[1].type:
-            net = indicator.value if indicator.is_range else None
-            record = replace(model[1], id=claim.indicator_id, value=indicator.value, net=net)
-        else:
-            record = self._assembler.unfinished(indicator, claims, self._now)
-            self._model = None if claims[1:] else (replace(claim), replace(record))
-        change = Change(None, self._assembler.finished(record, self._protection, self._now))
+        if claims[1:] or not (
+            model and _alike(claim, model[0]) and indicator.type == model[1].type
+        ):
+            model = replace(claim), self._assembler.unfinished(indicator, claims, self._now)
+            model[1].settle(self._now)
+            self._model = None if claims[1:] else model
+        record = self._assembler.copied(
+            model[1], claim.indicator_id, indicator, self._protection, self._now
+        )
+        change = Change(None, record)
         change.claims_sighted = sighted(claims) if claims[1:] or claim.noted else claims
         change.historic = arrived_too_old(change, claims, self._now)
         return change

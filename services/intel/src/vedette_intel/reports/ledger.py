@@ -94,12 +94,10 @@ class Ledger:
 
         # Each is first taken for new, which costs new ones one statement and locks the rest.
         changes: dict[str, Change] = {}
-        newcomers = Newcomers(self._metadata_limit)
+        newcomers = Newcomers(self._assembler, protection, tx.now)
         async for groups in in_turns(list(grouped.items())):
             for each, group in groups:
                 changes[each] = newcomers.merged(each, group)
-                self._assembler.finished(changes[each].after, protection, tx.now)
-                changes[each].place_sightings()
         inserted = await store.insert_or_lock(tx, [change.after for change in changes.values()])
         async for known in in_turns([each for each in grouped if each not in inserted]):
             if known:
