@@ -60,8 +60,8 @@ def ceiling_of(call: Call) -> int:
 
 
 def reader(call: Call, most: int = RED) -> Reader:
-    ceiling = min(ceiling_of(call), most)
-    if ceiling and store.revision(call.caller.org.id) in call.db.revisions:
+    has_marked = call.who and store.revision(call.who.org.id) in call.db.revisions
+    if has_marked and (ceiling := min(ceiling_of(call), most)):
         return View(call.db, call.caller.org.id, ceiling)
     return call.db
 
