@@ -1,12 +1,14 @@
 """What every route does with a request, whatever the service."""
 
 import json
+import re
 import socket
 
 import pytest
 
 from tests.runtime.probe import probe_service
-from tests.support.samples import brute_force, enrol, fresh_ip, report, submit, threat
+from tests.support.samples import brute_force, enrol, fresh_ip, report, sign_up, submit, threat
+from tests.support.world import SERVICES, service_named
 
 PORTAL = "https://portal.example.com"
 
@@ -134,9 +136,35 @@ def test_json_is_read_under_a_form_content_type(api):
     assert form.post("/echo", b'{"count": 1}')["count"] == 1
 
 
-def test_a_query_forgives_empty_values_unknown_names_and_case(api):
-    read = api.get("/echo?count=&unknown=1&severity=HIGH&order=lastSeen")
+def test_a_query_forgives_empty_values_underscored_names_and_case(api):
+    read = api.get("/echo?count=&_=1&_t=2&severity=HIGH&order=lastSeen")
     assert (read["count"], read["severity"], read["order"]) == (7, "high", "lastSeen")
+
+
+@pytest.mark.parametrize(
+    ("path", "ending"),
+    [
+        ("/echo?severty=high", "Did you mean severity?"),
+        ("/echo?count=1&ORDER=", "Did you mean order?"),
+        ("/echo?%00%ff", "severity, share"),
+        ("/address?key=1", "which takes none"),
+    ],
+)
+def test_an_unknown_parameter_is_refused_with_the_nearest_name(api, path, ending):
+    assert api.refused(400, "GET", path)["error"].endswith(ending)
+
+
+def test_every_route_refuses_an_unknown_parameter_but_taxiis_and_crowdsecs(world):
+    session = sign_up(world).token
+    for name in SERVICES:
+        for route in service_named(name).routes:
+            caller = getattr(world, name).using(
+                session if route.allow == "session" else world.token
+            )
+            path = re.sub(r"\{.*?\}", "x", route.path)
+            answer = caller.send(route.method, path, categry="c2")
+            refused = answer.status_code == 400 and "categry: is not a parameter" in answer.text
+            assert refused != path.startswith(("/taxii2/", "/v1/")), (path, answer.text)
 
 
 @pytest.mark.parametrize(

@@ -234,8 +234,8 @@ def test_nothing_crosses_to_another_organisation(closed, first, second, name, ro
         route.template,
     )
     takes_org = "org_id" in getattr(route.hints.get("query"), "__struct_fields__", ())
-    # A deletion refuses a query that it does not know, before it looks for anything.
-    query = {} if route.method == "DELETE" else {"value": first.value, "explain": "true"}
+    probing = {"value": first.value, "explain": "true"}
+    query = {key: value for key, value in probing.items() if key in (route.query_names or ())}
     for token in second:
         api = getattr(closed, name).using(token)
         answer = send(api, route, path, ANY_BODY, **query)

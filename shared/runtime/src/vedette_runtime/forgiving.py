@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from typing import Any
 
 import msgspec
@@ -76,14 +77,16 @@ def tidy(value: Any, info: inspect.Type, path: str = "") -> Any:
     return value
 
 
-def refuse_unknown(given: Iterable[str], known: set[str]) -> None:
-    """For a request that destroys: a field that was meant to narrow it must not be ignored."""
+def refuse_unknown(given: Iterable[str], known: Collection[str], noun: str = "field") -> None:
+    """Ignoring a misspelt name would widen the request that it was meant to narrow."""
     for name in given:
         if name not in known:
+            shown = scrub(name[:40])
             takes = f"only {', '.join(sorted(known))}" if known else "none"
-            raise Invalid(
-                f"{scrub(name[:40])}: is not a field of this request, which takes {takes}"
-            )
+            spellings = {each.lower(): each for each in known}
+            nearest = get_close_matches(shown.lower(), spellings, n=1)
+            hint = f". Did you mean {spellings[nearest[0]]}?" if nearest else ""
+            raise Invalid(f"{shown}: is not a {noun} of this request, which takes {takes}{hint}")
 
 
 def _is_free(info: inspect.Type) -> bool:

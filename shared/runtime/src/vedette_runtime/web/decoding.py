@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Collection
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
@@ -35,27 +36,28 @@ def decode_body(raw: bytes, kind: type[T]) -> T:
         raise Invalid("The body is nested too deeply.") from None
 
 
-def decode_query(raw: bytes, kind: type[T]) -> T:
-    decoded: T = _decode_query(raw, kind) if raw else _defaults(kind)  # type: ignore[arg-type]
-    return decoded
-
-
-def refuse_unknown_in_query(raw: bytes, kind: type | None) -> None:
-    known = {field.encode_name for field in msgspec.structs.fields(kind)} if kind else set()
-    given = parse_qsl(raw.decode(errors="replace"), keep_blank_values=True)
-    refuse_unknown((name for name, _ in given), known)
+def decode_query(raw: bytes, kind: type | None, known: Collection[str] | None) -> Any:
+    """Refuse a name outside `known`, unless it starts with `_`, as those that defeat caches do."""
+    if not raw:
+        return kind and _defaults(kind)
+    pairs = parse_qsl(raw.decode(errors="replace"), keep_blank_values=True)
+    if known is not None:
+        refuse_unknown((name for name, _ in pairs if not name.startswith("_")), known, "parameter")
+    return kind and _convert_query(pairs, kind)
 
 
 @cache
 def _defaults(kind: type) -> Any:
     """Handlers only read their query, so one object serves every request that has none."""
-    return _decode_query(b"", kind)
+    return _convert_query([], kind)
 
 
-def _decode_query(raw: bytes, kind: type) -> Any:
+def _convert_query(pairs: list[tuple[str, str]], kind: type) -> Any:
     lists = _list_fields(kind)
     values: dict[str, Any] = {}
-    for name, value in parse_qsl(raw.decode(errors="replace")):
+    for name, value in pairs:
+        if not value:
+            continue
         if name in lists:
             values.setdefault(name, []).append(value)
         else:

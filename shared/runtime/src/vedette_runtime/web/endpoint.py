@@ -15,7 +15,7 @@ from vedette_runtime.limits.meter import Exceeded, Remaining
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.web import admission
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.decoding import decode_body, decode_query, refuse_unknown_in_query
+from vedette_runtime.web.decoding import decode_body, decode_query
 from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Route
 from vedette_schema.wire import Collection, Success, encode
@@ -29,8 +29,6 @@ class Endpoint:
         self._route = route
         self._body = route.hints.get("body")
         self._query = route.hints.get("query")
-        narrowed = self._body and self._body.__struct_config__.forbid_unknown_fields
-        self._destroys = route.method == "DELETE" or narrowed
         per_request = {"call", "body", "query", "return", *route.parameters}
         self._parts = {
             name: runtime.part(kind)
@@ -76,10 +74,10 @@ class Endpoint:
         arguments: dict[str, Any] = self._parts | params
         if self._wants_call:
             arguments["call"] = call
-        if self._destroys:
-            refuse_unknown_in_query(scope["query_string"], self._query)
         if self._query:
-            arguments["query"] = decode_query(scope["query_string"], self._query)
+            arguments["query"] = decode_query(scope["query_string"], self._query, route.query_names)
+        elif scope["query_string"]:
+            decode_query(scope["query_string"], None, route.query_names)
         if self._body:
             limit = self._runtime.settings.max_body_bytes
             call.body = b"".join([chunk async for chunk in call.chunks(limit)])

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property, partialmethod
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_type_hints
 
+import msgspec
+
 from vedette_runtime.errors import ApiError
 from vedette_runtime.limits.gate import Rate
 from vedette_runtime.web.replies import Reply, refusal
@@ -63,6 +65,14 @@ class Route:
     def parameters(self) -> list[str]:
         """The names in the path. `{name:path}` takes all the rest, slashes included."""
         return re.findall(r"\{(\w+)", self.path)
+
+    @cached_property
+    def query_names(self) -> frozenset[str] | None:
+        """All that a query may name. None for a foreign protocol, whose clients send more."""
+        if self.refuse is not refusal:
+            return None
+        fields = msgspec.structs.fields(self.hints["query"]) if "query" in self.hints else ()
+        return frozenset([field.encode_name for field in fields] + (["key"] if self.feed else []))
 
     @cached_property
     def template(self) -> str:
