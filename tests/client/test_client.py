@@ -181,9 +181,15 @@ def test_the_stream_ends_with_an_error_when_its_key_is_revoked(connect, vedette)
     assert key.id not in [key.id for key in vedette.account.list_keys()]
 
 
-def test_a_session_lasts_from_login_to_logout(connect):
+def test_a_session_lasts_from_login_to_logout(connect, stack):
+    with stack.client("account") as operator:
+        invited = operator.post(
+            "/api/org/invitations", json={"email": "ann@example.com", "role": "viewer"}
+        )
     anonymous = connect(token=None).account
-    user = anonymous.register("ann@example.com", "Ann", PASSWORD).user
+    user = anonymous.register(
+        "ann@example.com", "Ann", PASSWORD, invited.json()["data"]["token"]
+    ).user
     account = connect(token=anonymous.login("ann@example.com", PASSWORD).token).account
 
     assert account.me().id == user.id

@@ -7,8 +7,10 @@ from vedette_local.topology import SERVICES
 
 
 @pytest.mark.parametrize("service", SERVICES)
-def test_no_door_is_opened_when_other_machines_can_connect(service):
-    defaults = defaults_for(service, loopback=False, secret_key="k", mail=Path(), certificate=None)
+def test_no_door_is_opened_unless_asked(service):
+    defaults = defaults_for(
+        service, open_doors=False, secret_key="k", mail=Path(), certificate=None
+    )
     assert defaults.keys() <= {"VEDETTE_SECRET_KEY", "VEDETTE_MAIL_DIR", "VEDETTE_EVIDENCE_KEY"}
 
 

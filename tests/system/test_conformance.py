@@ -17,7 +17,7 @@ def test_the_conformance_suite_passes(tmp_path):
         pytest.skip("VEDETTE_TEST_CONFORMANCE does not name the folder of the conformance suite")
     quick_liveness = {"MANAGER_HEARTBEAT_TIMEOUT_MS": "1000"}
     with (
-        running_stack(tmp_path, environment=quick_liveness | BEHIND_NGINX) as stack,
+        running_stack(tmp_path, "--open", environment=quick_liveness | BEHIND_NGINX) as stack,
         running_proxy(tmp_path, replicas_of(stack)) as proxy,
     ):
         proxied = {f"VEDETTE_{name.upper()}_URL": url for name, url in proxy.urls.items()}

@@ -18,6 +18,7 @@ from tests.support.api import Api, soon
 from tests.support.people import mailed_token, mails_to
 from tests.support.proxy import program
 from tests.support.samples import PASSWORD, brute_force, enrol, report, sign_up, submit, threat
+from tests.support.stack import running_stack
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
@@ -144,6 +145,13 @@ def console(browser, stack):
 def operator(console, stack):
     console.sign_in(stack.env["VEDETTE_ADMIN_EMAIL"], stack.env["VEDETTE_ADMIN_PASSWORD"])
     return console
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    """Open, so that each test can sign up an organisation of its own."""
+    with running_stack(tmp_path_factory.mktemp("stack"), "--open") as stack:
+        yield stack
 
 
 @pytest.fixture(scope="module")

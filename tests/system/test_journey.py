@@ -87,7 +87,7 @@ def files(folder):
 
 
 def test_a_new_user_goes_the_whole_way_and_no_secret_is_kept(tmp_path):
-    settings = {"VEDETTE_SIGNUP": "invite", "VEDETTE_LOG_LEVEL": "debug"}
+    settings = {"VEDETTE_LOG_LEVEL": "debug"}
     with (
         running_stack(tmp_path, environment=settings) as stack,
         stack.client("account", "") as account,

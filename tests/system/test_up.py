@@ -12,6 +12,7 @@ import httpx
 import pytest
 
 from tests.support.backends import eventually, is_free, live_processes
+from tests.support.samples import PASSWORD
 from tests.support.stack import new_stack, running_stack
 from vedette_local.certificates import issue
 from vedette_local.ports import listen
@@ -46,6 +47,12 @@ def sign_in(stack):
 def anonymous_status(stack):
     with stack.client("intel", token="") as intel:
         return intel.get("/api/feeds/ip-blocklist").status_code
+
+
+def sign_up_status(stack):
+    form = {"email": "ann@example.com", "name": "Ann", "password": PASSWORD}
+    with stack.client("account", token="") as account:
+        return account.post("/api/auth/register", json=form).status_code
 
 
 def lets_in(stack, origin):
@@ -110,8 +117,8 @@ class TestWhileRunning:
         assert lets_in(stack, f"http://localhost:{stack.port + 3}")
         assert not lets_in(stack, f"http://localhost:{stack.port + 6}")
 
-    def test_the_community_tier_is_open_on_loopback(self, stack):
-        assert anonymous_status(stack) == 200
+    def test_a_stranger_can_neither_read_nor_sign_up(self, stack):
+        assert (anonymous_status(stack), sign_up_status(stack)) == (401, 403)
 
     def test_no_secret_is_printed(self, stack):
         assert stack.token not in stack.output
@@ -225,10 +232,20 @@ def test_a_wrong_setting_stops_everything_with_its_name(fresh):
 def test_settings_win_over_the_defaults_but_not_over_the_wiring(tmp_path):
     settings = {"VEDETTE_COMMUNITY": "off", "VEDETTE_DATABASE_URL_FILE": str(tmp_path / "nothing")}
     settings["VEDETTE_CORS_ORIGINS"] = "https://portal.example"
-    with running_stack(tmp_path, environment=settings) as stack:
-        assert anonymous_status(stack) == 401
+    with running_stack(tmp_path, "--open", environment=settings) as stack:
+        assert (anonymous_status(stack), sign_up_status(stack)) == (401, 201)
         assert lets_in(stack, "https://portal.example")
         assert lets_in(stack, stack.url("console"))
+
+
+@slow
+def test_open_lets_a_stranger_read_and_sign_up_for_that_run_only(fresh):
+    fresh.options = ["--open"]
+    fresh.start()
+    assert (anonymous_status(fresh), sign_up_status(fresh)) == (200, 201)
+    fresh.options = []
+    fresh.restart()
+    assert (anonymous_status(fresh), sign_up_status(fresh)) == (401, 403)
 
 
 @slow

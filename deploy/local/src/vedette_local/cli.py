@@ -41,12 +41,20 @@ folder_option = click.option(
     help="Listen here (0.0.0.0 is everywhere), to let other machines in. Implies --tls.",
 )
 @click.option(
+    "--open",
+    "open_doors",
+    is_flag=True,
+    help="Let anyone who can connect sign up, and read and report indicators.",
+)
+@click.option(
     "--fetch",
     is_flag=True,
     envvar="VEDETTE_FETCH",
     help="Use fetched copies of PostgreSQL and NATS, even where they are installed.",
 )
-def up(directory: Path, port: int | None, tls: bool, host: str | None, fetch: bool) -> None:
+def up(
+    directory: Path, port: int | None, tls: bool, host: str | None, open_doors: bool, fetch: bool
+) -> None:
     """Run all of Vedette on this machine, until Ctrl-C.
 
     VEDETTE_* settings in the environment reach the services.
@@ -61,7 +69,9 @@ def up(directory: Path, port: int | None, tls: bool, host: str | None, fetch: bo
     try:
         listener = Listener.on(host or LOOPBACK)
         with suppress(KeyboardInterrupt), folder.claimed():
-            deployment = Deployment(folder, listener, plan_ports(port), tls=tls or bool(host))
+            deployment = Deployment(
+                folder, listener, plan_ports(port), tls=tls or bool(host), open_doors=open_doors
+            )
             try:
                 _say(f"Starting Vedette in {folder.path}")
                 _say(_welcome(folder, listener, deployment.start(force_fetch=fetch, say=_say)))

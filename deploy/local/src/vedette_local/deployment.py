@@ -25,11 +25,18 @@ class Deployment:
     """All of Vedette in one folder, which the caller has claimed."""
 
     def __init__(
-        self, folder: Folder, listener: Listener, ports: Mapping[str, int], *, tls: bool
+        self,
+        folder: Folder,
+        listener: Listener,
+        ports: Mapping[str, int],
+        *,
+        tls: bool,
+        open_doors: bool,
     ) -> None:
         self._folder = folder
         self._listener = listener
         self._ports = ports
+        self._open_doors = open_doors
         brings_certificate = is_set("VEDETTE_TLS_CERT", os.environ)
         self._scheme = "https" if tls or brings_certificate else "http"
         self._certificate = None
@@ -113,7 +120,7 @@ class Deployment:
     def _service(self, name: str, database_url: str, nats_url: str, secrets: Secrets) -> Service:
         defaults = defaults_for(
             name,
-            loopback=self._listener.address.is_loopback,
+            open_doors=self._open_doors,
             secret_key=secrets.secret_key,
             mail=self._folder.mail,
             certificate=self._certificate,

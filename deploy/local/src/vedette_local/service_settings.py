@@ -6,7 +6,7 @@ from pathlib import Path
 from vedette_local.certificates import Certificate
 from vedette_local.saved_secrets import evidence_key
 
-# Safe only while nobody else can connect.
+# What --open sets.
 OPEN_DOORS = {
     "intel": {"VEDETTE_COMMUNITY": "open"},
     "account": {"VEDETTE_SIGNUP": "open", "VEDETTE_SIGNUPS_PER_HOUR": "0"},
@@ -14,9 +14,9 @@ OPEN_DOORS = {
 
 
 def defaults_for(
-    service: str, *, loopback: bool, secret_key: str, mail: Path, certificate: Certificate | None
+    service: str, *, open_doors: bool, secret_key: str, mail: Path, certificate: Certificate | None
 ) -> dict[str, str]:
-    defaults = dict(OPEN_DOORS.get(service, {})) if loopback else {}
+    defaults = dict(OPEN_DOORS.get(service, {})) if open_doors else {}
     if service == "account":
         defaults |= {"VEDETTE_SECRET_KEY": secret_key, "VEDETTE_MAIL_DIR": str(mail)}
     if service == "fleet":

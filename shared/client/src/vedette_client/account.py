@@ -17,8 +17,10 @@ class Account:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def register(self, email: str, name: str, password: str) -> Session:
-        sign_up = SignUp(email=email, name=name, password=password)
+    def register(
+        self, email: str, name: str, password: str, invitation: str | None = None
+    ) -> Session:
+        sign_up = SignUp(email=email, name=name, password=password, invitation=invitation)
         return self._connection.post("/api/auth/register", sign_up, Session, repeat="never")
 
     def login(self, email: str, password: str) -> Session:
