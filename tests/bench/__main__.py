@@ -23,6 +23,7 @@ SCENARIOS = {
     "fleet-growth": "fleet_growth",
     "fleet-streams": "fleet_streams",
     "fleet-crowd": "fleet_crowd",
+    "neighbours": "neighbours",
 }
 
 

@@ -33,6 +33,9 @@ class Client:
     url: str
     headers: dict[str, str]
 
+    def with_key(self, key: str) -> "Client":
+        return Client(self.url, {"Authorization": f"Bearer {key}"})
+
     def connect(self) -> HTTPConnection:
         connection = HTTPConnection(urlsplit(self.url).netloc, timeout=600)
         connection.connect()
@@ -45,6 +48,12 @@ class Client:
     def post(self, path, body: bytes, media_type="application/json", status=201) -> Answer:
         with closing(self.connect()) as connection:
             return self._ask(connection, "POST", path, body, {"Content-Type": media_type}, status)
+
+    def status(self, method, path, body: bytes | None = None) -> int:
+        """For a request that may be refused."""
+        with closing(self.connect()) as connection:
+            connection.request(method, path, body, self.headers)
+            return connection.getresponse().status
 
     def post_all(self, path, bodies, connections) -> tuple[list[Answer], float]:
         """The answers, and the seconds that they took in all."""

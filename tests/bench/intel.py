@@ -14,8 +14,8 @@ BLOCKLIST = "/api/feeds/ip-blocklist"
 
 
 @contextmanager
-def running_intel(folder):
-    with running_stack(folder) as stack:
+def running_intel(folder, environment=None):
+    with running_stack(folder, environment=environment) as stack:
         yield Intel(stack)
 
 

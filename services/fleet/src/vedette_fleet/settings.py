@@ -25,7 +25,9 @@ class FleetSettings(BundleSettings, kw_only=True, frozen=True):
     offline_days: Annotated[
         int, about("An agent that is silent for so long is removed.", least=1, most=MAX_DAYS)
     ] = 30
-    max_full_downloads: Annotated[int, about("Full updates under way, per worker.", least=1)] = 16
+    max_full_downloads: Annotated[
+        int, about("Full updates under way, per organisation and worker.", least=1)
+    ] = 16
     announce_seconds: Annotated[
         float, about("Least time between two `bundle_updated`.", least=0, most=86_400)
     ] = 30

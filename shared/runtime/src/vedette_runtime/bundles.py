@@ -11,8 +11,10 @@ import msgspec
 
 from vedette_runtime.cache import Cache
 from vedette_runtime.db.queries import Queries
+from vedette_runtime.fair_queue import FairQueue
 from vedette_runtime.lines import split
 from vedette_runtime.settings import MIB, Settings, about
+from vedette_runtime.web.call import Call
 from vedette_runtime.web.documents import Document
 from vedette_schema.feeds import (
     FAMILIES,
@@ -166,8 +168,15 @@ class Bundles:
         self._db = db
         self._entries = entries
         self._config = settings.agent_config
-        cache = Cache(self._build, lambda _: 0, settings.feed_cache_bytes, lambda built: built.size)
-        self.get = cache.get
+        # Apart, so that a new block never waits for a whole list or a slow query.
+        self._deltas = FairQueue("updates", places=4, share=2)
+        self._cache = Cache(
+            self._build, lambda _: 0, settings.feed_cache_bytes, lambda built: built.size
+        )
+
+    async def get(self, span: Span, call: Call) -> Document:
+        queue = self._deltas if span.since else call.runtime.builds
+        return await self._cache.get(span, (call, queue))
 
     async def _build(self, span: Span) -> Document:
         """What is read may be newer than the version. The next delta then says it again."""

@@ -1,12 +1,31 @@
 """Keeps what is costly to build until the data behind it changes."""
 
 import asyncio
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
-from typing import Generic, TypeVar
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from vedette_runtime.fair_queue import FairQueue
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
+
+
+class Asker(Protocol):
+    """A request, on whose organisation's account a value is built and kept."""
+
+    @property
+    def tenant(self) -> str: ...
+
+    async def wait_in(self, queue: FairQueue) -> None: ...
+
+
+@dataclass(slots=True)
+class _Entry(Generic[Value]):
+    revision: int
+    value: Value
+    tenant: str
 
 
 class Cache(Generic[Key, Value]):
@@ -27,32 +46,66 @@ class Cache(Generic[Key, Value]):
         self._revision = revision
         self._capacity = capacity
         self._weigh = weigh
-        self._weight = 0
-        self._held: OrderedDict[Key, tuple[int, Value]] = OrderedDict()
-        self._building: dict[Key, asyncio.Task[tuple[int, Value]]] = {}
+        self._weights: Counter[str] = Counter()  # by tenant
+        self._held: OrderedDict[Key, _Entry[Value]] = OrderedDict()
+        self._building: dict[Key, asyncio.Task[_Entry[Value]]] = {}
 
-    async def get(self, key: Key) -> Value:
+    async def get(self, key: Key, queued: tuple[Asker, FairQueue] | None = None) -> Value:
+        """With `queued`, a build that this call starts first waits for a place in the queue."""
         wanted = self._revision(key)
         if held := self._held.get(key):
             self._held.move_to_end(key)
-        while held is None or held[0] < wanted:
-            if key not in self._building:
-                self._building[key] = asyncio.create_task(self._fill(key))
-            held = await asyncio.shield(self._building[key])
-        return held[1]
+        while held is None or held.revision < wanted:
+            if key in self._building:
+                held = await asyncio.shield(self._building[key])
+            elif queued:
+                held = await self._in_turn(key, wanted, *queued)
+            else:
+                held = await asyncio.shield(self._start(key, ""))
+        return held.value
 
     def forget(self, key: Key) -> None:
         if held := self._held.pop(key, None):
-            self._weight -= self._weigh(held[1])
+            self._weights -= Counter({held.tenant: self._weigh(held.value)})
 
-    async def _fill(self, key: Key) -> tuple[int, Value]:
+    async def _in_turn(
+        self, key: Key, wanted: int, asker: Asker, queue: FairQueue
+    ) -> _Entry[Value] | None:
+        tenant = asker.tenant
+        await asker.wait_in(queue)
+        held = self._held.get(key)
+        if key in self._building or (held and held.revision >= wanted):
+            queue.leave(tenant)
+            return held
+        # The build holds the place, or hanging up would free it for the next while this one ran.
+        build = self._start(key, tenant)
+        build.add_done_callback(lambda _: queue.leave(tenant))
+        return await asyncio.shield(build)
+
+    def _start(self, key: Key, tenant: str) -> asyncio.Task[_Entry[Value]]:
+        self._building[key] = build = asyncio.create_task(self._fill(key, tenant))
+        return build
+
+    async def _fill(self, key: Key, tenant: str) -> _Entry[Value]:
+        # First, so that the build can use their memory.
+        self.forget(key)
+        self._make_room(None)
         try:
-            held = self._revision(key), await self._build(key)
+            held = _Entry(self._revision(key), await self._build(key), tenant)
         finally:
             del self._building[key]
-        self.forget(key)
         self._held[key] = held
-        self._weight += self._weigh(held[1])
-        while self._weight > self._capacity and len(self._held) > 1:
-            self.forget(next(iter(self._held)))
+        self._weights[tenant] += self._weigh(held.value)
+        self._make_room(key)
         return held
+
+    def _make_room(self, newest: Key | None) -> None:
+        """Whoever holds the most loses its oldest. The newest stays, even if it does not fit."""
+        while (total := self._weights.total()) > self._capacity:
+            [(heaviest, weight)] = self._weights.most_common(1)
+            oldest = next(key for key, each in self._held.items() if each.tenant == heaviest)
+            if oldest == newest:
+                if total - weight <= self._capacity:
+                    return
+                oldest = next(iter(self._held))
+            self.forget(oldest)

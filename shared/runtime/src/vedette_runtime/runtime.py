@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from functools import partial
@@ -15,6 +16,7 @@ from vedette_runtime.clock import Clock
 from vedette_runtime.db.pool import WATCH_SECONDS, Database
 from vedette_runtime.db.retention import prune
 from vedette_runtime.errors import Unavailable
+from vedette_runtime.fair_queue import FairQueue
 from vedette_runtime.jobs import Job, Step
 from vedette_runtime.limits import store as usage
 from vedette_runtime.limits.gate import Gate
@@ -32,6 +34,7 @@ from vedette_runtime.web.addresses import Proxies
 from vedette_schema.events import ServiceName
 
 T = TypeVar("T")
+_THREADS = 100
 
 
 class Runtime:
@@ -50,6 +53,11 @@ class Runtime:
         self.minutes = MinuteCounts(self.db)
         self.metrics = Metrics()
         self.proxies = Proxies(settings.trusted_proxies)
+        # The rest of the pool is left to lookups, heartbeats and writes.
+        reading = max(2, settings.database_connections * 3 // 5)
+        self.queries = FairQueue("queries", places=reading, share=reading // 2)
+        # Each of these holds a whole list in memory.
+        self.builds = FairQueue("builds of whole lists", places=2, share=1)
         self.followers: list[Follower] = []
         # Called when the worker is told to stop, while requests are still being finished.
         self.on_stop: list[Callable[[], object]] = []
@@ -119,6 +127,8 @@ class Runtime:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        # The queues bound the work. With few threads, one kind would keep the others waiting.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         await self.db.watch()
         tasks: list[asyncio.Task[None]] = [asyncio.ensure_future(loop()) for loop in self._loops]
         try:

@@ -41,7 +41,8 @@ async def _post(
     url: httpx.URL, headers: dict[str, str], body: str, allowed: tuple[str, ...]
 ) -> int:
     host = url.raw_host.decode()
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    # The loop's own resolver has four threads, which slow names would take from the database too.
+    found = await asyncio.to_thread(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
     addresses = dict.fromkeys(str(info[4][0]) for info in found)
     requests = [
         # The URL names the checked address, so no second lookup can give another.

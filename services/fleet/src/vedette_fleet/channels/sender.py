@@ -3,13 +3,17 @@
 import asyncio
 from datetime import timedelta
 
+import structlog
+
 from vedette_fleet.channels import dispatch, messages, posting, store
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.db.pool import Database
+from vedette_runtime.fair_queue import FairQueue
 from vedette_runtime.runtime import Runtime
 from vedette_schema.channels import DeliveryStatus
 
-_SENDERS = 4
+logger = structlog.get_logger()
+
 # Longer than an attempt can take, so that two workers do not make the same one.
 _LEASE = timedelta(seconds=3 * posting.TIMEOUT_SECONDS)
 _PATIENCE = timedelta(days=1)
@@ -18,21 +22,56 @@ _LONGEST_PAUSE = timedelta(minutes=15)
 
 
 def start(runtime: Runtime, settings: FleetSettings) -> None:
-    db, queued = runtime.db, asyncio.Event()
-    runtime.repeat("queue deliveries", lambda: dispatch.queue_next(db, queued.set), 0.5)
-    for _ in range(_SENDERS):
-        runtime.repeat("send deliveries", lambda: send_next(db, settings), 2, queued)
+    db, sender = runtime.db, Sender(runtime.db, settings)
+    runtime.repeat("queue deliveries", lambda: dispatch.queue_next(db, sender.wake.set), 0.5)
+    runtime.repeat("send deliveries", sender.start_next, 2, sender.wake)
+    runtime.on_stop.append(sender.stop)
     runtime.retain("deliveries", "created_at", timedelta(days=settings.delivery_days))
+
+
+class Sender:
+    """A receiver that hangs uses up only its own organisation's share of the attempts."""
+
+    def __init__(self, db: Database, settings: FleetSettings) -> None:
+        self.wake = asyncio.Event()
+        self._db = db
+        self._settings = settings
+        # The deliveries wait in the database, so none does here.
+        self._queue = FairQueue("deliveries", places=64, share=4, waiting=0)
+        self._attempts: set[asyncio.Task[None]] = set()
+
+    async def start_next(self) -> bool:
+        queue, now = self._queue, self._db.clock.now()
+        if queue.is_full:
+            return False
+        full = [org_id for org_id in queue.holders if not queue.has_room(org_id)]
+        if attempt := await store.claim(self._db, now, now + _LEASE, queue.holders, full):
+            await queue.enter(attempt.org_id)
+            task = asyncio.create_task(self._send(attempt))
+            self._attempts.add(task)
+            task.add_done_callback(self._attempts.discard)
+        return attempt is not None
+
+    def stop(self) -> None:
+        for task in self._attempts:
+            task.cancel()
+
+    async def _send(self, attempt: store.Attempt) -> None:
+        try:
+            await send(self._db, attempt, self._settings)
+        except Exception:
+            logger.exception("a delivery failed, and is tried again when its lease ends")
+        finally:
+            self._queue.leave(attempt.org_id)
+            self.wake.set()
 
 
 def pause_after(attempts: int) -> timedelta:
     return min(_FIRST_PAUSE * (1 << min(attempts - 1, 10)), _LONGEST_PAUSE)
 
 
-async def send_next(db: Database, settings: FleetSettings) -> bool:
+async def send(db: Database, attempt: store.Attempt, settings: FleetSettings) -> None:
     now = db.clock.now()
-    if (attempt := await store.claim(db, now, now + _LEASE)) is None:
-        return False
     headers = messages.headers(attempt.id, attempt.body, attempt.secret, now)
     status: DeliveryStatus = "delivered"
     error = retry_at = None
@@ -44,4 +83,3 @@ async def send_next(db: Database, settings: FleetSettings) -> bool:
             status, retry_at = "pending", db.clock.now() + pause_after(attempt.attempts)
     async with db.transaction() as tx:
         await store.finish(tx, attempt, status, error, retry_at)
-    return True

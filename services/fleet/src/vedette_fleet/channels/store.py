@@ -39,6 +39,7 @@ class Attempt(msgspec.Struct):
     body: str
     attempts: int
     created_at: Timestamp
+    org_id: str
     url: str
     secret: str | None
     busy_until: Timestamp
@@ -118,23 +119,35 @@ async def queue(tx: Transaction, rows: list[Queued]) -> None:
     )
 
 
-async def claim(db: Queries, now: Timestamp, until: Timestamp) -> Attempt | None:
-    """Lease the delivery that has been due longest, with its channel."""
+async def claim(
+    db: Queries, now: Timestamp, until: Timestamp, last: list[str], skipped: list[str]
+) -> Attempt | None:
+    """Lease the delivery that has been due longest, with its channel.
+
+    Organisations in `last` come after the others. It goes by channel, so that it never reads
+    through the backlog of one that is busy or `skipped`.
+    """
     return await db.one(
         Attempt,
         """WITH due AS (
-               SELECT d.id, d.channel_id FROM deliveries d JOIN channels c ON c.id = d.channel_id
-               WHERE d.next_attempt_at <= %(now)s AND c.busy_until <= %(now)s
-               ORDER BY d.next_attempt_at, d.seq LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED),
-           channel AS (
-               UPDATE channels SET busy_until = %(until)s FROM due WHERE channels.id = channel_id
-               RETURNING url, secret, busy_until)
-           UPDATE deliveries d
-           SET attempts = attempts + 1, last_attempt_at = %(now)s, next_attempt_at = %(until)s
-           FROM due, channel WHERE d.id = due.id
-           RETURNING d.id, d.channel_id, body, attempts, created_at, url, secret, busy_until""",
+               SELECT d.id, d.channel_id FROM channels c, LATERAL (
+                   SELECT id, channel_id, next_attempt_at, seq FROM deliveries
+                   WHERE channel_id = c.id AND next_attempt_at <= %(now)s
+                   ORDER BY next_attempt_at, seq LIMIT 1) d
+               WHERE c.busy_until <= %(now)s AND c.org_id <> ALL(%(skipped)s)
+               ORDER BY c.org_id = ANY(%(last)s), d.next_attempt_at, d.seq
+               LIMIT 1 FOR NO KEY UPDATE OF c SKIP LOCKED),
+           delivery AS (
+               UPDATE deliveries d
+               SET attempts = attempts + 1, last_attempt_at = %(now)s, next_attempt_at = %(until)s
+               FROM due WHERE d.id = due.id AND next_attempt_at <= %(now)s
+               RETURNING d.id, d.channel_id, body, attempts, created_at)
+           UPDATE channels c SET busy_until = %(until)s FROM delivery WHERE c.id = channel_id
+           RETURNING delivery.*, org_id, url, secret, busy_until""",
         now=now,
         until=until,
+        last=last,
+        skipped=skipped,
     )
 
 

@@ -15,7 +15,7 @@ routes = Routes("Evidence")
 _FILE = "application/octet-stream"
 
 
-@routes.post("/api/evidence", allow="admin", rate="write", status=201, idempotent=True)
+@routes.post("/api/evidence", allow="admin", rate="write", status=201, idempotent=True, queued=True)
 async def create_evidence(
     call: Call, body: EvidenceRequest, settings: FleetSettings
 ) -> EvidenceSummary:

@@ -33,7 +33,9 @@ class StreamQuery(InOrg):
     types: Annotated[list[str], Meta(description="Event types, repeated or with commas.")] = []
 
 
-@routes.get("/api/events/stream", allow=("viewer", "agent"), rate="list", produces=_SSE)
+@routes.get(
+    "/api/events/stream", allow=("viewer", "agent"), rate="list", queued=False, produces=_SSE
+)
 async def stream_events(call: Call, query: StreamQuery, hub: Hub) -> Reply:
     """Follow events as Server-Sent Events. Last-Event-ID replays what was missed."""
     caller, directory = call.caller, call.runtime.directory

@@ -11,7 +11,13 @@ from vedette_schema.feeds import AgentUpdate
 routes = Routes("Updates")
 
 
-@routes.get("/api/feeds/agent-update", allow=("viewer", "agent"), rate="feed", answers=AgentUpdate)
+@routes.get(
+    "/api/feeds/agent-update",
+    allow=("viewer", "agent"),
+    rate="feed",
+    queued=False,
+    answers=AgentUpdate,
+)
 async def agent_update(call: Call, query: UpdateQuery, updates: Updates) -> Reply:
     """Give rules and blocklists: the changes since `currentVersion`, or else all.
 
@@ -25,4 +31,4 @@ async def agent_update(call: Call, query: UpdateQuery, updates: Updates) -> Repl
         except NotFound:
             raise Forbidden("agentId: this agent was removed, or is not yours") from None
     inside = cleared_org(call.caller.credential) == org_id
-    return await updates.reply(org_id, query.current_version, call.headers, inside=inside)
+    return await updates.reply(call, org_id, query.current_version, inside=inside)

@@ -1,7 +1,7 @@
 """Serves agents their updates from fleet's copy, and announces new ones."""
 
-import random
 from datetime import timedelta
+from functools import partial
 
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.updates import store
@@ -10,8 +10,9 @@ from vedette_fleet.updates.overlay import MarkedSpan, cuts_a_range, overlay
 from vedette_runtime import bundles
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.errors import TooMany
+from vedette_runtime.fair_queue import FairQueue
 from vedette_runtime.log.follower import Follower
+from vedette_runtime.web.call import Call
 from vedette_runtime.web.replies import Reply
 from vedette_schema.events import Audience
 from vedette_schema.fleet import BundleUpdated
@@ -24,10 +25,11 @@ class Updates:
         self._intel = intel
         self._settings = settings
         self._bundles = bundles.Bundles(db, "entries", settings, overlay)
-        self._downloads = 0
+        share = settings.max_full_downloads
+        self._downloads = FairQueue("full updates", places=8 * share, share=share, waiting=0)
 
     async def reply(
-        self, org_id: str, held_version: str | None, headers: dict[str, str], *, inside: bool
+        self, call: Call, org_id: str, held_version: str | None, *, inside: bool
     ) -> Reply:
         state = await store.bundle_for(self._db, org_id, inside=inside)
         since = bundles.version_time(held_version)
@@ -39,21 +41,16 @@ class Updates:
         kind = MarkedSpan if state.marked else bundles.Span
         span = kind(since, state.at, stale_since, state.org_id)
         if since:
-            return (await self._bundles.get(span)).reply(headers)
-        if self._downloads >= self._settings.max_full_downloads:
-            # At random, so that those turned away do not all come back together.
-            raise TooMany("Too many full updates are under way.", retry_after=random.uniform(1, 15))
-        self._downloads += 1
+            return (await self._bundles.get(span, call)).reply(call.headers)
+        leave = partial(self._downloads.leave, call.tenant)
+        await self._downloads.enter(call.tenant)
         try:
-            reply = (await self._bundles.get(span)).reply(headers)
+            reply = (await self._bundles.get(span, call)).reply(call.headers)
         except BaseException:
-            self._finished()
+            leave()
             raise
-        reply.on_end = self._finished
+        reply.on_end = leave
         return reply
-
-    def _finished(self) -> None:
-        self._downloads -= 1
 
     @property
     def is_current(self) -> bool:

@@ -57,7 +57,7 @@ async def import_bundle(
     call.require_tier("enterprise", _FEATURE)
     if not (keys := settings.airgap_trusted_keys):
         raise _unset("VEDETTE_AIRGAP_TRUSTED_KEYS")
-    async with importer.turn:
+    async with importer.queue.place(call.tenant):
         chunks = [chunk async for chunk in call.chunks(settings.max_airgap_bytes)]
         genuine = await asyncio.to_thread(lambda: bundle.read(b"".join(chunks), keys))
         chunks.clear()

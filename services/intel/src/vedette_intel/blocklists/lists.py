@@ -1,6 +1,7 @@
 """Builds blocklists and keeps them as bytes until they change."""
 
 import asyncio
+import io
 import math
 
 import msgspec
@@ -19,6 +20,7 @@ from vedette_runtime.db import revisions
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.lines import encoded
+from vedette_runtime.web.call import Call
 from vedette_runtime.web.documents import Document
 from vedette_schema.wire import EPOCH, Timestamp
 
@@ -49,11 +51,12 @@ class Blocklists:
             lambda entries: len(entries.lines or ""),
         )
 
-    async def get(self, variant: Variant) -> Document:
-        built = await self._cache.get(variant)
+    async def get(self, variant: Variant, call: Call) -> Document:
+        queued = call, call.runtime.builds
+        built = await self._cache.get(variant, queued)
         if built.fades <= self._db.clock.seconds():
             self._cache.forget(variant)
-            built = await self._cache.get(variant)
+            built = await self._cache.get(variant, queued)
         if built.may_date:
             await self._date(variant, built)
         return built.document
@@ -123,8 +126,8 @@ class Blocklists:
                     tlp,
                 )
             )
-            fades = min(entries.fades or math.inf, written.stale_at)
             document = _document(written, form.media_type)
+            fades = min(entries.fades or math.inf, written.stale_at)
             # Scores change with no write to date them by, and a date seals only one revision.
             may_date = variant.format != "csv" and not view
             return Built(document, written_at, changed_at, fades, may_date)
@@ -133,7 +136,9 @@ class Blocklists:
 
 
 def _document(written: Written, media_type: str) -> Document:
-    head = b"".join(encoded(written.head))
-    body = b"".join([head, *encoded(written.lines)])
-    entries = memoryview(body)[len(head) :]
+    buffer = io.BytesIO()
+    head = buffer.write(b"".join(encoded(written.head)))
+    buffer.writelines(encoded(written.lines))
+    body = buffer.getvalue()
+    entries = memoryview(body)[head:]
     return Document.of(body, f"{media_type}; charset=utf-8", identity=entries)

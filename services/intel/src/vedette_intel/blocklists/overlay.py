@@ -1,7 +1,7 @@
 """Lays an organisation's marked entries over a shared list. No I/O."""
 
 from vedette_intel.blocklists.store import Entries
-from vedette_runtime.lines import split
+from vedette_runtime.lines import each_line
 
 
 def laid_over(shared: Entries, own: Entries, *, detailed: bool) -> Entries:
@@ -10,9 +10,9 @@ def laid_over(shared: Entries, own: Entries, *, detailed: bool) -> Entries:
     def value(line: str) -> str:
         return line[: line.index('", ')] if detailed else line
 
-    added = {value(line): line for line in split(own.lines or "")}
+    added = {value(line): line for line in each_line(own.lines or "")}
     if added:
-        for line in split(shared.lines or ""):
+        for line in each_line(shared.lines or ""):
             added.pop(value(line), None)
     return Entries(
         "\n".join(filter(None, [*added.values(), shared.lines])),

@@ -34,7 +34,7 @@ def _handler(kind: IndicatorType) -> Callable[..., Awaitable[Reply]]:
         selection = Selection(kind, int(threshold), query.category)
         view = db if isinstance(db := reader(call, FEEDS), View) else None
         variant = Variant(selection, query.limit, query.comments, query.format, query.scheme, view)
-        document = await lists.get(variant)
+        document = await lists.get(variant, call)
         return document.reply(call.headers)
 
     blocklist.__name__ = f"{kind}_blocklist"
@@ -48,5 +48,6 @@ for _kind in KINDS:
         rate="feed",
         community=True,
         feed=True,
+        queued=False,
         produces="text/plain",
     )(_handler(_kind))

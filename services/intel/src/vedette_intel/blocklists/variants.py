@@ -1,6 +1,7 @@
 """The ways in which a list can be asked for, and the writer for each."""
 
 from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Literal
 
 import msgspec
@@ -20,7 +21,7 @@ from vedette_intel.blocklists.store import Selection
 from vedette_intel.indicators import reputation
 from vedette_intel.marked.audiences import View
 from vedette_runtime.errors import Invalid
-from vedette_runtime.lines import split
+from vedette_runtime.lines import each_line, encoded
 from vedette_schema.indicators import IndicatorType
 
 FormatName = Literal["plain", "hosts", "adblock", "dnsmasq", "rpz", "nftables", "csv"]
@@ -71,9 +72,7 @@ class Variant(msgspec.Struct, frozen=True):
         can_hold = FORMATS[self.format].can_hold
         if self.scheme and not can_hold and not self.limit:
             return text
-        entries = split(text)
+        entries = each_line(text)
         if not self.scheme:
             entries = plain.without_schemes(entries)
-        if can_hold:
-            entries = [each for each in entries if can_hold(each)]
-        return "\n".join(entries[: self.limit])
+        return b"".join(encoded(islice(filter(can_hold, entries), self.limit))).decode()[:-1]

@@ -8,11 +8,17 @@ from typing import Any
 from vedette_intel.imports import exports, marks, misp, screening, stix
 from vedette_intel.imports.dates import Calendar
 from vedette_intel.imports.entry import Item, Marking, NotReadable
+from vedette_runtime.lines import count_of
 from vedette_schema.intel import ImportFormat, Problem
 from vedette_schema.wire import Object
 
 # Numbers stay text, as in a table, so that none is too large to read.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+# The hook is Python code, in which the parser's thread lets the event loop have the GIL.
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=str, strict=False, object_hook=lambda each: each
+)
+# A parsed value takes some 100 bytes however short its text, so a limit on bytes is not enough.
+MAX_VALUES = 2_000_000
 _BETWEEN = re.compile(r"(?:\s++|(?:#|//|```).*+)*+")
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[\]}])', re.DOTALL)
 
@@ -38,6 +44,10 @@ def read(
 
 def parse(text: str) -> list[Any]:
     """The values in the text. Tools such as jq write several, one after another."""
+    if sum(count_of(mark, text) for mark in "{[,") > MAX_VALUES:
+        raise NotReadable(
+            f"the JSON holds more than {MAX_VALUES:,} values. Split it, or save it as JSON Lines"
+        )
     try:
         return _values(text)
     except NotReadable:

@@ -19,13 +19,13 @@ from vedette_intel.reports.report import Reporter
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
+from vedette_runtime.fair_queue import FairQueue
 from vedette_runtime.freeform import ObjectLimit
 from vedette_schema.wire import encode
 
 # Sending a chunk holds the event loop.
 _CHUNK = 1000
 _CHUNK_BYTES = 250_000
-_AT_ONCE = 2
 
 
 class Chunk(msgspec.Struct):
@@ -47,8 +47,8 @@ class Importer:
         self._db = db
         self._guard = guard
         self._limit = ObjectLimit.of(settings, trusted=True)
-        # Hold this from the survey to the last chunk: it bounds the memory and the threads.
-        self.turn = asyncio.Semaphore(_AT_ONCE)
+        # Hold a place from the survey to the last chunk: it bounds the memory and the threads.
+        self.queue = FairQueue("imports", places=3, share=1, waiting=20)
 
     async def survey(self, upload: Upload) -> Survey:
         protection = await self._guard.for_reading()

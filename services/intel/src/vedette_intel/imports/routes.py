@@ -38,7 +38,11 @@ async def import_file(
     """
     call.require_trust("import")
     body, reporter = call.chunks(settings.max_import_bytes), Reporter.of(call.caller)
-    async with receive(body, query, settings) as upload, importer.turn:
+    async with (
+        receive(body, query, settings) as upload,
+        call.while_connected(),
+        importer.queue.place(call.tenant),
+    ):
         survey = await importer.survey(upload)
         result = survey.result
         if query.dry_run:
@@ -49,9 +53,11 @@ async def import_file(
             result.id = import_id = await _begin(call, query, upload, survey)
             chunks = importer.chunks(upload, survey, reporter, import_id)
             new_clear: list[int] = []
-            new = await importing.store(chunks, partial(_commit, call, ledger, survey, new_clear))
-            result.new = min(new, result.received)
-            await store.finish(call.db, import_id, result.new, sum(new_clear))
+            try:
+                commit = partial(_commit, call, ledger, survey, new_clear)
+                result.new = min(await importing.store(chunks, commit), result.received)
+            finally:  # an interrupted import is listed with what it has stored
+                await store.finish(call.db, import_id, result.new, sum(new_clear))
     result.updated = result.received - result.new
     return result
 

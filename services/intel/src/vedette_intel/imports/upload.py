@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import IO
 
 from vedette_intel.imports import reading
-from vedette_intel.imports.entry import Entry, NotReadable, Withdrawal
+from vedette_intel.imports.entry import Entry, Item, NotReadable, Withdrawal
 from vedette_intel.imports.survey import Survey
 from vedette_intel.protection.rules import Protection
 from vedette_intel.settings import IntelSettings
@@ -31,7 +31,7 @@ class Upload:
         try:
             self._narrow_limit()
             kind, items = reading.read(self._lines, self._given, self._dates)
-            return Survey(kind, items, self._options, protection, now)
+            return Survey(kind, self._while_open(items), self._options, protection, now)
         except text.FileTooLarge as error:
             raise TooLarge(f"Nothing was stored: {error}.") from None
         except (text.UnreadableFile, NotReadable) as error:
@@ -48,6 +48,13 @@ class Upload:
         for block in self._blocks():
             hashed.update(block)
         return hashed.hexdigest()[:12]
+
+    def _while_open(self, items: Iterator[Item]) -> Iterator[Item]:
+        """A thread cannot be cancelled, so it stops once its request has closed the file."""
+        for item in items:
+            if self._file.closed:
+                raise NotReadable("the import was cancelled")
+            yield item
 
     def _narrow_limit(self) -> None:
         """A whole document is held in memory, so it may not be as large."""

@@ -51,7 +51,7 @@ async def look_up(call: Call, value: str, query: LookupQuery, lookups: Lookups) 
     return answer
 
 
-@routes.post("/api/iocs/lookup", allow="feed", rate="lookup", community=True)
+@routes.post("/api/iocs/lookup", allow="feed", rate="lookup", community=True, queued=True)
 async def look_up_many(call: Call, body: LookupBatch, lookups: Lookups) -> list[Lookup]:
     """Look up as many as 1,000 values, and answer in their order."""
     db = reader(call)

@@ -69,7 +69,8 @@ class Syncer:
                 fetched = await fetch(source, body, validators, settings)
             if fetched is None:
                 return
-            async with self._importer.turn:
+            # A share of their own, so that a long sync keeps no analyst's import waiting.
+            async with self._importer.queue.place("subscriptions"):
                 await self._apply(subscription, body, fetched, renew=renew)
         subscription.etag, subscription.last_modified = fetched.etag, fetched.last_modified
         subscription.renewed_at = now if renew else subscription.renewed_at

@@ -11,7 +11,14 @@ from vedette_schema.feeds import AgentUpdate
 routes = Routes("Feeds")
 
 
-@routes.get("/api/feeds/agent-update", allow="feed", rate="feed", feed=True, answers=AgentUpdate)
+@routes.get(
+    "/api/feeds/agent-update",
+    allow="feed",
+    rate="feed",
+    feed=True,
+    queued=False,
+    answers=AgentUpdate,
+)
 async def agent_update(call: Call, query: UpdateQuery, bundles: Bundles, folder: Folder) -> Reply:
     """Give rules and blocklists: the changes since a known `currentVersion`, or else all."""
     agent = await agents.get(call.db, query.agent_id) if query.agent_id else None
@@ -21,4 +28,4 @@ async def agent_update(call: Call, query: UpdateQuery, bundles: Bundles, folder:
     if since and since != state.bundle_at:
         usable = state.recut_at <= since < state.bundle_at
         since = since if usable and await store.is_in_log(call.db, since) else None
-    return (await bundles.get(Span(since, state.bundle_at, reader=db))).reply(call.headers)
+    return (await bundles.get(Span(since, state.bundle_at, reader=db), call)).reply(call.headers)

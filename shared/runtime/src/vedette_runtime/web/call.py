@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from litestar.types import HTTPScope, Receive
@@ -12,10 +13,12 @@ from vedette_runtime.access.directory import Caller
 from vedette_runtime.audit import store as audit
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid, TimedOut, TooLarge, Unauthorised
+from vedette_runtime.fair_queue import FairQueue
 from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.limits.meter import DAY, Allowance
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.web import idempotency
+from vedette_runtime.web.streaming import hang_up
 from vedette_schema.access import TIERS, Organisation, Tier
 from vedette_schema.wire import Timestamp, decode
 
@@ -68,6 +71,11 @@ class Call:
     @property
     def trusted(self) -> bool:
         return self.who is not None and self.who.trusted
+
+    @property
+    def tenant(self) -> str:
+        """Whose share of costly work it uses. All anonymous readers have one between them."""
+        return self.who.org.id if self.who else ""
 
     @property
     def object_limit(self) -> ObjectLimit:
@@ -140,6 +148,33 @@ class Call:
             result = await work(tx)
             idempotency.remember(tx, sender, key, result)
             return result
+
+    async def wait_in(self, queue: FairQueue) -> None:
+        """Take a place, unless the client leaves first. The caller gives it back."""
+        if queue.has_room(self.tenant):
+            return await queue.enter(self.tenant)
+        async with self.while_connected():
+            await queue.enter(self.tenant)
+
+    @asynccontextmanager
+    async def while_connected(self) -> AsyncIterator[None]:
+        """Cancel the block if the client hangs up. Read the body first."""
+
+        async def watch() -> None:
+            await hang_up(self._receive)
+            scope.reschedule(0)
+
+        try:
+            async with asyncio.timeout(None) as scope:
+                watcher = asyncio.create_task(watch())
+                try:
+                    yield
+                finally:
+                    watcher.cancel()
+        except TimeoutError:
+            if scope.expired():
+                raise Invalid("The connection closed before the answer was ready.") from None
+            raise
 
     async def chunks(self, limit: int) -> AsyncIterator[bytes]:
         """The body as it arrives, refused as soon as it is known to pass `limit` bytes."""

@@ -39,6 +39,7 @@ class Endpoint:
         # How many slashes precede a parameter that takes the rest of the path.
         self._rest_after = route.path.count("/") if route.path.endswith(":path}") else 0
         self._is_read = route.rate in ("lookup", "list", "feed")
+        self._queued = route.rate in ("list", "feed") if route.queued is None else route.queued
         self._observe = runtime.metrics.observer(route.method, route.template)
         prefix = secrets.token_hex(6)
         self._ids = (f"{prefix}-{number:x}" for number in itertools.count())
@@ -82,7 +83,11 @@ class Endpoint:
             limit = self._runtime.settings.max_body_bytes
             call.body = b"".join([chunk async for chunk in call.chunks(limit)])
             arguments["body"] = decode_body(call.body, self._body)
-        result = await route.handler(**arguments)
+        if self._queued:
+            async with call.while_connected(), self._runtime.queries.place(call.tenant):
+                result = await route.handler(**arguments)
+        else:
+            result = await route.handler(**arguments)
         if self._is_read and call.who and self._runtime.gate.audits_reads:
             self._runtime.reads.note(call.who.credential, route.resource, call.address)
         if isinstance(result, Reply):

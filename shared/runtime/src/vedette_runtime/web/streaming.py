@@ -28,7 +28,7 @@ class Streamed(Reply):
     async def _send(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A task of its own, so that it can be cancelled without failing the request.
         pump = asyncio.create_task(self._pump(send, scope.get("method") == "HEAD"))
-        watch = asyncio.create_task(_left(receive))
+        watch = asyncio.create_task(hang_up(receive))
         self._look(pump, None)
         try:
             await asyncio.wait([pump, watch], return_when=asyncio.FIRST_COMPLETED)
@@ -60,6 +60,7 @@ class Streamed(Reply):
         self._next_look = loop.call_later(_LOOK_SECONDS, self._look, pump, self._writing)
 
 
-async def _left(receive: Receive) -> None:
+async def hang_up(receive: Receive) -> None:
+    """Wait until the client has gone."""
     while (await receive())["type"] != "http.disconnect":
         pass

@@ -4,4 +4,4 @@ from vedette_intel.blocklists.formats.listing import Listing, Written
 
 
 def write(listing: Listing) -> Written:
-    return Written(listing.header("#"), [f"0.0.0.0 {name}" for name in listing.entries])
+    return Written(listing.header("#"), (f"0.0.0.0 {name}" for name in listing.entries))

@@ -1,13 +1,13 @@
 """What a writer takes, and what it gives."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import msgspec
 
 from vedette_intel.protection.rules import Protection
-from vedette_runtime.lines import count, split
+from vedette_runtime.lines import count, each_line
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp
@@ -26,9 +26,10 @@ class Listing:
     serial: int
     tlp: int = 0  # the rank of its strictest marking
 
-    @cached_property
-    def entries(self) -> list[str]:
-        return split(self.text)
+    @property
+    def entries(self) -> Iterator[str]:
+        """One at a time: a list of a million strings would take five times the text's memory."""
+        return each_line(self.text)
 
     def header(self, mark: str) -> list[str]:
         if not self.comments:
@@ -41,7 +42,8 @@ class Listing:
         ]
 
 
-class Written(msgspec.Struct, frozen=True):
+class Written(msgspec.Struct):
     head: list[str]  # The ETag leaves these lines out.
-    lines: list[str]
-    stale_at: float = math.inf  # when time alone changes a line, in seconds since 1970
+    lines: Iterable[str]
+    # When time alone changes a line, in seconds since 1970. It is known once `lines` has been read.
+    stale_at: float = math.inf

@@ -1,5 +1,7 @@
 """One entry a line, for firewalls."""
 
+from collections.abc import Iterator
+
 from vedette_intel.blocklists.formats.listing import Listing, Written
 
 
@@ -7,7 +9,7 @@ def write(listing: Listing) -> Written:
     return Written(listing.header("#"), [listing.text] if listing.text else [])
 
 
-def without_schemes(urls: list[str]) -> list[str]:
+def without_schemes(urls: Iterator[str]) -> Iterator[str]:
     """URLs from the host on, as Palo Alto takes them."""
     bare = []
     for url in urls:
@@ -16,4 +18,4 @@ def without_schemes(urls: list[str]) -> list[str]:
         # The firewall would read a star as a wildcard, and block far more than was reported.
         if "*" not in host:
             bare.append(host + slash + path)
-    return list(dict.fromkeys(bare))
+    return iter(dict.fromkeys(bare))

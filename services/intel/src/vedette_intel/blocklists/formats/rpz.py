@@ -19,8 +19,8 @@ def write(listing: Listing) -> Written:
         *listing.header(";"),
     ]
     if listing.type == "ip":
-        return Written(head, [f"{_trigger(each)} CNAME {_BLOCK}" for each in listing.entries])
-    return Written(head, list(_domain_rules(listing)))
+        return Written(head, (f"{_trigger(each)} CNAME {_BLOCK}" for each in listing.entries))
+    return Written(head, _domain_rules(listing))
 
 
 def can_hold(value: str) -> bool:

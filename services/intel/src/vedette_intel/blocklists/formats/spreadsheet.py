@@ -1,6 +1,7 @@
 """CSV, from the store's detailed entries."""
 
 import math
+from collections.abc import Iterator
 
 import msgspec
 
@@ -17,17 +18,22 @@ _decode = msgspec.json.Decoder(Details).decode
 
 
 def write(listing: Listing) -> Written:
-    lines, stale_at, now = [], math.inf, listing.now.timestamp()
+    written = Written([_HEADER + ",tlp" * bool(listing.tlp)], ())
+    written.lines = _rows(listing, written)
+    return written
+
+
+def _rows(listing: Listing, written: Written) -> Iterator[str]:
+    now = listing.now.timestamp()
     for entry in map(_decode, listing.entries):
         score = 0
         if not entry.pinned:
             score = reputation.reputation(entry.vouched, entry.community, now, listing.type)
-            stale_at = min(stale_at, _fades_from(score, entry, listing.type))
+            written.stale_at = min(written.stale_at, _fades_from(score, entry, listing.type))
         category = min(entry.categories, key=lambda c: (-entry.categories[c], c), default="")
         seen = f"{Timestamp.of(entry.first_seen)},{Timestamp.of(entry.last_seen)}"
         tlp = f",{TLPS[entry.tlp]}" if listing.tlp else ""
-        lines.append(f"{_cell(entry.value)},{listing.type},{score},{category},{seen}{tlp}")
-    return Written([_HEADER + ",tlp" * bool(listing.tlp)], lines, stale_at)
+        yield f"{_cell(entry.value)},{listing.type},{score},{category},{seen}{tlp}"
 
 
 def _fades_from(score: int, entry: Details, kind: IndicatorType) -> float:
