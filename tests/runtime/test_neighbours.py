@@ -20,6 +20,7 @@ UPDATE = "/api/feeds/agent-update"
 @pytest.fixture(scope="module")
 def shared(cluster, tmp_path_factory):
     settings = {"channel_private_ranges": "127.0.0.1/32", "max_full_downloads": 1}
+    settings["database_connections"] = 10
     with new_world(cluster, tmp_path_factory.mktemp("neighbours"), **settings) as world:
         yield world
 
@@ -76,11 +77,11 @@ def test_a_query_is_cancelled_when_its_client_hangs_up(shared, noisy):
 
 def test_an_organisation_builds_one_blocklist_at_a_time(shared, noisy):
     intel, builds = shared.intel.using(noisy), shared.runtime("intel").builds
-    with ThreadPoolExecutor(13) as pool, locked(shared, "intel", "overrides"):
+    with ThreadPoolExecutor(13) as pool, locked(shared, "intel", "indicators"):
         pulls = [pool.submit(intel.blocklist, limit=limit) for limit in range(1, 13)]
         soon(lambda: len(builds.holders) == 1)
         assert builds.has_room("default")
-        pulls.append(pool.submit(shared.intel.blocklist, limit=12))
+        pulls.append(pool.submit(shared.intel.blocklist, limit=13))
         soon(lambda: len(builds.holders) == 2)
     assert all(isinstance(each.result(), list) for each in pulls)
 

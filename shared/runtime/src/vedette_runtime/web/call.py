@@ -151,8 +151,6 @@ class Call:
 
     async def wait_in(self, queue: FairQueue) -> None:
         """Take a place, unless the client leaves first. The caller gives it back."""
-        if queue.has_room(self.tenant):
-            return await queue.enter(self.tenant)
         async with self.while_connected():
             await queue.enter(self.tenant)
 
