@@ -18,6 +18,7 @@ x-service: &service
 x-environment: &environment
   VEDETTE_DATABASE_URL_FILE: /run/secrets/database_url
   VEDETTE_NATS_URL_FILE: /run/secrets/nats_url
+  VEDETTE_SECRET_KEY_FILE: /run/secrets/secret_key
   VEDETTE_METRICS_TOKEN_FILE: /run/secrets/metrics_token
   # Docker chooses the network's range. Only nginx has published ports.
   VEDETTE_TRUSTED_PROXIES: 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
@@ -55,6 +56,7 @@ services:
     secrets:
       - {source: intel_database_url, target: database_url}
       - {source: intel_nats_url, target: nats_url}
+      - {source: intel_secret_key, target: secret_key}
       - metrics_token
 
   fleet:
@@ -66,15 +68,14 @@ services:
     secrets:
       - {source: fleet_database_url, target: database_url}
       - {source: fleet_nats_url, target: nats_url}
+      - {source: fleet_secret_key, target: secret_key}
       - metrics_token
       - evidence_key
 
   account:
     <<: *service
     build: {context: ., target: account}
-    environment:
-      <<: *environment
-      VEDETTE_SECRET_KEY_FILE: /run/secrets/secret_key
+    environment: *environment
     volumes: [/tmp, "mail:/var/lib/vedette"]
     secrets:
       - {source: account_database_url, target: database_url}
@@ -119,7 +120,9 @@ secrets:
   tls_key: {file: .compose/tls/server.key}
   intel_database_url: {file: .compose/intel_database_url}
   intel_nats_url: {file: .compose/intel_nats_url}
+  intel_secret_key: {file: .compose/intel_secret_key}
   fleet_database_url: {file: .compose/fleet_database_url}
   fleet_nats_url: {file: .compose/fleet_nats_url}
+  fleet_secret_key: {file: .compose/fleet_secret_key}
   account_database_url: {file: .compose/account_database_url}
   account_nats_url: {file: .compose/account_nats_url}

@@ -1,13 +1,11 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
 
 import pytest
 from standardwebhooks import Webhook
 
 from tests.support.api import soon
-from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report
+from tests.support.receivers import receiving
+from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report, sign_up
 from tests.support.world import new_world
 from vedette_fleet.channels.guard import permits
 from vedette_fleet.channels.sender import pause_after
@@ -15,28 +13,10 @@ from vedette_fleet.channels.sender import pause_after
 LOOPBACK = {"channel_private_ranges": "127.0.0.1/32"}
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body, status = self.rfile.read(int(self.headers["Content-Length"])), self.server.status
-        self.server.got.append(
-            SimpleNamespace(path=self.path, headers=dict(self.headers), body=body, status=status)
-        )
-        self.send_response(status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def receiver():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.got, server.status = [], 204
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    with receiving() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -166,6 +146,35 @@ def test_refusals_and_giving_up(make_world, org, receiver):
     world.clock.advance(days=1)
     soon(lambda: log(fleet, made)[0]["status"] == "failed")
     assert receiver.got == []
+
+
+def test_a_private_range_is_open_only_while_the_organisation_is_trusted(make_world, receiver):
+    world = make_world("account", "fleet", **LOOPBACK)
+    user = sign_up(world)
+    fleet, org = world.fleet.using(user.token), user.org_id
+
+    def trust(trusted):
+        world.account.patch(f"/api/orgs/{org}", {"trusted": trusted})
+        world.settle()
+
+    form = {"name": "soc", "url": receiver.url, "org_id": org}
+    for maker in (fleet, world.fleet):
+        assert "trusts" in maker.refused(400, "POST", "/api/channels", form)["error"]
+    by_name = channel(fleet, org, f"http://localhost:{receiver.server_port}")
+    attack(fleet, org)
+    assert "trusts" in first_error(fleet, by_name)
+    fleet.delete(f"/api/channels/{by_name['id']}")
+
+    trust(True)
+    made = soon(lambda: channel(fleet, org, receiver.url))
+    attack(fleet, org)
+    soon(lambda: len(log(fleet, made, status="delivered")) == 1)
+
+    trust(False)
+    soon(lambda: fleet.refused(400, "POST", "/api/channels", form | {"name": fresh()}))
+    attack(fleet, org)
+    assert "trusts" in first_error(fleet, made)
+    assert len(receiver.got) == 1
 
 
 def test_an_airgap_stops_even_the_channels_made_before_it(make_world, org, receiver):

@@ -4,6 +4,7 @@ from zipfile import ZipFile
 
 import pytest
 
+from tests.support import sources
 from tests.support.api import Api, soon
 from tests.support.samples import enrol, submit, threat
 from tests.support.stack import new_stack, running_stack
@@ -30,6 +31,8 @@ def test_a_backup_restores_over_later_data_and_into_a_new_folder(tmp_path):
         here = ("--dir", first.dir)
         with first.client("fleet") as fleet:
             agent = enrol(Api(fleet, first.token))
+        with first.client("intel") as intel, sources.serving("# empty") as source:
+            sources.follow(Api(intel, first.token), source.url)
         report(first, "203.0.113.1")
         assert first.vedette("backup", live, *here).returncode == 0
         assert stat.S_IMODE(live.stat().st_mode) == 0o600
@@ -60,6 +63,8 @@ def test_a_backup_restores_over_later_data_and_into_a_new_folder(tmp_path):
         assert second.token == first.token
         assert second.env["VEDETTE_ADMIN_PASSWORD"] == first.env["VEDETTE_ADMIN_PASSWORD"]
         assert (second.dir / "tls/ca.pem").read_bytes() == authority
+        with second.client("intel") as intel:
+            assert Api(intel, second.token).get(sources.PATH)[0]["url"] == source.url
         assert_lists(second, agent, ["203.0.113.1", "203.0.113.2"])
 
 

@@ -110,6 +110,14 @@ def test_compose_finds_every_file_and_publishes_only_nginx(tmp_path):
         assert "https://localhost" in services[name]["environment"]["VEDETTE_CORS_ORIGINS"]
         urls = [each["source"] for each in services[name]["secrets"] if "_url" in each["source"]]
         assert urls == [f"{name}_database_url", f"{name}_nats_url"]
+    keys = [
+        Path(config["secrets"][each["source"]]["file"]).read_text()
+        for name in PORTS
+        for each in services[name]["secrets"]
+        if each.get("target", each["source"]).rpartition("/")[2] == "secret_key"
+        and services[name]["environment"]["VEDETTE_SECRET_KEY_FILE"] == "/run/secrets/secret_key"
+    ]
+    assert len(set(keys)) == len(PORTS)
 
 
 @pytest.mark.parametrize("service", PORTS)

@@ -13,7 +13,7 @@ from vedette_local.files import write_private
 from vedette_local.nats_config import nats_config, nats_urls
 from vedette_local.origins import origins
 from vedette_local.provisioning import role_name, role_statements, schema_statements
-from vedette_local.saved_secrets import Secrets, evidence_key
+from vedette_local.saved_secrets import Secrets, derived_key
 from vedette_local.topology import SERVICES
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1")
@@ -65,7 +65,9 @@ def _mounted(secrets: Secrets) -> dict[str, str]:
         "provision.sql": "".join(f"{each.as_string()};\n" for each in statements),
         "nats.conf": nats_config(secrets.nats, host="0.0.0.0", port=4222, store="/data"),
         "secret_key": secrets.secret_key,
-        "evidence_key": evidence_key(secrets.secret_key),
+        "evidence_key": derived_key(secrets.secret_key, "evidence"),
+        "intel_secret_key": derived_key(secrets.secret_key, "intel"),
+        "fleet_secret_key": derived_key(secrets.secret_key, "fleet"),
         "metrics_token": token_hex(32),
     }
     bus = nats_urls(secrets.nats, host="nats", port=4222)

@@ -36,9 +36,9 @@ class Secrets:
         write_private(folder.secrets, json.dumps(asdict(self), indent=2) + "\n")
 
 
-def evidence_key(secret_key: str) -> str:
-    """Derived, so that every folder and backup has one, and fleet never learns account's key."""
-    return hmac.digest(secret_key.encode(), b"vedette evidence", "sha256").hex()
+def derived_key(secret_key: str, purpose: str) -> str:
+    """Derived, so that every folder and backup has one, and account's key stays its own."""
+    return hmac.digest(secret_key.encode(), f"vedette {purpose}".encode(), "sha256").hex()
 
 
 def secrets_for(folder: Folder) -> Secrets:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vedette_local.certificates import Certificate
-from vedette_local.saved_secrets import evidence_key
+from vedette_local.saved_secrets import derived_key
 
 # What --open sets.
 OPEN_DOORS = {
@@ -17,10 +17,11 @@ def defaults_for(
     service: str, *, open_doors: bool, secret_key: str, mail: Path, certificate: Certificate | None
 ) -> dict[str, str]:
     defaults = dict(OPEN_DOORS.get(service, {})) if open_doors else {}
+    defaults["VEDETTE_SECRET_KEY"] = secret_key
     if service == "account":
-        defaults |= {"VEDETTE_SECRET_KEY": secret_key, "VEDETTE_MAIL_DIR": str(mail)}
+        defaults["VEDETTE_MAIL_DIR"] = str(mail)
     if service == "fleet":
-        defaults["VEDETTE_EVIDENCE_KEY"] = evidence_key(secret_key)
+        defaults["VEDETTE_EVIDENCE_KEY"] = derived_key(secret_key, "evidence")
     if certificate:
         defaults["VEDETTE_TLS_CERT"] = str(certificate.file)
         defaults["VEDETTE_TLS_KEY"] = str(certificate.key_file)

@@ -17,7 +17,7 @@ from vedette_account.passwords.routes import routes as recovery
 from vedette_account.sessions.routes import routes as sessions
 from vedette_account.settings import AccountSettings
 from vedette_account.twofactor.routes import routes as twofactor
-from vedette_account.twofactor.vault import Vault
+from vedette_account.twofactor.store import SECRETS
 from vedette_account.users.routes import routes as users
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
@@ -25,7 +25,7 @@ from vedette_runtime.service import Service
 
 def wire(runtime: Runtime, settings: AccountSettings) -> None:
     passwords, throttle = Passwords(settings), Throttle(runtime, settings)
-    runtime.provide(passwords, throttle, Proofs(passwords, throttle), Vault(settings))
+    runtime.provide(passwords, throttle, Proofs(passwords, throttle))
     runtime.owner.sections += [changes.snapshot_organisations, changes.snapshot_credentials]
     # On a timer and not woken by the request, whose timing would then depend on the address.
     runtime.repeat("send mail", Sender(runtime.db, settings).send_next, 0.25)
@@ -41,4 +41,5 @@ service = Service(
     [sessions, users, recovery, twofactor, keys, orgs, members, invitations],
     wire,
     PublishedKeys(),
+    SECRETS,
 )

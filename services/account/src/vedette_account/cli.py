@@ -1,8 +1,7 @@
 """The command vedette-account."""
 
 from vedette_account.app import service
-from vedette_account.twofactor.commands import rotate_secrets
 from vedette_account.users.commands import users
 from vedette_runtime.cli.main import command_for
 
-main = command_for(service, users, rotate_secrets)
+main = command_for(service, users)

@@ -6,15 +6,10 @@ from urllib.parse import urlsplit
 
 from vedette_runtime.settings import BadSetting, Settings, about
 
-_SHORTEST_KEY = 32
-
 
 class AccountSettings(Settings, kw_only=True, frozen=True):
     port: Annotated[int, about("Port to listen on.", least=1, most=65535)] = 3000
     secret_key: Annotated[str, about("Encrypts two-factor secrets. 32 or more random characters.")]
-    old_secret_keys: Annotated[
-        tuple[str, ...], about("Earlier keys, until `rotate-secrets` has run.")
-    ] = ()
     signup: Annotated[
         Literal["invite", "open"], about("Whether anyone may sign up, or only the invited.")
     ] = "invite"
@@ -45,11 +40,6 @@ class AccountSettings(Settings, kw_only=True, frozen=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(self.secret_key) < _SHORTEST_KEY or self.secret_key.replace(",", " ").split()[1:]:
-            raise BadSetting(
-                f"VEDETTE_SECRET_KEY: needs {_SHORTEST_KEY} or more characters, and no space or "
-                "comma. `openssl rand -hex 32` makes one."
-            )
         if self.portal_url and not _is_web_address(self.portal_url):
             raise BadSetting("VEDETTE_PORTAL_URL: expected an address such as https://soc.example")
         if ":" in self.totp_issuer:

@@ -14,6 +14,7 @@ from vedette_fleet.blocks import blocking
 from vedette_fleet.blocks.routes import routes as blocks
 from vedette_fleet.channels import sender
 from vedette_fleet.channels.routes import routes as channels
+from vedette_fleet.channels.store import SECRETS
 from vedette_fleet.erasure.routes import routes as erasure
 from vedette_fleet.evidence import reporting
 from vedette_fleet.evidence.routes import routes as evidence
@@ -94,4 +95,5 @@ service = Service(
         erasure,
     ],
     wire,
+    secrets=SECRETS,
 )

@@ -33,7 +33,8 @@ class FleetSettings(BundleSettings, kw_only=True, frozen=True):
     ] = 30
     max_channels: Annotated[int, about("Channels per organisation.", least=1)] = 200
     channel_private_ranges: Annotated[
-        tuple[str, ...], about("Private addresses and ranges that any channel may point to.")
+        tuple[str, ...],
+        about("Private addresses and ranges that trusted organisations' channels may use."),
     ] = ()
     delivery_days: Annotated[
         int, about("How long a channel's deliveries are kept.", least=2, most=MAX_DAYS)

@@ -36,12 +36,14 @@ from vedette_intel.settings import IntelSettings
 from vedette_intel.sightings.routes import routes as sightings
 from vedette_intel.statistics.routes import routes as statistics
 from vedette_intel.subscriptions.routes import routes as subscriptions
+from vedette_intel.subscriptions.store import SECRETS
 from vedette_intel.subscriptions.syncing import Syncer
 from vedette_intel.taxii.routes import routes as taxii
 from vedette_intel.traps.routes import routes as traps
 from vedette_intel.updates.routes import routes as updates
 from vedette_intel.updates.store import snapshot as snapshot_listed
 from vedette_runtime.bundles import Bundles
+from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.protected.builtin import PARTS, Builtin
 from vedette_runtime.runtime import Runtime
@@ -70,7 +72,8 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
 
     runtime.log_done = IS_PRUNABLE
     runtime.repeat("fold the log", folder.level, 1)
-    runtime.repeat("sync subscriptions", Syncer(db, importer, ledger, settings).sync_next, 1)
+    syncer = Syncer(db, importer, ledger, runtime.part(Vault), settings)
+    runtime.repeat("sync subscriptions", syncer.sync_next, 1)
     runtime.every("sweep", 0.5, partial(ageing.sweep, claims=ledger.claims))
     runtime.every("sweep marked", 0.5, partial(ageing.sweep_marked, claims=ledger.claims))
     runtime.every("end overrides", 0.5, overrides.expire)
@@ -94,4 +97,5 @@ service = Service(
         *(taxii, bouncers, airgap),
     ],
     wire,
+    secrets=SECRETS,
 )

@@ -7,6 +7,9 @@ from typing import Generic
 from vedette_runtime.access.keys import Keys
 from vedette_runtime.audit.routes import routes as audit_routes
 from vedette_runtime.clock import Clock
+from vedette_runtime.encryption.rotation import encrypt_migrated
+from vedette_runtime.encryption.vault import SecretColumns, Vault
+from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.settings import S
 from vedette_runtime.sla.routes import routes as sla_routes
@@ -23,6 +26,7 @@ class Service(Generic[S]):
     features: Sequence[Routes]
     wire: Callable[[Runtime, S], None]
     keys: Keys = field(default_factory=Keys)
+    secrets: SecretColumns | None = None
 
     @property
     def routes(self) -> list[Route]:
@@ -31,5 +35,8 @@ class Service(Generic[S]):
 
     def assemble(self, settings: S, clock: Clock) -> Runtime:
         runtime = Runtime(self.name, settings, clock)
+        if self.secrets:
+            runtime.provide(vault := Vault(settings, self.secrets))
+            runtime.repeat("encrypt secrets", lambda: encrypt_migrated(runtime.db, vault), HOUR)
         self.wire(runtime, settings)
         return runtime

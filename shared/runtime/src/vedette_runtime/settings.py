@@ -16,6 +16,7 @@ KIB = 1024
 MIB = 1024 * KIB
 # Far more would put the oldest time to keep before the year 1.
 MAX_DAYS = 36_500
+_SHORTEST_KEY = 32
 
 
 class BadSetting(Exception):
@@ -49,6 +50,13 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], about("At debug, every request is logged.")
     ] = "info"
+    secret_key: Annotated[
+        str | None,
+        about("Encrypts channels and subscriptions, which need it. 32 or more random characters."),
+    ] = None
+    old_secret_keys: Annotated[
+        tuple[str, ...], about("Earlier keys, until `rotate-secrets` has run.")
+    ] = ()
     metrics_token: Annotated[str | None, about("A bearer token that opens /metrics only.")] = None
     max_body_bytes: Annotated[int, about("Largest JSON body.", least=KIB)] = MIB
     max_object_bytes: Annotated[int, about("Largest free-form object.", least=256)] = 64 * KIB
@@ -82,6 +90,12 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     def __post_init__(self) -> None:
         check_ranges("VEDETTE_TRUSTED_PROXIES", self.trusted_proxies)
         check_ranges("VEDETTE_AIRGAP_RANGES", self.airgap_ranges)
+        key = self.secret_key
+        if key and (len(key) < _SHORTEST_KEY or key.replace(",", " ").split()[1:]):
+            raise BadSetting(
+                f"VEDETTE_SECRET_KEY: needs {_SHORTEST_KEY} or more characters, and no space or "
+                "comma. `openssl rand -hex 32` makes one."
+            )
         if (self.tls_cert is None) != (self.tls_key is None):
             raise BadSetting("VEDETTE_TLS_CERT and VEDETTE_TLS_KEY: set both or neither")
         for name, path in (("CERT", self.tls_cert), ("KEY", self.tls_key)):

@@ -7,8 +7,8 @@ from vedette_account.sessions import signup, store
 from vedette_account.sessions.signing import end_sessions, open_session
 from vedette_account.settings import AccountSettings
 from vedette_account.twofactor import factors
-from vedette_account.twofactor.vault import Vault
 from vedette_account.users import addresses, people
+from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Forbidden, NotFound
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged

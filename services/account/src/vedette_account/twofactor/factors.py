@@ -6,10 +6,10 @@ from vedette_account.authority import changes
 from vedette_account.guesses.throttle import WrongGuess
 from vedette_account.mail import store as outbox
 from vedette_account.twofactor import codes, store
-from vedette_account.twofactor.vault import Vault
 from vedette_account.users import store as users
 from vedette_account.users.store import User
 from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Conflict, Invalid, Unauthorised
 
 _WRONG_CODE = "Invalid TOTP code. Please try again."

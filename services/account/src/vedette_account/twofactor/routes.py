@@ -9,8 +9,8 @@ from vedette_account.mail import store as outbox
 from vedette_account.passwords.proof import Proofs
 from vedette_account.settings import AccountSettings
 from vedette_account.twofactor import codes, factors
-from vedette_account.twofactor.vault import Vault
 from vedette_account.users import people
+from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.limits.meter import Allowance
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.routing import Routes

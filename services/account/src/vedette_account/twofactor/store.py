@@ -1,7 +1,10 @@
 """SQL for second factors."""
 
-from vedette_account.users.store import USER, User
+from vedette_account.users.store import User
 from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.encryption.vault import SecretColumns
+
+SECRETS = SecretColumns("users", ("totp_secret",), b"totp secrets", "Backup codes still work.")
 
 
 async def replace_backup_codes(tx: Transaction, user: User, hashes: list[str]) -> None:
@@ -19,13 +22,3 @@ async def spend_step(tx: Transaction, user: User, step: int) -> None:
     await tx.execute(
         "UPDATE users SET totp_step = %(step)s WHERE id = %(id)s", id=user.id, step=step
     )
-
-
-async def lock_holders(tx: Transaction) -> list[User]:
-    sql = f"SELECT {USER} FROM users WHERE totp_secret IS NOT NULL ORDER BY id FOR NO KEY UPDATE"
-    return await tx.all(User, sql)
-
-
-async def reseal(tx: Transaction, user: User, sealed: bytes) -> None:
-    sql = "UPDATE users SET totp_secret = %(sealed)s WHERE id = %(id)s"
-    await tx.execute(sql, id=user.id, sealed=sealed)

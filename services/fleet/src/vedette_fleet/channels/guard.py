@@ -6,6 +6,12 @@ from vedette_fleet.settings import FleetSettings
 from vedette_runtime.errors import Invalid
 from vedette_runtime.outbound import airgap_refusal, is_within
 from vedette_schema import ip
+from vedette_schema.access import Organisation
+
+
+def private_ranges(org: Organisation, settings: FleetSettings) -> tuple[str, ...]:
+    """Those that the organisation's channels may point to."""
+    return settings.channel_private_ranges if org.trusted else ()
 
 
 def permits(address: str, allowed: tuple[str, ...]) -> bool:
@@ -14,10 +20,13 @@ def permits(address: str, allowed: tuple[str, ...]) -> bool:
 
 
 def refusal(host: str) -> str:
-    return f"{host} is in a private range that VEDETTE_CHANNEL_PRIVATE_RANGES does not allow"
+    return (
+        f"{host} is in a private range. That needs an organisation that the operator trusts, "
+        "and the range in VEDETTE_CHANNEL_PRIVATE_RANGES"
+    )
 
 
-def checked_url(text: str, settings: FleetSettings) -> httpx.URL:
+def checked_url(text: str, org: Organisation, settings: FleetSettings) -> httpx.URL:
     """Refuses what can never work. A name is judged at each attempt, as its address may change."""
     try:
         url = httpx.URL(text.strip())
@@ -30,6 +39,6 @@ def checked_url(text: str, settings: FleetSettings) -> httpx.URL:
         raise Invalid("url: must not hold a user name or a password")
     if cause := airgap_refusal(url.host, settings):
         raise Invalid(f"url: {cause}")
-    if ip.normalise(url.host) and not permits(url.host, settings.channel_private_ranges):
+    if ip.normalise(url.host) and not permits(url.host, private_ranges(org, settings)):
         raise Invalid(f"url: {refusal(url.host)}")
     return url

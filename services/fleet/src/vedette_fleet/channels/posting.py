@@ -10,6 +10,7 @@ import httpx
 from vedette_fleet.channels import guard
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.outbound import airgap_refusal
+from vedette_schema.access import Organisation
 
 TIMEOUT_SECONDS = 10
 _CONNECT_SECONDS = 4
@@ -20,12 +21,14 @@ class NotDelivered(Exception):
     """The message is shown in the delivery log, so it holds nothing that the receiver wrote."""
 
 
-async def post(url: str, headers: dict[str, str], body: str, settings: FleetSettings) -> None:
+async def post(
+    url: str, headers: dict[str, str], body: str, org: Organisation, settings: FleetSettings
+) -> None:
     if cause := airgap_refusal(httpx.URL(url).host, settings):
         raise NotDelivered(f"{cause}.")
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            status = await _post(httpx.URL(url), headers, body, settings.channel_private_ranges)
+            status = await _post(httpx.URL(url), headers, body, guard.private_ranges(org, settings))
     except (TimeoutError, httpx.TimeoutException):
         raise NotDelivered("No answer came in time.") from None
     except (socket.gaierror, UnicodeError):

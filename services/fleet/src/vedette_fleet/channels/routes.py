@@ -2,6 +2,7 @@ from vedette_fleet.channels import guard, messages, store
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.routes import EVENT_TYPES
 from vedette_runtime.db.queries import Queries
+from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Conflict, Invalid, NotFound
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
@@ -21,13 +22,15 @@ class DeliveryQuery(Paged):
 
 
 @routes.post("/api/channels", allow="admin", rate="write", status=201)
-async def create_channel(call: Call, body: NewChannel, settings: FleetSettings) -> CreatedChannel:
+async def create_channel(
+    call: Call, body: NewChannel, settings: FleetSettings, vault: Vault
+) -> CreatedChannel:
     """Add a signed webhook or a Slack-style one. The secret is shown only in this answer."""
-    url = guard.checked_url(body.url, settings)
     events = {name.lower() for name in body.events}
     if events - _SUBSCRIBABLE:
         raise Invalid(f"events: expected some of {', '.join(sorted(_SUBSCRIBABLE))}")
     org = await call.acting_for(body.org_id)
+    url = guard.checked_url(body.url, org, settings)
     channel = CreatedChannel(
         id=new_id("channel"),
         org_id=org.id,
@@ -38,6 +41,8 @@ async def create_channel(call: Call, body: NewChannel, settings: FleetSettings) 
         created_at=call.now,
         secret=messages.new_secret() if body.type == "webhook" else None,
     )
+    sealed_url = vault.seal(str(url), channel.id)
+    sealed_secret = vault.seal(channel.secret, channel.id) if channel.secret else None
     async with call.db.transaction() as tx:
         await tx.lock(f"channels:{org.id}")
         taken = await store.names(tx, org.id)
@@ -45,7 +50,7 @@ async def create_channel(call: Call, body: NewChannel, settings: FleetSettings) 
             raise Conflict("name: the organisation already has a channel of this name")
         if len(taken) >= settings.max_channels:
             raise Invalid(f"The organisation has the limit of {settings.max_channels} channels.")
-        await store.insert(tx, channel, str(url))
+        await store.insert(tx, channel, sealed_url, sealed_secret)
         call.audit(tx, "create", "channels", f"{channel.name}: {channel.target}", org.id)
     return channel
 

@@ -7,7 +7,7 @@ import structlog
 
 from vedette_fleet.channels import dispatch, messages, posting, store
 from vedette_fleet.settings import FleetSettings
-from vedette_runtime.db.pool import Database
+from vedette_runtime.encryption.vault import Vault, WrongKey
 from vedette_runtime.fair_queue import FairQueue
 from vedette_runtime.runtime import Runtime
 from vedette_schema.channels import DeliveryStatus
@@ -22,7 +22,7 @@ _LONGEST_PAUSE = timedelta(minutes=15)
 
 
 def start(runtime: Runtime, settings: FleetSettings) -> None:
-    db, sender = runtime.db, Sender(runtime.db, settings)
+    db, sender = runtime.db, Sender(runtime, settings)
     runtime.repeat("queue deliveries", lambda: dispatch.queue_next(db, sender.wake.set), 0.5)
     runtime.repeat("send deliveries", sender.start_next, 2, sender.wake)
     runtime.on_stop.append(sender.stop)
@@ -32,9 +32,10 @@ def start(runtime: Runtime, settings: FleetSettings) -> None:
 class Sender:
     """A receiver that hangs uses up only its own organisation's share of the attempts."""
 
-    def __init__(self, db: Database, settings: FleetSettings) -> None:
+    def __init__(self, runtime: Runtime, settings: FleetSettings) -> None:
         self.wake = asyncio.Event()
-        self._db = db
+        self._runtime = runtime
+        self._db = runtime.db
         self._settings = settings
         # The deliveries wait in the database, so none does here.
         self._queue = FairQueue("deliveries", places=64, share=4, waiting=0)
@@ -58,7 +59,7 @@ class Sender:
 
     async def _send(self, attempt: store.Attempt) -> None:
         try:
-            await send(self._db, attempt, self._settings)
+            await send(self._runtime, attempt, self._settings)
         except Exception:
             logger.exception("a delivery failed, and is tried again when its lease ends")
         finally:
@@ -70,16 +71,26 @@ def pause_after(attempts: int) -> timedelta:
     return min(_FIRST_PAUSE * (1 << min(attempts - 1, 10)), _LONGEST_PAUSE)
 
 
-async def send(db: Database, attempt: store.Attempt, settings: FleetSettings) -> None:
+async def send(runtime: Runtime, attempt: store.Attempt, settings: FleetSettings) -> None:
+    db = runtime.db
     now = db.clock.now()
-    headers = messages.headers(attempt.id, attempt.body, attempt.secret, now)
     status: DeliveryStatus = "delivered"
     error = retry_at = None
     try:
-        await posting.post(attempt.url, headers, attempt.body, settings)
-    except posting.NotDelivered as cause:
+        await _post(attempt, runtime, settings)
+    except (posting.NotDelivered, WrongKey) as cause:
         status, error = "failed", str(cause)
         if now - attempt.created_at < _PATIENCE:
             status, retry_at = "pending", db.clock.now() + pause_after(attempt.attempts)
     async with db.transaction() as tx:
         await store.finish(tx, attempt, status, error, retry_at)
+
+
+async def _post(attempt: store.Attempt, runtime: Runtime, settings: FleetSettings) -> None:
+    vault, sealed_secret = runtime.part(Vault), attempt.sealed_secret
+    url = vault.open(attempt.sealed_url, attempt.channel_id)
+    secret = vault.open(sealed_secret, attempt.channel_id) if sealed_secret else None
+    headers = messages.headers(attempt.id, attempt.body, secret, runtime.db.clock.now())
+    # Read at each attempt, because the operator may have withdrawn its trust.
+    org = await runtime.directory.organisation(attempt.org_id)
+    await posting.post(url, headers, attempt.body, org, settings)

@@ -4,16 +4,20 @@ import msgspec
 
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
 from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.encryption.vault import SecretColumns
 from vedette_schema.channels import (
     AlertTriggered,
     Channel,
     ChannelType,
-    CreatedChannel,
     Delivery,
     DeliveryStatus,
 )
 from vedette_schema.events import Entry
 from vedette_schema.wire import Collection, Timestamp
+
+SECRETS = SecretColumns(
+    "channels", ("sealed_url", "sealed_secret"), b"channels", "Or make the channel again."
+)
 
 
 class Listener(msgspec.Struct):
@@ -40,8 +44,8 @@ class Attempt(msgspec.Struct):
     attempts: int
     created_at: Timestamp
     org_id: str
-    url: str
-    secret: str | None
+    sealed_url: bytes
+    sealed_secret: bytes | None
     busy_until: Timestamp
 
 
@@ -50,12 +54,16 @@ async def names(db: Queries, org_id: str | None) -> list[str]:
     return await db.values(f"SELECT DISTINCT name FROM channels WHERE {where}", **where.params)
 
 
-async def insert(tx: Transaction, channel: CreatedChannel, url: str) -> None:
+async def insert(
+    tx: Transaction, channel: Channel, sealed_url: bytes, sealed_secret: bytes | None
+) -> None:
     await tx.execute(
-        f"""INSERT INTO channels ({columns(CreatedChannel)}, url, after_seq)
-            VALUES ({placeholders(CreatedChannel)}, %(url)s, (SELECT seq FROM log_head))""",
+        f"""INSERT INTO channels ({columns(Channel)}, sealed_url, sealed_secret, after_seq)
+            VALUES ({placeholders(Channel)}, %(sealed_url)s, %(sealed_secret)s,
+                    (SELECT seq FROM log_head))""",
         **msgspec.structs.asdict(channel),
-        url=url,
+        sealed_url=sealed_url,
+        sealed_secret=sealed_secret,
     )
 
 
@@ -143,7 +151,7 @@ async def claim(
                FROM due WHERE d.id = due.id AND next_attempt_at <= %(now)s
                RETURNING d.id, d.channel_id, body, attempts, created_at)
            UPDATE channels c SET busy_until = %(until)s FROM delivery WHERE c.id = channel_id
-           RETURNING delivery.*, org_id, url, secret, busy_until""",
+           RETURNING delivery.*, org_id, sealed_url, sealed_secret, busy_until""",
         now=now,
         until=until,
         last=last,

@@ -10,7 +10,6 @@ from typing import IO
 
 import httpx
 
-from vedette_intel.subscriptions.store import Stored
 from vedette_runtime import __version__
 from vedette_runtime.clock import Clock
 from vedette_runtime.outbound import airgap_refusal
@@ -44,17 +43,17 @@ class Source:
     def __init__(
         self,
         client: httpx.AsyncClient,
-        subscription: Stored,
+        url: str,
+        secret: Mapping[str, str],
         settings: Settings,
         clock: Clock,
         limit: int,
     ) -> None:
-        self.home = httpx.URL(subscription.url)
+        self.home = httpx.URL(url)
         self._client = client
         self._settings = settings
         self._clock = clock
-        name, value = subscription.header_name, subscription.header_value
-        self._secret = {name: value} if name and value else {}
+        self._secret = secret
         self._limit = limit
         self._size = 0
 
@@ -117,7 +116,7 @@ class Source:
 
 @asynccontextmanager
 async def connect(
-    subscription: Stored, settings: Settings, clock: Clock, limit: int
+    url: str, secret: Mapping[str, str], settings: Settings, clock: Clock, limit: int
 ) -> AsyncIterator[Source]:
     # Left packed, since the import's own unpacking has limits and httpx's has none.
     headers = {"User-Agent": f"vedette/{__version__}", "Accept-Encoding": "identity"}
@@ -128,7 +127,7 @@ async def connect(
             asyncio.timeout(_MAX_SECONDS),
             httpx.AsyncClient(timeout=60, headers=headers, transport=transport) as client,
         ):
-            yield Source(client, subscription, settings, clock, limit)
+            yield Source(client, url, secret, settings, clock, limit)
     except TimeoutError:
         raise Failed(f"The download took over {_MAX_SECONDS} s.") from None
     except httpx.RemoteProtocolError:

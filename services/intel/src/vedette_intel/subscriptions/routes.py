@@ -12,6 +12,7 @@ from vedette_intel.subscriptions import store
 from vedette_intel.subscriptions.shape import Shape
 from vedette_intel.subscriptions.store import Stored
 from vedette_runtime.db.queries import Queries
+from vedette_runtime.encryption.vault import Vault, WrongKey
 from vedette_runtime.errors import Conflict, Invalid, NotFound
 from vedette_runtime.ids import new_id
 from vedette_runtime.outbound import airgap_refusal
@@ -28,7 +29,7 @@ _HOST = re.compile(r"[\w.:-]{1,253}")
 
 
 @routes.post("/api/subscriptions", allow="operator", rate="write", status=201)
-async def subscribe(call: Call, body: NewSubscription) -> Subscription:
+async def subscribe(call: Call, body: NewSubscription, vault: Vault) -> Subscription:
     """Fetch a file, a TAXII collection or a change feed now and on a schedule.
 
     `source` defaults to the address's host.
@@ -37,20 +38,23 @@ async def subscribe(call: Call, body: NewSubscription) -> Subscription:
     if cause := airgap_refusal(host, call.runtime.settings):
         raise Invalid(f"url: {cause}")
     options = narrow(body, ImportOptions, source=body.source or host)
+    subscription_id = new_id("sub")
     async with call.db.transaction() as tx:
         subscription = Stored(
-            id=new_id("sub"),
+            id=subscription_id,
             org_id=call.caller.org.id,
-            url=body.url,
+            sealed_url=vault.seal(body.url, subscription_id),
             options=msgspec.Raw(encode(options)),
             header_name=header.name if header else None,
-            header_value=header.value.strip() if header else None,
+            sealed_header=vault.seal(header.value.strip(), subscription_id) if header else None,
             interval_minutes=body.interval_minutes,
             created_at=tx.now,
             due_at=tx.now,
         )
-        if not await store.insert(tx, subscription):
+        rivals = await store.lock_rivals(tx, subscription.org_id)
+        if any(_url(rival, vault) == body.url for rival in rivals):
             raise Conflict("url: has a subscription already")
+        await store.insert(tx, subscription)
         call.audit(
             tx, "create", "subscriptions", f"{subscription.id}: {host}", marked=rank(body.tlp) > 0
         )
@@ -118,6 +122,14 @@ def _host(text: str) -> str:
     return host
 
 
+def _url(stored: Stored, vault: Vault) -> str:
+    """One whose key is lost must still be listed, so that it can be ended."""
+    try:
+        return vault.open(stored.sealed_url, stored.id)
+    except WrongKey:
+        return "(cannot be decrypted)"
+
+
 def _view(stored: Stored, call: Call, now: Timestamp) -> Subscription:
     waiting, options = stored.due_at <= now, decode(stored.options, ImportOptions)
     shape = decode(stored.shape, Shape) if stored.shape else Shape()
@@ -128,6 +140,7 @@ def _view(stored: Stored, call: Call, now: Timestamp) -> Subscription:
     return narrow(
         stored,
         Subscription,
+        url=_url(stored, call.runtime.part(Vault)),
         options=options,
         status="pending" if waiting else "error" if stored.error else "ok",
     )

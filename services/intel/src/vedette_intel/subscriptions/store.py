@@ -4,22 +4,26 @@ from datetime import timedelta
 
 import msgspec
 
-from vedette_runtime.db.queries import Queries, Where, Window, columns, records
+from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
 from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.encryption.vault import SecretColumns
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import Collection, Timestamp
 
 # A run renews it with each chunk, so a worker that died is soon relieved.
 LEASE = timedelta(minutes=10)
+SECRETS = SecretColumns(
+    "subscriptions", ("sealed_url", "sealed_header"), b"subscriptions", "Or subscribe again."
+)
 
 
 class Stored(msgspec.Struct, kw_only=True):
     id: str
     org_id: str
-    url: str
+    sealed_url: bytes
     options: msgspec.Raw
     header_name: str | None
-    header_value: str | None
+    sealed_header: bytes | None
     interval_minutes: int
     created_at: Timestamp
     due_at: Timestamp
@@ -40,20 +44,20 @@ STORED = columns(Stored)
 _TLP = f"coalesce(array_position(ARRAY{list(TLPS)}, options->>'tlp') - 1, 0)"
 
 
-async def insert(tx: Transaction, subscription: Stored) -> bool:
-    """False if the address has one already: two would count as two reporters.
+async def lock_rivals(tx: Transaction, org_id: str) -> list[Stored]:
+    """Those whose address a new one must not repeat, since two would count as two reporters.
 
     Another organisation's marked one is no obstacle, since its evidence is kept apart.
     """
     await tx.lock("subscriptions")
-    return bool(
-        await tx.execute(
-            f"""INSERT INTO subscriptions
-                SELECT * FROM json_populate_record(NULL::subscriptions, %(row)s) new
-                WHERE NOT EXISTS (SELECT FROM subscriptions
-                    WHERE url = new.url AND (org_id = new.org_id OR {_TLP} = 0))""",
-            row=records(subscription),
-        )
+    sql = f"SELECT {STORED} FROM subscriptions WHERE org_id = %(org_id)s OR {_TLP} = 0"
+    return await tx.all(Stored, sql, org_id=org_id)
+
+
+async def insert(tx: Transaction, subscription: Stored) -> None:
+    await tx.execute(
+        f"INSERT INTO subscriptions ({STORED}) VALUES ({placeholders(Stored)})",
+        **msgspec.structs.asdict(subscription) | {"options": records(subscription.options)},
     )
 
 

@@ -20,6 +20,7 @@ from vedette_intel.subscriptions.fetching import Fetched, fetch
 from vedette_intel.subscriptions.shape import Shape
 from vedette_intel.subscriptions.store import Stored
 from vedette_runtime.db.pool import Database
+from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import ApiError, Invalid
 from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import decode, encode
@@ -33,11 +34,17 @@ _FORCE = "Nothing was changed. If the source is right, refresh it with force."
 
 class Syncer:
     def __init__(
-        self, db: Database, importer: Importer, ledger: Ledger, settings: IntelSettings
+        self,
+        db: Database,
+        importer: Importer,
+        ledger: Ledger,
+        vault: Vault,
+        settings: IntelSettings,
     ) -> None:
         self._db = db
         self._importer = importer
         self._applier = Applier(db, importer, ledger)
+        self._vault = vault
         self._settings = settings
 
     async def sync_next(self) -> bool:
@@ -63,9 +70,10 @@ class Syncer:
         # After an error, a 304 would not say which of two files is unchanged.
         whole = renew or subscription.forced or subscription.error
         validators = {} if whole else _validators(subscription)
+        url, secret = _credentials(subscription, self._vault)
         with tempfile.SpooledTemporaryFile(max_size=4 * 1024 * 1024) as file:
             body, limit = Body(file, settings), settings.max_import_bytes
-            async with download.connect(subscription, settings, clock, limit) as source:
+            async with download.connect(url, secret, settings, clock, limit) as source:
                 fetched = await fetch(source, body, validators, settings)
             if fetched is None:
                 return
@@ -119,6 +127,14 @@ class Syncer:
             "The source's answer holds no indicator, and is not an empty feed. Nothing was "
             "changed. `vedette import --dry-run` on a copy shows why its lines were skipped."
         )
+
+
+def _credentials(subscription: Stored, vault: Vault) -> tuple[str, dict[str, str]]:
+    """The address, and the secret header if there is one."""
+    name, sealed = subscription.header_name, subscription.sealed_header
+    value = vault.open(sealed, subscription.id) if sealed else None
+    secret = {name: value} if name and value else {}
+    return vault.open(subscription.sealed_url, subscription.id), secret
 
 
 def _validators(subscription: Stored) -> dict[str, str]:

@@ -10,13 +10,18 @@ from nats.aio.client import Client
 from nats.js.errors import NotFoundError
 
 from vedette_runtime.cli.context import configured, database_advice
+from vedette_runtime.clock import Clock
 from vedette_runtime.db import migrations
+from vedette_runtime.db.pool import Database
+from vedette_runtime.encryption import rotation
+from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.log.bus import Bus, on_the_bus, stream_name
 from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
 
 Finding = tuple[bool, str]
+_UP_TO_DATE = "up to date"
 
 
 @click.command()
@@ -29,6 +34,9 @@ def check(service: Service[Any]) -> None:
         "database": _database(service.name, settings),
         "bus": asyncio.run(_bus(service.name, settings)),
     }
+    if service.secrets and findings["database"] == (True, _UP_TO_DATE):
+        vault = Vault(settings, service.secrets)
+        findings["secrets"] = asyncio.run(_secrets(service.name, settings, vault))
     for part, (good, text) in findings.items():
         click.echo(f"{'ok' if good else 'FAILED':7}{part}: {text}")
     if not all(good for good, _ in findings.values()):
@@ -47,7 +55,23 @@ def _database(name: str, settings: Settings) -> Finding:
         return False, database_advice(error)
     except migrations.SchemaTooNew as error:
         return False, str(error)
-    return True, f"{waiting} migrations wait for `serve` or `migrate`" if waiting else "up to date"
+    return True, f"{waiting} migrations wait for `serve` or `migrate`" if waiting else _UP_TO_DATE
+
+
+async def _secrets(name: str, settings: Settings, vault: Vault) -> Finding:
+    db = Database(settings.database_url, name, 2, Clock())
+    try:
+        await db.watch()
+        cause = await rotation.fault(db, vault)
+    except Unavailable as error:
+        cause = str(error)
+    finally:
+        await db.close()
+    if cause:
+        return False, cause
+    if not vault.has_key:
+        return True, f"VEDETTE_SECRET_KEY is not set, so no {vault.place.table} can be made"
+    return True, "the key opens all of them"
 
 
 async def _bus(name: str, settings: Settings) -> Finding:

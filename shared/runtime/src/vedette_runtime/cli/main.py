@@ -11,6 +11,7 @@ from vedette_runtime.cli.check import check
 from vedette_runtime.cli.context import configured, explained
 from vedette_runtime.cli.keys import keys
 from vedette_runtime.cli.parked import parked
+from vedette_runtime.cli.rotate_secrets import rotate_secrets
 from vedette_runtime.db import migrations
 from vedette_runtime.db.waiting import migrate_when_up
 from vedette_runtime.service import Service
@@ -44,7 +45,7 @@ def migrate(service: Service[Any]) -> None:
 def command_for(service: Service[Any], *more: click.Command) -> click.Group:
     group = click.Group(
         f"vedette-{service.name}",
-        commands=[serve, migrate, check, keys, parked, *more],
+        commands=[serve, migrate, check, keys, parked, rotate_secrets, *more],
         help=f"{service.summary} Settings are VEDETTE_* environment variables.",
         context_settings={"obj": service},
     )

@@ -1,0 +1,1 @@
+"""The secrets that a service must read again, and so cannot store as hashes."""
