@@ -84,8 +84,9 @@ def test_five_mails_an_hour_whose_tokens_last_an_hour_and_whose_link_ignores_hos
     assert f"https://soc.example/#/reset-password?token={token}" in mails[0].get_content()
     world.clock.advance(hours=1)
     guest.refused(400, "POST", RESET, {"token": token, "newPassword": NEW})
+    soon(lambda: not mails_to(world.mail, user.email))
     guest.post(FORGOT, {"email": user.email})
-    guest.post(RESET, {"token": mailed_token(world.mail, user.email, number=6), "newPassword": NEW})
+    guest.post(RESET, {"token": mailed_token(world.mail, user.email), "newPassword": NEW})
 
 
 def test_changing_the_password_keeps_only_this_session(guest, user):

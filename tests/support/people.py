@@ -3,6 +3,7 @@
 import email
 import email.policy
 import re
+from contextlib import suppress
 
 import pyotp
 
@@ -19,7 +20,10 @@ def parse(raw):
 
 
 def mails_to(folder, address):
-    contents = (file.read_bytes() for file in sorted(folder.glob("*.eml")))
+    contents = []
+    for file in sorted(folder.glob("*.eml")):
+        with suppress(FileNotFoundError):  # its token has just ended
+            contents.append(file.read_bytes())
     return [parse(raw) for raw in contents if f"To: {address}\r\n".encode() in raw]
 
 

@@ -11,7 +11,17 @@ import psycopg
 import pytest
 
 from tests.support.api import Api, soon
-from tests.support.people import FORGOT, LOGIN, ME, RESET, SETUP, VERIFY, mailed_token
+from tests.support.people import (
+    FORGOT,
+    LOGIN,
+    ME,
+    RESET,
+    SETUP,
+    VERIFY,
+    mailed_token,
+    mails_to,
+    tokens_in,
+)
 from tests.support.samples import enrol, submit, threat
 from tests.support.stack import running_stack
 from vedette_local.database import Server
@@ -56,8 +66,9 @@ def journey(stack, account, intel, fleet):
     agent = enrol(fleet.using(keys["enroller"]).with_headers(Idempotency_Key="install"))
     agent.api.post(f"{agent.path}/heartbeat")
 
+    soon(lambda: not tokens_in(mails_to(mail, EMAIL), "rst"))
     guest.post(FORGOT, {"email": EMAIL})
-    unused = mailed_token(mail, EMAIL, number=2)
+    unused = mailed_token(mail, EMAIL)
     pending = user.post("/api/org/invitations", {"email": "later@example.com"})["token"]
     soon(lambda: account.get("/ready")["unpublished"] == 0)
     return [

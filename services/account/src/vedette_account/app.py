@@ -1,6 +1,7 @@
 """Account's wiring."""
 
 from datetime import timedelta
+from pathlib import Path
 
 from vedette_account.authority import changes
 from vedette_account.guesses import store as attempts
@@ -8,6 +9,7 @@ from vedette_account.guesses.throttle import Throttle
 from vedette_account.invitations.routes import routes as invitations
 from vedette_account.keys.issuing import PublishedKeys
 from vedette_account.keys.routes import routes as keys
+from vedette_account.mail.folder import Sweeper
 from vedette_account.mail.sender import Sender
 from vedette_account.members.routes import routes as members
 from vedette_account.orgs.routes import routes as orgs
@@ -29,6 +31,7 @@ def wire(runtime: Runtime, settings: AccountSettings) -> None:
     runtime.owner.sections += [changes.snapshot_organisations, changes.snapshot_credentials]
     # On a timer and not woken by the request, whose timing would then depend on the address.
     runtime.repeat("send mail", Sender(runtime.db, settings).send_next, 0.25)
+    runtime.repeat("sweep mail", Sweeper(runtime.db, Path(settings.mail_dir)).remove_ended, 1)
     runtime.retain("attempts", "at", attempts.KEPT)
     runtime.retain("reset_tokens", "expires_at", timedelta(0))
     runtime.retain("invitations", "expires_at", timedelta(0))

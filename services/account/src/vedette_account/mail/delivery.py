@@ -1,8 +1,6 @@
 """Hands a letter to the mail server, or writes it to a folder when none is set."""
 
 import asyncio
-import os
-import secrets
 from email import policy
 from email.message import EmailMessage
 from email.utils import format_datetime, make_msgid, parseaddr
@@ -10,6 +8,7 @@ from pathlib import Path
 
 import aiosmtplib
 
+from vedette_account.mail import folder
 from vedette_account.mail.letters import Letter
 from vedette_account.settings import AccountSettings
 from vedette_schema.wire import Timestamp
@@ -39,7 +38,7 @@ async def deliver(letter: Letter, email: str, now: Timestamp, settings: AccountS
             if settings.smtp_host:
                 await _send(message, email, settings)
             else:
-                await asyncio.to_thread(_write, message, Path(settings.mail_dir), now)
+                await asyncio.to_thread(folder.write, message, Path(settings.mail_dir), now)
     except aiosmtplib.SMTPRecipientsRefused as error:
         lasting = all(refusal.code >= 500 for refusal in error.recipients)
         raise (Undeliverable if lasting else TryLater)(str(error)) from None
@@ -59,12 +58,3 @@ async def _send(message: EmailMessage, email: str, settings: AccountSettings) ->
         start_tls=settings.smtp_security == "starttls",
         cert_bundle=settings.smtp_ca,
     )
-
-
-def _write(message: EmailMessage, folder: Path, now: Timestamp) -> None:
-    """Private, and whole before it gets its name."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = folder / f"{now:%Y%m%dT%H%M%S%f}-{secrets.token_hex(4)}.draft"
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(message.as_bytes())
-    draft.rename(draft.with_suffix(".eml"))

@@ -71,3 +71,12 @@ async def remove(db: Queries, mail: Queued) -> None:
 
 async def cancel_resets(tx: Transaction, email: str) -> None:
     await tx.execute("DELETE FROM outbox WHERE email = %(email)s AND kind = 'reset'", email=email)
+
+
+async def live_tokens(db: Queries, digests: list[str], now: Timestamp) -> set[str]:
+    """Those of these reset and invitation tokens that can still be used."""
+    sql = """SELECT hash FROM reset_tokens WHERE hash = ANY(%(digests)s) AND expires_at > %(now)s
+             UNION ALL
+             SELECT hashes[2] FROM invitations
+             WHERE hashes[2] = ANY(%(digests)s) AND expires_at > %(now)s"""
+    return set(await db.values(sql, digests=digests, now=now))
