@@ -91,3 +91,24 @@ def test_evidence_is_explained_and_can_be_retracted(run, vedette):
 )
 def test_an_unclear_command_is_refused(run, arguments):
     assert run(*arguments, "--reason", "None").returncode == 2
+
+
+def test_allowing_a_public_suffix_needs_confirm(run, vedette):
+    vedette.intel.submit([Threat(type="domain", value="a.example.me.uk", source="a-mistake")])
+
+    refused = run("allow", "me.uk", "--reason", "Ours")
+
+    assert refused.returncode == 1
+    assert "would unlist 1 entry" in refused.stderr
+    assert refused.stderr.count("add --confirm") == 2
+    assert "covered by a.example.me.uk" in run("lookup", "bob@a.example.me.uk").stdout
+    assert set(table(run("allow", "me.uk", "--reason", "Ours", "--confirm"))) == {"intel", "fleet"}
+    assert not vedette.intel.lookup("bob@a.example.me.uk").listed
+
+
+def test_an_explanation_shows_who_calls_it_a_false_positive(run, stack):
+    body = {"value": "192.0.2.140", "source": "helpdesk", "type": "false-positive"}
+    with stack.client("intel") as intel:
+        intel.post("/api/sightings", json=body)
+
+    assert "a false positive by helpdesk" in run("lookup", "--explain", "192.0.2.140").stdout

@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 
 from tests.support.api import soon
+from tests.support.histories import caller
 from tests.support.mirrors import UpdateMirror, held
 from tests.support.samples import (
     ago,
@@ -260,3 +261,18 @@ def test_a_host_that_never_blocks_anything_does_not_switch_off_the_others(fleet)
     attack(watching, fresh_ip())
     (block,) = fleet.get("/api/blocks", status="active")
     assert fleet.get(f"/api/blocks/{block['id']}")["receipt"]["counts"]["spared"] == 1
+
+
+def test_a_very_wide_allowlist_entry_is_refused_with_its_effect_until_it_is_confirmed(world, fleet):
+    listed = [threat("3fff::1"), threat("3fff::2"), threat("a.example.org.uk", "domain")]
+    submit(world.intel, *listed)
+    submit(caller(world, "analyst", fresh("org")), threat("3fff::4", tlp="amber"))
+    for value in ("3fff::2", "3fff::3"):
+        fleet.post("/api/blocks", {"value": value, "reason": "test"})
+    world.settle()
+    for value, effect in [("org.uk", "1 entry"), ("3fff::/20", "3 entries")]:
+        form = {"value": value, "reason": "a slip"}
+        assert effect in fleet.refused(400, "POST", "/api/allowlist", form)["error"]
+    assert fleet.get("/api/allowlist") == []
+    fleet.post("/api/allowlist", form | {"confirm": True})
+    assert fleet.get("/api/blocks", status="active") == []

@@ -31,7 +31,13 @@ def said(trust="trusted", who=0, severity=None, confidence=None, source="manual"
     return {"reporter": reporter, "source": source, "weight": weight, "at": START} | fields
 
 
-SIGHTING = said(weight=reputation.sighting_weight("trusted"))
+def sighting(who=0, days=0):
+    weight, at = reputation.sighting_weight("trusted"), START + timedelta(days=days)
+    return said(who=who, weight=weight, is_sighting=True, at=at)
+
+
+SIGHTING = sighting()
+SIEMS = [sighting(n % 10) for n in range(1000)]
 NOISY_AGENT = [said("sensor", severity="critical")] * 1000
 CROWD = [said("community", who, "critical") for who in range(1000)]
 NIGHTLY = "one trusted import, all defaults, repeated every day"
@@ -57,6 +63,17 @@ HISTORIES = {
     "1,000 community keys, one critical report each": CROWD,
     "one agent, 1,000 critical events, and 1,000 community keys": NOISY_AGENT + CROWD,
     "one sighting of an unknown value, trusted": [SIGHTING],
+    "1,000 sightings from ten trusted keys": SIEMS,
+    "one low report, and those sightings": [said(severity="low"), *SIEMS],
+    "those sightings, and then one low report": [*SIEMS, said(severity="low")],
+    "one trusted report, and ten sightings a day for 11 days": [
+        said(),
+        *(sighting(days=n / 10) for n in range(111)),
+    ],
+    "one trusted report, and ten sightings a day for 12 days": [
+        said(),
+        *(sighting(days=n / 10) for n in range(121)),
+    ],
     NIGHTLY: [said(at=START + timedelta(days=day)) for day in range(31)],
 }
 
@@ -102,9 +119,11 @@ def test_levels_agree_with_fading_each_weight_step_by_step(seed):
     assert record.reputation_at(now) == round(80 * 2**-evidence)
 
 
-def test_an_indicator_is_reviewed_at_the_moment_that_it_leaves_the_lists():
-    record, _ = after([said()])
+@pytest.mark.parametrize("sightings", [[], SIEMS])
+def test_an_indicator_is_reviewed_at_the_moment_that_it_leaves_the_lists(sightings):
+    record, _ = after([said(), *sightings])
     leaves = record.review_at
+    assert abs(leaves - after([said()])[0].review_at) < timedelta(seconds=1)
     record.settle(leaves - timedelta(seconds=1))
     assert record.listed
     record.settle(leaves)

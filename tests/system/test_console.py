@@ -238,6 +238,27 @@ def test_an_import_is_previewed_listed_and_allowlisted(operator, apis):
     assert {"203.0.113.70", "203.0.113.71"} & {*apis["intel"].blocklist()} == {"203.0.113.71"}
 
 
+def test_a_public_suffix_is_allowlisted_only_once_its_effect_is_confirmed(operator, apis):
+    intel, url = apis["intel"], "http://a.example.me.uk/x"
+    submit(intel, threat("a.example.me.uk", "domain"))
+    intel.post("/api/sightings", {"value": url, "source": "helpdesk", "type": "false-positive"})
+    operator.visit(f"#/lookup?value={quote(url, safe='')}")
+    operator.shows("Listed as a part of a.example.me.uk")
+    expect(operator.rows("False positives")).to_contain_text("helpdesk")
+
+    operator.visit("#/allowlist")
+    operator.press("New entry")
+    fields = {"Address, range, domain, URL or hash": "me.uk", "Reason": "Ours"}
+    operator.fill(fields, "Add to allowlist")
+    expect(operator.page.get_by_role("dialog", name="Never block this")).to_have_count(0)
+    assert intel.lookup(url)["listed"]
+    operator.confirm("would unlist 1 entry", "Allowlist all of it")
+    assert not intel.lookup(url)["listed"]
+    (note,) = operator.errors
+    assert "400" in note
+    operator.errors.clear()
+
+
 def test_a_marked_import_is_undone_apart_from_another_file_of_its_name(operator, apis):
     def store(rows, **choices):
         operator.visit("#/indicators")

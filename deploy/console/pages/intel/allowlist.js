@@ -19,11 +19,25 @@ export function askToAllow(value) {
     field("Expires (optional, UTC)", "expiresAt", { type: "date" }),
     api.fleet && muted(ON_FLEET),
   ];
-  ask("Never block this", fields, "Add to allowlist", async (entry) => {
-    const answer = await api.intel.post("/api/allowlist", { value, ...entry });
-    done(`Added. It covers ${count(answer.affected, "known indicator")}.`, answer);
-    redraw();
+  ask("Never block this", fields, "Add to allowlist", async (given) => {
+    const entry = { value, ...given };
+    try {
+      await add(entry);
+    } catch (error) {
+      if (error.code !== "confirmation_required") throw error;
+      // Without the field's name and the advice, which are for programs.
+      const effect = error.message.replace(/^value: | If you mean that.*/g, "");
+      ask("Allowlist all of this?", [h("p", {}, effect)], "Allowlist all of it", () =>
+        add({ ...entry, confirm: true }),
+      );
+    }
   });
+}
+
+async function add(entry) {
+  const answer = await api.intel.post("/api/allowlist", entry);
+  done(`Added. It covers ${count(answer.affected, "known indicator")}.`, answer);
+  redraw();
 }
 
 /** `vedette allow` writes an entry on fleet too, which would go on holding. Gives any warnings. */

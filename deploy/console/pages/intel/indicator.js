@@ -47,6 +47,14 @@ function summary(ioc) {
   );
 }
 
+const FALSE_POSITIVES = [
+  ["Source", (each) => [each.source, " ", marking(each)]],
+  ["Trust", (each) => each.trust],
+  ["Organisation", (each) => each.org_id ?? muted("another")],
+  ["Reporter", (each) => each.reporter && code(each.reporter)],
+  ["Said", (each) => time(each.timestamp)],
+];
+
 function why({ explanation: said, coveredBy, whitelistReason, message }) {
   const headings = [
     ["Source", (piece) => [piece.source, " ", marking(piece)]],
@@ -75,6 +83,10 @@ function why({ explanation: said, coveredBy, whitelistReason, message }) {
     said && table("Evidence", headings, said.evidence),
     said?.reporters > said?.evidence.length &&
       muted(`The strongest ${said.evidence.length} of ${count(said.reporters, "reporter")}.`),
+    said?.falsePositives.length > 0 && [
+      h("h3", {}, "Called a false positive"),
+      table("False positives", FALSE_POSITIVES, said.falsePositives),
+    ],
   );
 }
 

@@ -12,7 +12,7 @@ const name = (period) => (period === "24h" ? "24 hours" : `${DAYS.get(period)} d
 const totals = (stats) =>
   figures([
     ["Indicators", number(stats.totalIocs)],
-    ["On blocklists", number(stats.listedIocs)],
+    ["Listed", number(stats.listedIocs)],
     ["Sightings", number(stats.totalSightings)],
     ["Sources", number(stats.totalSources)],
     ["New in 24 hours", number(stats.last24h.newIocs)],

@@ -32,11 +32,10 @@ export function bar(share) {
   return h("span", { class: "portion-bar", "aria-hidden": "true" }, filled);
 }
 
-export function verdict({ listed, status, coveredBy, whitelistReason }) {
+export function verdict({ listed, status, whitelistReason }) {
   if (whitelistReason?.startsWith("allowlisted")) return badge("allowlisted", "good");
   if (status === "whitelisted") return badge("protected", "good");
   if (listed) return badge("listed");
-  if (coveredBy) return badge("covered", "bad");
   return badge(status === "active" ? "not listed" : status);
 }
 

@@ -24,6 +24,7 @@ from vedette_intel.marked.store import snapshot as snapshot_marked
 from vedette_intel.protection import announcements
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.overrides import Overrides
+from vedette_intel.protection.rejudging import Rejudger
 from vedette_intel.protection.routes import routes as protection
 from vedette_intel.reference.places import Places
 from vedette_intel.reports import ageing
@@ -54,7 +55,8 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     db, places, folder = runtime.db, Places(settings), Folder(runtime.db)
     guard = Guard(db, Builtin([part for part in PARTS if part not in settings.unprotect]))
     ledger = Ledger(guard, places, settings)
-    overrides = Overrides(guard, ledger.claims.assembler)
+    rejudger = Rejudger(db, guard, ledger.claims.assembler)
+    overrides = Overrides(db, guard, ledger.claims.assembler, rejudger)
     importer = Importer(db, guard, settings)
     runtime.gate = IntelGate(settings, db.clock)
     runtime.provide(ledger, importer, overrides, folder, Lookups(db, guard))
@@ -77,13 +79,14 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.every("sweep", 0.5, partial(ageing.sweep, claims=ledger.claims))
     runtime.every("sweep marked", 0.5, partial(ageing.sweep_marked, claims=ledger.claims))
     runtime.every("end overrides", 0.5, overrides.expire)
-    runtime.every("review protection", 5, overrides.review)
+    runtime.repeat("apply allowlist changes", rejudger.finish_next, 1, rejudger.waiting)
+    runtime.every("review protection", 5, rejudger.review)
     runtime.every("announce the allowlist", HOUR, announcements.announce_remaining)
     idle = timedelta(days=settings.community_days)
     runtime.every("forget hearsay", HOUR, partial(ageing.forget_hearsay, idle=idle))
     runtime.retain("bouncers", "polled_at", MEMORY)
     runtime.retain("banned_pieces", "at", MEMORY)
-    for table in ("sightings", "marked_sightings"):
+    for table in ("sightings", "marked_sightings", "false_positives"):
         runtime.retain(table, "at", timedelta(days=settings.sighting_days))
 
 

@@ -54,7 +54,12 @@ class Intel:
         return self._connection.get(f"/api/iocs/{segment(value)}", Lookup, query)
 
     def allow(self, entry: NewOverride) -> CreatedOverride:
-        return self._connection.post("/api/allowlist", entry, CreatedOverride, repeat="never")
+        """Give a `NewAllowlistEntry` to confirm a very wide one, whose answer may take a while."""
+        body = wire.encode(entry)
+        response = self._connection.send(
+            "POST", "/api/allowlist", repeat="never", body=body, headers=JSON, patient=True
+        )
+        return unwrap(response, CreatedOverride)
 
     def retract(self, retraction: Retraction) -> Retracted:
         body = wire.encode(retraction)

@@ -91,10 +91,13 @@ class HostBlocks(Wire):
 
 
 class NewAllowance(Wire):
+    """A public suffix, or a range wider than /16 (in IPv6, /32), needs `confirm`."""
+
     value: str
     reason: Reason
     expires_at: Timestamp | None = None
     org_id: Name | None = org_id_field()
+    confirm: bool = False
 
 
 class Allowed(Wire, kw_only=True):

@@ -76,12 +76,16 @@ class TrapResult(Wire):
     warnings: list[str]
 
 
+SightingType = Literal["sighting", "false-positive"]
+
+
 class NewSighting(Wire):
     value: str
     source: Name
     context: Object | None = None
     timestamp: Timestamp | None = None
     tlp: GivenTlp | None = None
+    type: SightingType = "sighting"
 
 
 class Sighted(Wire):
@@ -101,6 +105,7 @@ class Sighting(Wire):
     reporter: str | None
     context: Object
     timestamp: Timestamp
+    type: SightingType = "sighting"
 
 
 class Ioc(Wire, kw_only=True):
@@ -119,6 +124,7 @@ class Ioc(Wire, kw_only=True):
     metadata: Object
     whitelist_reason: str | None
     tlp: Tlp = "clear"
+    covered_by: str | None = None
 
 
 class RelatedIoc(Wire):
@@ -148,6 +154,17 @@ class WeighedEvidence(Wire, kw_only=True):
     origin: Origin | None = None
 
 
+class FalsePositive(Wire, kw_only=True):
+    """A reporter's latest sighting of that type. Who it is shows as in `evidence`."""
+
+    reporter: str | None
+    org_id: str | None = field(name="org_id")
+    trust: Trust
+    source: str
+    timestamp: Timestamp
+    tlp: Tlp
+
+
 class Explanation(Wire, kw_only=True):
     """`evidence` holds the 100 strongest pieces, out of `reporters`."""
 
@@ -160,6 +177,7 @@ class Explanation(Wire, kw_only=True):
     pinned: bool
     listed_until: Timestamp | None
     expires_at: Timestamp | None
+    false_positives: list[FalsePositive] = []
 
 
 class Lookup(Wire, kw_only=True):
@@ -198,6 +216,12 @@ class NewOverride(Wire):
     value: str
     reason: Annotated[Note, Meta(min_length=1)]
     expires_at: Timestamp | None = None
+
+
+class NewAllowlistEntry(NewOverride):
+    """A public suffix, or a range wider than /16 (in IPv6, /32), needs `confirm`."""
+
+    confirm: bool = False
 
 
 class Override(Wire, kw_only=True):

@@ -1,10 +1,12 @@
 from vedette_fleet.allowlist import changing, store
 from vedette_fleet.fields import any_indicator
+from vedette_fleet.marked.access import cleared_org
 from vedette_fleet.updates.receipts import receipt
 from vedette_fleet.updates.store import Change
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Conflict, Invalid, NotFound
 from vedette_runtime.ids import new_id
+from vedette_runtime.protected import breadth
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.routing import Routes
@@ -21,11 +23,18 @@ class AllowlistQuery(PagedInOrg):
 
 @routes.post("/api/allowlist", allow="analyst", rate="write", status=201)
 async def allow(call: Call, body: NewAllowance) -> AllowedDetail:
-    """Lift a value's blocks, and keep it off your agents' lists and out of what they share."""
+    """Lift a value's blocks, and keep it off your agents' lists and out of what they share.
+
+    A public suffix or a very wide range is 400 unless `confirm` is true.
+    """
     indicator = any_indicator(body.value, "value")
     if body.expires_at and body.expires_at <= call.now:
         raise Invalid("expiresAt: must lie in the future")
     org = await call.acting_for(body.org_id)
+    if not body.confirm and breadth.is_very_wide(indicator):
+        cleared = cleared_org(call.caller.credential) == org.id
+        blocked = await store.count_blocked_within(call.db, org.id, indicator, marked_too=cleared)
+        raise breadth.refusal(indicator, blocked)
     entry = Allowed(
         id=new_id("allow"),
         org_id=org.id,

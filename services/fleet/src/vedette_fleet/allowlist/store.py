@@ -5,6 +5,7 @@ from msgspec.structs import asdict
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.blocks import Allowed, AllowlistSource
+from vedette_schema.indicators import Indicator
 from vedette_schema.wire import Collection, Timestamp
 
 ALLOWED = columns(Allowed)
@@ -38,6 +39,24 @@ async def page(
         order="created_at DESC, id",
         window=window,
     )
+
+
+async def count_blocked_within(
+    db: Queries, org_id: str, wide: Indicator, *, marked_too: bool
+) -> int:
+    """The values in a range or below a domain that intel lists, or that the organisation blocks."""
+    within = "CASE WHEN type = 'ip' THEN value::inet <<= %(value)s::inet END"
+    if wide.type == "domain":
+        within = "type = 'domain' AND right('.' || value, length(%(below)s)) = %(below)s"
+    sql = f"""SELECT count(DISTINCT value) FROM (
+                  SELECT type, value FROM entries WHERE listed
+                  UNION ALL SELECT type, value FROM marked_entries
+                      WHERE listed AND org_id = %(org_id)s AND %(marked_too)s
+                  UNION ALL SELECT 'ip', value FROM blocks
+                      WHERE status = 'active' AND org_id = %(org_id)s) blocked
+              WHERE {within}"""
+    params = {"value": wide.value, "below": f".{wide.value}"}
+    return int(await db.value(sql, **params, org_id=org_id, marked_too=marked_too))
 
 
 async def save(tx: Transaction, entry: Stored) -> Stored:

@@ -29,6 +29,7 @@ class Claim(msgspec.Struct, kw_only=True, gc=False):
     trust: Trust
     source: str
     level: reputation.Level
+    sighted: reputation.Level = None  # the weight of marked sightings, which `level` leaves out
     at: Timestamp
     first_seen: Timestamp
     until: Timestamp | None = None
@@ -49,7 +50,7 @@ class Claim(msgspec.Struct, kw_only=True, gc=False):
     @classmethod
     def of(cls, report: Report, origin: str, now: Timestamp) -> "Claim":
         reporter, said = report.reporter, report.metadata
-        weight = min(report.weight, reputation.REPORTER_CAP[reporter.trust])
+        level, sighted = report.levels()
         names = "campaign" in said and reporter.trust == "trusted"
         return cls(
             indicator_id=indicator_id(report.indicator.value),
@@ -59,7 +60,8 @@ class Claim(msgspec.Struct, kw_only=True, gc=False):
             reporter=reporter.id,
             trust=reporter.trust,
             source=report.source,
-            level=reputation.level(weight, report.at.timestamp(), report.indicator.type),
+            level=level,
+            sighted=sighted,
             at=report.at,
             first_seen=min(report.at, report.first_seen or report.at),
             severity=report.severity or "medium",
@@ -147,6 +149,7 @@ def united(held: Claim, new: Claim, kind: IndicatorType, limit: int) -> Claim:
         return kept
     kept.at, kept.first_seen = max(held.at, new.at), min(held.first_seen, new.first_seen)
     kept.level = (reputation.plus if is_report else reputation.larger)(held.level, new.level)
+    kept.sighted = reputation.with_sighting(held.sighted, new.sighted, new.at, kind)
     cap = reputation.REPORTER_CAP[new.trust]
     if reputation.weight(kept.level, kept.at.timestamp(), kind) > cap:
         kept.level = reputation.level(cap, kept.at.timestamp(), kind)

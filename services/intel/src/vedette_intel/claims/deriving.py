@@ -7,7 +7,7 @@ from vedette_intel.claims.claim import Claim, in_order, sighted
 from vedette_intel.indicators import reputation
 from vedette_intel.indicators.record import Evidence, Record
 from vedette_intel.reports import metadata
-from vedette_intel.reports.merging import MAX_SOURCES, expiry
+from vedette_intel.reports.merging import MAX_SOURCES, expiry, set_sighted
 from vedette_schema.indicators import Indicator
 from vedette_schema.wire import Timestamp
 
@@ -36,6 +36,9 @@ def derive(
         record.corroborated, record.categories, record.metadata = True, {}, {}
         record.first_seen = record.last_seen = record.expires_at = vouching[0].at
     record.sources = list(dict.fromkeys([*record.sources, *(each.source for each in claims)]))
+    first = next((each for each in claims if each.trust != "community"), None)
+    if first and not (base and base.corroborated and base.first_seen <= first.added_at):
+        record.lead_with(first.source)
     del record.sources[MAX_SOURCES:]
     record.sightings += sum(each.sightings for each in sighted(claims))
     record.tlp = max(each.tlp for each in claims)  # even one taken back still shows its source
@@ -70,6 +73,9 @@ def _weigh(record: Record, live: list[Claim], direct: dict[str, Evidence]) -> No
             pool = "community" if each.trust == "community" else "vouched"
             rest = reputation.minus(getattr(record, pool), earlier)
             setattr(record, pool, reputation.plus(rest, level))
+        if each.sighted is not None and each.trust != "community":
+            total = reputation.with_sighting(record.sighted, each.sighted, each.at, record.type)
+            set_sighted(record, total)
         ends = min(filter(None, [expiry(each.at, record), each.until]), default=None)
         record.expires_at = record.expires_at and ends and max(ends, record.expires_at)
     record.ends_at = min((each.until for each in live if each.until), default=None)

@@ -1,12 +1,12 @@
 """Why an indicator scores as it does."""
 
-from collections.abc import Callable
-
 from vedette_intel.indicators import reputation, store
 from vedette_intel.indicators.record import Record
+from vedette_intel.marked.audiences import Clearance
+from vedette_intel.sightings import store as sightings
 from vedette_runtime.db.queries import Queries
 from vedette_schema.indicators import indicator_id
-from vedette_schema.intel import Explanation, Lookup, Origin, WeighedEvidence
+from vedette_schema.intel import Explanation, FalsePositive, Lookup, Origin, WeighedEvidence
 from vedette_schema.markings import RED, TLPS
 from vedette_schema.wire import Timestamp
 
@@ -15,20 +15,17 @@ async def explain(
     db: Queries,
     answer: Lookup,
     reader_org: str | None,
-    sees: Callable[[str, int], bool],
+    clearance: Clearance,
     now: Timestamp,
 ) -> Explanation:
-    """`reader_org` is None for an operator, who sees every reporter.
-
-    `sees` says whether the reader may know of an organisation's import with a marking.
-    """
+    """`reader_org` is None for an operator, who sees every reporter."""
 
     def weight(level: reputation.Level) -> float:
         return round(reputation.weight(level, now.timestamp(), answer.type), 3)
 
     def origin(each: store.Weighed) -> Origin | None:
         # Clear evidence is of an import's clear part, which outsiders know as an import.
-        known = not each.tlp or sees(each.org_id, each.import_tlp or 0)
+        known = not each.tlp or clearance.sees(each.org_id, each.import_tlp or 0)
         if each.origin and each.name is not None and known:
             return Origin("import", each.origin, each.name)
         if each.origin and each.origin.startswith("sub_"):
@@ -42,15 +39,27 @@ async def explain(
             org_id=each.org_id if own else None,
             trust=each.trust,
             source=each.source,
-            weight=weight(each.level),
+            weight=weight(reputation.plus(each.level, each.sighted)),
             last_report=each.at,
             tlp=TLPS[each.tlp],
             origin=origin(each) if own else None,
         )
 
+    def disputed(each: sightings.FalsePositive) -> FalsePositive:
+        own = reader_org in (None, each.org_id)
+        return FalsePositive(
+            reporter=each.reporter if own else None,
+            org_id=each.org_id if own else None,
+            trust=each.trust,
+            source=each.source,
+            timestamp=each.at,
+            tlp=TLPS[each.tlp],
+        )
+
     own_id = indicator_id(answer.value)
     record = next(iter(await store.find(db, [own_id], [])), None)
     evidence = await store.strongest_evidence(db, own_id, now)
+    disputes = await sightings.false_positives(db, answer.value, clearance)
     return Explanation(
         summary=_summary(answer, record),
         evidence=[weighed(each) for each in evidence],
@@ -61,6 +70,7 @@ async def explain(
         pinned=record is not None and record.pinned,
         listed_until=record.review_at if record and record.listed else None,
         expires_at=record.expires_at if record else None,
+        false_positives=[disputed(each) for each in disputes],
     )
 
 
@@ -69,6 +79,8 @@ def _summary(answer: Lookup, record: Record | None) -> str:
         return (
             f"Not listed, whatever its score, because it is protected ({answer.whitelist_reason})."
         )
+    if answer.type == "cve" and record:
+        return "Not listed: a CVE is scored, but there is nothing to block."
     if record and record.pinned:
         return "Listed, because it is pinned."
     if record and record.listed:
@@ -84,4 +96,4 @@ def _summary(answer: Lookup, record: Record | None) -> str:
         return "Not listed: evidence that is marked red goes into no feed."
     if not record.corroborated:
         return "Not listed: only the community has reported it."
-    return f"Not listed: its evidence does not bring it to {reputation.LISTED} or less."
+    return f"Not listed: its reports do not bring it to {reputation.LISTED} or less."

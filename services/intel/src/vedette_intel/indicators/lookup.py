@@ -7,6 +7,7 @@ from functools import cache, partial
 import msgspec
 
 from vedette_intel.indicators import reputation, store, views
+from vedette_intel.indicators.cover import covering_values, host
 from vedette_intel.indicators.record import Record
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.rules import Protection
@@ -17,13 +18,11 @@ from vedette_runtime.errors import Invalid, NotFound
 from vedette_schema.indicators import (
     Indicator,
     InvalidIndicator,
-    host_of,
     identify,
     indicator_id,
-    parents,
 )
-from vedette_schema.intel import Lookup, RelatedIoc
-from vedette_schema.markings import TLPS
+from vedette_schema.intel import Ioc, Lookup, RelatedIoc
+from vedette_schema.markings import TLPS, rank
 from vedette_schema.wire import Timestamp, decode
 
 _ID = re.compile(r"ioc_[0-9a-f]{24}")
@@ -31,7 +30,7 @@ _ID = re.compile(r"ioc_[0-9a-f]{24}")
 
 class Known(msgspec.Struct, gc=False):
     own: store.Found | None
-    around: list[store.Found]  # the ranges or parent domains that are stored
+    around: list[store.Found]  # the stored ranges, parent domains and host that could cover it
 
 
 class Lookups:
@@ -57,28 +56,67 @@ class Lookups:
         known, protection, now = await self._batcher(db)(asked)
         return _answer(asked, known, protection, now, trusted)
 
+    async def as_rows(self, records: list[Record], trusted: bool, db: Queries) -> list[Ioc]:
+        """Stored indicators for a list, each with the verdict that its lookup gives."""
+        protection, now = await self._guard.for_reading(), self._db.clock.now()
+        found = await _find(db, [each.indicator for each in records], protection, own_too=False)
+        rows = [views.ioc(record, now, trusted) for record in records]
+        for row, known in zip(rows, found, strict=True):
+            _cover(row, known.around, now)
+        return rows
+
     async def _fetch(
         self, db: Queries, batch: list[Indicator]
     ) -> list[tuple[Known, Protection, Timestamp]]:
-        found = await self._find(db, batch)
-        protection, now = await self._guard.for_reading(), self._db.clock.now()
+        protection = await self._guard.for_reading()
+        found, now = await _find(db, batch, protection, own_too=True), self._db.clock.now()
         return [(known, protection, now) for known in found]
 
-    async def _find(self, db: Queries, batch: list[Indicator]) -> list[Known]:
-        chains = [_own_and_parent_ids(each) for each in batch]
-        addresses = {each.value for each in batch if each.type == "ip"}
-        by_id: dict[str, store.Found] = {}
-        ranges: defaultdict[str, list[store.Found]] = defaultdict(list)
-        ids = [each for chain in chains for each in chain]
-        for row in await store.find(db, ids, list(addresses)):
-            if row.covers:
-                ranges[row.covers].append(row)
-            else:
-                by_id[row.id] = row
-        return [
-            Known(by_id.get(own), [by_id[p] for p in above if p in by_id] + ranges[each.value])
-            for each, (own, *above) in zip(batch, chains, strict=True)
-        ]
+
+async def _find(
+    db: Queries, batch: list[Indicator], protection: Protection, *, own_too: bool
+) -> list[Known]:
+    """One query for all. Without `own_too` it reads only what is around them."""
+    asked = [(indicator_id(each.value), *_surroundings(each)) for each in batch]
+    ids = {each for _, above, _ in asked for each in above}
+    if own_too:
+        ids.update(own for own, _, _ in asked)
+    addresses = {address for _, _, address in asked if address}
+    by_id: dict[str, store.Found] = {}
+    ranges: defaultdict[str | None, list[store.Found]] = defaultdict(list)
+    for row in await store.find(db, list(ids), list(addresses)):
+        if row.covers:
+            ranges[row.covers].append(row)
+        else:
+            by_id[row.id] = row
+    found = []
+    for each, (own, above, address) in zip(batch, asked, strict=True):
+        around = [by_id[p] for p in above if p in by_id] + ranges[address]
+        found.append(
+            Known(by_id.get(own), [] if around and _is_spared(each, protection) else around)
+        )
+    return found
+
+
+def _surroundings(indicator: Indicator) -> tuple[list[str], str | None]:
+    """The ids of the values that could cover it, and the address to find ranges around."""
+    ids = [indicator_id(each) for each in covering_values(indicator)]
+    place = host(indicator) or indicator
+    return ids, place.value if place.type == "ip" else None
+
+
+def _is_spared(indicator: Indicator, protection: Protection) -> bool:
+    return any(protection.reason(e.type, e.value) for e in (indicator, host(indicator)) if e)
+
+
+def _cover(answer: Ioc | Lookup, around: list[store.Found], now: Timestamp) -> None:
+    """List it by the worst of the listed values around it, if there is one."""
+    listed = [each for each in around if each.listed_at(now)]
+    if listed and not answer.whitelist_reason:
+        worst = min(listed, key=lambda each: each.reputation_at(now))
+        answer.reputation = min(answer.reputation, worst.reputation_at(now))
+        answer.covered_by, answer.listed = worst.value, True
+        answer.tlp = TLPS[max(rank(answer.tlp or None), worst.tlp)]
 
 
 def _answer(
@@ -96,16 +134,14 @@ def _answer(
         covered_by=None,
         whitelist_reason=views.protection(protected, trusted),
     )
-    worst = _worst(known.around, now) if known.around and not protected else None
-    if worst:
-        answer.reputation = min(answer.reputation, worst.reputation_at(now))
-        answer.covered_by, answer.listed = worst.value, True
-    if own or worst:
-        answer.tlp = TLPS[max(each.tlp for each in (own, worst) if each)]
+    if own:
+        answer.tlp = TLPS[own.tlp]
+    if known.around:
+        _cover(answer, known.around, now)
     if own is None:
         answer.message = "Nothing is stored for this indicator."
-        if worst:
-            answer.message = f"Nothing is stored for it, but {worst.value} is listed."
+        if answer.covered_by:
+            answer.message = f"Nothing is stored for it, but {answer.covered_by} is listed."
         return answer
     answer.id, answer.source, answer.sources = own.id, own.sources[0], own.sources
     answer.category, answer.categories = own.category, sorted(own.categories)
@@ -113,16 +149,6 @@ def _answer(
     answer.metadata = views.metadata(own, trusted)
     answer.campaigns = own.campaigns or []
     answer.related_iocs = decode(own.related, list[RelatedIoc]) if own.related else []
-    if own.type == "url" and (host := host_of(own.value)):
-        answer.related_iocs.append(RelatedIoc(host.value, host.type, "hosted_on"))
+    if own.type == "url" and (site := host(asked)):
+        answer.related_iocs.append(RelatedIoc(site.value, site.type, "hosted_on"))
     return answer
-
-
-def _worst(around: list[store.Found], now: Timestamp) -> Record | None:
-    listed = (each for each in around if each.listed)
-    return min(listed, key=lambda each: each.reputation_at(now), default=None)
-
-
-def _own_and_parent_ids(indicator: Indicator) -> list[str]:
-    above = parents(indicator.value) if indicator.type == "domain" else []
-    return [indicator_id(indicator.value), *map(indicator_id, above)]

@@ -10,7 +10,6 @@ from vedette_intel.indicators.reputation import Level
 from vedette_schema.access import Trust
 from vedette_schema.indicators import Indicator, IndicatorType, indicator_id
 from vedette_schema.intel import Category, Status
-from vedette_schema.markings import RED
 from vedette_schema.wire import Object, Timestamp
 
 _NEVER = 1e11  # seconds; past the year 5000
@@ -36,6 +35,7 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
     expires_at: Timestamp | None
     review_at: Timestamp | None = None
     vouched: Level = None  # the evidence of trusted reporters and sensors
+    sighted: Level = None  # the part of `vouched` that sightings gave
     community: Level = None
     corroborated: bool  # someone other than the community has reported it
     protection: str | None = None
@@ -93,9 +93,11 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
         return reputation.reputation(self.vouched, self.community, now.timestamp(), self.type)
 
     def listed_at(self, now: Timestamp) -> bool:
-        """Red evidence scores, but is on no list."""
-        scores = self.status_at(now) == "active" and self.reputation_at(now) <= reputation.LISTED
-        return scores and (self.listed or self.tlp < RED)
+        """What `settle` decided, unless the listing has ended and the sweep is yet to come."""
+        return self.listed and self._scores_for_listing(now)
+
+    def _scores_for_listing(self, now: Timestamp) -> bool:
+        return self.status_at(now) == "active" and self.reputation_at(now) <= reputation.LISTED
 
     def status_at(self, now: Timestamp) -> Status:
         if self.protection:
@@ -106,14 +108,33 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
     def settle(self, now: Timestamp) -> None:
         """Bring the standing up to date, and note when time alone will next change it."""
         self.status = self.status_at(now) if self.sources else "unknown"
-        self.listed = self.status == "active" and self.reputation_at(now) <= reputation.LISTED
+        reported = self.vouched if self.sighted is None else self._limit_sightings(now)
+        # A CVE names a flaw, which nobody can block.
+        self.listed = self.is_known and self.type != "cve" and self._scores_for_listing(now)
         self.review_at = self.expires_at if self.status == "active" and not self.pinned else None
-        if self.listed and not self.pinned and self.vouched is not None:
-            fades = moment(reputation.listed_until(self.vouched, self.type) + 0.002)
+        if self.listed and not self.pinned and reported is not None:
+            fades = moment(reputation.listed_until(reported, self.type) + 0.002)
             if fades and (self.review_at is None or fades < self.review_at):
                 self.review_at = fades
         if self.ends_at and (self.review_at is None or self.ends_at < self.review_at):
             self.review_at = self.ends_at
+
+    def _limit_sightings(self, now: Timestamp) -> Level:
+        """Keep the score above the line unless reports alone list the value. Gives their level.
+
+        A SIEM sights what is listed, so sightings that counted would keep their own cause alive.
+        """
+        reported = reputation.minus(self.vouched, self.sighted)
+        if reputation.reputation(reported, None, now.timestamp(), self.type) > reputation.LISTED:
+            seen = min(self.last_seen, now).timestamp()
+            most = reputation.level(reputation.ALMOST_LISTED, seen, self.type)
+            self.vouched = reputation.larger(reported, reputation.smaller(self.vouched, most))
+            self.sighted = reputation.minus(self.vouched, reported)
+        return reported
+
+    def lead_with(self, source: str) -> None:
+        """Make this the first of the sources, which is the one that `source` shows."""
+        self.sources = [source, *(each for each in self.sources if each != source)]
 
 
 class Evidence(msgspec.Struct, gc=False, omit_defaults=True):
@@ -128,3 +149,4 @@ class Evidence(msgspec.Struct, gc=False, omit_defaults=True):
     at: Timestamp
     categories: list[Category] | None = None
     campaigns: list[str] | None = None
+    sighted: Level = None  # the weight of its sightings, which `level` leaves out

@@ -17,6 +17,7 @@ UNKNOWN = 80
 LISTED = 30
 HALF_LIVES_TO_EXPIRY = 3
 COMMUNITY_CAP = 1
+SIGHTINGS_CAP = 1
 HONEYPOT = "honeypot"
 
 _DAY = 86_400
@@ -70,6 +71,17 @@ def larger(one: Level, other: Level) -> Level:
     return other if one is None or (other is not None and other > one) else one
 
 
+def smaller(one: Level, other: Level) -> Level:
+    return None if one is None or other is None else min(one, other)
+
+
+def with_sighting(held: Level, new: Level, at: Timestamp, kind: IndicatorType) -> Level:
+    """The weight of the sightings so far and of a new one, within their cap."""
+    if new is None:
+        return held
+    return larger(held, smaller(plus(held, new), level(SIGHTINGS_CAP, at.timestamp(), kind)))
+
+
 def reputation(vouched: Level, community: Level, seconds: float, kind: IndicatorType) -> int:
     evidence = weight(vouched, seconds, kind)
     if community is not None:
@@ -83,6 +95,7 @@ def evidence_for(score: float) -> float:
 
 
 _LISTING = log2(evidence_for(LISTED))
+ALMOST_LISTED = evidence_for(LISTED) - 0.01
 
 
 def listed_until(vouched: float, kind: IndicatorType) -> float:

@@ -1,9 +1,8 @@
 import asyncio
-from functools import partial
 
-from vedette_intel.indicators import explaining, store, views
+from vedette_intel.indicators import explaining, store
 from vedette_intel.indicators.lookup import Lookups
-from vedette_intel.marked.audiences import reader, sees
+from vedette_intel.marked.audiences import Clearance, reader
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
@@ -30,11 +29,14 @@ class LookupQuery(Wire):
 
 
 @routes.get("/api/iocs", allow="viewer", rate="list", community=True)
-async def list_iocs(call: Call, query: IocQuery) -> Collection[Ioc]:
-    """List indicators, the last to be created first. `since` selects those updated after it."""
-    now = call.now
-    page = await store.page(reader(call), narrow(query, store.Filters), now, query.window)
-    iocs = [views.ioc(record, now, call.trusted) for record in page.data]
+async def list_iocs(call: Call, query: IocQuery, lookups: Lookups) -> Collection[Ioc]:
+    """List indicators, the last to be created first. `since` selects those updated after it.
+
+    Each has the verdict that its lookup gives. The filters go by its own evidence, without a cover.
+    """
+    db = reader(call)
+    page = await store.page(db, narrow(query, store.Filters), call.now, query.window)
+    iocs = await lookups.as_rows(page.data, call.trusted, db)
     return query.window.of(iocs, page.pagination.total)
 
 
@@ -46,7 +48,7 @@ async def look_up(call: Call, value: str, query: LookupQuery, lookups: Lookups) 
     if query.explain:
         reader_org = call.scope() if call.who else ""
         answer.explanation = await explaining.explain(
-            db, answer, reader_org, partial(sees, call), call.now
+            db, answer, reader_org, Clearance.of(call), call.now
         )
     return answer
 

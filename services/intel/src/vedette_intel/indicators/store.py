@@ -140,7 +140,7 @@ async def strongest_evidence(db: Queries, indicator_id: str, now: Timestamp) -> 
                 UNION ALL
                 SELECT indicator_id, reporter, org_id, trust,
                     CASE WHEN NOT noted AND coalesce(until > %(now)s, true) THEN level END,
-                    source, at, categories, campaigns, tlp, origin
+                    source, at, categories, campaigns, sighted, tlp, origin
                 FROM visible_claims WHERE indicator_id = %(id)s AND NOT (retracted OR superseded))
             SELECT weighed.*, name, imports.tlp AS import_tlp,
                 (SELECT count(DISTINCT reporter) FROM weighed) AS reporters

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from psycopg import AsyncCursor
 from psycopg.rows import AsyncRowFactory
@@ -66,6 +66,20 @@ def reader(call: Call, most: int = RED) -> Reader:
     return call.db
 
 
+class Clearance(NamedTuple):
+    """A reader's organisation, and the strictest of its markings that the reader sees."""
+
+    insider: str
+    ceiling: int
+
+    @classmethod
+    def of(cls, call: Call) -> "Clearance":
+        return cls(call.who.org.id if call.who else "", ceiling_of(call))
+
+    def sees(self, org_id: str, tlp: int) -> bool:
+        """Not even an operator sees what another organisation has marked."""
+        return not tlp or (org_id == self.insider and tlp <= self.ceiling)
+
+
 def sees(call: Call, org_id: str, tlp: int) -> bool:
-    """Not even an operator sees what another organisation has marked."""
-    return not tlp or (call.caller.org.id == org_id and tlp <= ceiling_of(call))
+    return Clearance.of(call).sees(org_id, tlp)

@@ -22,9 +22,15 @@ def _described(name: str, merged: str) -> str:
         WHEN m.corroborated THEN m.{name} ELSE s.{name} END"""
 
 
+def _sources(first: str, second: str) -> str:
+    return f"""{first}.sources
+        || ARRAY(SELECT e FROM unnest({second}.sources) e WHERE e <> ALL({first}.sources))"""
+
+
 # The stronger of the two scores holds. Their sum could list what neither list has.
 _MERGED = {
-    "sources": "s.sources || ARRAY(SELECT e FROM unnest(m.sources) e WHERE e <> ALL(s.sources))",
+    "sources": f"""CASE WHEN m.corroborated AND NOT s.corroborated THEN {_sources("m", "s")}
+        ELSE {_sources("s", "m")} END""",
     "categories": _described("categories", "m.categories || s.categories"),
     "metadata": _described("metadata", "s.metadata || m.metadata"),
     "status": "CASE WHEN s.status = 'active' THEN s.status ELSE m.status END",

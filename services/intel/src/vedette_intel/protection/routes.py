@@ -1,12 +1,18 @@
+from functools import partial
+
 from vedette_intel.indicators.lookup import Lookups
+from vedette_intel.marked.audiences import reader
 from vedette_intel.protection import store
 from vedette_intel.protection.overrides import Overrides
+from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Invalid
 from vedette_runtime.ids import new_id
+from vedette_runtime.protected import breadth
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.routing import Routes
-from vedette_schema.intel import CreatedOverride, NewOverride, Override
+from vedette_schema.indicators import Indicator
+from vedette_schema.intel import CreatedOverride, NewAllowlistEntry, NewOverride, Override
 from vedette_schema.wire import Collection, Message
 
 routes = Routes("Allowlist and pins")
@@ -15,10 +21,17 @@ _RESOURCES = {"allow": "allowlist", "pin": "pins"}
 
 @routes.post("/api/allowlist", allow="analyst", rate="write", status=201)
 async def allow(
-    call: Call, body: NewOverride, lookups: Lookups, overrides: Overrides
+    call: Call, body: NewAllowlistEntry, lookups: Lookups, overrides: Overrides
 ) -> CreatedOverride:
-    """Keep a value off every list: with a range or a domain, all that lies in it too."""
-    return await _add(call, "allow", body, lookups, overrides)
+    """Keep a value off every list: with a range or a domain, all that lies in it too.
+
+    A public suffix or a very wide range is 400 unless `confirm` is true.
+    """
+    entry = await _entry(call, "allow", body, lookups)
+    indicator = Indicator(entry.type, entry.value)
+    if not body.confirm and breadth.is_very_wide(indicator):
+        raise breadth.refusal(indicator, await store.count_listed_within(reader(call), indicator))
+    return await overrides.allow(entry, partial(_audit_creation, call, "allow"))
 
 
 @routes.get("/api/allowlist", allow="analyst", rate="list")
@@ -38,7 +51,8 @@ async def pin(
     call: Call, body: NewOverride, lookups: Lookups, overrides: Overrides
 ) -> CreatedOverride:
     """Hold a value at reputation 0. Protection beats a pin."""
-    return await _add(call, "pin", body, lookups, overrides)
+    entry = await _entry(call, "pin", body, lookups)
+    return await overrides.pin(entry, partial(_audit_creation, call, "pin"))
 
 
 @routes.get("/api/pins", allow="analyst", rate="list")
@@ -53,14 +67,12 @@ async def unpin(call: Call, id: str, overrides: Overrides) -> Message:
     return await _remove(call, "pin", id, overrides)
 
 
-async def _add(
-    call: Call, kind: store.Kind, form: NewOverride, lookups: Lookups, overrides: Overrides
-) -> CreatedOverride:
+async def _entry(call: Call, kind: store.Kind, form: NewOverride, lookups: Lookups) -> Override:
     call.require_trust(f"change the {_RESOURCES[kind]}")
     indicator, key = await lookups.resolve(form.value), call.caller.credential
     if form.expires_at and form.expires_at <= call.now:
         raise Invalid("expiresAt: must lie in the future")
-    entry = Override(
+    return Override(
         id=new_id(kind),
         value=indicator.value,
         type=indicator.type,
@@ -70,9 +82,10 @@ async def _add(
         created_at=call.now,
         expires_at=form.expires_at,
     )
-    async with call.db.transaction() as tx:
-        call.audit(tx, "create", _RESOURCES[kind], f"{entry.value}: {entry.reason}")
-        return await overrides.add(tx, kind, entry)
+
+
+def _audit_creation(call: Call, kind: store.Kind, tx: Transaction, entry: Override) -> None:
+    call.audit(tx, "create", _RESOURCES[kind], f"{entry.value}: {entry.reason}")
 
 
 async def _list(call: Call, kind: store.Kind, query: PagedInOrg) -> Collection[Override]:
@@ -82,7 +95,10 @@ async def _list(call: Call, kind: store.Kind, query: PagedInOrg) -> Collection[O
 
 async def _remove(call: Call, kind: store.Kind, entry_id: str, overrides: Overrides) -> Message:
     call.require_trust(f"change the {_RESOURCES[kind]}")
-    async with call.db.transaction() as tx:
-        entry = await overrides.remove(tx, kind, entry_id, call.scope())
+
+    def audit(tx: Transaction, entry: Override) -> None:
         call.audit(tx, "delete", _RESOURCES[kind], entry.value, entry.org_id)
+
+    end = overrides.disallow if kind == "allow" else overrides.unpin
+    entry = await end(entry_id, call.scope(), audit)
     return Message(f"The entry for {entry.value} has ended.")

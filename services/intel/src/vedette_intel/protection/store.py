@@ -1,14 +1,15 @@
 """SQL for the allowlist and the pins."""
 
+from datetime import timedelta
 from typing import Literal
 
 import msgspec
 
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.indicators import indicator_id
+from vedette_schema.indicators import Indicator, IndicatorType, indicator_id
 from vedette_schema.intel import Override
-from vedette_schema.wire import Collection
+from vedette_schema.wire import Collection, Timestamp
 
 Kind = Literal["allow", "pin"]
 OVERRIDE = columns(Override)
@@ -18,6 +19,16 @@ _JUDGED = ("indicators", "marked")
 class Review(msgspec.Struct):
     fingerprint: str
     after_id: str | None  # None once it is complete
+
+
+class Rejudging(msgspec.Struct):
+    """An allowlist entry, begun or ended, that stored indicators have yet to be judged by."""
+
+    id: int
+    type: IndicatorType
+    value: str
+    ended: bool
+    after_id: str
 
 
 async def all_of(db: Queries, kind: Kind) -> list[Override]:
@@ -74,33 +85,84 @@ async def any_expired(tx: Transaction) -> bool:
     return bool(await tx.value(sql, now=tx.now))
 
 
-async def delete_expired(tx: Transaction) -> list[Override]:
-    sql = f"DELETE FROM overrides WHERE expires_at <= %(now)s RETURNING {OVERRIDE}"
-    return await tx.all(Override, sql, now=tx.now)
+async def delete_expired(tx: Transaction, kind: Kind) -> list[Override]:
+    sql = f"""DELETE FROM overrides WHERE kind = %(kind)s AND expires_at <= %(now)s
+              RETURNING {OVERRIDE}"""
+    return await tx.all(Override, sql, kind=kind, now=tx.now)
 
 
-async def reached_by(tx: Transaction, entry: Override) -> list[str]:
-    """The stored indicators whose standing an entry can change."""
-    conditions = ["id = %(id)s"]
-    if entry.type == "ip":
-        conditions.append("net >>= %(value)s::inet")
-        if "/" in entry.value:
-            conditions.append("CASE WHEN type = 'ip' THEN value::inet << %(value)s::inet END")
-    elif entry.type == "domain":
-        conditions.append("type = 'domain' AND right(value, length(%(below)s)) = %(below)s")
-    return await tx.values(
-        " UNION ".join(
-            f"SELECT id FROM {table} WHERE {each}" for table in _JUDGED for each in conditions
-        ),
-        id=indicator_id(entry.value),
+async def begin_rejudging(
+    tx: Transaction, entry: Override, *, ended: bool, started: bool
+) -> Rejudging:
+    return await tx.exactly(
+        Rejudging,
+        f"""INSERT INTO rejudgings (type, value, ended, worked_at)
+            VALUES (%(type)s, %(value)s, %(ended)s, %(at)s) RETURNING {columns(Rejudging)}""",
+        type=entry.type,
         value=entry.value,
-        below=f".{entry.value}",
+        ended=ended,
+        at=tx.now if started else None,
     )
 
 
-async def count_listed_urls(tx: Transaction, host: str) -> int:
+async def take_idle_rejudging(db: Queries, now: Timestamp, idle: timedelta) -> Rejudging | None:
+    """One that nobody works on. A time in the future is from before the clock was stepped back."""
+    return await db.one(
+        Rejudging,
+        f"""UPDATE rejudgings SET worked_at = %(now)s WHERE id = (
+                SELECT id FROM rejudgings
+                WHERE coalesce(worked_at NOT BETWEEN %(first)s AND %(last)s, true)
+                ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
+            RETURNING {columns(Rejudging)}""",
+        now=now,
+        first=now - idle,
+        last=now + idle,
+    )
+
+
+def advance_rejudging(tx: Transaction, rejudging_id: int, after_id: str) -> None:
+    sql = "UPDATE rejudgings SET after_id = %(after)s, worked_at = %(now)s WHERE id = %(id)s"
+    tx.defer(sql, id=rejudging_id, after=after_id, now=tx.now)
+
+
+async def end_rejudging(db: Queries, rejudging_id: int) -> None:
+    await db.execute("DELETE FROM rejudgings WHERE id = %(id)s", id=rejudging_id)
+
+
+def _within(indicator: Indicator) -> tuple[list[str], dict[str, str]]:
+    """The conditions for a value itself and for what lies in it, with their parameters."""
+    conditions, value = ["id = %(id)s"], indicator.value
+    if indicator.is_range:
+        conditions.append("CASE WHEN type = 'ip' THEN value::inet << %(value)s::inet END")
+    elif indicator.type == "domain":
+        conditions.append("type = 'domain' AND right(value, length(%(below)s)) = %(below)s")
+    return conditions, {"id": indicator_id(value), "value": value, "below": f".{value}"}
+
+
+async def reached_by(db: Queries, allowed: Indicator, after: str, limit: int) -> list[str]:
+    """The stored indicators whose standing an allowlist entry can change, in order."""
+    conditions, params = _within(allowed)
+    if allowed.type == "ip":
+        conditions.append("net >>= %(value)s::inet")
+    found = " UNION ".join(
+        f"SELECT id FROM {table} WHERE {each}" for table in _JUDGED for each in conditions
+    )
+    # Materialised, or the planner would walk the primary key, and fetch each row at random.
+    sql = f"""WITH found AS MATERIALIZED ({found})
+              SELECT id FROM found WHERE id > %(after)s ORDER BY id LIMIT %(limit)s"""
+    return await db.values(sql, **params, after=after, limit=limit)
+
+
+async def count_listed_within(db: Queries, wide: Indicator) -> int:
+    conditions, params = _within(wide)
+    sql = f"""SELECT count(*) FROM indicators
+              WHERE listed AND type = %(type)s AND ({" OR ".join(conditions)})"""
+    return int(await db.value(sql, **params, type=wide.type))
+
+
+async def count_listed_urls(db: Queries, host: str) -> int:
     return int(
-        await tx.value(
+        await db.value(
             """SELECT count(*) FROM relations JOIN indicators ON id = other_id
                WHERE indicator_id = %(id)s AND relation = 'hosts' AND listed""",
             id=indicator_id(host),

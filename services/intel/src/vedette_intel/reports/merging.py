@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from functools import reduce
 
 import msgspec
 
@@ -60,6 +61,7 @@ class Change(msgspec.Struct, gc=False):
             # What strangers said before must not colour what a known reporter says now.
             record.corroborated, is_first = True, True
             record.categories, record.metadata = {}, {}
+            record.lead_with(report.source)
             record.first_seen = record.last_seen = record.expires_at = report.at
         repeated = report.replaces and earlier is not None
         if not (stranger and record.in_feed):
@@ -97,7 +99,7 @@ class Change(msgspec.Struct, gc=False):
     def _weigh(self, report: Report, earlier: Evidence | None) -> None:
         record, trust = self.after, report.reporter.trust
         cap, at = reputation.REPORTER_CAP[trust], report.at
-        level = reputation.level(min(report.weight, cap), at.timestamp(), record.type)
+        level, sighted = report.levels()
         if earlier and report.replaces:
             withdraw(record, earlier)
         elif earlier:
@@ -114,7 +116,7 @@ class Change(msgspec.Struct, gc=False):
             record.id, reporter.id, reporter.org_id, trust, level, report.source, at
         )
         if earlier:
-            evidence.categories = earlier.categories
+            evidence.categories, evidence.sighted = earlier.categories, earlier.sighted
             evidence.campaigns = None if report.replaces else earlier.campaigns
         if report.category:
             evidence.categories = list({*(evidence.categories or ()), report.category})
@@ -122,6 +124,10 @@ class Change(msgspec.Struct, gc=False):
             evidence.campaigns = list(
                 {*(evidence.campaigns or ()), *metadata.campaigns(report.metadata)}
             )
+        if sighted is not None:
+            adding = sighted, report.at, record.type
+            evidence.sighted = reputation.with_sighting(evidence.sighted, *adding)
+            set_sighted(record, reputation.with_sighting(record.sighted, *adding))
         self.evidence[reporter.id] = evidence
         contribute(record, evidence)
 
@@ -142,6 +148,11 @@ def expiry(reported: Timestamp, record: Record) -> Timestamp | None:
     return moment(reported.timestamp() + life)
 
 
+def set_sighted(record: Record, level: reputation.Level) -> None:
+    record.vouched = reputation.plus(reputation.minus(record.vouched, record.sighted), level)
+    record.sighted = level
+
+
 def contribute(record: Record, evidence: Evidence) -> None:
     if evidence.trust == "community":
         record.community = reputation.plus(record.community, evidence.level)
@@ -158,10 +169,13 @@ def withdraw(record: Record, evidence: Evidence) -> None:
 
 def rescore(record: Record, evidence: list[Evidence], now: Timestamp) -> None:
     """Score from scratch. With no evidence left, an indicator is expired."""
-    record.vouched = record.community = None
+    held = record.sighted
+    record.vouched = record.sighted = record.community = None
     for each in evidence:
         contribute(record, each)
     vouching = [each for each in evidence if each.trust != "community"]
+    sighted = reduce(reputation.plus, (each.sighted for each in vouching), None)
+    set_sighted(record, reputation.smaller(held, sighted))
     if record.corroborated and not vouching:
         record.metadata = {}
     record.corroborated = bool(vouching)

@@ -2,6 +2,8 @@
 
 import msgspec
 
+from vedette_intel.indicators import reputation
+from vedette_intel.indicators.reputation import Level
 from vedette_runtime.access.directory import Caller
 from vedette_schema.access import Trust
 from vedette_schema.indicators import Indicator
@@ -31,9 +33,17 @@ class Report(msgspec.Struct, kw_only=True, gc=False):
     at: Timestamp
     first_seen: Timestamp | None = None  # where the reporter knew of it before `at`
     weight: float
+    is_sighting: bool = False
     severity: Severity | None = None
     category: Category | None = None
     metadata: Object = {}  # as `metadata.tidy` leaves it
     context: Object | None = None
     tlp: int = 0  # its marking's rank
     replaces: bool = False  # an airgap bundle: its weight and campaigns stand for the earlier ones
+
+    def levels(self) -> tuple[Level, Level]:
+        """Its weight as a report and as a sighting. The community lists nothing either way."""
+        trust = self.reporter.trust
+        weight = min(self.weight, reputation.REPORTER_CAP[trust])
+        level = reputation.level(weight, self.at.timestamp(), self.indicator.type)
+        return (None, level) if self.is_sighting and trust != "community" else (level, None)

@@ -108,7 +108,7 @@ def save_evidence(tx: Transaction, evidence: list[Evidence]) -> None:
             f"""{_ADD_EVIDENCE} ON CONFLICT (indicator_id, reporter) DO UPDATE
                 SET org_id = excluded.org_id, trust = excluded.trust, level = excluded.level,
                     source = excluded.source, at = excluded.at, categories = excluded.categories,
-                    campaigns = excluded.campaigns""",
+                    campaigns = excluded.campaigns, sighted = excluded.sighted""",
             **batch(evidence),
         )
 

@@ -47,6 +47,8 @@ async def retract(
         async with db.transaction() as tx:
             if not after:
                 audit(tx)
+                if target.purge:
+                    await store.delete_false_positives(tx, target)
             if not (ids := await store.indicators_after(tx, target, after, _AT_ONCE)):
                 return result
             await _retract_some(tx, reviser, target, ids, spare, result)
@@ -134,7 +136,11 @@ async def _unsight(tx: Transaction, target: store.Target, opened: dict[str, Draf
     for each, number in counts.items():
         if base := opened[each].base:
             sources = [source for source in base.sources if f"{each} {source}" not in gone]
+            leader = base.sources[0]
             base = replace(base, sightings=max(base.sightings - number, 0), sources=sources)
+            vouching = {e.source for e in opened[each].direct.values() if e.trust != "community"}
+            if leader not in sources and (heirs := [s for s in sources if s in vouching]):
+                base.lead_with(heirs[0])
             opened[each].base = base if sources else None
     for left in await store.sightings_left(tx, list(counts)):
         # Only where the sightings still tell all that was reported.

@@ -76,6 +76,11 @@ async def delete_sightings(tx: Transaction, target: Target, ids: list[str]) -> l
     return await tx.all(SightingRow, sql, **where.params)
 
 
+async def delete_false_positives(tx: Transaction, target: Target) -> None:
+    where = target.where().given("tlp = 0 OR org_id = %(insider)s", insider=target.insider)
+    await tx.execute(f"DELETE FROM false_positives WHERE {where}", **where.params)
+
+
 async def sources_left(tx: Transaction, ids: list[str]) -> set[str]:
     """Each as an indicator's id, a space and a source that a sighting or evidence still has."""
     tables = (

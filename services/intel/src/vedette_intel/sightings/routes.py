@@ -1,14 +1,16 @@
 from vedette_intel.indicators import reputation
 from vedette_intel.indicators.lookup import Lookups
-from vedette_intel.marked.audiences import ceiling_of, reader
+from vedette_intel.marked.audiences import Clearance, ceiling_of, reader
 from vedette_intel.reports import metadata, submissions
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Report, Reporter
 from vedette_intel.sightings import store
 from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
+from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import NewSighting, Sighted, Sighting
 from vedette_schema.markings import rank
 from vedette_schema.wire import Collection, not_after
@@ -22,7 +24,10 @@ class SightingQuery(Paged, kw_only=True):
 
 @routes.post("/api/sightings", allow="reporter", rate="write", status=201, idempotent=True)
 async def sight(call: Call, body: NewSighting, lookups: Lookups, ledger: Ledger) -> Sighted:
-    """Say that a value was seen. An unknown one is created, far from listed."""
+    """Say that a value was seen. An unknown one is created. Sightings never list a value.
+
+    One of the type `false-positive` changes no score, and shows in a lookup's explanation.
+    """
     indicator, reporter = (
         await lookups.resolve(body.value, db=reader(call)),
         Reporter.of(call.caller),
@@ -34,11 +39,14 @@ async def sight(call: Call, body: NewSighting, lookups: Lookups, ledger: Ledger)
         source=body.source,
         at=not_after(call.now, body.timestamp),
         weight=reputation.sighting_weight(reporter.trust),
+        is_sighting=True,
         metadata=metadata.tidy({}, None, indicator.port),
         context=call.object_limit.check(body.context, "context"),
         tlp=rank(body.tlp),
     )
     submissions.charge_storage(call)
+    if body.type == "false-positive":
+        return await _dispute(call, report, lookups)
 
     async def record(tx: Transaction) -> Sighted:
         outcome = await ledger.record(tx, [report], ceiling_of(call))
@@ -61,4 +69,30 @@ async def list_sightings(
 ) -> Collection[Sighting]:
     """List a value's sightings, newest first."""
     indicator = await lookups.resolve(query.value, db=reader(call))
-    return await store.page(reader(call), indicator.value, call.scope(), query.window)
+    return await store.page(
+        reader(call), indicator.value, call.scope(), Clearance.of(call), query.window
+    )
+
+
+async def _dispute(call: Call, report: Report, lookups: Lookups) -> Sighted:
+    value = report.indicator.value
+    found = await lookups.look_up(report.indicator, call.trusted, reader(call))
+    row = store.FalsePositive(
+        id=new_id("sig"),
+        indicator_id=indicator_id(value),
+        at=report.at,
+        source=report.source,
+        org_id=report.reporter.org_id,
+        reporter=report.reporter.id,
+        trust=report.reporter.trust,
+        tlp=report.tlp,
+        context=report.context,
+    )
+    warnings = ["It stays listed. Retract its evidence, or allowlist it."] if found.listed else []
+
+    async def record(tx: Transaction) -> Sighted:
+        await store.add_false_positive(tx, row)
+        call.audit(tx, "create", "sightings", f"{value}: a false positive", marked=row.tlp > 0)
+        return Sighted(row.id, value, found.sightings, 0, warnings)
+
+    return await call.once(Sighted, record)

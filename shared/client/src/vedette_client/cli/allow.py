@@ -10,7 +10,7 @@ from vedette_client import ApiError, Vedette
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import print_table, say, warn
 from vedette_schema.blocks import AllowedDetail, NewAllowance
-from vedette_schema.intel import CreatedOverride, NewOverride
+from vedette_schema.intel import CreatedOverride, NewAllowlistEntry
 from vedette_schema.wire import Timestamp
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -26,12 +26,14 @@ class _Outcome(NamedTuple):
 @click.argument("value")
 @click.option("--reason", required=True, help="Why it must not be blocked.")
 @click.option("--for", "duration", help="How long, such as 30m, 24h or 7d.  [default: for ever]")
-def allow(value: str, reason: str, duration: str | None) -> None:
+@click.option("--confirm", is_flag=True, help="Mean it, for a public suffix or a very wide range.")
+def allow(value: str, reason: str, duration: str | None, confirm: bool) -> None:
     """Keep an indicator off intel's lists and out of fleet's blocks.
 
     A range covers its addresses, and a domain its subdomains.
     """
     expires_at = None if duration is None else Timestamp.of(time.time() + _seconds(duration))
+    entry = NewAllowlistEntry(value, reason, expires_at, confirm)
     outcomes: dict[str, _Outcome] = {}
     failures: list[ApiError] = []
     with connect() as vedette:
@@ -42,9 +44,10 @@ def allow(value: str, reason: str, duration: str | None) -> None:
                 warn(f"{service}: left out, because no address is known for it")
                 continue
             try:
-                outcomes[service] = allow_on(vedette, value, reason, expires_at)
+                outcomes[service] = allow_on(vedette, entry)
             except ApiError as error:
-                failures.append(ApiError(error.status, error.code, f"{service}: {error}"))
+                text = str(error).replace('send "confirm": true', "add --confirm")
+                failures.append(ApiError(error.status, error.code, f"{service}: {text}"))
         _show(outcomes)
         if failures:
             for failure in failures[:-1]:
@@ -52,13 +55,15 @@ def allow(value: str, reason: str, duration: str | None) -> None:
             raise failures[-1]  # so that the advice comes once, at the end
 
 
-def _on_intel(vedette: Vedette, value: str, reason: str, ends: Timestamp | None) -> _Outcome:
-    entry = vedette.intel.allow(NewOverride(value, reason, ends))
+def _on_intel(vedette: Vedette, new: NewAllowlistEntry) -> _Outcome:
+    entry = vedette.intel.allow(new)
     return _Outcome(entry, f"indicators affected: {entry.affected:,}", entry.warnings)
 
 
-def _on_fleet(vedette: Vedette, value: str, reason: str, ends: Timestamp | None) -> _Outcome:
-    entry = vedette.blocks.allow(NewAllowance(value, reason, ends))
+def _on_fleet(vedette: Vedette, new: NewAllowlistEntry) -> _Outcome:
+    entry = vedette.blocks.allow(
+        NewAllowance(new.value, new.reason, new.expires_at, confirm=new.confirm)
+    )
     effect = f"agents confirmed so far: {entry.receipt.confirmed:,} of {entry.receipt.total:,}"
     return _Outcome(entry, effect, [])
 

@@ -49,6 +49,9 @@ def print_explanation(value: str, explanation: Explanation) -> None:
         print_table(EVIDENCE_HEADINGS, rows)
     if (unshown := explanation.reporters - len(rows)) > 0:
         say(f"Weaker reporters not shown: {unshown:,}")
+    for each in explanation.false_positives:
+        marking = "" if each.tlp == "clear" else f", TLP:{each.tlp.upper()}"
+        say(f"Called a false positive by {each.source} ({each.trust}{marking}) at {each.timestamp}")
 
 
 def _evidence_row(piece: WeighedEvidence) -> tuple[str | None, ...]:

@@ -7,6 +7,7 @@ left out, since real feeds show that attackers live there.
 import hashlib
 import re
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 from importlib import resources
 from importlib.util import find_spec
 from pathlib import Path
@@ -67,9 +68,7 @@ class Builtin:
         self._range_set = RangeSet(self.ranges)
 
         suffix_rules = _suffix_rules() if "public-suffixes" in parts else []
-        self._suffixes = PublicSuffixList(
-            suffix_rules, accept_unknown=False, accept_encoded_idn=False
-        )
+        self._suffixes = public_suffixes() if suffix_rules else None
 
         data = (sorted(set(parts)), self.ranges, self.domains, self._hashes, suffix_rules)
         self.fingerprint: str = hashlib.sha256(msgspec.json.encode(data)).hexdigest()[:16]
@@ -79,7 +78,7 @@ class Builtin:
         match type:
             case "ip":
                 return self._range_set.covering(value)
-            case "domain" if self._suffixes.is_public(value):
+            case "domain" if self._suffixes and self._suffixes.is_public(value):
                 return "a public suffix"
             case "domain":
                 return self.domains.get(value)
@@ -120,6 +119,11 @@ def _empty_hashes() -> dict[str, str]:
         for content, reason in _EMPTY_FILES.items()
         for algorithm in ("md5", "sha1", "sha256", "sha512")
     }
+
+
+@cache
+def public_suffixes() -> PublicSuffixList:
+    return PublicSuffixList(_suffix_rules(), accept_unknown=False, accept_encoded_idn=False)
 
 
 def _suffix_rules() -> list[str]:

@@ -1,0 +1,105 @@
+"""Judges stored indicators again, after a change in what protects or pins them.
+
+An allowlist entry may reach a million. So it commits first, which binds every later writer, and
+they follow in short transactions. The progress is stored, and any worker finishes what was left.
+"""
+
+import asyncio
+from datetime import timedelta
+
+from vedette_intel.claims import store as claims
+from vedette_intel.claims.drafts import Assembler
+from vedette_intel.correlation import found, named
+from vedette_intel.marked import keeping
+from vedette_intel.protection import store
+from vedette_intel.protection.guard import Guard
+from vedette_intel.protection.rules import Protection
+from vedette_intel.reports import store as records
+from vedette_intel.reports.merging import Change
+from vedette_intel.reports.publishing import publish
+from vedette_runtime.db.pool import Database
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.indicators import Indicator
+
+_AT_ONCE = 500
+_IDS_IN_MEMORY = 100_000
+_ABANDONED = timedelta(seconds=10)
+
+
+class Rejudger:
+    def __init__(self, db: Database, guard: Guard, assembler: Assembler) -> None:
+        self._db = db
+        self._guard = guard
+        self._assembler = assembler
+        self._reviewing = False
+        self.waiting = asyncio.Event()
+
+    async def finish(self, work: store.Rejudging) -> int:
+        """Returns how many shared records it changed."""
+        allowed, after, changed = Indicator(work.type, work.value), work.after_id, 0
+        while True:
+            ids = await store.reached_by(self._db, allowed, after, _IDS_IN_MEMORY)
+            for start in range(0, len(ids), _AT_ONCE):
+                some = ids[start : start + _AT_ONCE]
+                async with self._db.transaction() as tx:
+                    protection = await self._guard.for_writing(tx)
+                    changed += await self.judge(tx, protection, some, freed=work.ended)
+                    store.advance_rejudging(tx, work.id, after := some[-1])
+            if len(ids) < _IDS_IN_MEMORY:
+                await store.end_rejudging(self._db, work.id)
+                return changed
+
+    async def finish_next(self) -> bool:
+        """That of an entry which has expired, or whose request was cut short."""
+        if work := await store.take_idle_rejudging(self._db, self._db.clock.now(), _ABANDONED):
+            await self.finish(work)
+        return work is not None
+
+    async def review(self, tx: Transaction) -> bool:
+        """Judge everything again, in pieces, when an upgrade or a setting changes the built-ins."""
+        progress, own = await store.review(tx), self._guard.builtin.fingerprint
+        if progress.fingerprint != own and not self._reviewing:
+            progress = store.Review(own, "")
+        # Only once in a worker's life, or two releases side by side would never stop.
+        self._reviewing = True
+        if progress.fingerprint != own or progress.after_id is None:
+            return False
+        protection = await self._guard.for_writing(tx)
+        ids = await store.ids_after(tx, progress.after_id)
+        await self.judge(tx, protection, ids)
+        await store.save_review(tx, store.Review(own, ids[-1] if ids else None))
+        return bool(ids)
+
+    async def judge(
+        self, tx: Transaction, protection: Protection, ids: list[str], *, freed: bool = False
+    ) -> int:
+        """Returns how many shared records changed.
+
+        A report may have judged one first, and that mends no campaigns. So an unchanged record is
+        seen to as well: if it is protected, or if `freed` says that it was until lately.
+        """
+        await claims.lock(tx)
+        await keeping.revise(tx, self._assembler, set(ids), lambda _, held: held, protection)
+        changes, shielded, released = [], [], {}
+        for stored in await records.lock(tx, ids):
+            change = Change.to(stored)
+            record = change.after
+            protection.judge(record)
+            if record.pinned and not stored.corroborated and (freed or record != stored):
+                # It enters the feeds, and what strangers said of it must not.
+                record.categories, record.metadata = {}, {}
+            if record != stored and (stored.is_known or record.pinned):
+                record.sources = stored.sources or ["pin"]
+                record.settle(tx.now)
+                changes.append(change)
+            if record.corroborated and record.protection:
+                shielded.append(record.id)
+            elif record.corroborated and (freed or stored.protection):
+                released[record.id] = record
+        if shielded:
+            await found.set_aside(tx, shielded)
+        if released:
+            await found.restore(tx, list(released))
+            await named.rejoin(tx, released)
+        publish(tx, changes)
+        return len(changes)
