@@ -1,11 +1,10 @@
 """An indicator's `source` is that of its first reporter outside the community."""
 
-from importlib.resources import files
-
 import pytest
 
 from tests.support.histories import caller
 from tests.support.samples import fresh, fresh_ip, sign_up, submit, threat
+from vedette_runtime.db.migrations import known
 
 
 def by_report(api, value, source, tlp=None):
@@ -62,11 +61,12 @@ def test_the_migration_mends_stored_sources_and_listed_cves(make_world):
     by_report(intel, both, "ours")
     made = by_import(intel, both, "later")
     submit(intel, threat("CVE-2024-3094", "cve"))
-    script = (files("vedette_intel") / "migrations/0010_sightings_and_sources.sql").read_text()
+    (script,) = (sql for name, sql in known("intel").items() if "sightings_and_sources" in name)
     as_stored_before = """
         UPDATE indicators SET sources = 'graffiti'::text || array_remove(sources, 'graffiti')
             WHERE type = 'ip';
-        UPDATE bases SET record = jsonb_set(record::jsonb, '{sources}', '["graffiti", "ours"]')::json
+        UPDATE bases SET
+            record = jsonb_set(record::jsonb, '{sources}', '["graffiti", "ours"]')::json
             WHERE (record->>'corroborated')::boolean;
         UPDATE indicators SET listed = true WHERE type = 'cve';
         INSERT INTO counters (name, key, value) VALUES ('listed', 'cve', 1)"""

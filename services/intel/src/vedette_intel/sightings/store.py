@@ -15,7 +15,8 @@ from vedette_schema.wire import Collection, Object, Timestamp
 _VISIBLE = "tlp = 0 OR (org_id = %(insider)s AND tlp <= %(ceiling)s)"
 # A reporter's imports stand for one sighting of a value, however many of them hold it.
 _ALL = f"""(
-    SELECT id, indicator_id, at, source, org_id, reporter, context, 'sighting' AS type FROM sightings
+    SELECT id, indicator_id, at, source, org_id, reporter, context, 'sighting' AS type
+        FROM sightings
     UNION ALL SELECT id, indicator_id, at, source, org_id, reporter, context, 'false-positive'
         FROM false_positives WHERE {_VISIBLE}
     UNION ALL (
