@@ -18,6 +18,17 @@ from tests.support.stack import running_stack
 ROOT = Path(__file__).parents[2]
 LOCK = ROOT / "requirements.lock"
 UV = [Path(sys.executable).with_name("uv"), "--system-certs", "--quiet"]
+LOCKED = ["--constraints", LOCK.name]
+OLDEST = ["--resolution", "lowest-direct", "--requirements", "pyproject.toml"]
+# Those that the README names.
+PLATFORMS = {
+    "x86_64-manylinux_2_28": {"sys_platform": "linux", "platform_machine": "x86_64"},
+    "aarch64-manylinux_2_28": {"sys_platform": "linux", "platform_machine": "aarch64"},
+    "x86_64-apple-darwin": {"sys_platform": "darwin", "platform_machine": "x86_64"},
+    "aarch64-apple-darwin": {"sys_platform": "darwin", "platform_machine": "arm64"},
+}
+# Their first number follows the calendar, or they bring data or security fixes only at the newest.
+WITHOUT_A_CEILING = {"cryptography", "publicsuffixlist", "pycountry", "structlog"}
 
 
 def read_project(folder):
@@ -55,14 +66,47 @@ def test_the_bundle_has_every_members_commands_and_version():
     assert {member["version"] for member in MEMBERS.values()} == {BUNDLE["project"]["version"]}
 
 
-def test_the_lock_satisfies_every_dependency():
-    pins = re.findall(r"^(\S+)==(\S+)", LOCK.read_text(), re.MULTILINE)
+@pytest.mark.parametrize("machine", PLATFORMS.values(), ids=PLATFORMS)
+def test_the_lock_satisfies_every_dependency(machine):
+    def applying(lines):
+        parsed = map(Requirement, lines)
+        return [each for each in parsed if not each.marker or each.marker.evaluate(machine)]
+
+    pins = applying(re.findall(r"^(\w.*) \\$", LOCK.read_text(), re.MULTILINE))
+    versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
     groups = [BUNDLE["project"]["dependencies"], *BUNDLE["dependency-groups"].values()]
 
-    for wanted in (Requirement(line) for group in groups for line in group):
-        versions = [version for name, version in pins if name == canonicalize_name(wanted.name)]
-        assert versions, f"{wanted} is not locked: run make lock"
-        assert all(version in wanted.specifier for version in versions), f"{wanted}: run make lock"
+    for wanted in applying(line for group in groups for line in group):
+        version = versions.get(canonicalize_name(wanted.name))
+        assert version, f"{wanted} is not locked: run make lock"
+        assert version in wanted.specifier, f"{wanted}: run make lock"
+
+
+def test_every_dependency_has_a_floor_and_a_ceiling():
+    """An install without the lock, such as the agent's, must not take the next major version."""
+    for wanted in map(Requirement, BUNDLE["project"]["dependencies"]):
+        if not wanted.marker:
+            expected = {">="} if wanted.name in WITHOUT_A_CEILING else {">=", "<"}
+            assert {bound.operator for bound in wanted.specifier} == expected, str(wanted)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("python", ["3.11", "3.14"])
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_the_lock_installs_without_a_compiler(platform, python):
+    wanted = ["pyproject.toml", "--group", "build", "--group", "dev", "--constraints", LOCK.name]
+    target = ["--python-platform", platform, "--python-version", python]
+    # A development tool needs cpe, which has no wheel but is pure Python.
+    wheels = ["--only-binary", ":all:", "--no-binary", "cpe"]
+    resolved = subprocess.run(
+        [*UV, "pip", "compile", *wanted, *target, *wheels],
+        cwd=ROOT,
+        env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"},
+        capture_output=True,
+        text=True,
+    )
+
+    assert resolved.returncode == 0, resolved.stderr
 
 
 def test_the_lock_has_a_hash_for_every_pin_and_no_address():
@@ -74,12 +118,12 @@ def test_the_lock_has_a_hash_for_every_pin_and_no_address():
     )
 
 
-def install(tmp_path, *targets):
-    """The `bin` of a new environment that holds `targets` and what they depend on."""
+def install(tmp_path, *arguments):
+    """The `bin` of a new environment, after `uv pip install` with these arguments."""
     venv = tmp_path / "venv"
     subprocess.run([*UV, "venv", "--python", sys.executable, venv], check=True)
     subprocess.run(
-        [*UV, "pip", "install", "--python", venv, "--constraints", LOCK.name, *targets],
+        [*UV, "pip", "install", "--python", venv, *arguments],
         cwd=ROOT,
         check=True,
     )
@@ -101,11 +145,15 @@ def as_git_url(source):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+@pytest.mark.parametrize(
+    ("package", "versions"),
+    [(as_wheel, LOCKED), (as_git_url, LOCKED), (as_wheel, OLDEST)],
+    ids=["wheel", "git", "oldest"],
+)
 def test_an_installed_vedette_starts_imports_and_has_its_console(
-    source, package, tmp_path, monkeypatch
+    source, package, versions, tmp_path, monkeypatch
 ):
-    programs = install(tmp_path, package(source))
+    programs = install(tmp_path, *versions, package(source))
     shutil.rmtree(source)
     monkeypatch.setattr("tests.support.stack.VEDETTE", programs / "vedette")
     monkeypatch.chdir(tmp_path)
