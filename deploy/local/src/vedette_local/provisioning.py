@@ -1,4 +1,7 @@
-"""The SQL that gives each service a role and a schema of its own. All of it can be run again."""
+"""The SQL that gives each service a role and a schema of its own. All of it can be run again.
+
+It needs no superuser: an administrator with CREATEROLE and CREATEDB will do.
+"""
 
 from collections.abc import Mapping
 
@@ -12,11 +15,14 @@ def role_name(service: str) -> str:
 
 
 def role_statements(passwords: Mapping[str, str]) -> list[Composed]:
-    """For a superuser, in any database: roles belong to the whole cluster."""
+    """In any database: roles belong to the whole cluster."""
     statements = (
         "DO $$ BEGIN CREATE ROLE {role}; EXCEPTION WHEN duplicate_object THEN NULL; END $$",
         "ALTER ROLE {role} LOGIN PASSWORD {password}",
         "ALTER ROLE {role} SET search_path = {schema}",
+        # Only a member can give the role a schema, or dump and restore it. PostgreSQL 15 does not
+        # make the creator one, and later versions make it one that cannot act as the role.
+        "GRANT {role} TO CURRENT_USER",
     )
     return [
         SQL(statement).format(
@@ -30,14 +36,14 @@ def role_statements(passwords: Mapping[str, str]) -> list[Composed]:
 
 
 def database_statement(database: str) -> Composed:
-    """For a superuser, outside a transaction, when the database is not there yet."""
+    """Outside a transaction, when the database is not there yet."""
     return SQL("CREATE DATABASE {} TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C'").format(
         Identifier(database)
     )
 
 
 def schema_statements(database: str) -> list[Composed]:
-    """For a superuser, connected to `database`."""
+    """For the owner of `database`, connected to it."""
     name = Identifier(database)
     statements = [
         SQL("REVOKE ALL ON DATABASE {} FROM PUBLIC").format(name),

@@ -13,6 +13,7 @@ from vedette_runtime import logs
 from vedette_runtime.clock import Clock
 from vedette_runtime.db.migrations import SchemaTooNew, migrate
 from vedette_runtime.db.pool import Database
+from vedette_runtime.db.sessions import SharedSession
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import ApiError
 from vedette_runtime.service import Service
@@ -25,6 +26,8 @@ def database_advice(error: psycopg.Error) -> str:
     # The driver quotes an address that it cannot parse, password and all.
     if error.sqlstate is None and isinstance(error, psycopg.ProgrammingError):
         return "VEDETTE_DATABASE_URL: expected postgresql://role:password@host:port/database"
+    if isinstance(error, SharedSession):
+        return f"VEDETTE_DATABASE_URL: {error}"
     cause = str(error).strip().splitlines()[0]
     if isinstance(error, psycopg.errors.InsufficientPrivilege):
         return f"VEDETTE_DATABASE_URL: {cause}. The role must own a schema named as the service."

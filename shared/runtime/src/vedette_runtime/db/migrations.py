@@ -1,12 +1,15 @@
 """Forward-only SQL migrations. One transaction under a lock survives kill -9 and twin starts."""
 
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
 
 import psycopg
 from psycopg.sql import SQL, Identifier
 
-from vedette_runtime.db.pool import connection_options
+from vedette_runtime.db import sessions
 
 
 class SchemaTooNew(Exception):
@@ -23,8 +26,22 @@ def known(service: str) -> dict[str, str]:
     }
 
 
-def connect(url: str, service: str) -> psycopg.Connection[Any]:
-    return psycopg.connect(url, **connection_options(service))
+@contextmanager
+def connect(url: str, service: str) -> Iterator[psycopg.Connection[Any]]:
+    options = sessions.connection_options(service)
+
+    async def try_the_pooler() -> None:
+        async with (
+            await psycopg.AsyncConnection.connect(url, **options) as first,
+            await psycopg.AsyncConnection.connect(url, **options) as second,
+        ):
+            await sessions.require_session_mode(first, second)
+
+    with psycopg.connect(url, **options) as connection:
+        if connection.execute(sessions.SERVER_PROCESS).fetchone() != (connection.info.backend_pid,):
+            asyncio.run(try_the_pooler())
+        connection.execute(sessions.set_up_statements(service))
+        yield connection
 
 
 def pending(connection: psycopg.Connection[Any], service: str) -> dict[str, str]:

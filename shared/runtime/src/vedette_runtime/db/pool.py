@@ -15,7 +15,8 @@ from psycopg.rows import AsyncRowFactory
 from psycopg_pool import AsyncConnectionPool
 
 from vedette_runtime.clock import Clock
-from vedette_runtime.db.queries import ADAPTERS, Queries, Row
+from vedette_runtime.db import sessions
+from vedette_runtime.db.queries import Queries, Row
 from vedette_runtime.db.revisions import Revisions
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Unavailable
@@ -23,31 +24,8 @@ from vedette_runtime.errors import Unavailable
 logger = structlog.get_logger()
 
 WATCH_SECONDS = 0.25
-_PATIENCE_SECONDS = 3
 # Lost connection, deadlock, out of resources, lock not free, shutdown or timeout.
 _PASSING_FAULTS = ("08", "25P03", "25006", "40", "53", "55P03", "57")
-_SESSION = {
-    "TimeZone": "UTC",
-    "DateStyle": "ISO",
-    "jit": "off",
-    "statement_timeout": "60s",
-    # A frozen worker must not keep the log's lock.
-    "idle_in_transaction_session_timeout": "8s",
-    # A plan prepared while a table was small would go on scanning it once an import filled it.
-    "enable_seqscan": "off",
-}
-
-
-def connection_options(schema: str) -> dict[str, Any]:
-    session = _SESSION | {"search_path": schema}
-    return {
-        "autocommit": True,
-        "context": ADAPTERS,
-        "connect_timeout": _PATIENCE_SECONDS,
-        "client_encoding": "UTF8",
-        "application_name": f"vedette-{schema}",
-        "options": " ".join(f"-c {name}={value}" for name, value in session.items()),
-    }
 
 
 class Database(Queries):
@@ -56,10 +34,13 @@ class Database(Queries):
         self.revisions = Revisions()
         self.on_append: list[Callable[[], object]] = []
         self._url = url
-        self._options = connection_options(schema)
+        self._options = sessions.connection_options(schema)
+        self._set_up = sessions.set_up_statements(schema)
         self._size = size
         self._pool: AsyncConnectionPool[AsyncConnection[Any]] | None = None
         self._watcher: AsyncConnection[Any] | None = None
+        self._pooled_process: int | None = None
+        self._refused_mode = False
         self._busy: set[AsyncConnection[Any]] = set()
         self._up = asyncio.Event()
 
@@ -118,15 +99,19 @@ class Database(Queries):
 
     async def watch(self) -> None:
         """Read the revisions, on a connection of its own so that a busy pool is no outage."""
-        alarm = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._sever)
+        alarm = asyncio.get_running_loop().call_later(sessions.PATIENCE_SECONDS, self._sever)
         try:
-            if self._watcher is None:
-                self._watcher = await AsyncConnection.connect(self._url, **self._options)
-            cursor = await self._watcher.execute("SELECT name, at FROM revisions")
+            watcher = self._watcher or await self._connect_watcher()
+            # A pooler's mode can be changed under its open connections.
+            if (pid := self._pooled_process) and pid != await sessions.server_process(watcher):
+                raise sessions.SharedSession("transaction")
+            cursor = await watcher.execute("SELECT name, at FROM revisions")
             self.revisions.observe(await cursor.fetchall())
         except psycopg.Error as error:
-            if self._pool:
+            refused_mode = isinstance(error, sessions.SharedSession)
+            if self._pool or (refused_mode and not self._refused_mode):
                 logger.error("the database is down", cause=str(error))
+            self._refused_mode = refused_mode
             self._sever()
             await self.close()
             return
@@ -135,14 +120,32 @@ class Database(Queries):
         if self._pool is None:
             await self._open()
 
+    async def _connect_watcher(self) -> AsyncConnection[Any]:
+        watcher = self._watcher = await AsyncConnection.connect(self._url, **self._options)
+        pid = await sessions.server_process(watcher)
+        self._pooled_process = None if pid == watcher.info.backend_pid else pid
+        if self._pooled_process:
+            async with await AsyncConnection.connect(self._url, **self._options) as other:
+                self._busy.add(other)  # so that the alarm wakes its queries too
+                try:
+                    await sessions.require_session_mode(watcher, other)
+                finally:
+                    self._busy.discard(other)
+        await self._configure(watcher)
+        return watcher
+
+    async def _configure(self, connection: AsyncConnection[Any]) -> None:
+        await connection.execute(self._set_up)
+
     async def _open(self) -> None:
         """A new pool each time: the old one's connections are dead, and its retries back off."""
         pool: AsyncConnectionPool[AsyncConnection[Any]] = AsyncConnectionPool(
             self._url,
             kwargs=self._options,
+            configure=self._configure,
             min_size=self._size // 2,  # connecting is slowest just when a burst needs it
             max_size=self._size,
-            timeout=_PATIENCE_SECONDS + 1,
+            timeout=sessions.PATIENCE_SECONDS + 1,
             open=False,
         )
         await pool.open()

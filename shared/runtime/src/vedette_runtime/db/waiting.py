@@ -15,6 +15,16 @@ _PAUSE_SECONDS = 0.25
 _REFUSALS = 3
 # A failure to connect carries no SQLSTATE.
 _FULL = ("too many clients", "too many connections", "connection slots")
+# PgBouncer answers a ping by itself, so only its words show that it is full or has no server.
+_POOLER_WAITS = (
+    "no more connections allowed",
+    "server login has been failing",
+    "pgbouncer cannot connect to server",
+    "client_login_timeout",
+    "query_wait_timeout",
+    "server conn crashed",
+    "connection timeout expired",
+)
 
 
 def migrate_when_up(url: str, service: str) -> None:
@@ -37,7 +47,7 @@ def migrate_when_up(url: str, service: str) -> None:
 
 
 def _is_away(url: str, cause: str) -> bool:
-    if any(words in cause for words in _FULL):
+    if any(words in cause for words in _FULL + _POOLER_WAITS):
         return True
     answer = PGconn.ping(make_conninfo(url, connect_timeout=2).encode())
     return answer in (Ping.NO_RESPONSE, Ping.REJECT)
