@@ -73,7 +73,10 @@ class _Routine:
         self._known, self._numbers = itertools.cycle(known), itertools.count()
         self._alerts = _receiver(fleet)
         hosts = ({"hostname": f"host-{n}", "os": "linux", "version": "1"} for n in range(_AGENTS))
-        made = (fleet.post("/api/agents/register", encode(host)).json()["data"] for host in hosts)
+        made = (
+            fleet.post("/api/agents/register", encode(host), status=200).json()["data"]
+            for host in hosts
+        )
         self._agents = itertools.cycle(
             [(f"/api/agents/{each['id']}", fleet.with_key(each["agentKey"])) for each in made]
         )

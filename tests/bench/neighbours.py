@@ -114,9 +114,9 @@ class Neighbour:
 
     def store_policies(self):
         """A hundred of a megabyte, and a hundred of each smaller size until they are taken."""
-        for kilobytes in (1000, 250, 60, 15):
-            rule = {"type": "alert", "config": {"trigger": "brute_force", "note": "x" * 1000}}
-            policies = ({"name": f"p{n}", "rules": [rule] * kilobytes} for n in range(100))
+        for kilobytes in (1000, 240, 60, 14):
+            rule = {"type": "alert", "config": {"trigger": "brute_force", "note": "x" * 1900}}
+            policies = ({"name": f"p{n}", "rules": [rule] * (kilobytes // 2)} for n in range(100))
             if 201 in {self._fleet.status("POST", "/api/policy", encode(p)) for p in policies}:
                 break
         self._repeat(lambda: self._fleet.get("/api/policy?limit=100"))
@@ -151,7 +151,7 @@ class Neighbour:
         time.sleep(self._seconds)
 
     def _enrol(self):
-        made = self._fleet.post("/api/agents/register", encode(_HOST)).json()["data"]
+        made = self._fleet.post("/api/agents/register", encode(_HOST), status=200).json()["data"]
         return f"/api/agents/{made['id']}", self._fleet.with_key(made["agentKey"])
 
     def _repeat(self, work):
