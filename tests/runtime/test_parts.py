@@ -9,7 +9,7 @@ from vedette_runtime.batching import Batcher
 from vedette_runtime.cache import Cache
 from vedette_runtime.errors import Invalid
 from vedette_runtime.freeform import ObjectLimit
-from vedette_runtime.lines import count, encoded, split
+from vedette_runtime.lines import count_of, lines_of, pieces_of, split
 from vedette_runtime.settings import BadSetting, Settings, load
 from vedette_schema.wire import encode
 
@@ -154,9 +154,9 @@ def test_a_secret_comes_from_a_file_or_a_variable_but_not_both(tmp_path):
 @pytest.mark.parametrize("length", [0, 1, 10_000, 30_001])
 def test_a_list_taken_in_slices_has_every_line(length):
     lines = [f"é{number:08}" for number in range(length)]
-    text, ended = "\n".join(lines), "".join(f"{line}\n" for line in lines).encode()
+    text = "\n".join(lines)
     assert split(text) == lines
     assert split(" ".join(lines), " ") == lines
-    assert count(text) == length
-    assert b"".join(encoded(lines)) == ended
-    assert b"".join(encoded([text] if text else [])) == ended
+    assert count_of("é", text) == length
+    assert "\n".join(pieces_of(lines)) == text
+    assert list(lines_of(pieces_of(lines))) == lines

@@ -12,14 +12,12 @@ from vedette_intel.blocklists.overlay import laid_over
 from vedette_intel.blocklists.variants import FORMATS, Variant
 from vedette_intel.indicators import reputation
 from vedette_intel.marked import store as marked
-from vedette_intel.marked.audiences import View
+from vedette_intel.marked.audiences import Reader, View
 from vedette_intel.protection.guard import Guard
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.cache import Cache
 from vedette_runtime.db import revisions
 from vedette_runtime.db.pool import Database
-from vedette_runtime.db.queries import Queries
-from vedette_runtime.lines import encoded
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.documents import Document
 from vedette_schema.wire import EPOCH, Timestamp
@@ -48,7 +46,7 @@ class Blocklists:
             lambda variant: self._entries(db, variant),
             self._revision,
             settings.feed_cache_bytes,
-            lambda entries: len(entries.lines or ""),
+            lambda entries: sum(map(len, entries.text)),
         )
 
     async def get(self, variant: Variant, call: Call) -> Document:
@@ -65,7 +63,7 @@ class Blocklists:
         own = self._db.revisions[marked.revision(variant.view.org_id)] if variant.view else 0
         return self._db.revisions[variant.revision] + own
 
-    async def _entries(self, db: Queries, variant: Variant) -> store.Entries:
+    async def _entries(self, db: Reader, variant: Variant) -> store.Entries:
         selection, detailed = variant.selection, variant.format == "csv"
         if selection.threshold == reputation.LISTED:
             return await store.listed(db, selection, detailed=detailed)
@@ -113,7 +111,7 @@ class Blocklists:
         serial = await store.serial(db, revision, changed_at) if is_zone else 0
 
         def render() -> Built:
-            chosen, form = variant.choose(entries.lines or ""), FORMATS[variant.format]
+            chosen, form = variant.choose(entries.text), FORMATS[variant.format]
             written = form.write(
                 Listing(
                     selection.type,
@@ -137,8 +135,8 @@ class Blocklists:
 
 def _document(written: Written, media_type: str) -> Document:
     buffer = io.BytesIO()
-    head = buffer.write(b"".join(encoded(written.head)))
-    buffer.writelines(encoded(written.lines))
+    head = buffer.write("".join(f"{line}\n" for line in written.head).encode())
+    buffer.writelines(f"{piece}\n".encode() for piece in written.pieces)
     body = buffer.getvalue()
     entries = memoryview(body)[head:]
     return Document.of(body, f"{media_type}; charset=utf-8", identity=entries)

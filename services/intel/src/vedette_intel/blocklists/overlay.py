@@ -1,7 +1,7 @@
 """Lays an organisation's marked entries over a shared list. No I/O."""
 
 from vedette_intel.blocklists.store import Entries
-from vedette_runtime.lines import each_line
+from vedette_runtime.lines import lines_of, pieces_of
 
 
 def laid_over(shared: Entries, own: Entries, *, detailed: bool) -> Entries:
@@ -10,12 +10,12 @@ def laid_over(shared: Entries, own: Entries, *, detailed: bool) -> Entries:
     def value(line: str) -> str:
         return line[: line.index('", ')] if detailed else line
 
-    added = {value(line): line for line in each_line(own.lines or "")}
+    added = {value(line): line for line in lines_of(own.text)}
     if added:
-        for line in each_line(shared.lines or ""):
+        for line in lines_of(shared.text):
             added.pop(value(line), None)
     return Entries(
-        "\n".join(filter(None, [*added.values(), shared.lines])),
+        [*pieces_of(added.values()), *shared.text],
         max(filter(None, [shared.faded, own.faded]), default=None),
         min(filter(None, [shared.fades, own.fades]), default=None),
     )

@@ -1,10 +1,11 @@
-"""SQL for the entries of a blocklist. PostgreSQL joins the lines, which spares the event loop."""
+"""SQL for the entries of a blocklist."""
 
 from math import log2
 
 import msgspec
 
 from vedette_intel.indicators import reputation
+from vedette_intel.marked.audiences import Reader
 from vedette_runtime.db.queries import Queries, Where
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category
@@ -16,6 +17,12 @@ _DETAILED_LINE = r"""(
         piece, pinned, vouched, community, categories,
         extract(epoch FROM first_seen), extract(epoch FROM last_seen), tlp)::text, E'\n')
     FROM unnest(coalesce(pieces, ARRAY[value])) piece)"""
+# When an entry falls below the threshold or expires, in seconds since 1970.
+_LEAVES = """CASE WHEN pinned THEN 'Infinity' ELSE least(
+    extract(epoch FROM expires_at)::float8,
+    CASE WHEN %(all)s THEN 'Infinity' ELSE %(half_life)s * (greatest(
+        '-Infinity', vouched, CASE WHEN %(strangers)s THEN community END) - %(level)s) END) END"""
+_STRENGTH = "greatest(vouched, least(coalesce(community, '-Infinity'), %(now)s / %(half_life)s))"
 
 
 class Selection(msgspec.Struct, frozen=True):
@@ -38,7 +45,7 @@ class Details(msgspec.Struct, array_like=True):
 
 
 class Entries(msgspec.Struct):
-    lines: str | None
+    text: list[str] = []  # pieces of whole lines
     # In seconds since 1970: when an entry last faded out, and when the next one will.
     faded: float | None = None
     fades: float | None = None
@@ -49,49 +56,41 @@ def _where(selection: Selection, condition: str) -> Where:
     return where.given("categories ? %(category)s", category=selection.category)
 
 
-async def listed(db: Queries, selection: Selection, *, detailed: bool = False) -> Entries:
+async def listed(db: Reader, selection: Selection, *, detailed: bool = False) -> Entries:
     """The default list. The sweep logs its fading, so it depends on no clock."""
-    line = _DETAILED_LINE if detailed else _LINE
     where = _where(selection, "listed")
-    return await db.exactly(
-        Entries,
-        rf"""SELECT string_agg(line, E'\n') AS lines FROM (
-                SELECT {line} AS line FROM indicators WHERE {where}
-                ORDER BY pinned DESC, vouched DESC, number) entries""",
-        **where.params,
-    )
+    sql = f"""SELECT {_DETAILED_LINE if detailed else _LINE} FROM indicators WHERE {where}
+              ORDER BY pinned DESC, vouched DESC, number"""
+    return Entries(await db.text(sql, **where.params))
 
 
 async def scoring(
-    db: Queries, selection: Selection, now: Timestamp, *, detailed: bool = False
+    db: Reader, selection: Selection, now: Timestamp, *, detailed: bool = False
 ) -> Entries:
     """The list for any other threshold."""
-    line = _DETAILED_LINE if detailed else _LINE
     where = _where(selection, "protection IS NULL")
     needed = reputation.evidence_for(selection.threshold)
-    return await db.exactly(
+    params = where.params | {
+        "now": now.timestamp(),
+        "half_life": float(reputation.HALF_LIFE[selection.type]),
+        "all": needed <= 0,
+        "strangers": needed < reputation.COMMUNITY_CAP,
+        "level": log2(needed) if needed > 0 else 0.0,
+    }
+    entries = await db.exactly(
         Entries,
-        rf"""SELECT max(leaves) FILTER (WHERE leaves <= %(now)s) AS faded,
-                min(leaves) FILTER (WHERE leaves > %(now)s) AS fades,
-                string_agg(line, E'\n' ORDER BY pinned DESC, strength DESC NULLS LAST, number)
-                    FILTER (WHERE leaves > %(now)s) AS lines
-            FROM (
-                SELECT number, pinned, {line} AS line,
-                    greatest(vouched, least(coalesce(community, '-Infinity'),
-                                            %(now)s / %(half_life)s)) AS strength,
-                    CASE WHEN pinned THEN 'Infinity' ELSE least(
-                        extract(epoch FROM expires_at)::float8,
-                        CASE WHEN %(all)s THEN 'Infinity' ELSE %(half_life)s * (greatest(
-                            '-Infinity', vouched, CASE WHEN %(strangers)s THEN community END
-                        ) - %(level)s) END) END AS leaves
-                FROM indicators WHERE {where}) entries""",
-        **where.params,
-        now=now.timestamp(),
-        half_life=float(reputation.HALF_LIFE[selection.type]),
-        all=needed <= 0,
-        strangers=needed < reputation.COMMUNITY_CAP,
-        level=log2(needed) if needed > 0 else 0.0,
+        f"""SELECT max(leaves) FILTER (WHERE leaves <= %(now)s) AS faded,
+                min(leaves) FILTER (WHERE leaves > %(now)s) AS fades
+            FROM (SELECT {_LEAVES} AS leaves FROM indicators WHERE {where}) entries""",
+        **params,
     )
+    entries.text = await db.text(
+        f"""SELECT {_DETAILED_LINE if detailed else _LINE} FROM indicators
+            WHERE {where} AND {_LEAVES} > %(now)s
+            ORDER BY pinned DESC, {_STRENGTH} DESC NULLS LAST, number""",
+        **params,
+    )
+    return entries
 
 
 async def strictest(db: Queries, kind: IndicatorType) -> int:

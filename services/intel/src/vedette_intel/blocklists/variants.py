@@ -21,7 +21,7 @@ from vedette_intel.blocklists.store import Selection
 from vedette_intel.indicators import reputation
 from vedette_intel.marked.audiences import View
 from vedette_runtime.errors import Invalid
-from vedette_runtime.lines import each_line, encoded
+from vedette_runtime.lines import lines_of, pieces_of
 from vedette_schema.indicators import IndicatorType
 
 FormatName = Literal["plain", "hosts", "adblock", "dnsmasq", "rpz", "nftables", "csv"]
@@ -67,12 +67,12 @@ class Variant(msgspec.Struct, frozen=True):
         within_default = self.selection.threshold <= reputation.LISTED
         return (listed_entries if within_default else any_score)(self.selection.type)
 
-    def choose(self, text: str) -> str:
+    def choose(self, text: list[str]) -> list[str]:
         """The entries to serve. The limit comes last, so what is left out takes no place."""
         can_hold = FORMATS[self.format].can_hold
         if self.scheme and not can_hold and not self.limit:
             return text
-        entries = each_line(text)
+        entries = lines_of(text)
         if not self.scheme:
             entries = plain.without_schemes(entries)
-        return b"".join(encoded(islice(filter(can_hold, entries), self.limit))).decode()[:-1]
+        return list(pieces_of(islice(filter(can_hold, entries), self.limit)))

@@ -32,6 +32,9 @@ class View(Queries):
     async def in_index_order(self, row: type[Row], sql: str, /, **params: Any) -> list[Row]:
         return await self.db.in_index_order(row, self._sql(sql), **self._params(params))
 
+    async def text(self, sql: str, /, **params: Any) -> list[str]:
+        return await self.db.text(self._sql(sql), **self._params(params))
+
     async def _run(
         self, sql: str, params: Mapping[str, Any], rows: AsyncRowFactory[Row]
     ) -> AsyncCursor[Row]:

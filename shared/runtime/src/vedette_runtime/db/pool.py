@@ -24,6 +24,7 @@ from vedette_runtime.errors import Unavailable
 logger = structlog.get_logger()
 
 WATCH_SECONDS = 0.25
+_LINES_AT_ONCE = 4000
 # Lost connection, deadlock, out of resources, lock not free, shutdown or timeout.
 _PASSING_FAULTS = ("08", "25P03", "25006", "40", "53", "55P03", "57")
 
@@ -65,6 +66,19 @@ class Database(Queries):
         async with self.transaction() as tx:
             await tx.execute("SET LOCAL enable_sort = off")
             return await tx.all(row, sql, **params)
+
+    async def text(self, sql: str, /, **params: Any) -> list[str]:
+        """A long column of text, as pieces of whole lines.
+
+        Read in one go, it would hold the event loop, and each connection would keep a buffer of
+        its size.
+        """
+        pieces = []
+        async with self.transaction() as tx:
+            await tx.execute(f"DECLARE lines NO SCROLL CURSOR FOR {sql}", **params)
+            while lines := await tx.values(f"FETCH {_LINES_AT_ONCE} FROM lines"):
+                pieces.append("\n".join(lines))
+        return pieces
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[AsyncConnection[Any]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from vedette_intel.protection.rules import Protection
-from vedette_runtime.lines import count, each_line
+from vedette_runtime.lines import lines_of
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp
@@ -18,7 +18,7 @@ _TITLES = {"ip": "IP", "domain": "Domain", "hash": "Hash", "url": "URL"}
 @dataclass(frozen=True)
 class Listing:
     type: IndicatorType
-    text: str  # the entries, worst first, a line each
+    text: list[str]  # the entries, worst first, in pieces of whole lines
     protection: Protection
     comments: bool
     changed_at: Timestamp
@@ -29,21 +29,22 @@ class Listing:
     @property
     def entries(self) -> Iterator[str]:
         """One at a time: a list of a million strings would take five times the text's memory."""
-        return each_line(self.text)
+        return lines_of(self.text)
 
     def header(self, mark: str) -> list[str]:
         if not self.comments:
             return []
+        total = sum(piece.count("\n") + 1 for piece in self.text)
         return [
             f"{mark} Vedette {_TITLES[self.type]} Blocklist",
             f"{mark} Generated: {self.changed_at}",
-            f"{mark} Total: {count(self.text)}",
+            f"{mark} Total: {total}",
             *([f"{mark} TLP:{TLPS[self.tlp].upper()}"] if self.tlp else []),
         ]
 
 
 class Written(msgspec.Struct):
     head: list[str]  # The ETag leaves these lines out.
-    lines: Iterable[str]
-    # When time alone changes a line, in seconds since 1970. It is known once `lines` has been read.
+    pieces: Iterable[str]  # each of one or more whole lines
+    # When time alone changes a line, in seconds since 1970. It is known once `pieces` has been read.
     stale_at: float = math.inf

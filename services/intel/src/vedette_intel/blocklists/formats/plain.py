@@ -6,7 +6,7 @@ from vedette_intel.blocklists.formats.listing import Listing, Written
 
 
 def write(listing: Listing) -> Written:
-    return Written(listing.header("#"), [listing.text] if listing.text else [])
+    return Written(listing.header("#"), listing.text)
 
 
 def without_schemes(urls: Iterator[str]) -> Iterator[str]:

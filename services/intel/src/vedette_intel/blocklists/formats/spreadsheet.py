@@ -19,7 +19,7 @@ _decode = msgspec.json.Decoder(Details).decode
 
 def write(listing: Listing) -> Written:
     written = Written([_HEADER + ",tlp" * bool(listing.tlp)], ())
-    written.lines = _rows(listing, written)
+    written.pieces = _rows(listing, written)
     return written
 
 
