@@ -13,7 +13,7 @@ import tempfile
 import time
 import warnings
 from contextlib import closing, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from vedette_local import ports, programs
@@ -34,6 +34,11 @@ def postgres():
     with _running(kind) as backend:
         backend.server.create_roles()
         yield backend
+
+
+def bare_postgres(major):
+    """A local cluster of that version, without our roles."""
+    return _running(partial(LocalPostgres, major=major))
 
 
 @contextmanager
@@ -129,8 +134,9 @@ class Postgres:
 
 
 class LocalPostgres(Postgres):
-    def __init__(self, folder, port, passwords):
-        [program] = programs.locate([programs.POSTGRES], folder)
+    def __init__(self, folder, port, passwords, major=None):
+        [program] = programs.locate([programs.postgres_for(major)], folder)
+        self.programs = program.parent
         self.server = Server(LOOPBACK, port, passwords)
         self._cluster = Cluster(program, folder / "postgres", folder, self.server, durable=False)
 
