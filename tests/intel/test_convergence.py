@@ -58,9 +58,9 @@ def test_both_kinds_of_client_end_with_the_servers_set(make_world, seed):
     def agree():
         active = world.intel.get("/api/iocs", status="active", limit=200)
         held = feed.sync(workers[1])
-        assert {value: each["listed"] for value, each in held.items()} == {
-            each["value"]: each["listed"] for each in active
-        }
+        assert held.keys() == {each["value"] for each in active}
+        for each in active:  # the feed has the entry that covers a value, and lists that
+            assert held[each["coveredBy"] or each["value"]]["listed"] == each["listed"]
         agent.sync(workers[0])
         listed = [each for each in held.values() if each["listed"]]
         served = {piece for each in listed for piece in each["pieces"] or [each["value"]]}
