@@ -52,8 +52,9 @@ fmt: .venv/.installed-dev ## Format the code and apply safe fixes
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-docs: .venv/.installed ## Write the API and settings pages from the code
+docs: .venv/.installed ## Write the API and settings pages, and the console's recipes
 	$(BIN)/python tools/reference.py
+	$(BIN)/python tools/recipes.py
 	$(BIN)/python tools/compatibility.py
 
 airgap: | $(BIN)/uv ## Gather the wheels that install Vedette with no network; OUT= chooses the folder

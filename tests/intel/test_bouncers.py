@@ -1,5 +1,6 @@
 """CrowdSec's bouncer protocol."""
 
+import gzip
 import shutil
 import subprocess
 from ipaddress import ip_network
@@ -11,6 +12,7 @@ from tests.support.samples import submit, threat
 
 STREAM = "/v1/decisions/stream"
 ADDRESS, RANGE = "203.0.113.5", "198.51.100.0/29"
+FIREWALL, TRAEFIK = "crowdsec-firewall-bouncer/v0.0.34", "Crowdsec-Bouncer-Traefik-Plugin/1.X.X"
 
 
 @pytest.fixture
@@ -21,6 +23,10 @@ def lapi(make_world):
 def poll(api, **query):
     answer = api.using(None).with_headers(X_Api_Key=api.token).envelope("GET", STREAM, **query)
     return tuple({each["value"] for each in answer[part]} for part in ("new", "deleted"))
+
+
+def addresses(*ranges):
+    return {str(address) for each in ranges for address in ip_network(each)}
 
 
 def retract(intel, value):
@@ -103,6 +109,95 @@ def test_a_bouncer_follows_every_change_of_a_cut(lapi):
     assert follow() == set(range(8)) - {6}
     retract(intel, RANGE)
     assert follow() == {2, 3}
+
+
+@pytest.mark.parametrize("program", [FIREWALL, TRAEFIK])
+def test_a_bouncer_that_knows_no_ranges_holds_exactly_the_listed_addresses(lapi, program):
+    intel, held = lapi.intel.with_headers(User_Agent=program), set()
+
+    def as_kept(values):
+        if program == FIREWALL:
+            return {value.partition("/")[0] for value in values}
+        return {value for value in values if "/" not in value}
+
+    def follow():
+        lapi.clock.advance(minutes=5)
+        new, deleted = poll(intel)
+        assert not new & deleted
+        held.difference_update(as_kept(deleted))
+        held.update(as_kept(new))
+        assert held == addresses(*intel.blocklist())
+
+    inner = ["198.51.100.0", "198.51.100.5", "198.51.100.6", "198.51.100.2/31"]
+    submit(intel, *map(threat, [RANGE, *inner, "2001:db8::/126"]))
+    follow()
+    for value in ("198.51.100.5", "198.51.100.2/31", "2001:db8::/126"):
+        retract(intel, value)
+        follow()
+    entry = allow(intel, "198.51.100.1")
+    follow()
+    intel.delete(f"/api/allowlist/{entry['id']}")
+    follow()
+    retract(intel, RANGE)
+    follow()
+    assert held == {"198.51.100.0", "198.51.100.6"}
+
+
+@pytest.mark.slow
+def test_the_smallest_ranges_are_expanded_and_one_that_is_crowded_out_is_still_lifted(lapi):
+    intel, large, wide = (
+        lapi.intel.with_headers(User_Agent=TRAEFIK),
+        "2001:db8::/113",
+        "2001:db8:1::/48",
+    )
+    submit(intel, threat(large), threat(wide))
+    assert poll(intel)[0] == {large, wide} | addresses(large)
+    submit(intel, threat(RANGE))
+    assert poll(intel, startup="true")[0] == {large, wide, RANGE} | addresses(RANGE)
+    retract(intel, large)
+    retract(intel, wide)
+    assert poll(intel)[1] == {large, wide} | addresses(large)
+
+
+def test_marked_ranges_are_expanded_only_for_those_who_see_them(make_world):
+    world = make_world("account", "intel")
+    intel = world.intel.with_headers(User_Agent=FIREWALL)
+    plain = intel.using(world.key("feed"))
+    world.settle()
+    submit(intel, threat(RANGE, tlp="amber"))
+    assert poll(intel) == ({RANGE} | addresses(RANGE), set())
+    assert poll(plain) == (set(), set())
+    retract(intel, RANGE)
+    assert poll(intel) == (set(), {RANGE} | addresses(RANGE))
+    assert poll(plain) == (set(), set())
+
+
+def test_kinds_of_bouncer_on_one_host_have_a_cursor_each(lapi):
+    firewall, traefik = (lapi.intel.with_headers(User_Agent=each) for each in (FIREWALL, TRAEFIK))
+    assert poll(firewall) == poll(traefik) == (set(), set())
+    submit(lapi.intel, threat(ADDRESS))
+    lapi.clock.advance(minutes=5)
+    assert poll(firewall) == poll(traefik) == ({ADDRESS}, set())
+
+
+def test_polls_go_on_when_a_keys_rate_for_whole_lists_is_used_up(make_world):
+    world = make_world("account", "intel", feeds_per_minute=2)
+    bouncer = world.intel.using(world.key("feed"))
+    world.settle()
+    world.clock.advance(seconds=60 - world.clock.seconds() % 60)
+    assert [bouncer.status("GET", STREAM, startup="true") for _ in range(3)] == [200, 200, 429]
+    assert [bouncer.status("GET", STREAM) for _ in range(5)] == [200] * 5
+
+
+def test_usage_metrics_are_taken(world):
+    bouncer = world.intel.using(None).with_headers(X_Api_Key=world.token, Content_Encoding="gzip")
+    figures = gzip.compress(b'{"remediation_components": []}')
+    assert bouncer.status("POST", "/v1/usage-metrics", figures) == 201
+
+
+@pytest.mark.parametrize("visitor", ["10.0.0.1", "127.0.0.1", "::1", "::ffff:192.0.2.1", "fe80::1"])
+def test_no_visitors_address_is_an_error_which_traefik_would_take_for_a_ban(world, visitor):
+    assert world.intel.send("GET", "/v1/decisions", ip=visitor).text == "null"
 
 
 def test_one_address_is_answered_with_its_ban_or_null(lapi):

@@ -2,8 +2,12 @@
 
 import shlex
 import shutil
+import socket
 import subprocess
+import sys
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -52,3 +56,40 @@ def namespace(*, as_root=False):
             pytest.skip("cannot use nftables in a network namespace")
         kinds = ["--net", "--mount"] + ([] if as_root else ["--user", "--preserve-credentials"])
         yield Namespace(holder.pid, kinds)
+
+
+_LISTEN = """import socket, sys
+listener = socket.create_server(("127.0.0.1", 0))
+socket.send_fds(socket.socket(fileno=int(sys.argv[1])), [b"."], [listener.fileno()])"""
+
+
+class _Relayed(BaseHTTPRequestHandler):
+    def do_GET(self):
+        relay = self.server
+        status, body = 502, b"Bad Gateway"
+        if not relay.cut:
+            answer = relay.client.get(self.path, headers=dict(self.headers))
+            status, body = answer.status_code, relay.rewrite(answer.content)
+        self.send_response_only(status)
+        self.end_headers()
+        self.wfile.write(body)
+        relay.statuses.append(status)
+
+
+@contextmanager
+def relay(inside, client, rewrite=lambda body: body):
+    """Offers `client`'s service on the namespace's loopback, at `url`. While `cut`, all is 502."""
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        inside.run(sys.executable, "-c", _LISTEN, theirs.fileno(), pass_fds=[theirs.fileno()])
+        _, (descriptor,), _, _ = socket.recv_fds(ours, 1, 1, socket.MSG_DONTWAIT)
+    with HTTPServer(("127.0.0.1", 0), _Relayed, bind_and_activate=False) as server:
+        server.socket.close()
+        server.socket = socket.socket(fileno=descriptor)
+        server.url = f"http://127.0.0.1:{server.socket.getsockname()[1]}"
+        server.client, server.rewrite, server.cut, server.statuses = client, rewrite, False, []
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -59,7 +59,7 @@ WHO_MAY = {
         (FEED, "GET /api/feeds/ip-blocklist, GET /api/feeds/domain-blocklist"),
         (FEED, "GET /api/feeds/hash-blocklist, GET /api/feeds/url-blocklist"),
         (FEED, "GET /api/feeds/iocs, GET /api/feeds/agent-update"),
-        (FEED, "GET /v1/decisions, GET /v1/decisions/stream"),
+        (FEED, "GET /v1/decisions, GET /v1/decisions/stream, POST /v1/usage-metrics"),
         (FEED, f"GET /taxii2/, GET /taxii2/vedette/, GET {TAXII}/, GET {TAXII}/{{collection}}/"),
         (FEED, f"GET {TAXII}/{{collection}}/manifest/, GET {TAXII}/{{collection}}/objects/"),
         (FEED, f"GET {TAXII}/{{collection}}/objects/{{id}}/"),
@@ -209,7 +209,7 @@ def test_each_route_admits_exactly_its_roles(closed, tokens, name, route):
     expected = allowed(name, route) - (set() if name == "fleet" else {"agent"})
     assert {role for role, status in statuses.items() if status not in (401, 403)} == expected
     assert max(statuses.values()) < 500
-    bad_key = 403 if route.template.startswith("/v1/decisions") else 401  # as CrowdSec answers
+    bad_key = 403 if route.template.startswith("/v1/") else 401  # as CrowdSec answers
     assert send(api.using("key_" + "x" * 43), route, path).status_code == bad_key
     if route.allow == "session":
         assert send(api.using(sign_up(closed).token), route, path).status_code not in (401, 403)

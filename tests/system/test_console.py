@@ -295,6 +295,13 @@ def test_a_key_is_made_with_a_tlp_ceiling(operator):
     expect(operator.main.locator("tr", has_text="A partner")).to_contain_text("green")
 
 
+def test_a_recipe_has_intels_address_and_the_key_filled_in(operator, stack):
+    operator.visit("#/feeds?for=opnsense")
+    operator.page.get_by_role("textbox", name="Feed key").fill("key_pasted")
+    address = f"{stack.url('intel')}/api/feeds/ip-blocklist?comments=false&limit=150000"
+    expect(operator.main.locator("pre")).to_have_text([address, "key_pasted"])
+
+
 def test_a_policy_is_published(operator, apis):
     operator.visit("#/policies")
     operator.press("New policy")

@@ -103,6 +103,18 @@ def test_no_key_reaches_a_log_even_when_a_replica_fails(proxy):
     assert '"upstreamStatus":"502, ' in proxy.logs
 
 
+def test_a_bouncer_gets_the_message_that_it_needs_while_intel_is_away(tmp_path):
+    with (
+        reserved_ports() as unused,
+        running_proxy(tmp_path, dict.fromkeys(PORTS, (unused, unused + 1))) as proxy,
+        proxy.client("intel") as intel,
+    ):
+        answer = intel.get("/v1/decisions/stream")
+        assert answer.status_code == 503
+        assert "does not answer" in answer.json()["message"]
+        assert refusal(intel.get("/api/stats")) == 503
+
+
 @pytest.mark.parametrize("service", PORTS)
 def test_metrics_are_closed_even_to_an_operator(stack, proxy, service):
     with proxy.client(service, stack.token) as client:

@@ -1,4 +1,4 @@
-import { api, queryString } from "../../js/api.js";
+import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
 import { muted } from "../../js/format.js";
 import { action, ask, copy, done, field } from "../../js/forms.js";
@@ -12,11 +12,14 @@ const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 let key = "";
 addEventListener("sessionchange", () => (key = ""));
 
-const list = (type, query) =>
-  new URL(`${api.intel.url}/api/feeds/${type}-blocklist${queryString(query)}`, location).href;
+const paragraph = (text) =>
+  h("p", {}, text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part)));
 
-const snippet = ([label, text]) =>
-  h("div", { class: "snippet" }, h("h3", {}, label), h("pre", {}, text), copy(text));
+function snippet(code, feedKey) {
+  const intel = new URL(`${api.intel.url}/`, location).href;
+  const text = code.replaceAll(/\bKEY\b/g, feedKey).replaceAll("https://intel.example/", intel);
+  return h("div", { class: "snippet" }, h("pre", {}, text), copy(text));
+}
 
 export function feeds({ query }) {
   const chosen = Object.hasOwn(RECIPES, query.for) ? query.for : "pfsense";
@@ -29,7 +32,7 @@ export function feeds({ query }) {
     put(
       parts,
       key && !fit ? notice("warn", "That is not a key of the role feed.") : null,
-      recipe.parts(list, fit ? key : "KEY").map(snippet),
+      recipe.steps.map(({ text, code }) => (code ? snippet(code, fit ? key : "KEY") : paragraph(text))),
     );
   }
   const oninput = (event) => use(event.target.value);
@@ -58,7 +61,6 @@ export function feeds({ query }) {
     ),
     card(
       recipe.name,
-      h("p", {}, recipe.how),
       parts,
       local && muted("Only this machine can reach that host. Elsewhere, use intel's own name."),
     ),

@@ -86,6 +86,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.every("forget hearsay", HOUR, partial(ageing.forget_hearsay, idle=idle))
     runtime.retain("bouncers", "polled_at", MEMORY)
     runtime.retain("banned_pieces", "at", MEMORY)
+    runtime.retain("expanded_ranges", "at", MEMORY)
     for table in ("sightings", "marked_sightings", "false_positives"):
         runtime.retain(table, "at", timedelta(days=settings.sighting_days))
 

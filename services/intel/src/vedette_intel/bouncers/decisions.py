@@ -6,7 +6,6 @@ from datetime import timedelta
 
 import msgspec
 
-from vedette_intel.bouncers.polling import BAN
 from vedette_intel.bouncers.store import Bans
 from vedette_runtime.errors import ApiError
 from vedette_runtime.lines import split
@@ -16,7 +15,6 @@ from vedette_schema.wire import encode
 
 JSON = "application/json"
 _AT_ONCE = 1000
-_DURATION = f"{BAN // timedelta(hours=1)}h0m0s"
 
 
 class Decision(msgspec.Struct, gc=False):
@@ -29,16 +27,20 @@ class Decision(msgspec.Struct, gc=False):
     duration: str
 
 
-def decision(value: str, duration: str = _DURATION) -> Decision:
+def duration_of(ban: timedelta) -> str:
+    return f"{ban // timedelta(hours=1)}h0m0s"
+
+
+def decision(value: str, duration: str) -> Decision:
     # Six bytes, because bouncers in Lua and JavaScript read the id as a float.
     number = int.from_bytes(hashlib.blake2b(value.encode(), digest_size=6).digest())
     scope = "Range" if "/" in value else "Ip"
     return Decision(number, "vedette", "vedette/listed", scope, "ban", value, duration)
 
 
-def stream(bans: Bans) -> Document:
+def stream(bans: Bans, ban: timedelta) -> Document:
     """Slow for a whole list, so call it off the event loop."""
-    new, deleted = _items(bans.new, _DURATION), _items(bans.deleted, "0s")
+    new, deleted = _items(bans.new, duration_of(ban)), _items(bans.deleted, "0s")
     return Document.of(b"".join([b'{"new":[', *new, b'],"deleted":[', *deleted, b"]}"]), JSON)
 
 

@@ -4,15 +4,16 @@ from datetime import timedelta
 
 import msgspec
 
+from vedette_intel.bouncers.profiles import Profile
 from vedette_schema.wire import Timestamp
 
-BAN = timedelta(hours=4)
-# Longer than any ban, so that nothing is forgotten while a bouncer may still enforce it.
-MEMORY = 2 * BAN
+# How long a bouncer may be silent and still learn of every removal. Some keep a ban until told.
+MEMORY = timedelta(days=90)
 RENEWAL_SECONDS = 3600  # the index indicators_by_renewal has the same number
 _RENEWAL = timedelta(seconds=RENEWAL_SECONDS)
-# A bouncer never acknowledges, and two may share a cursor behind NAT.
-_REPEAT = timedelta(minutes=1)
+# The ages at which a removal is sent again, from 4 minutes to 11 days. A cursor moves on without
+# a bouncer whose answers are lost, or that is cut off while another one shares the cursor.
+_REMINDERS = [timedelta(minutes=4**power) for power in range(1, 8)]
 
 
 class Cursor(msgspec.Struct, frozen=True):
@@ -25,17 +26,24 @@ class Owed(msgspec.Struct, frozen=True):
     changes_since: Timestamp
     everything: bool
     renewals: list[int]  # seconds of the hour
+    reminders: list[tuple[Timestamp, Timestamp]]  # the periods whose removals are sent again
 
 
-def owed(cursor: Cursor | None, now: Timestamp, *, startup: bool) -> Owed:
-    if startup or cursor is None or now - cursor.polled_at >= _RENEWAL:
-        # A firewall may keep its bans through a restart, so the removals come too.
-        return Owed(now - MEMORY, True, [])
-    return Owed(min(cursor.seen_at, now - _REPEAT), False, _renewals(cursor, now))
+def owed(profile: Profile, cursor: Cursor | None, now: Timestamp, *, startup: bool) -> Owed:
+    if cursor is None:
+        return Owed(now - profile.removals, True, [], [])
+    if startup or now - cursor.polled_at >= _RENEWAL:
+        return Owed(min(cursor.seen_at, now - profile.removals), True, [], [])
+    start = min(cursor.polled_at, now - profile.repeat)
+    return Owed(
+        min(cursor.seen_at, now - profile.repeat),
+        False,
+        _renewals(max(start, cursor.first_at + _RENEWAL), now),
+        [(start - age, now - age) for age in _REMINDERS],
+    )
 
 
-def _renewals(cursor: Cursor, now: Timestamp) -> list[int]:
+def _renewals(start: Timestamp, now: Timestamp) -> list[int]:
     """Each ban has its own second of the hour, so renewals are few enough to repeat as well."""
-    start = max(min(cursor.polled_at, now - _REPEAT), cursor.first_at + _RENEWAL)
     seconds = range(int(start.timestamp()), int(now.timestamp()))
     return [second % RENEWAL_SECONDS for second in seconds]

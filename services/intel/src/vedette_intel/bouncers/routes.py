@@ -1,6 +1,6 @@
 import asyncio
 
-from vedette_intel.bouncers import decisions, polling, store
+from vedette_intel.bouncers import decisions, polling, profiles, ranges, store
 from vedette_intel.feed.folding import Folder
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.marked.audiences import FEEDS, reader
@@ -16,25 +16,35 @@ _CROWDSEC = Options(produces=decisions.JSON, key_header="x-api-key", refuse=deci
 
 class StreamQuery(Wire):
     startup: bool = False
+    scopes: str = ""
 
 
 class AddressQuery(Wire):
     ip: str
 
 
-@routes.get("/v1/decisions/stream", allow="feed", rate="feed", **_CROWDSEC)
+@routes.get("/v1/decisions/stream", allow="feed", rate="lookup", **_CROWDSEC)
 async def stream_decisions(call: Call, query: StreamQuery, folder: Folder) -> Reply:
     """Give a CrowdSec bouncer the bans to add and to lift since it last asked.
 
-    The cursor is kept per key and client address. HEAD does not move it.
+    The cursor is kept per key, client address and kind of bouncer. HEAD does not move it. An
+    answer with the whole list also counts in the rate class `feed`.
     """
     key_id, now = call.caller.credential.id, call.now
+    profile = profiles.profile_of(call.headers.get("user-agent", ""), query.scopes)
+    origin = f"{call.address} {profile.name}"
+    cursor = await store.cursor(call.db, key_id, origin)
+    owed = polling.owed(profile, cursor, now, startup=query.startup)
+    if owed.everything:
+        for allowance in call.runtime.gate.allowances(call.who, call.address, "feed", {}):
+            call.runtime.meter.charge(allowance)
     db, state = await folder.level_for(call)
-    cursor = await store.cursor(call.db, key_id, call.address)
-    bans = await store.bans(db, polling.owed(cursor, now, startup=query.startup), now)
-    answer = await asyncio.to_thread(decisions.stream, bans)
+    bans = await store.bans(db, owed, now)
+    if not profile.takes_ranges:
+        bans = await ranges.expand(db, key_id, bans, now)
+    answer = await asyncio.to_thread(decisions.stream, bans, profile.ban)
     if call.method != "HEAD":
-        await store.move(call.db, key_id, call.address, state.at, now)
+        await store.move(call.db, key_id, origin, state.at, now)
     return answer.reply({"accept-encoding": call.headers.get("accept-encoding", "")})
 
 
@@ -46,4 +56,11 @@ async def find_decisions(call: Call, query: AddressQuery, lookups: Lookups) -> R
         raise Invalid("ip: is not one IP address")
     found = await lookups.look_up(asked, trusted=False, db=reader(call, FEEDS))
     # The address, and not a range around it, which may have protected parts.
-    return Reply(encode([decisions.decision(asked.value)] if found.listed else None))
+    ban = decisions.decision(asked.value, decisions.duration_of(profiles.ORDINARY.ban))
+    return Reply(encode([ban] if found.listed else None))
+
+
+@routes.post("/v1/usage-metrics", allow="feed", rate="write", status=201, **_CROWDSEC)
+async def discard_usage_metrics() -> Reply:
+    """Take a CrowdSec bouncer's usage figures, so that it logs no error. Nothing is kept."""
+    return Reply(b"{}", status=201)
