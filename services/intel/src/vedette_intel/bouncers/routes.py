@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import nullcontext
 
 from vedette_intel.bouncers import decisions, polling, profiles, ranges, store
 from vedette_intel.feed.folding import Folder
@@ -23,7 +24,7 @@ class AddressQuery(Wire):
     ip: str
 
 
-@routes.get("/v1/decisions/stream", allow="feed", rate="lookup", **_CROWDSEC)
+@routes.get("/v1/decisions/stream", allow="feed", rate="lookup", queued=True, **_CROWDSEC)
 async def stream_decisions(call: Call, query: StreamQuery, folder: Folder) -> Reply:
     """Give a CrowdSec bouncer the bans to add and to lift since it last asked.
 
@@ -38,11 +39,12 @@ async def stream_decisions(call: Call, query: StreamQuery, folder: Folder) -> Re
     if owed.everything:
         for allowance in call.runtime.gate.allowances(call.who, call.address, "feed", {}):
             call.runtime.meter.charge(allowance)
-    db, state = await folder.level_for(call)
-    bans = await store.bans(db, owed, now)
-    if not profile.takes_ranges:
-        bans = await ranges.expand(db, key_id, bans, now)
-    answer = await asyncio.to_thread(decisions.stream, bans, profile.ban)
+    async with call.runtime.builds.place(call.tenant) if owed.everything else nullcontext():
+        db, state = await folder.level_for(call)
+        bans = await store.bans(db, owed, now)
+        if not profile.takes_ranges:
+            bans = await ranges.expand(db, key_id, bans, now)
+        answer = await asyncio.to_thread(decisions.stream, bans, profile.ban)
     if call.method != "HEAD":
         await store.move(call.db, key_id, origin, state.at, now)
     return answer.reply({"accept-encoding": call.headers.get("accept-encoding", "")})
