@@ -149,7 +149,7 @@ class Sync:
             try:
                 fleet.send_host_blocks(identity.id, blocks)
             except ApiError as error:
-                if error.code != "invalid_request":
+                if error.code not in ("invalid_request", "limit_reached"):
                     raise
                 log.warning("Fleet refused a report of this host's blocks: %s", error)
             self._protection.note_reported(blocks)

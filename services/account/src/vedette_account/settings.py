@@ -15,6 +15,9 @@ class AccountSettings(Settings, kw_only=True, frozen=True):
     ] = "invite"
     signups_per_hour: Annotated[int, about("Per address. 0 is no limit.", least=0)] = 20
     max_keys: Annotated[int, about("Live API keys per organisation.", least=1)] = 200
+    max_members: Annotated[
+        int, about("Members and open invitations together, per organisation.", least=1)
+    ] = 10_000
     invitations_per_day: Annotated[int, about("Per untrusted organisation.", least=1)] = 50
     hash_threads: Annotated[int, about("Passwords hashed at once, 19 MiB each.", least=1)] = 2
     hash_queue: Annotated[int, about("Passwords that may wait for a thread.", least=1)] = 100

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from vedette_runtime.bundles import BundleSettings
-from vedette_runtime.settings import MAX_DAYS, BadSetting, about, check_ranges
+from vedette_runtime.settings import KIB, MAX_DAYS, BadSetting, about, check_ranges
 
 _SHORTEST_KEY = 32
 
@@ -22,6 +22,18 @@ class FleetSettings(BundleSettings, kw_only=True, frozen=True):
     keepalive_seconds: Annotated[float, about("Between a stream's keepalives.", least=0.1)] = 30
     event_days: Annotated[int, about("How long events are kept.", least=1, most=MAX_DAYS)] = 90
     max_rules: Annotated[int, about("Rules in a policy.", least=1)] = 500
+    max_policy_bytes: Annotated[
+        int, about("A policy's rules together, or an agent's overrides.", least=KIB)
+    ] = 256 * KIB
+    max_policies: Annotated[int, about("Versions per organisation.", least=1)] = 10_000
+    max_allowlist_entries: Annotated[int, about("Made on fleet, per organisation.", least=1)] = (
+        10_000
+    )
+    max_manual_blocks: Annotated[
+        int, about("Blocks in force that no rule made, per organisation.", least=1)
+    ] = 100_000
+    max_host_blocks: Annotated[int, about("A host's own blocks in force.", least=1)] = 250_000
+    max_evidence_reports: Annotated[int, about("Per organisation.", least=1)] = 10_000
     offline_days: Annotated[
         int, about("An agent that is silent for so long is removed.", least=1, most=MAX_DAYS)
     ] = 30

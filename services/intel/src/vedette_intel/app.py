@@ -56,7 +56,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     guard = Guard(db, Builtin([part for part in PARTS if part not in settings.unprotect]))
     ledger = Ledger(guard, places, settings)
     rejudger = Rejudger(db, guard, ledger.claims.assembler)
-    overrides = Overrides(db, guard, ledger.claims.assembler, rejudger)
+    overrides = Overrides(db, guard, ledger.claims.assembler, rejudger, settings.max_overrides)
     importer = Importer(db, guard, settings)
     runtime.gate = IntelGate(settings, db.clock)
     runtime.provide(ledger, importer, overrides, folder, Lookups(db, guard))

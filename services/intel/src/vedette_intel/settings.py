@@ -30,6 +30,12 @@ class IntelSettings(BundleSettings, kw_only=True, frozen=True):
     max_document_bytes: Annotated[
         int, about("The same for a JSON, STIX or MISP document.", least=1)
     ] = 32 * MIB
+    max_imports: Annotated[int, about("Per organisation.", least=1)] = 250_000
+    max_subscriptions: Annotated[int, about("Per organisation.", least=1)] = 1000
+    max_overrides: Annotated[
+        int, about("Allowlist entries per organisation, and as many pins.", least=1)
+    ] = 10_000
+    max_detection_rules: Annotated[int, about("Of all families together.", least=1)] = 50_000
     sighting_days: Annotated[int, about("How long sightings are kept.", least=1, most=MAX_DAYS)] = (
         90
     )

@@ -56,7 +56,7 @@ class Connection:
     def get_all(self, path: str, kind: type[T], query: Query | None = None) -> Iterator[T]:
         """The items of every page of a collection."""
         for page in count(1):
-            paged = {**(query or {}), "page": page, "limit": 100}
+            paged = {"limit": 100, **(query or {}), "page": page}
             response = self.send("GET", path, repeat="harmless", query=paged)
             answer = decode(response, wire.Collection[kind])  # type: ignore[valid-type]
             yield from answer.data

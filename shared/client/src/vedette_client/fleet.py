@@ -62,7 +62,11 @@ class Fleet:
         self._connection.post(path, HostBlocks(list(blocks)), wire.Message, repeat="harmless")
 
     def host_blocks(self, agent_id: str) -> list[HostBlock]:
-        return self._connection.get(f"/api/agents/{segment(agent_id)}/blocks", list[HostBlock])
+        return list(
+            self._connection.get_all(
+                f"/api/agents/{segment(agent_id)}/blocks", HostBlock, {"limit": 1000}
+            )
+        )
 
     def policy(self, agent_id: str) -> AgentPolicy:
         return self._connection.get(f"/api/policy/agent/{segment(agent_id)}", AgentPolicy)

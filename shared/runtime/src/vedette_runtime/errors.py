@@ -18,6 +18,13 @@ class Invalid(ApiError):
     status, code = 400, "invalid_request"
 
 
+class LimitReached(Invalid):
+    code = "limit_reached"
+
+    def __init__(self, most: int, things: str, remedy: str) -> None:
+        super().__init__(f"This would pass the limit of {most} {things}. {remedy}")
+
+
 class Unauthorised(ApiError):
     status, code = 401, "unauthorized"
 

@@ -14,7 +14,7 @@ from vedette_runtime.access import store as access
 from vedette_runtime.access import tokens
 from vedette_runtime.access.directory import Caller
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.errors import Conflict, Forbidden, Invalid
+from vedette_runtime.errors import Conflict, Forbidden, Invalid, LimitReached
 from vedette_runtime.ids import new_id
 from vedette_schema.account import CreatedInvitation, Invitation, NewInvitation
 
@@ -22,7 +22,7 @@ LIFETIME = timedelta(days=7)
 
 
 async def invite(
-    tx: Transaction, caller: Caller, org_id: str, form: NewInvitation
+    tx: Transaction, caller: Caller, org_id: str, form: NewInvitation, most_members: int
 ) -> CreatedInvitation:
     if form.role == "operator":
         raise Forbidden("role: signing up never makes an operator. Promote a member instead.")
@@ -44,6 +44,8 @@ async def invite(
     )
     await changes.adopt(tx, org_id)
     await store.replace(tx, invitation, tokens.digest(token), maker)
+    if await store.count_with_members(tx, org_id) > most_members:
+        raise LimitReached(most_members, "members and open invitations", "Remove one.")
     await outbox.queue(tx, "invitation", email, invitation.id)
     return CreatedInvitation(**asdict(invitation), token=token)
 

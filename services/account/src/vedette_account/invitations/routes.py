@@ -22,7 +22,7 @@ async def invite(call: Call, body: NewInvitation, settings: AccountSettings) -> 
             most = settings.invitations_per_day
             allowance = Allowance(f"invitations {org_id}", most, "invitations a day", DAY)
             await call.runtime.meter.charge_exactly(tx, allowance)
-        invitation = await inviting.invite(tx, call.caller, org_id, body)
+        invitation = await inviting.invite(tx, call.caller, org_id, body, settings.max_members)
         call.audit(tx, "create", "invitations", f"{invitation.email} as {invitation.role}", org_id)
     return invitation
 

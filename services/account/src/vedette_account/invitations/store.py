@@ -27,6 +27,12 @@ async def replace(tx: Transaction, invitation: Invitation, digest: str, maker: C
     )
 
 
+async def count_with_members(tx: Transaction, org_id: str) -> int:
+    sql = """SELECT count(*) + (SELECT count(*) FROM users WHERE org_id = %(org_id)s)
+             FROM invitations WHERE org_id = %(org_id)s AND expires_at > %(now)s"""
+    return int(await tx.value(sql, org_id=org_id, now=tx.now))
+
+
 async def add_token(tx: Transaction, invitation_id: str, digest: str) -> Invitation | None:
     """It takes the place of one from an earlier try at mailing."""
     return await tx.one(

@@ -6,7 +6,7 @@ from vedette_runtime.access import tokens
 from vedette_runtime.access.directory import Caller
 from vedette_runtime.access.keys import Keys
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.errors import Forbidden, Invalid
+from vedette_runtime.errors import Forbidden, Invalid, LimitReached
 from vedette_schema.access import USER_ROLES, Credential
 from vedette_schema.account import CreatedKey, NewKey
 from vedette_schema.markings import FeedTlp, rank
@@ -34,7 +34,7 @@ async def issue(
     if form.expires_at and form.expires_at <= tx.now:
         raise Invalid("expiresAt: must lie in the future")
     if await store.count_live(tx, org_id) >= most:
-        raise Invalid(f"The organisation has its limit of {most} live keys.", "limit_reached")
+        raise LimitReached(most, "live keys", "Revoke one.")
 
     maker, dependent = caller.credential, form.role in USER_ROLES
     ends_with_a_key = dependent and maker.kind == "key"

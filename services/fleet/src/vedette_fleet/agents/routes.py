@@ -95,7 +95,7 @@ async def heartbeat(call: Call, agent_id: str, body: Heartbeat, heartbeats: Hear
 
 @routes.get("/api/agents", allow="viewer", rate="list")
 async def list_agents(call: Call, query: AgentQuery) -> Collection[Agent]:
-    """List agents, newest first: up to 10,000 unless `page` or `limit` is given.
+    """List agents, newest first: up to 10,000, or 8 MiB, unless `page` or `limit` is given.
 
     An agent must have every `tag` that is named.
     """

@@ -4,6 +4,7 @@ import msgspec
 
 from vedette_fleet.approvals.store import RECENT_VERDICTS
 from vedette_fleet.policies.store import PENDING
+from vedette_runtime import page_size
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import AgentState
@@ -195,7 +196,8 @@ async def page(
     )
     agents = first.data
     encoded = [msgspec.Raw(encode(agent)) for agent in agents]
-    while len(agents) == _SLICE and len(encoded) < window.limit:
+    size = sum(map(len, encoded))
+    while len(agents) == _SLICE and len(encoded) < window.limit and size <= page_size.MAX_BYTES:
         agents = await db.all(
             Agent,
             f"""SELECT {AGENT} FROM agents WHERE {where} AND (registered_at, id) < (%(at)s, %(id)s)
@@ -205,6 +207,9 @@ async def page(
             id=agents[-1].id,
         )
         encoded += [msgspec.Raw(encode(agent)) for agent in agents]
+        size += sum(map(len, encoded[len(encoded) - len(agents) :]))
+    if window.limit > _SLICE and size > page_size.MAX_BYTES:
+        window = Window(1, page_size.fitting(map(len, encoded), page_size.MAX_BYTES))
     return window.of(encoded[: window.limit], first.pagination.total)
 
 

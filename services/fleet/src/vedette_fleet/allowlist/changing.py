@@ -8,12 +8,16 @@ from vedette_fleet.blocks import blocking
 from vedette_fleet.blocks import store as blocks
 from vedette_fleet.updates.announcements import announce
 from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import LimitReached
 from vedette_schema.blocks import Allowed
 from vedette_schema.events import AllowlistChanged
 from vedette_schema.wire import narrow
 
 
-async def add(tx: Transaction, entry: Allowed) -> store.Stored:
+async def add(tx: Transaction, entry: Allowed, most: int) -> store.Stored:
+    await blocks.lock(tx, entry.org_id)
+    if await store.is_past_limit(tx, entry, most):
+        raise LimitReached(most, "allowlist entries", "End one, or allow a range.")
     await _lift_covered(tx, entry)
     at = await announce(tx, entry.org_id, recut=True)
     return await store.save(tx, narrow(entry, store.Stored, version_at=at, pending=False))

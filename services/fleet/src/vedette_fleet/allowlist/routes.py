@@ -1,6 +1,7 @@
 from vedette_fleet.allowlist import changing, store
 from vedette_fleet.fields import any_indicator
 from vedette_fleet.marked.access import cleared_org
+from vedette_fleet.settings import FleetSettings
 from vedette_fleet.updates.receipts import receipt
 from vedette_fleet.updates.store import Change
 from vedette_runtime.db.queries import Queries
@@ -22,7 +23,7 @@ class AllowlistQuery(PagedInOrg):
 
 
 @routes.post("/api/allowlist", allow="analyst", rate="write", status=201)
-async def allow(call: Call, body: NewAllowance) -> AllowedDetail:
+async def allow(call: Call, body: NewAllowance, settings: FleetSettings) -> AllowedDetail:
     """Lift a value's blocks, and keep it off your agents' lists and out of what they share.
 
     A public suffix or a very wide range is 400 unless `confirm` is true.
@@ -46,7 +47,7 @@ async def allow(call: Call, body: NewAllowance) -> AllowedDetail:
         expires_at=body.expires_at,
     )
     async with call.db.transaction() as tx:
-        stored = await changing.add(tx, entry)
+        stored = await changing.add(tx, entry, settings.max_allowlist_entries)
         call.audit(tx, "create", "allowlist", f"{entry.value}: {entry.reason}", org.id)
     return await _detail(call.db, stored)
 

@@ -59,6 +59,13 @@ async def count_blocked_within(
     return int(await db.value(sql, **params, org_id=org_id, marked_too=marked_too))
 
 
+async def is_past_limit(tx: Transaction, entry: Allowed, most: int) -> bool:
+    """Never true of one that only renews another."""
+    sql = """SELECT count(*) >= %(most)s AND NOT bool_or(value = %(value)s) FROM allowlist
+             WHERE org_id = %(org_id)s AND source = %(source)s"""
+    return bool(await tx.value(sql, **asdict(entry), most=most))
+
+
 async def save(tx: Transaction, entry: Stored) -> Stored:
     """A second entry for a value renews the first."""
     return await tx.exactly(

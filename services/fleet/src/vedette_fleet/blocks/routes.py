@@ -2,12 +2,13 @@ from vedette_fleet.agents import enrolment
 from vedette_fleet.blocks import blocking, host_blocks, standing, store, unblocking
 from vedette_fleet.fields import one_address
 from vedette_fleet.policies.rules import duration
+from vedette_fleet.settings import FleetSettings
 from vedette_fleet.spared.exemptions import exemptions
 from vedette_fleet.updates.serving import Updates
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.errors import Conflict, NotFound
+from vedette_runtime.errors import Conflict, LimitReached, NotFound
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.paging import InOrg, PagedInOrg
+from vedette_runtime.web.paging import InOrg, Limit, Paged, PagedInOrg
 from vedette_runtime.web.routing import Routes
 from vedette_schema.addresses import AddressStanding, UnblockRequest
 from vedette_schema.blocks import (
@@ -19,7 +20,7 @@ from vedette_schema.blocks import (
     HostBlocks,
     NewBlock,
 )
-from vedette_schema.wire import Collection, Message, narrow
+from vedette_schema.wire import Collection, Message
 
 routes = Routes("Blocks")
 # A person may block what a host only spares from rules, or had a sign-in from.
@@ -33,12 +34,18 @@ class BlockQuery(PagedInOrg):
     agent_id: str | None = None
 
 
+class HostBlockQuery(Paged):
+    MAX_LIMIT = 1000
+
+    limit: Limit = 1000
+
+
 class WhyQuery(InOrg, kw_only=True):
     value: str
 
 
 @routes.post("/api/blocks", allow="analyst", rate="write", status=201, idempotent=True)
-async def create_block(call: Call, body: NewBlock) -> BlockDetail:
+async def create_block(call: Call, body: NewBlock, settings: FleetSettings) -> BlockDetail:
     """Block one address on all of your agents. One that must not be blocked is `withheld`."""
     address, lasts = one_address(body.value, "value"), duration(body.duration)
     org, by = await call.acting_for(body.org_id), call.caller.credential.name
@@ -47,6 +54,8 @@ async def create_block(call: Call, body: NewBlock) -> BlockDetail:
         await store.lock(tx, org.id)
         if await store.active(tx, org.id, scope="fleet", values=[address]):
             raise Conflict("value: is blocked already. Lift that block to set another duration.")
+        if await store.count_manual(tx, org.id) >= settings.max_manual_blocks:
+            raise LimitReached(settings.max_manual_blocks, "manual blocks", "Lift one.")
         made = blocking.draft(org.id, address, body.reason, by, tx.now, lasts)
         exempt = (await exemptions(tx, org.id, [address], tx.now))[address]
         if exempt and exempt[0].kind in _BINDING:
@@ -106,22 +115,29 @@ async def unblock_address(call: Call, body: UnblockRequest, updates: Updates) ->
 
 
 @routes.post("/api/agents/{agent_id}/blocks", allow="agent", rate="write")
-async def report_host_blocks(call: Call, agent_id: str, body: HostBlocks) -> Message:
+async def report_host_blocks(
+    call: Call, agent_id: str, body: HostBlocks, settings: FleetSettings
+) -> Message:
     """Report blocks that a host has made, or ended early, by its own rules."""
     agent = await enrolment.find(call.db, call, agent_id)
     for index, block in enumerate(body.blocks):
         block.value = one_address(block.value, f"blocks[{index}].value")
     call.charge_storage(agent.id)
     async with call.db.transaction() as tx:
-        await host_blocks.record(tx, agent, body.blocks)
+        await host_blocks.record(tx, agent, body.blocks, settings.max_host_blocks)
     return Message("The blocks are recorded.")
 
 
 @routes.get("/api/agents/{agent_id}/blocks", allow=("viewer", "agent"), rate="list")
-async def get_host_blocks(call: Call, agent_id: str) -> list[HostBlock]:
-    """Give a host's own blocks that are in force, for an agent that has lost its record."""
+async def get_host_blocks(
+    call: Call, agent_id: str, query: HostBlockQuery
+) -> Collection[HostBlock]:
+    """List a host's own blocks that are in force, for an agent that has lost its record.
+
+    Those that end last come first, up to 1,000 to a page.
+    """
     await enrolment.find(call.db, call, agent_id)
-    return [narrow(each, HostBlock) for each in await store.of_hosts(call.db, [agent_id])]
+    return await store.page_of_host(call.db, agent_id, query.window)
 
 
 async def _find(call: Call, block_id: str) -> store.Stored:

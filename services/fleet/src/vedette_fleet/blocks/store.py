@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.blocks import Block, BlockScope, BlockStatus
+from vedette_schema.blocks import Block, BlockScope, BlockStatus, HostBlock
 from vedette_schema.events import EvidenceWithdrawn
 from vedette_schema.wire import Collection, Timestamp
 
@@ -155,6 +155,33 @@ async def of_hosts(db: Queries, agent_ids: list[str]) -> list[Block]:
     sql = f"""SELECT {BLOCK} FROM blocks
               WHERE agent_id = ANY(%(ids)s) AND status = 'active' AND scope = 'host'"""
     return await db.all(Block, sql, ids=agent_ids)
+
+
+def _of_host(agent_id: str) -> Where:
+    return Where("status = 'active' AND scope = 'host'").equal(agent_id=agent_id)
+
+
+async def page_of_host(db: Queries, agent_id: str, window: Window) -> Collection[HostBlock]:
+    """In this order, a block that runs out between two pages moves no other."""
+    return await db.page(
+        HostBlock,
+        select=columns(HostBlock),
+        source="blocks",
+        where=_of_host(agent_id),
+        order="expires_at DESC, id",
+        window=window,
+    )
+
+
+async def count_of_host(db: Queries, agent_id: str) -> int:
+    where = _of_host(agent_id)
+    return int(await db.value(f"SELECT count(*) FROM blocks WHERE {where}", **where.params))
+
+
+async def count_manual(db: Queries, org_id: str) -> int:
+    sql = """SELECT count(*) FROM blocks WHERE org_id = %(org_id)s
+             AND status = 'active' AND scope = 'fleet' AND agent_id IS NULL"""
+    return int(await db.value(sql, org_id=org_id))
 
 
 async def latest(db: Queries, org_id: str, value: str) -> list[Stored]:

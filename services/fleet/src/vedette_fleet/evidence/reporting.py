@@ -9,7 +9,7 @@ from vedette_fleet.evidence import keys, store
 from vedette_fleet.evidence.store import History, Period
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.errors import Invalid
+from vedette_runtime.errors import Invalid, LimitReached
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
 from vedette_schema import evidence, signing
@@ -51,6 +51,10 @@ async def create(
     if period.start >= period.until:
         raise Invalid("from: must be in the past, and before `to`")
     last = await store.lock_chain(tx, org.id)
+    if last and last.number >= settings.max_evidence_reports:
+        raise LimitReached(
+            settings.max_evidence_reports, "reports", "Ask the operator to raise it."
+        )
     private = await keys.current(tx, settings)
     warnings = omissions(period.start, tx.now, await store.history(tx), settings)
     if form.until > tx.now:

@@ -8,8 +8,10 @@ from vedette_fleet.agents.enrolment import unknown_agent
 from vedette_fleet.alerts.advice import alert_warnings
 from vedette_fleet.policies import rules, store
 from vedette_fleet.policies.advice import rule_warnings
+from vedette_fleet.settings import FleetSettings
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import LimitReached
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
 from vedette_schema.events import Audience
@@ -30,10 +32,14 @@ class InForce(NamedTuple):
     rules: list[Rule]
 
 
-async def publish(tx: Transaction, call: Call, form: NewPolicy, note: str = "") -> PublishedPolicy:
+async def publish(
+    tx: Transaction, call: Call, form: NewPolicy, settings: FleetSettings, note: str = ""
+) -> PublishedPolicy:
     version = f"v{await store.next_version(tx)}"
     policy = Policy(**asdict(form), id=new_id("policy"), version=version, created_at=tx.now)
     await store.insert(tx, policy, call.caller.credential.name)
+    full = LimitReached(settings.max_policies, "policies", "Ask the operator to raise it.")
+    tx.cap("policies", policy.org_id or store.GLOBAL, settings.max_policies, full)
     audience = Audience(policy.org_id, agents=True, tags=tuple(policy.tags))
     tx.emit(PolicyCreated(policy.id, version, len(policy.rules)), audience)
     call.audit(tx, "create", "policy", f"{version}: {policy.name}{note}", policy.org_id)

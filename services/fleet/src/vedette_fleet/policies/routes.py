@@ -34,18 +34,23 @@ class RolloutQuery(PagedInOrg):
 @routes.post("/api/policy", allow="admin", rate="write", idempotent=True)
 async def create_policy(call: Call, body: NewPolicy, settings: FleetSettings) -> PublishedPolicy:
     """Publish a policy as the next version. An operator's with no `org_id` is global."""
-    rules.check(body.rules, settings.max_rules, call.object_limit)
+    rules.check(body.rules, settings, call.object_limit)
     body.tags = enrolment.checked_tags(body.tags, settings)
     if call.scope(body.org_id):
         body.org_id = (await call.acting_for(body.org_id)).id
-    policy = await call.once(PublishedPolicy, lambda tx: publishing.publish(tx, call, body))
+    policy = await call.once(
+        PublishedPolicy, lambda tx: publishing.publish(tx, call, body, settings)
+    )
     policy.warnings += advice.unknown_keys(decode_body(call.body, dict), NewPolicy)
     return policy
 
 
 @routes.get("/api/policy", allow="viewer", rate="list")
 async def list_policies(call: Call, query: PagedInOrg) -> Collection[Policy]:
-    """List your organisation's policies and the global ones, newest first."""
+    """List your organisation's policies and the global ones, newest first.
+
+    Where some are large, `limit` is lowered.
+    """
     org_id = call.scope(query.org_id)
     page = await store.page(call.db, org_id, query.window)
     await publishing.mark_in_use(call.db, org_id, page.data)
@@ -76,7 +81,7 @@ async def set_overrides(
     call: Call, agent_id: str, body: Overrides, settings: FleetSettings
 ) -> OverriddenPolicy:
     """Set one agent's own rules. Each replaces the policy's of the same type and trigger."""
-    rules.check(body.rules, settings.max_rules, call.object_limit)
+    rules.check(body.rules, settings, call.object_limit)
     async with call.db.transaction() as tx:
         agent = await enrolment.find(tx, call, agent_id)
         await store.set_overrides(tx, agent_id, body.rules)
@@ -115,11 +120,13 @@ async def get_rollout(call: Call, id: str, query: RolloutQuery) -> Rollout:
 
 
 @routes.post("/api/policy/{id}/restore", allow="admin", rate="write", status=201, idempotent=True)
-async def restore_policy(call: Call, id: str) -> PublishedPolicy:
+async def restore_policy(call: Call, id: str, settings: FleetSettings) -> PublishedPolicy:
     """Publish an old policy again, for the same agents, as the next version."""
     old = await _find_own(call, id, "restore")
     form, note = narrow(old, NewPolicy), f", restored from {old.version}"
-    return await call.once(PublishedPolicy, lambda tx: publishing.publish(tx, call, form, note))
+    return await call.once(
+        PublishedPolicy, lambda tx: publishing.publish(tx, call, form, settings, note)
+    )
 
 
 @routes.post("/api/policy/{id}/withdraw", allow="admin", rate="write")

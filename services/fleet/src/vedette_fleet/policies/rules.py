@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import TypeVar
 
+from vedette_fleet.settings import FleetSettings
 from vedette_runtime.errors import Invalid
 from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.web.decoding import decode_part
 from vedette_schema import policies as wire
 from vedette_schema.policies import Rule, RuleType
-from vedette_schema.wire import Wire
+from vedette_schema.wire import Wire, encode
 
 _DURATION = re.compile(r"[1-9][0-9]{0,5}[smhdw]")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -24,10 +25,10 @@ CONFIGS: Mapping[RuleType, type[Wire]] = {
 }
 
 
-def check(rules: list[Rule], most: int, limit: ObjectLimit) -> None:
+def check(rules: list[Rule], settings: FleetSettings, limit: ObjectLimit) -> None:
     """Known fields must make sense. None is required, and `config` is kept as it was sent."""
-    if len(rules) > most:
-        raise Invalid(f"rules: holds more than the limit of {most}")
+    if len(rules) > settings.max_rules:
+        raise Invalid(f"rules: holds more than the limit of {settings.max_rules}")
     for index, rule in enumerate(rules):
         field = f"rules[{index}].config"
         config = decode_part(limit.check(rule.config, field), CONFIGS[rule.type], field)
@@ -35,6 +36,8 @@ def check(rules: list[Rule], most: int, limit: ObjectLimit) -> None:
             duration(config.duration, f"{field}.duration")
             if duration(config.window, f"{field}.window") is None:
                 raise Invalid(f"{field}.window: expected a duration such as 10m or 1h")
+    if len(encode(rules)) > settings.max_policy_bytes:
+        raise Invalid(f"rules: are larger than the limit of {settings.max_policy_bytes} bytes")
 
 
 def duration(text: str, field: str = "duration") -> timedelta | None:

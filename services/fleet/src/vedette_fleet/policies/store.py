@@ -4,6 +4,7 @@ import msgspec
 
 from vedette_runtime.db.queries import Queries, Where, Window, records
 from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.page_size import FULL_BYTES
 from vedette_schema.policies import AgentRollout, Policy, RolloutState, Rule
 from vedette_schema.wire import Collection, Timestamp, decode
 
@@ -21,7 +22,7 @@ PENDING = """agents.unseen_changes + (
         AND (new.org_id = agents.org_id OR new.org_id IS NULL AND NOT EXISTS (
             SELECT FROM policies own WHERE own.org_id = agents.org_id AND own.withdrawn_at IS NULL
                 AND own.tags <@ agents.tags AND own.version < new.version)))"""
-_GLOBAL = ""  # the key of their counter
+GLOBAL = ""  # the key of their counter
 _NEWEST = "(SELECT coalesce(max(version), 0) FROM policies)"
 _POLICY = """id, name, description, 'v' || version AS version, org_id, tags, rules, created_at,
     withdrawn_at"""
@@ -82,7 +83,7 @@ async def insert(tx: Transaction, policy: Policy, created_by: str) -> None:
         | {"version": number(policy), "rules": records(policy.rules)},
         created_by=created_by,
     )
-    tx.count("policies", policy.org_id or _GLOBAL)
+    tx.count("policies", policy.org_id or GLOBAL)
 
 
 async def _one(db: Queries, where: Where, order: str = "id") -> Policy | None:
@@ -111,12 +112,16 @@ async def active(db: Queries, org_id: str) -> Policy | None:
 async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Policy]:
     total = await db.total("policies", org_id)
     if org_id:
-        total += await db.total("policies", _GLOBAL)
+        total += await db.total("policies", GLOBAL)
+    # By the largest of all and not of this page, so that every page has the same length.
+    visible = _visible(org_id)
+    largest = await db.value(f"SELECT max(size) FROM policies WHERE {visible}", **visible.params)
+    window = Window(window.page, max(1, min(window.limit, FULL_BYTES // (largest or 1))))
     found = await db.page(
         Policy,
         select=_POLICY,
         source="policies",
-        where=_visible(org_id),
+        where=visible,
         order="policies.version DESC",
         window=window,
         total=total,

@@ -54,7 +54,7 @@ async def summary(tx: Transaction, org_id: str | None, period: SummaryPeriod) ->
         period=period,
         total=sum(severities.values()),
         by_severity={**dict.fromkeys(SEVERITIES, 0), **severities},
-        by_type=await store.ranking(tx, name, "type"),
+        by_type=await store.ranking(tx, name, "type", limit=1000),
         top_agents=[TopAgent(*key.partition(" ")[::2], count) for key, count in agents.items()],
         top_source_ips=[TopAddress(ip, count) for ip, count in attackers.items()],
     )
@@ -86,14 +86,14 @@ async def prune(tx: Transaction, kept: timedelta) -> bool:
 
 
 async def feed(
-    db: Queries, org_id: str | None, marked_org: str | None, cursor: str | None, limit: int
+    tx: Transaction, org_id: str | None, marked_org: str | None, cursor: str | None, limit: int
 ) -> ThreatFeed:
-    last = await _place(db, cursor) if cursor else Place(0, "", "")
-    rows = await store.received_after(db, org_id, marked_org, last, limit + 1)
-    if given := rows[:limit]:
+    last = await _place(tx, cursor) if cursor else Place(0, "", "")
+    given, beyond = await store.received_after(tx, org_id, marked_org, last, limit)
+    if given:
         last = Place(given[-1].number, given[-1].id[:-3], given[-1].id[-3:])
     events = [narrow(row, ThreatEvent) for row in given]
-    return ThreatFeed(events, f"{last.number}.{last.batch}.{last.index}", len(rows) > limit)
+    return ThreatFeed(events, f"{last.number}.{last.batch}.{last.index}", beyond is not None)
 
 
 async def _place(db: Queries, cursor: str) -> Place:

@@ -83,4 +83,5 @@ async def threat_feed(call: Call, query: FeedQuery) -> ThreatFeed:
     """Give every event exactly once, in order of receipt, up to 1,000 at a time."""
     limit = min(query.limit, _MAX_FEED_LIMIT)
     marked_org = cleared_org(call.caller.credential)
-    return await reading.feed(call.db, call.scope(query.org_id), marked_org, query.cursor, limit)
+    async with call.db.transaction() as tx:
+        return await reading.feed(tx, call.scope(query.org_id), marked_org, query.cursor, limit)

@@ -13,7 +13,7 @@ from vedette_schema.addresses import Activity
 from vedette_schema.attacks import SIGN_IN
 from vedette_schema.fleet import Agent, ThreatEvent
 from vedette_schema.indicators import indicator_id
-from vedette_schema.wire import Collection, Object, Severity, Timestamp
+from vedette_schema.wire import Collection, Object, Severity, Timestamp, encode
 
 _DETAILS = "coalesce(CASE WHEN org_id = %(marked_org)s THEN marked_details END, details) AS details"
 EVENT = columns(ThreatEvent).replace("details", _DETAILS)
@@ -131,10 +131,11 @@ async def is_known(db: Queries, place: Place) -> bool:
 
 
 async def received_after(
-    db: Queries, org_id: str | None, marked_org: str | None, after: Place, limit: int
-) -> list[Receipted]:
+    tx: Transaction, org_id: str | None, marked_org: str | None, after: Place, limit: int
+) -> tuple[list[Receipted], Receipted | None]:
+    """A page, and the event that follows it."""
     where = Where("number >= %(number)s", number=after.number, marked_org=marked_org)
-    return await db.all(
+    return await tx.until_full(
         Receipted,
         f"""SELECT number, events.* FROM (
                 SELECT number, batch FROM receipts WHERE {where.equal(org_id=org_id)}
@@ -142,10 +143,11 @@ async def received_after(
             LATERAL (SELECT {EVENT} FROM threats WHERE id < batch || '~'
                 AND id > batch || CASE WHEN number = %(number)s THEN %(index)s ELSE '' END
                 OFFSET 0) events
-            ORDER BY number, id LIMIT %(limit)s""",
+            ORDER BY number, id""",
+        lambda event: len(encode(event)),
+        limit,
         **where.params,
         index=after.index,
-        limit=limit,
     )
 
 

@@ -53,19 +53,18 @@ async def page(
     db: Reader, state: Folded, cursor: Cursor, limit: int, now: Timestamp, *, trusted: bool
 ) -> FeedPage:
     types = [cursor.type] if cursor.type else list(get_args(FeedType))
-    rows = await store.changed_after(
+    rows, beyond = await store.changed_after(
         db,
         (cursor.at, cursor.after_id),
         state.at,
         types,
-        limit + 1,
+        limit,
         with_removals=cursor.at > EPOCH,
     )
-    rows, beyond = rows[:limit], rows[limit:]
     at, after_id, complete = state.at, _AFTER_EVERY_ID, state.at
     if beyond:
         at, after_id, complete = rows[-1].changed_at, rows[-1].id, rows[-1].changed_at
-        if beyond[0].changed_at == at:  # the page ends within one entry of the log
+        if beyond.changed_at == at:  # the page ends within one entry of the log
             complete -= timedelta(milliseconds=1)
     iocs = [_present(row, now, trusted) for row in rows if _is_served(row)]
     removed = [_removal(row) for row in rows if not _is_served(row)]

@@ -14,7 +14,7 @@ from vedette_schema.events import (
     RuleChanged,
 )
 from vedette_schema.markings import TLPS
-from vedette_schema.wire import Timestamp
+from vedette_schema.wire import Timestamp, encode
 
 _FOLDED = "done, id, at, bundle_at, recut_at"
 _UNSHOWN = [AllowlistChanged.NAME, EvidenceWithdrawn.NAME, MarkedChanged.NAME]
@@ -117,18 +117,20 @@ async def changed_after(
     limit: int,
     *,
     with_removals: bool,
-) -> list[Changed]:
+) -> tuple[list[Changed], Changed | None]:
+    """A page, and the change that follows it."""
     where = Where(
         "(at, id) > (%(at)s, %(id)s) AND at <= %(until)s AND type = ANY(%(types)s)",
         *(() if with_removals else ["status = 'active' AND (corroborated OR pinned)"]),
     )
-    return await db.in_index_order(
+    return await db.until_full(
         Changed,
         f"""SELECT {columns(Record)}, at AS changed_at FROM latest_changes WHERE {where}
-            ORDER BY at, id LIMIT %(limit)s""",
+            ORDER BY at, id""",
+        lambda row: len(encode((row.value, row.metadata, row.pieces))),
+        limit,
         at=after[0],
         id=after[1],
         until=until,
         types=types,
-        limit=limit,
     )

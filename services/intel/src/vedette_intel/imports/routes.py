@@ -10,7 +10,7 @@ from vedette_intel.marked.audiences import View, ceiling_of, reader
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Reporter
 from vedette_intel.settings import IntelSettings
-from vedette_runtime.errors import Conflict, NotFound
+from vedette_runtime.errors import Conflict, LimitReached, NotFound
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
@@ -50,7 +50,7 @@ async def import_file(
             result.new = await importing.count_new(reader(call), chunks)
             result.warnings.append("This was a dry run: nothing was stored.")
         else:
-            result.id = import_id = await _begin(call, query, upload, survey)
+            result.id = import_id = await _begin(call, query, upload, survey, settings.max_imports)
             chunks = importer.chunks(upload, survey, reporter, import_id)
             new_clear: list[int] = []
             try:
@@ -62,7 +62,7 @@ async def import_file(
     return result
 
 
-async def _begin(call: Call, query: ImportQuery, upload: Upload, survey: Survey) -> str:
+async def _begin(call: Call, query: ImportQuery, upload: Upload, survey: Survey, most: int) -> str:
     key, now = call.caller.credential, call.now
     new = Import(
         id=new_id("import"),
@@ -85,7 +85,10 @@ async def _begin(call: Call, query: ImportQuery, upload: Upload, survey: Survey)
             marked = survey.result.received - survey.received_clear
             note = f"{marked} marked indicators from {query.source}"
             call.audit(tx, "create", "import", note, marked=True)
-        return await store.begin(tx, new, has_clear=survey.has_clear)
+        import_id = await store.begin(tx, new, has_clear=survey.has_clear)
+        if import_id == new.id and await store.count(tx, new.org_id) > most:
+            raise LimitReached(most, "imports", "Undo one, or add to one by its name.")
+        return import_id
 
 
 async def _commit(

@@ -58,6 +58,13 @@ async def _save(tx: Transaction, table: str, new: Import) -> str:
     return import_id
 
 
+async def count(tx: Transaction, org_id: str) -> int:
+    """No other new import of the organisation is counted until the transaction ends."""
+    await tx.lock(f"imports {org_id}")
+    sql = "SELECT count(*) FROM imports WHERE org_id = %(org_id)s"
+    return int(await tx.value(sql, org_id=org_id))
+
+
 async def hold(tx: Transaction, import_id: str, *, has_clear: bool) -> bool:
     """False if it has been undone. It cannot be deleted until the transaction ends."""
     sql = "SELECT true FROM imports WHERE id = %(id)s FOR KEY SHARE"

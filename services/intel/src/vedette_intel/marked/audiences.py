@@ -1,6 +1,6 @@
 """Who sees which markings. All who see none read the shared tables, which hold none."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -34,6 +34,11 @@ class View(Queries):
 
     async def text(self, sql: str, /, **params: Any) -> list[str]:
         return await self.db.text(self._sql(sql), **self._params(params))
+
+    async def until_full(
+        self, row: type[Row], sql: str, size_of: Callable[[Row], int], limit: int, /, **params: Any
+    ) -> tuple[list[Row], Row | None]:
+        return await self.db.until_full(row, self._sql(sql), size_of, limit, **self._params(params))
 
     async def _run(
         self, sql: str, params: Mapping[str, Any], rows: AsyncRowFactory[Row]

@@ -16,7 +16,7 @@ from vedette_intel.reports.publishing import publish
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.errors import NotFound
+from vedette_runtime.errors import LimitReached, NotFound
 from vedette_schema.events import AllowlistChanged
 from vedette_schema.indicators import Indicator, indicator_id
 from vedette_schema.intel import CreatedOverride, Override
@@ -27,18 +27,18 @@ Audit = Callable[[Transaction, Override], None]
 
 class Overrides:
     def __init__(
-        self, db: Database, guard: Guard, assembler: Assembler, rejudger: Rejudger
+        self, db: Database, guard: Guard, assembler: Assembler, rejudger: Rejudger, most: int
     ) -> None:
         self._db = db
         self._guard = guard
         self._assembler = assembler
         self._rejudger = rejudger
+        self._most = most
 
     async def allow(self, entry: Override, audit: Audit) -> CreatedOverride:
         async with self._db.transaction() as tx:
             audit(tx, entry)
-            await self._guard.begin_change(tx)
-            entry = await store.save(tx, "allow", entry)
+            entry = await self._save(tx, "allow", entry)
             tx.emit(AllowlistChanged([entry]))
             work = await store.begin_rejudging(tx, entry, ended=False, started=True)
         affected = await self._rejudger.finish(work)
@@ -57,8 +57,7 @@ class Overrides:
     async def pin(self, entry: Override, audit: Audit) -> CreatedOverride:
         async with self._db.transaction() as tx:
             audit(tx, entry)
-            await self._guard.begin_change(tx)
-            entry = await store.save(tx, "pin", entry)
+            entry = await self._save(tx, "pin", entry)
             protection = await self._guard.load(tx)
             affected = await self._rejudger.judge(tx, protection, [indicator_id(entry.value)])
             affected += await self._create_if_unknown(tx, protection, entry)
@@ -82,6 +81,13 @@ class Overrides:
             await self._judge_unpinned(tx, await store.delete_expired(tx, "pin"))
             tx.after_commit.append(self._rejudger.waiting.set)
         return False
+
+    async def _save(self, tx: Transaction, kind: store.Kind, entry: Override) -> Override:
+        await self._guard.begin_change(tx)
+        if await store.is_past_limit(tx, kind, entry, self._most):
+            things = "pins" if kind == "pin" else "allowlist entries"
+            raise LimitReached(self._most, things, "End one.")
+        return await store.save(tx, kind, entry)
 
     async def _delete(
         self, tx: Transaction, kind: store.Kind, entry_id: str, org_id: str | None

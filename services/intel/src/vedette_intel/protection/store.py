@@ -47,6 +47,13 @@ async def page(db: Queries, kind: Kind, org_id: str | None, window: Window) -> C
     )
 
 
+async def is_past_limit(tx: Transaction, kind: Kind, entry: Override, most: int) -> bool:
+    """Never true of one that only renews another."""
+    sql = """SELECT count(*) >= %(most)s AND NOT bool_or(value = %(value)s) FROM overrides
+             WHERE kind = %(kind)s AND org_id = %(org_id)s"""
+    return bool(await tx.value(sql, kind=kind, org_id=entry.org_id, value=entry.value, most=most))
+
+
 async def save(tx: Transaction, kind: Kind, entry: Override) -> Override:
     """An organisation has one entry for a value, so a second renews the first."""
     return await tx.exactly(

@@ -2,8 +2,9 @@ import asyncio
 import re
 
 from vedette_intel.rules import parsing, store
+from vedette_intel.settings import IntelSettings
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.errors import Invalid, NotFound, TooLarge
+from vedette_runtime.errors import Invalid, LimitReached, NotFound, TooLarge
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
@@ -34,7 +35,9 @@ async def get_rule(call: Call, family: str, id: str) -> StoredRule:
 
 
 @routes.put("/api/rules/{family}/{id}", allow="operator", rate="write")
-async def put_rule(call: Call, family: str, id: str, body: RuleText) -> RuleSummary:
+async def put_rule(
+    call: Call, family: str, id: str, body: RuleText, settings: IntelSettings
+) -> RuleSummary:
     """Add or replace a rule of up to 384 KiB. One that does not parse is refused with its line."""
     known = next((each for each in FAMILIES if each == family.lower()), None)
     if known is None:
@@ -48,6 +51,8 @@ async def put_rule(call: Call, family: str, id: str, body: RuleText) -> RuleSumm
     async with call.db.transaction() as tx:
         await tx.lock("rules")
         earlier = await store.get(tx, known, id)
+        if earlier is None and await store.count(tx) >= settings.max_detection_rules:
+            raise LimitReached(settings.max_detection_rules, "rules", "Delete one.")
         if earlier is None or (earlier.name, earlier.content) != (body.name, content):
             await store.save(tx, RuleChanged(known, id, body.name, content, added=earlier is None))
         call.audit(tx, "update" if earlier else "create", "rules", f"{known}/{id}")

@@ -16,6 +16,10 @@ async def get(db: Queries, family: str, rule_id: str) -> StoredRule | None:
     )
 
 
+async def count(db: Queries) -> int:
+    return int(await db.value(f"SELECT count(*) FROM rules WHERE {_LIVE}"))
+
+
 async def page(db: Queries, family: Family | None, window: Window) -> Collection[RuleSummary]:
     return await db.page(
         RuleSummary,

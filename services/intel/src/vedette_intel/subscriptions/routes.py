@@ -8,12 +8,13 @@ from vedette_intel.marked.audiences import ceiling_of, sees
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.retractions import retracting
 from vedette_intel.retractions.store import Target
+from vedette_intel.settings import IntelSettings
 from vedette_intel.subscriptions import store
 from vedette_intel.subscriptions.shape import Shape
 from vedette_intel.subscriptions.store import Stored
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.encryption.vault import Vault, WrongKey
-from vedette_runtime.errors import Conflict, Invalid, NotFound
+from vedette_runtime.errors import Conflict, Invalid, LimitReached, NotFound
 from vedette_runtime.ids import new_id
 from vedette_runtime.outbound import airgap_refusal
 from vedette_runtime.web.call import Call
@@ -29,7 +30,7 @@ _HOST = re.compile(r"[\w.:-]{1,253}")
 
 
 @routes.post("/api/subscriptions", allow="operator", rate="write", status=201)
-async def subscribe(call: Call, body: NewSubscription, vault: Vault) -> Subscription:
+async def subscribe(call: Call, body: NewSubscription, vault: Vault, settings: IntelSettings) -> Subscription:
     """Fetch a file, a TAXII collection or a change feed now and on a schedule.
 
     `source` defaults to the address's host.
@@ -54,6 +55,8 @@ async def subscribe(call: Call, body: NewSubscription, vault: Vault) -> Subscrip
         rivals = await store.lock_rivals(tx, subscription.org_id)
         if any(_url(rival, vault) == body.url for rival in rivals):
             raise Conflict("url: has a subscription already")
+        if await store.count(tx, subscription.org_id) >= settings.max_subscriptions:
+            raise LimitReached(settings.max_subscriptions, "subscriptions", "Remove one.")
         await store.insert(tx, subscription)
         call.audit(
             tx, "create", "subscriptions", f"{subscription.id}: {host}", marked=rank(body.tlp) > 0

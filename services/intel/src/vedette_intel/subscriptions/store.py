@@ -61,6 +61,11 @@ async def insert(tx: Transaction, subscription: Stored) -> None:
     )
 
 
+async def count(db: Queries, org_id: str) -> int:
+    sql = "SELECT count(*) FROM subscriptions WHERE org_id = %(org_id)s"
+    return int(await db.value(sql, org_id=org_id))
+
+
 async def get(db: Queries, subscription_id: str) -> Stored | None:
     return await db.one(
         Stored, f"SELECT {STORED} FROM subscriptions WHERE id = %(id)s", id=subscription_id

@@ -80,6 +80,14 @@ class Database(Queries):
                 pieces.append("\n".join(lines))
         return pieces
 
+    async def until_full(
+        self, row: type[Row], sql: str, size_of: Callable[[Row], int], limit: int, /, **params: Any
+    ) -> tuple[list[Row], Row | None]:
+        """`Transaction.until_full`, in the order of an index."""
+        async with self.transaction() as tx:
+            await tx.execute("SET LOCAL enable_sort = off")
+            return await tx.until_full(row, sql, size_of, limit, **params)
+
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[AsyncConnection[Any]]:
         if self._pool is None:

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 from psycopg import AsyncConnection, AsyncCursor
 from psycopg.errors import CheckViolation
-from psycopg.rows import AsyncRowFactory
+from psycopg.rows import AsyncRowFactory, class_row
 
+from vedette_runtime import page_size
 from vedette_runtime.db.queries import Queries, Row, records
 from vedette_schema.events import Audience, Event
 from vedette_schema.wire import Timestamp
 
+_FETCHED = 250
 # Advisory locks span the database, which the services may share.
 _LOCK_KEY = "hashtextextended(current_schema || %(name)s, 0)"
 
@@ -64,6 +66,25 @@ class Transaction(Queries):
         self, sql: str, params: Mapping[str, Any], rows: AsyncRowFactory[Row]
     ) -> AsyncCursor[Row]:
         return await self._connection.cursor(row_factory=rows).execute(sql, params)
+
+    async def until_full(
+        self, row: type[Row], sql: str, size_of: Callable[[Row], int], limit: int, /, **params: Any
+    ) -> tuple[list[Row], Row | None]:
+        """A feed's page, of `limit` rows or until it is full, and the row that follows it.
+
+        They are fetched a few at a time, so that large rows beyond the page are never read.
+        """
+        rows: list[Row] = []
+        room = page_size.FULL_BYTES
+        async with self._connection.cursor("page", row_factory=class_row(row)) as cursor:
+            await cursor.execute(f"{sql} LIMIT {limit + 1:d}", params)
+            while fetched := await cursor.fetchmany(_FETCHED):
+                for each in fetched:
+                    room -= page_size.weight(size_of(each))
+                    if room < 0 or len(rows) == limit:
+                        return rows, each
+                    rows.append(each)
+        return rows, None
 
     def emit(self, event: Event, audience: Audience | None = None) -> None:
         """Append an event to the log. With an audience it also goes to fleet's stream."""

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import structlog
 from litestar.types import HTTPScope, Receive, Send
 
-from vedette_runtime import logs
+from vedette_runtime import logs, page_size
 from vedette_runtime.errors import ApiError, Invalid, NotFound
 from vedette_runtime.limits.meter import Exceeded, Remaining
 from vedette_runtime.runtime import Runtime
@@ -93,6 +93,8 @@ class Endpoint:
         if isinstance(result, Reply):
             return result
         wrapped = result if isinstance(result, Collection) else Success(True, result)
+        if isinstance(wrapped.data, list):
+            wrapped.data = page_size.encoded(wrapped.data)
         return Reply(encode(wrapped), status=route.status)
 
     def _path_params(self, scope: HTTPScope) -> dict[str, str]:

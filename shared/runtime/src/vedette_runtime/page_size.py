@@ -1,0 +1,65 @@
+"""Keeps a page of a list within a few megabytes, however large its rows are."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, islice, takewhile
+from typing import Any
+
+import msgspec
+
+from vedette_runtime.errors import Invalid
+from vedette_schema.wire import Object, encode
+
+FULL_BYTES = 4 * 1024 * 1024  # past this, a page gives way
+MAX_BYTES = 2 * FULL_BYTES
+# Up to 100 changes share a millisecond, and a client that pages by time must get past them.
+_FEWEST_ROWS = 100
+_FREE_FORM = ("metadata", "context", "details")
+_KEPT_FIELDS = 32
+
+
+def weight(size: int) -> int:
+    """What a row of this size counts for in a feed, whose page ends when it is full."""
+    return min(size, FULL_BYTES // _FEWEST_ROWS)
+
+
+def fitting(sizes: Iterable[int], room: int) -> int:
+    """How many of the first rows fit."""
+    return sum(1 for _ in takewhile(room.__ge__, accumulate(sizes)))
+
+
+def encoded(rows: Sequence[Any]) -> list[msgspec.Raw]:
+    """Every row of a numbered page, since the next page would not bring one that was left out."""
+    if len(whole := _leading(rows, FULL_BYTES)) == len(rows):
+        return whole
+    share = FULL_BYTES // len(rows)
+    shortened = _leading((_shortened(row, share) for row in rows), MAX_BYTES)
+    if len(shortened) < len(rows):
+        raise Invalid(
+            f"The answer is larger than the limit of {MAX_BYTES} bytes. "
+            f"Ask for no more than {len(shortened)} at a time.",
+            "page_too_large",
+        )
+    return shortened
+
+
+def _leading(rows: Iterable[Any], room: int) -> list[msgspec.Raw]:
+    """As many as fit, and the first in any case. The others are never encoded."""
+    taken: list[msgspec.Raw] = []
+    for text in map(encode, rows):
+        if (room := room - len(text)) < 0 and taken:
+            break
+        taken.append(msgspec.Raw(text))
+    return taken
+
+
+def _shortened(row: Any, share: int) -> Any:
+    for name in _FREE_FORM:
+        if isinstance(value := getattr(row, name, None), dict) and len(encode(value)) > share:
+            return msgspec.structs.replace(row, **{name: _small_fields(value, share)})
+    return row
+
+
+def _small_fields(value: Object, share: int) -> Object:
+    """Cheaper than `ObjectLimit.cut`, which would weigh every field of every row."""
+    first, most = islice(value.items(), _KEPT_FIELDS), share // _KEPT_FIELDS
+    return {k: v for k, v in first if len(encode({k: v})) <= most} | {"truncated": True}
