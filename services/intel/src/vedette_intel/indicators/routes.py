@@ -2,7 +2,7 @@ import asyncio
 
 from vedette_intel.indicators import explaining, store
 from vedette_intel.indicators.lookup import Lookups
-from vedette_intel.marked.audiences import Clearance, reader
+from vedette_intel.marked.audiences import Clearance, View, reader
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
@@ -35,7 +35,7 @@ async def list_iocs(call: Call, query: IocQuery, lookups: Lookups) -> Collection
     Each has the verdict that its lookup gives. The filters go by its own evidence, without a cover.
     """
     db = reader(call)
-    page = await store.page(db, narrow(query, store.Filters), call.now, query.window)
+    page = await store.page(db, narrow(query, store.Filters), call.now, query.window, marked=isinstance(db, View))
     iocs = await lookups.as_rows(page.data, call.trusted, db)
     return query.window.of(iocs, page.pagination.total)
 

@@ -1,6 +1,7 @@
 """SQL for reading indicators."""
 
 import math
+from operator import itemgetter
 
 import msgspec
 
@@ -15,12 +16,7 @@ RECORD = columns(Record)
 EVIDENCE = columns(Evidence)
 KNOWN = "status <> 'unknown'"
 _MAX_RELATED = 50
-_HALF_LIFE = f"""CASE type {
-    " ".join(f"WHEN '{kind}' THEN {life}::float8" for kind, life in reputation.HALF_LIFE.items())
-} END"""
-# log2 of the present evidence.
-_STRENGTH = f"""greatest(vouched - %(now)s / {_HALF_LIFE},
-    least(coalesce(community, '-Infinity') - %(now)s / {_HALF_LIFE}, 0))"""
+_COUNTED = ("type", "status", "category")
 
 
 class Found(Record, kw_only=True, gc=False):
@@ -84,9 +80,70 @@ async def records_of(db: Queries, ids: list[str]) -> list[Record]:
     return await db.all(Record, f"SELECT {RECORD} FROM indicators WHERE id = ANY(%(ids)s)", ids=ids)
 
 
-async def page(db: Queries, filters: Filters, now: Timestamp, window: Window) -> Collection[Record]:
+async def page(
+    db: Queries, filters: Filters, now: Timestamp, window: Window, *, marked: bool
+) -> Collection[Record]:
+    """`marked` says that `db` merges an organisation's marked records into the shared ones."""
+    where, total = _matching(filters, now), await _counted(db, filters)
+    if total is not None and window.skip >= total:
+        return window.of([], total)
+    if marked:
+        return await _marked_page(db, where, window, total)
+    if total is None:
+        return await _uncounted_page(db, where, window)
+    # From the nearer end, and no further than the last match.
+    limit = min(window.limit, total - window.skip)
+    order, skip = min(
+        ("DESC", window.skip), ("ASC", total - window.skip - limit), key=itemgetter(1)
+    )
+    return window.of(await _numbered(db, await _numbers(db, where, order, skip, limit)), total)
+
+
+async def _uncounted_page(db: Queries, where: Where, window: Window) -> Collection[Record]:
+    """The count goes on from where the page ended, so that no row is read twice."""
+    numbers = await _numbers(db, where, "DESC", window.skip, window.limit)
+    total = window.skip + len(numbers) if numbers else 0
+    if len(numbers) == window.limit or (window.skip and not numbers):
+        rest = where.given("number < %(last)s", last=min(numbers, default=None))
+        total += await db.value(f"SELECT count(*) FROM indicators WHERE {rest}", **rest.params)
+    return window.of(await _numbered(db, numbers), total)
+
+
+async def _marked_page(
+    db: Queries, where: Where, window: Window, total: int | None
+) -> Collection[Record]:
+    if total is None:
+        sql = f"SELECT coalesce(sum(sign), 0) FROM countable WHERE {where}"
+        total = int(await db.value(sql, **where.params))
+    if window.skip >= total:
+        return window.of([], total)
+    return await db.page(
+        Record,
+        select=RECORD,
+        source="newest_first",
+        where=where,
+        order="number DESC, id",
+        window=window,
+        total=total,
+    )
+
+
+async def _numbers(db: Queries, where: Where, order: str, skip: int, limit: int) -> list[int]:
+    """Only numbers, which the index has, so that the rows that are skipped need not be read."""
+    sql = f"""SELECT number FROM indicators WHERE {where}
+              ORDER BY number {order} OFFSET {skip:d} LIMIT {limit:d}"""
+    return await db.values(sql, **where.params)
+
+
+async def _numbered(db: Queries, numbers: list[int]) -> list[Record]:
+    sql = f"""SELECT {RECORD} FROM indicators WHERE number = ANY(%(numbers)s::bigint[]) AND {KNOWN}
+              ORDER BY number DESC"""
+    return await db.all(Record, sql, numbers=numbers)
+
+
+def _matching(filters: Filters, now: Timestamp) -> Where:
     where = (
-        Where(KNOWN, now=now.timestamp())
+        Where(KNOWN)
         .equal(type=filters.type, status=filters.status)
         .given("%(source)s = ANY(sources)", source=filters.source)
         .given("categories ? %(category)s", category=filters.category)
@@ -97,38 +154,42 @@ async def page(db: Queries, filters: Filters, now: Timestamp, window: Window) ->
         )
     )
     if filters.max_reputation is not None:
-        where.given(f"pinned OR {_STRENGTH} >= %(most)s", most=_level(filters.max_reputation))
+        _scoring(where, "", "most", filters.max_reputation, now)
     if filters.min_reputation:
-        least = _level(math.ceil(filters.min_reputation) - 1)
-        where.given(f"NOT pinned AND {_STRENGTH} < %(least)s", least=least)
-    return await db.page(
-        Record,
-        select=RECORD,
-        source="indicators",
-        where=where,
-        order="number DESC, id",
-        window=window,
-        total=await _counted(db, filters),
+        _scoring(where, "NOT", "least", math.ceil(filters.min_reputation) - 1, now)
+    return where
+
+
+def _scoring(where: Where, negation: str, name: str, score: float, now: Timestamp) -> None:
+    """Add that the reputation is `score` or less, as the level that each type then needs."""
+    needed = reputation.evidence_for(score)
+    if needed <= 0:
+        where.given(f"{negation} true")
+        return
+    held = "greatest(vouched, community)" if needed <= reputation.COMMUNITY_CAP else "vouched"
+    levels = {
+        kind: reputation.level(needed, now.timestamp(), kind) for kind in reputation.HALF_LIFE
+    }
+    cases = " ".join(f"WHEN '{kind}' THEN %({name}_{kind})s" for kind in levels)
+    where.given(
+        f"{negation} (pinned OR ({held} >= CASE type {cases} END) IS TRUE)",
+        **{f"{name}_{kind}": level for kind, level in levels.items()},
     )
 
 
-def _level(score: float) -> float:
-    needed = reputation.evidence_for(score)
-    return math.log2(needed) if needed > 0 else -math.inf
-
-
 async def _counted(db: Queries, filters: Filters) -> int | None:
-    """The total, where a counter has it."""
-    match [
-        (name, value)
-        for name, value in msgspec.structs.asdict(filters).items()
-        if value is not None
-    ]:
-        case []:
-            return await db.total("type")
-        case [("type" | "status" | "category" as name, value)]:
-            return await db.total(name, value)
-    return None
+    """The total, where the counters give it: no more than one filter may leave anything out."""
+    given = {k: v for k, v in msgspec.structs.asdict(filters).items() if v is not None}
+    counts = [await db.total(name, given[name]) for name in _COUNTED if name in given]
+    if 0 in counts:
+        return 0
+    if len(counts) < len(given):
+        return None
+    if len(counts) == 1:
+        return counts[0]
+    everything = await db.total("type")
+    narrowing = [count for count in counts if count != everything]
+    return min(narrowing, default=everything) if len(narrowing) < 2 else None
 
 
 async def strongest_evidence(db: Queries, indicator_id: str, now: Timestamp) -> list[Weighed]:

@@ -141,6 +141,13 @@ _PARTS = {
             FROM namings LEFT JOIN unnest(categories) tag ON true LEFT JOIN jsonb_path_query(
                 metadata, '$.mitreIds[*] ? (@ like_regex "^T[0-9]{{4}}")') t ON true
             GROUP BY 1) named""",
+    # These two stand in for nothing. They list and count what the last one holds, more cheaply.
+    "newest_first": f"""(
+            SELECT {RECORD}, number FROM indicators s WHERE {_NOT_OWN} ORDER BY number DESC, id)
+        UNION ALL (SELECT {RECORD}, number FROM merged ORDER BY number DESC, id)""",
+    "countable": f"""SELECT 1 AS sign, {RECORD} FROM indicators
+        UNION ALL SELECT -1, {RECORD} FROM indicators WHERE id IN (SELECT id FROM own)
+        UNION ALL SELECT 1, {RECORD} FROM merged""",
     "indicators": f"""SELECT {RECORD}, number FROM indicators s WHERE {_NOT_OWN}
         UNION ALL SELECT {RECORD}, number FROM merged""",
 }

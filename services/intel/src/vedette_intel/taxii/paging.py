@@ -8,10 +8,11 @@ from vedette_intel.feed.store import Folded
 from vedette_intel.marked.audiences import Reader
 from vedette_intel.taxii import protocol, stix, store
 from vedette_intel.taxii.store import Match, Version
+from vedette_runtime import page_size
 from vedette_runtime.errors import Invalid, NotFound
 from vedette_runtime.web.paging import Limit
 from vedette_runtime.web.replies import Reply
-from vedette_schema.wire import EPOCH, Object, Wire
+from vedette_schema.wire import EPOCH, Object, Wire, encode
 
 _MAX_LIMIT = 1000
 _KEYWORDS = {"first", "last", "all"}
@@ -48,12 +49,22 @@ def date_added(row: Version) -> str:
 async def page(db: Reader, state: Folded, query: TaxiiQuery) -> Page:
     after = max(_time("added_after", query.added_after), _time("next", query.next))
     match, limit = _match(query), min(query.limit, _MAX_LIMIT)
-    rows = await store.versions(db, match, after, state.at, limit)
+    found = await store.versions(db, match, after, state.at, limit)
+    rows = _until_full(found)
     # So that their leaving is served, while what was never listed is not.
     if unnoted := [row.id for row in rows if row.listing_at is None and not row.tlp]:
         await store.note_served(db, unnoted)
-    more = len(rows) >= limit and await store.versions(db, match, rows[-1].added, state.at, 1)
+    ended_early = len(found) >= limit or len(rows) < len(found)
+    more = ended_early and await store.versions(db, match, rows[-1].added, state.at, 1)
     return Page(rows, bool(more))
+
+
+def _until_full(rows: list[Version]) -> list[Version]:
+    """A page of long URLs ends early, but never among rows with the same date added."""
+    # A value is served as the name and again in the pattern.
+    sizes = (page_size.weight(2 * len(encode((row.value, row.pieces)))) for row in rows)
+    count = page_size.fitting(sizes, page_size.FULL_BYTES)
+    return [row for row in rows if row.added <= rows[count - 1].added]
 
 
 async def of_object(db: Reader, state: Folded, query: TaxiiQuery, object_id: str) -> Page:

@@ -13,6 +13,12 @@ from vedette_schema.wire import Timestamp
 # Microseconds that never change for an indicator tell them apart.
 _MICROSECONDS = "mod(number, 1000)"
 _ADDED = f"at + {_MICROSECONDS} * interval '1 microsecond'"
+# STIX has no use for these, which can be large.
+_RECORD = (
+    columns(Record)
+    .replace("metadata", "'{}'::jsonb AS metadata")
+    .replace("sources", "'{}'::text[] AS sources")
+)
 
 
 class Version(Record, kw_only=True, gc=False):
@@ -30,12 +36,15 @@ async def versions(
     db: Reader, match: Match, after: datetime, until: Timestamp, limit: int
 ) -> list[Version]:
     """More than `limit` only if the last rows share their microsecond too."""
+    if match.ids == []:
+        return []
     where = (
         Where(
             "at >= date_trunc('milliseconds', %(after)s) AND at <= %(until)s",
             f"{_ADDED} > %(after)s AND type <> 'cve'",
             """(listed OR listing_at IS NOT NULL
-                OR EXISTS (SELECT FROM taxii_served WHERE taxii_served.id = latest_changes.id))""",
+                OR EXISTS (SELECT FROM taxii_served WHERE taxii_served.id = latest_changes.id
+                           OFFSET 0))""",
             after=after,
             until=until,
         )
@@ -45,7 +54,7 @@ async def versions(
     read = db.all if match.ids else db.in_index_order
     return await read(
         Version,
-        f"""SELECT {columns(Record)}, at AS modified, {_ADDED} AS added, listing_at
+        f"""SELECT {_RECORD}, at AS modified, {_ADDED} AS added, listing_at
             FROM latest_changes WHERE {where}
             ORDER BY at, {_MICROSECONDS} FETCH FIRST {limit:d} ROWS WITH TIES""",
         **where.params,

@@ -69,6 +69,10 @@ class Window(msgspec.Struct, frozen=True):
     page: int
     limit: int
 
+    @property
+    def skip(self) -> int:
+        return (self.page - 1) * self.limit
+
     def of(self, rows: list[Row], total: int) -> Collection[Row]:
         pages = -(-total // self.limit)
         return Collection(True, rows, Pagination(total, self.page, self.limit, pages))
@@ -133,7 +137,9 @@ class Queries(ABC):
         total: int | None = None,
     ) -> Collection[Row]:
         """One page of a collection. Give `total` where a counter already holds it."""
-        skip = (window.page - 1) * window.limit
+        skip = window.skip
+        if total is not None and skip > total:
+            return window.of([], total)
         rows = await self.all(
             row,
             f"""SELECT {select} FROM {source} WHERE {where}
