@@ -30,6 +30,16 @@ SETTINGS = {
     "signups_per_hour": ("account", 20, 2),
     "max_keys": ("account", 200, 3),
     "max_channels": ("fleet", 200, 3),
+    "max_members": ("account", 10_000, 3),
+    "max_policies": ("fleet", 10_000, 3),
+    "max_allowlist_entries": ("fleet", 10_000, 3),
+    "max_manual_blocks": ("fleet", 100_000, 3),
+    "max_host_blocks": ("fleet", 250_000, 3),
+    "max_evidence_reports": ("fleet", 10_000, 3),
+    "max_imports": ("intel", 250_000, 3),
+    "max_subscriptions": ("intel", 1000, 3),
+    "max_overrides": ("intel", 10_000, 3),
+    "max_detection_rules": ("intel", 50_000, 3),
     "max_streams_per_credential": ("fleet", 20, 3),
     "max_streams": ("fleet", 20_000, 5),
 }
@@ -82,11 +92,12 @@ def json_body(world, size):
 
 
 def import_body(world, size, pack=bytes):
-    return world.intel.send("POST", "/api/import", pack(fresh_ip().ljust(size, "\n").encode()))
+    file = pack(fresh_ip().ljust(size, "\n").encode())
+    return world.intel.send("POST", "/api/import", file, name="sizes")
 
 
 def document(world, size):
-    return world.intel.send("POST", "/api/import", padded([{"ip": fresh_ip()}], size))
+    return world.intel.send("POST", "/api/import", padded([{"ip": fresh_ip()}], size), name="sizes")
 
 
 def metadata(intel, value):
@@ -114,6 +125,15 @@ def policy(world, **fields):
 def rules(world, size):
     rule = {"type": "block_ip", "enabled": True}
     return policy(world, rules=[rule | {"config": {"trigger": fresh()}} for _ in range(size)])
+
+
+def policy_bytes(world, size):
+    """Spread over rules that are each well within the limit of one."""
+    customs = [{"type": "custom", "config": {"condition": ""}, "enabled": True} for _ in range(50)]
+    padding = min(size, MIB // 2) - len(json.dumps(customs, separators=(",", ":")))
+    for number, rule in enumerate(customs):
+        rule["config"]["condition"] = "x" * len(range(number, padding, len(customs)))
+    return policy(world, rules=customs)
 
 
 def policy_tags(world, size):
@@ -151,6 +171,7 @@ SIZES = {
     "free-form object's levels": (object_levels, 32, 400),
     "events in a batch": (events, 500, 400),
     "rules in a policy": (rules, 500, 400),
+    "bytes of a policy": (policy_bytes, 256 * KIB, 400),
     "tags of a policy": (policy_tags, 64, 400),
     "tags of an agent": (agent_tags, 64, 400),
     "indicator": (indicator, 8192, 400),
@@ -223,7 +244,59 @@ def channels(world):
     return lambda: world.fleet.send("POST", "/api/channels", body | {"name": fresh()})
 
 
+def new_things(service, path, body):
+    """As an operator, whose rate is not limited, of an organisation that has none yet."""
+
+    def prepare(world):
+        org = world.account.post("/api/orgs", {"name": "N", "tier": "pro", "trusted": True})
+        api = getattr(world, service).using(world.key("operator", org_id=org["id"]))
+        return lambda: api.send("POST", path, body(org["id"]))
+
+    return prepare
+
+
+def entry(org_id):
+    return {"value": fresh_ip(), "reason": "A reason", "org_id": org_id}
+
+
+def host_blocks(world):
+    path = f"{enrol(world.fleet, org_id=fresh('org')).path}/blocks"
+    block = {"reason": "A rule", "createdAt": str(world.clock.now())}
+    return lambda: world.fleet.send("POST", path, {"blocks": [block | {"value": fresh_ip()}]})
+
+
+def subscriptions(world):
+    """To paths that intel itself does not have."""
+    own = world.workers["intel"][0].url
+    return lambda: world.intel.send("POST", "/api/subscriptions", {"url": f"{own}/{fresh()}"})
+
+
+def detection_rules(world):
+    rule = {"name": "A rule", "content": "rule any { condition: true }"}
+    return lambda: world.intel.send("PUT", f"/api/rules/yara/{fresh()}", rule)
+
+
+STORED = {
+    "max_members": new_things(
+        "account", "/api/org/invitations", lambda _: {"email": f"{fresh()}@example.com"}
+    ),
+    "max_policies": new_things(
+        "fleet", "/api/policy", lambda org: {"name": "N", "rules": [], "org_id": org}
+    ),
+    "max_allowlist_entries": new_things("fleet", "/api/allowlist", entry),
+    "max_manual_blocks": new_things("fleet", "/api/blocks", entry),
+    "max_host_blocks": host_blocks,
+    "max_evidence_reports": new_things(
+        "fleet", "/api/evidence", lambda _: {"from": "2020-01-01", "to": "2999-01-01"}
+    ),
+    "max_imports": new_things("intel", "/api/import", lambda _: fresh_ip()),
+    "max_subscriptions": subscriptions,
+    "max_overrides": new_things("intel", "/api/allowlist", entry),
+    "max_detection_rules": detection_rules,
+}
 COUNTS = {
+    **{name: (prepare, LOW[name], 400) for name, prepare in STORED.items()},
+    "pins": (new_things("intel", "/api/pins", entry), LOW["max_overrides"], 400),
     **{
         f"{name}, key": (of_key("intel", "analyst", *request), LOW[name], 429)
         for name, request in CLASSES.items()
@@ -278,6 +351,18 @@ def test_a_count_may_reach_its_limit_and_no_more(low, name):
         assert answer.is_success, answer.text
     for _ in range(limit * FAR):
         assert_names(send(), status, limit)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("service", ["intel", "fleet"])
+def test_a_full_allowlist_can_be_renewed_and_an_ended_entry_makes_room(low, service):
+    api = keyed(low, service, "analyst")
+    forms = [{"value": fresh_ip(), "reason": "A reason"} for _ in range(4)]
+    first, *_ = [api.post("/api/allowlist", form) for form in forms[:3]]
+    assert api.refused(400, "POST", "/api/allowlist", forms[3])["code"] == "limit_reached"
+    api.post("/api/allowlist", forms[1])
+    api.delete(f"/api/allowlist/{first['id']}")
+    api.post("/api/allowlist", forms[3])
 
 
 @pytest.mark.slow

@@ -50,6 +50,7 @@ async def page(
         source="approvals",
         where=Where().equal(org_id=org_id, status=status, agent_id=agent_id),
         order="requested_at DESC, id DESC",
+        key="id",
         window=window,
         total=None if status or agent_id is not None else await db.total("approvals", org_id),
     )

@@ -226,6 +226,7 @@ async def page(
         source="blocks",
         where=where.equal(org_id=org_id),
         order="created_at DESC, id DESC",
+        key="id",
         window=window,
         total=total,
     )

@@ -41,7 +41,7 @@ async def list_evidence_keys(
     async with call.db.transaction() as tx:
         found = await keys.published(tx, settings)
     window = query.window
-    return window.of(found[(window.page - 1) * window.limit :][: window.limit], len(found))
+    return window.of(found[window.skip :][: window.limit], len(found))
 
 
 @routes.post("/api/evidence/keys", allow="operator", rate="write", status=201)

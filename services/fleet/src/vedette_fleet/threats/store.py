@@ -173,6 +173,7 @@ async def page(
         source="threats",
         where=where.equal(org_id=org_id),
         order="timestamp DESC, id DESC",
+        key="id",
         window=window,
         total=total,
     )

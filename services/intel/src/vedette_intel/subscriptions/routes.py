@@ -30,7 +30,9 @@ _HOST = re.compile(r"[\w.:-]{1,253}")
 
 
 @routes.post("/api/subscriptions", allow="operator", rate="write", status=201)
-async def subscribe(call: Call, body: NewSubscription, vault: Vault, settings: IntelSettings) -> Subscription:
+async def subscribe(
+    call: Call, body: NewSubscription, vault: Vault, settings: IntelSettings
+) -> Subscription:
     """Fetch a file, a TAXII collection or a change feed now and on a schedule.
 
     `source` defaults to the address's host.

@@ -135,15 +135,23 @@ class Queries(ABC):
         order: str,
         window: Window,
         total: int | None = None,
+        key: str | None = None,
     ) -> Collection[Row]:
-        """One page of a collection. Give `total` where a counter already holds it."""
+        """One page of a collection. Give `total` where a counter already holds it.
+
+        Give `key`, a unique column, where an index in this order has it: earlier pages are then
+        skipped in the index, without reading their rows.
+        """
         skip = window.skip
         if total is not None and skip > total:
             return window.of([], total)
+        chosen = f"{where} ORDER BY {order} LIMIT %(limit)s OFFSET %(skip)s"
+        if key and skip:
+            keys = f"ARRAY(SELECT {key} FROM {source} WHERE {chosen})"
+            chosen = f"{key} = ANY({keys}) ORDER BY {order}"
         rows = await self.all(
             row,
-            f"""SELECT {select} FROM {source} WHERE {where}
-                ORDER BY {order} LIMIT %(limit)s OFFSET %(skip)s""",
+            f"SELECT {select} FROM {source} WHERE {chosen}",
             **where.params,
             limit=window.limit,
             skip=skip,
