@@ -36,6 +36,7 @@ BODIES = {
     "NewSighting": {"value": IP, "source": "s", "context": {}},
     "NewSubscription": {"header": {"name": "n", "value": "v"}},
     "LookupBatch": {"values": [IP]},
+    "NewAllowlistEntry": ENTRY,
     "NewOverride": ENTRY,
     "Retraction": ENTRY,
     "RuleText": {"name": "N", "content": "rule any { condition: true }"},

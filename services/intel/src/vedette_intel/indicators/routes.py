@@ -35,7 +35,9 @@ async def list_iocs(call: Call, query: IocQuery, lookups: Lookups) -> Collection
     Each has the verdict that its lookup gives. The filters go by its own evidence, without a cover.
     """
     db = reader(call)
-    page = await store.page(db, narrow(query, store.Filters), call.now, query.window, marked=isinstance(db, View))
+    page = await store.page(
+        db, narrow(query, store.Filters), call.now, query.window, marked=isinstance(db, View)
+    )
     iocs = await lookups.as_rows(page.data, call.trusted, db)
     return query.window.of(iocs, page.pagination.total)
 
