@@ -272,7 +272,7 @@ def subscriptions(world):
 
 
 def detection_rules(world):
-    rule = {"name": "A rule", "content": "rule any { condition: true }"}
+    rule = {"name": "A rule", "content": "rule always { condition: true }"}
     return lambda: world.intel.send("PUT", f"/api/rules/yara/{fresh()}", rule)
 
 

@@ -39,7 +39,7 @@ BODIES = {
     "NewAllowlistEntry": ENTRY,
     "NewOverride": ENTRY,
     "Retraction": ENTRY,
-    "RuleText": {"name": "N", "content": "rule any { condition: true }"},
+    "RuleText": {"name": "N", "content": "rule always { condition: true }"},
     "Registration": HOST,
     "Heartbeat": {
         "policyError": "e",
