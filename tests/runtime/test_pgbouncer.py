@@ -1,6 +1,7 @@
 """The commands and a running service, behind a real PgBouncer."""
 
 import subprocess
+from functools import partial
 
 import psycopg
 import pytest
@@ -12,7 +13,7 @@ from tests.runtime.test_waiting import is_ready, waiting
 from tests.support import backends
 from tests.support.api import soon
 from tests.support.pgbouncer import pgbouncer
-from tests.support.samples import together
+from tests.support.samples import enrol, together
 from tests.support.serving import command
 from tests.support.world import variables
 
@@ -45,6 +46,22 @@ def test_every_command_works_in_session_mode(cluster):
         run("fleet", environment, "keys", "create", "--name", "pooled", "--role", "feed")
         assert "pooled" in run("fleet", environment, "keys", "list")
         assert run("fleet", environment, "parked", "list") == ""
+
+
+@pytest.mark.slow
+def test_an_import_reaches_an_agent_with_all_three_services_behind_it(cluster, make_world):
+    world = make_world()
+    world.stop()
+    with pgbouncer(cluster.server) as pooler:
+        for name, url in world.databases.items():
+            world.start(name, database_url=pooler.url(url))
+        agent = enrol(world.fleet)
+        analyst = world.intel.using(world.key("analyst"))
+        soon(lambda: analyst.get("/api/iocs") == [])
+        analyst.post("/api/import", "203.0.113.7\n", source="feed")
+        update = partial(agent.api.get, "/api/feeds/agent-update")
+        soon(lambda: update()["iocs"]["ipBlocklist"] == ["203.0.113.7"])
+        world.stop()
 
 
 @pytest.mark.parametrize("reset", ["DISCARD ALL", ""])
