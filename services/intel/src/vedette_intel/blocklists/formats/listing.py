@@ -46,5 +46,5 @@ class Listing:
 class Written(msgspec.Struct):
     head: list[str]  # The ETag leaves these lines out.
     pieces: Iterable[str]  # each of one or more whole lines
-    # When time alone changes a line, in seconds since 1970. It is known once `pieces` has been read.
+    # When time alone changes a line, in seconds since 1970. Known once `pieces` has been read.
     stale_at: float = math.inf
