@@ -36,7 +36,7 @@ test: .venv/.installed-dev ## Run the tests, except the slow ones; ARGS= goes to
 test-system: .venv/.installed-dev ## Run the slow tests
 	$(BIN)/pytest -m slow $(ARGS)
 
-chaos: .venv/.installed-dev ## Kill and freeze every part under load; FAULTS= says how often, SEED= repeats a run
+chaos: .venv/.installed-dev ## Kill, freeze and starve every part under load; FAULTS= says how often, SEED= repeats a run
 	@exec $(BIN)/python -m tests.system.chaos $${FAULTS:+--faults "$$FAULTS"} $${SEED:+--seed "$$SEED"}
 
 bench: .venv/.installed-dev ## Measure speed and memory against the targets; ARGS= names scenarios or --quick

@@ -24,7 +24,7 @@ tests:
         exp_alerts:
           - exp_labels: {service: intel, severity: warning}
             exp_annotations:
-              summary: NATS is out of reach, so revocations and reports wait.
+              summary: NATS is out of reach or stalled, so revocations and reports wait.
   - interval: 1m
     input_series:
       - {series: 'vedette_unpublished_events{service="intel"}', values: 0 3x20}

@@ -13,7 +13,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: NATS is out of reach, so revocations and reports wait.
+          summary: NATS is out of reach or stalled, so revocations and reports wait.
       - alert: VedetteEventsUnpublished
         expr: vedette_unpublished_events > 0
         for: 5m

@@ -190,3 +190,21 @@ def test_an_airgap_stops_even_the_channels_made_before_it(make_world, org, recei
     assert "VEDETTE_AIRGAP" in first_error(fleet, earlier)
     soon(lambda: log(fleet, allowed)[0]["status"] == "delivered")
     assert len(receiver.got) == 1
+
+
+def test_a_delivery_is_retried_after_the_clock_is_set_back(make_world, org, receiver):
+    world, receiver.status = make_world("fleet", **LOOPBACK), 503
+    made = channel(world.fleet, org, f"http://localhost:{receiver.server_port}")
+    attack(world.fleet, org)
+    assert "503" in first_error(world.fleet, made)
+    world.stop()
+    world.sql("fleet", "UPDATE channels SET busy_until = %s", world.clock.now())  # a dead worker's
+    receiver.status = 204
+    world.clock.step(days=-30)
+    world.start("fleet")
+
+    def delivered():
+        world.clock.advance(minutes=1)  # `soon` gives up within a day of these
+        return log(world.fleet, made)[0]["status"] == "delivered"
+
+    soon(delivered)

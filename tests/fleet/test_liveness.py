@@ -29,8 +29,17 @@ def swept(world):
 
 def run_for(world, **span):
     """Let time pass during which fleet counts as running."""
-    world.sql("fleet", "UPDATE uptime SET seen_at = '3000-01-01'")
-    world.clock.advance(**span)
+
+    async def with_no_job_looking(tx):
+        await tx.lock("job:liveness")
+        await tx.lock("job:limit uptime.seen_at")
+        world.clock.advance(**span)
+        # Further than a slow machine needs to reach the next sweep.
+        await tx.execute(
+            "UPDATE uptime SET seen_at = %(at)s + interval '4 s'", at=world.clock.now()
+        )
+
+    world.transact("fleet", with_no_job_looking)
     swept(world)
 
 
@@ -85,3 +94,15 @@ def test_an_agent_that_stays_offline_is_removed_and_its_events_stay(world):
     soon(lambda: world.fleet.total("/api/agents") == 0)
     soon(lambda: agent.api.refused(401, "POST", f"{agent.path}/heartbeat"))
     assert world.fleet.get("/api/threats")[0]["hostname"] == agent.hostname
+
+
+def test_an_agent_goes_stale_on_time_after_the_clock_is_set_back(world):
+    agent = enrol(world.fleet)
+    beat(agent)
+    world.clock.step(days=-2)
+    latest = """SELECT greatest((SELECT max(last_heartbeat) FROM agents), seen_at,
+                                (SELECT max(greatest(began, ended)) FROM outages)) FROM uptime"""
+    soon(lambda: world.sql("fleet", latest)[0][0] <= world.clock.now())
+    for minutes, status in [(110, "online"), (20, "stale")]:
+        run_for(world, minutes=minutes)
+        assert world.fleet.get(agent.path)["status"] == status

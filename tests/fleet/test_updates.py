@@ -44,7 +44,14 @@ def test_a_change_is_announced_at_most_every_30_seconds_and_in_heartbeats(make_w
         latest = agent.api.post(f"{agent.path}/heartbeat")["bundleVersion"]
         world.clock.advance(seconds=30)
         assert stream.next("bundle_updated").data["version"] == latest != first
-    assert agent.api.get(UPDATE)["version"] == latest
+        assert agent.api.get(UPDATE)["version"] == latest
+
+        world.clock.step(days=-30)
+        submit(world.intel, threat())
+        announced = "SELECT announced_at FROM bundle"
+        soon(lambda: world.sql("fleet", announced)[0][0] <= world.clock.now())
+        world.clock.advance(seconds=30)
+        assert stream.next("bundle_updated").data["version"] != latest
 
 
 def test_agents_carry_on_with_intel_and_account_both_stopped(make_world):

@@ -29,6 +29,7 @@ DEFAULTS = {
     "community": "open",
     "trusted_proxies": "127.0.0.1",
     "database_connections": 5,
+    "account_silence_seconds": 10**10,  # tests let years pass in an instant
 }
 
 

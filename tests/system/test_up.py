@@ -11,7 +11,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.backends import eventually, is_free, live_processes
+from tests.support.backends import descendants, eventually, is_free, live_processes
+from tests.support.disks import small_disk
 from tests.support.samples import PASSWORD
 from tests.support.stack import new_stack, running_stack
 from vedette_local.certificates import issue
@@ -149,6 +150,21 @@ class TestWhileRunning:
         eventually(restarted)
         eventually(lambda: all(serves(stack, service) for service in SERVICES))
 
+    def test_children_that_hang_are_restarted_and_those_that_wait_for_them_are_not(self, stack):
+        hung = ("fleet", "nats", "postgres")
+        others = {child: stack.pid(child) for child in ("intel", "account", "console")}
+        frozen = {
+            pid for child in hung for pid in (stack.pid(child), *descendants(stack.pid(child)))
+        }
+        for pid in frozen:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGSTOP)
+        for child in hung:
+            stack.wait_for(f"{child} hangs: it does not answer")
+        eventually(lambda: not survivors(frozen))
+        eventually(lambda: all(serves(stack, service) for service in SERVICES))
+        assert others == {child: stack.pid(child) for child in others}
+
     def test_nats_comes_back_with_its_storage_wiped(self, stack):
         port = stack.port + 5
         eventually(lambda: not is_free(port))
@@ -180,6 +196,31 @@ def test_the_children_end_when_up_is_killed(fresh):
     pids = fresh.pids()
     fresh.stop(signal.SIGKILL)
     eventually(lambda: not survivors(pids))
+
+
+@slow
+def test_revocations_arrive_again_after_the_disk_of_nats_was_full(fresh, tmp_path):
+    def bus():
+        return account.get("/ready").json()["data"]["bus"]
+
+    with small_disk(tmp_path / "disk", 16) as disk:
+        fresh.dir.mkdir(mode=0o700)
+        (fresh.dir / "nats").symlink_to(disk.path)
+        fresh.start()
+        with fresh.client("account") as account:
+            form = {"name": "doomed", "role": "admin"}
+            key = account.post("/api/keys", json=form).json()["data"]
+            disk.fill()
+            for _ in range(20):  # more than the last page of the stream's file has room for
+                account.post("/api/keys", json=form).raise_for_status()
+            eventually(lambda: bus() == "stalled")
+            assert "NATS is connected but stalled" in fresh.log("account")
+            disk.free()
+            account.delete(f"/api/keys/{key['id']}").raise_for_status()
+            eventually(lambda: bus() == "connected")
+        with fresh.client("intel", key["key"]) as intel:
+            eventually(lambda: intel.get("/api/audit-log").status_code == 401)
+        fresh.stop()
 
 
 @slow

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from typing import NamedTuple
 
+from tests.support.backends import eventually
 from tests.system.chaos.writers import OWNERS
 from vedette_local.topology import FOLLOWS, SERVICES
 
@@ -121,6 +122,18 @@ def verify(deployment, writers):
     for name in SERVICES:
         assert not deployment.sql(name, "SELECT error FROM parked"), f"{name} parked an event"
     _verify_totals(deployment)
+    _verify_jobs(deployment)
+
+
+def _verify_jobs(deployment):
+    """Every job has run by the clock as it is now, and the frequent ones go on running."""
+    since = deployment.now
+
+    def running(name, frequent):
+        ran = dict(deployment.sql(name, "SELECT name, extract(epoch FROM ran_at) FROM jobs"))
+        return ran.get(frequent, 0) > since and max(ran.values()) <= deployment.now
+
+    eventually(lambda: running("intel", "sweep") and running("fleet", "end blocks"))
 
 
 def _verify_totals(deployment):

@@ -5,13 +5,18 @@ import os
 import secrets
 import shutil
 import signal
+import struct
 import subprocess
+import time
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import httpx
 import psycopg
 
 from tests.support.backends import descendants, eventually, reserved_ports
+from tests.support.disks import small_disk
+from tests.support.links import link_to
 from tests.support.serving import command
 from tests.support.world import DEFAULTS, variables
 from vedette_local import programs
@@ -28,7 +33,9 @@ SETTINGS = DEFAULTS | dict.fromkeys(UNLIMITED, 1_000_000) | {"nats_replicas": 3}
 @contextmanager
 def deployed(folder):
     with ExitStack() as stack:
-        deployment = Deployment(folder, *(stack.enter_context(reserved_ports()) for _ in range(2)))
+        deployment = Deployment(
+            folder, stack, *(stack.enter_context(reserved_ports()) for _ in range(2))
+        )
         stack.callback(deployment.close)
         deployment.start()
         yield deployment
@@ -60,13 +67,16 @@ def start(children):
 
 
 class Deployment:
-    def __init__(self, folder, first_port, first_service_port):
+    def __init__(self, folder, stack, first_port, first_service_port):
         self.folder = folder
         self.client = httpx.Client(trust_env=False, timeout=3)
         self._passwords = {name: secrets.token_hex(16) for name in (SUPERUSER, *SERVICES)}
         self._program, nats = programs.locate([programs.POSTGRES, programs.NATS], folder)
         self._server = Server(LOOPBACK, first_port, self._passwords)
-        self._cluster = Cluster(self._program, folder / "postgres", folder, self._server)
+        self._stack = stack
+        self.disks = {}
+        data = self._disk("postgres", 512) / "postgres"
+        self._cluster = Cluster(self._program, data, folder, self._server)
         self.postgres = self._cluster.child
         self._nats_ports = [first_port + number for number in (1, 2, 3)]
         self.nodes = [self._node(nats, port) for port in self._nats_ports]
@@ -75,6 +85,13 @@ class Deployment:
             for index, name in enumerate(SERVICES)
         }
         self.replicas = {}
+        # Each service reaches the NATS nodes over links of its own.
+        self.links = {
+            name: [stack.enter_context(link_to(LOOPBACK, port)) for port in self._nats_ports]
+            for name in SERVICES
+        }
+        self._seconds_back = 0
+        (folder / "clock").write_bytes(struct.pack("q", 0))
 
     @property
     def services(self):
@@ -120,7 +137,17 @@ class Deployment:
     def wipe_nats(self):
         """For use while the nodes are stopped."""
         for node in self.nodes:
-            shutil.rmtree(self.folder / node.name)
+            shutil.rmtree(self.disks[node.name].path / "store")
+
+    def set_clock_back(self, seconds):
+        """That of every service. The file is changed in place, since they have it mapped."""
+        self._seconds_back += seconds
+        with (self.folder / "clock").open("r+b") as file:
+            file.write(struct.pack("q", self._seconds_back))
+
+    @property
+    def now(self):
+        return time.time() - self._seconds_back
 
     def dump(self, name):
         file = self.folder / f"{name}.dump"
@@ -130,13 +157,18 @@ class Deployment:
     def restore(self, file):
         self._tool("pg_restore", "--clean", "--single-transaction", file)
 
+    def _disk(self, name, megabytes):
+        disk = self._stack.enter_context(small_disk(self.folder / f"{name}-disk", megabytes))
+        self.disks[name] = disk
+        return disk.path
+
     def _tool(self, program, *arguments):
         database = f"--dbname={self._server.admin_url('vedette')}"
         subprocess.run([self._program.with_name(program), database, *arguments], check=True)
 
     def _node(self, program, port):
         name = f"nats-{port}"
-        store = str(self.folder / name)
+        store = str(self._disk(name, 128) / "store")
         config = json.loads(nats_config(self._passwords, host=LOOPBACK, port=port, store=store))
         config["server_name"] = name
         config["cluster"] = {
@@ -149,12 +181,16 @@ class Deployment:
         return Child(name, [program, "-c", file], self.folder, stop_signal=signal.SIGINT)
 
     def _replica(self, name, port):
-        nodes = [nats_urls(self._passwords, host=LOOPBACK, port=each) for each in self._nats_ports]
+        nodes = [
+            nats_urls(self._passwords, host=LOOPBACK, port=each.port) for each in self.links[name]
+        ]
         wiring = {
             "port": port,
             "database_url": self.databases[name],
             "nats_url": ",".join(urls[name] for urls in nodes),
             "mail_dir": self.folder / "mail",
             "TMPDIR": self.folder,
+            "PYTHONPATH": Path(__file__).with_name("clock"),
+            "CHAOS_CLOCK": self.folder / "clock",
         }
         return Child(f"{name}-{port}", command(name), self.folder, variables(SETTINGS | wiring))

@@ -11,10 +11,22 @@ from tests.support.backends import descendants
 from tests.system.chaos.deployment import freeze, kill, send, start
 from vedette_local.topology import SERVICES
 
-KINDS = list(product(("kill", "freeze"), ("worker", "service", "nats", "postgres")))
+KINDS = [
+    *product(("kill", "freeze"), ("worker", "service", "nats", "postgres")),
+    *product(["fill"], ("nats", "postgres")),
+    ("cut", "link"),
+    ("set back", "clock"),
+]
 # The longer freezes outlast the services' patience with PostgreSQL (3 s) and with NATS (4 s),
 # and PostgreSQL's with a silent transaction (8 s).
-SECONDS = {"kill": (0.2, 1, 2), "freeze": (0.5, 2, 5, 9)}
+SECONDS = {
+    "kill": (0.2, 1, 2),
+    "freeze": (0.5, 2, 5, 9),
+    "fill": (2, 5),
+    "cut": (2, 5, 9),
+    "set back": (0.1,),
+}
+_CLOCK_STEP_SECONDS = 3600
 APART_SECONDS = (0.5, 2)
 # A killed service needs this long to have a worker again.
 _RESTART_SECONDS = 3
@@ -31,12 +43,16 @@ class Fault:
 
     @property
     def part(self):
-        return {"nats": f"nats {self.number % 3}", "postgres": "postgres"}.get(
-            self.target, self.service
-        )
+        return {
+            "nats": f"nats {self.number % 3}",
+            "postgres": "postgres",
+            "link": f"the link from {self.service} to NATS",
+            "clock": "the services' clock",
+        }.get(self.target, self.service)
 
     def __str__(self):
         what = f"a worker of {self.part}" if self.target == "worker" else self.part
+        what = f"the disk of {what}" if self.action == "fill" else what
         return f"{self.begins:5.1f} to {self.ends:4.1f} s: {self.action} {what}"
 
 
@@ -54,7 +70,7 @@ def plan(count, seed):
             now += dice.uniform(*APART_SECONDS)
             begins = max(now, free_at.get(part, 0))
             faults.append(choice(begins, ends := begins + dice.choice(SECONDS[action])))
-            free_at[part] = ends + (_RESTART_SECONDS if action == "kill" else 0.1)
+            free_at[part] = ends + (_RESTART_SECONDS if action in ("kill", "fill") else 0.1)
         yield faults
 
 
@@ -77,6 +93,14 @@ def inflict(deployment, faults):
 
 def _begin(deployment, fault):
     """Returns what lifts it."""
+    if fault.target == "clock":
+        deployment.set_clock_back(_CLOCK_STEP_SECONDS)
+        return lambda: None  # it stays back
+    if fault.target == "link":
+        links = deployment.links[fault.service]
+        for link in links:
+            link.cut()
+        return lambda: [link.mend() for link in links]
     replicas = deployment.replicas[fault.service]
     replica = replicas[fault.number % 2]
     if fault.target == "worker" and (workers := descendants(replica.pid)):
@@ -91,5 +115,18 @@ def _begin(deployment, fault):
     }[fault.target]
     if fault.action == "freeze":
         return partial(send, freeze(children), signal.SIGCONT)
+    if fault.action == "fill":
+        [child] = children
+        deployment.disks[child.name].fill()
+        return partial(_make_room, deployment, child)
     kill(children)
     return partial(start, children)
+
+
+def _make_room(deployment, child):
+    """Do as docs/outages.md says: NATS needs a restart, and PostgreSQL only if it has exited."""
+    deployment.disks[child.name].free()
+    if child is not deployment.postgres:
+        kill([child])
+    if not child.running:
+        child.start()

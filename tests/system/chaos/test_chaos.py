@@ -34,7 +34,7 @@ def head(deployment, name):
     return deployment.sql(name, "SELECT seq FROM log_head")[0][0]
 
 
-def test_nothing_is_lost_or_doubled_when_each_part_is_killed_and_frozen(deployment, writers):
+def test_nothing_is_lost_or_doubled_through_a_fault_of_every_kind(deployment, writers):
     [faults] = plan(len(KINDS), seed=1)
     survive(deployment, writers, faults)
     assert writers.retried, "no client noticed a fault"

@@ -35,3 +35,11 @@ class Bus:
         write_private(self._file, self._config)
         self.child.start()
         self.child.wait_until(lambda: greets(LOOPBACK, self._port))
+
+    def symptom(self) -> str | None:
+        try:
+            with socket.create_connection((LOOPBACK, self._port), timeout=3) as connection:
+                connection.recv(4096)
+        except OSError as error:
+            return "it does not answer" if isinstance(error, TimeoutError) else None
+        return None

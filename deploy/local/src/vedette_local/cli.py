@@ -12,7 +12,6 @@ from vedette_local.errors import LocalError
 from vedette_local.folder import Folder
 from vedette_local.listener import Listener
 from vedette_local.ports import SPAN, plan_ports
-from vedette_local.supervision import supervise
 from vedette_local.topology import LOOPBACK, SERVICES
 
 folder_option = click.option(
@@ -63,6 +62,7 @@ def up(
     import psycopg
 
     from vedette_local.deployment import Deployment
+    from vedette_local.supervision import supervise
 
     folder = Folder(directory)
     _interrupt_on_signals()
@@ -75,7 +75,7 @@ def up(
             try:
                 _say(f"Starting Vedette in {folder.path}")
                 _say(_welcome(folder, listener, deployment.start(force_fetch=fetch, say=_say)))
-                supervise(deployment.children, _say)
+                supervise(deployment.watchdogs, _say)
             finally:
                 _ignore_signals()
                 deployment.stop()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 import psycopg
+from psycopg.errors import ConnectionTimeout
 from psycopg.sql import SQL, Composed, Identifier
 
 from vedette_local import provisioning
@@ -32,6 +33,14 @@ class Server:
                 raise
             return False
         return True
+
+    def symptom(self) -> str | None:
+        """A refusal is an answer: it is starting, recovering or full."""
+        try:
+            psycopg.connect(self.admin_url(), connect_timeout=3).close()
+        except psycopg.Error as error:
+            return "it does not answer" if isinstance(error, ConnectionTimeout) else None
+        return None
 
     def create_roles(self) -> None:
         self._execute("postgres", provisioning.role_statements(self.passwords))

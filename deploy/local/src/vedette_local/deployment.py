@@ -12,6 +12,7 @@ from vedette_local.child import Child, stop_leftovers, stop_together
 from vedette_local.cluster import Cluster, major_version
 from vedette_local.database import DATABASE, Server
 from vedette_local.folder import Folder
+from vedette_local.hangs import Watchdog
 from vedette_local.listener import Listener
 from vedette_local.origins import origin, origins
 from vedette_local.ports import require_free
@@ -50,12 +51,9 @@ class Deployment:
             services={name: ports[name] for name in SERVICES},
             tls=self._tls_files(),
         )
+        self.watchdogs: list[Watchdog] = []
         self._engines: list[Child] = []
         self._services: dict[str, Service] = {}
-
-    @property
-    def children(self) -> list[Child]:
-        return [*self._engines, *self._servers]
 
     @property
     def _servers(self) -> list[Child]:
@@ -88,6 +86,13 @@ class Deployment:
         variables = self._variables(self._admit_operator(secrets, say), secrets.admin_password)
         self._console.child.start()
         self._console.wait_until_ready()
+        self.watchdogs = [
+            Watchdog(cluster.child, server.symptom),
+            # However busy it looks: a stalled NATS works at turning its clients away.
+            Watchdog(bus.child, lambda: bus.symptom() or self._stall(), spare_busy=False),
+            *(Watchdog(each.child, each.symptom) for each in self._services.values()),
+            Watchdog(self._console.child, self._console.symptom),
+        ]
         self._folder.write_env(variables)
         return variables
 
@@ -95,6 +100,10 @@ class Deployment:
         self._folder.remove_env()
         stop_together(self._servers)
         stop_together(self._engines)
+
+    def _stall(self) -> str | None:
+        stalled = any(service.finds_bus_stalled() for service in self._services.values())
+        return "it stores or delivers nothing" if stalled else None
 
     def _url(self, name: str) -> str:
         return f"{self._scheme}://{self._listener.url_host}:{self._ports[name]}"

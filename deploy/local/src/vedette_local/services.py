@@ -10,6 +10,19 @@ import httpx
 from vedette_local.child import Child
 
 
+def _ask(url: str) -> httpx.Response:
+    # These are our own children, and a user's own certificate need not name this address.
+    return httpx.get(url, verify=False, trust_env=False, timeout=3)
+
+
+def _silence(url: str) -> str | None:
+    try:
+        _ask(url)
+    except httpx.HTTPError as error:
+        return "it does not answer" if isinstance(error, httpx.TimeoutException) else None
+    return None
+
+
 class Console:
     def __init__(self, url: str, logs: Path, **settings: object) -> None:
         """`settings` are those of `vedette_local.console.Server`."""
@@ -20,11 +33,14 @@ class Console:
     def wait_until_ready(self) -> None:
         def ready() -> bool:
             try:
-                return httpx.get(self.url, verify=False, trust_env=False).is_success
+                return _ask(self.url).is_success
             except httpx.TransportError:
                 return False
 
         self.child.wait_until(ready)
+
+    def symptom(self) -> str | None:
+        return _silence(self.url)
 
 
 class Service:
@@ -46,6 +62,17 @@ class Service:
             return answer.is_success and answer.json()["data"]["bus"] == "connected"
 
         self.child.wait_until(ready)
+
+    def symptom(self) -> str | None:
+        """`/health` needs no other part, so a service is not blamed for the database's fault."""
+        return _silence(f"{self.url}/health")
+
+    def finds_bus_stalled(self) -> bool:
+        try:
+            answer = _ask(f"{self.url}/ready")
+        except httpx.HTTPError:
+            return False
+        return answer.is_success and answer.json()["data"]["bus"] == "stalled"
 
     def wait_until_it_accepts(self, token: str, http: httpx.Client) -> None:
         self.child.wait_until(lambda: self._present(token, http).is_success)

@@ -9,6 +9,7 @@ from vedette_account.guesses.throttle import Throttle
 from vedette_account.invitations.routes import routes as invitations
 from vedette_account.keys.issuing import PublishedKeys
 from vedette_account.keys.routes import routes as keys
+from vedette_account.mail import store as outbox
 from vedette_account.mail.folder import Sweeper
 from vedette_account.mail.sender import Sender
 from vedette_account.members.routes import routes as members
@@ -32,6 +33,8 @@ def wire(runtime: Runtime, settings: AccountSettings) -> None:
     # On a timer and not woken by the request, whose timing would then depend on the address.
     runtime.repeat("send mail", Sender(runtime.db, settings).send_next, 0.25)
     runtime.repeat("sweep mail", Sweeper(runtime.db, Path(settings.mail_dir)).remove_ended, 1)
+    runtime.limit_ahead("outbox", "due_at", outbox.LEASE)
+    runtime.limit_ahead("attempts", "at")
     runtime.retain("attempts", "at", attempts.KEPT)
     runtime.retain("reset_tokens", "expires_at", timedelta(0))
     runtime.retain("invitations", "expires_at", timedelta(0))

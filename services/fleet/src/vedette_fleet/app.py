@@ -47,6 +47,11 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     sender.start(runtime, settings)
 
     runtime.every("liveness", liveness.period, liveness.sweep)
+    runtime.limit_ahead("agents", "last_heartbeat")
+    runtime.limit_ahead("uptime", "seen_at")
+    runtime.limit_ahead("outages", "began")
+    runtime.limit_ahead("outages", "ended")
+    runtime.limit_ahead("bundle", "announced_at")
     runtime.every("remove abandoned agents", HOUR, liveness.remove_abandoned)
     runtime.every("end blocks", 1, blocking.expire)
     runtime.every("end allowlist entries", 1, changing.expire)

@@ -37,6 +37,7 @@ from vedette_intel.settings import IntelSettings
 from vedette_intel.sightings.routes import routes as sightings
 from vedette_intel.statistics.routes import routes as statistics
 from vedette_intel.subscriptions.routes import routes as subscriptions
+from vedette_intel.subscriptions.store import LEASE as SUBSCRIPTION_LEASE
 from vedette_intel.subscriptions.store import SECRETS
 from vedette_intel.subscriptions.syncing import Syncer
 from vedette_intel.taxii.routes import routes as taxii
@@ -76,6 +77,8 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.repeat("fold the log", folder.level, 1)
     syncer = Syncer(db, importer, ledger, runtime.part(Vault), settings)
     runtime.repeat("sync subscriptions", syncer.sync_next, 1)
+    runtime.limit_ahead("subscriptions", "running_until", SUBSCRIPTION_LEASE)
+    runtime.limit_ahead("bouncers", "first_at")
     runtime.every("sweep", 0.5, partial(ageing.sweep, claims=ledger.claims))
     runtime.every("sweep marked", 0.5, partial(ageing.sweep_marked, claims=ledger.claims))
     runtime.every("end overrides", 0.5, overrides.expire)

@@ -59,7 +59,7 @@ class Fleet:
 
     def send_host_blocks(self, agent_id: str, blocks: Iterable[HostBlock]) -> None:
         path = f"/api/agents/{segment(agent_id)}/blocks"
-        self._connection.post(path, HostBlocks(list(blocks)), wire.Message, repeat="harmless")
+        self._connection.post(path, HostBlocks(list(blocks)), wire.Message, repeat="keyed")
 
     def host_blocks(self, agent_id: str) -> list[HostBlock]:
         return list(

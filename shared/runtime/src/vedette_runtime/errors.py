@@ -60,5 +60,5 @@ class TooMany(ApiError):
 class Unavailable(ApiError):
     status, code = 503, "unavailable"
 
-    def __init__(self, message: str, *, retry_after: float = 1) -> None:
-        super().__init__(message, retry_after=retry_after)
+    def __init__(self, message: str, code: str | None = None, *, retry_after: float = 1) -> None:
+        super().__init__(message, code, retry_after=retry_after)

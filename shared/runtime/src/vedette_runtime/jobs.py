@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
+from vedette_schema.wire import Timestamp
 
 # One bounded piece of a job. It returns True while more is left.
 Step = Callable[[Transaction], Awaitable[bool]]
@@ -16,17 +17,17 @@ class Job:
         self._name = name
         self._period = timedelta(seconds=seconds)
         self._step = step
-        self._due = db.clock.now()
+        self._ran_at: Timestamp | None = None
 
     async def run_if_due(self) -> bool:
-        if self._db.clock.now() < self._due:
+        if self._rests(self._db.clock.now()):
             return False
         async with self._db.transaction() as tx:
             if not await tx.try_lock(f"job:{self._name}"):
                 return False
-            ran_at = await tx.value("SELECT ran_at FROM jobs WHERE name = %(n)s", n=self._name)
-            if ran_at and ran_at <= tx.now < ran_at + self._period:
-                self._due = ran_at + self._period
+            sql = "SELECT ran_at FROM jobs WHERE name = %(name)s"
+            self._ran_at = await tx.value(sql, name=self._name)
+            if self._rests(tx.now):
                 return False
             if await self._step(tx):
                 return True
@@ -36,5 +37,9 @@ class Job:
                 name=self._name,
                 now=tx.now,
             )
-        self._due = tx.now + self._period
+        self._ran_at = tx.now
         return False
+
+    def _rests(self, now: Timestamp) -> bool:
+        """A last run in the future means that the clock was set back, and the job is due."""
+        return self._ran_at is not None and self._ran_at <= now < self._ran_at + self._period

@@ -11,8 +11,10 @@ from typing import Any, TypeVar
 from vedette_runtime import __version__, loops
 from vedette_runtime.access.directory import Directory
 from vedette_runtime.access.replica import AccountReplica
+from vedette_runtime.access.silence import SHARE_SECONDS
 from vedette_runtime.audit.reads import ReadAudit
 from vedette_runtime.clock import Clock
+from vedette_runtime.db.deadlines import bring_forward
 from vedette_runtime.db.pool import WATCH_SECONDS, Database
 from vedette_runtime.db.retention import prune
 from vedette_runtime.errors import Unavailable
@@ -46,7 +48,7 @@ class Runtime:
         self.db = Database(settings.database_url, name, settings.database_connections, clock)
         self.bus = Bus(name, settings.nats_url)
         self.owner = Owner(name, self.db)
-        self.directory = Directory(self.db)
+        self.directory = Directory(self.db, self.bus, settings.account_silence_seconds)
         self.gate = Gate(settings)
         self.meter = Meter(self.db)
         self.reads = ReadAudit(self.db)
@@ -81,9 +83,11 @@ class Runtime:
         self.retain("credentials", "expires_at", timedelta(days=1))
         if settings.nats_url:
             self.repeat("connect to NATS", self.bus.serve_one_connection, 0.2)
-            self.bus.duties += [self.owner.run, Relay(self.name, self.db, settings).run]
+            self.bus.duties += [self.owner.run, Relay(self.bus, self.db, settings).run]
         if self.name != "account":
-            self.directory.account = self.follow(AccountReplica())
+            silence = self.directory.silence
+            self.repeat("share account's silence", silence.share, SHARE_SECONDS)
+            self.directory.account = self.follow(AccountReplica(), on_level=silence.end)
 
     def provide(self, *parts: object) -> None:
         """Make these available to handlers, which name them by type."""
@@ -112,10 +116,19 @@ class Runtime:
     ) -> None:
         self.every(f"prune {table}", HOUR, lambda tx: prune(tx, table, column, age, counted_by))
 
-    def follow(self, replica: Replica) -> Follower | None:
+    def limit_ahead(self, table: str, column: str, longest: timedelta = timedelta(0)) -> None:
+        """Say how far ahead a time is ever set, so that a clock set back delays no work more."""
+        step = partial(
+            bring_forward, clock=self.db.clock, table=table, column=column, longest=longest
+        )
+        self.every(f"limit {table}.{column}", MINUTE, step)
+
+    def follow(
+        self, replica: Replica, on_level: Callable[[], None] = lambda: None
+    ) -> Follower | None:
         if not self.settings.nats_url:
             return None
-        follower = Follower(self.db, self.bus, replica)
+        follower = Follower(self.db, self.bus, replica, on_level)
         self.followers.append(follower)
         self.bus.duties.append(follower.run)
         self.repeat(f"check on {follower.owner}", follower.check, 0.5)
@@ -130,6 +143,9 @@ class Runtime:
         # The queues bound the work. With few threads, one kind would keep the others waiting.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         await self.db.watch()
+        if self.name != "account":
+            with suppress(Unavailable):  # before any request, which would otherwise be refused
+                await self.directory.silence.share()
         tasks: list[asyncio.Task[None]] = [asyncio.ensure_future(loop()) for loop in self._loops]
         try:
             yield

@@ -37,6 +37,13 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
         tuple[str, ...], about("NATS addresses, with the service's own user. None: run alone.")
     ] = ()
     nats_replicas: Annotated[int, about("Copies of the stream in a NATS cluster.", least=1)] = 1
+    account_silence_seconds: Annotated[
+        int,
+        about(
+            "How long intel and fleet honour account's sessions and keys without word from it.",
+            least=30,
+        ),
+    ] = 900
     host: Annotated[str, about("Address to listen on.")] = "127.0.0.1"
     port: Annotated[int, about("Port to listen on.", least=1, most=65535)] = 8080
     workers: Annotated[int, about("Worker processes.", least=1)] = 1

@@ -1,5 +1,6 @@
 from vedette_fleet.agents import enrolment
 from vedette_fleet.approvals import deciding, store
+from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.routing import Routes
@@ -20,8 +21,12 @@ class ApprovalQuery(PagedInOrg):
 async def request_approval(call: Call, agent_id: str, body: ApprovalRequest) -> Approval:
     """Ask for leave to take an action. No answer within an hour means no."""
     agent = await enrolment.find(call.db, call, agent_id)
-    call.charge_storage(agent.id)
-    return await call.once(Approval, lambda tx: deciding.request(tx, call, agent, body))
+
+    async def request(tx: Transaction) -> Approval:
+        call.charge_storage(tx, agent.id)
+        return await deciding.request(tx, call, agent, body)
+
+    return await call.once(Approval, request)
 
 
 @routes.get("/api/approvals", allow="viewer", rate="list")

@@ -114,7 +114,7 @@ async def unblock_address(call: Call, body: UnblockRequest, updates: Updates) ->
     return await standing.of_address(call, org.id, address)
 
 
-@routes.post("/api/agents/{agent_id}/blocks", allow="agent", rate="write")
+@routes.post("/api/agents/{agent_id}/blocks", allow="agent", rate="write", idempotent=True)
 async def report_host_blocks(
     call: Call, agent_id: str, body: HostBlocks, settings: FleetSettings
 ) -> Message:
@@ -122,10 +122,13 @@ async def report_host_blocks(
     agent = await enrolment.find(call.db, call, agent_id)
     for index, block in enumerate(body.blocks):
         block.value = one_address(block.value, f"blocks[{index}].value")
-    call.charge_storage(agent.id)
-    async with call.db.transaction() as tx:
+
+    async def record(tx: Transaction) -> Message:
+        call.charge_storage(tx, agent.id)
         await host_blocks.record(tx, agent, body.blocks, settings.max_host_blocks)
-    return Message("The blocks are recorded.")
+        return Message("The blocks are recorded.")
+
+    return await call.once(Message, record)
 
 
 @routes.get("/api/agents/{agent_id}/blocks", allow=("viewer", "agent"), rate="list")

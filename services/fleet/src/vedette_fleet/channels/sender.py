@@ -26,6 +26,8 @@ def start(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.repeat("queue deliveries", lambda: dispatch.queue_next(db, sender.wake.set), 0.5)
     runtime.repeat("send deliveries", sender.start_next, 2, sender.wake)
     runtime.on_stop.append(sender.stop)
+    runtime.limit_ahead("channels", "busy_until", _LEASE)
+    runtime.limit_ahead("deliveries", "next_attempt_at", _LONGEST_PAUSE)
     runtime.retain("deliveries", "created_at", timedelta(days=settings.delivery_days))
 
 

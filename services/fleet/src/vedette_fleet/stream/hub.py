@@ -35,6 +35,7 @@ class Hub:
         self._capacity = min(settings.max_streams, int(settings.max_connections * (1 - _HEADROOM)))
         self._readers: set[Reader] = set()
         self._expiring: set[Reader] = set()
+        self._needing_account: set[Reader] = set()
         # By organisation and agent, so that one agent's event does not visit every reader.
         self._groups: defaultdict[str | None, dict[str | None, set[Reader]]] = defaultdict(dict)
         self._held: Counter[str] = Counter()
@@ -73,6 +74,8 @@ class Hub:
         self._readers.add(reader)
         if reader.key.expires_at:
             self._expiring.add(reader)
+        if caller.needs_account:
+            self._needing_account.add(reader)
         self._groups[reader.view.org_id].setdefault(reader.view.agent_id, set()).add(reader)
         self._checked_revision = min(self._checked_revision, revision)
         return self._position.seq
@@ -81,6 +84,7 @@ class Hub:
         reader.close()
         self._readers.remove(reader)
         self._expiring.discard(reader)
+        self._needing_account.discard(reader)
         self._held[reader.key.id] -= 1
         if not self._held[reader.key.id]:
             del self._held[reader.key.id]
@@ -149,7 +153,10 @@ class Hub:
         return itertools.chain(*operators, *(group.get(k, ()) for k in {None, audience.agent_id}))
 
     async def _recheck(self) -> None:
-        """Close the streams whose credential has expired, ended or changed."""
+        """Close the streams whose credential has expired, ended or changed, or may have."""
+        if self._needing_account and await self._directory.out_of_touch():
+            for reader in self._needing_account:
+                reader.close()
         now = self._db.clock.now()
         for reader in self._expiring:
             if reader.key.expires_at and reader.key.expires_at <= now:

@@ -4,6 +4,7 @@ from vedette_fleet.fields import any_indicator
 from vedette_fleet.marked.access import cleared_org
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.threats import intake, reading, store
+from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Invalid
 from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.web.call import Call
@@ -51,8 +52,12 @@ async def report_events(
     agent = await enrolment.find(call.db, call, agent_id)
     org = await call.runtime.directory.organisation(agent.org_id)
     limit = ObjectLimit.of(settings, trusted=org.trusted)
-    call.charge_storage(agent.id)
-    return await call.once(Received, lambda tx: intake.take(tx, agent, org, body.events, limit))
+
+    async def take(tx: Transaction) -> Received:
+        call.charge_storage(tx, agent.id)
+        return await intake.take(tx, agent, org, body.events, limit)
+
+    return await call.once(Received, take)
 
 
 @routes.get("/api/threats", allow="viewer", rate="list")

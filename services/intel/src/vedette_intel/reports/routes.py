@@ -18,9 +18,9 @@ async def submit_threats(call: Call, body: ThreatBatch, ledger: Ledger) -> Submi
         submissions.from_threat(threat, f"threats[{index}]", reporter, now, limit, body.tlp)
         for index, threat in enumerate(body.threats)
     ]
-    submissions.charge_storage(call)
 
     async def store(tx: Transaction) -> Submitted:
+        submissions.charge_storage(tx, call)
         outcome = await ledger.record(tx, reports, ceiling_of(call))
         new, updated = outcome.new, len(reports) - outcome.new
         clear = [each for each, one in zip(outcome.ids, reports, strict=True) if not one.tlp]

@@ -4,6 +4,7 @@ from vedette_intel.indicators import reputation, views
 from vedette_intel.reports import metadata
 from vedette_intel.reports.ledger import Outcome
 from vedette_intel.reports.report import Report, Reporter
+from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid
 from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.web.call import Call
@@ -27,10 +28,10 @@ def require_trust_for_ranges(indicator: Indicator, reporter: Reporter, field: st
         raise Forbidden(f"{field}: only a trusted reporter may report a range", "untrusted")
 
 
-def charge_storage(call: Call) -> None:
+def charge_storage(tx: Transaction, call: Call) -> None:
     """Against the organisation, or an untrusted one could buy more room with more keys."""
     if not call.trusted:
-        call.charge_storage(call.caller.org.id)
+        call.charge_storage(tx, call.caller.org.id)
 
 
 def from_threat(

@@ -44,11 +44,11 @@ async def sight(call: Call, body: NewSighting, lookups: Lookups, ledger: Ledger)
         context=call.object_limit.check(body.context, "context"),
         tlp=rank(body.tlp),
     )
-    submissions.charge_storage(call)
     if body.type == "false-positive":
         return await _dispute(call, report, lookups)
 
     async def record(tx: Transaction) -> Sighted:
+        submissions.charge_storage(tx, call)
         outcome = await ledger.record(tx, [report], ceiling_of(call))
         (change,) = outcome.changes.values()
         call.audit(tx, "create", "sightings", indicator.value, marked=report.tlp > 0)
@@ -91,6 +91,7 @@ async def _dispute(call: Call, report: Report, lookups: Lookups) -> Sighted:
     warnings = ["It stays listed. Retract its evidence, or allowlist it."] if found.listed else []
 
     async def record(tx: Transaction) -> Sighted:
+        submissions.charge_storage(tx, call)
         await store.add_false_positive(tx, row)
         call.audit(tx, "create", "sightings", f"{value}: a false positive", marked=row.tlp > 0)
         return Sighted(row.id, value, found.sightings, 0, warnings)

@@ -99,15 +99,20 @@ async def make_due(tx: Transaction, subscription_id: str, *, force: bool) -> Non
 
 
 async def claim(db: Queries, now: Timestamp) -> Stored | None:
-    """It stays due until its run ends, so that a run which was cut off is repeated."""
+    """It stays due until its run ends, so that a run which was cut off is repeated.
+
+    One that was last checked in the future is due too, since the clock has been set back.
+    """
     return await db.one(
         Stored,
         f"""UPDATE subscriptions SET running_until = %(until)s WHERE id = (
                 SELECT id FROM subscriptions
-                WHERE due_at <= %(now)s AND (running_until IS NULL OR running_until < %(now)s)
+                WHERE (due_at <= %(now)s OR coalesce(checked_at, created_at) > %(ahead)s)
+                    AND (running_until IS NULL OR running_until < %(now)s)
                 ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
             RETURNING {STORED}""",
         now=now,
+        ahead=now + timedelta(minutes=1),
         until=now + LEASE,
     )
 

@@ -19,9 +19,9 @@ async def report_trap(call: Call, body: TrapReport, ledger: Ledger) -> TrapResul
     `data.url` of those that contain "download". Only your organisation sees the transcript.
     """
     visit, reporter = understand(body), Reporter.of(call.caller)
-    charge_storage(call)
 
     async def store(tx: Transaction) -> TrapResult:
+        charge_storage(tx, call)
         call.audit(tx, "create", "trap-intel", f"{visit.attacker.value} at {body.trap_id}")
         return await reporting.record(tx, ledger, body, visit, reporter, call.object_limit)
 

@@ -1,17 +1,19 @@
 """Finds out who is calling, without a query once it has seen them."""
 
 import asyncio
-from contextlib import suppress
 
 import msgspec
 
 from vedette_runtime.access import store, tokens
+from vedette_runtime.access.silence import Silence
 from vedette_runtime.batching import Batcher
 from vedette_runtime.cache import Cache
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Unauthorised, Unavailable
+from vedette_runtime.log.bus import Bus
 from vedette_runtime.log.follower import Follower
 from vedette_schema.access import Credential, Organisation, Role, includes
+from vedette_schema.wire import narrow
 
 _CATCH_UP_SECONDS = 2
 
@@ -19,6 +21,8 @@ _CATCH_UP_SECONDS = 2
 class Caller(msgspec.Struct, frozen=True, gc=False):
     credential: Credential
     org: Organisation
+    # Whether it is honoured only while account, which could revoke it, is heard from.
+    needs_account: bool
 
     @property
     def is_operator(self) -> bool:
@@ -37,8 +41,11 @@ def _refusal() -> Unauthorised:
 
 
 class Directory:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, bus: Bus, silence_seconds: int) -> None:
         self.account: Follower | None = None
+        self.silence = Silence(db)
+        self._longest_silence = silence_seconds
+        self._bus = bus
         self._db = db
         self._find = Batcher(self._find_many)
         self._callers = Cache(self._load_caller, self._revision, capacity=100_000)
@@ -49,6 +56,22 @@ class Directory:
         return self._db.revisions[store.REVISION]
 
     async def authenticate(self, token: str) -> Caller:
+        caller = await self._identify(token)
+        if caller.needs_account and await self.out_of_touch():
+            raise Unavailable(
+                f"This service has had no word from account for over {self._longest_silence} s, "
+                "so it cannot tell whether the credential has been revoked. The operator should "
+                "check account and NATS.",
+                "account_unreachable",
+                retry_after=5,
+            )
+        return caller
+
+    async def out_of_touch(self) -> bool:
+        """Whether account has been silent for too long, and does not answer now either."""
+        return self.silence.seconds > self._longest_silence and not await self._catch_up()
+
+    async def _identify(self, token: str) -> Caller:
         if not tokens.is_token(token):
             raise _refusal()
         digest = tokens.digest(token)
@@ -72,30 +95,43 @@ class Directory:
         return await self._organisations.get(org_id) or Organisation(id=org_id, name=org_id)
 
     async def adopt(self, org_id: str) -> Organisation:
-        """The organisation that an operator names, made here if account does not know it."""
+        """The organisation that an operator names, made here if account surely has none such."""
         if await self._organisations.get(org_id) is None:
-            await self._catch_up()
-            async with self._db.transaction() as tx:
-                await store.adopt_organisation(tx, org_id)
+            if await self._catch_up() or await self._runs_without_account():
+                async with self._db.transaction() as tx:
+                    await store.adopt_organisation(tx, org_id)
             self._organisations.forget(org_id)
         return await self.organisation(org_id)
 
-    async def _catch_up(self) -> None:
-        if self.account:
-            with suppress(Unavailable, TimeoutError):
-                await asyncio.wait_for(self.account.catch_up(), _CATCH_UP_SECONDS)
+    async def _runs_without_account(self) -> bool:
+        if self._bus.state == "connected":
+            return not await store.has_followed_account(self._db)
+        return self._bus.state == "off"
+
+    async def _catch_up(self) -> bool:
+        """Whether the copy now has all that account had."""
+        if self.account is None:
+            return False
+        try:
+            await asyncio.wait_for(self.account.catch_up(), _CATCH_UP_SECONDS)
+        except Exception:  # the follower meets the same fault, and reports it
+            return False
+        return True
 
     def _revision(self, key: str) -> int:
         return self.revision
 
     async def _load_caller(self, digest: str) -> Caller:
-        if credential := await self._find(digest):
-            return Caller(credential, await self.organisation(credential.org_id))
+        if stored := await self._find(digest):
+            # Firewalls keep their lists through any outage.
+            needs_account = stored.copied and stored.role != "feed"
+            org = await self.organisation(stored.org_id)
+            return Caller(narrow(stored, Credential), org, needs_account)
         raise _refusal()
 
     async def _load_organisation(self, org_id: str) -> Organisation | None:
         return await store.organisation(self._db, org_id)
 
-    async def _find_many(self, digests: list[str]) -> list[Credential | None]:
+    async def _find_many(self, digests: list[str]) -> list[store.Stored | None]:
         found = {each.hash: each for each in await store.credentials_by_hash(self._db, digests)}
         return [found.get(digest) for digest in digests]

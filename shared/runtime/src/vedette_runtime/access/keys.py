@@ -9,7 +9,9 @@ class Keys:
     """They work on this service alone. Account overrides this to publish its own."""
 
     async def grant(self, tx: Transaction, key: Credential) -> None:
-        await store.adopt_organisation(tx, key.org_id)
+        # Where account is in use, it may know the organisation and not trust it.
+        if not await store.has_followed_account(tx):
+            await store.adopt_organisation(tx, key.org_id)
         await store.save_credentials(tx, [key])
 
     async def revoke(self, tx: Transaction, key: Credential) -> None:

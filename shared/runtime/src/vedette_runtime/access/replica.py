@@ -16,6 +16,7 @@ from vedette_schema.events import (
 class AccountReplica(Replica):
     OWNER = "account"
     EVENTS = (CredentialsGranted, CredentialsRevoked, OrganisationsChanged)
+    PARKS = False  # each kind can take power away: a key, a role or an organisation's trust
 
     async def apply(self, tx: Transaction, events: Sequence[Event]) -> None:
         for event in events:

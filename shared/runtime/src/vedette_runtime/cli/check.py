@@ -1,12 +1,15 @@
 """`check`: what is wrong with the settings, the database or the bus, and how to mend it."""
 
 import asyncio
+import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import click
 import psycopg
 from nats.aio.client import Client
+from nats.js.client import JetStreamContext
 from nats.js.errors import NotFoundError
 
 from vedette_runtime.cli.context import configured, database_advice
@@ -17,11 +20,13 @@ from vedette_runtime.encryption import rotation
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.log.bus import Bus, on_the_bus, stream_name
+from vedette_runtime.log.probes import fetch_probe, store_probe
 from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
 
 Finding = tuple[bool, str]
 _UP_TO_DATE = "up to date"
+_STALL_ADVICE = "see that its disk has room, and restart it."
 
 
 @click.command()
@@ -32,7 +37,7 @@ def check(service: Service[Any]) -> None:
     findings = {
         "settings": (True, "valid"),
         "database": _database(service.name, settings),
-        "bus": asyncio.run(_bus(service.name, settings)),
+        "bus": asyncio.run(_bus(service, settings)),
     }
     if service.secrets and findings["database"] == (True, _UP_TO_DATE):
         vault = Vault(settings, service.secrets)
@@ -74,10 +79,11 @@ async def _secrets(name: str, settings: Settings, vault: Vault) -> Finding:
     return True, "the key opens all of them"
 
 
-async def _bus(name: str, settings: Settings) -> Finding:
+async def _bus(service: Service[Any], settings: Settings) -> Finding:
     if not settings.nats_url:
         return True, "none is set, so this service runs by itself"
-    client = Client()
+    name, client = service.name, Client()
+    owners = [follower.owner for follower in service.assemble(settings, Clock()).followers]
     try:
         with on_the_bus():
             await Bus(name, settings.nats_url).connect(client, asyncio.Event(), attempts=1)
@@ -85,12 +91,26 @@ async def _bus(name: str, settings: Settings) -> Finding:
                 await client.jetstream(timeout=2).stream_info(stream_name(name))
             except NotFoundError:
                 return True, "connected; `serve` will create the stream"
+            return await _work(client.jetstream(timeout=2), name, owners)
     except Unavailable as error:
         return False, (
             f"{error}. Check that VEDETTE_NATS_URL names a running server with JetStream on, "
-            f"and the user {name}."
+            f"and the user {name}. If it does, it has stalled: {_STALL_ADVICE}"
         )
     finally:
         with suppress(Exception):  # a refused client has a socket, but little else to close
             await asyncio.wait_for(client.close(), 1)
+
+
+async def _work(jetstream: JetStreamContext, name: str, owners: Sequence[str]) -> Finding:
+    work = "store events"
+    try:
+        await store_probe(jetstream, name, secrets.token_hex(8))
+        for owner in owners:
+            work = f"deliver {owner}'s events"
+            with on_the_bus(), suppress(NotFoundError):  # `serve` makes the consumer
+                await jetstream.consumer_info(stream_name(owner), name)
+                await fetch_probe(await jetstream.pull_subscribe_bind(name, stream_name(owner)))
+    except Unavailable as error:
+        return False, f"stalled, and does not {work} ({error}). To mend it, {_STALL_ADVICE}"
     return True, "connected"

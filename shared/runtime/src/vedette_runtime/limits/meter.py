@@ -1,6 +1,6 @@
 """Counts usage in fixed windows: in memory, and shared with other workers each second."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import msgspec
 
@@ -36,21 +36,20 @@ class Exceeded(TooMany):
 class Meter:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._used: dict[int, Counter[str]] = {}  # by the window's end, to drop it whole
+        # By the window's end, to drop it whole.
+        self._used: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self._unsent: Counter[tuple[str, int]] = Counter()
 
     def charge(self, allowance: Allowance, amount: int = 1) -> Remaining:
         """Count usage with no round trip, or raise if it would pass the limit."""
-        ends, seconds = self._window(allowance)
-        if (counts := self._used.get(ends)) is None:
-            counts = self._used[ends] = Counter()
-        used = counts[allowance.key] + amount
-        if used > allowance.limit:
-            raise Exceeded(allowance, seconds)
-        counts[allowance.key] = used
-        if allowance.shared:
-            self._unsent[allowance.key, ends] += amount
-        return Remaining(allowance.limit, allowance.limit - used, seconds)
+        ends, remaining = self._room(allowance, amount)
+        self._count(allowance, ends, amount)
+        return remaining
+
+    def charge_on_commit(self, tx: Transaction, allowance: Allowance, amount: int) -> None:
+        """Raise now if it would pass the limit, but count it only once it is stored."""
+        ends, _ = self._room(allowance, amount)
+        tx.after_commit.append(lambda: self._count(allowance, ends, amount))
 
     async def charge_exactly(self, tx: Transaction, allowance: Allowance) -> None:
         """For small limits, which a burst must not pass. A rollback gives the use back."""
@@ -61,7 +60,8 @@ class Meter:
 
     async def share(self) -> None:
         now = self._db.clock.seconds()
-        self._used = {ends: counts for ends, counts in self._used.items() if ends > now}
+        for ended in [ends for ends in self._used if ends <= now]:
+            del self._used[ended]
         sent, self._unsent = self._unsent, Counter()
         if not sent:
             return
@@ -69,6 +69,19 @@ class Meter:
         for total in await store.add(self._db, usage):
             if counts := self._used.get(total.ends):
                 counts[total.key] = total.used + self._unsent[total.key, total.ends]
+
+    def _room(self, allowance: Allowance, amount: int) -> tuple[int, Remaining]:
+        """The window's end, and what `amount` would leave of it."""
+        ends, seconds = self._window(allowance)
+        left = allowance.limit - self._used[ends][allowance.key] - amount
+        if left < 0:
+            raise Exceeded(allowance, seconds)
+        return ends, Remaining(allowance.limit, left, seconds)
+
+    def _count(self, allowance: Allowance, ends: int, amount: int) -> None:
+        self._used[ends][allowance.key] += amount
+        if allowance.shared:
+            self._unsent[allowance.key, ends] += amount
 
     def _window(self, allowance: Allowance) -> tuple[int, int]:
         now = int(self._db.clock.seconds())

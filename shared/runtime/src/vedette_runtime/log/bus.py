@@ -1,6 +1,7 @@
 """The connection to NATS, and the names used on it."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal
@@ -13,7 +14,11 @@ from vedette_runtime.errors import Unavailable
 from vedette_runtime.loops import cancel
 
 logger = structlog.get_logger()
-BusState = Literal["connected", "disconnected", "off"]
+BusState = Literal["connected", "stalled", "disconnected", "off"]
+# A shorter failure is usual while a stream is made, or a cluster elects a leader.
+_STALL_SECONDS = 4
+# A stuck server may let each new connection go stale, so a stall outlasts a short gap.
+_GAP_SECONDS = 2
 
 
 def stream_name(owner: str) -> str:
@@ -50,12 +55,34 @@ class Bus:
         self._urls = urls
         self._client: Client | None = None
         self._last_complaint = ""
+        self._failing_since: dict[str, float] = {}
+        self._stalled: set[str] = set()
+        self._lost_at = 0.0
 
     @property
     def state(self) -> BusState:
         if not self._urls:
             return "off"
+        if self._stalled and (self._client or self._just_lost):
+            return "stalled"
         return "connected" if self._client else "disconnected"
+
+    @property
+    def _just_lost(self) -> bool:
+        return time.monotonic() - self._lost_at < _GAP_SECONDS
+
+    def failed(self, work: str, error: Unavailable) -> None:
+        """Note that NATS did not do this work. If that goes on, the bus is stalled."""
+        since = self._failing_since.setdefault(work, time.monotonic())
+        if time.monotonic() - since >= _STALL_SECONDS and work not in self._stalled:
+            self._stalled.add(work)
+            logger.error("NATS is connected but stalled", work=work, cause=str(error))
+
+    def worked(self, work: str) -> None:
+        self._failing_since.pop(work, None)
+        if work in self._stalled:
+            self._stalled.remove(work)
+            logger.info("NATS is no longer stalled", work=work)
 
     async def ask(self, owner: str, question: bytes) -> bytes:
         if self._client is None:
@@ -87,13 +114,16 @@ class Bus:
         try:
             await self.connect(client, closed)
             self._client, self._last_complaint = client, ""
+            if not self._just_lost:
+                self._failing_since, self._stalled = {}, set()
             logger.info("connected to NATS")
             tasks = [asyncio.create_task(self._perform(d, client, closed)) for d in self.duties]
             await closed.wait()
         except (nats.errors.Error, TimeoutError, OSError) as error:
             await self._complain(error)
         finally:
-            self._client = None
+            if self._client:
+                self._client, self._lost_at = None, time.monotonic()
             try:
                 await cancel(tasks)
             finally:  # a stopping worker cancels again, which may cut the wait for them short

@@ -1,19 +1,21 @@
 """Follows another service's log: live through JetStream, and by asking when that is not enough."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 from nats.js.client import JetStreamContext
+from nats.js.errors import NotFoundError
 
 from vedette_runtime.batching import Batcher
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.log import store
 from vedette_runtime.log.bus import Bus, on_the_bus, stream_name
+from vedette_runtime.log.probes import PROBE, require_drained
 from vedette_runtime.log.replica import Applier, Replica
 from vedette_runtime.loops import repeat
 from vedette_schema.events import Answer, Encoded, Entry, Position, Question
@@ -24,10 +26,14 @@ _BATCH = 20  # entries of up to 100 changes, whose applying holds the event loop
 
 
 class Follower:
-    def __init__(self, db: Database, bus: Bus, replica: Replica) -> None:
+    def __init__(
+        self, db: Database, bus: Bus, replica: Replica, on_level: Callable[[], None]
+    ) -> None:
         self.owner = replica.OWNER
         self._db = db
         self._bus = bus
+        self._on_level = on_level
+        self._work = f"deliver {self.owner}'s events"
         self._replays = replica.REPLAYS
         self._applier = Applier(db, replica)
         self._repairs: Batcher[None, None] = Batcher(self._repair, limit=100_000)
@@ -61,20 +67,42 @@ class Follower:
 
     async def _consume(self, jetstream: JetStreamContext) -> bool:
         if self._consumer is None:
-            with on_the_bus():
-                self._consumer = await self._subscribe(jetstream)
+            try:
+                with on_the_bus():
+                    self._consumer = await self._subscribe(jetstream)
+            except Unavailable as error:
+                self._note_failure(error)
+                raise
             await self.catch_up()  # for what was published before the consumer existed
         try:
             with on_the_bus():
                 messages = await self._fetch(self._consumer)
-        except Unavailable:
+            if not messages:
+                await require_drained(self._consumer)
+        except Unavailable as error:
+            self._note_failure(error)
             consumer, self._consumer = self._consumer, None
             with on_the_bus():
                 await consumer.unsubscribe()
             raise
-        if messages:
-            await self._take(messages)
+        self._bus.worked(self._work)
+        with on_the_bus():
+            for message in messages:
+                if message.data == PROBE:
+                    await message.ack()
+        if events := [message for message in messages if message.data != PROBE]:
+            await self._take(events)
         return True
+
+    def _note_failure(self, error: Unavailable) -> None:
+        if isinstance(error.__cause__, NotFoundError):  # an owner that never ran has no stream
+            self._bus.worked(self._work)
+        else:
+            self._bus.failed(self._work, error)
+
+    def _note_level(self) -> None:
+        self._level_at = time.monotonic()
+        self._on_level()
 
     async def _subscribe(self, jetstream: JetStreamContext) -> JetStreamContext.PullSubscription:
         name, stream = self._bus.service, stream_name(self.owner)
@@ -106,7 +134,7 @@ class Follower:
                 await self.catch_up()
                 position = await store.position(self._db, self.owner)
         elif position.id == entries[-1].id and not messages[-1].metadata.num_pending:
-            self._level_at = time.monotonic()
+            self._note_level()
         with on_the_bus():
             for message, entry in zip(messages, entries, strict=True):
                 await (message.ack() if entry.at <= position.at else message.nak(delay=0.2))
@@ -125,7 +153,7 @@ class Follower:
             if answer.entries:
                 position = await self._applier.advance(answer.entries)
             if position.seq >= min(goal.seq, answer.head.seq):
-                self._level_at = time.monotonic()
+                self._note_level()
                 return waiting
 
     async def _snapshot(self, position: Position) -> AsyncIterator[list[Encoded]]:

@@ -13,7 +13,8 @@ from nats.js.errors import NotFoundError
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.log import store
-from vedette_runtime.log.bus import events_subject, on_the_bus, stream_name
+from vedette_runtime.log.bus import Bus, events_subject, on_the_bus, stream_name
+from vedette_runtime.log.probes import store_probe
 from vedette_runtime.loops import repeat
 from vedette_runtime.settings import Settings
 from vedette_schema.wire import encode
@@ -22,14 +23,17 @@ from vedette_schema.wire import encode
 # the relay and each follower a transaction, however few entries it has.
 _BACKLOG = 20
 _GATHER_SECONDS = 0.05
+# All workers' probes within this time have one name, so that the stream keeps only one.
+_PROBE_SECONDS = 4
 
 
 class Relay:
-    def __init__(self, service: str, db: Database, settings: Settings) -> None:
+    def __init__(self, bus: Bus, db: Database, settings: Settings) -> None:
+        self._bus = bus
         self._db = db
-        self._subject = events_subject(service)
+        self._subject = events_subject(bus.service)
         self._stream = StreamConfig(
-            name=stream_name(service),
+            name=stream_name(bus.service),
             subjects=[self._subject],
             max_age=timedelta(days=settings.log_days).total_seconds(),
             num_replicas=settings.nats_replicas,
@@ -48,6 +52,7 @@ class Relay:
         # waits for a leader of the whole cluster.
         async with asyncio.TaskGroup() as group:
             group.create_task(repeat("declare the stream", declare, 0.25))
+            group.create_task(repeat("probe the stream", partial(self._probe, jetstream), 1))
             # The pause bounds the wait for what a command, or a worker that died, has written.
             await repeat("relay", publish, 0.5, self._appended)
 
@@ -76,6 +81,17 @@ class Relay:
         if len(entries) < _BACKLOG:
             await asyncio.sleep(_GATHER_SECONDS)
         return True
+
+    async def _probe(self, jetstream: JetStreamContext) -> None:
+        """Find a stall even while there is nothing to publish. Followers get the probes too."""
+        name = str(int(self._db.clock.seconds() // _PROBE_SECONDS))
+        try:
+            await store_probe(jetstream, self._bus.service, name)
+        except Unavailable as error:
+            self._has_stream = False
+            self._bus.failed("store events", error)
+        else:
+            self._bus.worked("store events")
 
     async def _declare(self, jetstream: JetStreamContext) -> None:
         if self._has_stream:

@@ -22,6 +22,8 @@ class Replica(ABC):
     # Set where events carry more than state, so that a snapshot cannot stand in for them.
     # After a snapshot, those that the owner still has are then applied too.
     REPLAYS: ClassVar[bool] = False
+    # Unset where no event may be passed over. A snapshot then stands in for one that fails.
+    PARKS: ClassVar[bool] = True
 
     @abstractmethod
     async def apply(self, tx: Transaction, events: Sequence[Event]) -> None: ...
@@ -46,6 +48,10 @@ class Applier:
         except Unavailable:
             raise
         except Exception:
+            if not self._replica.PARKS:
+                logger.exception("an event failed, so a snapshot is needed", owner=self._owner)
+                async with self._db.transaction() as tx:
+                    return await self._forget_position(tx)
             return [await self._apply_or_park(entry) for entry in entries][-1]
 
     async def _apply_or_park(self, entry: Entry) -> Position:
@@ -100,10 +106,15 @@ class Applier:
     async def retry_parked(self) -> None:
         while parked := await store.claim_retry(self._db, self._owner):
             async with self._db.transaction() as tx:
-                position = await store.position(tx, self._owner, lock=True)
+                await store.position(tx, self._owner, lock=True)
                 await store.unpark(tx, parked)
                 if self._replica.REPLAYS:
                     await self._apply(tx, [Encoded(parked.type, parked.body)])
                 else:
-                    # Old state must not overwrite newer. An unknown position brings a snapshot.
-                    await store.move(tx, self._owner, Position(-1, "", position.at))
+                    await self._forget_position(tx)  # old state must not overwrite newer
+
+    async def _forget_position(self, tx: Transaction) -> Position:
+        """The owner does not know the position that this leaves, and so sends a snapshot."""
+        unknown = Position(-1, "", (await store.position(tx, self._owner, lock=True)).at)
+        await store.move(tx, self._owner, unknown)
+        return unknown

@@ -130,11 +130,14 @@ class Call:
         actor = audit.Actor(org_id or key.org_id, key.name, key.hint, self.address)
         audit.record(tx, actor, action, resource, details, marked=marked)
 
-    def charge_storage(self, sender_id: str) -> None:
-        """Count the body against what an agent or a community key may store in a day."""
+    def charge_storage(self, tx: Transaction, sender_id: str) -> None:
+        """Count the body against what an agent or a community key may store in a day.
+
+        Call it within the work of `once`, which a retry does not repeat.
+        """
         limit = self.runtime.settings.stored_bytes_per_day
         allowance = Allowance(f"{sender_id} bytes", limit, "stored bytes a day", DAY)
-        self.runtime.meter.charge(allowance, len(self.body))
+        self.runtime.meter.charge_on_commit(tx, allowance, len(self.body))
 
     async def once(self, kind: type[T], work: Callable[[Transaction], Awaitable[T]]) -> T:
         """Do `work` in a transaction, unless the Idempotency-Key says that it was done."""

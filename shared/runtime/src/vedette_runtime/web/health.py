@@ -78,7 +78,8 @@ async def metrics(call: Call, runtime: Runtime) -> Reply:
         raise Forbidden("This needs the role operator, or the metrics token.")
     state = await ready(runtime)
     gauges = [
-        Gauge("bus_connected", "Whether NATS is connected", state.bus == "connected"),
+        Gauge("bus_connected", "Whether NATS is connected and works", state.bus == "connected"),
+        Gauge("bus_stalled", "Whether NATS stores or delivers nothing", state.bus == "stalled"),
         Gauge("unpublished_events", "Log entries that wait for NATS", state.unpublished),
     ]
     for each in state.followers:

@@ -1,0 +1,62 @@
+"""Setting the clock back stops no work. Fleet's tests cover liveness, deliveries and updates."""
+
+from datetime import timedelta
+
+from tests.runtime.probe import local_key, probe_world
+from tests.support.api import soon
+from tests.support.samples import PASSWORD, sign_up
+from tests.support.sources import PATH, listing, serving, settled
+from vedette_runtime.jobs import Job
+
+
+def test_a_job_and_a_rate_limit_keep_their_periods(cluster, tmp_path):
+    runs = []
+
+    async def step(tx):
+        runs.append(tx.now)
+        return False
+
+    with probe_world(cluster, tmp_path) as world:
+        [worker] = world.workers["fleet"]
+        job = Job(worker.runtime.db, "probe", 3600, step)
+        for move, hours, expected in [("step", 0, 1), ("step", -48, 2), ("advance", 1.1, 3)]:
+            getattr(world.clock, move)(hours=hours)
+            worker.run(job.run_if_due())
+            worker.run(job.run_if_due())
+            assert len(runs) == expected
+
+        limited = world.fleet.using(local_key(world, "viewer", rate_limit=1))
+        for _ in range(2):
+            assert limited.status("GET", "/address") == 200
+            soon(lambda: limited.status("GET", "/address") == 429)
+            world.clock.step(hours=-1)
+
+
+def test_a_subscription_is_fetched_though_a_dead_worker_holds_it(make_world):
+    world = make_world("intel")
+    with serving(listing(*range(10))) as source:
+        subscription = world.intel.post(PATH, {"url": source.url})
+        settled(world.intel, subscription)
+        world.sql("intel", "UPDATE subscriptions SET running_until = %s", world.clock.now())
+        source.body = listing(*range(12))
+        world.clock.step(days=-30)
+        soon(lambda: world.clock.advance(minutes=1) or len(world.intel.blocklist()) == 12)
+
+
+def test_queued_mail_leaves_and_a_lockout_ends(make_world):
+    world = make_world("account", failures_per_address=1)
+    email, stranger = sign_up(world).email, world.account.using(None)
+    stranger.refused(401, "POST", "/api/auth/login", {"email": email, "password": "wrong" * 3})
+    right = {"email": email, "password": PASSWORD}
+    stranger.refused(429, "POST", "/api/auth/login", right)
+    queue = """INSERT INTO outbox (kind, email, about, queued_at, due_at)
+               VALUES ('reset', %s, '', %s, %s)"""
+    world.sql("account", queue, email, world.clock.now(), world.clock.now() + timedelta(seconds=30))
+    world.clock.step(days=-30)
+
+    def both():
+        world.clock.advance(minutes=1)  # `soon` gives up within a day of these
+        assert list(world.mail.glob("*.eml"))
+        stranger.post("/api/auth/login", right)
+
+    soon(both)
