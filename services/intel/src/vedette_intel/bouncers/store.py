@@ -49,7 +49,8 @@ async def bans(db: Queries, owed: Owed, now: Timestamp) -> Bans:
         due += f""" AND mod(number, {RENEWAL_SECONDS}) = ANY(%(renewals)s::bigint[])
             UNION SELECT id, value, pieces FROM changed
                 WHERE listed AND listing_at > %(since)s"""
-    recent, periods = "listing_at > %(since)s", {}
+    recent = "listing_at > %(since)s"
+    periods: dict[str, Timestamp] = {}
     for number, (start, end) in enumerate(owed.reminders):
         recent += f" OR listing_at BETWEEN %(start{number})s AND %(end{number})s"
         periods |= {f"start{number}": start, f"end{number}": end}
