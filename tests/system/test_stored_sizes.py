@@ -9,6 +9,7 @@ from msgspec import inspect
 
 from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report, submit, threat
 from tests.support.world import SERVICES, new_world, service_named
+from vedette_client import Vedette
 from vedette_runtime.page_size import FULL_BYTES, MAX_BYTES
 from vedette_runtime.settings import variables
 
@@ -248,3 +249,16 @@ def test_a_page_that_cannot_be_shortened_names_the_length_that_fits(large):
     unpaged = fetched(large.fleet, "/api/agents")
     assert len(unpaged["data"]) == unpaged["pagination"]["limit"] == fits
     assert unpaged["pagination"]["pages"] == 2
+
+
+@pytest.mark.slow
+def test_the_client_gets_all_of_a_hosts_blocks_over_several_pages(large):
+    agent, now = enrol(large.fleet, org_id="blocking"), str(large.clock.now())
+    values = [fresh_ip() for _ in range(1001)]
+    for start in range(0, len(values), 500):
+        blocks = [ENTRY | {"value": each, "createdAt": now} for each in values[start : start + 500]]
+        agent.api.post(f"{agent.path}/blocks", {"blocks": blocks})
+
+    assert len(agent.api.get(f"{agent.path}/blocks")) == 1000
+    with Vedette(fleet_url=large.workers["fleet"][0].url, token=agent.agentKey) as vedette:
+        assert sorted(each.value for each in vedette.fleet.host_blocks(agent.id)) == sorted(values)
