@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.api import soon
 from tests.support.histories import caller
-from tests.support.samples import submit, threat
+from tests.support.samples import submit, threat, trap
 from tests.support.world import new_world
 from vedette_schema.indicators import indicator_id
 
@@ -63,6 +63,8 @@ def stalled(make_world):
     world = make_world("intel", unprotect="special")
     values = [str(ipaddress.ip_address("198.18.0.0") + n) for n in range(600)]
     world.intel.post("/api/import", "\n".join(values))
+    for attacker in sorted(values, key=indicator_id)[-3:]:
+        world.intel.post("/api/trap-intel", trap(attacker=attacker, payloads=["ab" * 32]))
     with ThreadPoolExecutor() as pool, psycopg.connect(world.databases["intel"]) as holder:
         last = max(map(indicator_id, values))
         holder.execute("SELECT FROM intel.indicators WHERE id = %s FOR UPDATE", [last])
@@ -86,9 +88,13 @@ def test_an_entry_that_was_cut_short_is_finished_after_a_restart(stalled):
     world.sql("intel", f"SELECT pg_cancel_backend(pid) FROM ({WAITING}) waiting")
     assert request.result().status_code == 503
     holder.rollback()
-    assert len(world.intel.blocklist()) == 100
+    left = world.intel.blocklist()
+    assert len(left) == 100
+    submit(world.intel, *map(threat, left[:50]))  # judged by these, but left in their campaign
+    assert world.intel.total("/api/campaigns") == 1
     world.stop()
     intel = world.start("intel", unprotect="special")
     world.clock.advance(seconds=11)
     soon(lambda: intel.blocklist() == [])
     soon(lambda: world.sql("intel", "SELECT id FROM rejudgings") == [])
+    assert intel.get("/api/campaigns") == []
