@@ -26,7 +26,7 @@ SECONDS = {
     "cut": (2, 5, 9),
     "set back": (0.1,),
 }
-_CLOCK_STEP_SECONDS = 3600
+CLOCK_STEP_SECONDS = 3600
 APART_SECONDS = (0.5, 2)
 # A killed service needs this long to have a worker again.
 _RESTART_SECONDS = 3
@@ -94,7 +94,7 @@ def inflict(deployment, faults):
 def _begin(deployment, fault):
     """Returns what lifts it."""
     if fault.target == "clock":
-        deployment.set_clock_back(_CLOCK_STEP_SECONDS)
+        deployment.set_clock_back(CLOCK_STEP_SECONDS)
         return lambda: None  # it stays back
     if fault.target == "link":
         links = deployment.links[fault.service]

@@ -9,7 +9,7 @@ from tests.support.backends import eventually
 from tests.support.proxy import running_proxy
 from tests.system.chaos.checks import recovery, verify
 from tests.system.chaos.deployment import deployed, freeze, kill, send, start
-from tests.system.chaos.faults import KINDS, plan
+from tests.system.chaos.faults import CLOCK_STEP_SECONDS, KINDS, plan
 from tests.system.chaos.rounds import survive, warm_up, write_more
 from tests.system.chaos.writers import Way, Writers
 from vedette_local.topology import FOLLOWS, SERVICES
@@ -37,6 +37,7 @@ def head(deployment, name):
 def test_nothing_is_lost_or_doubled_through_a_fault_of_every_kind(deployment, writers):
     [faults] = plan(len(KINDS), seed=1)
     survive(deployment, writers, faults)
+    deployment.set_clock_back(-CLOCK_STEP_SECONDS)  # a restore needs it right: see docs/outages.md
     assert writers.retried, "no client noticed a fault"
 
 
