@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.sources import PATH, addresses, follow, listing, refresh, serving, settled
+from vedette_intel.subscriptions import redirects
 
 NOTICE = "Rate limit exceeded. Your address:\n198.51.100.200\nSee\nfeeds-vendor.example\n"
 PROSE = "You have been blocked.\nWrite to us.\nYour address is:\n198.51.100.200\n"
@@ -105,3 +106,47 @@ def test_an_error_quotes_nothing_of_the_file(alone):
     with serving("operation-nightjar\n") as source:
         assert follow(alone.intel, source.url, tlp="red")["status"] == "error"
     assert "nightjar" not in str(alone.intel.get(PATH))
+
+
+PUBLIC = "127.0.0.2"  # on loopback, and made to pass for public
+
+
+def redirect(server, url):
+    server.status, server.headers = 302, {"Location": url}
+
+
+def test_a_public_source_cannot_redirect_to_a_private_address(alone, monkeypatch):
+    monkeypatch.setattr(redirects, "is_public", PUBLIC.__eq__)
+    with (
+        serving("") as mirror,
+        serving("", host=PUBLIC) as front,
+        serving(listing(1), host=PUBLIC) as public,
+        serving(listing(2)) as private,
+    ):
+        redirect(mirror, front.url)
+        for start in (front, mirror):
+            redirect(front, public.url)
+            subscription = follow(alone.intel, start.url)
+            assert subscription["status"] == "ok"
+            for url in (private.url, private.url.replace("127.0.0.1", "localhost")):
+                redirect(front, url)
+                assert "to a private one" in refresh(alone.intel, subscription)["error"]
+        assert (private.seen, listed(alone.intel)) == ([], addresses(1))
+
+
+def test_a_proxy_is_not_asked_for_a_private_address_that_a_public_source_names(alone, monkeypatch):
+    def forward(url, _):
+        asked.append(url.host)
+        return 302, {"Location": private.url}, ""
+
+    asked = []
+    monkeypatch.setattr(redirects, "is_public", PUBLIC.__eq__)
+    with (
+        serving(forward, "", "127.0.0.3") as proxy,
+        serving("", host=PUBLIC) as front,
+        serving("") as private,
+    ):
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "unused.invalid")
+        assert "to a private one" in follow(alone.intel, front.url)["error"]
+    assert asked == [PUBLIC]

@@ -34,11 +34,11 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(body, path="/list.txt"):
+def serving(body, path="/list.txt", host="127.0.0.1"):
     """`body` is text, JSON, or a function from address and headers to status, headers and body."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer((host, 0), Handler) as server:
         server.body, server.status, server.headers, server.seen = body, 200, {}, []
-        server.url = f"http://127.0.0.1:{server.server_port}{path}"
+        server.url = f"http://{host}:{server.server_port}{path}"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield server

@@ -10,6 +10,7 @@ from typing import IO
 
 import httpx
 
+from vedette_intel.subscriptions.redirects import LeadsInward, Trail
 from vedette_runtime import __version__
 from vedette_runtime.clock import Clock
 from vedette_runtime.outbound import airgap_refusal
@@ -56,6 +57,7 @@ class Source:
         self._secret = secret
         self._limit = limit
         self._size = 0
+        self._trail = Trail()
 
     async def get(
         self, url: httpx.URL, headers: Mapping[str, str], file: IO[bytes]
@@ -80,6 +82,7 @@ class Source:
             if cause := airgap_refusal(url.host, self._settings):
                 raise Failed(f"{cause}.")
             request = self._client.build_request("GET", url, headers=headers)
+            request.extensions["trace"] = self._trail.tracer(url)
             # The secret is for the source alone, not for wherever it redirects to.
             if (url.scheme, url.netloc) == (self.home.scheme, self.home.netloc):
                 request.headers.update(self._secret)
@@ -130,6 +133,8 @@ async def connect(
             yield Source(client, url, secret, settings, clock, limit)
     except TimeoutError:
         raise Failed(f"The download took over {_MAX_SECONDS} s.") from None
+    except LeadsInward:
+        raise Failed("The source redirects from a public address to a private one.") from None
     except httpx.RemoteProtocolError:
         # Its own message may quote what the source sent.
         raise Failed("The download failed: the answer was cut short or is not HTTP.") from None
