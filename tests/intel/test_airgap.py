@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta
+
 import pytest
 from click.testing import CliRunner
 
@@ -86,6 +88,20 @@ def test_a_lower_score_and_a_new_campaign_name_cross_too(outside, inside):
     carry(outside, inside)
     assert inside.lookup("lower.example")["reputation"] == 15
     assert campaigns(inside).keys() & {"Before", "After"} == {"After"}
+
+
+@pytest.mark.parametrize("tlp", ["clear", "amber"])
+def test_sightings_outside_prolong_no_listing_inside(outside, inside, tlp):
+    report(outside, value := f"sighted-{tlp}.example", tlp=tlp)
+    for _ in range(4):
+        outside.post("/api/sightings", {"value": value, "source": "siem", "tlp": tlp})
+    inside.post(IMPORT, export(outside, maxTlp=tlp))
+    there, here = (side.lookup(value, explain=True) for side in (outside, inside))
+    assert (there["reputation"], here["reputation"]) == (8, 15)
+    ends = [datetime.fromisoformat(each["explanation"]["listedUntil"]) for each in (there, here)]
+    assert abs(ends[0] - ends[1]) < timedelta(seconds=1)
+    retract(outside, value)
+    inside.post(IMPORT, export(outside, maxTlp=tlp))
 
 
 def test_a_refused_bundle_changes_nothing(outside, inside):

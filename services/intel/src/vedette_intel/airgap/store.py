@@ -12,10 +12,12 @@ from vedette_schema.airgap import BundleHead
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp, decode
 
+# As `reputation.minus(vouched, sighted)`. Inside, sightings would pass for reports, which list.
+_REPORTED = "vouched + ln(greatest(1 - 2 ^ greatest(sighted - vouched, -64), 1e-9)) / ln(2)"
 # All that crosses the gap is named here. No reporter, organisation, source or free text of a
 # report is. A level is capped at what one reporter can hold now, and a pin has that cap.
-_SERVED = """id, type, value, pieces, first_seen, last_seen, categories, metadata,
-    least(CASE WHEN NOT pinned THEN vouched END, (%(caps)s::jsonb->>type)::float8) AS level"""
+_SERVED = f"""id, type, value, pieces, first_seen, last_seen, categories, metadata,
+    least(CASE WHEN NOT pinned THEN {_REPORTED} END, (%(caps)s::jsonb->>type)::float8) AS level"""
 _LISTED = "listed AND (review_at IS NULL OR review_at > %(now)s)"
 _BODY = """jsonb_strip_nulls(jsonb_build_object(
     'type', type, 'level', level, 'first_seen', first_seen, 'last_seen', last_seen,
