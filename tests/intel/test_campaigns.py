@@ -4,9 +4,11 @@ import os
 import subprocess
 from collections import defaultdict
 from functools import partial
+from importlib.resources import files
 
 import pytest
 
+from tests.support.api import soon
 from tests.support.samples import (
     ago,
     fresh,
@@ -214,3 +216,41 @@ def test_a_retraction_takes_back_the_reporters_category_and_campaign(world, inte
     found = intel.lookup(value)
     assert (found["categories"], found["campaigns"]) == (["scanner"], right)
     assert value not in intel.blocklist(category="c2")
+
+
+def test_allowlisted_members_leave_a_named_campaign_which_waits_for_them(intel):
+    spared, retracted, both = values = [fresh_ip() for _ in range(3)]
+    said = {"campaign": fresh()}
+    submit(intel, *(threat(each, metadata=said) for each in values))
+    (campaign,) = intel.lookup(spared)["campaigns"]
+    path, written = f"/api/campaigns/{campaign}", {"name": fresh(), "description": "Ours"}
+    intel.patch(path, written)
+    entries = [intel.post("/api/allowlist", {"value": v, "reason": "ours"}) for v in (spared, both)]
+    assert intel.lookup(spared)["campaigns"] == []
+    assert (members(intel, campaign), intel.get(path)["iocCount"]) == ({retracted}, 1)
+    for value in (retracted, both):
+        intel.post("/api/retractions", {"value": value, "reason": "wrong"})
+    assert intel.get(path)["iocCount"] == 0
+    for entry in entries:
+        intel.delete(f"/api/allowlist/{entry['id']}")
+    assert members(intel, campaign) == {spared}
+    assert (written | {"iocCount": 1}).items() <= intel.get(path).items()
+
+
+def test_undoing_its_import_ends_a_campaign_whose_members_are_allowlisted(intel):
+    made = intel.post("/api/import", value := fresh_ip(), campaign=fresh())
+    (campaign,) = intel.lookup(value)["campaigns"]
+    intel.post("/api/allowlist", {"value": value, "reason": "ours"})
+    intel.delete(f"/api/imports/{made['id']}")
+    intel.refused(404, "GET", f"/api/campaigns/{campaign}")
+
+
+def test_the_upgrade_takes_out_members_that_were_allowlisted_before(alone):
+    intel, said = alone.intel, {"campaign": "Night"}
+    submit(intel, *(threat(each, metadata=said) for each in ("203.0.113.1", "203.0.113.2")))
+    intel.post("/api/allowlist", {"value": "203.0.113.1", "reason": "ours"})
+    alone.sql("intel", "INSERT INTO members TABLE shelved_members")
+    alone.sql("intel", "DROP TABLE shelved_members")
+    assert intel.lookup("203.0.113.1")["campaigns"]
+    alone.sql("intel", (files("vedette_intel") / "migrations/0014_shelved_members.sql").read_text())
+    soon(lambda: intel.lookup("203.0.113.1")["campaigns"] == [])

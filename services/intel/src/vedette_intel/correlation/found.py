@@ -164,7 +164,4 @@ async def retract(
             members = {each.indicator_id for each in await store.members_of(tx, campaign.id)}
             leaving |= members - {each.indicator_id for each in showing} - set(traits)
         await roster.expel(tx, campaign, list(leaving))
-        if not campaign.members:
-            await roster.dissolve(tx, campaign)
-        else:
-            await (_describe if traits else roster.save)(tx, campaign)
+        await (_describe if campaign.members and traits else roster.save_or_dissolve)(tx, campaign)

@@ -73,8 +73,24 @@ async def follow(tx: Transaction, revised: list[tuple[Change, list[Claim], list[
         await retract(tx, lost, upheld + direct)
 
 
+async def set_aside(tx: Transaction, spared_ids: list[str]) -> None:
+    """Take protected values out of the campaigns that were named for them, until `rejoin`."""
+    await store.lock(tx)
+    ids = {each.campaign_id for each in await store.memberships(tx, spared_ids)}
+    for campaign in (await store.campaigns(tx, list(ids))).values():
+        if campaign.origin == "named":  # a found one may merge or dissolve meanwhile
+            await store.shelve_members(tx, campaign.id, spared_ids)
+        await roster.expel(tx, campaign, spared_ids)
+        await roster.save_or_dissolve(tx, campaign)
+
+
 async def rejoin(tx: Transaction, members: dict[str, Record]) -> None:
     """Put values that are no longer protected in the campaigns that were named for them."""
+    await store.lock(tx)
+    shelved = await store.unshelve_members(tx, list(members))
+    for campaign in (await store.campaigns(tx, [each.campaign_id for each in shelved])).values():
+        await roster.admit(tx, campaign, [m for m in shelved if m.campaign_id == campaign.id])
+        await roster.save(tx, campaign)
     words = [
         _Word(members[each.indicator_id], each.campaigns, Facts.of_claim(each), each.origin)
         for each in await claims.on(tx, list(members), marked=False)
@@ -163,5 +179,7 @@ async def retract(tx: Transaction, deleted: list[Evidence], remaining: list[Evid
         {(ids.get(alias), each) for alias, each in pairs} for pairs in (withdrawn, upheld)
     )
     for campaign in (await store.campaigns(tx, list(set(ids.values())))).values():
-        await roster.expel(tx, campaign, [each for at, each in gone - kept if at == campaign.id])
-        await (roster.save if campaign.members else roster.dissolve)(tx, campaign)
+        leaving = [each for at, each in gone - kept if at == campaign.id]
+        await roster.expel(tx, campaign, leaving)
+        await store.unshelve_members(tx, leaving, campaign.id)
+        await roster.save_or_dissolve(tx, campaign)

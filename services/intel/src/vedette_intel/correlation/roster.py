@@ -52,9 +52,13 @@ async def merge(tx: Transaction, heir: Campaign, other: Campaign) -> None:
     tx.emit(CampaignEnded(other.id, heir.id))
 
 
-async def dissolve(tx: Transaction, campaign: Campaign) -> None:
-    await store.delete(tx, campaign.id, None)
-    tx.emit(CampaignEnded(campaign.id, None))
+async def save_or_dissolve(tx: Transaction, campaign: Campaign) -> None:
+    """One that waits for protected members stays, with its id and what an analyst wrote of it."""
+    if campaign.members or await store.has_shelved_members(tx, campaign.id):
+        await save(tx, campaign)
+    else:
+        await store.delete(tx, campaign.id, None)
+        tx.emit(CampaignEnded(campaign.id, None))
 
 
 def _count(campaign: Campaign, members: list[Member], sign: int) -> list[Membership]:

@@ -140,6 +140,34 @@ async def remove_members(tx: Transaction, campaign_id: str, ids: list[str]) -> l
     )
 
 
+async def shelve_members(tx: Transaction, campaign_id: str, ids: list[str]) -> None:
+    await tx.execute(
+        """INSERT INTO shelved_members SELECT * FROM members
+           WHERE campaign_id = %(id)s AND indicator_id = ANY(%(ids)s) ON CONFLICT DO NOTHING""",
+        id=campaign_id,
+        ids=ids,
+    )
+
+
+async def unshelve_members(
+    tx: Transaction, ids: list[str], campaign_id: str | None = None
+) -> list[Member]:
+    """Take them off the shelf of one campaign, or of all."""
+    return await tx.all(
+        Member,
+        """DELETE FROM shelved_members
+           WHERE indicator_id = ANY(%(ids)s) AND campaign_id = coalesce(%(id)s, campaign_id)
+           RETURNING campaign_id, indicator_id, type, joined_at""",
+        id=campaign_id,
+        ids=ids,
+    )
+
+
+async def has_shelved_members(db: Queries, campaign_id: str) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM shelved_members WHERE campaign_id = %(id)s)"
+    return bool(await db.value(sql, id=campaign_id))
+
+
 async def latest_campaign(db: Queries, indicator_id: str) -> str | None:
     """Of those that an indicator is in, the one most recently active."""
     campaign_id: str | None = await db.value(

@@ -75,8 +75,9 @@ class Rejudger:
     ) -> int:
         """Returns how many shared records changed.
 
-        A report may have judged one first, and that mends no campaigns. So an unchanged record is
-        seen to as well: if it is protected, or if `freed` says that it was until lately.
+        A report that arrives meanwhile judges its own record, but leaves its campaigns alone. So
+        even an unchanged record leaves them if it is protected, and rejoins them if `freed` says
+        that an allowlist entry over it has just ended.
         """
         await claims.lock(tx)
         await keeping.revise(tx, self._assembler, set(ids), lambda _, held: held, protection)
@@ -98,6 +99,7 @@ class Rejudger:
                 released[record.id] = record
         if shielded:
             await found.set_aside(tx, shielded)
+            await named.set_aside(tx, shielded)
         if released:
             await found.restore(tx, list(released))
             await named.rejoin(tx, released)
