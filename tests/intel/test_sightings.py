@@ -78,3 +78,11 @@ def test_a_false_positive_creates_no_indicator_and_a_misspelt_one_is_refused(int
     intel.refused(400, "POST", "/api/sightings", body)
     found = intel.lookup(value, explain=True)
     assert (found["status"], len(found["explanation"]["falsePositives"])) == ("unknown", 1)
+
+
+@pytest.mark.parametrize(("tlp", "shown"), [("clear", True), ("amber", False)])
+def test_other_operators_see_the_purge_of_a_false_positive_unless_marked(world, intel, tlp, shown):
+    theirs, reason = caller(world, "analyst", fresh("org")), fresh()
+    sight(theirs, value := fresh_ip(), type="false-positive", tlp=tlp)
+    theirs.post("/api/retractions", {"value": value, "reason": reason, "purge": True})
+    assert (reason in str(intel.get("/api/audit-log"))) == shown

@@ -55,7 +55,9 @@ async def indicators_after(tx: Transaction, target: Target, after: str, limit: i
 
 async def matches_shared(db: Queries, target: Target) -> bool:
     where = target.where()
-    tables = ["evidence", "visible_claims", *["sightings"] * target.purge]
+    tables = ["evidence", "visible_claims"]
+    if target.purge:
+        tables += ["sightings", "(SELECT * FROM false_positives WHERE tlp = 0) clear"]
     found = (f"EXISTS (SELECT FROM {table} WHERE {where})" for table in tables)
     return bool(await db.value(f"SELECT {' OR '.join(found)}", **where.params))
 
