@@ -162,3 +162,15 @@ def test_ending_an_allowlist_entry_restores_a_membership(intel, attackers):
     intel.delete(f"/api/allowlist/{entry['id']}")
     (campaign,) = intel.lookup(value)["campaigns"]
     assert intel.get(f"/api/campaigns/{campaign}")["iocCount"] == attackers + 1
+
+
+def test_an_interrupted_import_is_listed_with_what_it_stored(intel, monkeypatch):
+    async def hold(*_, **__):
+        return next(holds)
+
+    holds, name = iter([True, False]), fresh()
+    monkeypatch.setattr("vedette_intel.imports.importing._CHUNK", 2)
+    monkeypatch.setattr("vedette_intel.imports.store.hold", hold)
+    intel.refused(409, "POST", "/api/import", "\n".join(fresh_ip() for _ in range(4)), name=name)
+    (stored,) = (each for each in intel.get("/api/imports") if each["name"] == name)
+    assert (stored["values"], stored["new"]) == (2, 2)

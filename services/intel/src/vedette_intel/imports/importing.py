@@ -87,23 +87,21 @@ class Importer:
         return chunk
 
 
-async def store(chunks: AsyncIterator[Chunk], commit: Callable[[Chunk], Awaitable[int]]) -> int:
-    """Sums what `commit` gives. One chunk is merged while PostgreSQL writes the one before."""
-    running: deque[asyncio.Future[int]] = deque()
+async def store(chunks: AsyncIterator[Chunk], commit: Callable[[Chunk], Awaitable[None]]) -> None:
+    """One chunk is merged while PostgreSQL writes the one before."""
+    running: deque[asyncio.Future[None]] = deque()
     earlier: set[str] = set()
-    total = 0
     try:
         async for chunk in chunks:
             values = {indicator.value for indicator, _ in chunk.stated}
             if values & earlier:  # the later line must win
-                total += await running.popleft()
+                await running.popleft()
             running.append(asyncio.ensure_future(commit(chunk)))
             if len(running) > 1:
-                total += await running.popleft()
+                await running.popleft()
             earlier = values
     finally:
-        total += sum(await asyncio.gather(*running))
-    return total
+        await asyncio.gather(*running)
 
 
 async def count_new(db: Queries, chunks: AsyncIterator[Chunk]) -> int:

@@ -55,7 +55,7 @@ async def import_file(
             new_clear: list[int] = []
             try:
                 commit = partial(_commit, call, ledger, survey, new_clear)
-                result.new = min(await importing.store(chunks, commit), result.received)
+                await importing.store(chunks, commit)
             finally:  # an interrupted import is listed with what it has stored
                 await store.finish(call.db, import_id, result.new, sum(new_clear))
     result.updated = result.received - result.new
@@ -93,8 +93,8 @@ async def _begin(call: Call, query: ImportQuery, upload: Upload, survey: Survey,
 
 async def _commit(
     call: Call, ledger: Ledger, survey: Survey, new_clear: list[int], chunk: Chunk
-) -> int:
-    """Returns how many values are new to the caller, and notes how many are to outsiders."""
+) -> None:
+    """Counts what is new to the caller in the result, and to outsiders in `new_clear`."""
     result = survey.result
     unknown, org_id, import_id = chunk.counted, call.caller.org.id, str(result.id)
     if isinstance(db := reader(call), View) or any(claim.tlp for _, claim in chunk.stated):
@@ -110,7 +110,8 @@ async def _commit(
         )
     new_clear.append(len(chunk.counted_clear & {c.after.id for c in revision.shared if c.is_new}))
     seen = revision.seen(org_id, ceiling_of(call))
-    return sum(all(change.is_new for change in seen.get(each, ())) for each in unknown)
+    new = sum(all(change.is_new for change in seen.get(each, ())) for each in unknown)
+    result.new = min(result.new + new, result.received)
 
 
 def _scope(call: Call) -> store.Scope:
