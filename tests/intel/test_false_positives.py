@@ -64,7 +64,8 @@ def test_no_report_on_another_worker_slips_past_a_new_entry(alone):
 def test_a_pin_lists_until_it_ends_and_protection_beats_it(intel):
     value = fresh_ip()
     pin = intel.post("/api/pins", {"value": value, "reason": "an incident"})
-    assert (intel.lookup(value)["reputation"], intel.blocklist(limit=1)) == (0, [value])
+    assert intel.lookup(value)["reputation"] == 0
+    assert value in intel.blocklist(limit=intel.total("/api/pins"))  # other tests leave some
     entry = allow(intel, value)
     assert value not in intel.blocklist()
     assert intel.post("/api/pins", {"value": value, "reason": "again"})["warnings"]
