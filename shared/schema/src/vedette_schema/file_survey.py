@@ -4,7 +4,7 @@ Intel and the client find these alike, so that a file reads the same whole and i
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
 import msgspec
@@ -14,6 +14,7 @@ from vedette_schema.intel import DateOrder, ImportFormat
 from vedette_schema.markings import Tlp
 
 _BATCH_LINES = 256
+_SLICE, _OVERLAP = 50_000, 1000
 _DATED_FORMATS = {"csv", "json", "jsonl", "text"}
 _COMMENT_MARKS = ("#", "//", '"#', "```")
 # Only at the start of a cell or after a label, so that the path of a URL settles nothing.
@@ -59,11 +60,19 @@ def survey(lines: Iterable[str], format: ImportFormat) -> FileSurvey:
 
 def _examples(text: str) -> dict[DateOrder, str]:
     found: dict[DateOrder, str] = {}
-    for date, first, slashed, other in _DATE.findall(text.replace("\\/", "/")):
+    for date, first, slashed, other in _dates(text.replace("\\/", "/")):
         one, two = int(first), int(slashed or other)
         if 0 < min(one, two) <= 12 < max(one, two) <= 31:
             found.setdefault("day-first" if one > two else "month-first", date)
     return found
+
+
+def _dates(text: str) -> Iterator[tuple[str, ...]]:
+    """In slices, since a whole document may be one line, and a search never lets go of the GIL."""
+    for start in range(0, len(text), _SLICE):
+        end = start + _SLICE
+        matches = _DATE.finditer(text, start, end + _OVERLAP)
+        yield from (match.groups("") for match in matches if match.start() < end)
 
 
 def _banner_lines(head: list[str], format: ImportFormat) -> tuple[list[str], Callable[[str], bool]]:

@@ -9,6 +9,7 @@ _DAY = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}"
 _CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}\S*+"
 METHOD = r"(?:GET|POST|HEAD|PUT|DELETE|OPTIONS|PATCH|CONNECT)"
 LEVEL = r"(?i:trace|debug|info|notice|warn|warning|error|fatal)"
+_START = 10_000  # characters that are looked at; a line may be a whole document
 # How each kind of line begins. A remark after `#` in a list may quote one, and is not looked at.
 _LINES = {
     WEB: re.compile(
@@ -32,4 +33,4 @@ _LINES = {
 
 
 def kind(line: str) -> str | None:
-    return next((kind for kind, start in _LINES.items() if start.match(line)), None)
+    return next((kind for kind, start in _LINES.items() if start.match(line, 0, _START)), None)

@@ -58,13 +58,22 @@ def lines(
     return chain.from_iterable(_batches(chunks, max_bytes, max_line))
 
 
-def _batches(chunks: Iterable[bytes], max_bytes: int | None, max_line: int) -> Iterator[list[str]]:
+def pieces(chunks: Iterable[bytes], max_bytes: int | None = None) -> Iterator[str]:
+    """The text of `lines` in short pieces, however long its lines are."""
+    return _opened(chunks, max_bytes)[1]
+
+
+def _opened(chunks: Iterable[bytes], max_bytes: int | None) -> tuple[bytes, Iterator[str]]:
     head, blocks = _peek(_limited(_blocks(chunks), max_bytes))
     if head.startswith(_GZIP_SIGNATURE):
         head, blocks = _peek(_limited(_unpacked(blocks), max_bytes))
     _refuse_documents(head)
-    batches = _split(_decoded(blocks, _encoding(head)), max_line)
-    for number, batch in enumerate(batches):
+    return head, _decoded(blocks, _encoding(head))
+
+
+def _batches(chunks: Iterable[bytes], max_bytes: int | None, max_line: int) -> Iterator[list[str]]:
+    head, texts = _opened(chunks, max_bytes)
+    for number, batch in enumerate(_split(texts, max_line)):
         # Judged only once a line has ended, so that a bomb of zeros counts as too large.
         if number == 0:
             _refuse_binary(head)

@@ -44,15 +44,22 @@ def read(
 
 def parse(text: str) -> list[Any]:
     """The values in the text. Tools such as jq write several, one after another."""
-    if sum(count_of(mark, text) for mark in "{[,") > MAX_VALUES:
-        raise NotReadable(
-            f"the JSON holds more than {MAX_VALUES:,} values. Split it, or save it as JSON Lines"
-        )
+    counted(text)
     try:
         return _values(text)
     except NotReadable:
         # Deleting the last entry by hand tends to leave its comma behind.
         return _values(_STRING_OR_LAST_COMMA.sub(lambda match: match[1] or " ", text))
+
+
+def counted(text: str, earlier: int = 0) -> int:
+    """Roughly how many values the text adds to `earlier`. Refuses too many."""
+    if (total := earlier + sum(count_of(mark, text) for mark in "{[,")) > MAX_VALUES:
+        raise NotReadable(
+            f"the file holds more than {MAX_VALUES:,} values in one document or line. Split it, "
+            "or save it as JSON Lines"
+        )
+    return total
 
 
 def _values(text: str) -> list[Any]:

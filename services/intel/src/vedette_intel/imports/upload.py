@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from typing import IO
 
-from vedette_intel.imports import reading
+from vedette_intel.imports import documents, reading
 from vedette_intel.imports.entry import Entry, Item, NotReadable, Withdrawal
 from vedette_intel.imports.survey import Survey
 from vedette_intel.protection.rules import Protection
@@ -29,6 +29,7 @@ class Upload:
 
     def survey(self, protection: Protection, now: Timestamp) -> Survey:
         try:
+            self._refuse_crowded_lines()
             self._narrow_limit()
             kind, items = reading.read(self._lines, self._given, self._dates)
             return Survey(kind, self._while_open(items), self._options, protection, now)
@@ -55,6 +56,13 @@ class Upload:
             if self._file.closed:
                 raise NotReadable("the import was cancelled")
             yield item
+
+    def _refuse_crowded_lines(self) -> None:
+        """Before any line is put together, which for a long one holds up the event loop."""
+        values = 0
+        for piece in text.pieces(self._blocks(), self._limit):
+            _, newline, rest = piece.rpartition("\n")
+            values = documents.counted(rest, 0 if newline else values)
 
     def _narrow_limit(self) -> None:
         """A whole document is held in memory, so it may not be as large."""

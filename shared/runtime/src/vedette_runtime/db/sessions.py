@@ -15,6 +15,8 @@ _SETTINGS = {
     "TimeZone": "UTC",
     "DateStyle": "ISO",
     "jit": "off",
+    # One query must not take every core from other organisations' requests.
+    "max_parallel_workers_per_gather": "0",
     "statement_timeout": "60s",
     # A frozen worker must not keep the log's lock.
     "idle_in_transaction_session_timeout": "8s",
