@@ -17,6 +17,7 @@ def callers(world):
     world.account.patch(f"/api/orgs/{org}", {"trusted": True, "tier": "pro"})
     roles = {role: world.key(role, org_id=org) for role in ("analyst", "viewer", "feed", "admin")}
     roles["green feed"] = world.key("feed", org_id=org, maxTlp="green")
+    roles["green siem"] = world.key("reporter", org_id=org, maxTlp="green")
     roles["stranger"] = sign_up(world).token
     world.settle()
     return {name: world.intel.using(key) for name, key in roles.items()} | {"operator": world.intel}
@@ -25,7 +26,7 @@ def callers(world):
 @pytest.mark.parametrize(
     ("tlp", "look_up", "lists"),
     [
-        ("green", {"analyst", "admin", "viewer", "green feed"}, True),
+        ("green", {"analyst", "admin", "viewer", "green feed", "green siem"}, True),
         ("amber+strict", {"analyst", "admin", "viewer"}, True),
         ("red", {"analyst", "admin"}, False),
     ],
@@ -93,6 +94,37 @@ def test_the_allowlist_and_retractions_reach_marked_evidence_of_ones_own(callers
     assert value in api.blocklist()
     assert api.post("/api/retractions", retraction)["delisted"] == 1
     assert value not in api.blocklist()
+
+
+@pytest.mark.parametrize("kind", ["sighting", "false-positive"])
+@pytest.mark.parametrize(("who", "tlp"), [("analyst", "red"), ("green siem", "green")])
+def test_a_sighting_takes_the_marking_through_which_its_value_is_known(callers, who, tlp, kind):
+    name, address = f"{fresh('seen')}.example", f"2001:db8:{uuid.uuid4().hex[:4]}:f::"
+    callers["analyst"].post("/api/import", f"{name}\n{address}/64", tlp=tlp)
+    for value in (name, f"www.{name}", f"http://{name}/x", f"bob@{name}", f"{address}1"):
+        before = callers["operator"].lookup(value, explain=True)
+        callers[who].post("/api/sightings", {"value": value, "source": "siem", "type": kind})
+        assert callers["operator"].lookup(value, explain=True) == before
+        assert callers["operator"].get("/api/sightings", value=value) == []
+        assert callers["analyst"].get("/api/sightings", value=value)[0]["source"] == "siem"
+        assert bool(callers["viewer"].get("/api/sightings", value=value)) == (tlp != "red")
+    for path in ("/api/iocs", "/api/feeds/iocs", "/api/audit-log"):
+        assert name not in callers["operator"].send("GET", path).text
+
+
+def test_a_sighting_is_clear_if_it_says_so_or_its_sender_needs_no_marked_evidence(callers):
+    unseen, stated, both = (f"{fresh('seen')}.example" for _ in range(3))
+    callers["analyst"].post("/api/import", f"{unseen}\n{stated}\n{both}", tlp="amber")
+    submit(callers["operator"], threat(both, "domain"))
+    for who, said in [
+        ("green siem", {"value": unseen}),
+        ("analyst", {"value": stated, "tlp": "clear"}),
+        ("analyst", {"value": both}),
+        ("analyst", {"value": f"www.{both}"}),
+    ]:
+        answer = callers[who].post("/api/sightings", said | {"source": "siem"})
+        newest = callers["operator"].get("/api/sightings", value=said["value"])[0]
+        assert newest["id"] == answer["sightingId"]
 
 
 def test_agents_get_their_own_organisations_entries_but_no_red(world, callers):

@@ -62,7 +62,8 @@ def step(dice, now, tlp, name):
             threats = [{"type": k, "value": v, "metadata": metadata} | said for k, v in chosen]
             return "/api/threats", {"threats": threats} | marking, {}
         case "sighting":
-            return "/api/sightings", {"value": chosen[0][1], "source": name} | marking, {}
+            sighting = {"value": chosen[0][1], "source": name, "tlp": tlp or "clear"}
+            return "/api/sightings", sighting, {}
         case "table":
             rows = (
                 f"{value},{ago()},{dice.choice(['online', 'online', 'offline'])},Bot {name}\n"

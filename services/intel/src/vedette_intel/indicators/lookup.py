@@ -65,6 +65,18 @@ class Lookups:
             _cover(row, known.around, now)
         return rows
 
+    async def marking(self, asked: Indicator, db: Queries) -> int:
+        """The rank of the marked evidence through which alone a reader knows a value, or 0."""
+        if db is self._db:
+            return 0
+        (seen,) = await _find(db, [asked], own_too=True)
+        marked = seen.own.tlp if seen.own else max((each.tlp for each in seen.around), default=0)
+        if not marked:
+            return 0
+        (shared,), now = await _find(self._db, [asked], own_too=True), self._db.clock.now()
+        covered = not seen.own and any(each.listed_at(now) for each in shared.around)
+        return 0 if shared.own or covered else marked
+
     async def _fetch(
         self, db: Queries, batch: list[Indicator]
     ) -> list[tuple[Known, Protection, Timestamp]]:
@@ -74,9 +86,12 @@ class Lookups:
 
 
 async def _find(
-    db: Queries, batch: list[Indicator], protection: Protection, *, own_too: bool
+    db: Queries, batch: list[Indicator], protection: Protection | None = None, *, own_too: bool
 ) -> list[Known]:
-    """One query for all. Without `own_too` it reads only what is around them."""
+    """One query for all. Without `own_too` it reads only what is around them.
+
+    Nothing is around a value that `protection` spares.
+    """
     asked = [(indicator_id(each.value), *_surroundings(each)) for each in batch]
     ids = {each for _, above, _ in asked for each in above}
     if own_too:
@@ -92,9 +107,8 @@ async def _find(
     found = []
     for each, (own, above, address) in zip(batch, asked, strict=True):
         around = [by_id[p] for p in above if p in by_id] + ranges[address]
-        found.append(
-            Known(by_id.get(own), [] if around and _is_spared(each, protection) else around)
-        )
+        spared = around and protection and _is_spared(each, protection)
+        found.append(Known(by_id.get(own), [] if spared else around))
     return found
 
 

@@ -20,7 +20,7 @@ _COUNTED = ("type", "status", "category")
 
 
 class Found(Record, kw_only=True, gc=False):
-    covers: str | None  # set on a listed range: the address that was asked about
+    covers: str | None  # set on a range: the address that was asked about
     campaigns: list[str] | None
     related: msgspec.Raw | None
 
@@ -47,7 +47,7 @@ class Filters(msgspec.Struct, kw_only=True):
 
 
 async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Found]:
-    """The indicators with these ids, and the listed ranges around these addresses.
+    """The indicators with these ids, and the listed or marked ranges around these addresses.
 
     The lists go as JSON, since PostgreSQL plans afresh for each array whose length it can see.
     """
@@ -64,7 +64,8 @@ async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Found]
             UNION ALL
             SELECT {RECORD}, address, NULL, NULL
             FROM json_array_elements_text(%(addresses)s) AS asked (address), LATERAL (
-                SELECT * FROM indicators WHERE net >> address::inet AND listed OFFSET 0) around""",
+                SELECT * FROM indicators WHERE net >> address::inet AND (listed OR tlp > 0)
+                OFFSET 0) around""",
         ids=records(ids),
         addresses=records(addresses),
     )

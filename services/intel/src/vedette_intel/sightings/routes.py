@@ -27,6 +27,7 @@ async def sight(call: Call, body: NewSighting, lookups: Lookups, ledger: Ledger)
     """Say that a value was seen. An unknown one is created. Sightings never list a value.
 
     One of the type `false-positive` changes no score, and shows in a lookup's explanation.
+    Without `tlp`, one of a value that you know only through marked evidence takes its marking.
     """
     indicator, reporter = (
         await lookups.resolve(body.value, db=reader(call)),
@@ -42,7 +43,7 @@ async def sight(call: Call, body: NewSighting, lookups: Lookups, ledger: Ledger)
         is_sighting=True,
         metadata=metadata.tidy({}, None, indicator.port),
         context=call.object_limit.check(body.context, "context"),
-        tlp=rank(body.tlp),
+        tlp=rank(body.tlp) if body.tlp else await lookups.marking(indicator, reader(call)),
     )
     if body.type == "false-positive":
         return await _dispute(call, report, lookups)
