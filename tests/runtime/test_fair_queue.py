@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import weakref
 from collections import Counter
 from types import SimpleNamespace
 
@@ -115,3 +116,23 @@ def test_whoever_fills_the_cache_loses_its_own_entries():
 
     asyncio.run(scenario())
     assert builds == [3, 4, 5, 50, 6]
+
+
+def test_an_outdated_value_is_freed_before_its_successor_is_built():
+    built, alive_at_build = [], []
+
+    async def build(key):
+        alive_at_build.append([each() is not None for each in built])
+        built.append(weakref.ref(value := set()))
+        return value
+
+    async def scenario():
+        revision = 0
+        cache = Cache(build, lambda _: revision, capacity=10)
+        queued = asker("ours"), FairQueue("builds", places=1, share=1)
+        await cache.get("list", queued)
+        revision += 1
+        await asyncio.gather(cache.get("list", queued), cache.get("list", queued))
+
+    asyncio.run(scenario())
+    assert alive_at_build == [[], [False]]

@@ -53,9 +53,11 @@ class Cache(Generic[Key, Value]):
     async def get(self, key: Key, queued: tuple[Asker, FairQueue] | None = None) -> Value:
         """With `queued`, a build that this call starts first waits for a place in the queue."""
         wanted = self._revision(key)
-        if held := self._held.get(key):
+        if key in self._held:
             self._held.move_to_end(key)
+        held = self._held.get(key)
         while held is None or held.revision < wanted:
+            del held  # or each waiter would keep the outdated value in memory through the build
             if key in self._building:
                 held = await asyncio.shield(self._building[key])
             elif queued:
@@ -77,7 +79,8 @@ class Cache(Generic[Key, Value]):
         if key in self._building or (held and held.revision >= wanted):
             queue.leave(tenant)
             return held
-        # The build holds the place, or hanging up would free it for the next while this one ran.
+        del held
+        # The build keeps the place to its end, or a client could start many by hanging up on each.
         build = self._start(key, tenant)
         build.add_done_callback(lambda _: queue.leave(tenant))
         return await asyncio.shield(build)

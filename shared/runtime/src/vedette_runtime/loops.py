@@ -9,6 +9,8 @@ import structlog
 from vedette_runtime.errors import Unavailable
 
 logger = structlog.get_logger()
+# Work with a long period does not wait all of it again after an outage.
+_RETRY_SECONDS = 5
 
 
 async def repeat(
@@ -21,17 +23,19 @@ async def repeat(
     wake = wake or asyncio.Event()
     while True:
         wake.clear()
+        pause = seconds
         try:
             if await step() is True:
                 continue
         except Unavailable as error:
             logger.debug("background work waits", work=name, cause=str(error))
             await asyncio.sleep(min(seconds, 0.25))
+            pause = min(seconds, _RETRY_SECONDS)
         except Exception:
             logger.exception("background work failed", work=name)
             await asyncio.sleep(1)
         with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(pause):
                 await wake.wait()
 
 
