@@ -68,6 +68,16 @@ def test_slow_queries_take_only_their_organisations_share_of_the_connections(sha
     assert {each.result() for each in slow} == {200}
 
 
+def test_counting_what_a_wide_allowlist_entry_would_unlist_is_such_a_query(shared, noisy):
+    fleet, form = shared.fleet.using(noisy), {"value": "co.uk", "reason": "a slip"}
+    queries = shared.runtime("fleet").queries
+    with ThreadPoolExecutor(20) as pool, locked(shared, "fleet", "marked_entries"):
+        slow = [pool.submit(fleet.status, "POST", "/api/allowlist", form) for _ in range(20)]
+        soon(lambda: any(not queries.has_room(org) for org in queries.holders))
+        assert shared.fleet.get("/api/channels") is not None
+    assert {each.result() for each in slow} == {400}
+
+
 def test_a_query_is_cancelled_when_its_client_hangs_up(shared, noisy):
     with locked(shared, "intel", "imports"):
         with unanswered(shared.intel.using(noisy), "GET", "/api/imports"):

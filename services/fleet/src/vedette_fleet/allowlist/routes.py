@@ -34,7 +34,10 @@ async def allow(call: Call, body: NewAllowance, settings: FleetSettings) -> Allo
     org = await call.acting_for(body.org_id)
     if not body.confirm and breadth.is_very_wide(indicator):
         cleared = cleared_org(call.caller.credential) == org.id
-        blocked = await store.count_blocked_within(call.db, org.id, indicator, marked_too=cleared)
+        async with call.among_queries():
+            blocked = await store.count_blocked_within(
+                call.db, org.id, indicator, marked_too=cleared
+            )
         raise breadth.refusal(indicator, blocked)
     entry = Allowed(
         id=new_id("allow"),

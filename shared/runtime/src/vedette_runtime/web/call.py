@@ -152,6 +152,12 @@ class Call:
             idempotency.remember(tx, sender, key, result)
             return result
 
+    @asynccontextmanager
+    async def among_queries(self) -> AsyncIterator[None]:
+        """Run a costly query in the organisation's turn, and cancel it if the client leaves."""
+        async with self.while_connected(), self.runtime.queries.place(self.tenant):
+            yield
+
     async def wait_in(self, queue: FairQueue) -> None:
         """Take a place, unless the client leaves first. The caller gives it back."""
         async with self.while_connected():

@@ -84,7 +84,7 @@ class Endpoint:
             call.body = b"".join([chunk async for chunk in call.chunks(limit)])
             arguments["body"] = decode_body(call.body, self._body)
         if self._queued:
-            async with call.while_connected(), self._runtime.queries.place(call.tenant):
+            async with call.among_queries():
                 result = await route.handler(**arguments)
         else:
             result = await route.handler(**arguments)
