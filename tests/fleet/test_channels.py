@@ -1,4 +1,5 @@
 import json
+import socket
 
 import pytest
 from standardwebhooks import Webhook
@@ -208,3 +209,22 @@ def test_a_delivery_is_retried_after_the_clock_is_set_back(make_world, org, rece
         return log(world.fleet, made)[0]["status"] == "delivered"
 
     soon(delivered)
+
+
+def test_a_worker_that_is_told_to_stop_still_records_the_delivery_under_way(make_world, org):
+    world = make_world("fleet", **LOOPBACK)
+    runtime = world.runtime("fleet")
+
+    async def stop_soon(tx):
+        runtime.stop_soon()
+
+    with socket.create_server(("127.0.0.1", 0)) as slow:
+        slow.settimeout(30)
+        made = channel(world.fleet, org, f"http://127.0.0.1:{slow.getsockname()[1]}")
+        attack(world.fleet, org)
+        with slow.accept()[0] as connection:
+            connection.recv(1)
+            world.transact("fleet", stop_soon)
+            connection.sendall(b"HTTP/1.1 204 No Content\r\n\r\n")
+            soon(lambda: log(world.fleet, made, status="delivered"))
+    assert log(world.fleet, made)[0]["attempts"] == 1

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from functools import partial
 
 import structlog
 
@@ -9,6 +10,7 @@ from vedette_fleet.channels import dispatch, messages, posting, store
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.encryption.vault import Vault, WrongKey
 from vedette_runtime.fair_queue import FairQueue
+from vedette_runtime.loops import repeat
 from vedette_runtime.runtime import Runtime
 from vedette_schema.channels import DeliveryStatus
 
@@ -16,6 +18,7 @@ logger = structlog.get_logger()
 
 # Longer than an attempt can take, so that two workers do not make the same one.
 _LEASE = timedelta(seconds=3 * posting.TIMEOUT_SECONDS)
+_POLL_SECONDS = 2
 _PATIENCE = timedelta(days=1)
 _FIRST_PAUSE = timedelta(seconds=5)
 _LONGEST_PAUSE = timedelta(minutes=15)
@@ -24,8 +27,7 @@ _LONGEST_PAUSE = timedelta(minutes=15)
 def start(runtime: Runtime, settings: FleetSettings) -> None:
     db, sender = runtime.db, Sender(runtime, settings)
     runtime.repeat("queue deliveries", lambda: dispatch.queue_next(db, sender.wake.set), 0.5)
-    runtime.repeat("send deliveries", sender.start_next, 2, sender.wake)
-    runtime.on_stop.append(sender.stop)
+    runtime.repeat("send deliveries", sender.run, _POLL_SECONDS)
     runtime.limit_ahead("channels", "busy_until", _LEASE)
     runtime.limit_ahead("deliveries", "next_attempt_at", _LONGEST_PAUSE)
     runtime.retain("deliveries", "created_at", timedelta(days=settings.delivery_days))
@@ -41,23 +43,22 @@ class Sender:
         self._settings = settings
         # The deliveries wait in the database, so none does here.
         self._queue = FairQueue("deliveries", places=64, share=4, waiting=0)
-        self._attempts: set[asyncio.Task[None]] = set()
 
-    async def start_next(self) -> bool:
+    async def run(self) -> None:
+        """Send until cancelled. The attempts under way end with it, before the database closes."""
+        async with asyncio.TaskGroup() as attempts:
+            step = partial(self._start_next, attempts)
+            await repeat("send deliveries", step, _POLL_SECONDS, self.wake)
+
+    async def _start_next(self, attempts: asyncio.TaskGroup) -> bool:
         queue, now = self._queue, self._db.clock.now()
         if queue.is_full:
             return False
         full = [org_id for org_id in queue.holders if not queue.has_room(org_id)]
         if attempt := await store.claim(self._db, now, now + _LEASE, queue.holders, full):
             await queue.enter(attempt.org_id)
-            task = asyncio.create_task(self._send(attempt))
-            self._attempts.add(task)
-            task.add_done_callback(self._attempts.discard)
+            attempts.create_task(self._send(attempt))
         return attempt is not None
-
-    def stop(self) -> None:
-        for task in self._attempts:
-            task.cancel()
 
     async def _send(self, attempt: store.Attempt) -> None:
         try:
