@@ -37,7 +37,7 @@ class Secrets:
 
 
 def derived_key(secret_key: str, purpose: str) -> str:
-    """Derived, so that every folder and backup has one, and account's key stays its own."""
+    """Derived, so that every folder and backup has one. It does not reveal `secret_key`."""
     return hmac.digest(secret_key.encode(), f"vedette {purpose}".encode(), "sha256").hex()
 
 

@@ -168,7 +168,7 @@ class Bundles:
         self._db = db
         self._entries = entries
         self._config = settings.agent_config
-        # Apart, so that a new block never waits for a whole list or a slow query.
+        # Deltas have their own queue, so a new block never waits for a whole list or a slow query.
         self._deltas = FairQueue("updates", places=4, share=2)
         self._cache = Cache(
             self._build, lambda _: 0, settings.feed_cache_bytes, lambda built: built.size

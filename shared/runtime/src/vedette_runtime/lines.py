@@ -26,7 +26,7 @@ def count_of(character: str, text: str) -> int:
 
 
 def pieces_of(lines: Iterable[str]) -> Iterator[str]:
-    """The lines, joined a few thousand at a time. They take far less memory so."""
+    """The lines, joined a few thousand at a time. One string each would take far more memory."""
     remaining = iter(lines)
     while some := list(islice(remaining, _LINES)):
         yield "\n".join(some)

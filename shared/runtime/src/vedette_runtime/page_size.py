@@ -9,7 +9,7 @@ import msgspec
 from vedette_runtime.errors import Invalid
 from vedette_schema.wire import Object, encode
 
-FULL_BYTES = 4 * 1024 * 1024  # past this, a page gives way
+FULL_BYTES = 4 * 1024 * 1024  # past this, a feed's page ends and a list's rows are shortened
 MAX_BYTES = 2 * FULL_BYTES
 # Up to 100 changes share a millisecond, and a client that pages by time must get past them.
 _FEWEST_ROWS = 100
@@ -28,7 +28,7 @@ def fitting(sizes: Iterable[int], room: int) -> int:
 
 
 def encoded(rows: Sequence[Any]) -> list[msgspec.Raw]:
-    """Every row of a numbered page, since the next page would not bring one that was left out."""
+    """Encode a numbered page. Rows are shortened and never left out, as no later page has them."""
     if len(whole := _leading(rows, FULL_BYTES)) == len(rows):
         return whole
     share = FULL_BYTES // len(rows)

@@ -140,7 +140,7 @@ class Runtime:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        # The queues bound the work. With few threads, one kind would keep the others waiting.
+        # The fair queues limit threaded work, so the pool is large enough that none waits in it.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         await self.db.watch()
         if self.name != "account":

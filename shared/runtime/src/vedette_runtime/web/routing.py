@@ -51,7 +51,7 @@ class Route:
     feed: bool = False  # also takes a key as a Basic password or as ?key=
     idempotent: bool = False  # its handler uses Call.once
     own_check: bool = False  # its handler checks the credential itself
-    queued: bool | None = None  # whether it waits among queries, as lists and feeds do if unsaid
+    queued: bool | None = None  # whether it waits in the queries' queue; lists and feeds do
     consumes: str | None = None  # the media type of a body that the handler reads itself
     produces: str | None = None  # the media type of an answer that is not the envelope
     answers: type | None = None  # what `data` holds, where the handler builds the reply itself
