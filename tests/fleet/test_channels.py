@@ -226,5 +226,5 @@ def test_a_worker_that_is_told_to_stop_still_records_the_delivery_under_way(make
             connection.recv(1)
             world.transact("fleet", stop_soon)
             connection.sendall(b"HTTP/1.1 204 No Content\r\n\r\n")
-            soon(lambda: log(world.fleet, made, status="delivered"))
+            soon(lambda: log(world.fleet, made)[0]["status"] == "delivered")
     assert log(world.fleet, made)[0]["attempts"] == 1
