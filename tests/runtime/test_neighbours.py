@@ -1,9 +1,10 @@
 """One organisation's costly work holds up no other's, and ends when its client has gone."""
 
+import http.client
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import psycopg
 import pytest
@@ -13,6 +14,7 @@ from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report
 from tests.support.world import new_world
 from vedette_intel.imports import documents
 from vedette_intel.imports.importing import Importer
+from vedette_runtime.web import downloads
 
 UPDATE = "/api/feeds/agent-update"
 
@@ -94,6 +96,29 @@ def test_an_organisation_builds_one_blocklist_at_a_time(shared, noisy):
         pulls.append(pool.submit(shared.intel.blocklist, limit=13))
         soon(lambda: len(builds.holders) == 2)
     assert all(isinstance(each.result(), list) for each in pulls)
+
+
+@pytest.mark.slow
+def test_stalled_downloads_of_many_lists_are_cut_off_oldest_first(shared, noisy, monkeypatch):
+    monkeypatch.setattr(downloads, "_MOST_BYTES", 0)
+    urls = (f"http://h{n}.example.net/{'x' * 1900}" for n in range(8000))
+    shared.intel.post("/api/import", "\n".join(urls))
+    url = shared.intel.client.base_url
+
+    def unread(token, limit):
+        connection = http.client.HTTPConnection(url.host, url.port, timeout=30)
+        stack.enter_context(closing(connection))
+        headers = {"Authorization": f"Bearer {token}"}
+        connection.request("GET", f"/api/feeds/url-blocklist?limit={limit}", headers=headers)
+        return stack.enter_context(connection.getresponse())
+
+    with ExitStack() as stack:
+        ours = unread(shared.intel.token, 8000)
+        oldest, *others = (unread(noisy, limit) for limit in (7999, 7998, 7997, 7996, 7996))
+        with pytest.raises(http.client.IncompleteRead):
+            oldest.read()
+        counts = [each.read().count(b"http://") for each in (ours, *others)]
+    assert counts == [8000, 7998, 7997, 7996, 7996]
 
 
 def test_stalled_full_updates_turn_away_only_their_own_organisation(shared, noisy):

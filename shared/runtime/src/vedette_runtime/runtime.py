@@ -33,6 +33,7 @@ from vedette_runtime.settings import Settings
 from vedette_runtime.sla.counting import REPORT_SECONDS, MinuteCounts
 from vedette_runtime.web import idempotency
 from vedette_runtime.web.addresses import Proxies
+from vedette_runtime.web.downloads import Downloads
 from vedette_schema.events import ServiceName
 
 T = TypeVar("T")
@@ -60,6 +61,7 @@ class Runtime:
         self.queries = FairQueue("queries", places=reading, share=reading // 2)
         # Each of these holds a whole list in memory.
         self.builds = FairQueue("builds of whole lists", places=2, share=1)
+        self.downloads = Downloads()
         self.followers: list[Follower] = []
         # Called when the worker is told to stop, while requests are still being finished.
         self.on_stop: list[Callable[[], object]] = []

@@ -16,6 +16,7 @@ from vedette_runtime.runtime import Runtime
 from vedette_runtime.web import admission
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.decoding import decode_body, decode_query
+from vedette_runtime.web.downloads import LARGE_BYTES
 from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Route
 from vedette_schema.wire import Collection, Success, encode
@@ -46,7 +47,12 @@ class Endpoint:
         self._logs_all = runtime.settings.log_level == "debug"
 
     async def __call__(self, scope: HTTPScope, receive: Receive, send: Send) -> None:
-        await (await self._answer(scope, receive))(scope, receive, send)
+        reply = await self._answer(scope, receive)
+        if len(reply.body) < LARGE_BYTES:
+            await reply(scope, receive, send)
+        else:
+            async with self._runtime.downloads.sending(reply.tenant, reply.body):
+                await reply(scope, receive, send)
 
     async def _answer(self, scope: HTTPScope, receive: Receive) -> Reply:
         started, request_id = time.perf_counter(), next(self._ids)
@@ -59,6 +65,7 @@ class Endpoint:
                 remaining = admission.charge(call, route, params)
                 admission.authorise(call, route)
             reply = await self._run(call, scope, params)
+            reply.tenant = call.tenant
         except ApiError as error:
             reply = route.refuse(error)
             remaining = error.remaining if isinstance(error, Exceeded) else remaining

@@ -17,7 +17,7 @@ _STALL_SECONDS = 60
 class Reply:
     """A whole answer. A route returns one itself only when its answer is not the envelope."""
 
-    __slots__ = ("body", "headers", "on_end", "status")
+    __slots__ = ("body", "headers", "on_end", "status", "tenant")
 
     def __init__(
         self,
@@ -28,6 +28,7 @@ class Reply:
     ) -> None:
         self.body = body
         self.status = status
+        self.tenant = ""  # whose downloads it counts among
         self.on_end: Callable[[], object] | None = None  # called however the sending ends
         self.headers = {
             "content-type": media_type,
