@@ -40,7 +40,8 @@ def fill(world, fleet):
     fleet.post("/api/channels", {"name": fresh(), "url": "http://localhost"})
     agent.policy = fleet.post("/api/policy", {"name": "A policy", "rules": []})
     world.settle()
-    soon(lambda: world.sql("fleet", "SELECT 1 FROM rolled, receipt_head WHERE receipt = number"))
+    rolled_up = "SELECT 1 FROM rolled, receipt_head WHERE receipt = number"
+    soon(lambda: bool(world.sql("fleet", rolled_up)))
     return agent
 
 
