@@ -154,7 +154,7 @@ def test_an_unknown_parameter_is_refused_with_the_nearest_name(api, path, ending
     assert api.refused(400, "GET", path)["error"].endswith(ending)
 
 
-def test_every_route_refuses_an_unknown_parameter_but_taxiis_and_crowdsecs(world):
+def test_every_route_refuses_an_unknown_parameter_but_probes_and_foreign_ones(world):
     session = sign_up(world).token
     for name in SERVICES:
         for route in service_named(name).routes:
@@ -164,7 +164,8 @@ def test_every_route_refuses_an_unknown_parameter_but_taxiis_and_crowdsecs(world
             path = re.sub(r"\{.*?\}", "x", route.path)
             answer = caller.send(route.method, path, categry="c2")
             refused = answer.status_code == 400 and "categry: is not a parameter" in answer.text
-            assert refused != path.startswith(("/taxii2/", "/v1/")), (path, answer.text)
+            lenient = path.startswith(("/taxii2/", "/v1/")) or path in ("/health", "/ready")
+            assert refused != lenient, (path, answer.text)
 
 
 @pytest.mark.parametrize(
@@ -283,3 +284,23 @@ def test_a_trusted_proxy_vouches_for_one_address(api, forwarded, address):
 def test_nobody_else_can_name_an_address(probe):
     api = probe.start("fleet", probe_service(), trusted_proxies="192.0.2.0/24")
     assert api.with_headers(x_forwarded_for="192.0.2.1").get("/address") == "127.0.0.1"
+
+
+def test_a_parameter_may_be_repeated_only_with_one_value_or_as_a_list(world):
+    for method, path, name in [
+        ("GET", "/api/feeds/ip-blocklist?category=c2&category=phishing", "category"),
+        ("POST", "/api/import?tlp=red&tlp=clear", "tlp"),
+    ]:
+        error = world.intel.refused(400, method, path)["error"]
+        assert error == f"{name}: is given more than once, with different values"
+    assert world.intel.status("GET", "/api/iocs?type=ip&type=&type=ip&_=1&_=2") == 200
+    assert world.fleet.status("GET", "/api/agents?tag=a&tag=b") == 200
+    assert world.intel.status("GET", "/taxii2/?a=1&a=2") == 200
+
+
+@pytest.mark.parametrize("query", ["{}", "key%3D{}", "type={}"])
+def test_an_error_does_not_repeat_a_key_from_the_address(world, query):
+    key = world.account.post("/api/keys", {"name": "firewall", "role": "feed"})["key"]
+    error = world.intel.refused(400, "GET", "/api/iocs?" + query.format(key))["error"]
+    assert "[hidden]" in error
+    assert key[:12] not in error

@@ -13,6 +13,8 @@ from vedette_runtime.errors import Invalid
 from vedette_schema.wire import NO_CONTROLS
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Longer than any name or choice, and shorter than any key or session.
+_TOKEN = re.compile(r"[A-Za-z0-9_-]{28,}")
 _WORDS = {
     "`str`": "text",
     "`int`": "a whole number",
@@ -49,6 +51,11 @@ def scrub(value: Any) -> Any:
     return value
 
 
+def quotable(text: str) -> str:
+    """A caller's word as an error may repeat it. Errors reach logs, so it never holds a token."""
+    return str(scrub(_TOKEN.sub("[hidden]", text[:200])[:40]))
+
+
 def tidy(value: Any, info: inspect.Type, path: str = "") -> Any:
     """Forgive a null for an optional field, an enum's letter case and `1.0` for an integer."""
     if _is_free(info):
@@ -68,7 +75,7 @@ def tidy(value: Any, info: inspect.Type, path: str = "") -> Any:
             spellings = {choice.lower(): choice for choice in choices(info)}
             if value.lower() not in spellings:
                 expected = ", ".join(choices(info))
-                raise Invalid(f"{path}: {json.dumps(value[:40])} is not one of {expected}")
+                raise Invalid(f"{path}: {json.dumps(quotable(value))} is not one of {expected}")
             return spellings[value.lower()]
         case inspect.IntType(), float() if value.is_integer():
             return int(value)
@@ -81,7 +88,7 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], noun: str = "fi
     """Ignoring a misspelt name would widen the request that it was meant to narrow."""
     for name in given:
         if name not in known:
-            shown = scrub(name[:40])
+            shown = quotable(name)
             takes = f"only {', '.join(sorted(known))}" if known else "none"
             spellings = {each.lower(): each for each in known}
             nearest = get_close_matches(shown.lower(), spellings, n=1)

@@ -13,6 +13,7 @@ from msgspec import inspect
 
 from vedette_runtime.errors import Invalid
 from vedette_runtime.forgiving import describe, refuse_unknown, strip, tidy
+from vedette_runtime.web.near_misses import has_unknown_names, refuse_near_misses
 from vedette_schema.wire import decode, decode_custom
 
 T = TypeVar("T")
@@ -21,17 +22,22 @@ _info = cache(inspect.type_info)
 
 
 def decode_body(raw: bytes, kind: type[T]) -> T:
-    """Clean input takes one pass in C. The rest is read again, to be forgiven or explained."""
+    """Clean input is read in C. The rest is read again, to be forgiven or explained."""
     try:
         if not _NUL.search(raw):
             try:
-                return decode(raw, kind)
+                body = decode(raw, kind)
+                if has_unknown_names(raw, kind):
+                    refuse_near_misses(decode(raw, dict), kind)
+                return body
             except (msgspec.DecodeError, UnicodeError):
                 pass
         value = _parse(raw)
         if not isinstance(value, dict):
             raise Invalid("The body must be a JSON object.")
-        return _convert(value, kind, strict=True)
+        body = _convert(value, kind, strict=True)
+        refuse_near_misses(value, kind)
+        return body
     except RecursionError:
         raise Invalid("The body is nested too deeply.") from None
 
@@ -42,8 +48,18 @@ def decode_query(raw: bytes, kind: type | None, known: Collection[str] | None) -
         return kind and _defaults(kind)
     pairs = parse_qsl(raw.decode(errors="replace"), keep_blank_values=True)
     if known is not None:
-        refuse_unknown((name for name, _ in pairs if not name.startswith("_")), known, "parameter")
+        pairs = [(name, value) for name, value in pairs if not name.startswith("_")]
+        refuse_unknown((name for name, _ in pairs), known, "parameter")
+        _refuse_repeats(pairs, _list_fields(kind) if kind else ())
     return kind and _convert_query(pairs, kind)
+
+
+def _refuse_repeats(pairs: list[tuple[str, str]], lists: Collection[str]) -> None:
+    """Keeping one of two values would answer a question that was not asked."""
+    first: dict[str, str] = {}
+    for name, value in pairs:
+        if value and name not in lists and first.setdefault(name, value) != value:
+            raise Invalid(f"{name}: is given more than once, with different values")
 
 
 @cache

@@ -70,8 +70,8 @@ class Route:
 
     @cached_property
     def query_names(self) -> frozenset[str] | None:
-        """All that a query may name. None for a foreign protocol, whose clients send more."""
-        if self.refuse is not refusal:
+        """All that a query may name. None for probes and foreign protocols, which send more."""
+        if self.refuse is not refusal or self.path in ("/health", "/ready"):
             return None
         fields = msgspec.structs.fields(self.hints["query"]) if "query" in self.hints else ()
         return frozenset([field.encode_name for field in fields] + (["key"] if self.feed else []))
