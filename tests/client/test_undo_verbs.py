@@ -106,6 +106,19 @@ def test_allowing_a_public_suffix_needs_confirm(run, vedette):
     assert not vedette.intel.lookup("bob@a.example.me.uk").listed
 
 
+def test_allowing_a_marked_value_reaches_neither_service_without_disclose(run, stack, vedette):
+    value = "marked.allowed.example"
+    vedette.intel.submit([Threat(type="domain", value=value, source="a-partner", tlp="amber")])
+    soon(lambda: vedette.intel.lookup(value).listed)
+
+    refused = run("allow", value, "--reason", "Ours")
+
+    assert (refused.returncode, "add --disclose" in refused.stderr) == (1, True)
+    with stack.client("fleet") as fleet:
+        assert fleet.get("/api/allowlist", params={"value": value}).json()["data"] == []
+    assert set(table(run("allow", value, "--reason", "Ours", "--disclose"))) == {"intel", "fleet"}
+
+
 def test_an_explanation_shows_who_calls_it_a_false_positive(run, stack):
     body = {"value": "192.0.2.140", "source": "helpdesk", "type": "false-positive"}
     with stack.client("intel") as intel:

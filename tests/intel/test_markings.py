@@ -96,6 +96,28 @@ def test_the_allowlist_and_retractions_reach_marked_evidence_of_ones_own(callers
     assert value not in api.blocklist()
 
 
+@pytest.mark.parametrize("path", ["/api/allowlist", "/api/pins"])
+def test_a_shared_entry_for_a_marked_value_is_refused_and_leaves_no_trace(callers, path):
+    api, operator, name = callers["analyst"], callers["operator"], f"{fresh('kept')}.example"
+    api.post("/api/import", name, tlp="red")
+    for value in (name, api.lookup(name)["id"], f"www.{name}"):
+        error = api.refused(409, "POST", path, {"value": value, "reason": "a", "confirm": True})
+        assert error["code"] == "would_disclose"
+    assert name not in str([operator.get(each) for each in (path, "/api/audit-log", "/api/iocs")])
+    assert operator.lookup(name)["whitelistReason"] is None
+    submit(operator, threat(name, "domain"))
+    assert api.post(path, {"value": name, "reason": "known to all"})["affected"] == 1
+
+
+def test_an_allowlist_entry_counts_the_marked_values_that_its_maker_sees(callers):
+    api, name = callers["analyst"], f"{fresh('ours')}.example"
+    api.post("/api/import", f"{name}\na.{name}", tlp="amber")
+    submit(callers["operator"], threat(f"b.{name}", "domain", tlp="amber"))
+    form = {"value": name, "reason": "ours", "disclose": True}
+    assert [api.post("/api/allowlist", form)["affected"] for _ in range(2)] == [2, 0]
+    assert api.lookup(name)["status"] == "whitelisted"
+
+
 @pytest.mark.parametrize("kind", ["sighting", "false-positive"])
 @pytest.mark.parametrize(("who", "tlp"), [("analyst", "red"), ("green siem", "green")])
 def test_a_sighting_takes_the_marking_through_which_its_value_is_known(callers, who, tlp, kind):

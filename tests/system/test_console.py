@@ -259,6 +259,22 @@ def test_a_public_suffix_is_allowlisted_only_once_its_effect_is_confirmed(operat
     operator.errors.clear()
 
 
+def test_a_marked_value_is_allowlisted_only_once_its_disclosure_is_confirmed(operator, apis):
+    intel, value = apis["intel"], "disclosed.example"
+    submit(intel, threat(value, "domain", tlp="amber"))
+    operator.visit("#/allowlist")
+    operator.press("New entry")
+    fields = {"Address, range, domain, URL or hash": value, "Reason": "Ours"}
+    operator.fill(fields, "Add to allowlist")
+    expect(operator.page.get_by_role("dialog", name="Never block this")).to_have_count(0)
+    assert intel.lookup(value)["listed"]
+    operator.confirm("TLP:AMBER", "Allowlist and disclose")
+    assert not intel.lookup(value)["listed"]
+    (note,) = operator.errors
+    assert "409" in note
+    operator.errors.clear()
+
+
 def test_a_marked_import_is_undone_apart_from_another_file_of_its_name(operator, apis):
     def store(rows, **choices):
         operator.visit("#/indicators")

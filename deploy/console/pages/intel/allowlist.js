@@ -8,6 +8,10 @@ import { session } from "../../js/session.js";
 import { count, details } from "./parts.js";
 
 const ON_FLEET = "An entry also holds on its organisation's agents, and ends their blocks of it.";
+const QUESTIONS = {
+  confirmation_required: ["Allowlist all of this?", "Allowlist all of it", { confirm: true }],
+  would_disclose: ["Disclose a marked value?", "Allowlist and disclose", { disclose: true }],
+};
 
 /** With no value, it asks for one. */
 export function askToAllow(value) {
@@ -19,19 +23,19 @@ export function askToAllow(value) {
     field("Expires (optional, UTC)", "expiresAt", { type: "date" }),
     api.fleet && muted(ON_FLEET),
   ];
-  ask("Never block this", fields, "Add to allowlist", async (given) => {
-    const entry = { value, ...given };
-    try {
-      await add(entry);
-    } catch (error) {
-      if (error.code !== "confirmation_required") throw error;
-      // Without the field's name and the advice, which are for programs.
-      const effect = error.message.replace(/^value: | If you mean that.*/g, "");
-      ask("Allowlist all of this?", [h("p", {}, effect)], "Allowlist all of it", () =>
-        add({ ...entry, confirm: true }),
-      );
-    }
-  });
+  ask("Never block this", fields, "Add to allowlist", (given) => addOrAsk({ value, ...given }));
+}
+
+async function addOrAsk(entry) {
+  try {
+    await add(entry);
+  } catch (error) {
+    if (!(error.code in QUESTIONS)) throw error;
+    const [question, answer, consent] = QUESTIONS[error.code];
+    // Without the field's name and the advice, which are for programs.
+    const effect = error.message.replace(/^value: | If you mean .*/g, "");
+    ask(question, [h("p", {}, effect)], answer, () => addOrAsk({ ...entry, ...consent }));
+  }
 }
 
 async function add(entry) {

@@ -219,9 +219,13 @@ class NewOverride(Wire):
 
 
 class NewAllowlistEntry(NewOverride):
-    """A public suffix, or a range wider than /16 (in IPv6, /32), needs `confirm`."""
+    """A public suffix, or a range wider than /16 (in IPv6, /32), needs `confirm`.
+
+    A value that you know only through marked evidence needs `disclose`.
+    """
 
     confirm: bool = False
+    disclose: bool = False
 
 
 class Override(Wire, kw_only=True):

@@ -6,6 +6,7 @@ from vedette_intel.claims.drafts import Assembler
 from vedette_intel.indicators import store as indicators
 from vedette_intel.indicators.cover import covering_values
 from vedette_intel.indicators.record import Record
+from vedette_intel.marked.audiences import Clearance
 from vedette_intel.protection import store
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.rejudging import Rejudger
@@ -35,13 +36,13 @@ class Overrides:
         self._rejudger = rejudger
         self._most = most
 
-    async def allow(self, entry: Override, audit: Audit) -> CreatedOverride:
+    async def allow(self, entry: Override, clearance: Clearance, audit: Audit) -> CreatedOverride:
         async with self._db.transaction() as tx:
             audit(tx, entry)
             entry = await self._save(tx, "allow", entry)
             tx.emit(AllowlistChanged([entry]))
             work = await store.begin_rejudging(tx, entry, ended=False, started=True)
-        affected = await self._rejudger.finish(work)
+        affected = await self._rejudger.finish(work, clearance)
         warnings = await _still_blocked(self._db, entry)
         return narrow(entry, CreatedOverride, affected=affected, warnings=warnings)
 

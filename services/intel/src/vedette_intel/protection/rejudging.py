@@ -11,6 +11,7 @@ from vedette_intel.claims import store as claims
 from vedette_intel.claims.drafts import Assembler
 from vedette_intel.correlation import found, named
 from vedette_intel.marked import keeping
+from vedette_intel.marked.audiences import Clearance
 from vedette_intel.protection import store
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.rules import Protection
@@ -34,8 +35,8 @@ class Rejudger:
         self._reviewing = False
         self.waiting = asyncio.Event()
 
-    async def finish(self, work: store.Rejudging) -> int:
-        """Returns how many shared records it changed."""
+    async def finish(self, work: store.Rejudging, clearance: Clearance | None = None) -> int:
+        """Returns how many values it changed, of the shared ones and those `clearance` sees."""
         allowed, after, changed = Indicator(work.type, work.value), work.after_id, 0
         while True:
             ids = await store.reached_by(self._db, allowed, after, _IDS_IN_MEMORY)
@@ -43,7 +44,7 @@ class Rejudger:
                 some = ids[start : start + _AT_ONCE]
                 async with self._db.transaction() as tx:
                     protection = await self._guard.for_writing(tx)
-                    changed += await self.judge(tx, protection, some, freed=work.ended)
+                    changed += await self.judge(tx, protection, some, clearance, freed=work.ended)
                     store.advance_rejudging(tx, work.id, after := some[-1])
             if len(ids) < _IDS_IN_MEMORY:
                 await store.end_rejudging(self._db, work.id)
@@ -71,16 +72,24 @@ class Rejudger:
         return bool(ids)
 
     async def judge(
-        self, tx: Transaction, protection: Protection, ids: list[str], *, freed: bool = False
+        self,
+        tx: Transaction,
+        protection: Protection,
+        ids: list[str],
+        clearance: Clearance | None = None,
+        *,
+        freed: bool = False,
     ) -> int:
-        """Returns how many shared records changed.
+        """Returns how many values changed, of the shared ones and those `clearance` sees.
 
         A report that arrives meanwhile judges its own record, but leaves its campaigns alone. So
         even an unchanged record leaves them if it is protected, and rejoins them if `freed` says
         that an allowlist entry over it has just ended.
         """
         await claims.lock(tx)
-        await keeping.revise(tx, self._assembler, set(ids), lambda _, held: held, protection)
+        marked = await keeping.revise(
+            tx, self._assembler, set(ids), lambda _, held: held, protection
+        )
         changes, shielded, released = [], [], {}
         for stored in await records.lock(tx, ids):
             change = Change.to(stored)
@@ -104,4 +113,17 @@ class Rejudger:
             await found.restore(tx, list(released))
             await named.rejoin(tx, released)
         publish(tx, changes)
-        return len(changes)
+        own = [
+            each.change
+            for each in marked
+            if (each.org_id, each.ceiling) == clearance and _is_judged_anew(each.change)
+        ]
+        return len({change.after.id for change in changes + own})
+
+
+def _is_judged_anew(change: Change) -> bool:
+    before, after = change.before, change.after
+    return before is not None and (before.protection, before.pieces) != (
+        after.protection,
+        after.pieces,
+    )

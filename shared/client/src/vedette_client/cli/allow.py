@@ -27,13 +27,14 @@ class _Outcome(NamedTuple):
 @click.option("--reason", required=True, help="Why it must not be blocked.")
 @click.option("--for", "duration", help="How long, such as 30m, 24h or 7d.  [default: for ever]")
 @click.option("--confirm", is_flag=True, help="Mean it, for a public suffix or a very wide range.")
-def allow(value: str, reason: str, duration: str | None, confirm: bool) -> None:
+@click.option("--disclose", is_flag=True, help="Mean it, though it shows a marked value to others.")
+def allow(value: str, reason: str, duration: str | None, confirm: bool, disclose: bool) -> None:
     """Keep an indicator off intel's lists and out of fleet's blocks.
 
     A range covers its addresses, and a domain its subdomains.
     """
     expires_at = None if duration is None else Timestamp.of(time.time() + _seconds(duration))
-    entry = NewAllowlistEntry(value, reason, expires_at, confirm)
+    entry = NewAllowlistEntry(value, reason, expires_at, confirm, disclose)
     outcomes: dict[str, _Outcome] = {}
     failures: list[ApiError] = []
     with connect() as vedette:
@@ -46,8 +47,10 @@ def allow(value: str, reason: str, duration: str | None, confirm: bool) -> None:
             try:
                 outcomes[service] = allow_on(vedette, entry)
             except ApiError as error:
-                text = str(error).replace('send "confirm": true', "add --confirm")
+                text = re.sub(r'send "(confirm|disclose)": true', r"add --\1", str(error))
                 failures.append(ApiError(error.status, error.code, f"{service}: {text}"))
+                if error.code == "would_disclose":
+                    break  # an entry on fleet would show it to other organisations' operators
         _show(outcomes)
         if failures:
             for failure in failures[:-1]:
