@@ -83,16 +83,27 @@ def test_allowlisting_a_host_ends_the_cover_but_not_a_urls_own_listing(hosts, in
     assert covers(intel, own) == [(True, None)]
 
 
-def test_a_marked_host_covers_only_for_those_who_see_it_and_red_for_nobody(world, intel):
+def test_a_marked_host_covers_only_for_those_who_see_it(world, intel):
     inside = caller(world, "analyst", fresh("org"))
     submit(inside, threat("amber.example", "domain", tlp="amber"))
-    submit(inside, threat("red.example", "domain", tlp="red"))
     submit(intel, threat(url := "http://amber.example/x", "url", source=fresh(), severity="low"))
     source = intel.lookup(url)["source"]
     for api, expected in [(inside, ("amber.example", "amber")), (intel, (None, "clear"))]:
         for found in (api.lookup(url), *api.get("/api/iocs", source=source)):
             assert (found["coveredBy"], found["tlp"]) == expected
-    assert covers(inside, "bob@red.example") == [(False, None)]
+
+
+def test_a_red_entry_is_named_to_analysts_and_lists_nothing(world, intel):
+    analyst, viewer = (caller(world, role, "red-org") for role in ("analyst", "viewer"))
+    name, net = "red.example", "2001:db8:4ed::/48"
+    submit(analyst, threat(name, "domain", tlp="red"), threat(net, tlp="red"))
+    values = [f"http://{name}/x", f"bob@{name}", f"sub.{name}", "2001:db8:4ed::1"]
+    assert covers(analyst, *values) == [(False, name)] * 3 + [(False, net)]
+    found = analyst.lookup(values[0], explain=True)
+    assert (found["tlp"], found["reputation"]) == ("red", 15)
+    assert found["message"].endswith("red.example is marked red.")
+    assert found["explanation"]["summary"].startswith("Not listed: it is a part of red.example")
+    assert covers(viewer, *values) == covers(intel, *values) == [(False, None)] * 4
 
 
 def test_a_cve_is_scored_and_never_listed(alone):

@@ -86,8 +86,10 @@ def _summary(answer: Lookup, record: Record | None) -> str:
     if record and record.listed:
         ends = f"until {record.review_at}" if record.review_at else "for good"
         return f"Listed on its evidence, {ends} unless that changes."
-    if answer.covered_by:
+    if answer.covered_by and answer.listed:
         return f"Listed as a part of {answer.covered_by}."
+    if answer.covered_by:
+        return f"Not listed: it is a part of {answer.covered_by}, whose red evidence is in no feed."
     if record is None:
         return "Nobody has reported it."
     if answer.status == "expired":

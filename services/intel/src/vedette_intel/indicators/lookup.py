@@ -22,7 +22,7 @@ from vedette_schema.indicators import (
     indicator_id,
 )
 from vedette_schema.intel import Ioc, Lookup, RelatedIoc
-from vedette_schema.markings import TLPS, rank
+from vedette_schema.markings import RED, TLPS, rank
 from vedette_schema.wire import Timestamp, decode
 
 _ID = re.compile(r"ioc_[0-9a-f]{24}")
@@ -124,12 +124,17 @@ def _is_spared(indicator: Indicator, protection: Protection) -> bool:
 
 
 def _cover(answer: Ioc | Lookup, around: list[store.Found], now: Timestamp) -> None:
-    """List it by the worst of the listed values around it, if there is one."""
-    listed = [each for each in around if each.listed_at(now)]
-    if listed and not answer.whitelist_reason:
-        worst = min(listed, key=lambda each: each.reputation_at(now))
+    """List it by the worst of the listed values around it, if there is one.
+
+    Failing that, it names one that would be listed if its evidence were not red.
+    """
+    covers = listed = [each for each in around if each.listed_at(now)]
+    if not listed and not answer.listed:
+        covers = [each for each in around if each.tlp == RED and each.scores_for_listing(now)]
+    if covers and not answer.whitelist_reason:
+        worst = min(covers, key=lambda each: each.reputation_at(now))
         answer.reputation = min(answer.reputation, worst.reputation_at(now))
-        answer.covered_by, answer.listed = worst.value, True
+        answer.covered_by, answer.listed = worst.value, bool(listed)
         answer.tlp = TLPS[max(rank(answer.tlp or None), worst.tlp)]
 
 
@@ -155,7 +160,8 @@ def _answer(
     if own is None:
         answer.message = "Nothing is stored for this indicator."
         if answer.covered_by:
-            answer.message = f"Nothing is stored for it, but {answer.covered_by} is listed."
+            standing = "listed" if answer.listed else "marked red"
+            answer.message = f"Nothing is stored for it, but {answer.covered_by} is {standing}."
         return answer
     answer.id, answer.source, answer.sources = own.id, own.sources[0], own.sources
     answer.category, answer.categories = own.category, sorted(own.categories)

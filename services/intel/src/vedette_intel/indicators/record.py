@@ -94,9 +94,9 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
 
     def listed_at(self, now: Timestamp) -> bool:
         """What `settle` decided, unless the listing has ended and the sweep is yet to come."""
-        return self.listed and self._scores_for_listing(now)
+        return self.listed and self.scores_for_listing(now)
 
-    def _scores_for_listing(self, now: Timestamp) -> bool:
+    def scores_for_listing(self, now: Timestamp) -> bool:
         return self.status_at(now) == "active" and self.reputation_at(now) <= reputation.LISTED
 
     def status_at(self, now: Timestamp) -> Status:
@@ -110,7 +110,7 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
         self.status = self.status_at(now) if self.sources else "unknown"
         reported = self.vouched if self.sighted is None else self._limit_sightings(now)
         # A CVE names a flaw, which nobody can block.
-        self.listed = self.is_known and self.type != "cve" and self._scores_for_listing(now)
+        self.listed = self.is_known and self.type != "cve" and self.scores_for_listing(now)
         self.review_at = self.expires_at if self.status == "active" and not self.pinned else None
         if self.listed and not self.pinned and reported is not None:
             fades = moment(reputation.listed_until(reported, self.type) + 0.002)
