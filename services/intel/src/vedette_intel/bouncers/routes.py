@@ -1,5 +1,4 @@
 import asyncio
-from contextlib import nullcontext
 
 from vedette_intel.bouncers import decisions, polling, profiles, ranges, store
 from vedette_intel.feed.folding import Folder
@@ -24,7 +23,7 @@ class AddressQuery(Wire):
     ip: str
 
 
-@routes.get("/v1/decisions/stream", allow="feed", rate="lookup", queued=True, **_CROWDSEC)
+@routes.get("/v1/decisions/stream", allow="feed", rate="lookup", **_CROWDSEC)
 async def stream_decisions(call: Call, query: StreamQuery, folder: Folder) -> Reply:
     """Give a CrowdSec bouncer the bans to add and to lift since it last asked.
 
@@ -39,7 +38,8 @@ async def stream_decisions(call: Call, query: StreamQuery, folder: Folder) -> Re
     if owed.everything:
         for allowance in call.runtime.gate.allowances(call.who, call.address, "feed", {}):
             call.runtime.meter.charge(allowance)
-    async with call.runtime.builds.place(call.tenant) if owed.everything else nullcontext():
+    queue = call.runtime.builds if owed.everything else call.runtime.queries
+    async with call.while_connected(), queue.place(call.tenant):
         db, state = await folder.level_for(call)
         bans = await store.bans(db, owed, now)
         if not profile.takes_ranges:

@@ -52,7 +52,15 @@ class Importer:
 
     async def survey(self, upload: Upload) -> Survey:
         protection = await self._guard.for_reading()
-        return await asyncio.to_thread(upload.survey, protection, self._db.clock.now())
+        loop = asyncio.get_running_loop()
+        reading = loop.run_in_executor(None, upload.survey, protection, self._db.clock.now())
+        try:
+            return await asyncio.shield(reading)
+        except asyncio.CancelledError:
+            # Keep the place until the thread ends, or hanging up would start one after another.
+            upload.cancel()
+            await asyncio.gather(reading, return_exceptions=True)
+            raise
 
     async def chunks(
         self, upload: Upload, survey: Survey, reporter: Reporter, origin: str

@@ -2,12 +2,13 @@
 
 import hashlib
 import tempfile
+import traceback
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
-from typing import IO
+from typing import IO, TypeVar
 
 from vedette_intel.imports import documents, reading
-from vedette_intel.imports.entry import Entry, Item, NotReadable, Withdrawal
+from vedette_intel.imports.entry import Entry, NotReadable, Withdrawal
 from vedette_intel.imports.survey import Survey
 from vedette_intel.protection.rules import Protection
 from vedette_intel.settings import IntelSettings
@@ -16,12 +17,15 @@ from vedette_schema import formats, text
 from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import Timestamp
 
+T = TypeVar("T")
+
 
 class Upload:
     """Its methods read the file and take long, so call them from a thread."""
 
     def __init__(self, file: IO[bytes], options: ImportOptions, settings: IntelSettings) -> None:
         self._file = file
+        self._cancelled = False
         self._options = options
         self._given, self._dates = options.format, options.dates
         self._limit = settings.max_import_bytes
@@ -29,16 +33,20 @@ class Upload:
 
     def survey(self, protection: Protection, now: Timestamp) -> Survey:
         try:
-            self._refuse_crowded_lines()
-            self._narrow_limit()
-            kind, items = reading.read(self._lines, self._given, self._dates)
-            return Survey(kind, self._while_open(items), self._options, protection, now)
-        except text.FileTooLarge as error:
-            raise TooLarge(f"Nothing was stored: {error}.") from None
+            return self._survey(protection, now)
         except (text.UnreadableFile, NotReadable) as error:
-            raise Invalid(
-                f"Nothing was stored: {str(error).rstrip('.')}.", "unreadable_file"
-            ) from None
+            # They hold the parsed document, and an error that crosses threads is freed late.
+            traceback.clear_frames(error.__traceback__)
+            message = f"Nothing was stored: {str(error).rstrip('.')}."
+            if isinstance(error, text.FileTooLarge):
+                raise TooLarge(message) from None
+            raise Invalid(message, "unreadable_file") from None
+
+    def _survey(self, protection: Protection, now: Timestamp) -> Survey:
+        self._refuse_crowded_lines()
+        self._narrow_limit()
+        kind, items = reading.read(self._lines, self._given, self._dates)
+        return Survey(kind, self._until_cancelled(items), self._options, protection, now)
 
     def entries(self) -> Iterator[Entry | Withdrawal]:
         _, items = reading.read(self._lines, self._given, self._dates)
@@ -50,10 +58,13 @@ class Upload:
             hashed.update(block)
         return hashed.hexdigest()[:12]
 
-    def _while_open(self, items: Iterator[Item]) -> Iterator[Item]:
-        """A thread cannot be cancelled, so it stops once its request has closed the file."""
+    def cancel(self) -> None:
+        """Have the thread that surveys it stop at its next block or record."""
+        self._cancelled = True
+
+    def _until_cancelled(self, items: Iterator[T]) -> Iterator[T]:
         for item in items:
-            if self._file.closed:
+            if self._cancelled:
                 raise NotReadable("the import was cancelled")
             yield item
 
@@ -77,7 +88,9 @@ class Upload:
     def _lines(self) -> Iterator[str]:
         # A whole document may be one line.
         return text.lines(
-            self._blocks(), self._limit, max(self._document_limit, text.MAX_LINE_CHARACTERS)
+            self._until_cancelled(self._blocks()),
+            self._limit,
+            max(self._document_limit, text.MAX_LINE_CHARACTERS),
         )
 
     def _blocks(self) -> Iterator[bytes]:

@@ -80,7 +80,7 @@ def _worker_app(service: Service[Any], settings: Settings, master: int) -> Lites
         _limit_unsent_bytes()
         Collector().start()
         # While a thread parses a file, the loop waits this long for the GIL after each system call.
-        sys.setswitchinterval(0.001)
+        sys.setswitchinterval(0.0002)
 
     runtime.repeat("watch the master", end_with_the_master, 1)
     app = create_app(service, runtime)
