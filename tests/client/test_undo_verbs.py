@@ -23,6 +23,25 @@ def test_allowing_unlists_an_indicator_and_the_change_feed_says_so(run, vedette)
     assert "192.0.2.121" in [gone.value for gone in vedette.intel.changes(page.next_cursor).removed]
 
 
+def test_removing_ends_ones_own_entries_on_both_services(run, stack, vedette):
+    value = "192.0.2.119"
+    submit(vedette, value)
+    with stack.client("account") as account, stack.client("fleet") as fleet:
+        other = account.post("/api/orgs", json={"name": "Another"}).json()["data"]["id"]
+        entry = {"value": value, "reason": "Theirs", "org_id": other}
+        soon(lambda: fleet.post("/api/allowlist", json=entry).is_success)
+    run("allow", value, "--reason", "Our scanner")
+    assert not vedette.intel.lookup(value).listed
+
+    done = run("allow", "--remove", "192.0.2[.]119")
+
+    assert (done.returncode, list(table(done))) == (0, ["intel", "fleet"])
+    assert vedette.intel.lookup(value).listed
+    assert [each.org_id for each in vedette.blocks.allowlist() if each.value == value] == [other]
+    again = run("allow", "--remove", value)
+    assert (again.returncode, "no entry for exactly" in again.stderr) == (1, True)
+
+
 def test_allowing_lifts_a_block_on_fleet(run, stack, vedette):
     with stack.client("fleet") as fleet:
         made = fleet.post("/api/blocks", json={"value": "192.0.2.124", "reason": "A mistake"})

@@ -5,7 +5,7 @@ from itertools import count
 
 from vedette_client.connection import Connection, unwrap
 from vedette_client.paths import segment
-from vedette_schema.account import CreatedKey, Key, NewKey, Profile, Session, SignIn, SignUp
+from vedette_schema.account import CreatedKey, Key, NewKey, Org, Profile, Session, SignIn, SignUp
 from vedette_schema.wire import Message
 
 PAGE_SIZE = 200
@@ -32,6 +32,9 @@ class Account:
 
     def me(self) -> Profile:
         return self._connection.get("/api/auth/me", Profile)
+
+    def org(self) -> Org:
+        return self._connection.get("/api/org", Org)
 
     def create_key(self, key: NewKey) -> CreatedKey:
         return self._connection.post("/api/keys", key, CreatedKey, repeat="never")

@@ -3,7 +3,7 @@
 from vedette_client.connection import Connection
 from vedette_client.paths import segment
 from vedette_schema.addresses import AddressStanding, UnblockRequest
-from vedette_schema.blocks import AllowedDetail, Block, BlockDetail, NewAllowance
+from vedette_schema.blocks import Allowed, AllowedDetail, Block, BlockDetail, NewAllowance
 
 
 class Blocks:
@@ -29,3 +29,9 @@ class Blocks:
 
     def allow(self, entry: NewAllowance) -> AllowedDetail:
         return self._connection.post("/api/allowlist", entry, AllowedDetail, repeat="never")
+
+    def allowlist(self, *, org_id: str | None = None) -> list[Allowed]:
+        return list(self._connection.get_all("/api/allowlist", Allowed, {"org_id": org_id}))
+
+    def disallow(self, entry_id: str) -> None:
+        self._connection.send("DELETE", f"/api/allowlist/{segment(entry_id)}", repeat="never")

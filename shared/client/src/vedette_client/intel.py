@@ -17,6 +17,7 @@ from vedette_schema.intel import (
     ImportResult,
     Lookup,
     NewOverride,
+    Override,
     Retracted,
     Retraction,
     Submitted,
@@ -60,6 +61,13 @@ class Intel:
             "POST", "/api/allowlist", repeat="never", body=body, headers=JSON, patient=True
         )
         return unwrap(response, CreatedOverride)
+
+    def allowlist(self, *, org_id: str | None = None) -> Iterator[Override]:
+        return self._connection.get_all("/api/allowlist", Override, {"org_id": org_id})
+
+    def disallow(self, entry_id: str) -> None:
+        path = f"/api/allowlist/{segment(entry_id)}"
+        self._connection.send("DELETE", path, repeat="never", patient=True)
 
     def retract(self, retraction: Retraction) -> Retracted:
         body = wire.encode(retraction)

@@ -2,17 +2,23 @@
 
 import re
 import time
-from typing import NamedTuple
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
 
 import click
 
 from vedette_client import ApiError, Vedette
+from vedette_client.blocks import Blocks
 from vedette_client.cli.connect import connect
-from vedette_client.cli.output import print_table, say, warn
-from vedette_schema.blocks import AllowedDetail, NewAllowance
-from vedette_schema.intel import CreatedOverride, NewAllowlistEntry
+from vedette_client.cli.output import print_table, printable, say, warn
+from vedette_client.intel import Intel
+from vedette_schema.blocks import Allowed, AllowedDetail, NewAllowance
+from vedette_schema.indicators import InvalidIndicator, identify
+from vedette_schema.intel import CreatedOverride, NewAllowlistEntry, Override
 from vedette_schema.wire import Timestamp
 
+T = TypeVar("T")
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -24,38 +30,110 @@ class _Outcome(NamedTuple):
 
 @click.command()
 @click.argument("value")
-@click.option("--reason", required=True, help="Why it must not be blocked.")
+@click.option("--reason", help="Why it must not be blocked.  [required, unless --remove]")
 @click.option("--for", "duration", help="How long, such as 30m, 24h or 7d.  [default: for ever]")
 @click.option("--confirm", is_flag=True, help="Mean it, for a public suffix or a very wide range.")
 @click.option("--disclose", is_flag=True, help="Mean it, though it shows a marked value to others.")
-def allow(value: str, reason: str, duration: str | None, confirm: bool, disclose: bool) -> None:
+@click.option("--remove", is_flag=True, help="End your organisation's entries for exactly VALUE.")
+def allow(
+    value: str,
+    reason: str | None,
+    duration: str | None,
+    confirm: bool,
+    disclose: bool,
+    remove: bool,
+) -> None:
     """Keep an indicator off intel's lists and out of fleet's blocks.
 
     A range covers its addresses, and a domain its subdomains.
     """
+    if remove:
+        if reason is not None or duration is not None or confirm or disclose:
+            raise click.UsageError("--remove takes no other option.")
+        _remove(value)
+        return
+    if reason is None:
+        raise click.UsageError("Missing option '--reason'.")
     expires_at = None if duration is None else Timestamp.of(time.time() + _seconds(duration))
     entry = NewAllowlistEntry(value, reason, expires_at, confirm, disclose)
-    outcomes: dict[str, _Outcome] = {}
-    failures: list[ApiError] = []
     with connect() as vedette:
-        if not (vedette.knows("intel") or vedette.knows("fleet")):
-            raise ApiError.not_configured("no address is known for intel or fleet")
-        for service, allow_on in (("intel", _on_intel), ("fleet", _on_fleet)):
-            if not vedette.knows(service):
-                warn(f"{service}: left out, because no address is known for it")
-                continue
-            try:
-                outcomes[service] = allow_on(vedette, entry)
-            except ApiError as error:
-                text = re.sub(r'send "(confirm|disclose)": true', r"add --\1", str(error))
-                failures.append(ApiError(error.status, error.code, f"{service}: {text}"))
-                if error.code == "would_disclose":
-                    break  # an entry on fleet would show it to other organisations' operators
+        outcomes, failures = _on_each(
+            vedette,
+            intel=lambda: _on_intel(vedette, entry),
+            fleet=lambda: _on_fleet(vedette, entry),
+        )
         _show(outcomes)
-        if failures:
-            for failure in failures[:-1]:
-                warn(f"Error: {failure}")
-            raise failures[-1]  # so that the advice comes once, at the end
+        _report(failures)
+
+
+def _remove(text: str) -> None:
+    try:
+        value = identify(text).value
+    except InvalidIndicator as error:
+        raise click.BadParameter(str(error), param_hint="VALUE") from None
+    with connect() as vedette:
+        org_id = _own_org(vedette)
+        ended, failures = _on_each(
+            vedette,
+            intel=lambda: _end(vedette.intel, value, org_id),
+            fleet=lambda: _end(vedette.blocks, value, org_id),
+        )
+        if rows := [
+            (service, entry.value, entry.org_id, entry.id, entry.reason)
+            for service, entries in ended.items()
+            for entry in entries
+        ]:
+            print_table(("Service", "Ended", "Organisation", "Id", "Reason"), rows)
+        _report(failures)
+    if not rows:
+        raise click.ClickException(
+            f"Your organisation has no entry for exactly {printable(value)}."
+        )
+
+
+def _own_org(vedette: Vedette) -> str | None:
+    """An operator is shown every organisation's entries. A lesser key may not ask, nor need to."""
+    with suppress(ApiError):
+        return vedette.account.org().id
+    return None
+
+
+def _end(service: Intel | Blocks, value: str, org_id: str | None) -> list[Override | Allowed]:
+    entries: list[Override | Allowed] = [
+        each for each in service.allowlist(org_id=org_id) if each.value == value
+    ]
+    if len({each.org_id for each in entries}) > 1:
+        cause = "several organisations have an entry, and account did not say which is yours"
+        raise ApiError(409, "conflict", cause)
+    for each in entries:
+        service.disallow(each.id)
+    return entries
+
+
+def _on_each(vedette: Vedette, **work: Callable[[], T]) -> tuple[dict[str, T], list[ApiError]]:
+    """One service's failure leaves the other to be tried."""
+    if not any(map(vedette.knows, work)):
+        raise ApiError.not_configured("no address is known for intel or fleet")
+    outcomes, failures = {}, []
+    for service, act in work.items():
+        if not vedette.knows(service):
+            warn(f"{service}: left out, because no address is known for it")
+            continue
+        try:
+            outcomes[service] = act()
+        except ApiError as error:
+            text = re.sub(r'send "(confirm|disclose)": true', r"add --\1", str(error))
+            failures.append(ApiError(error.status, error.code, f"{service}: {text}"))
+            if error.code == "would_disclose":
+                break  # an entry on fleet would show it to other organisations' operators
+    return outcomes, failures
+
+
+def _report(failures: list[ApiError]) -> None:
+    for failure in failures[:-1]:
+        warn(f"Error: {failure}")
+    if failures:
+        raise failures[-1]  # so that the advice comes once, at the end
 
 
 def _on_intel(vedette: Vedette, new: NewAllowlistEntry) -> _Outcome:

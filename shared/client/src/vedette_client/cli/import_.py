@@ -1,6 +1,7 @@
 """`vedette import`"""
 
 import shutil
+import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -104,16 +105,26 @@ def import_(
             dates=dates,
             tlp=tlp,
         )
-        imported = []
+        imported, interrupted = [], False
         try:
             for path, totals in files:
                 named = partial(send, source=source or _name(path), name=name or import_name(path))
                 imported.append(_import_file(path, format, totals, named, dry_run))
                 _count_once(vedette, totals)
+        except KeyboardInterrupt:
+            interrupted = True
         finally:
             _summarise([(_name(path), totals) for path, totals in files])
+    if interrupted:
+        _hang_up()
     if not all(imported):
         raise SystemExit(1)
+
+
+def _hang_up() -> None:
+    """Die of the signal. A plain exit would wait for the threads whose pieces intel is storing."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGINT)
 
 
 def _name(path: str) -> str:
@@ -135,6 +146,8 @@ def _import_file(
     except (UnreadableFile, formats.WebPage, OSError, ApiError, KeyboardInterrupt) as error:
         if totals.lines and not dry_run:
             warn(f"{name}: the first {totals.lines:,} lines are in, and importing again is safe")
+        if isinstance(error, KeyboardInterrupt):
+            warn(f"{name}: interrupted. {_what_remains(totals, dry_run)}")
         if _stops_the_command(error):
             raise
         warn(f"Error: {name}: {error}")
@@ -143,6 +156,14 @@ def _import_file(
         warn(f"Error: {name}: no line holds an indicator")
         return False
     return True
+
+
+def _what_remains(totals: Totals, dry_run: bool) -> str:
+    if dry_run:
+        return "Nothing was stored."
+    # Its id comes with the first answer.
+    undo = totals.id or "ID, with the id that `vedette imports` shows"
+    return f"Part of it may be stored. To take it back: vedette imports undo {undo}"
 
 
 @contextmanager
