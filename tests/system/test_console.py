@@ -193,6 +193,7 @@ def test_a_new_user_signs_up_turns_on_two_factor_and_resets_by_mail(console, sta
         console.errors.clear()
 
     console.load("#/sign-up")
+    expect(console.main).to_contain_text("You need an invitation")
     console.fill({"Name": "New", "Email": email, "Password": PASSWORD}, "Create account")
     console.menu.get_by_role("link", name="Profile").click()
     console.press("Set up two-factor")
@@ -252,6 +253,7 @@ def test_a_public_suffix_is_allowlisted_only_once_its_effect_is_confirmed(operat
     operator.fill(fields, "Add to allowlist")
     expect(operator.page.get_by_role("dialog", name="Never block this")).to_have_count(0)
     assert intel.lookup(url)["listed"]
+    expect(operator.page.get_by_role("button", name="Cancel")).to_be_focused()
     operator.confirm("would unlist 1 entry", "Allowlist all of it")
     assert not intel.lookup(url)["listed"]
     (note,) = operator.errors

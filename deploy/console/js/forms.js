@@ -82,5 +82,11 @@ export function dialog(title, draw) {
 
 /** A form in a dialog, which closes once `submit` has worked. With no fields, a confirmation. */
 export function ask(title, fields, verb, submit) {
-  dialog(title, (close) => form(fields, verb, (v) => submit(v).then(close), action("Cancel", close)));
+  dialog(title, (close) => {
+    const cancel = action("Cancel", close);
+    const node = form(fields, verb, (values) => submit(values).then(close), cancel);
+    // Otherwise the verb has the focus, and a second Enter confirms what nobody has read.
+    cancel.autofocus = !node.querySelector("input, select, textarea");
+    return node;
+  });
 }

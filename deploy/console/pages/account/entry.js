@@ -7,6 +7,10 @@ import { card, notice, row } from "../../js/layout.js";
 import { session } from "../../js/session.js";
 import { codeField, newPasswordField, passwordField } from "./parts.js";
 
+const UNINVITED =
+  "You need an invitation, unless the operator has opened sign-up. " +
+  "Ask an admin of your organisation for one, and follow its link.";
+
 const link = (path, text) => h("a", { href: `#${path}` }, text);
 const emailField = () =>
   field("Email", "email", { required: true, inputmode: "email", autocomplete: "username" });
@@ -63,7 +67,7 @@ export const signIn = {
 
 export function signUp({ query }) {
   const fields = [
-    query.token && h("p", {}, "Use the address that the invitation was sent to."),
+    h("p", {}, query.token ? "Use the address that the invitation was sent to." : UNINVITED),
     field("Name", "name", { required: true, autocomplete: "name" }),
     emailField(),
     newPasswordField("Password", "password"),
