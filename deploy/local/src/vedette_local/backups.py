@@ -32,6 +32,7 @@ class Manifest(msgspec.Struct):
     admin_password: str
     token: str | None
     tls: dict[str, str]  # agents trust this authority, so a new one would cut them off
+    known_keys: list[str] = []
 
 
 def back_up(folder: Folder, target: Path) -> None:
@@ -40,7 +41,7 @@ def back_up(folder: Folder, target: Path) -> None:
         raise LocalError(f"{folder.path} holds no Vedette. Name the folder with --dir.")
     saved = secrets_for(folder)
     tls = {file.name: file.read_text() for file in folder.tls.glob("*")}
-    manifest = Manifest(saved.secret_key, saved.admin_password, saved.token, tls)
+    manifest = Manifest(saved.secret_key, saved.admin_password, saved.token, tls, saved.known_keys)
     with ExitStack() as stack:
         work = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=target.parent)))
         try:
@@ -78,7 +79,7 @@ def restore(folder: Folder, source: Path, *, replace: bool) -> None:
             raise
         saved = secrets_for(folder)
         saved.secret_key, saved.token = manifest.secret_key, manifest.token
-        saved.admin_password = manifest.admin_password
+        saved.admin_password, saved.known_keys = manifest.admin_password, manifest.known_keys
         saved.save(folder)
         for name, text in manifest.tls.items():
             folder.tls.mkdir(mode=0o700, exist_ok=True)

@@ -80,10 +80,19 @@ class Deployment:
         server.create_roles()
         database_urls = server.create_database(DATABASE)
 
+        given_key = value_of("VEDETTE_SECRET_KEY", os.environ)
+        earlier = value_of("VEDETTE_OLD_SECRET_KEYS", os.environ)
+        if given := f"{given_key},{earlier}".replace(",", " ").split():
+            secrets.remember(given)
+            secrets.save(self._folder)
         for name in SERVICES:
             self._services[name] = self._service(name, database_urls[name], bus.urls[name], secrets)
             self._services[name].child.start()
         variables = self._variables(self._admit_operator(secrets, say), secrets.admin_password)
+        # Only now, so that a key which the services refuse does not spoil later starts.
+        if given_key.strip():
+            secrets.secret_key = given_key.strip()
+            secrets.save(self._folder)
         self._console.child.start()
         self._console.wait_until_ready()
         self.watchdogs = [
@@ -131,6 +140,7 @@ class Deployment:
             name,
             open_doors=self._open_doors,
             secret_key=secrets.secret_key,
+            first_key=secrets.first_key,
             mail=self._folder.mail,
             certificate=self._certificate,
         )
@@ -142,6 +152,7 @@ class Deployment:
             "VEDETTE_CORS_ORIGINS": ",".join(filter(None, [*console, others])),
             "VEDETTE_DATABASE_URL": database_url,
             "VEDETTE_NATS_URL": nats_url,
+            "VEDETTE_OLD_SECRET_KEYS": ",".join(secrets.known_keys),
             "VEDETTE_HOST": str(self._listener.address),
             "VEDETTE_PORT": str(self._ports[name]),
         }

@@ -2,7 +2,7 @@
 
 import hmac
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from secrets import token_hex
 from typing import Self
 
@@ -22,6 +22,17 @@ class Secrets:
     admin_password: str
     token: str | None = None
     """The operator key. None until a first start has run to its end."""
+    known_keys: list[str] = field(default_factory=list)
+    """Every secret key that the folder has had or been given, oldest first, once it has two."""
+
+    @property
+    def first_key(self) -> str:
+        return self.known_keys[0] if self.known_keys else self.secret_key
+
+    def remember(self, keys: list[str]) -> None:
+        """None is ever forgotten, because something stored may still be encrypted with it."""
+        known = list(dict.fromkeys([*self.known_keys, self.secret_key, *keys]))
+        self.known_keys = known if len(known) > 1 else []
 
     @classmethod
     def generate(cls) -> Self:

@@ -14,14 +14,21 @@ OPEN_DOORS = {
 
 
 def defaults_for(
-    service: str, *, open_doors: bool, secret_key: str, mail: Path, certificate: Certificate | None
+    service: str,
+    *,
+    open_doors: bool,
+    secret_key: str,
+    mail: Path,
+    certificate: Certificate | None,
+    first_key: str | None = None,
 ) -> dict[str, str]:
+    """`first_key` is the folder's key before any rotation, which must not change evidence's."""
     defaults = dict(OPEN_DOORS.get(service, {})) if open_doors else {}
     defaults["VEDETTE_SECRET_KEY"] = secret_key
     if service == "account":
         defaults["VEDETTE_MAIL_DIR"] = str(mail)
     if service == "fleet":
-        defaults["VEDETTE_EVIDENCE_KEY"] = derived_key(secret_key, "evidence")
+        defaults["VEDETTE_EVIDENCE_KEY"] = derived_key(first_key or secret_key, "evidence")
     if certificate:
         defaults["VEDETTE_TLS_CERT"] = str(certificate.file)
         defaults["VEDETTE_TLS_KEY"] = str(certificate.key_file)
