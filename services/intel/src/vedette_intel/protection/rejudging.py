@@ -22,7 +22,8 @@ from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.indicators import Indicator
 
-_AT_ONCE = 500
+# Few, since judging a batch holds up the event loop, and its locks hold up other writers.
+_AT_ONCE = 100
 _IDS_IN_MEMORY = 100_000
 _ABANDONED = timedelta(seconds=10)
 

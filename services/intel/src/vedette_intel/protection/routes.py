@@ -35,7 +35,9 @@ async def allow(
         advice = 'A retraction would not. If you mean to show it, send "disclose": true.'
         await _refuse_disclosure(call, entry, lookups, "An allowlist entry", advice)
     if not body.confirm and breadth.is_very_wide(indicator):
-        raise breadth.refusal(indicator, await store.count_listed_within(reader(call), indicator))
+        async with call.among_queries():
+            listed = await store.count_listed_within(reader(call), indicator)
+        raise breadth.refusal(indicator, listed)
     return await overrides.allow(entry, Clearance.of(call), partial(_audit_creation, call, "allow"))
 
 
