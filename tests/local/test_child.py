@@ -7,6 +7,7 @@ from vedette_local import child as child_module
 from vedette_local import supervision
 from vedette_local.child import Child, stop_leftovers
 from vedette_local.errors import LocalError
+from vedette_local.hangs import Watchdog
 
 
 def shell(script, logs):
@@ -63,6 +64,6 @@ def test_supervision_gives_up_on_a_child_that_keeps_dying(tmp_path, monkeypatch)
     failing, said = shell("echo cause; exit 1", tmp_path), []
     failing.start()
     with pytest.raises(LocalError, match=r"(?s)keeps dying.*cause"):
-        supervision.supervise([failing], said.append)
+        supervision.supervise([Watchdog(failing, lambda: None)], said.append)
     failing.stop()
     assert len(said) == supervision.DEATHS_ALLOWED
