@@ -39,7 +39,8 @@ def run(folder, quick):
             "stalls 16 full updates": noisy.stall_updates,
             "has webhooks that hang": noisy.hang_webhooks,
             "stores and lists large policies": noisy.store_policies,
-            "imports empty records and hangs up": noisy.abandon_imports,
+            "abandons 31 MiB of empty records": partial(noisy.abandon_imports, (31 << 20) // 3),
+            "abandons as many as a document may hold": partial(noisy.abandon_imports, 999_000),
             "asks for filtered and deep pages": noisy.page_deeply,
             "allowlists a /8": noisy.allow_a_wide_range,
         }
@@ -121,15 +122,13 @@ class Neighbour:
                 break
         self._repeat(lambda: self._fleet.get("/api/policy?limit=100"))
 
-    def abandon_imports(self):
-        """The largest document that may be sent, and the most records that one may hold."""
-        bodies = [b"[" + b"{}," * count + b"{}]" for count in ((31 << 20) // 3, 999_000)]
+    def abandon_imports(self, records):
+        body = b"[" + b"{}," * records + b"{}]"
 
         def abandon():
-            for body in bodies:
-                with closing(self._intel.connect()) as connection:
-                    connection.request("POST", "/api/import", body, self._intel.headers)
-                    time.sleep(1)
+            with closing(self._intel.connect()) as connection:
+                connection.request("POST", "/api/import", body, self._intel.headers)
+                time.sleep(1)
 
         self._repeat(abandon)
 

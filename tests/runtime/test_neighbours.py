@@ -63,10 +63,10 @@ def test_slow_queries_take_only_their_organisations_share_of_the_connections(sha
     intel = shared.intel.using(noisy)
     with ThreadPoolExecutor(20) as pool, locked(shared, "intel", "imports"):
         slow = [pool.submit(intel.status, "GET", "/api/imports") for _ in range(20)]
-        soon(lambda: waiting_for_a_lock(shared, "intel") >= 3)
+        soon(lambda: waiting_for_a_lock(shared, "intel") >= 2)
         assert shared.intel.get("/api/iocs") is not None
         assert intel.lookup(fresh_ip())["status"] == "unknown"
-        assert waiting_for_a_lock(shared, "intel") == 3
+        assert waiting_for_a_lock(shared, "intel") == 2
     assert {each.result() for each in slow} == {200}
 
 

@@ -58,7 +58,7 @@ class Runtime:
         self.proxies = Proxies(settings.trusted_proxies)
         # The rest of the pool is left to lookups, heartbeats and writes.
         reading = max(2, settings.database_connections * 3 // 5)
-        self.queries = FairQueue("queries", places=reading, share=reading // 2)
+        self.queries = FairQueue("queries", places=reading, share=max(1, reading // 3))
         # Each of these holds a whole list in memory.
         self.builds = FairQueue("builds of whole lists", places=2, share=1)
         self.downloads = Downloads()

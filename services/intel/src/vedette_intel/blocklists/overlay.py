@@ -1,14 +1,18 @@
 """Lays an organisation's marked entries over a shared list. No I/O."""
 
+import re
+
 from vedette_intel.blocklists.store import Entries
 from vedette_runtime.lines import lines_of, pieces_of
+
+_VALUE = re.compile(r'"((?:[^"\\]|\\.)*+)"')  # the first string of a detailed line
 
 
 def laid_over(shared: Entries, own: Entries, *, detailed: bool) -> Entries:
     """Its own entries come first, but for those that the shared list has too."""
 
     def value(line: str) -> str:
-        return line[: line.index('", ')] if detailed else line
+        return _VALUE.split(line, maxsplit=1)[1] if detailed else line
 
     added = {value(line): line for line in lines_of(own.text)}
     if added:

@@ -13,9 +13,9 @@ from vedette_schema.wire import Timestamp
 
 _LINE = r"coalesce(array_to_string(pieces, E'\n'), value)"
 _DETAILED_LINE = r"""(
-    SELECT string_agg(json_build_array(
-        piece, pinned, vouched, community, categories,
-        extract(epoch FROM first_seen), extract(epoch FROM last_seen), tlp)::text, E'\n')
+    SELECT string_agg(json_strip_nulls(json_build_array(  -- which also strips the spaces
+        piece, pinned, vouched, community, categories, date_part('epoch', first_seen),
+        date_part('epoch', last_seen), tlp))::text, E'\n')
     FROM unnest(coalesce(pieces, ARRAY[value])) piece)"""
 # When an entry falls below the threshold or expires, in seconds since 1970.
 _LEAVES = """CASE WHEN pinned THEN 'Infinity' ELSE least(
