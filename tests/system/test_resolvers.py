@@ -183,8 +183,8 @@ def test_dnsmasq_spares_a_top_site_without_its_subdomains(folder, port, upstream
     builtin, path = Builtin([]), folder / "vedette.conf"
     builtin.domains = {"top.evil.example": "a top site"}
     protection = Protection(builtin, [], [])
-    listing = Listing("domain", "evil.example", protection, False, EPOCH, EPOCH, 0)
-    path.write_text("\n".join(dnsmasq.write(listing).lines))
+    listing = Listing("domain", ["evil.example"], protection, False, EPOCH, EPOCH, 0)
+    path.write_text("\n".join(dnsmasq.write(listing).pieces))
     with running_dnsmasq(port, f"--conf-file={path}", f"--server=127.0.0.1#{upstream}"):
         expect(port, ["evil.example", "a.top.evil.example"], ["top.evil.example"])
 
