@@ -94,8 +94,12 @@ def test_a_worker_without_nats_relies_on_one_that_has_it(make_world):
     alone = world.start("fleet", nats_url="")
     world.clock.advance(hours=1)
     soon(partial(world.fleet.get, AUDIT))
-    share(world)
-    alone.get(AUDIT)
+
+    def told():  # a periodic round that began before the clock's jump can undo one sharing
+        share(world)
+        alone.get(AUDIT)
+
+    soon(told)
 
 
 @pytest.mark.parametrize("with_bus", [False, True])

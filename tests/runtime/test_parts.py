@@ -99,6 +99,29 @@ def test_callers_share_a_build_unless_it_began_before_a_change_that_they_saw():
     assert builds == [0, 1]
 
 
+def test_a_failure_from_before_a_change_reaches_no_later_caller():
+    async def scenario():
+        revision, began, release = 0, asyncio.Event(), asyncio.Event()
+
+        async def build(key):
+            seen = revision
+            began.set()
+            await release.wait()
+            return 1 // seen
+
+        cache = Cache(build, lambda key: revision, capacity=5)
+        early = asyncio.create_task(cache.get("k"))
+        await began.wait()
+        revision = 1
+        late = asyncio.create_task(cache.get("k"))
+        await asyncio.sleep(0)
+        release.set()
+        return await asyncio.gather(early, late, return_exceptions=True)
+
+    early, late = asyncio.run(scenario())
+    assert (type(early), late) == (ZeroDivisionError, 1)
+
+
 def test_the_cache_drops_the_least_used_and_keeps_no_failure():
     builds = []
 

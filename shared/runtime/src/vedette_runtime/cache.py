@@ -48,7 +48,7 @@ class Cache(Generic[Key, Value]):
         self._weigh = weigh
         self._weights: Counter[str] = Counter()  # by tenant
         self._held: OrderedDict[Key, _Entry[Value]] = OrderedDict()
-        self._building: dict[Key, asyncio.Task[_Entry[Value]]] = {}
+        self._building: dict[Key, tuple[int, asyncio.Task[_Entry[Value]]]] = {}
 
     async def get(self, key: Key, queued: tuple[Asker, FairQueue] | None = None) -> Value:
         """With `queued`, a build that this call starts first waits for a place in the queue."""
@@ -59,7 +59,7 @@ class Cache(Generic[Key, Value]):
         while held is None or held.revision < wanted:
             del held  # or each waiter would keep the outdated value in memory through the build
             if key in self._building:
-                held = await asyncio.shield(self._building[key])
+                held = await self._join(key, wanted)
             elif queued:
                 held = await self._in_turn(key, wanted, *queued)
             else:
@@ -69,6 +69,14 @@ class Cache(Generic[Key, Value]):
     def forget(self, key: Key) -> None:
         if held := self._held.pop(key, None):
             self._weights -= Counter({held.tenant: self._weigh(held.value)})
+
+    async def _join(self, key: Key, wanted: int) -> _Entry[Value] | None:
+        """A build that began too early is only waited out: its failure is as outdated as it is."""
+        began, build = self._building[key]
+        if began >= wanted:
+            return await asyncio.shield(build)
+        await asyncio.wait([build])
+        return self._held.get(key)
 
     async def _in_turn(
         self, key: Key, wanted: int, asker: Asker, queue: FairQueue
@@ -86,7 +94,8 @@ class Cache(Generic[Key, Value]):
         return await asyncio.shield(build)
 
     def _start(self, key: Key, tenant: str) -> asyncio.Task[_Entry[Value]]:
-        self._building[key] = build = asyncio.create_task(self._fill(key, tenant))
+        build = asyncio.create_task(self._fill(key, tenant))
+        self._building[key] = self._revision(key), build
         return build
 
     async def _fill(self, key: Key, tenant: str) -> _Entry[Value]:
