@@ -8,6 +8,7 @@ COPY deploy/docker deploy/docker
 RUN sh deploy/docker/install-uv.sh /opt/uv
 COPY shared/schema shared/schema
 COPY shared/runtime shared/runtime
+COPY shared/domain shared/domain
 
 FROM python AS base
 RUN useradd --uid 10001 --create-home --home-dir /var/lib/vedette vedette

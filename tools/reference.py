@@ -10,7 +10,7 @@ from msgspec import inspect
 from vedette_account.app import service as account
 from vedette_fleet.app import service as fleet
 from vedette_intel.app import service as intel
-from vedette_runtime.forgiving import choices, strip
+from vedette_runtime.decoding.lenient import choices, strip
 from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings, variables
 from vedette_runtime.web.openapi import Json, document

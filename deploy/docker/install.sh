@@ -6,4 +6,4 @@ python3 -m venv --without-pip "$3"
 # The service cannot write bytecode later, because its files are read-only.
 "$1/bin/uv" --system-certs --quiet pip install --python "$3" --link-mode copy --compile-bytecode \
     --constraints requirements.lock --build-constraints requirements.lock \
-    ./shared/schema ./shared/runtime "./services/$2"
+    ./shared/schema ./shared/runtime ./shared/domain "./services/$2"

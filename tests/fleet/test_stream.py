@@ -11,7 +11,7 @@ from tests.support.samples import ago, brute_force, enrol, fresh, fresh_ip, repo
 from vedette_fleet.agents import store as agent_store
 from vedette_fleet.stream.hub import Hub
 from vedette_fleet.stream.reader import Reader
-from vedette_runtime import turns
+from vedette_runtime.concurrency import yielding
 from vedette_schema.fleet import AgentRetagged
 
 STREAM = "/api/events/stream"
@@ -119,8 +119,8 @@ def test_an_event_for_one_does_not_overtake_one_that_goes_to_all_in_turns(make_w
     with ExitStack() as stack:
         streams = [stack.enter_context(agent.api.stream()) for agent in agents]
         # So slow that the reading of the log, once a second, finds NATS's event half sent.
-        monkeypatch.setattr(turns, "_TURN", 1)
-        monkeypatch.setattr(turns, "give_way", partial(asyncio.sleep, 0.3))
+        monkeypatch.setattr(yielding, "_CHUNK", 1)
+        monkeypatch.setattr(yielding, "give_way", partial(asyncio.sleep, 0.3))
         publish(fleet)
         for agent in agents:
             fleet.patch(agent.path, {"tags": ["db"]})

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vedette_runtime.protected import builtin
-from vedette_runtime.protected.builtin import PARTS, Builtin
-from vedette_runtime.protected.ranges import RangeSet
+from vedette_domain.protected import builtin
+from vedette_domain.protected.builtin import PARTS, Builtin
+from vedette_domain.protected.ranges import RangeSet
 from vedette_schema.indicators import identify
 
 ONE_OF_EACH = {

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from tests.support.samples import submit, threat
-from vedette_runtime.protected import builtin
+from vedette_domain.protected import builtin
 
 DOMAINS = "/api/feeds/domain-blocklist"
 

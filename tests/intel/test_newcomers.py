@@ -4,6 +4,7 @@ import random
 from types import SimpleNamespace
 
 from tests.support.samples import fresh_ip
+from vedette_domain.protected.builtin import Builtin
 from vedette_intel.claims.drafts import Assembler
 from vedette_intel.indicators.record import Record
 from vedette_intel.protection.rules import Protection
@@ -11,7 +12,6 @@ from vedette_intel.reference.places import Places
 from vedette_intel.reports.merging import Change
 from vedette_intel.reports.newcomers import Newcomers
 from vedette_intel.reports.report import Report, Reporter
-from vedette_runtime.protected.builtin import Builtin
 from vedette_schema.indicators import Indicator, indicator_id
 from vedette_schema.wire import Timestamp, encode
 

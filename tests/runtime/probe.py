@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from tests.support.world import new_world
+from vedette_domain.object_limits import object_limit
 from vedette_runtime.access import tokens
 from vedette_runtime.errors import Invalid
 from vedette_runtime.service import Service
@@ -44,7 +45,7 @@ class Noted(Event):
 
 @routes.post("/echo", allow="anyone", rate="write")
 async def echo_body(call: Call, body: Form) -> Form:
-    call.object_limit.check(body.details, "details")
+    object_limit(call).check(body.details, "details")
     return body
 
 

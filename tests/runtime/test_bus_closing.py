@@ -2,8 +2,8 @@ import asyncio
 from contextlib import suppress
 
 from tests.support.backends import nats
-from vedette_runtime import loops
-from vedette_runtime.log.bus import Bus
+from vedette_runtime.concurrency import loops
+from vedette_runtime.events.bus import Bus
 
 
 def test_the_connection_closes_even_if_a_duty_is_slow_to_end():

@@ -9,7 +9,7 @@ from structlog.testing import capture_logs
 from tests.runtime.test_commands import run
 from tests.support.api import soon
 from tests.support.links import link_to
-from vedette_runtime import logs
+from vedette_runtime.telemetry import logs
 
 pytestmark = pytest.mark.slow
 

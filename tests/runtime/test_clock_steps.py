@@ -6,7 +6,7 @@ from tests.runtime.probe import local_key, probe_world
 from tests.support.api import soon
 from tests.support.samples import PASSWORD, sign_up
 from tests.support.sources import PATH, listing, serving, settled
-from vedette_runtime.jobs import Job
+from vedette_runtime.db.jobs import Job
 
 
 def test_a_job_and_a_rate_limit_keep_their_periods(cluster, tmp_path):

@@ -11,8 +11,9 @@ from structlog.testing import capture_logs
 from tests.runtime.probe import Noted, probe_service
 from tests.support.api import soon
 from tests.support.world import SERVICES, variables
-from vedette_runtime import __version__, logs
-from vedette_runtime.log.replica import Replica
+from vedette_runtime import __version__
+from vedette_runtime.events.replica import Replica
+from vedette_runtime.telemetry import logs
 from vedette_schema.events import Event
 
 

@@ -8,7 +8,7 @@ from tests.support import backends
 from tests.support.api import soon
 from tests.support.samples import together
 from vedette_runtime.db import migrations, retention
-from vedette_runtime.jobs import Job
+from vedette_runtime.db.jobs import Job
 
 NOTE = {"name": "note"}
 

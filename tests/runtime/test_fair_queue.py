@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from vedette_runtime.cache import Cache
+from vedette_runtime.concurrency.cache import Cache
+from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.errors import TooMany
-from vedette_runtime.fair_queue import FairQueue
 
 
 def asker(tenant):

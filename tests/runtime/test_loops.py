@@ -2,7 +2,7 @@
 
 import asyncio
 
-from vedette_runtime import loops
+from vedette_runtime.concurrency import loops
 from vedette_runtime.errors import Unavailable
 
 

@@ -14,7 +14,7 @@ from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report
 from tests.support.world import new_world
 from vedette_intel.imports import documents
 from vedette_intel.imports.importing import Importer
-from vedette_runtime.web import downloads
+from vedette_runtime.limits import downloads
 
 UPDATE = "/api/feeds/agent-update"
 

@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-from vedette_runtime.batching import Batcher
-from vedette_runtime.cache import Cache
+from vedette_domain.long_text import count_of, lines_of, pieces_of, split
+from vedette_domain.object_limits import ObjectLimit
+from vedette_runtime.concurrency.batcher import Batcher
+from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.errors import Invalid
-from vedette_runtime.freeform import ObjectLimit
-from vedette_runtime.lines import count_of, lines_of, pieces_of, split
 from vedette_runtime.settings import BadSetting, Settings, load
 from vedette_schema.wire import encode
 

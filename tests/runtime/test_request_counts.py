@@ -5,7 +5,7 @@ import pytest
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, values
 from prometheus_client.parser import text_string_to_metric_families
 
-from vedette_runtime.request_counts import RequestCounts
+from vedette_runtime.telemetry.request_counts import RequestCounts
 
 ROUTES = [("GET", "/api/iocs/{value}"), ("POST", "/api/threats"), ("GET", "/schema/openapi.json")]
 BUCKETS = (0.002, 0.01, 0.05, 0.25, 1, 5)

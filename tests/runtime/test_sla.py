@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.samples import sign_up
+from vedette_domain.sla.counts import MinuteCounts
 from vedette_schema.wire import Timestamp
 
 
@@ -13,8 +14,8 @@ def live(world, time, *statuses):
     go_to(world, time)
     worker = world.workers["fleet"][0]
     for status in statuses:
-        worker.runtime.minutes.note(status)
-    worker.run(worker.runtime.minutes.report())
+        worker.runtime.part(MinuteCounts).note(status)
+    worker.run(worker.runtime.part(MinuteCounts).report())
 
 
 def outages(report):

@@ -14,8 +14,8 @@ from tests.support.api import soon
 from tests.support.receivers import receiving
 from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report
 from tests.support.world import World
-from vedette_runtime import logs
 from vedette_runtime.db import migrations
+from vedette_runtime.telemetry import logs
 
 OLD, NEW = "o" * 32, "n" * 32
 SIGNING = "whsec_c2VzYW1lIHNlc2FtZSBzZXNhbWUgc2VzYW1l"

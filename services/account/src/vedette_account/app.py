@@ -22,11 +22,14 @@ from vedette_account.settings import AccountSettings
 from vedette_account.twofactor.routes import routes as twofactor
 from vedette_account.twofactor.store import SECRETS
 from vedette_account.users.routes import routes as users
+from vedette_domain.sla.counts import count_minutes
+from vedette_domain.sla.routes import routes as sla
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 
 
 def wire(runtime: Runtime, settings: AccountSettings) -> None:
+    count_minutes(runtime)
     passwords, throttle = Passwords(settings), Throttle(runtime, settings)
     runtime.provide(passwords, throttle, Proofs(passwords, throttle))
     runtime.owner.sections += [changes.snapshot_organisations, changes.snapshot_credentials]
@@ -44,7 +47,7 @@ service = Service(
     "account",
     "Users, organisations, sessions, two-factor and API keys.",
     AccountSettings,
-    [sessions, users, recovery, twofactor, keys, orgs, members, invitations],
+    [sessions, users, recovery, twofactor, keys, orgs, members, invitations, sla],
     wire,
     PublishedKeys(),
     SECRETS,

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from vedette_domain.sla.counts import count_minutes
+from vedette_domain.sla.routes import routes as sla
 from vedette_fleet.agents import enrolment
 from vedette_fleet.agents.heartbeats import Heartbeats
 from vedette_fleet.agents.liveness import Liveness
@@ -39,6 +41,7 @@ from vedette_runtime.service import Service
 
 
 def wire(runtime: Runtime, settings: FleetSettings) -> None:
+    count_minutes(runtime)
     db, liveness = runtime.db, Liveness(settings)
     bundles = Updates(db, runtime.follow(IntelReplica()), settings)
     runtime.gate = FleetGate(settings, db)
@@ -98,6 +101,7 @@ service = Service(
         stream,
         evidence,
         erasure,
+        sla,
     ],
     wire,
     secrets=SECRETS,

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from vedette_runtime.bundles import BundleSettings
+from vedette_domain.agent_updates import BundleSettings
 from vedette_runtime.settings import KIB, MAX_DAYS, BadSetting, about, check_ranges
 
 _SHORTEST_KEY = 32

@@ -3,6 +3,10 @@
 from datetime import timedelta
 from functools import partial
 
+from vedette_domain.agent_updates import Bundles
+from vedette_domain.protected.builtin import PARTS, Builtin
+from vedette_domain.sla.counts import count_minutes
+from vedette_domain.sla.routes import routes as sla
 from vedette_intel.agents.replica import FleetReplica
 from vedette_intel.airgap.routes import routes as airgap
 from vedette_intel.blocklists.lists import Blocklists
@@ -44,15 +48,14 @@ from vedette_intel.taxii.routes import routes as taxii
 from vedette_intel.traps.routes import routes as traps
 from vedette_intel.updates.routes import routes as updates
 from vedette_intel.updates.store import snapshot as snapshot_listed
-from vedette_runtime.bundles import Bundles
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.limits.meter import HOUR
-from vedette_runtime.protected.builtin import PARTS, Builtin
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 
 
 def wire(runtime: Runtime, settings: IntelSettings) -> None:
+    count_minutes(runtime)
     db, places, folder = runtime.db, Places(settings), Folder(runtime.db)
     guard = Guard(db, Builtin([part for part in PARTS if part not in settings.unprotect]))
     ledger = Ledger(guard, places, settings)
@@ -102,6 +105,7 @@ service = Service(
         *(reports, traps, sightings, imports, subscriptions, indicators, protection, retractions),
         *(blocklists, feed, updates, rules, campaigns, statistics, community),
         *(taxii, bouncers, airgap),
+        sla,
     ],
     wire,
     secrets=SECRETS,

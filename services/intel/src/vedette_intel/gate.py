@@ -4,9 +4,9 @@ from vedette_intel.settings import IntelSettings
 from vedette_runtime.access.directory import Caller
 from vedette_runtime.clock import Clock
 from vedette_runtime.errors import Unauthorised
+from vedette_runtime.limits.addresses import neighbourhood
 from vedette_runtime.limits.gate import Gate, Rate
 from vedette_runtime.limits.meter import Allowance
-from vedette_runtime.web.addresses import neighbourhood
 
 
 class IntelGate(Gate):

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import maxminddb
 
-from vedette_runtime.bundles import BundleSettings
-from vedette_runtime.protected.builtin import Part
+from vedette_domain.agent_updates import BundleSettings
+from vedette_domain.protected.builtin import Part
 from vedette_runtime.settings import MAX_DAYS, MIB, BadSetting, about
 from vedette_schema.signing import KEY
 

@@ -8,32 +8,32 @@ from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
 
-from vedette_runtime import __version__, loops
+from vedette_runtime import __version__
 from vedette_runtime.access.directory import Directory
 from vedette_runtime.access.replica import AccountReplica
 from vedette_runtime.access.silence import SHARE_SECONDS
 from vedette_runtime.audit.reads import ReadAudit
 from vedette_runtime.clock import Clock
+from vedette_runtime.concurrency import loops
+from vedette_runtime.concurrency.fair_queue import FairQueue
+from vedette_runtime.db import idempotency
 from vedette_runtime.db.deadlines import bring_forward
+from vedette_runtime.db.jobs import Job, Step
 from vedette_runtime.db.pool import WATCH_SECONDS, Database
 from vedette_runtime.db.retention import prune
 from vedette_runtime.errors import Unavailable
-from vedette_runtime.fair_queue import FairQueue
-from vedette_runtime.jobs import Job, Step
+from vedette_runtime.events.bus import Bus
+from vedette_runtime.events.follower import Follower
+from vedette_runtime.events.owner import Owner
+from vedette_runtime.events.relay import Relay
+from vedette_runtime.events.replica import Replica
 from vedette_runtime.limits import store as usage
+from vedette_runtime.limits.addresses import Proxies
+from vedette_runtime.limits.downloads import Downloads
 from vedette_runtime.limits.gate import Gate
 from vedette_runtime.limits.meter import HOUR, MINUTE, Meter
-from vedette_runtime.log.bus import Bus
-from vedette_runtime.log.follower import Follower
-from vedette_runtime.log.owner import Owner
-from vedette_runtime.log.relay import Relay
-from vedette_runtime.log.replica import Replica
-from vedette_runtime.metrics import Metrics
 from vedette_runtime.settings import Settings
-from vedette_runtime.sla.counting import REPORT_SECONDS, MinuteCounts
-from vedette_runtime.web import idempotency
-from vedette_runtime.web.addresses import Proxies
-from vedette_runtime.web.downloads import Downloads
+from vedette_runtime.telemetry.metrics import Metrics
 from vedette_schema.events import ServiceName
 
 T = TypeVar("T")
@@ -53,7 +53,6 @@ class Runtime:
         self.gate = Gate(settings)
         self.meter = Meter(self.db)
         self.reads = ReadAudit(self.db)
-        self.minutes = MinuteCounts(self.db)
         self.metrics = Metrics()
         self.proxies = Proxies(settings.trusted_proxies)
         # The rest of the pool is left to lookups, heartbeats and writes.
@@ -65,18 +64,20 @@ class Runtime:
         self.followers: list[Follower] = []
         # Called when the worker is told to stop, while requests are still being finished.
         self.on_stop: list[Callable[[], object]] = []
+        # Called with the status of each answer, except those to probes.
+        self.on_answer: list[Callable[[int], object]] = []
         # A condition on the log's rows: those that the service itself no longer needs.
         self.log_done = "true"
         self._parts: dict[type, Any] = {Runtime: self, Database: self.db, type(settings): settings}
         self._loops: list[Callable[[], Awaitable[None]]] = []
+        self._flushes: list[Callable[[], Awaitable[object]]] = []
         self._wire()
 
     def _wire(self) -> None:
         settings = self.settings
         self.repeat("watch the database", self.db.watch, WATCH_SECONDS)
         self.repeat("share usage", self.meter.share, 1)
-        self.repeat("audit reads", self.reads.flush, 1)
-        self.repeat("report the minute", self.minutes.report, REPORT_SECONDS)
+        self.flush_every("audit reads", self.reads.flush, 1)
         self.every("prune usage", MINUTE, usage.prune)
         kept = timedelta(days=settings.log_days)
         self.every("prune log", HOUR, lambda tx: prune(tx, "log", "at", kept, only=self.log_done))
@@ -108,6 +109,13 @@ class Runtime:
     ) -> None:
         """Run a step in every worker."""
         self._loops.append(partial(loops.repeat, name, step, seconds, wake))
+
+    def flush_every(
+        self, name: str, flush: Callable[[], Awaitable[object]], seconds: float
+    ) -> None:
+        """Store what a worker has counted in memory, regularly and once more when it stops."""
+        self.repeat(name, flush, seconds)
+        self._flushes.append(flush)
 
     def every(self, name: str, seconds: float, step: Step) -> None:
         """Run a job in one worker of one replica."""
@@ -155,6 +163,6 @@ class Runtime:
             self.stop_soon()
             await loops.cancel(tasks)
             with suppress(Unavailable, TimeoutError):
-                await asyncio.wait_for(self.reads.flush(), 1)
-                await asyncio.wait_for(self.minutes.report(), 1)
+                for flush in self._flushes:
+                    await asyncio.wait_for(flush(), 1)
             await self.db.close()

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from typing import Generic
 
 from vedette_runtime.access.keys import Keys
-from vedette_runtime.audit.routes import routes as audit_routes
 from vedette_runtime.clock import Clock
 from vedette_runtime.encryption.rotation import encrypt_migrated
 from vedette_runtime.encryption.vault import SecretColumns, Vault
 from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.settings import S
-from vedette_runtime.sla.routes import routes as sla_routes
+from vedette_runtime.web.audit_log import routes as audit_routes
 from vedette_runtime.web.health import routes as health_routes
 from vedette_runtime.web.routing import Route, Routes
 from vedette_schema.events import ServiceName
@@ -30,7 +29,7 @@ class Service(Generic[S]):
 
     @property
     def routes(self) -> list[Route]:
-        common = audit_routes, sla_routes, health_routes
+        common = audit_routes, health_routes
         return [route for each in (*self.features, *common) for route in each]
 
     def assemble(self, settings: S, clock: Clock) -> Runtime:

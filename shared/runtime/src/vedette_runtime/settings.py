@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, inspect
 
-from vedette_runtime.forgiving import choices, describe, strip
+from vedette_runtime.decoding.lenient import choices, describe, strip
 
 S = TypeVar("S", bound="Settings")
 KIB = 1024

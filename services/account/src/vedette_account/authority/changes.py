@@ -6,7 +6,7 @@ from vedette_runtime.access.directory import Caller
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Unauthorised
-from vedette_runtime.log.chunks import chunks
+from vedette_runtime.events.chunks import chunks
 from vedette_schema.access import Credential, Organisation, Role
 from vedette_schema.events import (
     CredentialsGranted,

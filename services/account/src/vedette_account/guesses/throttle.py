@@ -13,8 +13,8 @@ from vedette_runtime.access.tokens import digest
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import ApiError, TooMany
+from vedette_runtime.limits.addresses import neighbourhood
 from vedette_runtime.runtime import Runtime
-from vedette_runtime.web.addresses import neighbourhood
 from vedette_runtime.web.call import Call
 from vedette_schema.wire import Timestamp
 

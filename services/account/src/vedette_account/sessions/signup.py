@@ -7,8 +7,8 @@ from vedette_account.settings import AccountSettings
 from vedette_account.users import people
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.ids import new_id
+from vedette_runtime.limits.addresses import neighbourhood
 from vedette_runtime.limits.meter import HOUR, Allowance
-from vedette_runtime.web.addresses import neighbourhood
 from vedette_runtime.web.call import Call
 from vedette_schema.access import Organisation, UserRole
 from vedette_schema.account import Session, SignUp

@@ -18,8 +18,8 @@ from vedette_runtime.access import tokens
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid, NotFound
+from vedette_runtime.events.chunks import chunks
 from vedette_runtime.ids import new_id
-from vedette_runtime.log.chunks import chunks
 from vedette_runtime.web.call import Call
 from vedette_schema.access import Organisation
 from vedette_schema.events import AgentsChanged, AgentState, Event

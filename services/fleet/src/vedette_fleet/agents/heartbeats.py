@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
+from vedette_domain.agent_updates import version
 from vedette_fleet.agents import store
 from vedette_fleet.agents.enrolment import unknown_agent
 from vedette_fleet.hosts import reports
 from vedette_fleet.hosts.store import Reported
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
-from vedette_runtime.batching import Batcher
-from vedette_runtime.bundles import version
+from vedette_runtime.concurrency.batcher import Batcher
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import ApiError, Conflict

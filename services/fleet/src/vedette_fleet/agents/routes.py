@@ -2,6 +2,7 @@ from typing import cast
 
 from msgspec.structs import asdict
 
+from vedette_domain.agent_updates import version, version_time
 from vedette_fleet.agents import enrolment, store
 from vedette_fleet.agents.heartbeats import Heartbeats
 from vedette_fleet.hosts import reports
@@ -9,7 +10,6 @@ from vedette_fleet.marked.access import cleared_org
 from vedette_fleet.policies import store as policies
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
-from vedette_runtime.bundles import version, version_time
 from vedette_runtime.db.queries import Window
 from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call

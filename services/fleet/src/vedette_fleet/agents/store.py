@@ -4,7 +4,7 @@ import msgspec
 
 from vedette_fleet.approvals.store import RECENT_VERDICTS
 from vedette_fleet.policies.store import PENDING
-from vedette_runtime import page_size
+from vedette_runtime.db import page_size
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import AgentState

@@ -1,3 +1,4 @@
+from vedette_domain.protected import breadth
 from vedette_fleet.allowlist import changing, store
 from vedette_fleet.fields import any_indicator
 from vedette_fleet.marked.access import cleared_org
@@ -7,7 +8,6 @@ from vedette_fleet.updates.store import Change
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Conflict, Invalid, NotFound
 from vedette_runtime.ids import new_id
-from vedette_runtime.protected import breadth
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.routing import Routes

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from vedette_domain.object_limits import object_limit
 from vedette_fleet.approvals import store
 from vedette_fleet.stream.audience import about_agent
 from vedette_runtime.db.queries import Queries
@@ -37,7 +38,7 @@ async def request(tx: Transaction, call: Call, agent: Agent, form: ApprovalReque
         hostname=agent.hostname,
         action=form.action,
         trigger=form.trigger,
-        details=call.object_limit.cut(form.details),
+        details=object_limit(call).cut(form.details),
         status="pending",
         requested_at=tx.now,
         expires_at=tx.now + _HOUR,

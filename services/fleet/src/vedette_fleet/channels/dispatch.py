@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from vedette_fleet.channels import messages, store
 from vedette_runtime.db.pool import Database
+from vedette_runtime.events import store as log
 from vedette_runtime.ids import new_id
-from vedette_runtime.log import store as log
 from vedette_schema.channels import AlertTriggered
 from vedette_schema.events import Entry
 

@@ -2,9 +2,9 @@
 
 import httpx
 
+from vedette_domain.outbound import airgap_refusal, is_within
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.errors import Invalid
-from vedette_runtime.outbound import airgap_refusal, is_within
 from vedette_schema import ip
 from vedette_schema.access import Organisation
 

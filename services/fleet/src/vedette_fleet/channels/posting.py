@@ -7,9 +7,9 @@ from functools import cache
 
 import httpx
 
+from vedette_domain.outbound import airgap_refusal
 from vedette_fleet.channels import guard
 from vedette_fleet.settings import FleetSettings
-from vedette_runtime.outbound import airgap_refusal
 from vedette_schema.access import Organisation
 
 TIMEOUT_SECONDS = 10

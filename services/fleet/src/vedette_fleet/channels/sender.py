@@ -8,9 +8,9 @@ import structlog
 
 from vedette_fleet.channels import dispatch, messages, posting, store
 from vedette_fleet.settings import FleetSettings
+from vedette_runtime.concurrency.fair_queue import FairQueue
+from vedette_runtime.concurrency.loops import repeat
 from vedette_runtime.encryption.vault import Vault, WrongKey
-from vedette_runtime.fair_queue import FairQueue
-from vedette_runtime.loops import repeat
 from vedette_runtime.runtime import Runtime
 from vedette_schema.channels import DeliveryStatus
 

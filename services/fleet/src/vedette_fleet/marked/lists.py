@@ -1,9 +1,9 @@
 """Adds an organisation's marked entries to an update of the shared lists."""
 
+from vedette_domain.long_text import split
+from vedette_domain.protected.ranges import RangeSet
 from vedette_fleet.marked import store
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.lines import split
-from vedette_runtime.protected.ranges import RangeSet
 from vedette_schema.feeds import AgentUpdate
 from vedette_schema.wire import Timestamp
 

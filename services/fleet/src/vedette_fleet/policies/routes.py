@@ -1,10 +1,11 @@
+from vedette_domain.object_limits import object_limit
 from vedette_fleet.agents import enrolment
 from vedette_fleet.policies import advice, publishing, rules, store
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.audience import about_agent
+from vedette_runtime.decoding.requests import decode_body
 from vedette_runtime.errors import Forbidden, NotFound
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.decoding import decode_body
 from vedette_runtime.web.paging import InOrg, PagedInOrg
 from vedette_runtime.web.routing import Routes
 from vedette_schema.policies import (
@@ -34,7 +35,7 @@ class RolloutQuery(PagedInOrg):
 @routes.post("/api/policy", allow="admin", rate="write", idempotent=True)
 async def create_policy(call: Call, body: NewPolicy, settings: FleetSettings) -> PublishedPolicy:
     """Publish a policy as the next version. An operator's with no `org_id` is global."""
-    rules.check(body.rules, settings, call.object_limit)
+    rules.check(body.rules, settings, object_limit(call))
     body.tags = enrolment.checked_tags(body.tags, settings)
     if call.scope(body.org_id):
         body.org_id = (await call.acting_for(body.org_id)).id
@@ -81,7 +82,7 @@ async def set_overrides(
     call: Call, agent_id: str, body: Overrides, settings: FleetSettings
 ) -> OverriddenPolicy:
     """Set one agent's own rules. Each replaces the policy's of the same type and trigger."""
-    rules.check(body.rules, settings, call.object_limit)
+    rules.check(body.rules, settings, object_limit(call))
     async with call.db.transaction() as tx:
         agent = await enrolment.find(tx, call, agent_id)
         await store.set_overrides(tx, agent_id, body.rules)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import TypeVar
 
+from vedette_domain.object_limits import ObjectLimit
 from vedette_fleet.settings import FleetSettings
+from vedette_runtime.decoding.requests import decode_part
 from vedette_runtime.errors import Invalid
-from vedette_runtime.freeform import ObjectLimit
-from vedette_runtime.web.decoding import decode_part
 from vedette_schema import policies as wire
 from vedette_schema.policies import Rule, RuleType
 from vedette_schema.wire import Wire, encode

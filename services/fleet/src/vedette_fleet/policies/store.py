@@ -2,9 +2,9 @@
 
 import msgspec
 
+from vedette_runtime.db.page_size import FULL_BYTES
 from vedette_runtime.db.queries import Queries, Where, Window, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.page_size import FULL_BYTES
 from vedette_schema.policies import AgentRollout, Policy, RolloutState, Rule
 from vedette_schema.wire import Collection, Timestamp, decode
 

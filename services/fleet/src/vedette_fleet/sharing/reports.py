@@ -13,7 +13,7 @@ from vedette_fleet.spared import store as spared
 from vedette_fleet.threats.mentions import Mentions
 from vedette_fleet.threats.store import Row
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.log.chunks import chunks
+from vedette_runtime.events.chunks import chunks
 from vedette_schema.access import Organisation
 from vedette_schema.attacks import BRUTE_FORCE
 from vedette_schema.events import AgentReport, ReportsShared

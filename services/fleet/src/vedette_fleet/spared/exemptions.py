@@ -2,11 +2,11 @@
 
 from functools import cache
 
+from vedette_domain.protected.builtin import Builtin
 from vedette_fleet.allowlist import store as allowlist
 from vedette_fleet.allowlist.rules import Allowlist
 from vedette_fleet.spared import store
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.protected.builtin import Builtin
 from vedette_schema import ip
 from vedette_schema.addresses import Exemption
 from vedette_schema.attacks import KNOWN_FACTOR

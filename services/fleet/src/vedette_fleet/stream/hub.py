@@ -12,11 +12,11 @@ from vedette_fleet.settings import FleetSettings
 from vedette_fleet.stream.reader import Reader, frame
 from vedette_fleet.stream.waker import Waker
 from vedette_runtime.access.directory import Caller
+from vedette_runtime.concurrency.yielding import in_chunks
 from vedette_runtime.errors import TooMany, Unauthorised, Unavailable
-from vedette_runtime.log import store as log
-from vedette_runtime.log.bus import events_subject
+from vedette_runtime.events import store as log
+from vedette_runtime.events.bus import events_subject
 from vedette_runtime.runtime import Runtime
-from vedette_runtime.turns import in_turns
 from vedette_schema.events import Audience, Entry, Position
 from vedette_schema.fleet import AgentRetagged
 from vedette_schema.wire import decode
@@ -139,7 +139,7 @@ class Hub:
                 if reader.view.agent_id == retagged.agent_id:
                     reader.view.tags = frozenset(retagged.tags)
         data = frame(entry.type, bytes(entry.body), entry.at)
-        async for readers in in_turns(list(self._candidates(audience))):
+        async for readers in in_chunks(list(self._candidates(audience))):
             for reader in readers:
                 if reader.wants(entry.seq, entry.type, audience):
                     reader.push(data)
@@ -181,7 +181,7 @@ class Hub:
             reader.close()
 
     async def _keep_alive(self) -> None:
-        async for readers in in_turns(list(self._readers)):
+        async for readers in in_chunks(list(self._readers)):
             for reader in readers:
                 reader.push(b": keepalive\n\n")
 

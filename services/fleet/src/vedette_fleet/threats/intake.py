@@ -5,6 +5,7 @@ from itertools import groupby, islice
 
 from msgspec.structs import replace
 
+from vedette_domain.object_limits import ObjectLimit
 from vedette_fleet.alerts import thresholds as alerts
 from vedette_fleet.blocks import thresholds
 from vedette_fleet.policies.publishing import in_force
@@ -16,7 +17,6 @@ from vedette_fleet.threats import marked_hits, store
 from vedette_fleet.threats.mentions import Mentions
 from vedette_fleet.updates.store import active_campaigns
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.freeform import ObjectLimit
 from vedette_schema.access import Organisation
 from vedette_schema.attacks import SIGN_IN, SUSPICIOUS_SIGN_IN
 from vedette_schema.fleet import Agent, AgentEvent, CampaignMatch, Received, ThreatsReported

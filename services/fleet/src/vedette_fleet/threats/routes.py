@@ -1,3 +1,4 @@
+from vedette_domain.object_limits import ObjectLimit
 from vedette_fleet.agents import enrolment
 from vedette_fleet.exposures import matching
 from vedette_fleet.fields import any_indicator
@@ -6,7 +7,6 @@ from vedette_fleet.settings import FleetSettings
 from vedette_fleet.threats import intake, reading, store
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Invalid
-from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import InOrg, Limit, PagedInOrg
 from vedette_runtime.web.routing import Routes

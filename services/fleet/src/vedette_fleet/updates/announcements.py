@@ -1,7 +1,7 @@
 """Tells an organisation's agents of a change that is theirs alone."""
 
+from vedette_domain.agent_updates import version
 from vedette_fleet.updates import store
-from vedette_runtime.bundles import version
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import Audience
 from vedette_schema.fleet import BundleUpdated, MarkedBundleUpdated

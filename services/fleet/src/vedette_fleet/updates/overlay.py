@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from vedette_domain.agent_updates import Span
+from vedette_domain.protected.ranges import RangeSet
 from vedette_fleet.allowlist import store as allowlist
 from vedette_fleet.allowlist.rules import Allowlist
 from vedette_fleet.blocks import store as blocks
@@ -10,9 +12,7 @@ from vedette_fleet.marked.lists import MarkedLists
 from vedette_fleet.spared import store as spared
 from vedette_fleet.spared.exemptions import protected
 from vedette_fleet.updates import store
-from vedette_runtime.bundles import Span
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.protected.ranges import RangeSet
 from vedette_schema.blocks import Allowed
 from vedette_schema.feeds import AgentUpdate
 

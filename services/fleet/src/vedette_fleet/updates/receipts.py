@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, get_args
 
+from vedette_domain.agent_updates import version
 from vedette_fleet.updates import store
-from vedette_runtime.bundles import version
 from vedette_runtime.db.queries import Queries
 from vedette_schema.blocks import Receipt, ReceiptAgent, ReceiptState
 from vedette_schema.wire import narrow

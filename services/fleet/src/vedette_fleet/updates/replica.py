@@ -12,7 +12,7 @@ from vedette_fleet.spared import store as spared
 from vedette_fleet.updates import store
 from vedette_fleet.updates.announcements import announce
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.log.replica import Replica
+from vedette_runtime.events.replica import Replica
 from vedette_schema.events import (
     AllowlistChanged,
     CampaignEnded,

@@ -1,7 +1,7 @@
+from vedette_domain.agent_updates import UpdateQuery
 from vedette_fleet.agents import enrolment
 from vedette_fleet.marked.access import cleared_org
 from vedette_fleet.updates.serving import Updates
-from vedette_runtime.bundles import UpdateQuery
 from vedette_runtime.errors import Forbidden, NotFound
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.replies import Reply

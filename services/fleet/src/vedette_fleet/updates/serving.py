@@ -3,15 +3,15 @@
 from datetime import timedelta
 from functools import partial
 
+from vedette_domain import agent_updates
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.updates import store
 from vedette_fleet.updates.announcements import spread_seconds
 from vedette_fleet.updates.overlay import MarkedSpan, cuts_a_range, overlay
-from vedette_runtime import bundles
+from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.fair_queue import FairQueue
-from vedette_runtime.log.follower import Follower
+from vedette_runtime.events.follower import Follower
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.replies import Reply
 from vedette_schema.events import Audience
@@ -24,7 +24,7 @@ class Updates:
         self._db = db
         self._intel = intel
         self._settings = settings
-        self._bundles = bundles.Bundles(db, "entries", settings, overlay)
+        self._bundles = agent_updates.Bundles(db, "entries", settings, overlay)
         share = settings.max_full_downloads
         self._downloads = FairQueue("full updates", places=8 * share, share=share, waiting=0)
 
@@ -32,13 +32,13 @@ class Updates:
         self, call: Call, org_id: str, held_version: str | None, *, inside: bool
     ) -> Reply:
         state = await store.bundle_for(self._db, org_id, inside=inside)
-        since = bundles.version_time(held_version)
+        since = agent_updates.version_time(held_version)
         if since and (since < state.recut_at or not await store.is_version(self._db, since)):
             since = None
         if since and since != state.at and await cuts_a_range(self._db, state):
             since = None
         stale_since = None if self.is_current else state.synced_at or EPOCH
-        kind = MarkedSpan if state.marked else bundles.Span
+        kind = MarkedSpan if state.marked else agent_updates.Span
         span = kind(since, state.at, stale_since, state.org_id)
         if since:
             return (await self._bundles.get(span, call)).reply(call.headers)
@@ -63,7 +63,7 @@ class Updates:
             await store.note_synced(tx)
         if state.at != state.announced and tx.now >= state.announced_at + pause:
             await store.note_announced(tx, state.at)
-            event = BundleUpdated(bundles.version(state.at), await spread_seconds(tx, None))
+            event = BundleUpdated(agent_updates.version(state.at), await spread_seconds(tx, None))
             tx.emit(event, Audience(None, agents=True))
         return False
 

@@ -10,7 +10,7 @@ from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Report, Reporter
 from vedette_intel.retractions.retracting import withdraw
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.log.replica import Replica
+from vedette_runtime.events.replica import Replica
 from vedette_schema.events import (
     AgentReport,
     AgentsChanged,

@@ -15,7 +15,7 @@ from vedette_intel.marked import store as marked
 from vedette_intel.marked.audiences import Reader, View
 from vedette_intel.protection.guard import Guard
 from vedette_intel.settings import IntelSettings
-from vedette_runtime.cache import Cache
+from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.db import revisions
 from vedette_runtime.db.pool import Database
 from vedette_runtime.web.call import Call

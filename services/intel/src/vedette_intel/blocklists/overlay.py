@@ -2,8 +2,8 @@
 
 import re
 
+from vedette_domain.long_text import lines_of, pieces_of
 from vedette_intel.blocklists.store import Entries
-from vedette_runtime.lines import lines_of, pieces_of
 
 _VALUE = re.compile(r'"((?:[^"\\]|\\.)*+)"')  # the first string of a detailed line
 

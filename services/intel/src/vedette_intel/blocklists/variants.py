@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 
+from vedette_domain.long_text import lines_of, pieces_of
 from vedette_intel.blocklists.formats import (
     adblock,
     dnsmasq,
@@ -21,7 +22,6 @@ from vedette_intel.blocklists.store import Selection
 from vedette_intel.indicators import reputation
 from vedette_intel.marked.audiences import View
 from vedette_runtime.errors import Invalid
-from vedette_runtime.lines import lines_of, pieces_of
 from vedette_schema.indicators import IndicatorType
 
 FormatName = Literal["plain", "hosts", "adblock", "dnsmasq", "rpz", "nftables", "csv"]

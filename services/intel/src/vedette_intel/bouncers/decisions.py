@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import msgspec
 
+from vedette_domain.long_text import split
 from vedette_intel.bouncers.store import Bans
 from vedette_runtime.errors import ApiError
-from vedette_runtime.lines import split
 from vedette_runtime.web.documents import Document
 from vedette_runtime.web.replies import Reply
 from vedette_schema.wire import encode

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Iterable
 from ipaddress import ip_address, ip_network
 
+from vedette_domain.long_text import split
 from vedette_intel.bouncers import store
 from vedette_intel.bouncers.store import Bans
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.lines import split
 from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import Timestamp
 

@@ -19,8 +19,8 @@ from vedette_intel.reports import hosts, metadata
 from vedette_intel.reports import store as records
 from vedette_intel.reports.merging import Change
 from vedette_intel.reports.publishing import publish
+from vedette_runtime.concurrency.yielding import in_chunks
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.turns import in_turns
 from vedette_schema.indicators import Indicator
 from vedette_schema.wire import Timestamp
 
@@ -130,7 +130,7 @@ class Reviser:
     ) -> list[Change]:
         """Store the drafts, and return a change for each. Without `force`, no change is no news."""
         changes, moved = [], []
-        async for some in in_turns(opened):
+        async for some in in_chunks(opened):
             for draft in some:
                 change = self.assembler.change(draft, tx.now, protection)
                 changes.append(change)
@@ -157,7 +157,7 @@ class Reviser:
             return []
         first: dict[str, tuple[Change, list[Claim]]] = {}
         newcomers = Newcomers(self.assembler, protection, tx.now)
-        async for ids in in_turns(list(new)):
+        async for ids in in_chunks(list(new)):
             for each in ids:
                 claims = edit(each, [])
                 first[each] = newcomers.change(named_ones[each], claims), claims
@@ -181,7 +181,7 @@ class Reviser:
 
     async def _publish(self, tx: Transaction, changes: list[Change]) -> None:
         hosts.follow(tx, changes)
-        async for some in in_turns(changes):
+        async for some in in_chunks(changes):
             publish(tx, some)
 
     def _with(

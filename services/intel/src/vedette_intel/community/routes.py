@@ -4,8 +4,8 @@ from vedette_runtime.access import tokens
 from vedette_runtime.audit import store as audit
 from vedette_runtime.errors import Forbidden
 from vedette_runtime.ids import new_id
+from vedette_runtime.limits.addresses import neighbourhood
 from vedette_runtime.limits.meter import DAY, Allowance
-from vedette_runtime.web.addresses import neighbourhood
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.routing import Routes
 from vedette_schema.intel import CommunityKey, NewCommunityKey

@@ -5,7 +5,7 @@ import msgspec
 from vedette_intel.correlation import store
 from vedette_intel.correlation.store import Campaign, Member
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.log.chunks import chunks
+from vedette_runtime.events.chunks import chunks
 from vedette_schema.events import (
     CampaignEnded,
     CampaignsChanged,

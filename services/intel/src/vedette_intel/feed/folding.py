@@ -6,9 +6,9 @@ from vedette_intel.feed import store
 from vedette_intel.feed.store import Folded
 from vedette_intel.marked import store as marked
 from vedette_intel.marked.audiences import FEEDS, Reader, View, ceiling_of
-from vedette_runtime.batching import Batcher
+from vedette_runtime.concurrency.batcher import Batcher
 from vedette_runtime.db.pool import Database
-from vedette_runtime.log import store as log
+from vedette_runtime.events import store as log
 from vedette_runtime.web.call import Call
 from vedette_schema.wire import EPOCH
 

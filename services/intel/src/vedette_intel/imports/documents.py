@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from vedette_domain.long_text import count_of
 from vedette_intel.imports import exports, marks, misp, screening, stix
 from vedette_intel.imports.dates import Calendar
 from vedette_intel.imports.entry import Item, Marking, NotReadable
-from vedette_runtime.lines import count_of
 from vedette_schema.intel import ImportFormat, Problem
 from vedette_schema.wire import Object
 

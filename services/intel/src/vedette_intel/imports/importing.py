@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 
 import msgspec
 
+from vedette_domain.object_limits import ObjectLimit
 from vedette_intel.claims.claim import Stated, Version
 from vedette_intel.imports import judging
 from vedette_intel.imports.distinct import Distinct
@@ -17,10 +18,9 @@ from vedette_intel.marked import store as marked
 from vedette_intel.protection.guard import Guard
 from vedette_intel.reports.report import Reporter
 from vedette_intel.settings import IntelSettings
+from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.fair_queue import FairQueue
-from vedette_runtime.freeform import ObjectLimit
 from vedette_schema.wire import encode
 
 # Sending a chunk holds the event loop.

@@ -11,7 +11,7 @@ from vedette_intel.indicators.cover import covering_values, host
 from vedette_intel.indicators.record import Record
 from vedette_intel.protection.guard import Guard
 from vedette_intel.protection.rules import Protection
-from vedette_runtime.batching import Batcher
+from vedette_runtime.concurrency.batcher import Batcher
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Invalid, NotFound

@@ -16,9 +16,9 @@ from vedette_intel.marked import store
 from vedette_intel.protection.rules import Protection
 from vedette_intel.reports.merging import Change
 from vedette_intel.reports.publishing import log_entries
+from vedette_runtime.concurrency.yielding import in_chunks
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.log.chunks import chunks
-from vedette_runtime.turns import in_turns
+from vedette_runtime.events.chunks import chunks
 from vedette_schema.events import MarkedChanged
 from vedette_schema.indicators import Indicator
 from vedette_schema.markings import RED, TLPS, FeedTlp
@@ -48,7 +48,7 @@ async def revise(
     for claim in await claims.on(tx, list(ids), marked=True):
         held[claim.indicator_id].append(claim)
     changes, wanted = [], []
-    async for some in in_turns(sorted(ids)):
+    async for some in in_chunks(sorted(ids)):
         for each in some:
             left, stored = edit(each, held[each]), rows[each]
             wanted += left

@@ -10,7 +10,7 @@ from vedette_intel.reports.store import SightingRow
 from vedette_runtime.db.bulk import batch, rows_of
 from vedette_runtime.db.queries import Queries, columns
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.log.chunks import chunks
+from vedette_runtime.events.chunks import chunks
 from vedette_schema.events import Event, IndicatorChange, MarkedChanged
 from vedette_schema.markings import FEED_CEILING, rank
 from vedette_schema.wire import Timestamp

@@ -3,7 +3,7 @@
 from vedette_intel.protection import store
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.log.chunks import chunks
+from vedette_runtime.events.chunks import chunks
 from vedette_schema.events import AllowlistChanged, Event
 
 

@@ -1,14 +1,14 @@
 """Keeps this worker's `Protection` in step with the allowlist and the pins."""
 
+from vedette_domain.protected.builtin import Builtin
 from vedette_intel.blocklists.revisions import any_score, listed_entries
 from vedette_intel.protection import store
 from vedette_intel.protection.rules import Protection
-from vedette_runtime.cache import Cache
+from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.db import revisions
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.protected.builtin import Builtin
 from vedette_schema.wire import Timestamp
 
 REVISION = "protection"

@@ -1,5 +1,6 @@
 from functools import partial
 
+from vedette_domain.protected import breadth
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.marked.audiences import Clearance, reader
 from vedette_intel.protection import store
@@ -7,7 +8,6 @@ from vedette_intel.protection.overrides import Overrides
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Conflict, Invalid
 from vedette_runtime.ids import new_id
-from vedette_runtime.protected import breadth
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.routing import Routes

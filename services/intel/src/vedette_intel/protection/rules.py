@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import msgspec
 
+from vedette_domain.protected.builtin import Builtin
+from vedette_domain.protected.ranges import RangeSet
 from vedette_intel.indicators.record import Record
-from vedette_runtime.protected.builtin import Builtin
-from vedette_runtime.protected.ranges import RangeSet
 from vedette_schema.indicators import IndicatorType, parents
 from vedette_schema.intel import Override
 

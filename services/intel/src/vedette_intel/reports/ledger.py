@@ -24,8 +24,8 @@ from vedette_intel.reports.newcomers import Newcomers
 from vedette_intel.reports.publishing import publish
 from vedette_intel.reports.report import Report
 from vedette_intel.settings import IntelSettings
+from vedette_runtime.concurrency.yielding import in_chunks
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.turns import in_turns
 from vedette_schema.indicators import indicator_id
 
 
@@ -95,11 +95,11 @@ class Ledger:
         # Each is first taken for new, which costs new ones one statement and locks the rest.
         changes: dict[str, Change] = {}
         newcomers = Newcomers(self._assembler, protection, tx.now)
-        async for groups in in_turns(list(grouped.items())):
+        async for groups in in_chunks(list(grouped.items())):
             for each, group in groups:
                 changes[each] = newcomers.merged(each, group)
         inserted = await store.insert_or_lock(tx, [change.after for change in changes.values()])
-        async for known in in_turns([each for each in grouped if each not in inserted]):
+        async for known in in_chunks([each for each in grouped if each not in inserted]):
             if known:
                 changes |= await self._merged(tx, protection, {k: grouped[k] for k in known})
 
@@ -110,7 +110,7 @@ class Ledger:
         store.save_evidence(tx, [e for c in merged if c.before for e in c.evidence.values()])
         store.add_sightings(tx, sightings)
         hosts.follow(tx, merged)
-        async for some in in_turns(merged):
+        async for some in in_chunks(merged):
             publish(tx, some)
         outcome.changes |= changes
         outcome.sighting_ids += [sighting.id for sighting in sightings]

@@ -5,7 +5,7 @@ from vedette_intel.reports import store
 from vedette_intel.reports.merging import Change
 from vedette_intel.statistics import tally
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.log.chunks import chunks
+from vedette_runtime.events.chunks import chunks
 from vedette_schema.events import IndicatorChange, IndicatorsChanged
 
 

@@ -1,3 +1,4 @@
+from vedette_domain.object_limits import object_limit
 from vedette_intel.marked.audiences import ceiling_of
 from vedette_intel.reports import submissions
 from vedette_intel.reports.ledger import Ledger
@@ -13,7 +14,7 @@ routes = Routes("Reports")
 @routes.post("/api/threats", allow="reporter", rate="write", status=201, idempotent=True)
 async def submit_threats(call: Call, body: ThreatBatch, ledger: Ledger) -> Submitted:
     """Report up to 100 indicators, stored whole or not at all. Known ones are merged."""
-    reporter, now, limit = Reporter.of(call.caller), call.now, call.object_limit
+    reporter, now, limit = Reporter.of(call.caller), call.now, object_limit(call)
     reports = [
         submissions.from_threat(threat, f"threats[{index}]", reporter, now, limit, body.tlp)
         for index, threat in enumerate(body.threats)

@@ -1,12 +1,12 @@
 """Turns what callers submit into reports, and tells them what it did not achieve."""
 
+from vedette_domain.object_limits import ObjectLimit
 from vedette_intel.indicators import reputation, views
 from vedette_intel.reports import metadata
 from vedette_intel.reports.ledger import Outcome
 from vedette_intel.reports.report import Report, Reporter
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid
-from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.web.call import Call
 from vedette_schema.indicators import Indicator, IndicatorType, InvalidIndicator, canonical
 from vedette_schema.intel import Threat

@@ -1,3 +1,4 @@
+from vedette_domain.object_limits import object_limit
 from vedette_intel.indicators import reputation
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.marked.audiences import Clearance, ceiling_of, reader
@@ -42,7 +43,7 @@ async def sight(call: Call, body: NewSighting, lookups: Lookups, ledger: Ledger)
         weight=reputation.sighting_weight(reporter.trust),
         is_sighting=True,
         metadata=metadata.tidy({}, None, indicator.port),
-        context=call.object_limit.check(body.context, "context"),
+        context=object_limit(call).check(body.context, "context"),
         tlp=rank(body.tlp) if body.tlp else await lookups.marking(indicator, reader(call)),
     )
     if body.type == "false-positive":

@@ -10,10 +10,10 @@ from typing import IO
 
 import httpx
 
+from vedette_domain.outbound import airgap_refusal
 from vedette_intel.subscriptions.redirects import LeadsInward, Trail
 from vedette_runtime import __version__
 from vedette_runtime.clock import Clock
-from vedette_runtime.outbound import airgap_refusal
 from vedette_runtime.settings import Settings
 
 _MAX_REDIRECTS = 5

@@ -3,6 +3,7 @@ import re
 import httpx
 import msgspec
 
+from vedette_domain.outbound import airgap_refusal
 from vedette_intel.claims import erasing
 from vedette_intel.marked.audiences import ceiling_of, sees
 from vedette_intel.reports.ledger import Ledger
@@ -16,7 +17,6 @@ from vedette_runtime.db.queries import Queries
 from vedette_runtime.encryption.vault import Vault, WrongKey
 from vedette_runtime.errors import Conflict, Invalid, LimitReached, NotFound
 from vedette_runtime.ids import new_id
-from vedette_runtime.outbound import airgap_refusal
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes

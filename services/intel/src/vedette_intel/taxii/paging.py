@@ -8,7 +8,7 @@ from vedette_intel.feed.store import Folded
 from vedette_intel.marked.audiences import Reader
 from vedette_intel.taxii import protocol, stix, store
 from vedette_intel.taxii.store import Match, Version
-from vedette_runtime import page_size
+from vedette_runtime.db import page_size
 from vedette_runtime.errors import Invalid, NotFound
 from vedette_runtime.web.paging import Limit
 from vedette_runtime.web.replies import Reply

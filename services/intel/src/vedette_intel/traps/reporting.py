@@ -2,6 +2,7 @@
 
 import msgspec
 
+from vedette_domain.object_limits import ObjectLimit
 from vedette_intel.correlation import found
 from vedette_intel.correlation.facts import Facts
 from vedette_intel.indicators import reputation
@@ -11,7 +12,6 @@ from vedette_intel.reports.report import Report, Reporter
 from vedette_intel.reports.store import Link, relate
 from vedette_intel.traps.visit import MAX_PAYLOADS, Visit
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.freeform import ObjectLimit
 from vedette_schema.indicators import Indicator, indicator_id
 from vedette_schema.intel import Category, Relation, TrapReport, TrapResult
 from vedette_schema.wire import Object, Severity, not_after

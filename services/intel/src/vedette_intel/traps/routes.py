@@ -1,3 +1,4 @@
+from vedette_domain.object_limits import object_limit
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.reports.report import Reporter
 from vedette_intel.reports.submissions import charge_storage
@@ -23,6 +24,6 @@ async def report_trap(call: Call, body: TrapReport, ledger: Ledger) -> TrapResul
     async def store(tx: Transaction) -> TrapResult:
         charge_storage(tx, call)
         call.audit(tx, "create", "trap-intel", f"{visit.attacker.value} at {body.trap_id}")
-        return await reporting.record(tx, ledger, body, visit, reporter, call.object_limit)
+        return await reporting.record(tx, ledger, body, visit, reporter, object_limit(call))
 
     return await call.once(TrapResult, store)

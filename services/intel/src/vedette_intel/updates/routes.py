@@ -1,7 +1,7 @@
+from vedette_domain.agent_updates import Bundles, Span, UpdateQuery, version_time
 from vedette_intel.agents import store as agents
 from vedette_intel.feed.folding import Folder
 from vedette_intel.updates import store
-from vedette_runtime.bundles import Bundles, Span, UpdateQuery, version_time
 from vedette_runtime.errors import Forbidden
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.replies import Reply

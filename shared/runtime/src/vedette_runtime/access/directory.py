@@ -6,12 +6,12 @@ import msgspec
 
 from vedette_runtime.access import store, tokens
 from vedette_runtime.access.silence import Silence
-from vedette_runtime.batching import Batcher
-from vedette_runtime.cache import Cache
+from vedette_runtime.concurrency.batcher import Batcher
+from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Unauthorised, Unavailable
-from vedette_runtime.log.bus import Bus
-from vedette_runtime.log.follower import Follower
+from vedette_runtime.events.bus import Bus
+from vedette_runtime.events.follower import Follower
 from vedette_schema.access import Credential, Organisation, Role, includes
 from vedette_schema.wire import narrow
 

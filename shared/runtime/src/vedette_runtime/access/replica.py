@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from vedette_runtime.access import store
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.log.replica import Replica
+from vedette_runtime.events.replica import Replica
 from vedette_schema.events import (
     CredentialsGranted,
     CredentialsRevoked,

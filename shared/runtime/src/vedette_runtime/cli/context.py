@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 import click
 import psycopg
 
-from vedette_runtime import logs
 from vedette_runtime.clock import Clock
 from vedette_runtime.db.migrations import SchemaTooNew, migrate
 from vedette_runtime.db.pool import Database
@@ -18,6 +17,7 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import ApiError
 from vedette_runtime.service import Service
 from vedette_runtime.settings import BadSetting, S, load
+from vedette_runtime.telemetry import logs
 
 T = TypeVar("T")
 

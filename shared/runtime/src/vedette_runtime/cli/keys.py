@@ -10,8 +10,8 @@ from vedette_runtime.access import store, tokens
 from vedette_runtime.audit import store as audit
 from vedette_runtime.cli.context import in_transaction
 from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.decoding.lenient import describe, scrub
 from vedette_runtime.errors import NotFound
-from vedette_runtime.forgiving import describe, scrub
 from vedette_runtime.service import Service
 from vedette_schema.access import DEFAULT_ORG, KEY_ROLES, KeyRole
 from vedette_schema.markings import FeedTlp

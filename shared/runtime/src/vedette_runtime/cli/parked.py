@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from vedette_runtime.cli.context import in_transaction
-from vedette_runtime.log import store
+from vedette_runtime.events import store
 from vedette_runtime.service import Service
 
 

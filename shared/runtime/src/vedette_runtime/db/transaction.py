@@ -9,7 +9,7 @@ from psycopg import AsyncConnection, AsyncCursor
 from psycopg.errors import CheckViolation
 from psycopg.rows import AsyncRowFactory, class_row
 
-from vedette_runtime import page_size
+from vedette_runtime.db import page_size
 from vedette_runtime.db.queries import Queries, Row, records
 from vedette_schema.events import Audience, Event
 from vedette_schema.wire import Timestamp

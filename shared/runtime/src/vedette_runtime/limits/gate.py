@@ -3,9 +3,9 @@
 from typing import Literal
 
 from vedette_runtime.access.directory import Caller
+from vedette_runtime.limits.addresses import neighbourhood
 from vedette_runtime.limits.meter import Allowance
 from vedette_runtime.settings import Settings
-from vedette_runtime.web.addresses import neighbourhood
 
 Rate = Literal["lookup", "write", "list", "feed", "heartbeat", "free"]
 

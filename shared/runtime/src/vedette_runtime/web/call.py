@@ -11,13 +11,12 @@ from litestar.types import HTTPScope, Receive
 
 from vedette_runtime.access.directory import Caller
 from vedette_runtime.audit import store as audit
+from vedette_runtime.concurrency.fair_queue import FairQueue
+from vedette_runtime.db import idempotency
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid, TimedOut, TooLarge, Unauthorised
-from vedette_runtime.fair_queue import FairQueue
-from vedette_runtime.freeform import ObjectLimit
 from vedette_runtime.limits.meter import DAY, Allowance
 from vedette_runtime.runtime import Runtime
-from vedette_runtime.web import idempotency
 from vedette_runtime.web.streaming import hang_up
 from vedette_schema.access import TIERS, Organisation, Tier
 from vedette_schema.wire import Timestamp, decode
@@ -76,10 +75,6 @@ class Call:
     def tenant(self) -> str:
         """Whose share of costly work it uses. All anonymous readers have one between them."""
         return self.who.org.id if self.who else ""
-
-    @property
-    def object_limit(self) -> ObjectLimit:
-        return ObjectLimit.of(self.runtime.settings, trusted=self.trusted)
 
     def require_trust(self, action: str) -> None:
         if not self.trusted:

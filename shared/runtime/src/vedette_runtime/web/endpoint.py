@@ -9,14 +9,15 @@ from urllib.parse import unquote
 import structlog
 from litestar.types import HTTPScope, Receive, Send
 
-from vedette_runtime import logs, page_size
+from vedette_runtime.db import page_size
+from vedette_runtime.decoding.requests import decode_body, decode_query
 from vedette_runtime.errors import ApiError, Invalid, NotFound
+from vedette_runtime.limits.downloads import LARGE_BYTES
 from vedette_runtime.limits.meter import Exceeded, Remaining
 from vedette_runtime.runtime import Runtime
+from vedette_runtime.telemetry import logs
 from vedette_runtime.web import admission
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.decoding import decode_body, decode_query
-from vedette_runtime.web.downloads import LARGE_BYTES
 from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Route
 from vedette_schema.wire import Collection, Success, encode
@@ -127,7 +128,8 @@ class Endpoint:
             reply.headers["www-authenticate"] = 'Basic realm="Vedette", Bearer'
         self._observe(reply.status, seconds)
         if self._route.rate != "free":
-            self._runtime.minutes.note(reply.status)
+            for note in self._runtime.on_answer:
+                note(reply.status)
         if self._logs_all:
             # The template and not the address, which may hold a key.
             route, ms = self._route, round(seconds * 1000, 1)

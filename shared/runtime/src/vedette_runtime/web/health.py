@@ -3,10 +3,10 @@
 import hmac
 
 from vedette_runtime.errors import Forbidden, Unauthorised
-from vedette_runtime.log import store
-from vedette_runtime.log.bus import BusState
-from vedette_runtime.metrics import Gauge
+from vedette_runtime.events import store
+from vedette_runtime.events.bus import BusState
 from vedette_runtime.runtime import Runtime
+from vedette_runtime.telemetry.metrics import Gauge
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.replies import Reply
 from vedette_runtime.web.routing import Routes

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from litestar.types import Receive, Scope, Send
 
+from vedette_runtime.concurrency.yielding import give_way
 from vedette_runtime.errors import ApiError
-from vedette_runtime.turns import give_way
 from vedette_schema.wire import Failure, encode
 
 _PIECE = 64 * 1024

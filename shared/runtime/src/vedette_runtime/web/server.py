@@ -19,12 +19,12 @@ from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from litestar import Litestar
 
-from vedette_runtime import logs, metrics
 from vedette_runtime.clock import Clock
 from vedette_runtime.collector import Collector
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 from vedette_runtime.settings import BadSetting, Settings
+from vedette_runtime.telemetry import logs, metrics
 from vedette_runtime.web import draining, sockets
 from vedette_runtime.web.app import create_app
 

@@ -13,8 +13,8 @@ from litestar.datastructures import Headers
 from litestar.exceptions import HTTPException
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from vedette_runtime import logs
 from vedette_runtime.errors import ApiError, Invalid, NotFound
+from vedette_runtime.telemetry import logs
 from vedette_runtime.web.replies import Reply, refusal
 from vedette_runtime.web.routing import Route
 

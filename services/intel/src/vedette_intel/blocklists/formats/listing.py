@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import msgspec
 
+from vedette_domain.long_text import lines_of
 from vedette_intel.protection.rules import Protection
-from vedette_runtime.lines import lines_of
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp

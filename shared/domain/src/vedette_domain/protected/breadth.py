@@ -1,7 +1,7 @@
 """Allowlist entries so wide that they are more often a slip than meant."""
 
+from vedette_domain.protected.builtin import public_suffixes
 from vedette_runtime.errors import Invalid
-from vedette_runtime.protected.builtin import public_suffixes
 from vedette_schema.indicators import Indicator
 
 

@@ -10,12 +10,12 @@ from nats.js.api import StreamConfig
 from nats.js.client import JetStreamContext
 from nats.js.errors import NotFoundError
 
+from vedette_runtime.concurrency.loops import repeat
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Unavailable
-from vedette_runtime.log import store
-from vedette_runtime.log.bus import Bus, events_subject, on_the_bus, stream_name
-from vedette_runtime.log.probes import store_probe
-from vedette_runtime.loops import repeat
+from vedette_runtime.events import store
+from vedette_runtime.events.bus import Bus, events_subject, on_the_bus, stream_name
+from vedette_runtime.events.probes import store_probe
 from vedette_runtime.settings import Settings
 from vedette_schema.wire import encode
 

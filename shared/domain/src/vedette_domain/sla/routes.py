@@ -1,8 +1,8 @@
 import re
 
+from vedette_domain.sla import reports
 from vedette_runtime.errors import Invalid
 from vedette_runtime.runtime import Runtime
-from vedette_runtime.sla import reporting
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.routing import Routes
 from vedette_schema.sla import SlaReport
@@ -27,4 +27,4 @@ async def report_availability(call: Call, query: SlaQuery, runtime: Runtime) -> 
     if not _MONTH.fullmatch(month):
         raise Invalid("month: expected YYYY-MM, such as 2026-03")
     target = runtime.settings.sla_target
-    return await reporting.report(call.db, runtime.name, month, target, call.now)
+    return await reports.report(call.db, runtime.name, month, target, call.now)

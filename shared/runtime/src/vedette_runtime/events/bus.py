@@ -10,8 +10,8 @@ import nats.errors
 import structlog
 from nats.aio.client import Client
 
+from vedette_runtime.concurrency.loops import cancel
 from vedette_runtime.errors import Unavailable
-from vedette_runtime.loops import cancel
 
 logger = structlog.get_logger()
 BusState = Literal["connected", "stalled", "disconnected", "off"]

@@ -8,6 +8,7 @@ import msgspec
 
 from vedette_runtime.errors import Invalid
 from vedette_runtime.settings import Settings
+from vedette_runtime.web.call import Call
 from vedette_schema.wire import Object, encode
 
 _KEPT_TEXT = 256
@@ -66,6 +67,10 @@ class ObjectLimit(msgspec.Struct, frozen=True):
         ):
             return f"is deeper than the limit of {self.depth} levels"
         return None
+
+
+def object_limit(call: Call) -> ObjectLimit:
+    return ObjectLimit.of(call.runtime.settings, trusted=call.trusted)
 
 
 def _size(text: bytes) -> int:

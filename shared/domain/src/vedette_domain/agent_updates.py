@@ -9,10 +9,10 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from vedette_runtime.cache import Cache
+from vedette_domain.long_text import split
+from vedette_runtime.concurrency.cache import Cache
+from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.fair_queue import FairQueue
-from vedette_runtime.lines import split
 from vedette_runtime.settings import MIB, Settings, about
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.documents import Document

@@ -9,8 +9,8 @@ from nats.aio.msg import Msg
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Unavailable
-from vedette_runtime.log import store
-from vedette_runtime.log.bus import ask_subject
+from vedette_runtime.events import store
+from vedette_runtime.events.bus import ask_subject
 from vedette_schema.events import Answer, Encoded, Event, Question
 from vedette_schema.wire import decode, encode
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 
-from vedette_runtime.turns import in_turns
+from vedette_runtime.concurrency.yielding import in_chunks
 from vedette_runtime.web.replies import Reply
 
 
@@ -26,7 +26,7 @@ def test_a_long_list_comes_whole_and_in_order_over_many_rounds():
     seen = []
 
     async def job(note):
-        async for turn in in_turns(list(range(5001))):
+        async for turn in in_chunks(list(range(5001))):
             seen.extend(turn)
             note(len(turn))
 

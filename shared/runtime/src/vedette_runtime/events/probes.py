@@ -6,7 +6,7 @@ import msgspec
 from nats.js.client import JetStreamContext
 
 from vedette_runtime.errors import Unavailable
-from vedette_runtime.log.bus import events_subject, on_the_bus
+from vedette_runtime.events.bus import events_subject, on_the_bus
 from vedette_schema.events import Entry
 from vedette_schema.wire import EPOCH, encode
 

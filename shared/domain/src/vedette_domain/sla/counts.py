@@ -1,10 +1,15 @@
 """Counts requests in memory, and reports them several times a minute, even when there are none."""
 
+from vedette_domain.sla import store
+from vedette_domain.sla.store import Minute
 from vedette_runtime.db.pool import Database
-from vedette_runtime.sla import store
-from vedette_runtime.sla.store import Minute
+from vedette_runtime.runtime import Runtime
 
-REPORT_SECONDS = 10
+
+def count_minutes(runtime: Runtime) -> None:
+    runtime.provide(counts := MinuteCounts(runtime.db))
+    runtime.on_answer.append(counts.note)
+    runtime.flush_every("report the minute", counts.report, 10)
 
 
 class MinuteCounts:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from vedette_runtime.fair_queue import FairQueue
+from vedette_runtime.concurrency.fair_queue import FairQueue
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")

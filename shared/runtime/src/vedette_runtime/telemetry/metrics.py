@@ -9,7 +9,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from vedette_runtime.request_counts import RequestCounts
+from vedette_runtime.telemetry.request_counts import RequestCounts
 
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 

@@ -3,15 +3,15 @@
 import calendar
 from typing import cast
 
+from vedette_domain.sla import store
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import NotFound
-from vedette_runtime.sla import store
 from vedette_schema.sla import ErrorBudget, OutageCause, ServiceOutage, SlaReport
 from vedette_schema.wire import Timestamp
 
 
 async def report(db: Queries, service: str, month: str, target: float, now: Timestamp) -> SlaReport:
-    """It covers the minutes that have ended, from the installation on."""
+    """The month's availability, over whole minutes since the service was installed."""
     year, number = map(int, month.split("-"))
     begins = calendar.timegm((year, number, 1, 0, 0, 0)) // 60
     ends = begins + calendar.monthrange(year, number)[1] * 24 * 60

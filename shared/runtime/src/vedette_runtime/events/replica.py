@@ -9,7 +9,7 @@ import structlog
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Unavailable
-from vedette_runtime.log import store
+from vedette_runtime.events import store
 from vedette_schema.events import Encoded, Entry, Event, Position, ServiceName
 
 logger = structlog.get_logger()

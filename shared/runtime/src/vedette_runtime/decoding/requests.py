@@ -11,9 +11,9 @@ from urllib.parse import parse_qsl
 import msgspec
 from msgspec import inspect
 
+from vedette_runtime.decoding.lenient import describe, refuse_unknown, strip, tidy
+from vedette_runtime.decoding.misspellings import has_unknown_names, refuse_near_misses
 from vedette_runtime.errors import Invalid
-from vedette_runtime.forgiving import describe, refuse_unknown, strip, tidy
-from vedette_runtime.web.near_misses import has_unknown_names, refuse_near_misses
 from vedette_schema.wire import decode, decode_custom
 
 T = TypeVar("T")

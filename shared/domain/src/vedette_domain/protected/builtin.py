@@ -16,7 +16,7 @@ from typing import Literal, get_args
 import msgspec
 from publicsuffixlist import PublicSuffixList
 
-from vedette_runtime.protected.ranges import RangeSet
+from vedette_domain.protected.ranges import RangeSet
 from vedette_schema.indicators import SPECIAL_RANGES, IndicatorType
 
 Part = Literal[

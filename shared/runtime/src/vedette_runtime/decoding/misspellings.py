@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from vedette_runtime.decoding.lenient import quotable, strip
 from vedette_runtime.errors import Invalid
-from vedette_runtime.forgiving import quotable, strip
 
 # Without one of these a thing is published, lasts for ever, means its opposite or goes to another
 # organisation. Each has the other words that people use for it, in lower case and unpunctuated.

@@ -10,14 +10,14 @@ from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 from nats.js.client import JetStreamContext
 from nats.js.errors import NotFoundError
 
-from vedette_runtime.batching import Batcher
+from vedette_runtime.concurrency.batcher import Batcher
+from vedette_runtime.concurrency.loops import repeat
 from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Unavailable
-from vedette_runtime.log import store
-from vedette_runtime.log.bus import Bus, on_the_bus, stream_name
-from vedette_runtime.log.probes import PROBE, require_drained
-from vedette_runtime.log.replica import Applier, Replica
-from vedette_runtime.loops import repeat
+from vedette_runtime.events import store
+from vedette_runtime.events.bus import Bus, on_the_bus, stream_name
+from vedette_runtime.events.probes import PROBE, require_drained
+from vedette_runtime.events.replica import Applier, Replica
 from vedette_schema.events import Answer, Encoded, Entry, Position, Question
 from vedette_schema.wire import decode, encode
 

@@ -1,0 +1,1 @@
+"""Vedette's own rules that more than one service applies."""

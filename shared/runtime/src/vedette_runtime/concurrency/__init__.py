@@ -1,0 +1,1 @@
+"""Sharing one event loop between requests, organisations and background work."""
