@@ -12,9 +12,9 @@ from typing import get_args
 
 import atheris  # type: ignore[import-untyped]
 
-with atheris.instrument_imports(include=["vedette_intel.imports", "vedette_schema"]):
-    from vedette_intel.imports import reading
-    from vedette_intel.imports.entry import NotReadable
+with atheris.instrument_imports(include=["vedette_intel.intake.imports", "vedette_schema"]):
+    from vedette_intel.intake.imports import reading
+    from vedette_intel.intake.imports.entry import NotReadable
     from vedette_schema import text, wire
     from vedette_schema.intel import ImportFormat, Problem
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from vedette_intel.imports import reading
-from vedette_intel.imports.entry import Entry
+from vedette_intel.intake.imports import reading
+from vedette_intel.intake.imports.entry import Entry
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from vedette_intel.imports import reading
-from vedette_intel.imports.entry import Entry, NotReadable
+from vedette_intel.intake.imports import reading
+from vedette_intel.intake.imports.entry import Entry, NotReadable
 from vedette_schema import formats
 
 HASH = "0123456789abcdef" * 2

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.reading import IP, OTHER_IP, entries, indicator, items, misp, notices, stix
-from vedette_intel.imports.entry import Version, Withdrawal
+from vedette_intel.intake.imports.entry import Version, Withdrawal
 from vedette_schema.intel import Problem
 from vedette_schema.wire import EPOCH, Timestamp
 

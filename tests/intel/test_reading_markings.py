@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.reading import IP, OTHER_IP, entries, indicator, items, misp, notices, stix
-from vedette_intel.imports.entry import Marking
+from vedette_intel.intake.imports.entry import Marking
 
 NONE, DOUBTFUL = Marking(), Marking(doubtful=True)
 CLEAR, GREEN, AMBER, RED = map(Marking, ("clear", "green", "amber", "red"))

@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from tests.support.samples import real_data
-from vedette_intel.imports import reading
-from vedette_intel.imports.entry import Entry
+from vedette_intel.intake.imports import reading
+from vedette_intel.intake.imports.entry import Entry
 from vedette_schema import text
 
 COUNTS = {

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.reading import IP, OTHER_IP, entries
-from vedette_intel.imports.entry import NotReadable
+from vedette_intel.intake.imports.entry import NotReadable
 
 ACCESS = f'{IP} - - [04/Mar/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 512 "-" "Browser (a, b)"'
 SSHD = f"Mar  4 10:00:00 web1 sshd[7]: Accepted publickey for ann from {IP} port 41000 ssh2"

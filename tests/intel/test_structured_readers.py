@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from vedette_intel.imports import dates, documents, json_lines, table
-from vedette_intel.imports.entry import Entry, NotReadable
+from vedette_intel.intake.imports import dates, documents, json_lines, table
+from vedette_intel.intake.imports.entry import Entry, NotReadable
 from vedette_schema import tables
 from vedette_schema.intel import Problem
 from vedette_schema.wire import encode

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.sources import PATH, addresses, follow, listing, refresh, serving, settled
-from vedette_intel.subscriptions import redirects
+from vedette_intel.intake.subscriptions import redirects
 
 NOTICE = "Rate limit exceeded. Your address:\n198.51.100.200\nSee\nfeeds-vendor.example\n"
 PROSE = "You have been blocked.\nWrite to us.\nYour address is:\n198.51.100.200\n"

@@ -2,8 +2,8 @@
 
 import json
 
-from vedette_intel.imports import reading
-from vedette_intel.imports.entry import Entry, Notice
+from vedette_intel.intake.imports import reading
+from vedette_intel.intake.imports.entry import Entry, Notice
 
 IP, OTHER_IP = "203.0.113.7", "203.0.113.9"
 

@@ -20,10 +20,14 @@ from vedette_intel.feed.folding import Folder
 from vedette_intel.feed.routes import routes as feed
 from vedette_intel.feed.store import IS_PRUNABLE
 from vedette_intel.gate import IntelGate
-from vedette_intel.imports.importing import Importer
-from vedette_intel.imports.routes import routes as imports
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.routes import routes as indicators
+from vedette_intel.intake.imports.importing import Importer
+from vedette_intel.intake.imports.routes import routes as imports
+from vedette_intel.intake.subscriptions.routes import routes as subscriptions
+from vedette_intel.intake.subscriptions.store import LEASE as SUBSCRIPTION_LEASE
+from vedette_intel.intake.subscriptions.store import SECRETS
+from vedette_intel.intake.subscriptions.syncing import Syncer
 from vedette_intel.marked.store import snapshot as snapshot_marked
 from vedette_intel.protection import announcements
 from vedette_intel.protection.guard import Guard
@@ -40,10 +44,6 @@ from vedette_intel.rules.store import snapshot as snapshot_rules
 from vedette_intel.settings import IntelSettings
 from vedette_intel.sightings.routes import routes as sightings
 from vedette_intel.statistics.routes import routes as statistics
-from vedette_intel.subscriptions.routes import routes as subscriptions
-from vedette_intel.subscriptions.store import LEASE as SUBSCRIPTION_LEASE
-from vedette_intel.subscriptions.store import SECRETS
-from vedette_intel.subscriptions.syncing import Syncer
 from vedette_intel.taxii.routes import routes as taxii
 from vedette_intel.traps.routes import routes as traps
 from vedette_intel.updates.routes import routes as updates

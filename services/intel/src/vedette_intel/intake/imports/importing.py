@@ -1,0 +1,120 @@
+"""Turns a surveyed file into claims, a chunk at a time."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+
+import msgspec
+
+from vedette_domain.object_limits import ObjectLimit
+from vedette_intel.claims.claim import Stated, Version
+from vedette_intel.indicators import store as indicators
+from vedette_intel.intake.imports import judging
+from vedette_intel.intake.imports.distinct import Distinct
+from vedette_intel.intake.imports.entry import Entry, Withdrawal
+from vedette_intel.intake.imports.survey import Survey
+from vedette_intel.intake.imports.upload import Upload
+from vedette_intel.marked import store as marked
+from vedette_intel.protection.guard import Guard
+from vedette_intel.reports.report import Reporter
+from vedette_intel.settings import IntelSettings
+from vedette_runtime.concurrency.fair_queue import FairQueue
+from vedette_runtime.db.pool import Database
+from vedette_runtime.db.queries import Queries
+from vedette_schema.wire import encode
+
+# Sending a chunk holds the event loop.
+_CHUNK = 1000
+_CHUNK_BYTES = 250_000
+
+
+class Chunk(msgspec.Struct):
+    stated: list[Stated] = []
+    withdrawals: list[Version] = []
+
+    @property
+    def counted_clear(self) -> set[str]:
+        return {claim.indicator_id for _, claim in self.stated if not (claim.noted or claim.tlp)}
+
+    @property
+    def counted(self) -> set[str]:
+        """The ids of the values that are more than context."""
+        return {claim.indicator_id for _, claim in self.stated if not claim.noted}
+
+
+class Importer:
+    def __init__(self, db: Database, guard: Guard, settings: IntelSettings) -> None:
+        self._db = db
+        self._guard = guard
+        self._limit = ObjectLimit.of(settings, trusted=True)
+        # Hold a place from the survey to the last chunk: it bounds the memory and the threads.
+        self.queue = FairQueue("imports", places=3, share=1, waiting=20)
+
+    async def survey(self, upload: Upload) -> Survey:
+        protection = await self._guard.for_reading()
+        loop = asyncio.get_running_loop()
+        reading = loop.run_in_executor(None, upload.survey, protection, self._db.clock.now())
+        try:
+            return await asyncio.shield(reading)
+        except asyncio.CancelledError:
+            # Keep the place until the thread ends, or hanging up would start one after another.
+            upload.cancel()
+            await asyncio.gather(reading, return_exceptions=True)
+            raise
+
+    async def chunks(
+        self, upload: Upload, survey: Survey, reporter: Reporter, origin: str
+    ) -> AsyncIterator[Chunk]:
+        items = upload.entries()
+        while True:
+            chunk = await asyncio.to_thread(self._next_chunk, items, survey, reporter, origin)
+            if not (chunk.stated or chunk.withdrawals):
+                break
+            yield chunk
+        if origin and survey.tlp and survey.result.received > _CHUNK:
+            await marked.analyse(self._db)
+
+    def _next_chunk(
+        self, items: Iterator[Entry | Withdrawal], survey: Survey, reporter: Reporter, origin: str
+    ) -> Chunk:
+        chunk, size, options, now = Chunk(), 0, survey.options, survey.now
+        for item in items:
+            if isinstance(item, Withdrawal):
+                chunk.withdrawals.append(judging.version_of(item, options, reporter.org_id))
+            else:
+                claim = judging.claim_of(item, options, reporter, origin, self._limit, now)
+                # A row that is offline, or context, does not end another that the file has live.
+                is_idle = (claim.noted or claim.has_ended(now)) and not claim.object
+                if not (is_idle and survey.has_live(claim.indicator_id, claim.tlp)):
+                    chunk.stated.append((item.indicator, claim))
+                size += len(item.indicator.value)
+                size += len(encode(claim.metadata)) if claim.metadata else 0
+            full = len(chunk.stated) + len(chunk.withdrawals) == _CHUNK or size > _CHUNK_BYTES
+            if full and (chunk.stated or chunk.withdrawals):
+                break
+        return chunk
+
+
+async def store(chunks: AsyncIterator[Chunk], commit: Callable[[Chunk], Awaitable[None]]) -> None:
+    """One chunk is merged while PostgreSQL writes the one before."""
+    running: deque[asyncio.Future[None]] = deque()
+    earlier: set[str] = set()
+    try:
+        async for chunk in chunks:
+            values = {indicator.value for indicator, _ in chunk.stated}
+            if values & earlier:  # the later line must win
+                await running.popleft()
+            running.append(asyncio.ensure_future(commit(chunk)))
+            if len(running) > 1:
+                await running.popleft()
+            earlier = values
+    finally:
+        await asyncio.gather(*running)
+
+
+async def count_new(db: Queries, chunks: AsyncIterator[Chunk]) -> int:
+    new = Distinct()
+    async for chunk in chunks:
+        for each in await indicators.unknown_among(db, list(chunk.counted)):
+            new.add(each)
+    return await asyncio.to_thread(len, new)

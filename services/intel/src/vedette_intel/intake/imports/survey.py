@@ -1,0 +1,101 @@
+"""Checks and counts all of a file, before anything is stored. Making one takes long."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from vedette_intel.intake.imports import judging
+from vedette_intel.intake.imports.distinct import Distinct
+from vedette_intel.intake.imports.entry import Entry, Item, Notice, Withdrawal
+from vedette_intel.protection.rules import Protection
+from vedette_runtime.errors import Invalid
+from vedette_schema.indicators import indicator_id
+from vedette_schema.intel import ImportFormat, ImportOptions, ImportResult, Problem
+from vedette_schema.markings import RED, TLPS
+from vedette_schema.wire import Timestamp
+
+_MAX_PROBLEMS = 100
+
+
+class Survey:
+    def __init__(
+        self,
+        kind: ImportFormat,
+        items: Iterator[Item],
+        options: ImportOptions,
+        protection: Protection,
+        now: Timestamp,
+    ) -> None:
+        self.result = result = ImportResult(kind, 0, 0, 0, {}, 0, 0, [])  # but `new` and `updated`
+        self.options, self.now = options, now
+        self.tlp = 0  # the rank of the strictest marking
+        self.has_clear = False
+        self._by_type: defaultdict[str, Distinct] = defaultdict(Distinct)
+        self._protected, self._objects = Distinct(), Distinct()
+        # Each by the rank of the marking.
+        self._live, self._old, self._noted = ([Distinct() for _ in TLPS] for _ in range(3))
+        for item in items:
+            if isinstance(item, Entry):
+                self._count(item, protection)
+            elif isinstance(item, Problem):
+                result.skipped += 1
+                result.problems += [item][: _MAX_PROBLEMS - len(result.problems)]
+            elif isinstance(item, Notice):
+                result.warnings.append(item.text)
+            else:
+                self._count_withdrawal(item)
+        self._sum_up()
+        self.received_clear = self.result.received
+        if self.tlp:
+            self.received_clear = Distinct.count([self._live[0], self._old[0]], without=[])
+
+    def holds(self, own_id: str, tlp: int, versioned: str) -> bool:
+        """`versioned` is the STIX object or MISP attribute that must hold it, if any."""
+        if versioned:
+            return indicator_id(f"{own_id} {tlp} {versioned}") in self._objects
+        return any(own_id in each[tlp] for each in (self._live, self._old, self._noted))
+
+    def has_live(self, indicator_id: str, tlp: int) -> bool:
+        return indicator_id in self._live[tlp]
+
+    def _count(self, entry: Entry, protection: Protection) -> None:
+        found, tlp = entry.indicator, judging.tlp_of(entry.marking, self.options)
+        own_id, self.tlp = indicator_id(found.value), max(self.tlp, tlp)
+        self.has_clear |= not tlp
+        if entry.version:
+            self._objects.add(indicator_id(f"{own_id} {tlp} {entry.version.object}"))
+        if entry.context:
+            self._noted[tlp].add(own_id)
+            return
+        self._by_type[found.type].add(own_id)
+        is_old = judging.is_too_old(entry, self.options, self.now)
+        (self._old if is_old else self._live)[tlp].add(own_id)
+        if protection.reason(found.type, found.value):
+            self._protected.add(own_id)
+
+    def _count_withdrawal(self, withdrawal: Withdrawal) -> None:
+        self.result.withdrawn += 1
+        tlp = judging.tlp_of(withdrawal.marking, self.options)
+        self.tlp, self.has_clear = max(self.tlp, tlp), self.has_clear or not tlp
+
+    def _sum_up(self) -> None:
+        result = self.result
+        result.by_type = {name: len(each) for name, each in self._by_type.items()}
+        result.received, result.protected = sum(result.by_type.values()), len(self._protected)
+        result.too_old = Distinct.count(self._old, without=self._live)
+        result.noted = Distinct.count(self._noted, without=[*self._live, *self._old])
+        if not (result.received or result.noted or result.withdrawn):
+            first = "".join(f" Line {each.line}: {each.cause}" for each in result.problems[:1])
+            message = f"The file, read as {result.format}, holds no indicator.{first}"
+            raise Invalid(message, "nothing_to_import")
+        if result.too_old:
+            result.warnings.append(
+                f"{result.too_old:,} of the values are too old to list, or are offline. "
+                "Lookups find them. historic=false (--fresh) counts them from now."
+            )
+        if marked := Distinct.count(self._live[1:], without=self._live[:1]):
+            result.warnings.append(
+                f"{marked:,} of the values are marked, and stay in your organisation. Keys of the "
+                "roles feed and reporter will not see them, unless the key has maxTlp."
+            )
+        if red := Distinct.count(self._live[RED:], without=self._live[:RED]):
+            result.warnings.append(f"{red:,} of them are marked red: no feed or agent gets those.")

@@ -1,0 +1,63 @@
+"""Undoing an import, and foreseeing what that would do."""
+
+from collections import defaultdict
+
+from vedette_intel.claims import drafts, erasing
+from vedette_intel.claims import store as claims
+from vedette_intel.claims.claim import Claim
+from vedette_intel.claims.revising import Reviser
+from vedette_intel.indicators import store as indicators
+from vedette_intel.intake.imports import store
+from vedette_intel.marked.audiences import FEEDS, View
+from vedette_runtime.db.pool import Database
+from vedette_schema.intel import ImportDetail, Undone
+from vedette_schema.wire import narrow
+
+_AT_ONCE = 500
+_SAMPLE = 100
+
+
+async def undo(db: Database, reviser: Reviser, doomed: store.Known, ceiling: int) -> Undone:
+    """The import stays listed until all of it is gone, so that it can be undone again."""
+    result = Undone(0, 0, 0)
+    while True:
+        async for ids, revision in erasing.erase(db, reviser, doomed.id, marked_too=doomed.whole):
+            result.indicators += len(ids)
+            for changes in revision.seen(doomed.org_id, min(ceiling, FEEDS)).values():
+                was = any(each.before and each.before.listed for each in changes)
+                now = any(each.after.listed for each in changes)
+                result.delisted += was and not now
+                result.relisted += now and not was
+        async with db.transaction() as tx:
+            if await store.delete_if_empty(tx, doomed):
+                return result
+
+
+async def foresee(
+    db: Database, reviser: Reviser, doomed: store.Known, ceiling: int
+) -> ImportDetail:
+    """Older versions that it has replaced are left out: undoing may list those again."""
+    detail, after = narrow(doomed, ImportDetail, would_delist=0, would_delist_sample=[]), ""
+    assembler, seen = reviser.assembler, min(ceiling, FEEDS)
+    while ids := await claims.indicators_after(db, doomed.id, after, _AT_ONCE, doomed.whole):
+        async with db.transaction() as tx:
+            opened = await drafts.open_all(tx, ids)
+        others: defaultdict[str, list[Claim]] = defaultdict(list)
+        for claim in await claims.on(db, ids, marked=True):
+            goes = doomed.whole and claim.origin == doomed.id
+            if claim.org_id == doomed.org_id and claim.tlp <= seen and not goes:
+                others[claim.indicator_id].append(claim)
+        now, view = db.clock.now(), View(db, doomed.org_id, seen)
+        for record in (each for each in await indicators.records_of(view, ids) if each.listed):
+            own = assembler.unfinished(record.indicator, others[record.id], now)
+            stays = assembler.finished(own, record, now).listed
+            if draft := opened.get(record.id):
+                draft.claims = [each for each in draft.claims if each.origin != doomed.id]
+                stays |= assembler.change(draft, now).after.listed
+            if not stays:
+                detail.would_delist += 1
+                if detail.would_delist <= _SAMPLE:
+                    detail.would_delist_sample.append(record.value)
+        after = ids[-1]
+    detail.would_delist_sample.sort()
+    return detail

@@ -1,0 +1,110 @@
+"""A file that waits on disk."""
+
+import hashlib
+import tempfile
+import traceback
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from typing import IO, TypeVar
+
+from vedette_intel.intake.imports import documents, reading
+from vedette_intel.intake.imports.entry import Entry, NotReadable, Withdrawal
+from vedette_intel.intake.imports.survey import Survey
+from vedette_intel.protection.rules import Protection
+from vedette_intel.settings import IntelSettings
+from vedette_runtime.errors import Invalid, TooLarge
+from vedette_schema import formats, text
+from vedette_schema.intel import ImportOptions
+from vedette_schema.wire import Timestamp
+
+T = TypeVar("T")
+
+
+class Upload:
+    """Its methods read the file and take long, so call them from a thread."""
+
+    def __init__(self, file: IO[bytes], options: ImportOptions, settings: IntelSettings) -> None:
+        self._file = file
+        self._cancelled = False
+        self._options = options
+        self._given, self._dates = options.format, options.dates
+        self._limit = settings.max_import_bytes
+        self._document_limit = settings.max_document_bytes
+
+    def survey(self, protection: Protection, now: Timestamp) -> Survey:
+        try:
+            return self._survey(protection, now)
+        except (text.UnreadableFile, NotReadable) as error:
+            # They hold the parsed document, and an error that crosses threads is freed late.
+            traceback.clear_frames(error.__traceback__)
+            message = f"Nothing was stored: {str(error).rstrip('.')}."
+            if isinstance(error, text.FileTooLarge):
+                raise TooLarge(message) from None
+            raise Invalid(message, "unreadable_file") from None
+
+    def _survey(self, protection: Protection, now: Timestamp) -> Survey:
+        self._refuse_crowded_lines()
+        self._narrow_limit()
+        kind, items = reading.read(self._lines, self._given, self._dates)
+        return Survey(kind, self._until_cancelled(items), self._options, protection, now)
+
+    def entries(self) -> Iterator[Entry | Withdrawal]:
+        _, items = reading.read(self._lines, self._given, self._dates)
+        yield from (item for item in items if isinstance(item, Entry | Withdrawal))
+
+    def digest(self) -> str:
+        hashed = hashlib.sha256()
+        for block in self._blocks():
+            hashed.update(block)
+        return hashed.hexdigest()[:12]
+
+    def cancel(self) -> None:
+        """Have the thread that surveys it stop at its next block or record."""
+        self._cancelled = True
+
+    def _until_cancelled(self, items: Iterator[T]) -> Iterator[T]:
+        for item in items:
+            if self._cancelled:
+                raise NotReadable("the import was cancelled")
+            yield item
+
+    def _refuse_crowded_lines(self) -> None:
+        """Before any line is put together, which for a long one holds up the event loop."""
+        values = 0
+        for piece in text.pieces(self._blocks(), self._limit):
+            _, newline, rest = piece.rpartition("\n")
+            values = documents.counted(rest, 0 if newline else values)
+
+    def _narrow_limit(self) -> None:
+        """A whole document is held in memory, so it may not be as large."""
+        with suppress(formats.WebPage):  # reading says so
+            kind = self._given or formats.detect(formats.head(self._lines()))
+            if kind in reading.DOCUMENT_FORMATS:
+                self._limit = min(self._limit, self._document_limit)
+        # Sizes first, which is far quicker than finding them out while parsing.
+        for _ in self._lines():
+            pass
+
+    def _lines(self) -> Iterator[str]:
+        # A whole document may be one line.
+        return text.lines(
+            self._until_cancelled(self._blocks()),
+            self._limit,
+            max(self._document_limit, text.MAX_LINE_CHARACTERS),
+        )
+
+    def _blocks(self) -> Iterator[bytes]:
+        offset = 0
+        while self._file.seek(offset) == offset and (block := self._file.read(65_536)):
+            offset += len(block)
+            yield block
+
+
+@asynccontextmanager
+async def receive(
+    chunks: AsyncIterator[bytes], options: ImportOptions, settings: IntelSettings
+) -> AsyncIterator[Upload]:
+    with tempfile.SpooledTemporaryFile(max_size=4 * 1024 * 1024) as file:
+        async for chunk in chunks:
+            file.write(chunk)
+        yield Upload(file, options, settings)
