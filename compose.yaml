@@ -1,4 +1,4 @@
-# Start with `make up`, which first writes the secrets to .compose/. See docs/deploying.md.
+# Start with `make up`, which first writes the secrets to .compose/. See docs/operations/deploying.md.
 name: vedette
 
 x-service: &service

@@ -1,4 +1,4 @@
-"""Copies the recipes of docs/consumers.md to the console. `make docs` runs it."""
+"""Copies the recipes of docs/guides/administrator/consumers.md to the console."""
 
 import json
 import re
@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypedDict
 
 _ROOT = Path(__file__).resolve().parent.parent
-MANUAL = _ROOT / "docs/consumers.md"
+MANUAL = _ROOT / "docs/guides/administrator/consumers.md"
 MODULE = _ROOT / "deploy/console/pages/intel/recipes.js"
-_NOTICE = "// Written by `make docs`. Change docs/consumers.md, not this file."
+_NOTICE = "// Written by `make docs`. Change docs/guides/administrator/consumers.md, not this file."
 
 
 class Recipe(TypedDict):

@@ -209,7 +209,8 @@ def settings_page() -> str:
     blocks = [
         "Each service reads environment variables when it starts, and stops at a bad value. An "
         "empty one counts as unset. Commas or spaces separate a list. Add `_FILE` to any name to "
-        "read its value from a file. [`vedette up`](running.md) changes some defaults.",
+        "read its value from a file. "
+        "[`vedette up`](../operations/running.md) changes some defaults.",
         "## Every service",
         _table(heads, shared),
     ]
@@ -220,7 +221,7 @@ def settings_page() -> str:
 
 def pages() -> dict[Path, str]:
     api = {DOCS / "api" / f"{each.name}.md": ApiPage(document(each)).render() for each in SERVICES}
-    return api | {DOCS / "settings.md": settings_page()}
+    return api | {DOCS / "reference/settings.md": settings_page()}
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
-"""A fail2ban action that reports each ban to Vedette. docs/consumers.md has the recipe.
+"""A fail2ban action that reports each ban to Vedette.
+
+docs/guides/administrator/consumers.md has the recipe.
 
 It is a Python action, so no shell sees the address or the jail's name, and no command line
 holds the key.

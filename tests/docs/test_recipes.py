@@ -1,4 +1,4 @@
-"""The recipes of docs/consumers.md. tests/system/test_cron_recipes.py runs their cron jobs."""
+"""The manual's blocklist recipes. tests/system/test_cron_recipes.py runs their cron jobs."""
 
 import re
 

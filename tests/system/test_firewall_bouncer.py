@@ -15,7 +15,7 @@ from tests.support.samples import submit, threat
 
 pytestmark = pytest.mark.slow
 
-MANUAL = (Path(__file__).parents[2] / "docs/bouncers.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/guides/administrator/bouncers.md").read_text()
 ADDRESS, ADDRESS6, RANGE, WIDE = "203.0.113.5", "2001:db8::5", "198.51.100.0/24", "2001:db8:1::/48"
 FIRST, INSIDE, SPARED, IN_WIDE = "198.51.100.0", "198.51.100.200", "198.51.100.7", "2001:db8:1::9"
 VISITORS = {ADDRESS, ADDRESS6, FIRST, INSIDE, SPARED, IN_WIDE, "203.0.113.6"}

@@ -27,9 +27,9 @@ def execute(url, statement):
 @pytest.mark.parametrize("major", [15, 17])
 def test_an_administrator_sets_up_backs_up_and_restores_through_pgbouncer(major, tmp_path):
     passwords = compose_files.prepare(tmp_path).postgres | {"admin": "secret"}
-    [set_up] = shell_blocks("deploying.md", "With a managed PostgreSQL")
+    [set_up] = shell_blocks("operations/deploying.md", "With a managed PostgreSQL")
     set_up = set_up.replace("/etc/vedette/", "")
-    back_up, restore, *_ = shell_blocks("backup.md", "Any other deployment")
+    back_up, restore, *_ = shell_blocks("operations/backup.md", "Any other deployment")
 
     with (
         bare_postgres(major) as cluster,

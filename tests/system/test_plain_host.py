@@ -129,7 +129,7 @@ def test_the_steps_for_a_plain_host_give_a_whole_vedette(source, tmp_path):
     require("nginx", "curl", "setpriv")
     if os.geteuid() != 0:
         pytest.skip("the steps need root")
-    install, *steps, first_operator = shell_blocks("deploying.md", "On a plain host")
+    install, *steps, first_operator = shell_blocks("operations/deploying.md", "On a plain host")
 
     with namespace(as_root=True) as inside, ExitStack() as stack:
         host = Host(inside, tmp_path, source, stack)

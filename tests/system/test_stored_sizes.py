@@ -144,7 +144,7 @@ def test_every_field_without_a_bound_is_tried():
 
 
 def test_the_manual_states_every_limit_on_what_is_stored():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text()
     stated = set(re.findall(r"VEDETTE_MAX_\w+", page))
     known = {each for name in SERVICES for each, _ in variables(service_named(name).settings)}
     about_load = re.compile("CONNECTIONS|STREAMS|DOWNLOADS")

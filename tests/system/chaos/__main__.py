@@ -1,4 +1,4 @@
-"""`make chaos`. docs/outages.md says what it does."""
+"""`make chaos`. docs/operations/outages.md says what it does."""
 
 import argparse
 import random

@@ -124,7 +124,7 @@ def _begin(deployment, fault):
 
 
 def _make_room(deployment, child):
-    """Do as docs/outages.md says: NATS needs a restart, and PostgreSQL only if it has exited."""
+    """Do as the manual says: NATS needs a restart, and PostgreSQL only if it has exited."""
     deployment.disks[child.name].free()
     if child is not deployment.postgres:
         kill([child])

@@ -37,7 +37,8 @@ def head(deployment, name):
 def test_nothing_is_lost_or_doubled_through_a_fault_of_every_kind(deployment, writers):
     [faults] = plan(len(KINDS), seed=1)
     survive(deployment, writers, faults)
-    deployment.set_clock_back(-CLOCK_STEP_SECONDS)  # a restore needs it right: see docs/outages.md
+    # A restore needs the right time: see docs/operations/outages.md.
+    deployment.set_clock_back(-CLOCK_STEP_SECONDS)
     assert writers.retried, "no client noticed a fault"
 
 

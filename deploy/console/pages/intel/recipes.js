@@ -1,4 +1,4 @@
-// Written by `make docs`. Change docs/consumers.md, not this file.
+// Written by `make docs`. Change docs/guides/administrator/consumers.md, not this file.
 
 export const RECIPES = {
   "pfsense": {

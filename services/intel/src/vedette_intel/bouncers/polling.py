@@ -1,4 +1,7 @@
-"""What a bouncer is owed when it polls. No I/O. docs/bouncers.md explains the protocol."""
+"""What a bouncer is owed when it polls. No I/O.
+
+docs/guides/administrator/bouncers.md explains the protocol.
+"""
 
 from datetime import timedelta
 

@@ -1,4 +1,7 @@
-"""How kinds of bouncer differ, and which kind is asking. docs/bouncers.md has the table."""
+"""How kinds of bouncer differ, and which kind is asking.
+
+docs/guides/administrator/bouncers.md has the table.
+"""
 
 from datetime import timedelta
 

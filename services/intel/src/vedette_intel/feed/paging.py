@@ -1,4 +1,4 @@
-"""Pages of the change feed. docs/feeds.md says what a client can rely on."""
+"""Pages of the change feed. docs/guides/administrator/feeds.md says what a client can rely on."""
 
 import base64
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""How reports become a reputation. docs/reputation.md explains the model.
+"""How reports become a reputation. docs/guides/analyst/reputation.md explains the model.
 
 A weight is kept as a level, `log2(weight) + time / half-life`. A level stays the same while its
 weight fades, so it sorts and filters without being rewritten. None is no weight at all.
