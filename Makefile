@@ -53,12 +53,12 @@ fmt: .venv/.installed-dev ## Format the code and apply safe fixes
 	$(BIN)/ruff format
 
 docs: .venv/.installed ## Write the API and settings pages, and the console's recipes
-	$(BIN)/python tools/reference.py
-	$(BIN)/python tools/recipes.py
-	$(BIN)/python tools/compatibility.py
+	$(BIN)/python docs/generate/reference.py
+	$(BIN)/python docs/generate/recipes.py
+	$(BIN)/python docs/generate/compatibility.py
 
 airgap: | $(BIN)/uv ## Gather the wheels that install Vedette with no network; OUT= chooses the folder
-	@sh tools/airgap-gather.sh "$${OUT:-dist/airgap}"
+	@sh deploy/airgap/gather.sh "$${OUT:-dist/airgap}"
 
 lock: | $(BIN)/uv ## Bring requirements.lock in step with pyproject.toml, keeping its pins
 	$(UV) pip compile --quiet pyproject.toml --group dev --group build \

@@ -51,7 +51,7 @@ services:
 
   intel:
     <<: *service
-    build: {context: ., target: intel}
+    build: {context: ., dockerfile: deploy/docker/Dockerfile, target: intel}
     environment: *environment
     secrets:
       - {source: intel_database_url, target: database_url}
@@ -61,7 +61,7 @@ services:
 
   fleet:
     <<: *service
-    build: {context: ., target: fleet}
+    build: {context: ., dockerfile: deploy/docker/Dockerfile, target: fleet}
     environment:
       <<: *environment
       VEDETTE_EVIDENCE_KEY_FILE: /run/secrets/evidence_key
@@ -74,7 +74,7 @@ services:
 
   account:
     <<: *service
-    build: {context: ., target: account}
+    build: {context: ., dockerfile: deploy/docker/Dockerfile, target: account}
     environment: *environment
     volumes: [/tmp, "mail:/var/lib/vedette"]
     secrets:

@@ -2,7 +2,7 @@
 
 import re
 
-from tools import recipes
+from docs.generate import recipes
 
 CODE = [
     (name, step["code"])

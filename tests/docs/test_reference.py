@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
-from tools import reference
+from docs.generate import reference
 from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
 from vedette_runtime.web.openapi import document

@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
+from docs.generate.recipes import recipes
 from tests.support.namespaces import namespace, relay, require
 from tests.support.samples import submit, threat
-from tools.recipes import recipes
 
 pytestmark = pytest.mark.slow
 

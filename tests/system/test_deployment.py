@@ -104,9 +104,9 @@ def test_compose_finds_every_file_and_publishes_only_nginx(tmp_path):
         # Only nginx's master, which is root, reads the TLS files.
         assert Path(secret["file"]).stat().st_mode & 0o004 or name.startswith("tls_")
     for name in PORTS:
-        assert f"FROM base AS {services[name]['build']['target']}\n" in (
-            (ROOT / "Dockerfile").read_text()
-        )
+        build = services[name]["build"]
+        dockerfile = Path(build["context"], build["dockerfile"])
+        assert f"FROM base AS {build['target']}\n" in dockerfile.read_text()
         assert "https://localhost" in services[name]["environment"]["VEDETTE_CORS_ORIGINS"]
         urls = [each["source"] for each in services[name]["secrets"] if "_url" in each["source"]]
         assert urls == [f"{name}_database_url", f"{name}_nats_url"]

@@ -17,6 +17,7 @@ from tests.support.stack import running_stack
 
 ROOT = Path(__file__).parents[2]
 LOCK = ROOT / "requirements.lock"
+DOCKERFILE = ROOT / "deploy/docker/Dockerfile"
 UV = [Path(sys.executable).with_name("uv"), "--system-certs", "--quiet"]
 LOCKED = ["--constraints", LOCK.name]
 OLDEST = ["--resolution", "lowest-direct", "--requirements", "pyproject.toml"]
@@ -177,7 +178,7 @@ def databases():
 
 def build_stage(stage, folder):
     """Carry out a Dockerfile stage's COPY and RUN lines, with `folder` for the root."""
-    lines = (ROOT / "Dockerfile").read_text().split(f" AS {stage}\n")[1].split("\n\n")[0]
+    lines = DOCKERFILE.read_text().split(f" AS {stage}\n")[1].split("\n\n")[0]
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     for verb, *words in map(str.split, lines.splitlines()):
         if verb == "COPY":

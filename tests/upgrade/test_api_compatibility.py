@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 import pytest
 from msgspec import Meta, defstruct
 
-from tools.compatibility import Comparison, documents
+from docs.generate.compatibility import Comparison, documents
 from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
 from vedette_runtime.web.openapi import document

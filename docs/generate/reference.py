@@ -15,7 +15,7 @@ from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings, variables
 from vedette_runtime.web.openapi import Json, document
 
-DOCS = Path(__file__).resolve().parent.parent / "docs"
+DOCS = Path(__file__).resolve().parents[2] / "docs"
 SERVICES: Sequence[Service[Any]] = (account, intel, fleet)
 _NOTICE = "<!-- Written by `make docs`. Change the code, not this page. -->"
 _BOUNDS = (

@@ -13,7 +13,7 @@ from vedette_runtime.web.openapi import document
 from vedette_schema.access import ROLES, includes
 
 Json = dict[str, Any]
-_FOLDER = Path(__file__).parents[1] / "docs/api"
+_FOLDER = Path(__file__).parents[2] / "docs/api"
 _PLACE = ("scheme", "in", "name")
 _FLOORS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 _CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")

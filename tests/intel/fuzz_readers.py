@@ -1,7 +1,7 @@
 """Fuzz one import reader with atheris: anything but a clean refusal is a crash.
 
     pip install atheris
-    python tools/fuzz_readers.py csv CORPUS_FOLDER -max_total_time=600
+    python tests/intel/fuzz_readers.py csv CORPUS_FOLDER -max_total_time=600
 
 The first argument is a format, or `auto` to fuzz the recognition too.
 """
@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from typing import get_args
 
-import atheris  # type: ignore[import-untyped]
+import atheris
 
 with atheris.instrument_imports(include=["vedette_intel.intake.imports", "vedette_schema"]):
     from vedette_intel.intake.imports import reading

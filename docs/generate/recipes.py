@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TypedDict
 
-_ROOT = Path(__file__).resolve().parent.parent
+_ROOT = Path(__file__).resolve().parents[2]
 MANUAL = _ROOT / "docs/guides/administrator/consumers.md"
 MODULE = _ROOT / "deploy/console/pages/intel/recipes.js"
 _NOTICE = "// Written by `make docs`. Change docs/guides/administrator/consumers.md, not this file."

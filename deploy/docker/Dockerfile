@@ -1,4 +1,5 @@
-# One image for each service: docker build --target intel .
+# One image for each service. From the checkout:
+#   docker build -f deploy/docker/Dockerfile --target intel .
 FROM python:3.11-slim-bookworm AS python
 
 FROM python AS tools

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage, from the checkout: airgap-gather.sh FOLDER. `make airgap` runs it.
+# Usage, from the checkout: gather.sh FOLDER. `make airgap` runs it.
 set -eu
 uv() { .venv/bin/uv --system-certs --quiet "$@"; }
 mkdir -p "$1/wheels"
@@ -12,6 +12,6 @@ uv tool run --python .venv/bin/python pip download --quiet --disable-pip-version
     --only-binary :all: --no-deps --require-hashes -r "$1/requirements.txt" --dest "$1/wheels"
 uv build --wheel --python .venv/bin/python --no-index --find-links "$1/wheels" \
     --no-create-gitignore --out-dir "$1/wheels"
-cp tools/airgap-install.sh "$1/install.sh"
+cp deploy/airgap/install.sh "$1/install.sh"
 (cd "$1" && sha256sum install.sh wheels/*.whl > SHA256SUMS)
 echo "Carry $1 across, and there run: sh install.sh FOLDER"
