@@ -4,7 +4,7 @@ from functools import partial
 from tests.support.api import soon
 from tests.support.people import DISABLE, LOGIN, ME, code, credentials, enable_totp, wrong_code
 from tests.support.samples import PASSWORD, fresh, sign_up, together
-from vedette_account.passwords.hashing import Passwords
+from vedette_account.authentication.passwords.hashing import PasswordHasher
 
 
 def at(api, address):
@@ -60,7 +60,7 @@ def test_successes_are_not_throttled(guest, user):
 def test_while_hashing_is_saturated_logins_are_shed_and_the_profile_answers(make_world):
     world = make_world("account", hash_threads=1, hash_queue=2)
     user, release, answered = sign_up(world), threading.Event(), []
-    world.runtime("account").part(Passwords)._threads.submit(release.wait)
+    world.runtime("account").part(PasswordHasher)._threads.submit(release.wait)
 
     def log_in():
         form = {"email": f"{fresh()}@example.com", "password": "a guess"}

@@ -18,7 +18,7 @@ from tests.support.people import (
     wrong_code,
 )
 from tests.support.samples import PASSWORD, sign_up, together
-from vedette_account.twofactor import codes
+from vedette_account.authentication.twofactor import codes
 from vedette_schema.wire import Timestamp
 
 RFC_6238_SECRET = "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ"

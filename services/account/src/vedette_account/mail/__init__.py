@@ -1,1 +1,1 @@
-"""Outgoing mail."""
+"""Outgoing mail: the queue, the texts and their delivery."""

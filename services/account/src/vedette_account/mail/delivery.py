@@ -9,7 +9,7 @@ from pathlib import Path
 import aiosmtplib
 
 from vedette_account.mail import folder
-from vedette_account.mail.letters import Letter
+from vedette_account.mail.templates import MailText
 from vedette_account.settings import AccountSettings
 from vedette_schema.wire import Timestamp
 
@@ -26,13 +26,19 @@ class TryLater(Exception):
     pass
 
 
-async def deliver(letter: Letter, email: str, now: Timestamp, settings: AccountSettings) -> None:
+async def deliver(
+    mail_text: MailText, email: str, now: Timestamp, settings: AccountSettings
+) -> None:
     message = EmailMessage(_POLICY)
-    message["From"], message["To"], message["Subject"] = settings.mail_from, email, letter.subject
+    message["From"], message["To"], message["Subject"] = (
+        settings.mail_from,
+        email,
+        mail_text.subject,
+    )
     message["Date"] = format_datetime(now)
     message["Message-ID"] = make_msgid(domain=parseaddr(settings.mail_from)[1].rpartition("@")[2])
     message["Auto-Submitted"] = "auto-generated"
-    message.set_content(letter.text)
+    message.set_content(mail_text.text)
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
             if settings.smtp_host:

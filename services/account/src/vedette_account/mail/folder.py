@@ -28,7 +28,7 @@ def write(message: EmailMessage, folder: Path, now: Timestamp) -> None:
     draft.rename(draft.with_suffix(".eml"))
 
 
-class Sweeper:
+class MailFolderCleaner:
     """Runs in every worker, because each replica may have a folder of its own."""
 
     def __init__(self, db: Database, folder: Path) -> None:

@@ -17,7 +17,7 @@ Kind = Literal["reset", "invitation", Notice]
 LEASE = timedelta(seconds=60)
 
 
-class Queued(msgspec.Struct):
+class QueuedMail(msgspec.Struct):
     id: int
     kind: Kind
     email: str
@@ -37,7 +37,7 @@ async def queue(tx: Transaction, kind: Kind, email: str, about: str) -> None:
     )
 
 
-async def drop_resets_for_strangers(db: Queries) -> None:
+async def drop_resets_for_unknown_addresses(db: Queries) -> None:
     """In bulk, so that a flood of made-up addresses delays nobody's mail."""
     await db.execute(
         """DELETE FROM outbox WHERE id IN (
@@ -47,9 +47,9 @@ async def drop_resets_for_strangers(db: Queries) -> None:
     )
 
 
-async def claim(tx: Transaction) -> Queued | None:
+async def claim(tx: Transaction) -> QueuedMail | None:
     return await tx.one(
-        Queued,
+        QueuedMail,
         """UPDATE outbox SET tries = tries + 1, due_at = %(until)s WHERE id = (
                SELECT id FROM outbox WHERE due_at <= %(now)s
                ORDER BY due_at, id LIMIT 1 FOR UPDATE SKIP LOCKED)
@@ -59,13 +59,13 @@ async def claim(tx: Transaction) -> Queued | None:
     )
 
 
-async def postpone(db: Queries, mail: Queued, until: Timestamp) -> None:
+async def postpone(db: Queries, mail: QueuedMail, until: Timestamp) -> None:
     await db.execute(
         "UPDATE outbox SET due_at = %(until)s WHERE id = %(id)s", id=mail.id, until=until
     )
 
 
-async def remove(db: Queries, mail: Queued) -> None:
+async def remove(db: Queries, mail: QueuedMail) -> None:
     await db.execute("DELETE FROM outbox WHERE id = %(id)s", id=mail.id)
 
 

@@ -1,0 +1,1 @@
+"""What admins and operators manage: organisations, members, invitations and API keys."""

@@ -1,0 +1,66 @@
+"""Making and accepting invitations."""
+
+from datetime import timedelta
+
+from msgspec.structs import asdict
+
+from vedette_account.administration.invitations import store
+from vedette_account.identity.access import changes
+from vedette_account.identity.users import emails
+from vedette_account.identity.users import store as users
+from vedette_account.mail import store as outbox
+from vedette_account.mail import templates
+from vedette_runtime.access import store as access
+from vedette_runtime.access import tokens
+from vedette_runtime.access.directory import Caller
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import Conflict, Forbidden, Invalid, LimitReached
+from vedette_runtime.ids import new_id
+from vedette_schema.account import CreatedInvitation, Invitation, NewInvitation
+
+LIFETIME = timedelta(days=7)
+
+
+async def invite(
+    tx: Transaction, caller: Caller, org_id: str, form: NewInvitation, most_members: int
+) -> CreatedInvitation:
+    if form.role == "operator":
+        raise Forbidden("role: signing up never makes an operator. Promote a member instead.")
+    email, maker = emails.normalise(form.email), caller.credential
+    if maker.max_tlp:
+        raise Forbidden("A key with a maxTlp cannot invite, because a member sees every marking.")
+    # An account in another organisation is none of the inviter's business.
+    if (known := await users.by_email(tx, email)) and known.org_id == org_id:
+        raise Conflict("email: this address is already a member", "email_taken")
+    ends = filter(None, [tx.now + LIFETIME, maker.expires_at if maker.kind == "key" else None])
+    token = tokens.new_token("inv")
+    invitation = Invitation(
+        id=new_id("invitation"),
+        email=email,
+        role=form.role,
+        org_id=org_id,
+        created_at=tx.now,
+        expires_at=min(ends),
+    )
+    await changes.adopt(tx, org_id)
+    await store.replace(tx, invitation, tokens.digest(token), maker)
+    if await store.count_with_members(tx, org_id) > most_members:
+        raise LimitReached(most_members, "members and open invitations", "Remove one.")
+    await outbox.queue(tx, "invitation", email, invitation.id)
+    return CreatedInvitation(**asdict(invitation), token=token)
+
+
+async def mail_text(
+    tx: Transaction, invitation_id: str, portal: str | None
+) -> templates.MailText | None:
+    token = tokens.new_token("inv")
+    invitation = await store.add_token(tx, invitation_id, tokens.digest(token))
+    org = await access.organisation(tx, invitation.org_id) if invitation else None
+    return templates.invitation(invitation, org.name, token, portal) if invitation and org else None
+
+
+async def accept(tx: Transaction, email: str, token: str) -> Invitation:
+    await changes.lock(tx)
+    if invitation := await store.spend(tx, email, tokens.digest(token.strip())):
+        return invitation
+    raise Invalid("invitation: is invalid, has expired or is for another address", "invalid_token")

@@ -1,0 +1,1 @@
+"""Limits on failed sign-ins, wrong codes and reset mails."""

@@ -1,0 +1,32 @@
+"""Replacing a password, and all that must end with the old one."""
+
+from vedette_account.administration.invitations import store as invitations
+from vedette_account.authentication.attempts import store as attempts
+from vedette_account.authentication.passwords import store
+from vedette_account.identity.sessions.lifecycle import end_sessions
+from vedette_account.identity.users import store as users
+from vedette_account.identity.users.store import User
+from vedette_account.mail import store as outbox
+from vedette_runtime.access import tokens
+from vedette_runtime.db.transaction import Transaction
+
+
+async def replace(
+    tx: Transaction, user: User, password_hash: str, address: str, keep: str | None = None
+) -> None:
+    """Two-factor, keys and agents are left alone. `keep` is a session that goes on."""
+    user.password_hash = password_hash
+    await users.save(tx, user)
+    # The queue first: that waits for a sender that is making a token just now.
+    await outbox.cancel_resets(tx, user.email)
+    await store.delete_all(tx, user)
+    await invitations.withdraw_all(tx, user.id)  # a thief may have invited themselves
+    await end_sessions(tx, user, keep)
+    await attempts.forget(tx, tokens.digest(user.email), "password")
+    await outbox.queue(tx, "password changed", user.email, address)
+
+
+async def new_reset_token(tx: Transaction, user: User) -> str:
+    token = tokens.new_token("rst")
+    await store.add(tx, tokens.digest(token), user)
+    return token

@@ -1,0 +1,1 @@
+"""The routes with which users see and delete their own account."""

@@ -1,0 +1,38 @@
+"""Signing up: into the organisation that invited, or else into a new one."""
+
+from vedette_account.administration.invitations import lifecycle as invitations
+from vedette_account.identity.access import changes
+from vedette_account.identity.sessions.lifecycle import open_session
+from vedette_account.identity.users import accounts
+from vedette_account.settings import AccountSettings
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.ids import new_id
+from vedette_runtime.limits.addresses import neighbourhood
+from vedette_runtime.limits.meter import HOUR, Allowance
+from vedette_runtime.web.call import Call
+from vedette_schema.access import Organisation, UserRole
+from vedette_schema.account import Session, SignUp
+
+
+async def count(call: Call, settings: AccountSettings) -> None:
+    """Committed by itself, so that a 409, which reveals an address, is counted too."""
+    if most := settings.signups_per_hour:
+        allowance = Allowance(
+            f"sign-up {neighbourhood(call.address)}", most, "sign-ups an hour", HOUR
+        )
+        async with call.db.transaction() as tx:
+            await call.runtime.meter.charge_exactly(tx, allowance)
+
+
+async def sign_up(tx: Transaction, call: Call, form: SignUp, password_hash: str) -> Session:
+    role: UserRole = "admin"
+    if form.invitation:
+        invitation = await invitations.accept(tx, form.email, form.invitation)
+        org_id, role = invitation.org_id, invitation.role
+    else:
+        org_id = new_id("org")
+        await changes.save(tx, Organisation(id=org_id, name=form.name.strip()))
+    user = await accounts.create(
+        tx, org_id=org_id, role=role, email=form.email, name=form.name, password_hash=password_hash
+    )
+    return await open_session(tx, call, user, f"Signed up as {role}")

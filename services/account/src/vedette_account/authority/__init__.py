@@ -1,1 +1,0 @@
-"""Who may do what, and telling the other services."""

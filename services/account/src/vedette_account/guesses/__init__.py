@@ -1,1 +1,0 @@
-"""Throttling of wrong passwords and codes."""

@@ -1,0 +1,1 @@
+"""The records that the layers above share: users, sessions, credentials and organisations."""

@@ -1,0 +1,1 @@
+"""Credentials and organisations, which intel and fleet copy to authorise requests."""

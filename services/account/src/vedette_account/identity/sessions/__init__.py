@@ -1,0 +1,1 @@
+"""Sessions: the credentials that signing in gives."""

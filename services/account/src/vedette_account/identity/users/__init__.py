@@ -1,0 +1,1 @@
+"""Users and their e-mail addresses."""

@@ -1,1 +1,0 @@
-"""Passwords: hashing, changing and resetting them."""

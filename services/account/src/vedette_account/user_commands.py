@@ -1,0 +1,108 @@
+"""`users`: what an operator can do to an account from the command line."""
+
+import sys
+
+import click
+import msgspec
+
+from vedette_account.app import service
+from vedette_account.authentication.passwords import lifecycle as passwords
+from vedette_account.authentication.passwords import strength
+from vedette_account.authentication.passwords.hashing import hash_password
+from vedette_account.authentication.twofactor import factors
+from vedette_account.identity.access import changes
+from vedette_account.identity.users import accounts, emails, store
+from vedette_runtime.audit import store as audit
+from vedette_runtime.cli.context import explained, in_transaction
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.decoding.requests import decode_body
+from vedette_runtime.errors import NotFound
+from vedette_schema.access import DEFAULT_ORG, USER_ROLES, UserRole
+from vedette_schema.account import SignUp
+
+_ORIGIN = "the operator's command line"
+_from_stdin = click.option("--password-stdin", is_flag=True, help="Read the password, do not ask.")
+
+
+@click.group()
+def users() -> None:
+    """Manage users."""
+
+
+@users.command()
+@click.option("--email", required=True)
+@click.option("--name", required=True)
+@click.option("--org", default=DEFAULT_ORG, show_default=True)
+@click.option("--role", type=click.Choice(USER_ROLES), default="admin", show_default=True)
+@click.option("--operator", is_flag=True, help="The same as --role operator.")
+@_from_stdin
+def create(
+    email: str, name: str, org: str, role: UserRole, operator: bool, password_stdin: bool
+) -> None:
+    """Create a user. This is the only way to the first operator."""
+    form = _form(email, name, password_stdin)
+
+    async def work(tx: Transaction) -> str:
+        await changes.lock(tx)
+        await changes.adopt(tx, org)
+        user = await accounts.create(
+            tx,
+            org_id=org,
+            role="operator" if operator else role,
+            email=form.email,
+            name=form.name,
+            password_hash=hash_password(form.password),
+        )
+        audit.record(tx, audit.command_line(org), "create", "users", f"{user.role} {user.email}")
+        return f"Created {user.email}, {user.role} in {org}."
+
+    click.echo(in_transaction(service, work))
+
+
+@users.command("reset-password")
+@click.argument("email")
+@_from_stdin
+def reset_password(email: str, password_stdin: bool) -> None:
+    """Set a user's password, and end their sessions."""
+    password_hash = hash_password(_form(email, "unchanged", password_stdin).password)
+
+    async def work(tx: Transaction) -> None:
+        user = await _lock(tx, email, "Reset the password of")
+        await passwords.replace(tx, user, password_hash, _ORIGIN)
+
+    in_transaction(service, work)
+    click.echo("The password is set.")
+
+
+@users.command("reset-totp")
+@click.argument("email")
+def reset_totp(email: str) -> None:
+    """Turn two-factor off for a user who has lost it. Make sure first who is asking."""
+
+    async def work(tx: Transaction) -> None:
+        await factors.disable(tx, await _lock(tx, email, "Turned two-factor off for"), _ORIGIN)
+
+    in_transaction(service, work)
+    click.echo("Two-factor is off.")
+
+
+async def _lock(tx: Transaction, email: str, deed: str) -> store.User:
+    await changes.lock(tx)
+    found = await store.by_email(tx, emails.normalise(email))
+    if not (user := found and await store.by_id(tx, found.id, lock=True)):
+        raise NotFound("No user has that address.")
+    audit.record(tx, audit.command_line(user.org_id), "update", "users", f"{deed} {user.email}")
+    return user
+
+
+def _form(email: str, name: str, from_stdin: bool) -> SignUp:
+    """Read a password, and hold all three to the rules of a sign-up."""
+    if from_stdin:
+        password = sys.stdin.readline().rstrip("\r\n")
+    else:
+        password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
+    with explained():
+        given = {"email": emails.normalise(email), "name": name, "password": password}
+        form = decode_body(msgspec.json.encode(given), SignUp)
+        strength.check(form.password, form.email, "password")
+    return form
