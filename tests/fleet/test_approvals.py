@@ -1,7 +1,7 @@
 from functools import partial
 
 from tests.support.samples import enrol, together
-from vedette_fleet.approvals import deciding
+from vedette_fleet.enforcement.approvals import lifecycle as approval_lifecycle
 
 KILL = {"action": "kill_process", "trigger": "malware_detected", "details": {"pid": 4242}}
 
@@ -38,7 +38,7 @@ def test_an_agent_asks_and_an_analyst_answers(world, fleet, org):
 
 
 def test_an_agent_may_ask_only_so_often(fleet, monkeypatch):
-    monkeypatch.setattr(deciding, "MAX_PER_HOUR", 2)
+    monkeypatch.setattr(approval_lifecycle, "MAX_PER_HOUR", 2)
     agent = enrol(fleet)
     attempt = partial(agent.api.status, "POST", f"{agent.path}/approvals", KILL)
     assert sorted(together(*[attempt] * 4)) == [201, 201, 429, 429]
@@ -63,7 +63,7 @@ def test_each_ends_once_with_two_workers_and_across_a_restart(make_world):
         world.clock.advance(hours=1)
         workers[1].refused(409, "POST", f"/api/approvals/{ignored}", {"approve": True})
         frames = stream.until("approval_decided", approvalId=ignored)
-        assert world.transact("fleet", deciding.expire) is False
+        assert world.transact("fleet", approval_lifecycle.expire) is False
         frames += stream.until("approval_requested", approvalId=ask(agent))
     endings = [each.data for each in frames if each.name == "approval_decided"]
     assert [(each["approvalId"], each["status"]) for each in endings] == [

@@ -9,7 +9,7 @@ from tests.fleet.test_liveness import beat, run_for
 from tests.support.api import soon
 from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report, sign_up, together
 from vedette_client.cli import main
-from vedette_fleet.evidence import reporting
+from vedette_fleet.compliance.evidence import reports
 from vedette_schema.signing import NotGenuine, unseal
 
 EVIDENCE, KEYS = "/api/evidence", "/api/evidence/keys"
@@ -80,7 +80,7 @@ def test_the_figures_equal_a_scripted_history(make_world):
 
 
 def test_a_report_says_what_it_lacks(fleet, monkeypatch):
-    monkeypatch.setattr(reporting, "MAX_ROWS", 1)
+    monkeypatch.setattr(reports, "MAX_ROWS", 1)
     enrol(fleet), enrol(fleet)
     told = read(fleet, EVER)
     assert (told["coverage"]["agents"], len(told["agents"])) == (2, 1)

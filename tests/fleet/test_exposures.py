@@ -12,7 +12,7 @@ from tests.support.samples import (
     submit,
     threat,
 )
-from vedette_fleet.updates.replica import IntelReplica
+from vedette_fleet.intel_replica import IntelReplica
 from vedette_schema.events import IndicatorChange, IndicatorsChanged
 
 

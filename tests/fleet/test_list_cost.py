@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.rows import rows_read
-from vedette_fleet.approvals import store as approvals
-from vedette_fleet.blocks import store as blocks
-from vedette_fleet.threats import store as threats
+from vedette_fleet.enforcement.approvals import store as approvals
+from vedette_fleet.enforcement.blocklist import store as blocks
+from vedette_fleet.records.threats import store as threats
 from vedette_runtime.db.queries import Window
 
 ROWS, DEEP = 10_000, Window(400, 20)

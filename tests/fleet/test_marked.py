@@ -11,8 +11,8 @@ from tests.support.histories import caller
 from tests.support.mirrors import UpdateMirror, held
 from tests.support.samples import beat, enrol, fresh, fresh_hash, fresh_ip, report, sign_in
 from tests.support.world import new_world
-from vedette_fleet.spared import publishing
-from vedette_fleet.updates.replica import IntelReplica
+from vedette_fleet.enforcement.spared import publisher
+from vedette_fleet.intel_replica import IntelReplica
 from vedette_schema.events import IndicatorChange, IndicatorsChanged, MarkedChanged
 from vedette_schema.indicators import indicator_id
 
@@ -36,7 +36,7 @@ def tell(world, org, value, kind="ip", ceiling="amber+strict", **fields):
 
 def publish_spared(world):
     while world.sql("fleet", "SELECT 1 FROM spared WHERE version_at IS NULL"):
-        world.transact("fleet", publishing.publish)
+        world.transact("fleet", publisher.publish)
 
 
 def fresh_range():

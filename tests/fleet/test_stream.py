@@ -8,9 +8,9 @@ import httpx
 
 from tests.support.api import soon
 from tests.support.samples import ago, brute_force, enrol, fresh, fresh_ip, report, submit, threat
-from vedette_fleet.agents import store as agent_store
-from vedette_fleet.stream.hub import Hub
-from vedette_fleet.stream.reader import Reader
+from vedette_fleet.delivery.stream.hub import Hub
+from vedette_fleet.delivery.stream.reader import Reader
+from vedette_fleet.records.agents import store as agent_store
 from vedette_runtime.concurrency import yielding
 from vedette_schema.fleet import AgentRetagged
 

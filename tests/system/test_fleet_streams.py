@@ -18,7 +18,7 @@ from tests.support.backends import descendants, eventually, is_free, reserved_po
 from tests.support.samples import enrol
 from tests.support.serving import many_open_files, serving
 from tests.support.world import new_world
-from vedette_fleet.stream.waker import Waker
+from vedette_fleet.delivery.stream.wake_queue import WakeQueue
 from vedette_runtime.web import streaming
 
 pytestmark = pytest.mark.slow
@@ -166,7 +166,7 @@ def test_a_quiet_stream_is_not_taken_for_a_stalled_one(monkeypatch):
 
 def test_other_work_gets_a_turn_while_thousands_of_readers_are_woken():
     async def wake_all():
-        waker, sleepers = Waker(), [asyncio.Future() for _ in range(5000)]
+        waker, sleepers = WakeQueue(), [asyncio.Future() for _ in range(5000)]
         for sleeper in sleepers:
             waker.wake(sleeper)
         sleepers.pop(1).cancel()  # its client has left

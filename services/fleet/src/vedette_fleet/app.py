@@ -4,37 +4,38 @@ from datetime import timedelta
 
 from vedette_domain.sla.counts import count_minutes
 from vedette_domain.sla.routes import routes as sla
-from vedette_fleet.agents import enrolment
-from vedette_fleet.agents.heartbeats import Heartbeats
-from vedette_fleet.agents.liveness import Liveness
-from vedette_fleet.agents.routes import routes as agents
-from vedette_fleet.allowlist import changing
-from vedette_fleet.allowlist.routes import routes as allowlist
-from vedette_fleet.approvals import deciding
-from vedette_fleet.approvals.routes import routes as approvals
-from vedette_fleet.blocks import blocking
-from vedette_fleet.blocks.routes import routes as blocks
-from vedette_fleet.channels import sender
-from vedette_fleet.channels.routes import routes as channels
-from vedette_fleet.channels.store import SECRETS
-from vedette_fleet.erasure.routes import routes as erasure
-from vedette_fleet.evidence import reporting
-from vedette_fleet.evidence.routes import routes as evidence
-from vedette_fleet.exposures import matching
-from vedette_fleet.exposures.routes import routes as exposures
+from vedette_fleet.compliance.erasure.routes import routes as erasure
+from vedette_fleet.compliance.evidence import reports
+from vedette_fleet.compliance.evidence.routes import routes as evidence
+from vedette_fleet.delivery.channels import sender
+from vedette_fleet.delivery.channels.routes import routes as channels
+from vedette_fleet.delivery.channels.store import SECRETS
+from vedette_fleet.delivery.stream.hub import Hub
+from vedette_fleet.delivery.stream.routes import routes as stream
+from vedette_fleet.delivery.updates.routes import routes as updates
+from vedette_fleet.delivery.updates.server import UpdateServer
+from vedette_fleet.enforcement.allowlist import lifecycle as allowlist_lifecycle
+from vedette_fleet.enforcement.allowlist.routes import routes as allowlist
+from vedette_fleet.enforcement.approvals import lifecycle as approval_lifecycle
+from vedette_fleet.enforcement.approvals.routes import routes as approvals
+from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
+from vedette_fleet.enforcement.blocks.routes import routes as blocks
+from vedette_fleet.enforcement.policies.routes import routes as policies
+from vedette_fleet.enforcement.spared import publisher as spared
 from vedette_fleet.gate import FleetGate
-from vedette_fleet.policies.routes import routes as policies
-from vedette_fleet.rollups.store import roll_up
+from vedette_fleet.intel_replica import IntelReplica
+from vedette_fleet.records.intel.link import IntelLink
+from vedette_fleet.records.rollups.store import roll_up
 from vedette_fleet.settings import FleetSettings
-from vedette_fleet.sharing.reports import ATTACKS_KEPT
-from vedette_fleet.spared import publishing as spared
-from vedette_fleet.stream.hub import Hub
-from vedette_fleet.stream.routes import routes as stream
-from vedette_fleet.threats import reading
-from vedette_fleet.threats.routes import routes as threats
-from vedette_fleet.updates.replica import IntelReplica
-from vedette_fleet.updates.routes import routes as updates
-from vedette_fleet.updates.serving import Updates
+from vedette_fleet.telemetry.agents import enrolment
+from vedette_fleet.telemetry.agents.liveness import Liveness
+from vedette_fleet.telemetry.agents.routes import routes as agents
+from vedette_fleet.telemetry.exposures import matcher
+from vedette_fleet.telemetry.exposures.routes import routes as exposures
+from vedette_fleet.telemetry.heartbeats.intake import Heartbeats
+from vedette_fleet.telemetry.sharing import ATTACKS_KEPT
+from vedette_fleet.telemetry.threats import summary
+from vedette_fleet.telemetry.threats.routes import routes as threats
 from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
@@ -43,9 +44,10 @@ from vedette_runtime.service import Service
 def wire(runtime: Runtime, settings: FleetSettings) -> None:
     count_minutes(runtime)
     db, liveness = runtime.db, Liveness(settings)
-    bundles = Updates(db, runtime.follow(IntelReplica()), settings)
+    intel = IntelLink(runtime.follow(IntelReplica()))
+    server = UpdateServer(db, intel, settings)
     runtime.gate = FleetGate(settings, db)
-    runtime.provide(Heartbeats(db, settings), Hub(runtime, settings), bundles)
+    runtime.provide(Heartbeats(db, settings), Hub(runtime, settings), intel, server)
     runtime.owner.sections.append(enrolment.snapshot)
     sender.start(runtime, settings)
 
@@ -56,18 +58,20 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.limit_ahead("outages", "ended")
     runtime.limit_ahead("bundle", "announced_at")
     runtime.every("remove abandoned agents", HOUR, liveness.remove_abandoned)
-    runtime.every("end blocks", 1, blocking.expire)
-    runtime.every("end allowlist entries", 1, changing.expire)
-    runtime.every("lift allowlisted blocks", 1, changing.lift_pending)
+    runtime.every("end blocks", 1, block_lifecycle.expire)
+    runtime.every("end allowlist entries", 1, allowlist_lifecycle.expire)
+    runtime.every("lift allowlisted blocks", 1, allowlist_lifecycle.lift_pending)
     runtime.every("publish spared addresses", 1, spared.publish)
-    runtime.every("match events to listings", 1, matching.match_arrivals)
-    runtime.every("announce updates", 1, bundles.announce)
-    runtime.every("forget removals", HOUR, bundles.forget_removals)
-    runtime.every("expire approvals", 1, deciding.expire)
+    runtime.every("match events to listings", 1, matcher.match_arrivals)
+    runtime.every("announce updates", 1, server.announce)
+    runtime.every("prune old versions", HOUR, server.prune_versions)
+    runtime.every("expire approvals", 1, approval_lifecycle.expire)
     runtime.every("roll up threats", 1, roll_up)
     kept = timedelta(days=settings.event_days)
-    runtime.every("prune threats", HOUR, lambda tx: reading.prune(tx, kept))
-    runtime.every("note pruning", HOUR, lambda tx: reporting.note_pruning(tx, kept))
+    runtime.every("prune threats", HOUR, lambda tx: summary.prune(tx, kept))
+    runtime.every(
+        "record the retention horizon", HOUR, lambda tx: reports.record_retention_horizon(tx, kept)
+    )
     runtime.retain("approvals", "requested_at", kept, counted_by="org_id")
     runtime.retain("exposures", "found_at", kept, counted_by="org_id")
     runtime.retain("marked_exposures", "found_at", kept)

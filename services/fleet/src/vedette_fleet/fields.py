@@ -1,5 +1,6 @@
 """Reads the fields of requests that hold indicators."""
 
+from vedette_fleet.settings import FleetSettings
 from vedette_runtime.errors import Invalid
 from vedette_schema.indicators import Indicator, InvalidIndicator, canonical, identify
 
@@ -19,3 +20,9 @@ def one_address(text: str, field: str) -> str:
     if address.is_range:
         raise Invalid(f"{field}: expected one address, not a range")
     return address.value
+
+
+def checked_tags(tags: list[str], settings: FleetSettings) -> list[str]:
+    if len(tags) > settings.max_tags:
+        raise Invalid(f"tags: holds more than the limit of {settings.max_tags}")
+    return list(dict.fromkeys(tags))

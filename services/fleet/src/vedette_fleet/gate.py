@@ -1,6 +1,6 @@
 """How often agents may call, and what a removed one is told."""
 
-from vedette_fleet.agents import store as agents
+from vedette_fleet.records.agents import store as agents
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.access import tokens
 from vedette_runtime.access.directory import Caller

@@ -1,1 +1,0 @@
-"""Guard agents: enrolment, heartbeats and liveness."""

@@ -1,1 +1,0 @@
-"""Actions that an agent takes only with an analyst's leave."""

@@ -1,1 +1,0 @@
-"""Addresses that an organisation blocks on all of its agents."""

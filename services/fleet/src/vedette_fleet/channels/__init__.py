@@ -1,1 +1,0 @@
-"""Channels: telling other systems what happens in the fleet."""

@@ -1,0 +1,1 @@
+"""Signed evidence for auditors, and erasure of an organisation's data."""

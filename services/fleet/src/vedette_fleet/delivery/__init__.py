@@ -1,0 +1,1 @@
+"""What fleet sends out: agents' updates, the event stream and webhooks."""

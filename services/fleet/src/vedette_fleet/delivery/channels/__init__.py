@@ -1,0 +1,1 @@
+"""Webhook and Slack channels, which pass fleet's events to other systems."""

@@ -1,0 +1,84 @@
+from vedette_fleet.delivery.channels import destinations, messages, store
+from vedette_fleet.delivery.stream.event_types import EVENT_TYPES
+from vedette_fleet.settings import FleetSettings
+from vedette_runtime.db.queries import Queries
+from vedette_runtime.encryption.vault import Vault
+from vedette_runtime.errors import Conflict, Invalid, NotFound
+from vedette_runtime.ids import new_id
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import Paged, PagedInOrg
+from vedette_runtime.web.routing import Routes
+from vedette_schema.channels import Channel, CreatedChannel, Delivery, DeliveryStatus, NewChannel
+from vedette_schema.fleet import Connected, Resync
+from vedette_schema.wire import Collection, Message
+
+routes = Routes("Channels")
+# These two are about one connection, and are in no log.
+_SUBSCRIBABLE = EVENT_TYPES - {Connected.NAME, Resync.NAME}
+
+
+class DeliveryQuery(Paged):
+    status: DeliveryStatus | None = None
+
+
+@routes.post("/api/channels", allow="admin", rate="write", status=201)
+async def create_channel(
+    call: Call, body: NewChannel, settings: FleetSettings, vault: Vault
+) -> CreatedChannel:
+    """Add a signed webhook or a Slack-style one. The secret is shown only in this answer."""
+    events = {name.lower() for name in body.events}
+    if events - _SUBSCRIBABLE:
+        raise Invalid(f"events: expected some of {', '.join(sorted(_SUBSCRIBABLE))}")
+    org = await call.acting_for(body.org_id)
+    url = destinations.checked_url(body.url, org, settings)
+    channel = CreatedChannel(
+        id=new_id("channel"),
+        org_id=org.id,
+        name=body.name,
+        type=body.type,
+        target=f"{url.scheme}://{url.netloc.decode()}",
+        events=sorted(events),
+        created_at=call.now,
+        secret=messages.new_secret() if body.type == "webhook" else None,
+    )
+    sealed_url = vault.seal(str(url), channel.id)
+    sealed_secret = vault.seal(channel.secret, channel.id) if channel.secret else None
+    async with call.db.transaction() as tx:
+        await tx.lock(f"channels:{org.id}")
+        taken = await store.names(tx, org.id)
+        if channel.name in taken:
+            raise Conflict("name: the organisation already has a channel of this name")
+        if len(taken) >= settings.max_channels:
+            raise Invalid(f"The organisation has the limit of {settings.max_channels} channels.")
+        await store.insert(tx, channel, sealed_url, sealed_secret)
+        call.audit(tx, "create", "channels", f"{channel.name}: {channel.target}", org.id)
+    return channel
+
+
+@routes.get("/api/channels", allow="admin", rate="list")
+async def list_channels(call: Call, query: PagedInOrg) -> Collection[Channel]:
+    """List your organisation's channels, newest first."""
+    return await store.page(call.db, call.scope(query.org_id), query.window)
+
+
+@routes.delete("/api/channels/{id}", allow="admin", rate="write")
+async def delete_channel(call: Call, id: str) -> Message:
+    """Delete a channel, with its log and whatever it has not yet been sent."""
+    async with call.db.transaction() as tx:
+        channel = await _find(tx, call, id)
+        await store.delete(tx, id)
+        call.audit(tx, "delete", "channels", channel.name, channel.org_id)
+    return Message("Channel deleted.")
+
+
+@routes.get("/api/channels/{id}/deliveries", allow="admin", rate="list")
+async def list_deliveries(call: Call, id: str, query: DeliveryQuery) -> Collection[Delivery]:
+    """List a channel's deliveries, newest first."""
+    await _find(call.db, call, id)
+    return await store.deliveries(call.db, id, query.status, query.window)
+
+
+async def _find(db: Queries, call: Call, channel_id: str) -> Channel:
+    if channel := await store.get(db, channel_id, call.scope()):
+        return channel
+    raise NotFound("No such channel.")

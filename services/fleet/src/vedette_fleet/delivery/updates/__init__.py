@@ -1,0 +1,1 @@
+"""The blocklists and rules that agents fetch."""

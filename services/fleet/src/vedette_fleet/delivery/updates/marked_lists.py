@@ -1,0 +1,41 @@
+"""Adds an organisation's marked entries to an update of the shared lists."""
+
+from vedette_domain.long_text import split
+from vedette_domain.protected.ranges import RangeSet
+from vedette_fleet.records.marked import store as marked
+from vedette_runtime.db.queries import Queries
+from vedette_schema.feeds import AgentUpdate
+from vedette_schema.wire import Timestamp
+
+
+class MarkedLists:
+    def __init__(self, groups: list[marked.Group], holes: list[str]) -> None:
+        self._groups = groups
+        self._holes = RangeSet((each, "") for each in holes) if holes else None
+
+    @classmethod
+    async def read(cls, db: Queries, org_id: str, since: Timestamp | None) -> "MarkedLists":
+        return cls(await marked.groups(db, org_id, since), await marked.holes(db, org_id))
+
+    def add_to(self, update: AgentUpdate) -> set[str]:
+        """Returns all that they list. None of it is removed, though the shared lists drop it."""
+        listed: set[str] = set()
+        for kind, added, removed in (
+            ("ip", update.iocs.ip_blocklist, update.removed_iocs.ip_blocklist),
+            ("domain", update.iocs.domain_blocklist, update.removed_iocs.domain_blocklist),
+            ("hash", update.iocs.hash_blocklist, update.removed_iocs.hash_blocklist),
+        ):
+            if not (values := {e.state: self._values(e) for e in self._groups if e.type == kind}):
+                continue
+            listed.update(values.get("stayed", ()), values.get("came", ()))
+            if came := dict.fromkeys(values.get("came", ())):
+                added[:] = [*(each for each in added if each not in came), *came]
+            left = dict.fromkeys([*removed, *values.get("left", ())])
+            removed[:] = [each for each in left if each not in listed]
+        return listed
+
+    def _values(self, group: marked.Group) -> list[str]:
+        values = split(group.lines)
+        if self._holes is None or group.type != "ip":
+            return values
+        return [piece for entry in values for piece in self._holes.cut(entry)]

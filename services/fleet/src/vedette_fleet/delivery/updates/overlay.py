@@ -1,0 +1,96 @@
+"""Fits intel's lists to an organisation: adds its own entries, and takes out what it spares."""
+
+from collections.abc import Callable
+
+from vedette_domain.agent_updates import Span
+from vedette_domain.protected.ranges import RangeSet
+from vedette_fleet.delivery.updates.marked_lists import MarkedLists
+from vedette_fleet.enforcement.allowlist import store as allowlist
+from vedette_fleet.enforcement.allowlist.rules import Allowlist
+from vedette_fleet.enforcement.blocklist import store as blocks
+from vedette_fleet.enforcement.spared import store as spared
+from vedette_fleet.enforcement.spared.exemptions import protected
+from vedette_fleet.records.intel import store as intel
+from vedette_fleet.records.marked import store as marked
+from vedette_fleet.records.versions import store as versions
+from vedette_runtime.db.queries import Queries
+from vedette_schema.blocks import Allowed
+from vedette_schema.feeds import AgentUpdate
+
+_SLICE = 10_000
+
+
+class MarkedSpan(Span, frozen=True):
+    """With the organisation's marked entries. It equals no plain span, so it is cached apart."""
+
+
+async def cuts_a_range(db: Queries, state: versions.OrgBundle) -> bool:
+    """Pieces may coincide with other entries, which a delta's removals cannot allow for."""
+    if (org_id := state.org_id) is None:
+        return False
+    entries = _to_cut(await allowlist.of(db, org_id))
+    addresses = [each.value for each in entries if each.type == "ip"]
+    if state.marked and await marked.any_range_cut(db, org_id, addresses):
+        return True
+    addresses += await spared.holes(db, org_id)
+    return bool(addresses) and await intel.any_range_around(db, addresses)
+
+
+async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
+    """Reads what is needed. What it returns does the work, off the event loop."""
+    if (org_id := span.org_id) is None:
+        return _add_protected
+    entries, holes = await allowlist.of(db, org_id), await spared.holes(db, org_id)
+    changed = await blocks.changed_since(db, org_id, span.since) if span.since else None
+    ends = {each.value: each.expires_at for each in await blocks.active(db, org_id, scope="fleet")}
+    touched = set(ends if changed is None else changed)
+    listed = set(await intel.listed_among(db, list(touched))).difference(holes)
+    spared_changes = await spared.changes(db, org_id, span.since)
+    unblocked = await blocks.unblocked(db, org_id, since=span.since)
+    own = await MarkedLists.read(db, org_id, span.since) if isinstance(span, MarkedSpan) else None
+
+    def apply(update: AgentUpdate) -> None:
+        allowed, added, removed = Allowlist(_to_cut(entries)), update.iocs, update.removed_iocs
+        added.ip_blocklist = _cut(added.ip_blocklist, holes)
+        lasting = listed | own.add_to(update) if own else listed
+        # A blocked address that intel delists is sent again, now with the end of its block.
+        resent = touched | (ends.keys() & removed.ip_blocklist)
+        served = {each for each in resent if each in ends or each in lasting}
+        added.ip_blocklist += sorted(served)
+        removed.ip_blocklist += sorted(resent - served)
+        added, removed = allowed.cut(added), allowed.cut(removed)
+        added.ip_blocklist = _without_repeats(added.ip_blocklist)
+        removed.ip_blocklist = [each for each in removed.ip_blocklist if each not in ends]
+        update.iocs, update.removed_iocs = added, removed
+        update.allowlist = list(dict.fromkeys(each.value for each in entries))
+        update.ends = {each: end for each in served - lasting if (end := ends[each])}
+        update.spared, update.removed_spared = spared_changes
+        update.unblocked = unblocked
+        _add_protected(update)
+
+    return apply
+
+
+def _to_cut(entries: list[Allowed]) -> list[Allowed]:
+    """Intel has taken its own entries out of its lists already."""
+    return [each for each in entries if each.source == "fleet"]
+
+
+def _add_protected(update: AgentUpdate) -> None:
+    if update.full:
+        update.spared.protected = [network for network, _ in protected().ranges]
+
+
+def _cut(listed: list[str], holes: list[str]) -> list[str]:
+    if not holes:
+        return listed
+    ranges = RangeSet((each, "") for each in holes)
+    return [piece for entry in listed for piece in ranges.cut(entry)]
+
+
+def _without_repeats(values: list[str]) -> list[str]:
+    """In slices: one call for a long list would keep the GIL from the event loop until its end."""
+    unique: dict[str, None] = {}
+    for start in range(0, len(values), _SLICE):
+        unique |= dict.fromkeys(values[start : start + _SLICE])
+    return list(unique)

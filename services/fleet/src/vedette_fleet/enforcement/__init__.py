@@ -1,0 +1,1 @@
+"""What agents must block, spare and obey."""

@@ -1,0 +1,67 @@
+"""Changes to an allowlist. One made here brings the organisation's agents a full update.
+
+Each takes its new version before it writes a row, so that no two of them can deadlock.
+"""
+
+from vedette_fleet.enforcement.allowlist import store
+from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
+from vedette_fleet.enforcement.blocklist import store as blocks
+from vedette_fleet.records.versions.announcements import announce
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import LimitReached
+from vedette_schema.blocks import Allowed
+from vedette_schema.events import AllowlistChanged
+from vedette_schema.wire import narrow
+
+
+async def add(tx: Transaction, entry: Allowed, most: int) -> store.StoredEntry:
+    await blocks.lock(tx, entry.org_id)
+    if await store.is_past_limit(tx, entry, most):
+        raise LimitReached(most, "allowlist entries", "End one, or allow a range.")
+    await _lift_covered(tx, entry)
+    at = await announce(tx, entry.org_id, recut=True)
+    return await store.save(tx, narrow(entry, store.StoredEntry, version_at=at, pending=False))
+
+
+async def remove(tx: Transaction, entry: Allowed) -> None:
+    await blocks.lock(tx, entry.org_id)
+    await announce(tx, entry.org_id, recut=True)
+    await store.delete(tx, entry.id)
+
+
+async def expire(tx: Transaction) -> bool:
+    if org_id := await store.an_org_with_expired(tx):
+        await blocks.lock(tx, org_id)
+        await announce(tx, org_id, recut=True)
+        await store.delete_expired(tx, org_id)
+    return org_id is not None
+
+
+async def follow(tx: Transaction, change: AllowlistChanged) -> None:
+    """Copy intel's entries, which hold at once. `lift_pending` then closes their blocks.
+
+    Lifting needs the organisation's lock, and it is too late to take that once a version is made.
+    """
+    orgs = sorted({each.org_id for each in change.entries + change.ended})
+    versions = {org_id: await announce(tx, org_id, recut=False) for org_id in orgs}
+    for entry in change.entries:
+        at = versions[entry.org_id]
+        copy = narrow(entry, store.StoredEntry, source="intel", version_at=at, pending=True)
+        await store.save(tx, copy)
+    for entry in change.ended:
+        await store.delete_intels(tx, entry.org_id, entry.value)
+
+
+async def lift_pending(tx: Transaction) -> bool:
+    if entry := await store.a_pending_entry(tx):
+        await _lift_covered(tx, entry)
+        await store.settle(tx, entry.id)
+    return entry is not None
+
+
+async def _lift_covered(tx: Transaction, entry: Allowed) -> None:
+    await blocks.lock(tx, entry.org_id)
+    if entry.type == "ip":
+        covered = await blocks.active(tx, entry.org_id, within=[entry.value])
+        outcome = f"Allowlisted by {entry.created_by}: {entry.reason}"
+        await block_lifecycle.end(tx, entry.org_id, covered, "lifted", outcome)

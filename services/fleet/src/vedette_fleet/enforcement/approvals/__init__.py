@@ -1,0 +1,1 @@
+"""Actions that an agent takes only when an analyst approves."""

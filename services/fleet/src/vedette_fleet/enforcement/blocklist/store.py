@@ -1,0 +1,272 @@
+"""SQL for blocks."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+
+import msgspec
+from msgspec.structs import asdict
+
+from vedette_runtime.db.queries import Queries, Where, Window, columns, records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.blocks import Block, BlockScope, BlockStatus, HostBlock
+from vedette_schema.events import EvidenceWithdrawn
+from vedette_schema.wire import Collection, Timestamp
+
+BLOCK = columns(Block)
+
+
+class StoredBlock(Block, kw_only=True):
+    version_at: Timestamp | None = None
+
+
+class UnblockRecord(msgspec.Struct):
+    value: str
+    at: Timestamp
+    created_by: str
+    version_at: Timestamp
+    evidence: int | None  # None until intel has answered
+    sources: list[str]
+
+
+class Tally(msgspec.Struct, frozen=True):
+    """Which of an attacker's events to count, and how many of them cross a threshold."""
+
+    type: str
+    threshold: int
+    since: Timestamp
+    agent_id: str | None = None  # or those of every host
+
+
+async def lock(tx: Transaction, org_id: str) -> None:
+    """Serialise changes to one organisation's blocks and allowlist. Take it before a version."""
+    await tx.lock(f"blocks {org_id}")
+
+
+async def over_threshold(
+    tx: Transaction, org_id: str, attackers: list[str], tally: Tally
+) -> list[str]:
+    """Events from before a fleet block ended do not count again, or it would never end."""
+    where = (
+        Where("attacker = address AND timestamp > greatest(%(since)s, ended - interval '1 s')")
+        .given("received_at > coalesce(ended, '-infinity')")
+        .equal(org_id=org_id, type=tally.type)
+        .given("agent_id || '' = %(agent_id)s", agent_id=tally.agent_id)
+    )
+    return await tx.values(
+        f"""SELECT address FROM unnest(%(attackers)s::text[]) address, LATERAL (
+                SELECT max(ended_at) AS ended FROM blocks WHERE org_id = %(org_id)s
+                    AND value = address AND status <> 'withheld' AND scope = 'fleet') earlier
+            WHERE %(threshold)s <= (SELECT count(*) FROM (
+                SELECT FROM counted_threats WHERE {where} LIMIT %(threshold)s) counted)
+            ORDER BY address""",
+        **where.params,
+        attackers=attackers,
+        since=tally.since,
+        threshold=tally.threshold,
+    )
+
+
+async def lengthen(
+    tx: Transaction, ids: list[str], duration: timedelta | None, at: Timestamp
+) -> None:
+    await tx.execute(
+        """UPDATE blocks SET expires_at = created_at + %(duration)s::interval, version_at = %(at)s
+           WHERE id = ANY(%(ids)s)""",
+        ids=ids,
+        duration=duration,
+        at=at,
+    )
+
+
+async def withheld_since(
+    tx: Transaction, org_id: str, addresses: list[str], since: Timestamp
+) -> list[str]:
+    return await tx.values(
+        """SELECT value FROM blocks WHERE org_id = %(org_id)s AND value = ANY(%(addresses)s)
+           AND status = 'withheld' AND created_at > %(since)s""",
+        org_id=org_id,
+        addresses=addresses,
+        since=since,
+    )
+
+
+async def count_caused_by(tx: Transaction, origin: str) -> int:
+    """In the last hour, by an agent and by those that were copied from it."""
+    return int(
+        await tx.value(
+            """SELECT count(*) FROM blocks
+               WHERE agent_id = ANY (ARRAY(SELECT id COLLATE "default" FROM agents
+                                           WHERE origin = %(id)s) || %(id)s::text)
+                   AND status <> 'withheld' AND scope = 'fleet'
+                   AND created_at > %(now)s - interval '1 hour'""",
+            id=origin,
+            now=tx.now,
+        )
+    )
+
+
+async def insert(tx: Transaction, blocks: list[StoredBlock]) -> int:
+    """Returns how many were new."""
+    orgs = await tx.values(
+        """INSERT INTO blocks SELECT * FROM json_populate_recordset(NULL::blocks, %(rows)s)
+           ON CONFLICT (id) DO NOTHING RETURNING org_id""",
+        rows=records([asdict(each) for each in blocks]),
+    )
+    for org_id in orgs:
+        tx.count("blocks", org_id)
+    return len(orgs)
+
+
+async def end(
+    tx: Transaction, ids: list[str], status: BlockStatus, outcome: str | None, at: Timestamp | None
+) -> int:
+    return await tx.execute(
+        """UPDATE blocks SET status = %(status)s, outcome = %(outcome)s, ended_at = %(now)s,
+               version_at = %(at)s WHERE id = ANY(%(ids)s) AND status = 'active'""",
+        ids=ids,
+        status=status,
+        outcome=outcome,
+        at=at,
+        now=tx.now,
+    )
+
+
+async def active(
+    db: Queries,
+    org_id: str,
+    *,
+    scope: BlockScope | None = None,
+    values: list[str] | None = None,
+    within: list[str] | None = None,
+    expired_by: Timestamp | None = None,
+) -> list[Block]:
+    where = (
+        Where("status = 'active'", *([f"scope = '{scope}'"] if scope else []))
+        .equal(org_id=org_id)
+        .given("value = ANY(%(values)s)", values=values)
+        .given("value::inet <<= ANY(%(ranges)s::inet[])", ranges=within)
+        .given("expires_at <= %(now)s", now=expired_by)
+    )
+    return await db.all(Block, f"SELECT {BLOCK} FROM blocks WHERE {where}", **where.params)
+
+
+async def of_hosts(db: Queries, agent_ids: list[str]) -> list[Block]:
+    """The active blocks that these hosts made by their own rules."""
+    sql = f"""SELECT {BLOCK} FROM blocks
+              WHERE agent_id = ANY(%(ids)s) AND status = 'active' AND scope = 'host'"""
+    return await db.all(Block, sql, ids=agent_ids)
+
+
+def _of_host(agent_id: str) -> Where:
+    return Where("status = 'active' AND scope = 'host'").equal(agent_id=agent_id)
+
+
+async def page_of_host(db: Queries, agent_id: str, window: Window) -> Collection[HostBlock]:
+    """In this order, a block that runs out between two pages moves no other."""
+    return await db.page(
+        HostBlock,
+        select=columns(HostBlock),
+        source="blocks",
+        where=_of_host(agent_id),
+        order="expires_at DESC, id",
+        window=window,
+    )
+
+
+async def count_of_host(db: Queries, agent_id: str) -> int:
+    where = _of_host(agent_id)
+    return int(await db.value(f"SELECT count(*) FROM blocks WHERE {where}", **where.params))
+
+
+async def count_manual(db: Queries, org_id: str) -> int:
+    sql = """SELECT count(*) FROM blocks WHERE org_id = %(org_id)s
+             AND status = 'active' AND scope = 'fleet' AND agent_id IS NULL"""
+    return int(await db.value(sql, org_id=org_id))
+
+
+async def latest(db: Queries, org_id: str, value: str) -> list[StoredBlock]:
+    """An address's blocks: those in force, fleet's first, and then the ten latest others."""
+    select = (
+        f"SELECT {columns(StoredBlock)} FROM blocks WHERE org_id = %(org_id)s AND value = %(value)s"
+    )
+    return await db.all(
+        StoredBlock,
+        f"""({select} AND status = 'active' ORDER BY scope, hostname LIMIT 1000)
+            UNION ALL ({select} AND status <> 'active' ORDER BY created_at DESC LIMIT 10)""",
+        org_id=org_id,
+        value=value,
+    )
+
+
+async def an_org_with_expired(tx: Transaction) -> str | None:
+    sql = "SELECT org_id FROM blocks WHERE status = 'active' AND expires_at <= %(now)s LIMIT 1"
+    org_id: str | None = await tx.value(sql, now=tx.now)
+    return org_id
+
+
+async def changed_since(db: Queries, org_id: str, since: Timestamp) -> list[str]:
+    sql = """SELECT DISTINCT value FROM blocks
+             WHERE org_id = %(org_id)s AND version_at > %(since)s AND scope = 'fleet'"""
+    return await db.values(sql, org_id=org_id, since=since)
+
+
+async def get(db: Queries, block_id: str, org_id: str | None) -> StoredBlock | None:
+    where = Where().equal(id=block_id, org_id=org_id)
+    return await db.one(
+        StoredBlock, f"SELECT {columns(StoredBlock)} FROM blocks WHERE {where}", **where.params
+    )
+
+
+async def page(
+    db: Queries, org_id: str | None, filters: Mapping[str, str | None], window: Window
+) -> Collection[Block]:
+    where = Where().equal(**filters)
+    total = None if where else await db.total("blocks", org_id)
+    return await db.page(
+        Block,
+        select=BLOCK,
+        source="blocks",
+        where=where.equal(org_id=org_id),
+        order="created_at DESC, id DESC",
+        key="id",
+        window=window,
+        total=total,
+    )
+
+
+async def save_unblocking(tx: Transaction, org_id: str, value: str, by: str, at: Timestamp) -> None:
+    await tx.execute(
+        """INSERT INTO unblockings VALUES (%(org_id)s, %(value)s, %(at)s, %(by)s, %(at)s)
+           ON CONFLICT (org_id, value) DO UPDATE SET at = %(at)s, created_by = %(by)s,
+               version_at = %(at)s, evidence = NULL, sources = '{}'""",
+        org_id=org_id,
+        value=value,
+        by=by,
+        at=at,
+    )
+
+
+async def settle_unblocking(tx: Transaction, answer: EvidenceWithdrawn, at: Timestamp) -> None:
+    await tx.execute(
+        """UPDATE unblockings
+           SET evidence = %(evidence)s, sources = %(sources)s, version_at = %(version_at)s
+           WHERE org_id = %(org_id)s AND value = %(value)s AND at = %(at)s""",
+        **asdict(answer),
+        version_at=at,
+    )
+
+
+async def unblocking(db: Queries, org_id: str, value: str) -> UnblockRecord | None:
+    sql = f"""SELECT {columns(UnblockRecord)} FROM unblockings
+              WHERE org_id = %(org_id)s AND value = %(value)s"""
+    return await db.one(UnblockRecord, sql, org_id=org_id, value=value)
+
+
+async def unblocked(
+    db: Queries, org_id: str, *, since: Timestamp | None = None, values: list[str] | None = None
+) -> dict[str, Timestamp]:
+    """When each address was last unblocked."""
+    where = Where().equal(org_id=org_id).given("at > %(since)s", since=since)
+    where.given("value = ANY(%(values)s)", values=values)
+    sql = f"SELECT {columns(UnblockRecord)} FROM unblockings WHERE {where}"
+    return {each.value: each.at for each in await db.all(UnblockRecord, sql, **where.params)}

@@ -1,0 +1,270 @@
+"""SQL for policies, and for what each agent has of them."""
+
+import msgspec
+
+from vedette_runtime.db.page_size import FULL_BYTES
+from vedette_runtime.db.queries import Queries, Where, Window, records
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.policies import AgentRollout, Policy, RolloutState, Rule
+from vedette_schema.wire import Collection, Timestamp, decode
+
+# An agent gets its organisation's newest matching policy, else the newest matching global one.
+APPLYING = """coalesce(
+    (SELECT max(version) FROM policies
+     WHERE org_id = agents.org_id AND tags <@ agents.tags AND withdrawn_at IS NULL),
+    (SELECT max(version) FROM policies
+     WHERE org_id IS NULL AND tags <@ agents.tags AND withdrawn_at IS NULL))"""
+# The policies since the last fetch that took effect for the agent, and its other changes.
+PENDING = """agents.unseen_changes + (
+    SELECT count(*) FROM policies new
+    WHERE new.version > agents.seen_version AND new.tags <@ agents.tags
+        AND new.withdrawn_at IS NULL
+        AND (new.org_id = agents.org_id OR new.org_id IS NULL AND NOT EXISTS (
+            SELECT FROM policies own WHERE own.org_id = agents.org_id AND own.withdrawn_at IS NULL
+                AND own.tags <@ agents.tags AND own.version < new.version)))"""
+GLOBAL = ""  # the key of their counter
+_NEWEST = "(SELECT coalesce(max(version), 0) FROM policies)"
+_POLICY = """id, name, description, 'v' || version AS version, org_id, tags, rules, created_at,
+    withdrawn_at"""
+_STATE = """CASE
+    WHEN policy_error IS NOT NULL AND (fetched_version = %(v)s OR confirmed_version = 'v' || %(v)s)
+        THEN 'failed'
+    WHEN confirmed_version = 'v' || %(v)s THEN 'confirmed'
+    WHEN fetched_version = %(v)s THEN 'fetched' ELSE 'pending' END"""
+
+
+class Assignment(msgspec.Struct):
+    version: int | None
+    overrides: msgspec.Raw | None
+    applied_at: Timestamp | None
+
+
+class StoredRules(msgspec.Struct):
+    version: str | None
+    rules: msgspec.Raw | None
+    overrides: msgspec.Raw | None
+
+
+class Reach(msgspec.Struct):
+    matching: int
+    taking_effect: int
+    online: int
+
+
+def _decoded(policy: Policy) -> Policy:
+    policy.rules = decode(policy.rules, list[Rule])  # type: ignore[arg-type]
+    return policy
+
+
+def number(policy: Policy) -> int:
+    return int(policy.version.removeprefix("v"))
+
+
+async def next_version(tx: Transaction) -> int:
+    """The lock is held until the commit, so versions appear in order."""
+    await tx.lock("policies")
+    return int(await tx.value(f"SELECT greatest({_NEWEST}, version) + 1 FROM erased_policies"))
+
+
+async def erase(tx: Transaction, org_id: str) -> int:
+    """Delete an organisation's policies, and return how many it had."""
+    await tx.lock("policies")
+    await tx.execute(f"UPDATE erased_policies SET version = greatest(version, {_NEWEST})")
+    count = await tx.execute("DELETE FROM policies WHERE org_id = %(org_id)s", org_id=org_id)
+    tx.count("policies", org_id, -count)
+    return count
+
+
+async def insert(tx: Transaction, policy: Policy, created_by: str) -> None:
+    await tx.execute(
+        """INSERT INTO policies VALUES (%(id)s, %(version)s, %(org_id)s, %(name)s, %(description)s,
+               %(tags)s, %(rules)s, %(created_by)s, %(created_at)s)""",
+        **msgspec.structs.asdict(policy)
+        | {"version": number(policy), "rules": records(policy.rules)},
+        created_by=created_by,
+    )
+    tx.count("policies", policy.org_id or GLOBAL)
+
+
+async def _one(db: Queries, where: Where, order: str = "id") -> Policy | None:
+    sql = f"SELECT {_POLICY} FROM policies WHERE {where} ORDER BY {order} LIMIT 1"
+    policy = await db.one(Policy, sql, **where.params)
+    return _decoded(policy) if policy else None
+
+
+def _visible(org_id: str | None) -> Where:
+    return Where().given("org_id = %(org)s OR org_id IS NULL", org=org_id)
+
+
+async def get(db: Queries, policy_id: str, org_id: str | None) -> Policy | None:
+    return await _one(db, _visible(org_id).equal(id=policy_id))
+
+
+async def by_version(db: Queries, version: int) -> Policy | None:
+    return await _one(db, Where("policies.version = %(version)s", version=version))
+
+
+async def active(db: Queries, org_id: str) -> Policy | None:
+    where = _visible(org_id).given("tags = '{}' AND withdrawn_at IS NULL")
+    return await _one(db, where, "org_id IS NULL, policies.version DESC")
+
+
+async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Policy]:
+    total = await db.total("policies", org_id)
+    if org_id:
+        total += await db.total("policies", GLOBAL)
+    # By the largest of all and not of this page, so that every page has the same length.
+    visible = _visible(org_id)
+    largest = await db.value(f"SELECT max(size) FROM policies WHERE {visible}", **visible.params)
+    window = Window(window.page, max(1, min(window.limit, FULL_BYTES // (largest or 1))))
+    found = await db.page(
+        Policy,
+        select=_POLICY,
+        source="policies",
+        where=visible,
+        order="policies.version DESC",
+        window=window,
+        total=total,
+    )
+    return window.of([_decoded(policy) for policy in found.data], found.pagination.total)
+
+
+async def withdraw(tx: Transaction, policy: Policy) -> bool:
+    """False if it was withdrawn already. The agents that have it get something to fetch."""
+    await tx.lock("policies")
+    sql = "UPDATE policies SET withdrawn_at = %(now)s WHERE id = %(id)s AND withdrawn_at IS NULL"
+    if not await tx.execute(sql, id=policy.id, now=tx.now):
+        return False
+    await tx.execute(
+        """UPDATE agents SET unseen_changes = unseen_changes + 1 WHERE id = ANY (ARRAY(
+               SELECT id FROM agents WHERE fetched_version = %(version)s
+               ORDER BY id FOR NO KEY UPDATE))""",
+        version=number(policy),
+    )
+    return True
+
+
+async def versions_in_use(db: Queries, org_id: str | None) -> set[int]:
+    """Those that agents get, or that a new agent with no tags would."""
+    own = Where().equal(org_id=org_id)
+    orgs = "SELECT %(org_id)s::text" if org_id else "SELECT DISTINCT org_id FROM policies"
+    sql = f"""SELECT DISTINCT {APPLYING} FROM (
+                  SELECT org_id, tags FROM agents WHERE {own}
+                  UNION SELECT *, '{{}}' FROM ({orgs}) orgs) agents"""
+    return set(await db.values(sql, **own.params))
+
+
+async def reach(tx: Transaction, policy: Policy) -> Reach:
+    where = Where("tags @> %(tags)s::text[]", tags=policy.tags).equal(org_id=policy.org_id)
+    effect = "true" if policy.org_id else f"{APPLYING} = {number(policy)}"
+    return await tx.exactly(
+        Reach,
+        f"""SELECT count(*) AS matching, count(*) FILTER (WHERE effect) AS taking_effect,
+                count(*) FILTER (WHERE effect AND status = 'online') AS online
+            FROM (SELECT status, {effect} AS effect FROM agents WHERE {where} OFFSET 0) matching""",
+        **where.params,
+    )
+
+
+async def start_counting(tx: Transaction, agent_id: str) -> None:
+    """A new agent has one thing to fetch, if any policy applies."""
+    await tx.execute(
+        f"""UPDATE agents SET seen_version = {_NEWEST},
+                unseen_changes = ({APPLYING} IS NOT NULL)::int WHERE id = %(id)s""",
+        id=agent_id,
+    )
+
+
+async def peek(db: Queries, agent_id: str) -> Assignment | None:
+    return await db.one(
+        Assignment,
+        f"""SELECT {APPLYING} AS version, overrides,
+                CASE WHEN fetched_version = {APPLYING} THEN applied_at END AS applied_at
+            FROM agents WHERE id = %(id)s""",
+        id=agent_id,
+    )
+
+
+async def applying(db: Queries, agent_id: str) -> StoredRules | None:
+    return await db.one(
+        StoredRules,
+        f"""SELECT 'v' || policies.version AS version, rules, overrides FROM agents
+            LEFT JOIN policies ON policies.version = {APPLYING} WHERE agents.id = %(id)s""",
+        id=agent_id,
+    )
+
+
+async def fetch(db: Queries, agent_id: str, now: Timestamp) -> Assignment | None:
+    """One statement, so that a policy is either returned or stays pending."""
+    return await db.one(
+        Assignment,
+        f"""UPDATE agents SET seen_version = {_NEWEST}, unseen_changes = 0,
+                (fetched_version, applied_at, policy_error, confirmed_version) = (
+                    SELECT applying,
+                        CASE WHEN applying = fetched_version THEN applied_at
+                             WHEN applying IS NOT NULL THEN %(now)s END,
+                        CASE WHEN applying = fetched_version THEN policy_error END,
+                        CASE WHEN applying IS NOT NULL THEN confirmed_version END
+                    FROM (SELECT {APPLYING} AS applying) choice)
+            WHERE id = %(id)s RETURNING fetched_version AS version, overrides, applied_at""",
+        id=agent_id,
+        now=now,
+    )
+
+
+async def set_overrides(tx: Transaction, agent_id: str, rules: list[Rule]) -> None:
+    await tx.execute(
+        """UPDATE agents SET overrides = %(rules)s, unseen_changes = unseen_changes + 1
+           WHERE id = %(id)s""",
+        id=agent_id,
+        rules=records(rules),
+    )
+
+
+async def copy_overrides(tx: Transaction, from_id: str, to_id: str) -> None:
+    await tx.execute(
+        """UPDATE agents SET overrides = twin.overrides, unseen_changes = 1 FROM agents twin
+           WHERE agents.id = %(to_id)s AND twin.id = %(from_id)s AND twin.overrides IS NOT NULL""",
+        from_id=from_id,
+        to_id=to_id,
+    )
+
+
+async def note_retagging(tx: Transaction, agent_id: str) -> None:
+    """New tags may select an older policy, which no count of newer ones would show."""
+    await tx.execute(
+        f"""UPDATE agents SET unseen_changes = 1
+            WHERE id = %(id)s AND {PENDING} = 0 AND fetched_version IS DISTINCT FROM {APPLYING}""",
+        id=agent_id,
+    )
+
+
+def _targets(policy: Policy, org_id: str | None) -> Where:
+    return Where(f"{APPLYING} = %(v)s", v=number(policy)).equal(org_id=policy.org_id or org_id)
+
+
+async def rollout_counts(db: Queries, policy: Policy, org_id: str | None) -> dict[str, int]:
+    where = _targets(policy, org_id)
+    return await db.ranked(
+        f"SELECT {_STATE}, count(*) FROM agents WHERE {where} GROUP BY 1", **where.params
+    )
+
+
+async def rollout_agents(
+    db: Queries, policy: Policy, org_id: str | None, state: RolloutState | None, window: Window
+) -> Collection[AgentRollout]:
+    return await db.page(
+        AgentRollout,
+        select=f"""id AS agent_id, hostname, status, {_STATE} AS state,
+                   CASE WHEN {_STATE} = 'failed' THEN policy_error END AS error""",
+        source="agents",
+        where=_targets(policy, org_id).given(f"{_STATE} = %(state)s", state=state),
+        order="registered_at DESC, id DESC",
+        window=window,
+    )
+
+
+async def channel_names(db: Queries, org_id: str | None) -> list[str]:
+    """The channels that a policy's alerts can name. For a global policy, every organisation's."""
+    where = Where().equal(org_id=org_id)
+    return await db.values(f"SELECT DISTINCT name FROM channels WHERE {where}", **where.params)

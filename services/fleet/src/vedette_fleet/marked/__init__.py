@@ -1,1 +1,0 @@
-"""What an organisation's restricted evidence lists, which nobody outside it may learn."""

@@ -1,0 +1,211 @@
+"""SQL for agents."""
+
+import msgspec
+
+from vedette_runtime.db import page_size
+from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.events import AgentState
+from vedette_schema.fleet import Agent, AgentDetail, AgentStatus
+from vedette_schema.wire import Collection, Timestamp, encode
+
+AGENT = columns(Agent)
+_NEWEST_FIRST = "registered_at DESC, id DESC"
+_SLICE = 500  # more than any page holds, so only the unpaged list takes several
+_LAST_SEEN = "coalesce(last_heartbeat, registered_at)"
+
+
+class SilentAgent(msgspec.Struct):
+    id: str
+    org_id: str
+    hostname: str
+    last_seen: Timestamp
+
+
+class Outage(msgspec.Struct):
+    began: Timestamp
+    ended: Timestamp
+
+
+async def insert(tx: Transaction, agent: Agent, connects_from: str, key_salt: bytes) -> None:
+    await tx.execute(
+        f"""INSERT INTO agents ({AGENT}, connects_from, key_salt)
+            VALUES ({placeholders(Agent)}, %(connects_from)s, %(key_salt)s)""",
+        **msgspec.structs.asdict(agent),
+        connects_from=connects_from,
+        key_salt=key_salt,
+    )
+    tx.count("agents", agent.org_id)
+
+
+async def get(db: Queries, agent_id: str) -> Agent | None:
+    sql = f"SELECT {AGENT} FROM agents WHERE id = %(id)s"
+    return await db.one(Agent, sql, id=agent_id)
+
+
+async def remove(tx: Transaction, ids: list[str], *, final: bool) -> list[AgentState]:
+    """A final removal keeps the hash of the key, so that its holder can be told."""
+    removed = await tx.all(
+        AgentState,
+        f"""WITH gone AS (DELETE FROM agents WHERE id = ANY(%(ids)s) RETURNING *),
+            last_gap AS (INSERT INTO gaps SELECT org_id, id, {_LAST_SEEN}, %(now)s FROM gone
+                         WHERE status <> 'online')
+           INSERT INTO removed_agents SELECT id, org_id, hostname, registered_at, %(now)s,
+               (SELECT hash FROM credentials WHERE id = gone.id COLLATE "default" AND %(final)s)
+           FROM gone
+           RETURNING id, org_id, true AS removed""",
+        now=tx.now,
+        ids=ids,
+        final=final,
+    )
+    for agent in removed:
+        tx.count("agents", agent.org_id, -1)
+    return removed
+
+
+async def copies_of(db: Queries, agent: Agent) -> list[str]:
+    """The hostnames of the other agents that share its origin."""
+    sql = "SELECT hostname FROM agents WHERE origin = %(origin)s AND id <> %(id)s ORDER BY 1"
+    return await db.values(sql, origin=agent.reporter, id=agent.id)
+
+
+async def was_removed_for_good(db: Queries, key_hash: str) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM removed_agents WHERE key_hash = %(hash)s)"
+    return bool(await db.value(sql, hash=key_hash))
+
+
+async def key_salt(db: Queries, agent_id: str) -> bytes | None:
+    salt: bytes | None = await db.value(
+        "SELECT key_salt FROM agents WHERE id = %(id)s", id=agent_id
+    )
+    return salt
+
+
+async def states_after(db: Queries, after: str) -> list[AgentState]:
+    return await db.all(
+        AgentState,
+        """SELECT id, org_id, false AS removed FROM agents WHERE id > %(after)s
+           UNION ALL SELECT id, org_id, true FROM removed_agents WHERE id > %(after)s
+           ORDER BY id LIMIT 500""",
+        after=after,
+    )
+
+
+async def page(
+    db: Queries,
+    org_id: str | None,
+    status: AgentStatus | None,
+    hostname: str | None,
+    tags: list[str],
+    window: Window,
+) -> Collection[msgspec.Raw]:
+    """Read and encoded in slices: 10,000 agents at once would hold up the event loop."""
+    where = (
+        Where()
+        .equal(status=status)
+        .given("lower(hostname) = lower(%(hostname)s)", hostname=hostname)
+        .given("tags @> %(tags)s::text[]", tags=tags or None)
+    )
+    total = None if where else await db.total("agents", org_id)
+    first = await db.page(
+        Agent,
+        select=AGENT,
+        source="agents",
+        where=where.equal(org_id=org_id),
+        order=_NEWEST_FIRST,
+        window=Window(window.page, min(window.limit, _SLICE)),
+        total=total,
+    )
+    agents = first.data
+    encoded = [msgspec.Raw(encode(agent)) for agent in agents]
+    size = sum(map(len, encoded))
+    while len(agents) == _SLICE and len(encoded) < window.limit and size <= page_size.MAX_BYTES:
+        agents = await db.all(
+            Agent,
+            f"""SELECT {AGENT} FROM agents WHERE {where} AND (registered_at, id) < (%(at)s, %(id)s)
+                ORDER BY {_NEWEST_FIRST} LIMIT {_SLICE}""",
+            **where.params,
+            at=agents[-1].registered_at,
+            id=agents[-1].id,
+        )
+        encoded += [msgspec.Raw(encode(agent)) for agent in agents]
+        size += sum(map(len, encoded[len(encoded) - len(agents) :]))
+    if window.limit > _SLICE and size > page_size.MAX_BYTES:
+        window = Window(1, page_size.fitting(map(len, encoded), page_size.MAX_BYTES))
+    return window.of(encoded[: window.limit], first.pagination.total)
+
+
+async def detail(db: Queries, agent_id: str, now: Timestamp) -> AgentDetail | None:
+    return await db.one(
+        AgentDetail,
+        f"""SELECT {AGENT}, cpu, memory, uptime, policy_error, bundle_version,
+                enforcement_error, watch_error, problems, addresses, never_block, vouches,
+                coalesce(confirmed_version, 'v' || fetched_version) AS active_policy_version,
+                (SELECT count(*) FROM threats WHERE agent_id = agents.id
+                 AND timestamp >= %(now)s - interval '24 hours') AS recent_threats
+            FROM agents WHERE id = %(id)s""",
+        id=agent_id,
+        now=now,
+    )
+
+
+async def shared_bundle_at(db: Queries, org_id: str) -> Timestamp:
+    """The version of the organisation's update without its marked entries."""
+    at: Timestamp = await db.value(
+        """SELECT greatest(at, (SELECT at FROM org_bundles WHERE org_id = %(org_id)s))
+           FROM bundle""",
+        org_id=org_id,
+    )
+    return at
+
+
+async def retag(tx: Transaction, agent_id: str, tags: list[str]) -> None:
+    await tx.execute("UPDATE agents SET tags = %(tags)s WHERE id = %(id)s", id=agent_id, tags=tags)
+
+
+async def demote(
+    tx: Transaction, old: AgentStatus, new: AgentStatus, silent_since: Timestamp, limit: int
+) -> list[SilentAgent]:
+    """An agent whose heartbeat is being stored just now is passed over.
+
+    `old` is spelt out in the SQL, so that a prepared plan can use the partial index.
+    """
+    return await tx.all(
+        SilentAgent,
+        f"""UPDATE agents SET status = %(new)s WHERE id = ANY (ARRAY(
+                SELECT id FROM agents WHERE status = '{old}' AND {_LAST_SEEN} < %(since)s
+                LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED))
+            RETURNING id, org_id, hostname, {_LAST_SEEN} AS last_seen""",
+        new=new,
+        since=silent_since,
+        limit=limit,
+    )
+
+
+async def offline_since(tx: Transaction, before: Timestamp, limit: int) -> list[str]:
+    return await tx.values(
+        f"""SELECT id FROM agents WHERE status = 'offline' AND {_LAST_SEEN} < %(before)s
+            LIMIT %(limit)s FOR UPDATE SKIP LOCKED""",
+        before=before,
+        limit=limit,
+    )
+
+
+async def note_running(tx: Transaction) -> Timestamp:
+    """Returns when fleet was last seen running before now."""
+    seen_at: Timestamp = await tx.value(
+        """UPDATE uptime SET seen_at = greatest(uptime.seen_at, %(now)s) FROM uptime earlier
+           RETURNING earlier.seen_at""",
+        now=tx.now,
+    )
+    return seen_at
+
+
+async def add_outage(tx: Transaction, outage: Outage) -> None:
+    await tx.execute(
+        "INSERT INTO outages VALUES (%(began)s, %(ended)s)", **msgspec.structs.asdict(outage)
+    )
+
+
+async def recent_outages(tx: Transaction) -> list[Outage]:
+    return await tx.all(Outage, "SELECT began, ended FROM outages ORDER BY ended DESC LIMIT 100")

@@ -1,0 +1,1 @@
+"""The addresses whose failed sign-ins have added up to an attack."""

@@ -1,0 +1,1 @@
+"""Fleet's copy of intel's shared lists, rules and campaigns."""

@@ -1,0 +1,1 @@
+"""Entries listed on an organisation's restricted evidence, which nobody outside it may learn of."""

@@ -1,0 +1,1 @@
+"""The versions of agents' updates: making one, announcing it, and seeing who has it."""

@@ -1,1 +1,0 @@
-"""What of agents' events goes to intel."""

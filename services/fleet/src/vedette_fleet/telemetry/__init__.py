@@ -1,0 +1,1 @@
+"""What agents report, and what fleet does about it."""

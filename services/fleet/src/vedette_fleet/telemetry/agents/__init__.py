@@ -1,0 +1,1 @@
+"""Enrolling and removing agents, and noticing when they fall silent."""

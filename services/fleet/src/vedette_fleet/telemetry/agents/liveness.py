@@ -1,0 +1,62 @@
+"""Turns silent agents stale and then offline, and in the end removes them."""
+
+from datetime import timedelta
+
+from vedette_fleet.records.agents import store as agents
+from vedette_fleet.records.agents.store import Outage
+from vedette_fleet.settings import FleetSettings
+from vedette_fleet.telemetry.agents import enrolment
+from vedette_fleet.visibility import about_agent
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.fleet import AgentOffline
+from vedette_schema.wire import Timestamp
+
+STALE_AFTER = 2
+OFFLINE_AFTER = 5
+# After an outage, each agent gets a turn to send again the heartbeat that it swallowed.
+_GRACE = 1.25
+_AT_ONCE = 500
+
+
+def deadline(now: Timestamp, silence: timedelta, outages: list[Outage]) -> Timestamp:
+    """The time since which fleet has been running for `silence`. Outages come newest first."""
+    at = now - silence
+    for outage in outages:
+        if outage.ended > at:
+            at -= outage.ended - outage.began
+    return at
+
+
+class Liveness:
+    def __init__(self, settings: FleetSettings) -> None:
+        self._interval = timedelta(milliseconds=settings.heartbeat_ms)
+        self._kept = timedelta(days=settings.offline_days)
+        self.period = min(self._interval.total_seconds() / 4, 1)
+        self._gap = timedelta(seconds=max(4 * self.period, 1))
+        self._starting = True
+
+    async def sweep(self, tx: Transaction) -> bool:
+        """The job's lock and the change of status make each announcement happen once."""
+        seen_at = await agents.note_running(tx)
+        # A restart may be too quick to leave a gap, and still lose heartbeats.
+        if tx.now - seen_at > self._gap or self._starting:
+            await agents.add_outage(tx, Outage(min(seen_at, tx.now), tx.now))
+            self._starting = False
+        outages = await agents.recent_outages(tx)
+        if outages and tx.now < outages[0].ended + _GRACE * self._interval:
+            return False
+
+        def since(intervals: int) -> Timestamp:
+            return deadline(tx.now, intervals * self._interval, outages)
+
+        stale = await agents.demote(tx, "online", "stale", since(STALE_AFTER), _AT_ONCE)
+        for agent in stale:
+            event = AgentOffline(agent.id, agent.hostname, agent.last_seen)
+            tx.emit(event, about_agent(agent.org_id, agent.id))
+        offline = await agents.demote(tx, "stale", "offline", since(OFFLINE_AFTER), _AT_ONCE)
+        return _AT_ONCE in (len(stale), len(offline))
+
+    async def remove_abandoned(self, tx: Transaction) -> bool:
+        ids = await agents.offline_since(tx, tx.now - self._kept, _AT_ONCE)
+        await enrolment.remove(tx, ids, final=False)
+        return len(ids) == _AT_ONCE

@@ -1,0 +1,155 @@
+from typing import cast
+
+from msgspec.structs import asdict
+
+from vedette_domain.agent_updates import version, version_time
+from vedette_fleet.enforcement.policies import store as policies
+from vedette_fleet.fields import checked_tags
+from vedette_fleet.records.agents import lookup
+from vedette_fleet.records.agents import store as agents
+from vedette_fleet.settings import FleetSettings
+from vedette_fleet.telemetry.agents import enrolment
+from vedette_fleet.telemetry.heartbeats import host_reports
+from vedette_fleet.telemetry.heartbeats.intake import Heartbeats
+from vedette_fleet.telemetry.heartbeats.store import Beat
+from vedette_fleet.visibility import about_agent, cleared_org
+from vedette_runtime.db.queries import Window
+from vedette_runtime.errors import Conflict
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.paging import InOrg, Limit, Paged
+from vedette_runtime.web.routing import Routes
+from vedette_schema.fleet import (
+    Agent,
+    AgentDetail,
+    AgentRetagged,
+    AgentStatus,
+    Heartbeat,
+    Pulse,
+    Registered,
+    Registration,
+    Retagging,
+)
+from vedette_schema.wire import Collection, Message, Positive, narrow
+
+routes = Routes("Agents")
+_UNPAGED = Window(1, 10_000)
+
+
+class AgentQuery(InOrg):
+    status: AgentStatus | None = None
+    hostname: str | None = None
+    tag: list[str] = []
+    page: Positive | None = None
+    limit: Limit | None = None
+
+    @property
+    def window(self) -> Window:
+        given = {name: value for name in ("page", "limit") if (value := getattr(self, name))}
+        return Paged(**given).window if given else _UNPAGED
+
+
+@routes.post("/api/agents/register", allow="enroller", rate="write", idempotent=True)
+async def register_agent(call: Call, body: Registration, settings: FleetSettings) -> Registered:
+    """Register an agent, and give it a key of its own."""
+    org = await call.acting_for(body.org_id)
+    agent = await call.once(Agent, lambda tx: enrolment.enrol(tx, call, org, body, settings))
+    return await _registered(call, agent, settings)
+
+
+@routes.post("/api/agents/{agent_id}/split", allow="agent", rate="write", idempotent=True)
+async def split_agent(
+    call: Call, agent_id: str, body: Registration, settings: FleetSettings
+) -> Registered:
+    """Give a machine that was copied from an agent an identity of its own, with that one's tags."""
+    original = await lookup.find(call.db, call, agent_id)
+    org = await call.runtime.directory.organisation(original.org_id)
+    agent = await call.once(
+        Agent, lambda tx: enrolment.enrol(tx, call, org, body, settings, original)
+    )
+    return await _registered(call, agent, settings)
+
+
+async def _registered(call: Call, agent: Agent, settings: FleetSettings) -> Registered:
+    key = await enrolment.agent_key(call, agent)
+    if key is None and await agents.get(call.db, agent.id) is None:
+        raise Conflict("Idempotency-Key: the agent that it registered was removed. Use a new key.")
+    return Registered(**asdict(agent), agent_key=key, heartbeat_interval=settings.heartbeat_seconds)
+
+
+@routes.post("/api/agents/{agent_id}/heartbeat", allow="agent", rate="heartbeat")
+async def heartbeat(call: Call, agent_id: str, body: Heartbeat, heartbeats: Heartbeats) -> Pulse:
+    """Say that an agent is alive, and learn what is waiting for it."""
+    key = call.caller.credential
+    if key.role == "agent" and key.id != agent_id:
+        await lookup.find(call.db, call, agent_id)  # raises the right refusal
+    connects_from = call.address if key.role in ("agent", "gateway") else None
+    host = host_reports.checked(body.host) if body.host else None
+    beat = narrow(
+        body,
+        Beat,
+        id=agent_id,
+        within=call.scope(),
+        connects_from=connects_from,
+        bundle_at=version_time(body.bundle_version),
+        host_digest=host.digest if host else None,
+        beat=host.state.beat if host else None,
+        nonce=host.state.nonce if host else None,
+    )
+    return await heartbeats.take(beat, host)
+
+
+@routes.get("/api/agents", allow="viewer", rate="list")
+async def list_agents(call: Call, query: AgentQuery) -> Collection[Agent]:
+    """List agents, newest first: up to 10,000, or 8 MiB, unless `page` or `limit` is given.
+
+    An agent must have every `tag` that is named.
+    """
+    org_id = call.scope(query.org_id)
+    page = await agents.page(call.db, org_id, query.status, query.hostname, query.tag, query.window)
+    return cast(Collection[Agent], page)  # they are encoded already
+
+
+@routes.get("/api/agents/{agent_id}", allow="viewer", rate="lookup")
+async def get_agent(call: Call, agent_id: str) -> AgentDetail:
+    """Show an agent, with its load and what it runs."""
+    agent = await agents.detail(call.db, agent_id, call.now)
+    if agent is None or not call.sees(agent.org_id):
+        raise lookup.unknown_agent()
+    held = version_time(agent.bundle_version)
+    if held and agent.org_id != cleared_org(call.caller.credential):
+        # A version later than the shared one is the time of a marked change.
+        agent.bundle_version = version(
+            min(held, await agents.shared_bundle_at(call.db, agent.org_id))
+        )
+    return agent
+
+
+@routes.patch("/api/agents/{agent_id}", allow="admin", rate="write")
+async def retag_agent(
+    call: Call, agent_id: str, body: Retagging, settings: FleetSettings
+) -> AgentDetail:
+    """Replace an agent's tags, which may give it another policy."""
+    tags = checked_tags(body.tags, settings)
+    async with call.db.transaction() as tx:
+        agent = await lookup.find(tx, call, agent_id)
+        await agents.retag(tx, agent_id, tags)
+        await policies.note_retagging(tx, agent_id)
+        tx.emit(AgentRetagged(agent_id, agent.hostname, tags), about_agent(agent.org_id, agent_id))
+        call.audit(tx, "update", "agents", f"{agent_id}: tags {', '.join(tags)}", agent.org_id)
+    return await get_agent(call, agent_id)
+
+
+@routes.delete("/api/agents/{agent_id}", allow="admin", rate="write")
+async def remove_agent(call: Call, agent_id: str) -> Message:
+    """Remove an agent, revoke its key and tell it not to come back. Its events stay."""
+    async with call.db.transaction() as tx:
+        agent = await lookup.find(tx, call, agent_id)
+        await enrolment.remove(tx, [agent.id], final=True)
+        call.audit(tx, "delete", "agents", f"{agent.id}: {agent.hostname}", agent.org_id)
+    if copies := await agents.copies_of(call.db, agent):
+        named = ", ".join(copies[:10]) + (f" and {len(copies) - 10} more" if copies[10:] else "")
+        return Message(
+            f"The agent is removed. Agents that were copied from it, or with it, remain: {named}. "
+            "If its key was stolen, remove those that you do not know."
+        )
+    return Message("The agent is removed.")

@@ -1,0 +1,1 @@
+"""Heartbeats, and the state of the host that they carry."""

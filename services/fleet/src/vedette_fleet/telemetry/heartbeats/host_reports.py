@@ -1,0 +1,96 @@
+"""Takes in what agents say of their hosts."""
+
+import hashlib
+
+from msgspec.structs import asdict, replace
+
+from vedette_fleet.enforcement.spared import store as spared
+from vedette_fleet.telemetry.heartbeats import store
+from vedette_fleet.telemetry.heartbeats.identity import next_holder
+from vedette_fleet.telemetry.heartbeats.store import HostReport
+from vedette_fleet.visibility import about_agent
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import Invalid
+from vedette_schema import ip
+from vedette_schema.addresses import SparedKind
+from vedette_schema.fleet import AgentRestarted, HostState
+from vedette_schema.wire import encode
+
+_LONGEST_TEXT = 1000
+
+
+def checked(host: HostState) -> HostReport:
+    """With its addresses in their canonical form, and its texts cut to length."""
+    state = replace(
+        host,
+        addresses=_canonical(host.addresses, "host.addresses", ranges=False),
+        never_block=_canonical(host.never_block, "host.neverBlock", ranges=True),
+        enforcement_error=host.enforcement_error and host.enforcement_error[:_LONGEST_TEXT],
+        watch_error=host.watch_error and host.watch_error[:_LONGEST_TEXT],
+        problems=[each[:_LONGEST_TEXT] for each in host.problems],
+    )
+    lasting = encode(replace(state, beat=0, nonce=None))
+    return HostReport(state, hashlib.blake2b(lasting, digest_size=12).hexdigest())
+
+
+def _canonical(values: list[str], field: str, *, ranges: bool) -> list[str]:
+    found = set()
+    for index, text in enumerate(values):
+        value = ip.normalise(text.partition("%")[0])
+        if value is None or ("/" in value and not ranges):
+            raise Invalid(f"{field}[{index}]: expected an IP address{' or range' * ranges}")
+        found.add(value)
+    return sorted(found)
+
+
+async def take(
+    tx: Transaction, reports: list[tuple[str, str | None, HostReport | None]]
+) -> list[HostReport]:
+    """Store the reports, each given with its agent and the organisation that it must be in.
+
+    Returns those that came from a twin, which are not stored.
+    """
+    agents = {each.id: each for each in await store.lock(tx, [each[0] for each in reports])}
+    accepted, clones = {}, []
+    for agent_id, within, host in reports:
+        agent = agents.get(agent_id)
+        if host is None or agent is None or within not in (None, agent.org_id):
+            continue
+        if (holder := next_holder(agent, host.state)) is None:
+            clones.append(host)
+            continue
+        hostname = host.state.hostname or agent.hostname
+        if agent.instance not in (None, holder.instance):
+            # If the other process still runs, this makes it send a heartbeat now.
+            tx.emit(AgentRestarted(agent_id, hostname), about_agent(agent.org_id, agent_id))
+        agents[agent_id] = replace(agent, **asdict(holder) | {"hostname": hostname})
+        accepted[agent_id] = agents[agent_id], host
+    if accepted:
+        await store.save(tx, list(accepted.values()))
+    return clones
+
+
+async def spare_addresses(tx: Transaction, agent_ids: list[str]) -> None:
+    """Bring the spared addresses in step with the rows of these agents."""
+    rows = set()
+    for agent in await store.addresses(tx, agent_ids):
+        rows |= spared_rows(agent.id, agent.org_id, "own", agent.own)
+        rows |= spared_rows(agent.id, agent.org_id, "never_block", agent.never_block)
+    await spared.replace_hosts(tx, agent_ids, rows)
+
+
+def spared_rows(
+    agent_id: str, org_id: str, kind: SparedKind, values: list[str]
+) -> set[spared.SparedRow]:
+    return {
+        spared.SparedRow(agent_id, org_id, kind, value)
+        for value in map(ip.normalise, values)
+        if value and _needs_sparing(value)
+    }
+
+
+def _needs_sparing(value: str) -> bool:
+    """Special addresses are never blocked. Nor may one host spare much of the internet for all."""
+    if prefix := value.partition("/")[2]:
+        return int(prefix) >= (16 if ":" in value else 8) or ip.is_private(value)
+    return ip.is_public(value) or ip.is_private(value)

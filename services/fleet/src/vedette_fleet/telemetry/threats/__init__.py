@@ -1,0 +1,1 @@
+"""Taking in agents' events, and listing and summarising them."""

@@ -1,0 +1,78 @@
+"""The summary of a period, and the feed that gives a SIEM each event once."""
+
+import asyncio
+from collections.abc import Mapping
+from datetime import timedelta
+
+from vedette_fleet.records.rollups import store as rollups
+from vedette_fleet.records.threats import store as threats
+from vedette_runtime.db import retention
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.fleet import (
+    SummaryPeriod,
+    ThreatSummary,
+    TopAddress,
+    TopAgent,
+)
+from vedette_schema.wire import SEVERITIES
+
+_HOURS: Mapping[SummaryPeriod, int] = {"1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
+_LONGEST = timedelta(hours=max(_HOURS.values()))
+_PRUNING = "prune threats"
+# A request that waited for its turn is dated before the one that it waited for.
+_SKEW = timedelta(minutes=1)
+
+
+async def summarise(tx: Transaction, org_id: str | None, period: SummaryPeriod) -> ThreatSummary:
+    """Brings the last answer's tallies up to date, so it costs only what has changed since.
+
+    Keeping them as events arrive would cost a write for each attacker and period, so the first
+    answer starts from the rollups.
+    """
+    name, length = _name(period, org_id), timedelta(hours=_HOURS[period])
+    await tx.lock(_PRUNING, shared=True)
+    await tx.lock(f"summary {name}")
+    since, earlier = tx.now - length, await threats.tallied(tx, name)
+    # After a long pause, counting afresh is less work. A clock that was set back needs it too.
+    if earlier and not -_SKEW < since - earlier.since < length / 2:
+        await threats.forget_summary(tx, name)
+        earlier = None
+    since = max(since, earlier.since) if earlier else since
+    await threats.tally(tx, name, org_id, since, earlier)
+
+    severities = await threats.ranking(tx, name, "severity")
+    agents = await threats.ranking(tx, name, "agent", limit=10)
+    attackers = await threats.ranking(tx, name, "attacker", limit=10)
+    return ThreatSummary(
+        period=period,
+        total=sum(severities.values()),
+        by_severity={**dict.fromkeys(SEVERITIES, 0), **severities},
+        by_type=await threats.ranking(tx, name, "type", limit=1000),
+        top_agents=[TopAgent(*key.partition(" ")[::2], count) for key, count in agents.items()],
+        top_source_ips=[TopAddress(ip, count) for ip, count in attackers.items()],
+    )
+
+
+def _name(period: SummaryPeriod, org_id: str | None) -> str:
+    return f"{period} {org_id or ''}"
+
+
+async def forget_counts(tx: Transaction, org_id: str) -> None:
+    """Before all of an organisation's events are deleted: drop every count that includes them."""
+    await tx.lock(_PRUNING)
+    for period in _HOURS:
+        await threats.forget_summary(tx, _name(period, org_id))
+        await threats.forget_summary(tx, _name(period, None))
+    await rollups.erase(tx, org_id)
+
+
+async def prune(tx: Transaction, kept: timedelta) -> bool:
+    """A deleted event could never be taken out of a count, so the counts that reach it go too."""
+    if not await tx.try_lock(_PRUNING):  # waiting would hold up every summary behind it
+        await asyncio.sleep(0.1)
+        return True
+    for name in await threats.summaries_before(tx, tx.now - kept):
+        await threats.forget_summary(tx, name)
+    more_rollups = await rollups.forget(tx, tx.now - min(kept, _LONGEST))
+    more_receipts = await retention.prune(tx, "receipts", "at", kept)
+    return await threats.prune(tx, tx.now - kept) or more_receipts or more_rollups

@@ -1,1 +1,0 @@
-"""What fleet follows of intel, and serves to agents."""
