@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.stack import running_stack
-from vedette_client.demo import agents, history
+from vedette_local.demo import agents, history
 from vedette_schema.account import NewKey
 from vedette_schema.fleet import Registration
 

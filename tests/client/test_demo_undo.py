@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.api import soon
 from tests.support.stack import running_stack
-from vedette_client.demo import history, organisation
+from vedette_local.demo import history, organisation
 from vedette_schema.fleet import AgentEvent, Registration
 from vedette_schema.intel import Retraction, Threat
 

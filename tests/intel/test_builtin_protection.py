@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from vedette_domain.protected import builtin
 from vedette_domain.protected.builtin import PARTS, Builtin
-from vedette_domain.protected.ranges import RangeSet
 from vedette_schema.indicators import identify
+from vedette_schema.ranges import RangeSet
 
 ONE_OF_EACH = {
     "special": "10.1.2.3",

@@ -7,7 +7,7 @@ from vedette_local import child as child_module
 from vedette_local import supervision
 from vedette_local.child import Child, stop_leftovers
 from vedette_local.errors import LocalError
-from vedette_local.hangs import Watchdog
+from vedette_local.watchdogs import Watchdog
 
 
 def shell(script, logs):

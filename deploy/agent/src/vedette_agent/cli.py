@@ -10,19 +10,19 @@ from pathlib import Path
 
 import click
 
-from vedette_agent import VERSION, held, running, watching
+from vedette_agent import VERSION, log_watcher, protection_state, threads
 from vedette_agent.enforcement import Enforcement, Enforcer
 from vedette_agent.enforcers.block_file import BlockFile
 from vedette_agent.enforcers.nftables import Nftables
 from vedette_agent.health import Health
+from vedette_agent.log_watcher import Watcher
 from vedette_agent.membership import REMOVED, Membership
 from vedette_agent.protection import Protection
-from vedette_agent.reporting import Reporting
+from vedette_agent.reporter import Reporting
 from vedette_agent.spool import Spool
 from vedette_agent.state import State
 from vedette_agent.status import Status
 from vedette_agent.sync import Hints, Removed, Sync
-from vedette_agent.watching import Watcher
 from vedette_client import ApiError, Vedette
 from vedette_client.fleet import Fleet
 from vedette_schema import ip
@@ -88,7 +88,7 @@ def main(
         token, name = os.environ.get("VEDETTE_TOKEN"), hostname or socket.gethostname()
         membership = Membership(folder, connect, token, name, list(tag))
         # A first start that fails should say so at once. Later there is protection to keep up.
-        if membership.is_new and not (state / held.FILE).exists():
+        if membership.is_new and not (state / protection_state.FILE).exists():
             membership.enrol()
     except (ApiError, OSError) as error:
         raise click.ClickException(str(error)) from None
@@ -111,7 +111,7 @@ def main(
         watcher.step()
         enforcement.tick(protection)
         jobs = (sync.run, sync.listen, watcher.run, watch_addresses)
-        running.run(
+        threads.run(
             [*jobs, lambda: reporting.deliver(sync.send_events)],
             lambda: enforcement.tick(protection),
         )
@@ -133,7 +133,7 @@ def _claim(folder: Path) -> None:
 
 def _leave(state: State, enforcement: Enforcement) -> click.ClickException:
     enforcement.remove()
-    state.delete(held.FILE, watching.POSITIONS)
+    state.delete(protection_state.FILE, log_watcher.POSITIONS)
     return click.ClickException(
         "a person has removed this agent from fleet, so it blocks nothing. "
         f"To enrol it again, delete {state.folder / REMOVED} and start it."

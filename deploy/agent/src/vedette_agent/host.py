@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 from msgspec.structs import replace
 
-from vedette_agent.spans import addresses
+from vedette_agent.addresses import addresses
 from vedette_schema.fleet import Heartbeat
 
 

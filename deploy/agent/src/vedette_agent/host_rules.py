@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from vedette_agent.addresses import Spans
 from vedette_agent.attempts import Attempts
-from vedette_agent.held import Held
 from vedette_agent.policy import PERMANENT, HostRule
-from vedette_agent.spans import Spans
+from vedette_agent.protection_state import Held
 from vedette_schema import ip
 from vedette_schema.attacks import ATTACK_ATTEMPTS, ATTACK_WINDOW, KNOWN_FACTOR, KNOWN_FOR
 from vedette_schema.blocks import HostBlock

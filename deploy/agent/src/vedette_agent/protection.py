@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from vedette_agent import held as saved
+from vedette_agent import protection_state as saved
+from vedette_agent.addresses import Spans, addresses, supernets
 from vedette_agent.host_rules import MAX_KEPT, HostRules
 from vedette_agent.policy import Plan
-from vedette_agent.spans import Spans, addresses, supernets
 from vedette_agent.sshd import Attempt
 from vedette_agent.state import State
 from vedette_schema.blocks import HostBlock

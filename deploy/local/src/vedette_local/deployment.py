@@ -12,7 +12,6 @@ from vedette_local.child import Child, stop_leftovers, stop_together
 from vedette_local.cluster import Cluster, major_version
 from vedette_local.database import DATABASE, Server
 from vedette_local.folder import Folder
-from vedette_local.hangs import Watchdog
 from vedette_local.listener import Listener
 from vedette_local.origins import origin, origins
 from vedette_local.ports import require_free
@@ -20,6 +19,7 @@ from vedette_local.saved_secrets import Secrets, secrets_for
 from vedette_local.service_settings import defaults_for, is_set, layer, value_of
 from vedette_local.services import Console, Service
 from vedette_local.topology import LOOPBACK, SERVICES
+from vedette_local.watchdogs import Watchdog
 
 
 class Deployment:

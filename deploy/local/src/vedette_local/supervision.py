@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from vedette_local.errors import LocalError
-from vedette_local.hangs import Watchdog
+from vedette_local.watchdogs import Watchdog
 
 DEATHS_ALLOWED = 5
 WINDOW_SECONDS = 120

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from vedette_agent.spans import Spans
+from vedette_agent.addresses import Spans
 from vedette_schema import ip
 
 TABLE = "inet vedette_agent"

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import msgspec
 
 from vedette_domain.protected.builtin import Builtin
-from vedette_domain.protected.ranges import RangeSet
 from vedette_intel.indicators.record import Record
 from vedette_schema.indicators import IndicatorType, parents
 from vedette_schema.intel import Override
+from vedette_schema.ranges import RangeSet
 
 ALLOWLISTED = "allowlisted"
 

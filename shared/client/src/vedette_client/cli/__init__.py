@@ -8,7 +8,6 @@ import click
 VERBS = {
     "airgap": "vedette_client.cli.airgap:airgap",
     "allow": "vedette_client.cli.allow:allow",
-    "demo": "vedette_client.cli.demo:demo",
     "evidence": "vedette_client.cli.evidence:evidence",
     "import": "vedette_client.cli.import_:import_",
     "imports": "vedette_client.cli.imports:imports",

@@ -16,8 +16,8 @@ from typing import Literal, get_args
 import msgspec
 from publicsuffixlist import PublicSuffixList
 
-from vedette_domain.protected.ranges import RangeSet
 from vedette_schema.indicators import SPECIAL_RANGES, IndicatorType
+from vedette_schema.ranges import RangeSet
 
 Part = Literal[
     "special",

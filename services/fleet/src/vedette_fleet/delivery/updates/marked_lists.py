@@ -1,17 +1,17 @@
 """Adds an organisation's marked entries to an update of the shared lists."""
 
 from vedette_domain.long_text import split
-from vedette_domain.protected.ranges import RangeSet
 from vedette_fleet.records.marked import store as marked
 from vedette_runtime.db.queries import Queries
 from vedette_schema.feeds import AgentUpdate
+from vedette_schema.ranges import RangeSet
 from vedette_schema.wire import Timestamp
 
 
 class MarkedLists:
     def __init__(self, groups: list[marked.Group], holes: list[str]) -> None:
         self._groups = groups
-        self._holes = RangeSet((each, "") for each in holes) if holes else None
+        self._holes = RangeSet.of(holes) if holes else None
 
     @classmethod
     async def read(cls, db: Queries, org_id: str, since: Timestamp | None) -> "MarkedLists":

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from vedette_domain.agent_updates import Span
-from vedette_domain.protected.ranges import RangeSet
 from vedette_fleet.delivery.updates.marked_lists import MarkedLists
 from vedette_fleet.enforcement.allowlist import store as allowlist
 from vedette_fleet.enforcement.allowlist.rules import Allowlist
@@ -16,6 +15,7 @@ from vedette_fleet.records.versions import store as versions
 from vedette_runtime.db.queries import Queries
 from vedette_schema.blocks import Allowed
 from vedette_schema.feeds import AgentUpdate
+from vedette_schema.ranges import RangeSet
 
 _SLICE = 10_000
 
@@ -84,7 +84,7 @@ def _add_protected(update: AgentUpdate) -> None:
 def _cut(listed: list[str], holes: list[str]) -> list[str]:
     if not holes:
         return listed
-    ranges = RangeSet((each, "") for each in holes)
+    ranges = RangeSet.of(holes)
     return [piece for entry in listed for piece in ranges.cut(entry)]
 
 

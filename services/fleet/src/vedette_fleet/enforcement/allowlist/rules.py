@@ -1,9 +1,9 @@
 """What an allowlist covers. No I/O."""
 
-from vedette_domain.protected.ranges import RangeSet
 from vedette_schema.blocks import Allowed
 from vedette_schema.feeds import Blocklists
 from vedette_schema.indicators import IndicatorType, parents
+from vedette_schema.ranges import RangeSet
 
 
 class Allowlist:

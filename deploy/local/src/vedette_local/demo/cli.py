@@ -5,8 +5,8 @@ import click
 from vedette_client import Vedette
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import say
-from vedette_client.demo import agents, attack, history, organisation, undoing
-from vedette_client.demo.waiting import Stalled
+from vedette_local.demo import agents, attack, cleanup, history, organisation
+from vedette_local.demo.polling import Stalled
 
 
 @click.command()
@@ -19,7 +19,7 @@ def demo(undo: bool) -> None:
     try:
         with connect() as operator:
             if undo:
-                for line in undoing.undo(operator):
+                for line in cleanup.undo(operator):
                     say(line)
             else:
                 _play(operator)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from vedette_agent.addresses import addresses
 from vedette_agent.policy import Plan
-from vedette_agent.spans import addresses
 from vedette_agent.state import State
 from vedette_schema.blocks import HostBlock
 from vedette_schema.feeds import AgentUpdate

@@ -4,7 +4,7 @@ import time
 from random import Random
 
 from vedette_client import Vedette
-from vedette_client.demo.agents import DemoAgent
+from vedette_local.demo.agents import DemoAgent
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.intel import Category, Interaction, Threat, TrapReport
 from vedette_schema.wire import SEVERITIES, Object, Timestamp

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from vedette_client import ApiError, Vedette
-from vedette_client.demo import history, organisation
+from vedette_local.demo import history, organisation
 from vedette_schema.account import Org
 from vedette_schema.intel import Retraction
 from vedette_schema.wire import AuditEntry

@@ -4,17 +4,17 @@ import psutil
 import pytest
 
 from tests.support.backends import eventually, reserved_ports
-from vedette_local import hangs
+from vedette_local import watchdogs
 from vedette_local.child import Child
-from vedette_local.hangs import Watchdog
 from vedette_local.services import Service
+from vedette_local.watchdogs import Watchdog
 
 SILENT = "it does not answer"
 
 
 @pytest.fixture
 def start(tmp_path, monkeypatch):
-    monkeypatch.setattr(hangs, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(watchdogs, "LOOK_SECONDS", 0.02)
     children = []
 
     def start(code):
@@ -38,9 +38,9 @@ def verdict_after(watchdog, looks):
 
 
 def test_an_idle_child_hangs_once_it_has_missed_enough_answers_in_a_row(start):
-    child, answers = start("time.sleep(600)"), [SILENT] * (hangs.IDLE_LOOKS - 1) + [None]
+    child, answers = start("time.sleep(600)"), [SILENT] * (watchdogs.IDLE_LOOKS - 1) + [None]
     watchdog = Watchdog(child, lambda: answers.pop(0) if answers else SILENT)
-    assert verdict_after(watchdog, 2 * hangs.IDLE_LOOKS - 1) is None
+    assert verdict_after(watchdog, 2 * watchdogs.IDLE_LOOKS - 1) is None
     assert verdict_after(watchdog, 1) == SILENT
     watchdog.kill()
     child.start()
@@ -50,7 +50,7 @@ def test_an_idle_child_hangs_once_it_has_missed_enough_answers_in_a_row(start):
 
 def test_a_busy_child_is_given_far_longer(start):
     watchdog = Watchdog(start("while True: pass"), lambda: SILENT)
-    assert verdict_after(watchdog, hangs.BUSY_LOOKS - 1) is None
+    assert verdict_after(watchdog, watchdogs.BUSY_LOOKS - 1) is None
     assert verdict_after(watchdog, 1) == SILENT
 
 
