@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from vedette_agent.addresses import Spans
+from vedette_agent.addresses import addresses
 from vedette_agent.attempts import Attempts
 from vedette_agent.policy import PERMANENT, HostRule
 from vedette_agent.protection_state import Held
 from vedette_schema import ip
 from vedette_schema.attacks import ATTACK_ATTEMPTS, ATTACK_WINDOW, KNOWN_FACTOR, KNOWN_FOR
 from vedette_schema.blocks import HostBlock
+from vedette_schema.ranges import RangeSet
 from vedette_schema.wire import Timestamp
 
 MAX_KEPT = 10_000
@@ -30,17 +31,17 @@ class HostRules:
         self._held = held
         self._on_change = on_change
         self._attempts = Attempts()
-        self._spared = Spans([])
+        self._spared = RangeSet([])
 
     def spare(self, local: list[str]) -> None:
         """Call whenever `local`, or what fleet says to spare, has changed."""
-        self._spared = Spans([*local, *self._held.protected, *self._held.hosts])
-        for address in [each for each in self._held.own_blocks if self._spared.touches(each)]:
+        self._spared = RangeSet.of(addresses([*local, *self._held.protected, *self._held.hosts]))
+        for address in [each for each in self._held.own_blocks if self._spared.overlaps(each)]:
             self.end(address, "The address is now spared.")
 
     def count_failure(self, address: str, user: str, at: float, now: float) -> None:
         held = self._held
-        if address in held.own_blocks or self._spared.touches(address):
+        if address in held.own_blocks or self._spared.overlaps(address):
             return
         most = max([ATTACK_ATTEMPTS, *(math.ceil(rule.threshold) for rule in held.plan.rules)])
         self._attempts.add(address, user, at, min(most * KNOWN_FACTOR, MAX_FAILURES))

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from vedette_agent import protection_state as saved
-from vedette_agent.addresses import Spans, addresses, supernets
+from vedette_agent.addresses import addresses, supernets
 from vedette_agent.host_rules import MAX_KEPT, HostRules
 from vedette_agent.policy import Plan
 from vedette_agent.sshd import Attempt
 from vedette_agent.state import State
 from vedette_schema.blocks import HostBlock
 from vedette_schema.feeds import AgentUpdate
+from vedette_schema.ranges import RangeSet
 
 LOOPBACK = ("127.0.0.0/8", "::1")
 # A smaller difference between fleet's clock and this host's may be only the network's delay.
@@ -195,14 +196,14 @@ class Protection:
         return end is not None and end.timestamp() <= self._now()
 
     def _spare(self) -> None:
-        self._spared, self._pieces = Spans(self._local), {}
+        self._spared, self._pieces = RangeSet.of(addresses(self._local)), {}
         self._cut(self._held.listed)
         self._rules.spare(self._local)
         self._note_change()
 
     def _cut(self, values: set[str]) -> None:
         spared = self._spared
-        self._pieces |= {each: spared.cut_from(each) for each in values if spared.touches(each)}
+        self._pieces |= {each: spared.cut(each) for each in values if spared.overlaps(each)}
 
     def _note_change(self) -> None:
         self._due, self._is_saved = 0, False

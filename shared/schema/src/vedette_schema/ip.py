@@ -1,14 +1,11 @@
-"""IP addresses and ranges: their spelling, their extent, and which of them are special."""
+"""IP addresses and ranges: their spelling, and which of them are special."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Mapping
 from ipaddress import IPv6Address
-from itertools import accumulate
 from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 
-# IPv6 is numbered from here, so that both families fit on one line without touching.
-IPV6_BASE = 1 << 128
+from vedette_schema.ranges import RangeSet
 
 # The documentation ranges are left out so that examples work, and 6to4 and Teredo because
 # attacks do arrive through them. A range comes before any wider one around it.
@@ -61,55 +58,18 @@ def normalise(text: str) -> str | None:
     return _spell(packed.removeprefix(_IPV4_MAPPED), host_bits)
 
 
-def span(value: str) -> tuple[int, int]:
-    """The numbers of the first and last address in a well-formed address or range."""
-    address, _, prefix = value.partition("/")
-    if ":" in address:
-        bits, number = 128, IPV6_BASE + int.from_bytes(inet_pton(AF_INET6, address))
-    else:
-        bits, number = 32, int.from_bytes(inet_pton(AF_INET, address))
-    if not prefix:
-        return number, number
-    host_mask = (1 << bits - int(prefix)) - 1
-    return number & ~host_mask, number | host_mask
-
-
-def ranges_between(first: int, last: int) -> list[str]:
-    """The fewest addresses and CIDR ranges that make up a span."""
-    base, size = (IPV6_BASE, 16) if first >= IPV6_BASE else (0, 4)
-    pieces = []
-    while first <= last:
-        host_bits = (last - first + 1).bit_length() - 1
-        if first:
-            # A range must start at a multiple of its size.
-            host_bits = min(host_bits, (first & -first).bit_length() - 1)
-        pieces.append(_spell((first - base).to_bytes(size), host_bits))
-        first += 1 << host_bits
-    return pieces
-
-
-_SPECIAL_SPANS = sorted(span(text) for text in SPECIAL_RANGES)
-_PRIVATE_SPANS = [
-    span(text) for text, name in SPECIAL_RANGES.items() if name in ("private", "carrier-grade NAT")
-]
-_FIRSTS = [first for first, _ in _SPECIAL_SPANS]
-# How far the special ranges up to each one reach, since some lie within others.
-_REACHES = list(accumulate((last for _, last in _SPECIAL_SPANS), max))
+_SPECIAL = RangeSet(SPECIAL_RANGES.items())
 
 
 def is_public(address_or_range: str) -> bool:
     """False if any part of it is special, or if it is no address or range at all."""
     value = normalise(address_or_range)
-    if value is None:
-        return False
-    first, last = span(value)
-    return _REACHES[bisect_right(_FIRSTS, last) - 1] < first
+    return value is not None and not _SPECIAL.overlaps(value)
 
 
 def is_private(address: str) -> bool:
-    """Whether an address is one that a network's owner gives out, unlike the other special ones."""
-    first, last = span(address)
-    return any(start <= first and last <= end for start, end in _PRIVATE_SPANS)
+    """Whether an address is for use within a network: private, or carrier-grade NAT."""
+    return _SPECIAL.covering(address) in ("private", "carrier-grade NAT")
 
 
 def _pack(address: str) -> bytes | None:

@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from vedette_agent.addresses import Spans
 from vedette_schema import ip
+from vedette_schema.ranges import RangeSet
 
 TABLE = "inet vedette_agent"
 CHECK_SECONDS = 5
@@ -129,7 +129,7 @@ def _sorted_into_sets(blocked: set[str]) -> _Elements:
     ranges = {value for value in blocked if "/" in value}
     for value in blocked - ranges:
         sets["blocked6" if ":" in value else "blocked4"].add(value)
-    for value in Spans(ranges).ranges():
+    for value in RangeSet.of(ranges).outermost():
         sets["ranges6" if ":" in value else "ranges4"].add(value)
     return sets
 

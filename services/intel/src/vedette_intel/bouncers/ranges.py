@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Iterable
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_network
 
 from vedette_domain.long_text import split
 from vedette_intel.bouncers import store
 from vedette_intel.bouncers.store import Bans
 from vedette_runtime.db.queries import Queries
 from vedette_schema.indicators import indicator_id
+from vedette_schema.ranges import RangeSet
 from vedette_schema.wire import Timestamp
 
 # The firewall bouncer reads its whole set for every 200 addresses that it adds, and this is half
@@ -50,11 +51,8 @@ def _addresses(ranges: Iterable[str]) -> set[str]:
 
 def _within(ranges: list[str], values: set[str]) -> set[str]:
     """The single addresses among `values` that one of the ranges holds."""
-    held: dict[int, set[int]] = {4: set(), 6: set()}
-    for network in map(ip_network, ranges if values else []):
-        held[network.version].update(range(int(network[0]), int(network[-1]) + 1))
-    addresses = ((value, ip_address(value)) for value in values if "/" not in value)
-    return {value for value, address in addresses if int(address) in held[address.version]}
+    banned = RangeSet.of(ranges if values else [])
+    return {value for value in values if "/" not in value and banned.overlaps(value)}
 
 
 def _firsts(ranges: Iterable[str]) -> set[str]:
