@@ -13,8 +13,8 @@ from typing import get_args
 import atheris
 
 with atheris.instrument_imports(include=["vedette_intel.intake.imports", "vedette_schema"]):
-    from vedette_intel.intake.imports import reading
     from vedette_intel.intake.imports.entry import NotReadable
+    from vedette_intel.intake.imports.readers import dispatch
     from vedette_schema import text, wire
     from vedette_schema.intel import ImportFormat, Problem
 
@@ -24,7 +24,7 @@ def main() -> None:
 
     def read(data: bytes) -> None:
         with suppress(NotReadable, text.UnreadableFile):
-            for item in reading.read(lambda: text.lines([data]), given)[1]:
+            for item in dispatch.read(lambda: text.lines([data]), given)[1]:
                 # What a reader gives must be fit to answer with and, if it is an entry, to store.
                 encoded = wire.encode(item).replace(b"\\\\", b"")
                 assert isinstance(item, Problem) or b"\\u0000" not in encoded

@@ -2,8 +2,8 @@
 
 import pytest
 
-from vedette_intel.intake.imports import reading
 from vedette_intel.intake.imports.entry import Entry
+from vedette_intel.intake.imports.readers import dispatch
 
 
 @pytest.mark.parametrize(
@@ -21,5 +21,5 @@ from vedette_intel.intake.imports.entry import Entry
     ],
 )
 def test_only_the_real_indicator_is_taken(text):
-    _, items = reading.read(lambda: iter(text.splitlines()), None)
+    _, items = dispatch.read(lambda: iter(text.splitlines()), None)
     assert [item.indicator.value for item in items if isinstance(item, Entry)] == ["bad.example"]

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.api import soon
 from tests.support.samples import real_data, sign_up, together
-from vedette_intel.intake.imports import plain
+from vedette_intel.intake.imports.readers import plain
 from vedette_schema.intel import Category
 
 LIST = "# A title\n\n198.51.100.21\t7\n198.51.100.22 ; why\nnonsense\nimported.example\n10.0.0.1\n"

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from vedette_intel.intake.imports import reading
 from vedette_intel.intake.imports.entry import Entry, NotReadable
+from vedette_intel.intake.imports.readers import dispatch
 from vedette_schema import formats
 
 HASH = "0123456789abcdef" * 2
@@ -11,7 +11,7 @@ HASH = "0123456789abcdef" * 2
 
 def read(content, given=None):
     """The format, the values and the numbers of the skipped lines."""
-    format, items = reading.read(lambda: iter(content.split("\n")), given)
+    format, items = dispatch.read(lambda: iter(content.split("\n")), given)
     items = list(items)
     values = [item.indicator.value for item in items if isinstance(item, Entry)]
     return format, values, [item.line for item in items if not isinstance(item, Entry)]

@@ -169,7 +169,7 @@ def test_an_interrupted_import_is_listed_with_what_it_stored(intel, monkeypatch)
         return next(holds)
 
     holds, name = iter([True, False]), fresh()
-    monkeypatch.setattr("vedette_intel.intake.imports.importing._CHUNK", 2)
+    monkeypatch.setattr("vedette_intel.intake.imports.importer._CHUNK", 2)
     monkeypatch.setattr("vedette_intel.intake.imports.store.hold", hold)
     intel.refused(409, "POST", "/api/import", "\n".join(fresh_ip() for _ in range(4)), name=name)
     (stored,) = (each for each in intel.get("/api/imports") if each["name"] == name)

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from vedette_intel.intake.imports import dates, documents, json_lines, table
 from vedette_intel.intake.imports.entry import Entry, NotReadable
+from vedette_intel.intake.imports.readers import documents, json_lines, table
+from vedette_intel.intake.imports.records import dates
 from vedette_schema import tables
 from vedette_schema.intel import Problem
 from vedette_schema.wire import encode

@@ -12,8 +12,8 @@ import pytest
 from tests.support.api import soon
 from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report
 from tests.support.world import new_world
-from vedette_intel.intake.imports import documents
-from vedette_intel.intake.imports.importing import Importer
+from vedette_intel.intake.imports.importer import Importer
+from vedette_intel.intake.imports.readers import documents
 from vedette_runtime.limits import downloads
 
 UPDATE = "/api/feeds/agent-update"

@@ -2,15 +2,15 @@
 
 import json
 
-from vedette_intel.intake.imports import reading
 from vedette_intel.intake.imports.entry import Entry, Notice
+from vedette_intel.intake.imports.readers import dispatch
 
 IP, OTHER_IP = "203.0.113.7", "203.0.113.9"
 
 
 def items(content, given=None, dates=None):
     text = content if isinstance(content, str) else json.dumps(content)
-    return list(reading.read(lambda: iter(text.split("\n")), given, dates)[1])
+    return list(dispatch.read(lambda: iter(text.split("\n")), given, dates)[1])
 
 
 def entries(content, given=None, dates=None):

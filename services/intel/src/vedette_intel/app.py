@@ -22,7 +22,7 @@ from vedette_intel.feed.store import IS_PRUNABLE
 from vedette_intel.gate import IntelGate
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.routes import routes as indicators
-from vedette_intel.intake.imports.importing import Importer
+from vedette_intel.intake.imports.importer import Importer
 from vedette_intel.intake.imports.routes import routes as imports
 from vedette_intel.intake.subscriptions.routes import routes as subscriptions
 from vedette_intel.intake.subscriptions.store import LEASE as SUBSCRIPTION_LEASE

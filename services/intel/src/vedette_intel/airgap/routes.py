@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from vedette_intel.airgap import bundle, exporting, store
 from vedette_intel.airgap.importing import Intake
-from vedette_intel.intake.imports.importing import Importer
+from vedette_intel.intake.imports.importer import Importer
 from vedette_intel.marked.audiences import ceiling_of, sees
 from vedette_intel.reports.ledger import Ledger
 from vedette_intel.settings import IntelSettings

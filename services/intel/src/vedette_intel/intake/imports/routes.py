@@ -2,8 +2,8 @@ import asyncio
 from functools import partial
 
 from vedette_intel.indicators import store as indicators
-from vedette_intel.intake.imports import importing, store, undoing
-from vedette_intel.intake.imports.importing import Chunk, Importer
+from vedette_intel.intake.imports import store, undo
+from vedette_intel.intake.imports.importer import Chunk, Importer, count_new, store_chunks
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload, receive
 from vedette_intel.marked.audiences import View, ceiling_of, reader
@@ -47,7 +47,7 @@ async def import_file(
         result = survey.result
         if query.dry_run:
             chunks = importer.chunks(upload, survey, reporter, "")
-            result.new = await importing.count_new(reader(call), chunks)
+            result.new = await count_new(reader(call), chunks)
             result.warnings.append("This was a dry run: nothing was stored.")
         else:
             result.id = import_id = await _begin(call, query, upload, survey, settings.max_imports)
@@ -55,7 +55,7 @@ async def import_file(
             new_clear: list[int] = []
             try:
                 commit = partial(_commit, call, ledger, survey, new_clear)
-                await importing.store(chunks, commit)
+                await store_chunks(chunks, commit)
             finally:  # an interrupted import is listed with what it has stored
                 await store.finish(call.db, import_id, result.new, sum(new_clear))
     result.updated = result.received - result.new
@@ -138,7 +138,7 @@ async def get_import(call: Call, id: str, ledger: Ledger) -> ImportDetail:
     """Show an import, and what undoing it would take off the lists."""
     found = await _find(call, id)
     ceiling = ceiling_of(call) if found.org_id == call.caller.org.id else 0
-    return await undoing.foresee(call.db, ledger.claims, found, ceiling)
+    return await undo.foresee(call.db, ledger.claims, found, ceiling)
 
 
 @routes.delete("/api/imports/{id}", allow="reporter", rate="write")
@@ -150,4 +150,4 @@ async def undo_import(call: Call, id: str, ledger: Ledger) -> Undone:
         marked = not await store.has_clear_part(tx, doomed.id)
         call.audit(tx, "delete", "imports", note, doomed.org_id, marked=marked)
     ceiling = ceiling_of(call) if doomed.org_id == call.caller.org.id else 0
-    return await undoing.undo(call.db, ledger.claims, doomed, ceiling)
+    return await undo.undo(call.db, ledger.claims, doomed, ceiling)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from vedette_intel.intake.imports import judging
+from vedette_intel.intake.imports import entry_claims
 from vedette_intel.intake.imports.distinct import Distinct
 from vedette_intel.intake.imports.entry import Entry, Item, Notice, Withdrawal
 from vedette_intel.protection.rules import Protection
@@ -58,7 +58,7 @@ class Survey:
         return indicator_id in self._live[tlp]
 
     def _count(self, entry: Entry, protection: Protection) -> None:
-        found, tlp = entry.indicator, judging.tlp_of(entry.marking, self.options)
+        found, tlp = entry.indicator, entry_claims.tlp_of(entry.marking, self.options)
         own_id, self.tlp = indicator_id(found.value), max(self.tlp, tlp)
         self.has_clear |= not tlp
         if entry.version:
@@ -67,14 +67,14 @@ class Survey:
             self._noted[tlp].add(own_id)
             return
         self._by_type[found.type].add(own_id)
-        is_old = judging.is_too_old(entry, self.options, self.now)
+        is_old = entry_claims.is_too_old(entry, self.options, self.now)
         (self._old if is_old else self._live)[tlp].add(own_id)
         if protection.reason(found.type, found.value):
             self._protected.add(own_id)
 
     def _count_withdrawal(self, withdrawal: Withdrawal) -> None:
         self.result.withdrawn += 1
-        tlp = judging.tlp_of(withdrawal.marking, self.options)
+        tlp = entry_claims.tlp_of(withdrawal.marking, self.options)
         self.tlp, self.has_clear = max(self.tlp, tlp), self.has_clear or not tlp
 
     def _sum_up(self) -> None:

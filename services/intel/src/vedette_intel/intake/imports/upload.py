@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from typing import IO, TypeVar
 
-from vedette_intel.intake.imports import documents, reading
 from vedette_intel.intake.imports.entry import Entry, NotReadable, Withdrawal
+from vedette_intel.intake.imports.readers import dispatch, documents
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.protection.rules import Protection
 from vedette_intel.settings import IntelSettings
@@ -45,11 +45,11 @@ class Upload:
     def _survey(self, protection: Protection, now: Timestamp) -> Survey:
         self._refuse_crowded_lines()
         self._narrow_limit()
-        kind, items = reading.read(self._lines, self._given, self._dates)
+        kind, items = dispatch.read(self._lines, self._given, self._dates)
         return Survey(kind, self._until_cancelled(items), self._options, protection, now)
 
     def entries(self) -> Iterator[Entry | Withdrawal]:
-        _, items = reading.read(self._lines, self._given, self._dates)
+        _, items = dispatch.read(self._lines, self._given, self._dates)
         yield from (item for item in items if isinstance(item, Entry | Withdrawal))
 
     def digest(self) -> str:
@@ -79,7 +79,7 @@ class Upload:
         """A whole document is held in memory, so it may not be as large."""
         with suppress(formats.WebPage):  # reading says so
             kind = self._given or formats.detect(formats.head(self._lines()))
-            if kind in reading.DOCUMENT_FORMATS:
+            if kind in dispatch.DOCUMENT_FORMATS:
                 self._limit = min(self._limit, self._document_limit)
         # Sizes first, which is far quicker than finding them out while parsing.
         for _ in self._lines():

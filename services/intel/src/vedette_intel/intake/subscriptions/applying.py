@@ -1,6 +1,6 @@
 """Makes a subscription's evidence that of a file."""
 
-from vedette_intel.intake.imports.importing import Importer
+from vedette_intel.intake.imports.importer import Importer
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload
 from vedette_intel.intake.subscriptions import store

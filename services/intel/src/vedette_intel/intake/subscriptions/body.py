@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO, Any
 
-from vedette_intel.intake.imports import documents
 from vedette_intel.intake.imports.entry import NotReadable
+from vedette_intel.intake.imports.readers import documents
 from vedette_intel.settings import IntelSettings
 from vedette_schema import formats, text
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from vedette_intel.intake.imports import reading
 from vedette_intel.intake.imports.entry import Entry, Notice, NotReadable
+from vedette_intel.intake.imports.readers import dispatch
 from vedette_intel.intake.subscriptions.body import Body
 from vedette_schema import tables, text
 from vedette_schema.intel import ImportOptions
@@ -45,7 +45,7 @@ def is_empty(body: Body) -> bool:
         return _is_empty_document(document)
     try:
         # By its looks, whatever format was asked for: some readers pass over words in silence.
-        kind, items = reading.read(body.lines, None)
+        kind, items = dispatch.read(body.lines, None)
         if kind in _STRICT_FORMATS and all(isinstance(item, Notice) for item in items):
             return True
         return _is_header(body.lines())
@@ -55,7 +55,7 @@ def is_empty(body: Body) -> bool:
 
 def digest(body: Body, options: ImportOptions) -> str:
     """Of the values alone, since a feed's comments often give the time of the request."""
-    _, items = reading.read(body.lines, options.format, options.dates)
+    _, items = dispatch.read(body.lines, options.format, options.dates)
     values = (item.indicator.value.encode() for item in items if isinstance(item, Entry))
     # A sum does not depend on their order.
     return f"{sum(int.from_bytes(hashlib.sha256(value).digest()) for value in values):x}"

@@ -7,7 +7,7 @@ from datetime import timedelta
 import msgspec
 import structlog
 
-from vedette_intel.intake.imports.importing import Importer
+from vedette_intel.intake.imports.importer import Importer
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload
 from vedette_intel.intake.subscriptions import contents, download, shape, store

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from vedette_intel.intake.imports import (
+from vedette_intel.intake.imports.entry import Item, Marking, NotReadable
+from vedette_intel.intake.imports.readers import (
     adblock,
     documents,
     hosts,
+    innocent_files,
     json_lines,
-    marks,
     plain,
     prose,
     rpz,
-    screening,
     table,
 )
-from vedette_intel.intake.imports.dates import Calendar
-from vedette_intel.intake.imports.entry import Item, Marking, NotReadable
+from vedette_intel.intake.imports.records import markings
+from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_schema import formats
 from vedette_schema.file_survey import survey
 from vedette_schema.intel import DateOrder, ImportFormat
@@ -47,7 +47,7 @@ def read(
     except formats.WebPage as error:
         raise NotReadable(str(error)) from None
     format = given or formats.detect(head)
-    screening.screen_head(head, format)
+    innocent_files.screen_head(head, format)
     whole = survey(lines(), format)
     calendar = Calendar(dates, whole.examples)
     if format in DOCUMENT_FORMATS:
@@ -57,5 +57,5 @@ def read(
     else:
         items = _LIST_READERS[format](lines())
     if whole.tlp or whole.doubtful:
-        items = marks.applied(Marking(whole.tlp, whole.doubtful), items)
+        items = markings.applied(Marking(whole.tlp, whole.doubtful), items)
     return format, chain(items, calendar.notices())

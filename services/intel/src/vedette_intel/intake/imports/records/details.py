@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from vedette_intel.intake.imports.dates import Calendar
+from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_intel.reports.metadata import as_list as listed
 from vedette_schema import tables
 from vedette_schema.intel import Category

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-from vedette_intel.intake.imports import names
+from vedette_intel.intake.imports.records import names
 from vedette_schema import tables
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from vedette_intel.intake.imports import dates, details, marks, stix_patterns, versions
 from vedette_intel.intake.imports.entry import Entry, Item, Marking, Notice, Withdrawal
-from vedette_intel.intake.imports.stix_markings import Definitions
+from vedette_intel.intake.imports.readers import stix_patterns
+from vedette_intel.intake.imports.readers.stix_markings import Definitions
+from vedette_intel.intake.imports.records import dates, details, versions
 from vedette_schema.indicators import Indicator, InvalidIndicator
 from vedette_schema.intel import Problem
 from vedette_schema.wire import EPOCH, Object, Timestamp
@@ -40,7 +41,7 @@ def read(found: list[Object], calendar: dates.Calendar) -> Iterator[Item]:
         id = _text(each, "id")
         if each.get("type") != "indicator" or _age(each) != _age(newest.get(id, each)):
             continue
-        marking = marks.strictest(definitions.marking(each), markings.get(id, marks.UNMARKED))
+        marking = markings.strictest(definitions.marking(each), markings.get(id, markings.UNMARKED))
         try:
             yield from _items(each, context.get(id, {}), marking, calendar)
         except InvalidIndicator as error:
@@ -113,10 +114,10 @@ def _context(
     for source, target, link in _links(live, said):
         if target not in live or live.get(source, {}).get("type") != "indicator":
             continue
-        if marks.covers(markings[source], marks.strictest(markings[target], markings[link])):
+        if markings.covers(markings[source], markings.strictest(markings[target], markings[link])):
             for name, values in said[target].items():
                 context[source][name] += values
-        elif markings[source] == marks.UNMARKED and "campaign" in said[target]:
+        elif markings[source] == markings.UNMARKED and "campaign" in said[target]:
             exposed.add(source)
     return context, len(exposed)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from vedette_intel.intake.imports import cells, dates, details, marks, versions
 from vedette_intel.intake.imports.entry import Entry, Item, Marking, Notice, Withdrawal
+from vedette_intel.intake.imports.records import cells, dates, details, markings, versions
 from vedette_schema import tables
 from vedette_schema.indicators import Indicator, InvalidIndicator
 from vedette_schema.intel import Problem
@@ -29,7 +29,7 @@ class _Scope(NamedTuple):
 
     event: str
     said: Object
-    marking: Marking = marks.UNMARKED
+    marking: Marking = markings.UNMARKED
     modified: Timestamp | None = None
     deleted: bool = False
     false_positive: bool = False
@@ -91,13 +91,13 @@ def _attributes(event: Object) -> Iterator[tuple[Object, _Scope]]:
             each.get("value")
             for each in members
             if each.get("object_relation") in ("port", "dst-port")
-            and marks.covers(scope.marking, _marking(each, scope.marking))
+            and markings.covers(scope.marking, _marking(each, scope.marking))
         ]
         scope = scope._replace(said=scope.said | details.relevant({"ports": ports}))
         yield from ((member, scope) for member in members)
 
 
-def _of_event(event: Object, marking: Marking = marks.UNMARKED) -> _Scope:
+def _of_event(event: Object, marking: Marking = markings.UNMARKED) -> _Scope:
     severity = _SEVERITIES.get(_text(event, "threat_level_id"))
     own = {"campaign": event.get("info"), "date": event.get("date"), "severity": severity}
     name = _text(event, "uuid").lower() or _text(event, "info")
@@ -134,11 +134,11 @@ def _inside(outer: _Scope, part: Object) -> _Scope:
 
 
 def _marking(part: Object, outer: Marking) -> Marking:
-    own = marks.within({"tags": _tags(part), "tlp": part.get("tlp")})
+    own = markings.within({"tags": _tags(part), "tlp": part.get("tlp")})
     # A public event's tag does not release an attribute that is held back from it.
     if part.get("distribution") in _WITHHELD and not own.stated and not rank(outer.stated):
-        own = marks.DOUBTFUL
-    return marks.strictest(outer, own)
+        own = markings.DOUBTFUL
+    return markings.strictest(outer, own)
 
 
 def _tags(part: Object) -> list[str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from vedette_intel.intake.imports import reference_data, server_logs
+from vedette_intel.intake.imports.readers import reference_data, server_logs
 from vedette_schema import tables
 from vedette_schema.intel import ImportFormat
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from vedette_intel.intake.imports import cells, details, marks
-from vedette_intel.intake.imports.dates import Calendar
 from vedette_intel.intake.imports.entry import Entry, Item
+from vedette_intel.intake.imports.records import cells, details, markings
+from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_schema import tables
 from vedette_schema.indicators import Indicator, InvalidIndicator
 from vedette_schema.intel import Problem
@@ -54,7 +54,7 @@ def read(record: Object, line: int, calendar: Calendar) -> Iterator[Item]:
     except InvalidIndicator as error:
         found, causes = [], [str(error)]
     if found:
-        said, marking = details.read(record, calendar), marks.within(record)
+        said, marking = details.read(record, calendar), markings.within(record)
         inactive, context = _is_inactive(record), details.flag(record.get("toids")) is False
         yield from (Entry(indicator, *said, inactive, context, marking) for indicator in found)
     yield from (Problem(line, cause) for cause in causes)

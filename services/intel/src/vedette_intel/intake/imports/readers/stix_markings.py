@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from vedette_intel.intake.imports import details, marks
 from vedette_intel.intake.imports.entry import Marking
+from vedette_intel.intake.imports.records import details, markings
 from vedette_schema.markings import Tlp
 from vedette_schema.wire import Object
 
@@ -29,7 +29,9 @@ class Definitions:
                 defined = _defined(each)
                 if id in _WELL_KNOWN:
                     defined = Marking(defined.stated)
-                self._by_id[id] = marks.strictest(defined, self._by_id.get(id, marks.UNMARKED))
+                self._by_id[id] = markings.strictest(
+                    defined, self._by_id.get(id, markings.UNMARKED)
+                )
 
     def marking(self, each: Object) -> Marking:
         """A marking on any of its properties holds for the whole object."""
@@ -41,17 +43,17 @@ class Definitions:
                 references.append(granular.get("marking_ref"))
         # Exports from other tools also carry TLP as a label or a custom property.
         custom = {name: each[name] for name in each if name == "labels" or "tlp" in name.lower()}
-        return marks.strictest(marks.within(custom), *map(self._resolved, references))
+        return markings.strictest(markings.within(custom), *map(self._resolved, references))
 
     def _resolved(self, reference: Any) -> Marking:
         if not isinstance(reference, str):
-            return marks.DOUBTFUL
-        return self._by_id.get(reference, marks.DOUBTFUL)
+            return markings.DOUBTFUL
+        return self._by_id.get(reference, markings.DOUBTFUL)
 
 
 def _defined(definition: Object) -> Marking:
-    found = marks.within(definition)
+    found = markings.within(definition)
     # A statement is usually a copyright notice, but some tools put TLP in one.
     if found.stated or definition.get("definition_type") == "statement":
         return found
-    return marks.DOUBTFUL
+    return markings.DOUBTFUL

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from vedette_intel.intake.imports import cells, details, fields, marks
-from vedette_intel.intake.imports.dates import Calendar
 from vedette_intel.intake.imports.entry import Item, Marking
+from vedette_intel.intake.imports.records import cells, details, fields, markings
+from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_schema import tables
 from vedette_schema.indicators import InvalidIndicator
 from vedette_schema.wire import Object
@@ -31,7 +31,7 @@ _Marked = tuple[Object, Marking]
 def read(values: list[Any], calendar: Calendar) -> Iterator[Item]:
     records = (each for value in values for each in _records(value, "data", {}, 0))
     for number, (record, marking) in enumerate(records, start=1):
-        yield from marks.applied(marking, fields.read(record, number, calendar))
+        yield from markings.applied(marking, fields.read(record, number, calendar))
 
 
 def _records(value: Any, name: str, shared: Object, depth: int) -> Iterator[_Marked]:
@@ -41,7 +41,7 @@ def _records(value: Any, name: str, shared: Object, depth: int) -> Iterator[_Mar
     if isinstance(value, dict):
         yield from _within(value, name, shared, depth)
     elif isinstance(value, list):
-        title = _of_title(value[0]) if value else marks.UNMARKED
+        title = _of_title(value[0]) if value else markings.UNMARKED
         for each in value:
             if isinstance(each, list) and all(isinstance(cell, str) for cell in each):
                 if _CONTAINERS.fullmatch(name):
@@ -49,9 +49,9 @@ def _records(value: Any, name: str, shared: Object, depth: int) -> Iterator[_Mar
             else:
                 yield from _marked(title, _records(each, name, shared, depth + 1))
     elif isinstance(value, str) and tables.kind(name):
-        yield shared | {name: value}, marks.UNMARKED
+        yield shared | {name: value}, markings.UNMARKED
     elif isinstance(value, str) and _CONTAINERS.fullmatch(name):
-        yield shared | {"value": value}, marks.UNMARKED
+        yield shared | {"value": value}, markings.UNMARKED
 
 
 def _within(value: Object, name: str, shared: Object, depth: int) -> Iterator[_Marked]:
@@ -64,14 +64,14 @@ def _within(value: Object, name: str, shared: Object, depth: int) -> Iterator[_M
     wraps = inner or (depth == 0 and (lists or any(map(_is_collection, nested.values()))))
     subject = any(tables.kind(key) in ("any", "hash", "cve") for key in holders)
     if subject or (holders and not wraps):
-        yield shared | _typed(record, name), marks.UNMARKED
+        yield shared | _typed(record, name), markings.UNMARKED
     elif not holders and value and all(map(_is_indicator, value)):
         for key, each in value.items():
             said = fields.keyed(each.items()) if isinstance(each, dict) else {}
-            yield shared | said | {"indicator": key}, marks.within(each)
+            yield shared | said | {"indicator": key}, markings.within(each)
     elif not nested:
         if depth and _CONTAINERS.fullmatch(name):
-            yield record, marks.UNMARKED
+            yield record, markings.UNMARKED
     else:
         context = shared | details.relevant(record)
         context.pop("type", None)
@@ -87,15 +87,15 @@ def _within(value: Object, name: str, shared: Object, depth: int) -> Iterator[_M
                 held.append(chain([first], records))
                 rest.pop(tables.key(key), None)
         # Whatever holds no records, such as a header, speaks for those beside it.
-        yield from _marked(marks.within(rest), chain.from_iterable(held))
+        yield from _marked(markings.within(rest), chain.from_iterable(held))
         if holders and not held and not inner:
-            yield shared | record, marks.UNMARKED
+            yield shared | record, markings.UNMARKED
 
 
 def _marked(marking: Marking, records: Iterator[_Marked]) -> Iterator[_Marked]:
-    if marking == marks.UNMARKED:
+    if marking == markings.UNMARKED:
         return records
-    return ((record, marks.strictest(marking, own)) for record, own in records)
+    return ((record, markings.strictest(marking, own)) for record, own in records)
 
 
 def _of_title(first: Any) -> Marking:
@@ -103,8 +103,8 @@ def _of_title(first: Any) -> Marking:
     record = first if isinstance(first, dict) else {"title": first}
     for key, each in record.items():
         if tables.kind(key) or isinstance(each, list | dict) or tables.holds(str(each)):
-            return marks.UNMARKED
-    return marks.within(record)
+            return markings.UNMARKED
+    return markings.within(record)
 
 
 def _typed(record: Object, name: str) -> Object:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from vedette_intel.intake.imports import cells
+from vedette_intel.intake.imports.records import cells
 from vedette_schema import tables
 from vedette_schema.indicators import Indicator, InvalidIndicator
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from vedette_intel.intake.imports import documents
-from vedette_intel.intake.imports.dates import Calendar
 from vedette_intel.intake.imports.entry import Item, Notice, NotReadable
+from vedette_intel.intake.imports.readers import documents
+from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_schema.intel import Problem
 
 

@@ -9,7 +9,7 @@ import msgspec
 from vedette_domain.object_limits import ObjectLimit
 from vedette_intel.claims.claim import Stated, Version
 from vedette_intel.indicators import store as indicators
-from vedette_intel.intake.imports import judging
+from vedette_intel.intake.imports import entry_claims
 from vedette_intel.intake.imports.distinct import Distinct
 from vedette_intel.intake.imports.entry import Entry, Withdrawal
 from vedette_intel.intake.imports.survey import Survey
@@ -80,9 +80,9 @@ class Importer:
         chunk, size, options, now = Chunk(), 0, survey.options, survey.now
         for item in items:
             if isinstance(item, Withdrawal):
-                chunk.withdrawals.append(judging.version_of(item, options, reporter.org_id))
+                chunk.withdrawals.append(entry_claims.version_of(item, options, reporter.org_id))
             else:
-                claim = judging.claim_of(item, options, reporter, origin, self._limit, now)
+                claim = entry_claims.claim_of(item, options, reporter, origin, self._limit, now)
                 # A row that is offline, or context, does not end another that the file has live.
                 is_idle = (claim.noted or claim.has_ended(now)) and not claim.object
                 if not (is_idle and survey.has_live(claim.indicator_id, claim.tlp)):
@@ -95,7 +95,9 @@ class Importer:
         return chunk
 
 
-async def store(chunks: AsyncIterator[Chunk], commit: Callable[[Chunk], Awaitable[None]]) -> None:
+async def store_chunks(
+    chunks: AsyncIterator[Chunk], commit: Callable[[Chunk], Awaitable[None]]
+) -> None:
     """One chunk is merged while PostgreSQL writes the one before."""
     running: deque[asyncio.Future[None]] = deque()
     earlier: set[str] = set()

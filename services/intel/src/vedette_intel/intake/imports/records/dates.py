@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from vedette_intel.intake.imports import cells
 from vedette_intel.intake.imports.entry import Notice
+from vedette_intel.intake.imports.records import cells
 from vedette_schema.intel import DateOrder
 from vedette_schema.wire import EPOCH, Timestamp
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from vedette_intel.intake.imports import fields, marks
-from vedette_intel.intake.imports.dates import Calendar
 from vedette_intel.intake.imports.entry import Entry, Item
+from vedette_intel.intake.imports.records import fields, markings
+from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_schema import banners, tables
 from vedette_schema.intel import Problem
 from vedette_schema.markings import rank
@@ -43,11 +43,11 @@ def _row(names: list[str], cells: list[str], line: int, calendar: Calendar) -> I
     if overflows:
         # A stray delimiter may have pushed the row's marking out of its column.
         shifted = cells[-len(names) :]
-        moved = marks.within(dict(zip(names, shifted, strict=True)))
-        items = marks.applied(moved, items)
+        moved = markings.within(dict(zip(names, shifted, strict=True)))
+        items = markings.applied(moved, items)
     elif not names and any(rank(banners.level(cell)) for cell in cells):
         # With no header, a cell that says "amber" may well be a marking.
-        items = marks.applied(marks.DOUBTFUL, items)
+        items = markings.applied(markings.DOUBTFUL, items)
     for item in items:
         if overflows and isinstance(item, Entry) and item.indicator.type == "url":
             yield Problem(line, "the row has more cells than the header, so its URL may be cut")

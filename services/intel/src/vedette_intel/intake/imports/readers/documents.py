@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from vedette_domain.long_text import count_of
-from vedette_intel.intake.imports import exports, marks, misp, screening, stix
-from vedette_intel.intake.imports.dates import Calendar
 from vedette_intel.intake.imports.entry import Item, Marking, NotReadable
+from vedette_intel.intake.imports.readers import exports, innocent_files, misp, stix
+from vedette_intel.intake.imports.records import markings
+from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_schema.intel import ImportFormat, Problem
 from vedette_schema.wire import Object
 
@@ -30,7 +31,7 @@ def read(
     values = parse(text)
     found, read_items = items(values, calendar or Calendar())
     if found == "json":
-        screening.screen_document(values)
+        innocent_files.screen_document(values)
     if given in ("stix", "misp") and found != given:
         wanted = "STIX objects" if given == "stix" else "MISP event or attributes"
         raise NotReadable(f"the file is JSON, but holds no {wanted}")
@@ -82,9 +83,11 @@ def items(values: list[Any], calendar: Calendar) -> tuple[ImportFormat, Iterator
     # Judged by content whatever format was asked for: read as a plain export, these formats
     # would give up the values that they mark as harmless.
     if found := stix.objects(objects):
-        return "stix", marks.applied(_of_wrappers(objects, "objects"), stix.read(found, calendar))
+        return "stix", markings.applied(
+            _of_wrappers(objects, "objects"), stix.read(found, calendar)
+        )
     if found := misp.events(objects):
-        return "misp", marks.applied(
+        return "misp", markings.applied(
             _of_wrappers(objects, "response", "Event"), misp.read(found, calendar)
         )
     return "json", exports.read(values, calendar)
@@ -93,4 +96,6 @@ def items(values: list[Any], calendar: Calendar) -> tuple[ImportFormat, Iterator
 def _of_wrappers(tops: list[Object], *contents: str) -> Marking:
     """Neither standard marks its wrapper, but publishers do."""
     wrappers = (top for top in tops if top.keys() & contents)
-    return marks.within([{k: v for k, v in top.items() if k not in contents} for top in wrappers])
+    return markings.within(
+        [{k: v for k, v in top.items() if k not in contents} for top in wrappers]
+    )

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from vedette_intel.intake.imports import names
 from vedette_intel.intake.imports.entry import Entry, Item
+from vedette_intel.intake.imports.records import names
 from vedette_schema import log_lines
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from vedette_intel.intake.imports import cells
 from vedette_intel.intake.imports.entry import NotReadable
+from vedette_intel.intake.imports.records import cells
 from vedette_schema import log_lines, tables
 from vedette_schema.log_lines import LEVEL, METHOD, OTHER, SYSTEM, WEB
 from vedette_schema.wire import Object

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Literal
 
-from vedette_intel.intake.imports import names
-from vedette_intel.intake.imports.dates import Calendar
 from vedette_intel.intake.imports.entry import Entry, Item
+from vedette_intel.intake.imports.records import names
+from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_schema.indicators import Indicator, InvalidIndicator, host_of, identify
 from vedette_schema.intel import Problem
 from vedette_schema.wire import Timestamp

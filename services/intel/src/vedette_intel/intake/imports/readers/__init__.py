@@ -1,0 +1,1 @@
+"""One reader for each format. `dispatch` chooses among them."""
