@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.api import soon
+from tests.support.api import soon_passes
 from tests.support.stack import running_stack
 from vedette_local.demo import history, organisation
 from vedette_schema.fleet import AgentEvent, Registration
@@ -57,7 +57,7 @@ def test_undoing_the_demo_leaves_everything_as_it_was_before(run, stack, vedette
 
     play()
     play("--undo")
-    soon(is_as_before)
+    soon_passes(is_as_before)
     play("--undo")
 
     assert "A month of history" in play()
@@ -66,4 +66,4 @@ def test_undoing_the_demo_leaves_everything_as_it_was_before(run, stack, vedette
     assert piece.org_id == organisation.ID
     vedette.intel.retract(Retraction("By hand", reporter=piece.reporter))
     play("--undo")
-    soon(is_as_before)
+    soon_passes(is_as_before)

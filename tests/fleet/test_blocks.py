@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.api import soon
+from tests.support.api import soon, soon_passes
 from tests.support.histories import caller
 from tests.support.mirrors import UpdateMirror, held
 from tests.support.samples import (
@@ -138,7 +138,7 @@ def test_deltas_keep_an_agent_at_intels_lists_plus_blocks_minus_the_allowlist(ma
     intel.post("/api/retractions", {"value": "203.0.113.0/30", "reason": "test"})
     holds("203.0.113.1")
     world.clock.advance(hours=1)
-    soon(lambda: holds("203.0.113.1", "a.b.example"))
+    soon_passes(lambda: holds("203.0.113.1", "a.b.example"))
 
 
 def test_what_is_allowlisted_is_not_shared_with_intel(world, fleet):

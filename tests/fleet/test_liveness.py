@@ -99,7 +99,7 @@ def test_an_agent_that_stays_offline_is_removed_and_its_events_stay(world):
 def test_an_agent_goes_stale_on_time_after_the_clock_is_set_back(world):
     agent = enrol(world.fleet)
     beat(agent)
-    world.clock.step(days=-2)
+    world.set_clock_back(days=2)
     latest = """SELECT greatest((SELECT max(last_heartbeat) FROM agents), seen_at,
                                 (SELECT max(greatest(began, ended)) FROM outages)) FROM uptime"""
     soon(lambda: world.sql("fleet", latest)[0][0] <= world.clock.now())

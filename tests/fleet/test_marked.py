@@ -209,9 +209,7 @@ def test_a_marked_exposure_stays_inside_until_the_value_is_listed_for_all(world,
 
     tell(world, None, domain, "domain")
     assert {k: e["marked"] for k, e in exposures(fleet).items()} == {domain: False, url: True}
-    assert [each["event"] for each in soon(lambda: fleet.get(deliveries) or False)] == [
-        "exposure_found"
-    ]
+    assert [each["event"] for each in soon(lambda: fleet.get(deliveries))] == ["exposure_found"]
 
     tell(world, None, domain, "domain", listed=False)
     report(agents[0], contact(domain=domain))

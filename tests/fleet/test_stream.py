@@ -61,7 +61,7 @@ def test_streams_get_keepalives_are_capped_and_leave_nothing_behind_when_dropped
     with ExitStack() as stack:
         pool = httpx.Client(base_url=fleet.client.base_url, trust_env=False)
         many = replace(fleet, client=stack.enter_context(pool))
-        streams = [stack.enter_context(many.stream()) for _ in range(100)]
+        streams = [stack.enter_context(many.stream(comments=True)) for _ in range(100)]
         assert "limit of 100" in fleet.refused(429, "GET", STREAM)["error"]
         streams[0].next(": keepalive")
         assert len(hub) == 100

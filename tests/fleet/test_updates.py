@@ -46,7 +46,7 @@ def test_a_change_is_announced_at_most_every_30_seconds_and_in_heartbeats(make_w
         assert stream.next("bundle_updated").data["version"] == latest != first
         assert agent.api.get(UPDATE)["version"] == latest
 
-        world.clock.step(days=-30)
+        world.set_clock_back(days=30)
         submit(world.intel, threat())
         announced = "SELECT announced_at FROM bundle"
         soon(lambda: world.sql("fleet", announced)[0][0] <= world.clock.now())
@@ -84,7 +84,7 @@ def test_a_fleet_that_is_first_started_later_catches_up_by_itself(make_world, si
         intel.get(UPDATE)
         world.sql("intel", "DELETE FROM log")
     fleet, mirror = world.start("fleet"), UpdateMirror()
-    soon(lambda: world.settle() or True, seconds=120)
+    world.settle(seconds=120)
     mirror.sync(fleet)
     assert (len(mirror.held), mirror.held) == (size + 1, blocklists(intel))
     assert mirror.rules == {("yara", "one"): RULE["content"]}

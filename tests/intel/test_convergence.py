@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.api import soon
+from tests.support.api import soon, soon_passes
 from tests.support.mirrors import FeedMirror, UpdateMirror, blocklists
 from tests.support.samples import submit, threat, together
 
@@ -70,10 +70,10 @@ def test_both_kinds_of_client_end_with_the_servers_set(make_world, seed):
     for turn in range(8):
         done.clear()
         together(partial(write, turn), partial(follow, feed.step), partial(follow, agent.sync))
-        soon(agree)
+        soon_passes(agree)
     # Fading and expiry, which a delta must carry although nobody wrote anything.
     world.clock.advance(days=45)
     due = "SELECT id FROM indicators WHERE review_at <= %s"
     soon(lambda: world.sql("intel", due, world.clock.now()) == [])
-    soon(agree)
+    soon_passes(agree)
     assert min(feed.removals, agent.deltas, len(feed.held), len(agent.held)) > 0

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from tests.runtime.probe import local_key
-from tests.support.api import soon
+from tests.support.api import soon, soon_passes
 from tests.support.samples import brute_force, enrol, fresh_ip, report, sign_up
 from vedette_runtime.access.replica import AccountReplica
 
@@ -31,6 +31,10 @@ def share(world):
         worker.run(worker.runtime.directory.silence.share())
 
 
+def is_served(api):
+    return api.status("GET", AUDIT) == 200
+
+
 def out_of_touch(api):
     error = api.refused(503, "GET", AUDIT)
     assert error["code"] == "account_unreachable"
@@ -45,7 +49,7 @@ def test_accounts_credentials_get_503_and_protection_goes_on(make_world):
     world.settle()
     world.clock.advance(hours=1)  # account is quiet, but well
     for service in (world.intel, world.fleet):
-        soon(partial(service.get, AUDIT))
+        soon(partial(is_served, service))
     with world.fleet.stream() as stream:
         cut_off(world)
         world.account.delete(f"/api/keys/{doomed['id']}")
@@ -63,7 +67,7 @@ def test_accounts_credentials_get_503_and_protection_goes_on(make_world):
 
     world.bus.start()
     for service in (world.intel, world.fleet):
-        soon(lambda service=service: service.using(session).get(AUDIT))
+        soon(partial(is_served, service.using(session)))
         service.using(doomed["key"]).refused(401, "GET", AUDIT)
 
 
@@ -93,13 +97,13 @@ def test_a_worker_without_nats_relies_on_one_that_has_it(make_world):
     world = make_world("account", "fleet")
     alone = world.start("fleet", nats_url="")
     world.clock.advance(hours=1)
-    soon(partial(world.fleet.get, AUDIT))
+    soon(partial(is_served, world.fleet))
 
     def told():  # a periodic round that began before the clock's jump can undo one sharing
         share(world)
         alone.get(AUDIT)
 
-    soon(told)
+    soon_passes(told)
 
 
 @pytest.mark.parametrize("with_bus", [False, True])

@@ -1,11 +1,15 @@
 """Setting the clock back stops no work. Fleet's tests cover liveness, deliveries and updates."""
 
 from datetime import timedelta
+from functools import partial
+
+import psycopg
 
 from tests.runtime.probe import local_key, probe_world
-from tests.support.api import soon
+from tests.support.api import soon, soon_passes
 from tests.support.samples import PASSWORD, sign_up
 from tests.support.sources import PATH, listing, serving, settled
+from vedette_runtime.db.deadlines import bring_forward
 from vedette_runtime.db.jobs import Job
 
 
@@ -30,6 +34,22 @@ def test_a_job_and_a_rate_limit_keep_their_periods(cluster, tmp_path):
             assert limited.status("GET", "/address") == 200
             soon(lambda: limited.status("GET", "/address") == 429)
             world.clock.step(hours=-1)
+
+
+def test_a_time_that_is_locked_is_brought_forward_once_it_is_free(make_world):
+    world = make_world("account")
+    db, ahead = world.runtime("account").db, world.clock.now() + timedelta(days=1)
+    world.sql("account", "CREATE TABLE leases AS SELECT generate_series(1, 2) id, %s at", ahead)
+    step = partial(bring_forward, clock=db.clock, table="leases", column="at", longest=timedelta(0))
+    job, [worker] = Job(db, "probe", 3600, step), world.workers["account"]
+    left = partial(world.sql, "account", "SELECT id FROM leases WHERE at = %s", ahead)
+    with psycopg.connect(world.databases["account"]) as holder:
+        holder.execute("SELECT FROM account.leases WHERE id = 2 FOR UPDATE")
+        for _ in range(2):
+            assert worker.run(job.run_if_due()) is True
+            assert left() == [(2,)]
+    assert worker.run(job.run_if_due()) is False
+    assert left() == []
 
 
 def test_a_subscription_is_fetched_though_a_dead_worker_holds_it(make_world):
@@ -59,4 +79,4 @@ def test_queued_mail_leaves_and_a_lockout_ends(make_world):
         assert list(world.mail.glob("*.eml"))
         stranger.post("/api/auth/login", right)
 
-    soon(both)
+    soon_passes(both)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.api import soon
+from tests.support.api import soon, soon_passes
 from tests.support.backends import descendants, is_free, live_processes
 from tests.support.samples import PASSWORD, fresh
 from tests.support.serving import command, many_open_files, serving, worker_of
@@ -104,7 +104,7 @@ def test_the_kernel_holds_little_for_a_reader_that_does_not_read(world, tmp_path
     with serving(world, "intel", tmp_path) as server:
         urls = [f"http://unread.example/{number}/{'a' * 4000}" for number in range(500)]
         server.api.post("/api/import", "\n".join(urls))
-        soon(holds_little)
+        soon_passes(holds_little)
 
 
 def test_a_slow_download_outlives_the_worker(make_world, tmp_path):

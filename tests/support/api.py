@@ -1,10 +1,12 @@
 """A service as one caller sees it, through real HTTP."""
 
+import inspect
 import json
 import queue
 import socket
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote
@@ -12,14 +14,33 @@ from urllib.parse import quote
 import httpx
 
 
-def soon(attempt, seconds=30):
-    """Repeat until the assertions in `attempt` hold and it returns anything but False."""
+def soon(condition, seconds=30):
+    """Repeat `condition` until it returns something true, and return that.
+
+    A failed assertion, such as that of a refused request, counts as "not yet".
+    """
+
+    def attempt():
+        result = condition()
+        if inspect.isawaitable(result) or isinstance(result, Iterator) or callable(result):
+            raise TypeError(f"{result!r} is true whatever it would come to")
+        assert result, f"the condition never held, and last gave {result!r}"
+        return result
+
+    return _retry(attempt, seconds)
+
+
+def soon_passes(assertions, seconds=30):
+    """Repeat a function until its assertions hold. It may return nothing: that would be ignored."""
+    if (result := _retry(assertions, seconds)) is not None:
+        raise TypeError(f"nothing checks the result {result!r}: assert it, or use soon()")
+
+
+def _retry(attempt, seconds):
     deadline = time.monotonic() + seconds
     while True:
         try:
-            result = attempt()
-            assert result is not False, "the condition never held"
-            return result
+            return attempt()
         except AssertionError:
             if time.monotonic() > deadline:
                 raise
@@ -94,12 +115,12 @@ class Api:
         return response.text.splitlines()
 
     @contextmanager
-    def stream(self, last_id=None, **query):
+    def stream(self, last_id=None, *, comments=False, **query):
         headers = self.headers | ({} if last_id is None else {"Last-Event-ID": str(last_id)})
         path = "/api/events/stream"
         with self.client.stream("GET", path, headers=headers, params=query, timeout=None) as answer:
             assert answer.status_code == 200, answer.read()
-            stream = Stream(answer)
+            stream = Stream(answer, comments)
             try:
                 stream.connected = stream.next("connected").data
                 yield stream
@@ -115,9 +136,14 @@ class Frame:
 
 
 class Stream:
-    """Comments arrive as frames named by their text, and the stream's end as `END`."""
+    """The stream's end arrives as a frame named `END`.
 
-    def __init__(self, response):
+    A keepalive can come between any two events, so comments are dropped unless they are asked
+    for. Then each is a frame named by its text.
+    """
+
+    def __init__(self, response, comments):
+        self._comments = comments
         self.response = response
         self._frames = queue.Queue()
         self._thread = threading.Thread(target=self._read, daemon=True)
@@ -128,7 +154,8 @@ class Stream:
         with suppress(httpx.TransportError):
             for line in self.response.iter_lines():
                 if line.startswith(":"):
-                    self._frames.put(Frame(line))
+                    if self._comments:
+                        self._frames.put(Frame(line))
                 elif line:
                     fields.update([line.split(": ", 1)])
                 elif fields:

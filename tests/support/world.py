@@ -6,13 +6,14 @@ import secrets
 import socket
 import threading
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 
 import httpx
 import psycopg
 from granian.constants import Interfaces
 from granian.server.embed import Server
 
-from tests.support.api import Api, soon
+from tests.support.api import Api, soon, soon_passes
 from tests.support.backends import nats
 from vedette_runtime.access import tokens
 from vedette_runtime.clock import Clock
@@ -154,7 +155,21 @@ class World:
     def key(self, role, **fields):
         return self.account.post("/api/keys", {"name": "test", "role": role} | fields)["key"]
 
-    def settle(self):
+    def set_clock_back(self, **span):
+        """Set the clock back, and leave due the jobs that correct stored times.
+
+        A transaction in flight may still write the old time, just after such a job has run. The
+        job's next run is a minute later, so that minute passes once those transactions are over.
+        """
+        self.clock.step(seconds=-timedelta(**span).total_seconds() - 60)
+        older = """SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
+                   AND usename = current_user AND xact_start < %s"""
+        for name in SERVICES:
+            [(now,)] = self.sql(name, "SELECT now()")
+            soon(lambda name=name, now=now: not self.sql(name, older, now))
+        self.clock.advance(seconds=60)
+
+    def settle(self, seconds=30):
         """Wait until every follower has all that its running owner has logged."""
 
         def level():
@@ -165,7 +180,7 @@ class World:
                         head = self.sql(follower.owner, "SELECT seq, id FROM log_head")
                         assert self.sql(name, query, follower.owner) == head
 
-        soon(level)
+        soon_passes(level, seconds)
 
 
 @contextmanager

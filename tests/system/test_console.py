@@ -14,7 +14,7 @@ import pyotp
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.api import Api, soon
+from tests.support.api import Api, soon, soon_passes
 from tests.support.people import mailed_token, mails_to
 from tests.support.proxy import program
 from tests.support.samples import PASSWORD, brute_force, enrol, report, sign_up, submit, threat
@@ -113,7 +113,7 @@ class Console:
             self.page.clock.set_fixed_time(now + next(steps, 8))
             check(2000)
 
-        soon(arrives)
+        soon_passes(arrives)
         self.page.clock.set_system_time(now + 10)
 
     def sign_in(self, email, password):
@@ -527,7 +527,7 @@ def test_markup_stays_text(operator, apis):
     agent = enrol(apis["fleet"], hostname=MARKUP)
     report(agent, brute_force("203.0.113.90"))
     submit(apis["intel"], threat("203.0.113.91", metadata={"campaign": MARKUP, "note": MARKUP}))
-    (campaign,) = soon(lambda: apis["intel"].lookup("203.0.113.91")["campaigns"] or False)
+    (campaign,) = soon(lambda: apis["intel"].lookup("203.0.113.91")["campaigns"])
 
     for address in (
         *("#/agents", f"#/agents/{agent.id}", "#/threats"),

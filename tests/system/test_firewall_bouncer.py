@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.api import soon
+from tests.support.api import soon_passes
 from tests.support.namespaces import namespace, relay, require
 from tests.support.samples import submit, threat
 
@@ -72,7 +72,7 @@ class Firewall:
         def check():
             assert self.dropped() == set(addresses)
 
-        soon(check)
+        soon_passes(check)
 
     def keeps_dropping(self, *addresses, polls):
         goal = len(self.link.statuses) + polls

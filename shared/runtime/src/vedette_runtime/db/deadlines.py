@@ -1,5 +1,6 @@
 """Stored times that work waits for, and that a clock set back has left too far in the future."""
 
+import asyncio
 from datetime import timedelta
 
 from vedette_runtime.clock import Clock
@@ -7,18 +8,29 @@ from vedette_runtime.db.transaction import Transaction
 
 # Replicas' clocks differ a little, and newer transactions commit while this one runs.
 _SLACK = timedelta(seconds=5)
+# The next run follows at once, so without a pause it would spin on a row that stays locked.
+_RETRY_SECONDS = 0.25
 
 
 async def bring_forward(
     tx: Transaction, clock: Clock, table: str, column: str, longest: timedelta
 ) -> bool:
-    """Leave no time more than `longest` ahead. A lease that is in use thus keeps a whole term."""
+    """Leave no time more than `longest` ahead. A lease that is in use thus keeps a whole term.
+
+    Waiting for a locked row could deadlock, so it is skipped, and True asks for another run.
+    """
     latest = clock.now() + longest
-    await tx.execute(
-        f"""UPDATE {table} SET {column} = %(latest)s WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM {table} WHERE {column} > %(beyond)s
-                FOR NO KEY UPDATE SKIP LOCKED))""",
+    ahead = f"FROM {table} WHERE {column} > %(beyond)s"
+    counts = await tx.value(
+        f"""WITH moved AS (
+                UPDATE {table} SET {column} = %(latest)s
+                WHERE ctid = ANY (ARRAY(SELECT ctid {ahead} FOR NO KEY UPDATE SKIP LOCKED))
+                RETURNING 1)
+            SELECT ARRAY[(SELECT count(*) {ahead}), (SELECT count(*) FROM moved)]""",
         latest=latest,
         beyond=latest + _SLACK,
     )
-    return False
+    found, moved = counts
+    if found and not moved:
+        await asyncio.sleep(_RETRY_SECONDS)
+    return bool(moved < found)
