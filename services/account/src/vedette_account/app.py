@@ -1,4 +1,4 @@
-"""Account's wiring."""
+"""Assembles the service: its routes, shared parts and background jobs."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -33,7 +33,8 @@ def wire(runtime: Runtime, settings: AccountSettings) -> None:
     hasher, throttle = PasswordHasher(settings), Throttle(runtime, settings)
     runtime.provide(hasher, throttle, PasswordVerifier(hasher, throttle))
     runtime.owner.sections += [changes.snapshot_organisations, changes.snapshot_credentials]
-    # On a timer and not woken by the request, whose timing would then depend on the address.
+    # Mail is sent on a timer. If a reset request woke the sender, the request's duration could
+    # reveal whether the address has an account.
     runtime.repeat("send mail", MailSender(runtime.db, settings).send_next, 0.25)
     runtime.repeat(
         "delete mail with ended tokens",

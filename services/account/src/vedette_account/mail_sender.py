@@ -1,4 +1,8 @@
-"""Works through the queue. A token is made, its hash committed, and only then is it sent."""
+"""Sends the queued mail.
+
+Tokens are made here, so that the queue never holds one. A token's hash is committed before the mail
+is sent, so that the token works when it arrives.
+"""
 
 from datetime import timedelta
 
@@ -60,7 +64,10 @@ class MailSender:
                 return templates.notice(notice, mail.queued_at, mail.about)
 
     async def _reset(self, tx: Transaction, mail: store.QueuedMail) -> templates.MailText | None:
-        """All that depends on the address is done here, where no caller can time it."""
+        """Write a reset mail, if the address has an account and is within its limit.
+
+        This is decided here and not in the request, whose duration would reveal the answer.
+        """
         if (user := await users.by_email(tx, mail.email)) is None:
             return None
         if mail.tries == 1:

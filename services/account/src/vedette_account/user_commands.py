@@ -96,7 +96,7 @@ async def _lock(tx: Transaction, email: str, deed: str) -> store.User:
 
 
 def _form(email: str, name: str, from_stdin: bool) -> SignUp:
-    """Read a password, and hold all three to the rules of a sign-up."""
+    """Read a password, and validate it, the address and the name as a sign-up would."""
     if from_stdin:
         password = sys.stdin.readline().rstrip("\r\n")
     else:

@@ -1,4 +1,4 @@
-"""Fleet's wiring."""
+"""Assembles the service: its routes, shared parts and background jobs."""
 
 from datetime import timedelta
 
@@ -75,11 +75,13 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.retain("approvals", "requested_at", kept, counted_by="org_id")
     runtime.retain("exposures", "found_at", kept, counted_by="org_id")
     runtime.retain("marked_exposures", "found_at", kept)
-    # Agents learn of an end from its row, for as long as their version is known.
+    # A delta tells an agent that a block ended by reading its row, so the row must outlive the
+    # oldest version from which a delta is served.
     blocks_kept = max(kept, timedelta(days=settings.log_days + 1))
     runtime.retain("blocks", "ended_at", blocks_kept, counted_by="org_id")
     runtime.retain("spared", "ended_at", timedelta(days=settings.log_days + 1))
-    # It must outlast the events that it voids, and the agents that may not have heard of it.
+    # An unblocking keeps earlier events from counting again, so it must outlive them. It must also
+    # still be there for an agent that comes back after the longest silence allowed.
     runtime.retain("unblockings", "at", max(kept, timedelta(days=settings.offline_days)))
     runtime.retain("sign_ins", "timestamp", kept)
     runtime.retain("mentioned", "seen_at", kept + timedelta(days=1))

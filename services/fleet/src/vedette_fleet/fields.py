@@ -1,4 +1,4 @@
-"""Reads the fields of requests that hold indicators."""
+"""Validates fields that several routes take: indicators, addresses and tags."""
 
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.errors import Invalid

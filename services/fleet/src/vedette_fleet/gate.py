@@ -31,6 +31,6 @@ class FleetGate(Gate):
             agent = f"{caller.org.id} {params['agent_id'][:64]}"
         else:
             return super().allowances(caller, address, rate, params)
-        # Counted apart, so that a flood of events never makes an agent look dead.
+        # Heartbeats have their own limit, so that a flood of events never makes an agent look dead.
         key = f"{agent} heartbeats" if rate == "heartbeat" else agent
         return [Allowance(key, self._per_agent, "requests a minute for an agent", shared=False)]

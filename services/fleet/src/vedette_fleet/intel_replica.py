@@ -1,4 +1,4 @@
-"""Follows intel: what is listed or allowlisted, the rules, and who is in which campaign."""
+"""Applies intel's events to fleet's copy of its lists, allowlists, rules and campaigns."""
 
 from collections.abc import Sequence
 
@@ -37,7 +37,8 @@ class IntelReplica(Replica):
 
     async def apply(self, tx: Transaction, events: Sequence[Event]) -> None:
         shared, by_org = _shared_changes(events), marked.changes_by_org(events)
-        # First, so that the bundle is not locked meanwhile.
+        # Search for exposures first. It is slow, and making a version takes a lock until the
+        # commit.
         await matcher.look_back(tx, shared)
         for org_id, changes in by_org.items():
             await matcher.look_back(tx, changes, marked_org=org_id)
@@ -61,7 +62,8 @@ class IntelReplica(Replica):
     async def clear(self, tx: Transaction) -> None:
         await exposures.lock(tx)
         await intel.clear(tx)
-        await versions.new_version(tx, recut=True)  # nobody knows what left, so no delta can say
+        # There is now no record of what left the lists, so every agent needs a full update.
+        await versions.new_version(tx, recut=True)
         await allowlist.delete_intels(tx)
 
 

@@ -1,4 +1,4 @@
-"""Who may see marked entries."""
+"""Who may see marked entries, and who hears of an agent's events."""
 
 from vedette_schema.access import Credential
 from vedette_schema.events import Audience
@@ -6,12 +6,13 @@ from vedette_schema.markings import FEED_CEILING
 
 
 def cleared_org(key: Credential) -> str | None:
-    """The one organisation whose marked entries a key sees. An operator's is her own too.
+    """The organisation whose marked entries a credential may see: its own, even for an operator.
 
-    Fleet is not told each entry's marking, so a key with a lower `maxTlp` sees none.
+    Fleet is not told each entry's marking, so a key with a lowered `maxTlp` sees none.
     """
     return key.org_id if key.max_tlp in (None, FEED_CEILING) else None
 
 
 def about_agent(org_id: str, agent_id: str) -> Audience:
+    """The audience of an event about one agent: that agent, its gateway and its users."""
     return Audience(org_id, agents=True, agent_id=agent_id)

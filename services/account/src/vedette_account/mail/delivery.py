@@ -1,4 +1,4 @@
-"""Hands a letter to the mail server, or writes it to a folder when none is set."""
+"""Hands a mail to the SMTP server, or writes it to a folder when no server is set."""
 
 import asyncio
 from email import policy
@@ -55,7 +55,8 @@ async def deliver(
 async def _send(message: EmailMessage, email: str, settings: AccountSettings) -> None:
     await aiosmtplib.send(
         message,
-        recipients=[email],  # never what a parser makes of the header
+        # The recipient is explicit, because parsing the To header could yield other addresses.
+        recipients=[email],
         hostname=settings.smtp_host,
         port=settings.smtp_port,
         username=settings.smtp_username,

@@ -1,4 +1,4 @@
-"""The folder that takes mail while no server is set. A mail stays only while its token works."""
+"""The folder that takes mail while no server is set. A mail is deleted when its token ends."""
 
 import asyncio
 import email.policy
@@ -14,13 +14,13 @@ from vedette_runtime.access import tokens
 from vedette_runtime.db.pool import Database
 from vedette_schema.wire import Timestamp
 
-# A draft is what a crash leaves. The folder may hold others' files too.
+# Only files with such names are touched, as the folder may hold others. A crash leaves a `.draft`.
 _OUR_NAME = re.compile(r"\d{8}T\d{12}-[0-9a-f]{8}\.(eml|draft)")
 _TOKEN = re.compile(rb"^((?:rst|inv)_[\w-]+)\r?$", re.MULTILINE)
 
 
 def write(message: EmailMessage, folder: Path, now: Timestamp) -> None:
-    """Private, and whole before it gets its name."""
+    """Write a file that only the owner can read. It is named `.eml` only once it is complete."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = folder / f"{now:%Y%m%dT%H%M%S%f}-{secrets.token_hex(4)}.draft"
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
@@ -29,15 +29,17 @@ def write(message: EmailMessage, folder: Path, now: Timestamp) -> None:
 
 
 class MailFolderCleaner:
-    """Runs in every worker, because each replica may have a folder of its own."""
+    """Deletes mails whose token has ended. Every worker runs it, as replicas' folders differ."""
 
     def __init__(self, db: Database, folder: Path) -> None:
         self._db = db
         self._folder = folder
-        self._digests: dict[str, str | None] = {}  # by file name; None for a notice
+        # The hash of each mail's token, by file name. None for a mail with no token.
+        self._digests: dict[str, str | None] = {}
 
     async def remove_ended(self) -> None:
-        # The files first: a token is committed before it is mailed, so none looks ended too soon.
+        # Read the files before the database. A token is committed before it is mailed, so in this
+        # order a new mail is never mistaken for one whose token has ended.
         self._digests = await asyncio.to_thread(self._scan)
         held = {name: digest for name, digest in self._digests.items() if digest}
         if not held:
@@ -47,11 +49,11 @@ class MailFolderCleaner:
             await asyncio.to_thread(self._remove, ended)
 
     def _scan(self) -> dict[str, str | None]:
-        """Each file is read once."""
+        """Hash the token of each mail. Files seen in the last scan are not read again."""
         found, known = {}, self._digests
         for file in self._folder.glob("*"):
             if _OUR_NAME.fullmatch(name := file.name):
-                with suppress(FileNotFoundError):  # another worker was quicker
+                with suppress(FileNotFoundError):  # another worker has just deleted it
                     found[name] = known[name] if name in known else _digest(file.read_bytes())
         return found
 

@@ -38,7 +38,7 @@ async def queue(tx: Transaction, kind: Kind, email: str, about: str) -> None:
 
 
 async def drop_resets_for_unknown_addresses(db: Queries) -> None:
-    """In bulk, so that a flood of made-up addresses delays nobody's mail."""
+    """Delete them in one statement, so that a flood of made-up addresses delays nobody's mail."""
     await db.execute(
         """DELETE FROM outbox WHERE id IN (
                SELECT id FROM outbox

@@ -1,4 +1,4 @@
-"""What the mails say. They are plain text, and no user's words reach a header."""
+"""What the mails say. They are plain text, and keep user input out of the headers."""
 
 from collections.abc import Mapping
 

@@ -1,1 +1,1 @@
-"""The stored data that several layers read. Nothing here has a route or decides anything."""
+"""The stored data that the layers above share. Nothing here has a route."""

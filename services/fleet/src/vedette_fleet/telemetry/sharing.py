@@ -22,7 +22,8 @@ from vedette_schema.indicators import Indicator, IndicatorType, is_public
 from vedette_schema.intel import Category
 from vedette_schema.wire import Timestamp
 
-# An attacker that has been quiet for as long as intel's evidence takes to halve starts afresh.
+# An attack is forgotten after this long without activity, which is the half-life of intel's
+# evidence.
 ATTACKS_KEPT = timedelta(days=14)
 _LOG_PRECISION = timedelta(seconds=1)
 _MEANINGS: Mapping[str, tuple[Category | None, str | None]] = {
@@ -43,7 +44,7 @@ async def share(
         for row, mentions in events
         for kind, value in _shareable(row, mentions)
     ]
-    # A host may have found a file by a marked entry, which the report would publish.
+    # A host may have detected a file by a marked hash, which reporting it would make public.
     hashes = [Indicator("hash", each.value) for each in found if each.type == "hash"]
     secret = await marked.unpublished_among(tx, org.id, hashes)
     found = [each for each in found if each.value not in secret]
@@ -86,12 +87,13 @@ def _report(
         confidence=event.confidence,
         category=category,
         technique=technique,
-        weightless=event_type == "blocklist_hit",  # a listing must not feed itself
+        # A hit was caused by the listing, so it must not count as evidence for it.
+        weightless=event_type == "blocklist_hit",
     )
 
 
 async def _not_spared(tx: Transaction, org_id: str, found: list[AgentReport]) -> list[AgentReport]:
-    """Also without the late events from before an address was unblocked."""
+    """Drop reports of spared or allowlisted values, and those from before an unblocking."""
     addresses = list({report.value for report in found if report.type == "ip"})
     ours = {cover.address for cover in await spared.covers(tx, org_id, addresses, tx.now)}
     unblocked = await blocks.unblocked(tx, org_id, values=addresses)
@@ -110,7 +112,11 @@ async def _not_spared(tx: Transaction, org_id: str, found: list[AgentReport]) ->
 async def _confirmed_attacks(
     tx: Transaction, agent: Agent, lesser: list[AgentReport]
 ) -> list[tuple[str, AgentReport]]:
-    """Failed sign-ins are shared only once they make an attack, and then the earlier ones too."""
+    """Pick the failed sign-ins to share, each with the agent that reported it.
+
+    A few failures may be typing errors, so they are held back until they add up to an attack. The
+    earlier ones are then shared too.
+    """
     await blocks.lock(tx, agent.org_id)  # so that each batch sees all before it
     attacking = set(
         await attacks.under_way(tx, agent.org_id, list({each.value for each in lesser}))

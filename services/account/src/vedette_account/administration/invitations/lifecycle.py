@@ -29,7 +29,7 @@ async def invite(
     email, maker = emails.normalise(form.email), caller.credential
     if maker.max_tlp:
         raise Forbidden("A key with a maxTlp cannot invite, because a member sees every marking.")
-    # An account in another organisation is none of the inviter's business.
+    # An account in another organisation gives no error, which would reveal that it exists.
     if (known := await users.by_email(tx, email)) and known.org_id == org_id:
         raise Conflict("email: this address is already a member", "email_taken")
     ends = filter(None, [tx.now + LIFETIME, maker.expires_at if maker.kind == "key" else None])
@@ -53,6 +53,7 @@ async def invite(
 async def mail_text(
     tx: Transaction, invitation_id: str, portal: str | None
 ) -> templates.MailText | None:
+    """Give the invitation a token to mail, and write the mail. None if the invitation has ended."""
     token = tokens.new_token("inv")
     invitation = await store.add_token(tx, invitation_id, tokens.digest(token))
     org = await access.organisation(tx, invitation.org_id) if invitation else None

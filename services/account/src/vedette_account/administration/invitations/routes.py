@@ -18,7 +18,8 @@ async def invite(call: Call, body: NewInvitation, settings: AccountSettings) -> 
     org_id = call.scope(body.org_id) or call.caller.org.id
     async with call.db.transaction() as tx:
         await changes.confirm(tx, call.caller)
-        if not call.trusted:  # or anyone who can sign up could send mail without end
+        # Without a limit, anyone who can sign up could use invitations to send spam.
+        if not call.trusted:
             most = settings.invitations_per_day
             allowance = Allowance(f"invitations {org_id}", most, "invitations a day", DAY)
             await call.runtime.meter.charge_exactly(tx, allowance)

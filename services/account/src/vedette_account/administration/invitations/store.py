@@ -34,7 +34,10 @@ async def count_with_members(tx: Transaction, org_id: str) -> int:
 
 
 async def add_token(tx: Transaction, invitation_id: str, digest: str) -> Invitation | None:
-    """It takes the place of one from an earlier try at mailing."""
+    """Store the hash of the mailed token, replacing that of an earlier attempt to send it.
+
+    The first of `hashes` belongs to the token that the inviter was shown, which stays valid.
+    """
     return await tx.one(
         Invitation,
         f"""UPDATE invitations SET hashes[2] = %(hash)s

@@ -1,4 +1,8 @@
-"""Making and ending API keys. Only a key with a person's role depends on its maker."""
+"""Making and revoking API keys.
+
+A key with a user's role (viewer or above) ends with the user or key that made it. Machine keys
+outlive their maker, so that a departure does not stop agents and feeds.
+"""
 
 from vedette_account.administration.keys import store
 from vedette_account.identity.access import changes
@@ -14,6 +18,8 @@ from vedette_schema.wire import narrow
 
 
 class PublishedKeys(Keys):
+    """Grants and revokes keys, and publishes each change to the other services."""
+
     async def grant(self, tx: Transaction, key: Credential) -> None:
         await changes.lock(tx)
         await changes.adopt(tx, key.org_id)
@@ -57,10 +63,10 @@ async def issue(
 
 
 def _max_tlp(maker: Credential, form: NewKey) -> FeedTlp | None:
-    """The new key's ceiling, which is never above its maker's."""
+    """The most restricted marking that the new key may read, never above its maker's."""
     if maker.max_tlp and rank(form.max_tlp) > rank(maker.max_tlp):
         raise Forbidden(f"maxTlp: may not be above your own key's, which is {maker.max_tlp}")
-    # These roles see only `clear` by default, so the maker's ceiling would show them more.
+    # These roles see only `clear` by default, so inheriting the maker's limit would widen access.
     if form.role in ("feed", "reporter"):
         return form.max_tlp
     return form.max_tlp or maker.max_tlp

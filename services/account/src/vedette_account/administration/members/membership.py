@@ -23,7 +23,7 @@ async def lock_for_change(tx: Transaction, call: Call, user_id: str) -> User:
 
 
 async def set_role(tx: Transaction, user: User, role: UserRole) -> None:
-    """Sessions follow the role. Keys are lowered with it, and do not rise again."""
+    """Change a user's role, and their sessions' with it. Their keys are lowered, never raised."""
     if includes(user.role, "admin") and not includes(role, "admin"):
         _require_admin(await users.roles_of_others(tx, user))
     user.role = role
@@ -40,7 +40,7 @@ async def set_role(tx: Transaction, user: User, role: UserRole) -> None:
 
 
 async def remove(tx: Transaction, user: User) -> None:
-    """A user is in one organisation, so this deletes the account. Machine keys go on."""
+    """Delete the account, since a user belongs to one organisation. Machine keys keep working."""
     if includes(user.role, "admin") and (others := await users.roles_of_others(tx, user)):
         _require_admin(others)
     await changes.revoke(tx, [held.id for held in await credentials_of(tx, user.id)])

@@ -1,4 +1,4 @@
-"""An organisation's name, sharing, tier and trust."""
+"""Who may change which fields of an organisation, and how it is shown. No I/O."""
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -21,7 +21,7 @@ def changed(org: Organisation, form: OrgChange, caller: Caller, now: Timestamp) 
     }
     if given.keys() - _FOR_ADMINS and not caller.is_operator:
         raise Forbidden("Only an operator may set tier, trusted, machineLimit or trialEndsAt.")
-    # A trial that is over would otherwise cancel whatever the operator grants next.
+    # An expired trial is cleared, since it would override the tier or limit that is now granted.
     if org.lapsed(now) and given.keys() & {"tier", "machine_limit"}:
         org = replace(org, tier="community", machine_limit=None, trial_ends_at=None)
     return replace(org, **given)

@@ -20,7 +20,7 @@ class Attempt(msgspec.Struct):
 
 
 async def recent(db: Queries, account: str, now: Timestamp) -> list[Attempt]:
-    """Those of the last hour, newest first."""
+    """The account's attempts of the last hour, newest first."""
     return await db.all(
         Attempt,
         """SELECT kind, address, at FROM attempts

@@ -1,4 +1,4 @@
-"""Limits guessing. The counts are in PostgreSQL, so they hold across replicas."""
+"""Limits guessing of passwords and codes. Counts are in PostgreSQL, so replicas share them."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -35,7 +35,8 @@ def wait(
 ) -> float:
     """Seconds until another guess is allowed.
 
-    One address cannot use up the account's limit, so one stranger cannot lock its owner out.
+    The limit for one IP address is lower than the account's, so that an attacker at one address
+    cannot lock the owner out.
     """
     failures = [each for each in attempts if each.kind != "reset mail"]
     rules = [
@@ -64,10 +65,11 @@ class Throttle:
     async def guessing(
         self, call: Call, email: str, *, with_code: bool = False
     ) -> AsyncIterator[Transaction]:
-        """A transaction in which an account's guesses are judged one at a time.
+        """Open a transaction in which to check one guess, holding a lock on the account.
 
-        So a burst learns no more than the limit allows, and successes are never counted. Raise
-        `WrongGuess` before changing anything, since the transaction is committed all the same.
+        The lock keeps parallel guesses from exceeding the limit. Only a `WrongGuess` is counted.
+        Raise it before changing anything, because the transaction still commits, to store the
+        count.
         """
         account, wrong = digest(email), None
         async with call.db.transaction() as tx:

@@ -1,4 +1,4 @@
-"""Password hashing, kept from crowding out everything else."""
+"""Argon2 password hashing, in a bounded pool so that it cannot starve other requests."""
 
 import asyncio
 import os
@@ -23,7 +23,7 @@ def hash_password(password: str) -> str:
 
 
 def _lower_priority() -> None:
-    if sys.platform == "linux":  # only there does this apply to one thread
+    if sys.platform == "linux":  # elsewhere `nice` would slow the whole process
         os.nice(10)
 
 
@@ -37,7 +37,7 @@ class PasswordHasher:
 
     @contextmanager
     def place(self) -> Iterator[None]:
-        """A place in the queue. Take it before any query, so that a flood is shed cheaply."""
+        """Reserve a place in the queue, or answer 429. Take it before any query, to shed load."""
         if self._room == 0:
             raise TooMany("Too many passwords are waiting to be checked.", "busy", retry_after=2)
         self._room -= 1
@@ -51,7 +51,10 @@ class PasswordHasher:
             return await self._run(lambda: hash_password(password))
 
     async def verify(self, password: str, stored: str | None) -> bool:
-        """Call it from a `place`. With nothing stored it takes as long, which reveals nothing."""
+        """Check a password. Call it inside `place()`.
+
+        With no stored hash it checks a decoy, so the time taken does not reveal unknown accounts.
+        """
         matches = await self._run(lambda: bool(_ARGON2.verify(password, stored or self._decoy)))
         return matches and stored is not None
 

@@ -1,4 +1,4 @@
-"""Replacing a password, and all that must end with the old one."""
+"""Replacing a password, and ending what the old one gave access to."""
 
 from vedette_account.administration.invitations import store as invitations
 from vedette_account.authentication.attempts import store as attempts
@@ -14,13 +14,18 @@ from vedette_runtime.db.transaction import Transaction
 async def replace(
     tx: Transaction, user: User, password_hash: str, address: str, keep: str | None = None
 ) -> None:
-    """Two-factor, keys and agents are left alone. `keep` is a session that goes on."""
+    """Set the password, and end the user's reset tokens, invitations and sessions but `keep`.
+
+    Two-factor, API keys and agents are not affected.
+    """
     user.password_hash = password_hash
     await users.save(tx, user)
-    # The queue first: that waits for a sender that is making a token just now.
+    # Cancel queued resets before deleting tokens. That waits for a sender that is making a token
+    # just now, so its token is deleted too.
     await outbox.cancel_resets(tx, user.email)
     await store.delete_all(tx, user)
-    await invitations.withdraw_all(tx, user.id)  # a thief may have invited themselves
+    # Someone who stole the old password may have invited themselves.
+    await invitations.withdraw_all(tx, user.id)
     await end_sessions(tx, user, keep)
     await attempts.forget(tx, tokens.digest(user.email), "password")
     await outbox.queue(tx, "password changed", user.email, address)

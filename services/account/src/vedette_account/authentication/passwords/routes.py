@@ -38,7 +38,8 @@ async def reset_password(call: Call, body: PasswordReset, hasher: PasswordHasher
     strength.check(body.new_password, holder.email, "newPassword")
     password_hash = await hasher.hash(body.new_password)
     async with call.db.transaction() as tx:
-        await changes.lock(tx)  # or a session that is about to end could still make a key
+        # Without the lock, a session that this reset ends could still make a key meanwhile.
+        await changes.lock(tx)
         user = await users.by_id(tx, holder.id, lock=True)
         if user is None or await store.holder(tx, digest, tx.now) is None:
             raise _bad_token()

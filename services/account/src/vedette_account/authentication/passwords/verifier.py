@@ -14,7 +14,11 @@ from vedette_runtime.web.call import Call
 
 
 class PasswordVerifier:
-    """Each gives a transaction and the locked user, whose password is still the one checked."""
+    """Checks a password, and then yields a transaction and the user, whose row is locked.
+
+    Hashing is slow, so it is done before the transaction. A password that was changed in between
+    counts as wrong.
+    """
 
     def __init__(self, hasher: PasswordHasher, throttle: Throttle) -> None:
         self._hasher = hasher
@@ -35,7 +39,7 @@ class PasswordVerifier:
     async def confirming(
         self, call: Call, password: str
     ) -> AsyncIterator[tuple[Transaction, User]]:
-        """For a signed-in user. A wrong password is 400, since portals sign out on a 401."""
+        """Check a signed-in user's password. A wrong one is 400, as portals sign out on a 401."""
         email = call.caller.credential.name
         checked = await self._check(call, email, password)
         async with self._throttle.guessing(call, email) as tx:
@@ -45,7 +49,7 @@ class PasswordVerifier:
             yield tx, user
 
     async def _check(self, call: Call, email: str, password: str) -> User | None:
-        """Hash outside any transaction, and not at all for a caller who is throttled."""
+        """The user, if the password is right. A throttled caller is refused before any hashing."""
         with self._hasher.place():
             await self._throttle.check(call.db, call, email)
             user = await users.by_email(call.db, email)

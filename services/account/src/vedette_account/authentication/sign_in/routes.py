@@ -72,7 +72,7 @@ async def end_other_sessions(call: Call) -> Message:
 async def end_session(call: Call, id: str) -> Message:
     """End one of your sessions."""
     async with call.db.transaction() as tx:
-        # The lock keeps a change of role from writing the session back.
+        # Without the lock, a simultaneous change of role could save the ended session again.
         user = await accounts.signed_in(tx, call.caller, lock=True)
         session = await credential(tx, id)
         if session is None or (session.kind, session.user_id) != ("session", user.id):

@@ -15,7 +15,11 @@ from vedette_schema.account import Session, SignUp
 
 
 async def count(call: Call, settings: AccountSettings) -> None:
-    """Committed by itself, so that a 409, which reveals an address, is counted too."""
+    """Count a sign-up against the limit of the caller's IP address.
+
+    It has its own transaction, so that failed sign-ups count too: a 409 reveals that an e-mail
+    address has an account.
+    """
     if most := settings.signups_per_hour:
         allowance = Allowance(
             f"sign-up {neighbourhood(call.address)}", most, "sign-ups an hour", HOUR

@@ -14,15 +14,20 @@ from vedette_schema.wire import Timestamp
 
 STEP_SECONDS = 30
 BACKUP_CODES = 10
-BACKUP_LENGTH = 24  # 120 bits, so that a fast hash is enough
+BACKUP_LENGTH = 24  # 120 bits cannot be guessed, so a fast hash is enough
 
 
 def squeeze(code: str) -> str:
+    """Drop the spaces, hyphens and capitals that people type in a code."""
     return "".join(code.replace("-", " ").split()).lower()
 
 
 def matching_step(secret: str, code: str, now: Timestamp, spent: int) -> int | None:
-    """The time step whose code this is: the present one or a neighbour, and later than `spent`."""
+    """The 30-second step that a code belongs to, or None if the code is wrong.
+
+    One step either side of now is accepted, for clock drift. Steps up to `spent` are not, so that a
+    code works only once.
+    """
     present, totp, typed = int(now.timestamp() // STEP_SECONDS), pyotp.TOTP(secret), squeeze(code)
     for step in range(max(present - 1, spent + 1), present + 2):
         if hmac.compare_digest(totp.generate_otp(step).encode(), typed.encode()):

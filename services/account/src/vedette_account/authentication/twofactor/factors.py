@@ -1,4 +1,4 @@
-"""Setting up, proving and removing a second factor. Each function takes a locked user."""
+"""Setting up, checking and removing two-factor. The caller must hold the user's row lock."""
 
 import pyotp
 
@@ -16,7 +16,8 @@ _WRONG_CODE = "Invalid TOTP code. Please try again."
 
 
 async def begin(tx: Transaction, user: User, vault: Vault) -> str:
-    if user.totp_enabled:  # or a stolen session could replace the factor
+    # Otherwise a stolen session could replace the second factor without knowing the password.
+    if user.totp_enabled:
         raise Conflict("Two-factor is already on. Disable it first.", "totp_enabled")
     secret = pyotp.random_base32()
     user.totp_secret, user.totp_step = vault.seal(secret, user.id), 0

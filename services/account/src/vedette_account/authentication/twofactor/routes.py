@@ -20,7 +20,7 @@ routes = Routes("Two-factor")
 @routes.post("/api/auth/totp/setup", allow="session", rate="write")
 async def set_up_totp(call: Call, vault: Vault, settings: AccountSettings) -> TotpSetup:
     """Make a secret and backup codes. Nothing is in force until a code is verified."""
-    # It needs no password, and a QR code is costly to draw.
+    # This has its own rate limit, because it needs no password and a QR code is costly to draw.
     call.runtime.meter.charge(
         Allowance(f"setup {call.caller.credential.user_id}", 10, "setups a minute")
     )

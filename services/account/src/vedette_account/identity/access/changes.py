@@ -1,4 +1,4 @@
-"""Every change to a credential or an organisation, stored and published together."""
+"""Changes to credentials and organisations. Each is stored and published in one transaction."""
 
 from vedette_account.identity.access import store
 from vedette_runtime.access import store as access
@@ -17,12 +17,15 @@ from vedette_schema.events import (
 
 
 async def lock(tx: Transaction) -> None:
-    """Changes to who may do what are rare, so they take turns. Take this before any row lock."""
+    """Serialise all changes to who may do what. They are rare, so one lock is enough.
+
+    Take it before any row lock, to avoid deadlocks.
+    """
     await tx.lock("authority")
 
 
 async def confirm(tx: Transaction, caller: Caller) -> None:
-    """Take the lock, and check that the caller's power did not end while the request waited."""
+    """Take the lock, and check that the caller was not revoked or demoted while waiting for it."""
     await lock(tx)
     present = await store.credential(tx, caller.credential.id)
     if present is None:
@@ -54,12 +57,13 @@ async def save(tx: Transaction, org: Organisation) -> None:
 
 
 async def adopt(tx: Transaction, org_id: str) -> None:
-    """Make sure of an organisation that an operator names."""
+    """Create the organisation if it does not exist yet, as an operator may name any id."""
     if org := await access.adopt_organisation(tx, org_id):
         tx.emit(OrganisationsChanged([org]))
 
 
 async def recount(tx: Transaction, org_id: str) -> None:
+    """Update and publish the numbers of members, and of those who use two-factor."""
     tx.emit(OrganisationsChanged([await store.recount(tx, org_id)]))
 
 

@@ -1,4 +1,4 @@
-"""Opening and ending sessions. Each function takes a locked user."""
+"""Opening and ending sessions. The caller must hold the lock on the user's row."""
 
 from datetime import timedelta
 
@@ -23,7 +23,7 @@ async def open_session(tx: Transaction, call: Call, user: User, how: str) -> Ses
         "session",
         org_id=user.org_id,
         role=user.role,
-        name=user.email,  # which routes about a person rely on
+        name=user.email,  # routes read the user's e-mail address from here
         now=tx.now,
         user_id=user.id,
         expires_at=expires_at,

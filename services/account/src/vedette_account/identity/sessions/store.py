@@ -1,4 +1,4 @@
-"""SQL for where sessions were opened."""
+"""SQL for sessions, with the IP address and user agent that opened each."""
 
 from vedette_runtime.db.queries import Queries, Where, Window
 from vedette_runtime.db.transaction import Transaction

@@ -1,4 +1,4 @@
-"""Creating users, and what they are shown of themselves."""
+"""Creating users, finding the signed-in one, and building their profile."""
 
 from vedette_account.identity.access import changes
 from vedette_account.identity.access.store import credential
@@ -35,7 +35,7 @@ async def create(
 
 async def signed_in(db: Queries, caller: Caller, *, lock: bool = False) -> User:
     user = await store.by_id(db, caller.credential.user_id, lock=lock)
-    # A reset may have ended the session while the lock was awaited.
+    # A password reset may have ended the session while this waited for the lock.
     if user is None or (lock and await credential(db, caller.credential.id) is None):
         raise Unauthorised("The session has ended.")
     return user

@@ -17,7 +17,7 @@ class User(msgspec.Struct, kw_only=True):
     role: UserRole
     password_hash: str
     totp_enabled: bool = False
-    totp_secret: bytes | None = None  # set but not enabled: a setup that awaits its first code
+    totp_secret: bytes | None = None  # set before `totp_enabled`, until a first code is verified
     totp_step: int = 0
     created_at: Timestamp
     updated_at: Timestamp
@@ -43,7 +43,7 @@ async def insert(tx: Transaction, user: User) -> bool:
 
 
 async def save(tx: Transaction, user: User) -> None:
-    """Write back a user that was read with its lock."""
+    """Store changes to a user. Read it with `lock=True` first, or another's change may be lost."""
     user.updated_at = tx.now
     await tx.execute(
         """UPDATE users SET role = %(role)s, password_hash = %(password_hash)s,

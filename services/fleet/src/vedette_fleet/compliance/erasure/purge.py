@@ -16,14 +16,15 @@ _REPORTED = ("agents", "threats", "sign_ins", "blocks", "policies")
 
 
 async def erase(call: Call, org_id: str) -> str:
-    """Returns how much went, in words."""
+    """Erase the organisation's data, and return a summary of how much was deleted."""
     async with call.db.transaction() as tx:
-        # First, so that no more events arrive.
+        # Agents go first, so that no more events arrive.
         agents = await store.agent_ids(tx, org_id)
         await enrolment.remove(tx, agents, final=True)
         call.audit(tx, "delete", "orgs", f"{org_id}: all its data on fleet", org_id)
     async with call.db.transaction() as tx:
-        # By itself: the job that publishes these rows locks one before it locks the blocks.
+        # This has its own transaction to avoid a deadlock: the job that publishes these rows locks
+        # one of them first and the blocks second.
         await store.delete_spared(tx, org_id)
     erased = Counter(agents=len(agents))
     for table in store.EVENT_TABLES:
@@ -50,6 +51,6 @@ async def _erase_some_events(call: Call, table: store.EventTable, org_id: str) -
 async def _erase_the_rest(tx: Transaction, org_id: str) -> int:
     await blocks.lock(tx, org_id)
     if (await versions.bundle_for(tx, org_id, inside=True)).org_id:
-        # The rows that a delta would be made from are about to go.
+        # Force a full update, as the rows that a delta would be made from are about to be deleted.
         await versions.new_org_version(tx, org_id, recut=True)
     return await store.delete_the_rest(tx, org_id)

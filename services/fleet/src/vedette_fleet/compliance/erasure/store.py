@@ -25,7 +25,7 @@ class _Deleted(msgspec.Struct, gc=False):
 
 
 async def agent_ids(tx: Transaction, org_id: str) -> list[str]:
-    """Locked in the order that heartbeats lock them."""
+    """Lock the organisation's agents, in the same order as heartbeats do, to avoid deadlocks."""
     sql = "SELECT id FROM agents WHERE org_id = %(org_id)s ORDER BY id FOR UPDATE"
     return await tx.values(sql, org_id=org_id)
 
@@ -35,7 +35,7 @@ async def delete_spared(tx: Transaction, org_id: str) -> None:
 
 
 async def delete_some_events(tx: Transaction, table: EventTable, org_id: str) -> int:
-    """What they alone mentioned leaves the index of mentions too."""
+    """Delete a batch of events, and the indexed indicators that no remaining event mentions."""
     deleted = await tx.all(
         _Deleted,
         f"""DELETE FROM {table} WHERE ctid = ANY (ARRAY(
@@ -57,7 +57,10 @@ async def delete_some_events(tx: Transaction, table: EventTable, org_id: str) ->
 
 
 async def delete_receipts_and_exposures(tx: Transaction, org_id: str) -> None:
-    """A batch that was under way as its agent was removed keeps its receipt, and so is counted."""
+    """Delete exposures, and the receipts that have no events left.
+
+    A batch that arrived during the erasure keeps its receipt, so that its events are still counted.
+    """
     await tx.execute(
         """DELETE FROM receipts WHERE org_id = %(org_id)s AND NOT EXISTS (
                SELECT FROM threats WHERE id > batch AND id < batch || '~' OFFSET 0)""",

@@ -1,4 +1,4 @@
-"""Signing keys. Each is derived from the setting and a stored salt, and is never stored itself."""
+"""Signing keys. Each is derived from VEDETTE_EVIDENCE_KEY and a stored salt, and is not stored."""
 
 import hmac
 import secrets
@@ -34,7 +34,7 @@ async def _newest(tx: Transaction, settings: FleetSettings) -> bytes | None:
 
 
 async def current(tx: Transaction, settings: FleetSettings) -> bytes:
-    """The newest private key that the setting gives. A new setting gets a new key."""
+    """The newest private key that the setting derives. If the setting has changed, make one."""
     if private := await _newest(tx, settings):
         return private
     await tx.lock("evidence_keys")

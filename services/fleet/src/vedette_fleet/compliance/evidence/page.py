@@ -65,7 +65,7 @@ def render(stored: StoredReport) -> bytes:
     two_factor = asdict(report.two_factor) | {"share": None if share is None else f"{share:.1%}"}
     parts = [
         '<!doctype html><html lang="en-GB"><head><meta charset="utf-8">',
-        # Also in the page, so that it holds for a saved copy.
+        # The policy is in the page as well as the header, so that it holds for a saved copy.
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
         f"{_tag('title', title)}<style>{_STYLE}</style></head><body>",
         _tag("h1", title),

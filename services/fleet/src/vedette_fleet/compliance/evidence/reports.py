@@ -1,4 +1,4 @@
-"""Gathering a report, saying what it lacks, and signing it into the chain."""
+"""Gathers a report, notes what it may lack, and signs it with the previous report's digest."""
 
 from datetime import timedelta
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""SQL for reports, their keys, and the history that they tell."""
+"""SQL for reports, their signing keys, and the figures that go into them."""
 
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from vedette_schema.wire import Collection, Timestamp
 Row = TypeVar("Row")
 _SUMMARY = columns(EvidenceSummary)
 
-# The period's agents, and their gaps cut to the period.
+# The agents that existed in the period, and their gaps in coverage, clipped to the period.
 _COVERAGE = """WITH hosts AS (
         SELECT id AS agent_id, hostname, registered_at, NULL::timestamptz AS removed_at
         FROM agents WHERE org_id = %(org_id)s AND registered_at < %(until)s
@@ -32,7 +32,7 @@ _COVERAGE = """WITH hosts AS (
             coalesce(extract(epoch FROM sum(ended - began)), 0)::bigint AS gap_seconds
         FROM hosts LEFT JOIN silences USING (agent_id) GROUP BY 1, 2, 3, 4)"""
 _IN_PERIOD = "org_id = %(org_id)s AND {0} >= %(start)s AND {0} < %(until)s"
-# Blocks and approvals are told as they stood at the period's end.
+# Blocks and approvals are reported as they stood at the period's end.
 _BLOCKS = """SELECT value, created_at, created_by,
         reason || CASE scope WHEN 'host' THEN ', on ' || hostname ELSE '' END AS reason,
         CASE WHEN ended_at < %(until)s THEN status ELSE 'active' END AS status,
@@ -52,7 +52,7 @@ _LISTS: dict[type, str] = {
         ORDER BY gap_seconds DESC, hostname, agent_id""",
     evidence.CoverageGap: f"""{_COVERAGE} SELECT agent_id, hostname, began, ended
         FROM silences JOIN hosts USING (agent_id) ORDER BY began, agent_id""",
-    # Those published in the period, and those that were not replaced or withdrawn throughout it.
+    # The policies published in the period, and earlier ones that were in force during any of it.
     evidence.PolicyRecord: """SELECT 'v' || version AS version, name, tags, created_at,
             CASE WHEN org_id IS NULL THEN 'the operator' ELSE created_by END AS created_by,
             (SELECT count(*) FROM confirmations WHERE org_id = %(org_id)s
@@ -129,7 +129,10 @@ async def history(db: Queries) -> History:
 
 
 async def record_retention_horizon(tx: Transaction, before: Timestamp) -> None:
-    """So that keeping events for longer does not make a pruned period look whole."""
+    """Record how far events have been pruned.
+
+    Reports then still warn of a pruned period after the operator lengthens the retention.
+    """
     await tx.execute(
         "UPDATE history SET pruned_before = greatest(pruned_before, %(at)s)", at=before
     )

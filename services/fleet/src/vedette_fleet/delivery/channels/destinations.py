@@ -1,4 +1,4 @@
-"""Where a channel may point. Without this, any admin could reach the operator's network."""
+"""Where a channel may point. This keeps admins from reaching the operator's network (SSRF)."""
 
 import httpx
 
@@ -10,7 +10,7 @@ from vedette_schema.access import Organisation
 
 
 def private_ranges(org: Organisation, settings: FleetSettings) -> tuple[str, ...]:
-    """Those that the organisation's channels may point to."""
+    """The private ranges that the organisation's channels may point to."""
     return settings.channel_private_ranges if org.trusted else ()
 
 
@@ -27,7 +27,7 @@ def refusal(host: str) -> str:
 
 
 def checked_url(text: str, org: Organisation, settings: FleetSettings) -> httpx.URL:
-    """Refuses what can never work. A name is judged at each attempt, as its address may change."""
+    """Refuse a URL that can never work. Host names are checked at each delivery, as DNS changes."""
     try:
         url = httpx.URL(text.strip())
         usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 65_536

@@ -1,4 +1,7 @@
-"""Turns the log's entries into deliveries. The position moves with them, so each is queued once."""
+"""Turns entries of the event log into deliveries.
+
+The position in the log is saved in the same transaction, so each entry is queued exactly once.
+"""
 
 from collections.abc import Callable
 
@@ -13,7 +16,7 @@ _POSITION = "channels"
 
 
 async def queue_next(db: Database, on_queued: Callable[[], object]) -> bool:
-    """Returns whether more may be left."""
+    """Queue the deliveries for the next entries, and return whether more may be left."""
     if not await store.is_behind(db, _POSITION):
         return False
     async with db.transaction() as tx:

@@ -25,12 +25,12 @@ def body(kind: ChannelType, entry: Entry, org_id: str) -> str:
 
 
 def _for_slack(entry: Entry) -> Object:
-    """Agents choose much of this text, so it must not mention anyone or disguise a link."""
+    """Format an event for Slack, escaped so that an agent's text cannot add mentions or links."""
     lines = [f"Vedette: {entry.type.replace('_', ' ')}"]
     for name, value in decode(entry.body, Object).items():
         text = value if isinstance(value, str) else encode(value).decode()
         lines.append(f"{name}: {text[:_LONGEST_VALUE].translate(_SLACK_ESCAPES)}")
-    # Unfurling would have Slack visit an indicator.
+    # Link previews are off, or Slack would visit the malicious URLs that events name.
     return {"text": "\n".join(lines), "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 
 

@@ -13,7 +13,7 @@ from vedette_schema.fleet import Connected, Resync
 from vedette_schema.wire import Collection, Message
 
 routes = Routes("Channels")
-# These two are about one connection, and are in no log.
+# These two concern one stream connection and are never logged, so no channel could get them.
 _SUBSCRIBABLE = EVENT_TYPES - {Connected.NAME, Resync.NAME}
 
 

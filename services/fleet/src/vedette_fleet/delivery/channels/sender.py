@@ -34,18 +34,18 @@ def start(runtime: Runtime, settings: FleetSettings) -> None:
 
 
 class Sender:
-    """A receiver that hangs uses up only its own organisation's share of the attempts."""
+    """Sends deliveries in parallel, with a cap per organisation so that none can stall the rest."""
 
     def __init__(self, runtime: Runtime, settings: FleetSettings) -> None:
         self.wake = asyncio.Event()
         self._runtime = runtime
         self._db = runtime.db
         self._settings = settings
-        # The deliveries wait in the database, so none does here.
+        # `waiting` is 0 because deliveries wait in the database, not in memory.
         self._queue = FairQueue("deliveries", places=64, share=4, waiting=0)
 
     async def run(self) -> None:
-        """Send until cancelled. The attempts under way end with it, before the database closes."""
+        """Send until cancelled, which also ends running attempts before the database closes."""
         async with asyncio.TaskGroup() as attempts:
             step = partial(self._start_next, attempts)
             await repeat("send deliveries", step, _POLL_SECONDS, self.wake)

@@ -106,7 +106,7 @@ async def is_behind(db: Queries, owner: str) -> bool:
 
 
 async def listeners(tx: Transaction, entries: list[Entry]) -> list[Subscriber]:
-    """The channels that may want one of these, kept from deletion until the commit."""
+    """The channels that may want one of these entries, locked against deletion until the commit."""
     orgs = {entry.audience.org_id for entry in entries if entry.audience}
     types = {entry.type for entry in entries}
     where = Where().given("org_id = ANY(%(orgs)s)", orgs=None if None in orgs else list(orgs))
@@ -131,8 +131,8 @@ async def claim(
 ) -> Attempt | None:
     """Lease the delivery that has been due longest, with its channel.
 
-    Organisations in `last` come after the others. It goes by channel, so that it never reads
-    through the backlog of one that is busy or `skipped`.
+    Organisations in `last` come after the others, and those in `skipped` get nothing. The query
+    starts from the channels, so that it never scans the backlog of a busy or skipped one.
     """
     return await db.one(
         Attempt,
@@ -165,7 +165,7 @@ async def finish(
     error: str | None,
     retry_at: Timestamp | None,
 ) -> None:
-    """A worker that outstayed its lease leaves alone what another has since claimed."""
+    """Record an attempt's result, unless its lease ran out and another worker has taken over."""
     await tx.execute(
         "UPDATE channels SET busy_until = 'epoch' WHERE id = %(id)s AND busy_until = %(until)s",
         id=attempt.channel_id,

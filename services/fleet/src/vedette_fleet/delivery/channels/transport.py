@@ -1,4 +1,4 @@
-"""One POST to a channel's URL, at an address that the guard has seen."""
+"""Makes one POST to a channel, connecting only to an address that `destinations` permits."""
 
 import asyncio
 import socket
@@ -18,7 +18,7 @@ _tls = cache(ssl.create_default_context)
 
 
 class NotDelivered(Exception):
-    """The message is shown in the delivery log, so it holds nothing that the receiver wrote."""
+    """A failed attempt. Admins see the message, so it must not quote the receiver's answer."""
 
 
 async def post(
@@ -46,11 +46,12 @@ async def _post(
     url: httpx.URL, headers: dict[str, str], body: str, allowed: tuple[str, ...]
 ) -> int:
     host = url.raw_host.decode()
-    # The loop's own resolver has four threads, which slow names would take from the database too.
+    # The event loop's resolver has four threads, which database connections need too. Slow names
+    # could occupy them all, so this uses another thread.
     found = await asyncio.to_thread(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
     addresses = dict.fromkeys(str(info[4][0]) for info in found)
     requests = [
-        # The URL names the checked address, so no second lookup can give another.
+        # Connect to the checked address, so that DNS rebinding cannot swap in another.
         httpx.Request(
             "POST",
             url.copy_with(host=address),

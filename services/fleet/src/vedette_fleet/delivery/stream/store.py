@@ -28,7 +28,7 @@ async def entry_at(db: Queries, at: Timestamp) -> int | None:
 
 
 async def last_time(db: Queries, until: int, view: Viewpoint) -> Timestamp:
-    """Of the entries up to this one, leaving out the marked ones that the viewer may not see."""
+    """The time of the latest entry up to `until`, skipping marked ones hidden from the viewer."""
     at: Timestamp = await db.value(
         f"""SELECT coalesce(
                 (SELECT at FROM log WHERE seq <= %(until)s AND ({_NOT_WITHHELD})
@@ -43,7 +43,10 @@ async def last_time(db: Queries, until: int, view: Viewpoint) -> Timestamp:
 
 
 async def can_replay(db: Queries, after: int, oldest: Timestamp, view: Viewpoint) -> bool:
-    """Only events that the viewer missed count as too old, so a quiet stream resumes for days."""
+    """Whether the log has all entries after `after`, and none for this viewer is too old.
+
+    Other viewers' old events do not matter, so a quiet stream can resume after days.
+    """
     where = _visible(view, after).given("at < %(oldest)s", oldest=oldest)
     return bool(
         await db.value(
@@ -69,7 +72,7 @@ def _visible(view: Viewpoint, after: int) -> Where:
 
 
 async def missed(db: Queries, after: int, until: int, view: Viewpoint) -> list[MissedEvent]:
-    """The next events that the viewer might see. `Viewpoint.sees` has the last word."""
+    """The next events that the viewer might see. Filter them further with `Viewpoint.sees`."""
     where = _visible(view, after).given("seq <= %(until)s", until=until)
     sql = f"SELECT seq, at, type, audience, body FROM log WHERE {where} ORDER BY seq LIMIT 500"
     return await db.all(MissedEvent, sql, **where.params)

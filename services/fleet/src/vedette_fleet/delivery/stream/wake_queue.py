@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 
 _AT_ONCE = 100
-# The server's own thread does the writing, and every answer would queue behind its backlog.
+# The server writes on one thread. Without pauses, other answers would wait behind all the streams.
 _PAUSE_SECONDS = 0.001
 
 
@@ -23,4 +23,5 @@ class WakeQueue:
                 sleeper.set_result(None)
         if self._waiting:
             loop = asyncio.get_running_loop()
-            loop.call_soon(loop.call_later, _PAUSE_SECONDS, self._wake_some)  # once they have sent
+            # The pause starts a turn later, once the woken readers have written.
+            loop.call_soon(loop.call_later, _PAUSE_SECONDS, self._wake_some)

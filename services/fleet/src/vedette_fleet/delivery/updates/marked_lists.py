@@ -18,7 +18,11 @@ class MarkedLists:
         return cls(await marked.groups(db, org_id, since), await marked.holes(db, org_id))
 
     def add_to(self, update: AgentUpdate) -> set[str]:
-        """Returns all that they list. None of it is removed, though the shared lists drop it."""
+        """Add the marked entries to an update, and return every value that they list.
+
+        Those values are taken out of the update's removals, even if the shared lists have dropped
+        them.
+        """
         listed: set[str] = set()
         for kind, added, removed in (
             ("ip", update.iocs.ip_blocklist, update.removed_iocs.ip_blocklist),

@@ -21,11 +21,14 @@ _SLICE = 10_000
 
 
 class MarkedSpan(Span, frozen=True):
-    """With the organisation's marked entries. It equals no plain span, so it is cached apart."""
+    """A span whose update includes marked entries. As its own type, it is cached separately."""
 
 
 async def cuts_a_range(db: Queries, state: versions.OrgBundle) -> bool:
-    """Pieces may coincide with other entries, which a delta's removals cannot allow for."""
+    """Whether an allowed or spared address splits a listed range, which forces a full update.
+
+    A piece of the range may equal another entry, which a delta could then remove by mistake.
+    """
     if (org_id := state.org_id) is None:
         return False
     entries = _to_cut(await allowlist.of(db, org_id))
@@ -37,7 +40,10 @@ async def cuts_a_range(db: Queries, state: versions.OrgBundle) -> bool:
 
 
 async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
-    """Reads what is needed. What it returns does the work, off the event loop."""
+    """Read the organisation's data, and return a function that applies it to an update.
+
+    That function does no I/O, so that it can run off the event loop.
+    """
     if (org_id := span.org_id) is None:
         return _add_protected
     entries, holes = await allowlist.of(db, org_id), await spared.holes(db, org_id)
@@ -72,7 +78,7 @@ async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
 
 
 def _to_cut(entries: list[Allowed]) -> list[Allowed]:
-    """Intel has taken its own entries out of its lists already."""
+    """The entries made on fleet. Intel has already cut its own out of its lists."""
     return [each for each in entries if each.source == "fleet"]
 
 
@@ -89,7 +95,7 @@ def _cut(listed: list[str], holes: list[str]) -> list[str]:
 
 
 def _without_repeats(values: list[str]) -> list[str]:
-    """In slices: one call for a long list would keep the GIL from the event loop until its end."""
+    """Drop duplicates in slices, as one long call would hold the GIL and stall the event loop."""
     unique: dict[str, None] = {}
     for start in range(0, len(values), _SLICE):
         unique |= dict.fromkeys(values[start : start + _SLICE])

@@ -1,6 +1,7 @@
-"""Changes to an allowlist. One made here brings the organisation's agents a full update.
+"""Changes to an allowlist. One made on fleet gives the organisation's agents a full update.
 
-Each takes its new version before it writes a row, so that no two of them can deadlock.
+Each function makes its version before it writes an entry. Taking the locks in that one order
+prevents deadlocks.
 """
 
 from vedette_fleet.enforcement.allowlist import store
@@ -38,9 +39,10 @@ async def expire(tx: Transaction) -> bool:
 
 
 async def follow(tx: Transaction, change: AllowlistChanged) -> None:
-    """Copy intel's entries, which hold at once. `lift_pending` then closes their blocks.
+    """Copy allowlist changes from intel. They take effect at once, but lift no blocks yet.
 
-    Lifting needs the organisation's lock, and it is too late to take that once a version is made.
+    Lifting needs the lock on the organisation's blocks, which must be taken before a version is
+    made, and this transaction may have made one. So `lift_pending` does it afterwards.
     """
     orgs = sorted({each.org_id for each in change.entries + change.ended})
     versions = {org_id: await announce(tx, org_id, recut=False) for org_id in orgs}
@@ -53,6 +55,7 @@ async def follow(tx: Transaction, change: AllowlistChanged) -> None:
 
 
 async def lift_pending(tx: Transaction) -> bool:
+    """Lift the blocks covered by one entry from intel, and return whether one was waiting."""
     if entry := await store.a_pending_entry(tx):
         await _lift_covered(tx, entry)
         await store.settle(tx, entry.id)

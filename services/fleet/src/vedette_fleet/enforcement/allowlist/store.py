@@ -60,7 +60,7 @@ async def count_blocked_within(
 
 
 async def is_past_limit(tx: Transaction, entry: Allowed, most: int) -> bool:
-    """Never true of one that only renews another."""
+    """Whether adding the entry would exceed the limit. Renewing an existing value never does."""
     sql = """SELECT count(*) >= %(most)s AND NOT bool_or(value = %(value)s) FROM allowlist
              WHERE org_id = %(org_id)s AND source = %(source)s"""
     return bool(await tx.value(sql, **asdict(entry), most=most))

@@ -70,7 +70,7 @@ async def decide(tx: Transaction, call: Call, approval_id: str, decision: Decisi
 
 
 async def expire(tx: Transaction) -> bool:
-    """The change of status makes each announcement happen once."""
+    """Expire overdue approvals. Only pending ones are changed, so each is announced once."""
     expired = await store.expire(tx, _AT_ONCE)
     for approval in expired:
         _announce(tx, approval)

@@ -8,7 +8,7 @@ from vedette_schema.approvals import Approval, ApprovalStatus, Outcome
 from vedette_schema.wire import Collection, Timestamp
 
 _APPROVAL = columns(Approval)
-# An agent's verdicts of the last hour. They are repeated, as a heartbeat's answer can be lost.
+# An agent's verdicts of the last hour. Every heartbeat's answer repeats them, in case one is lost.
 RECENT_VERDICTS = """(
     SELECT json_agg(json_build_object('id', id, 'status', status, 'decidedAt', decided_at)
                     ORDER BY decided_at, id)
@@ -59,7 +59,7 @@ async def page(
 async def decide(
     tx: Transaction, approval_id: str, outcome: Outcome, by: str, reason: str | None
 ) -> Approval | None:
-    """None if it is too late. Of two at once, the second waits for the row and finds it decided."""
+    """Decide a pending approval. None if it has expired, or another request decided it first."""
     return await tx.one(
         Approval,
         f"""UPDATE approvals SET status = %(outcome)s, decided_at = %(now)s, decided_by = %(by)s,

@@ -13,7 +13,7 @@ from vedette_schema.wire import narrow
 
 
 async def record(tx: Transaction, agent: Agent, reported: list[HostBlock], most: int) -> None:
-    """A block that has ended stays so, however often its host reports it again."""
+    """Store a host's reported blocks. Reporting an ended block again does not revive it."""
     blocks = [_stored(agent, each) for each in reported]
     await store.lock(tx, agent.org_id)
     changed = added = await store.insert(tx, blocks)

@@ -50,7 +50,7 @@ async def record(tx: Transaction, org_id: str, blocks: list[StoredBlock]) -> Non
 async def lengthen(
     tx: Transaction, org_id: str, blocks: list[Block], duration: timedelta | None
 ) -> None:
-    """Make these blocks last `duration` at least. Agents hold each block's end, so tell them."""
+    """Make these blocks last at least `duration`, and tell the agents, which keep each expiry."""
     if shorter := [
         each.id
         for each in blocks
@@ -64,7 +64,7 @@ async def end(
 ) -> None:
     of_fleet = [each for each in blocks if each.scope == "fleet"]
     at = None
-    # A host's block runs out on the host, with no word from fleet.
+    # A host expires its own blocks itself, so their expiry needs no new version.
     if of_fleet or (blocks and status != "expired"):
         at = await versions.new_org_version(tx, org_id, recut=False)
     if blocks:

@@ -34,18 +34,25 @@ class Tally(msgspec.Struct, frozen=True):
     type: str
     threshold: int
     since: Timestamp
-    agent_id: str | None = None  # or those of every host
+    agent_id: str | None = None  # None counts the events of every host
 
 
 async def lock(tx: Transaction, org_id: str) -> None:
-    """Serialise changes to one organisation's blocks and allowlist. Take it before a version."""
+    """Serialise changes to one organisation's blocks and allowlist.
+
+    Take this lock before making a version, which locks too, to avoid deadlocks.
+    """
     await tx.lock(f"blocks {org_id}")
 
 
 async def over_threshold(
     tx: Transaction, org_id: str, attackers: list[str], tally: Tally
 ) -> list[str]:
-    """Events from before a fleet block ended do not count again, or it would never end."""
+    """The attackers that have reached the tally's threshold.
+
+    Events from before an address's last fleet block ended do not count. Otherwise they would block
+    it again at once.
+    """
     where = (
         Where("attacker = address AND timestamp > greatest(%(since)s, ended - interval '1 s')")
         .given("received_at > coalesce(ended, '-infinity')")
@@ -91,7 +98,7 @@ async def withheld_since(
 
 
 async def count_caused_by(tx: Transaction, origin: str) -> int:
-    """In the last hour, by an agent and by those that were copied from it."""
+    """The fleet blocks that an agent and its clones have caused in the last hour."""
     return int(
         await tx.value(
             """SELECT count(*) FROM blocks
@@ -162,7 +169,7 @@ def _of_host(agent_id: str) -> Where:
 
 
 async def page_of_host(db: Queries, agent_id: str, window: Window) -> Collection[HostBlock]:
-    """In this order, a block that runs out between two pages moves no other."""
+    """A host's active blocks, latest expiry first, so that one expiring shifts no other's page."""
     return await db.page(
         HostBlock,
         select=columns(HostBlock),

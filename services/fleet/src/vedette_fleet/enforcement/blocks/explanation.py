@@ -1,4 +1,4 @@
-"""Tells how an address or a block stands: what holds, why, and on which agents."""
+"""Explains an address or a block: what blocks or spares it, and which agents enforce that."""
 
 import msgspec
 
@@ -50,7 +50,7 @@ class _AddressFacts(msgspec.Struct):
 
     @property
     def obstacle(self) -> Obstacle | None:
-        """What keeps the end of a block from letting the address through."""
+        """Why agents still drop the address although its block has ended, if they do."""
         if self.listed and self.withdrawing and self.listings == [self.address] and not self.marked:
             return Obstacle("waiting", "Intel has yet to withdraw the agents' evidence.")
         if self.listed:
@@ -122,7 +122,8 @@ async def of_block(call: Call, block: StoredBlock) -> BlockDetail:
 
 async def _gather(call: Call, org_id: str, address: str) -> _AddressFacts:
     db, inside = call.db, cleared_org(call.caller.credential) == org_id
-    # Read first: once it shows intel's answer, the listings that are read later show it too.
+    # Read the unblocking first. Intel delists before it answers, so if this shows the answer,
+    # the listings that are read next show the delisting too.
     unblocked = await blocks.unblocking(db, org_id, address)
     return _AddressFacts(
         org_id,

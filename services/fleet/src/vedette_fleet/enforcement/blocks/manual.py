@@ -6,7 +6,7 @@ from vedette_fleet.enforcement.spared.exemptions import exemptions
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Conflict, LimitReached
 
-# A person may block what a host only spares from rules, or had a sign-in from.
+# The exemptions that stop even a person. `never_block` and `known` only restrain rules.
 _BINDING = ("allowlist", "protected", "own")
 
 

@@ -25,7 +25,11 @@ MOST_AN_HOUR = 100
 async def apply(
     tx: Transaction, agent: Agent, policy: EffectivePolicy, events: list[ThreatRow]
 ) -> None:
-    """The lock makes each batch count all before it, so a threshold is crossed once."""
+    """Block the attackers in a stored batch that have reached a rule's threshold.
+
+    Batches of one organisation are counted under a lock, so each sees those before it and a
+    threshold is crossed only once.
+    """
     attackers: defaultdict[str | None, set[str]] = defaultdict(set)
     for event in events:
         if event.attacker:
@@ -70,7 +74,10 @@ async def _block(
     objections: dict[str, str | None],
     window: timedelta,
 ) -> None:
-    """What was withheld is judged afresh each time, but recorded only once in a window."""
+    """Block each address, or record why the block is withheld.
+
+    A withheld address is checked again on every batch, but recorded only once in a rule's window.
+    """
     noted = await blocks.withheld_since(tx, agent.org_id, list(objections), tx.now - window)
     room, drafts = MOST_AN_HOUR - await blocks.count_caused_by(tx, agent.reporter), []
     for address, objection in objections.items():

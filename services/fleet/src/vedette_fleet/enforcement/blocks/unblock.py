@@ -1,4 +1,4 @@
-"""Undoes all that an organisation has done to an address, on fleet, its hosts and intel."""
+"""Ends an organisation's blocks of an address, and withdraws its agents' reports from intel."""
 
 import asyncio
 
@@ -16,7 +16,7 @@ _POLLS = 100
 
 
 async def unblock(call: Call, org_id: str, address: str, intel: IntelLink) -> None:
-    """Waits a little for intel's answer, so that the caller learns whether others list it."""
+    """Unblock, then wait briefly for intel's answer, which tells whether others still list it."""
     by = call.caller.credential.name
     async with call.db.transaction() as tx:
         await blocks.lock(tx, org_id)

@@ -1,4 +1,4 @@
-"""Publishing and withdrawing policies, and giving an agent the one that applies to it."""
+"""Publishing and withdrawing policies."""
 
 from msgspec.structs import asdict
 

@@ -1,4 +1,4 @@
-"""Warns of what a valid policy will not do, although it seems to say so."""
+"""Warnings about a policy that is valid, but will not do what its author probably expects."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -22,7 +22,7 @@ _LONGEST_NAME = 80
 
 
 def unknown_keys(sent: Object, form: type[Wire]) -> list[str]:
-    """Of a policy or overrides as they were sent, and of their rules. Decoding drops those."""
+    """Warn of unknown keys. It takes the JSON as it was sent, because decoding drops them."""
     found = list(_unknown(sent, form, ""))
     for index, rule in enumerate(sent["rules"]):
         inner = [name for each in CONFIGS.values() for name in each.__struct_encode_fields__]

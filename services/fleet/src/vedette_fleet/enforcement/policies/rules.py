@@ -26,7 +26,7 @@ CONFIGS: Mapping[RuleType, type[Wire]] = {
 
 
 def check(rules: list[Rule], settings: FleetSettings, limit: ObjectLimit) -> None:
-    """Known fields must make sense. None is required, and `config` is kept as it was sent."""
+    """Validate the known fields of each `config`. None is required, and unknown ones are kept."""
     if len(rules) > settings.max_rules:
         raise Invalid(f"rules: holds more than the limit of {settings.max_rules}")
     for index, rule in enumerate(rules):
@@ -41,7 +41,7 @@ def check(rules: list[Rule], settings: FleetSettings, limit: ObjectLimit) -> Non
 
 
 def duration(text: str, field: str = "duration") -> timedelta | None:
-    """None is permanent."""
+    """Parse a duration such as `10m`. Returns None for `permanent`."""
     if text.lower() == "permanent":
         return None
     if not _DURATION.fullmatch(text := text.lower()):

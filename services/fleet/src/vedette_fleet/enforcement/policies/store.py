@@ -1,4 +1,4 @@
-"""SQL for policies, and for what each agent has of them."""
+"""SQL for policies, and for which version each agent has fetched and confirmed."""
 
 import msgspec
 
@@ -14,7 +14,8 @@ APPLYING = """coalesce(
      WHERE org_id = agents.org_id AND tags <@ agents.tags AND withdrawn_at IS NULL),
     (SELECT max(version) FROM policies
      WHERE org_id IS NULL AND tags <@ agents.tags AND withdrawn_at IS NULL))"""
-# The policies since the last fetch that took effect for the agent, and its other changes.
+# An agent's `pendingPolicies`: the policies published for it since its last fetch, plus other
+# changes that it has not fetched, such as new overrides.
 PENDING = """agents.unseen_changes + (
     SELECT count(*) FROM policies new
     WHERE new.version > agents.seen_version AND new.tags <@ agents.tags
@@ -22,7 +23,7 @@ PENDING = """agents.unseen_changes + (
         AND (new.org_id = agents.org_id OR new.org_id IS NULL AND NOT EXISTS (
             SELECT FROM policies own WHERE own.org_id = agents.org_id AND own.withdrawn_at IS NULL
                 AND own.tags <@ agents.tags AND own.version < new.version)))"""
-GLOBAL = ""  # the key of their counter
+GLOBAL = ""  # stands in for an organisation's id when counting global policies
 _NEWEST = "(SELECT coalesce(max(version), 0) FROM policies)"
 _POLICY = """id, name, description, 'v' || version AS version, org_id, tags, rules, created_at,
     withdrawn_at"""
@@ -113,7 +114,7 @@ async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Po
     total = await db.total("policies", org_id)
     if org_id:
         total += await db.total("policies", GLOBAL)
-    # By the largest of all and not of this page, so that every page has the same length.
+    # The page size follows the largest policy of all, so that every page has the same length.
     visible = _visible(org_id)
     largest = await db.value(f"SELECT max(size) FROM policies WHERE {visible}", **visible.params)
     window = Window(window.page, max(1, min(window.limit, FULL_BYTES // (largest or 1))))
@@ -130,7 +131,7 @@ async def page(db: Queries, org_id: str | None, window: Window) -> Collection[Po
 
 
 async def withdraw(tx: Transaction, policy: Policy) -> bool:
-    """False if it was withdrawn already. The agents that have it get something to fetch."""
+    """Withdraw a policy, and make its agents fetch again. False if it was withdrawn already."""
     await tx.lock("policies")
     sql = "UPDATE policies SET withdrawn_at = %(now)s WHERE id = %(id)s AND withdrawn_at IS NULL"
     if not await tx.execute(sql, id=policy.id, now=tx.now):
@@ -145,7 +146,7 @@ async def withdraw(tx: Transaction, policy: Policy) -> bool:
 
 
 async def versions_in_use(db: Queries, org_id: str | None) -> set[int]:
-    """Those that agents get, or that a new agent with no tags would."""
+    """The versions that some agent gets, or that a new agent with no tags would get."""
     own = Where().equal(org_id=org_id)
     orgs = "SELECT %(org_id)s::text" if org_id else "SELECT DISTINCT org_id FROM policies"
     sql = f"""SELECT DISTINCT {APPLYING} FROM (
@@ -167,7 +168,7 @@ async def reach(tx: Transaction, policy: Policy) -> Reach:
 
 
 async def start_counting(tx: Transaction, agent_id: str) -> None:
-    """A new agent has one thing to fetch, if any policy applies."""
+    """Start a new agent's `pendingPolicies` at 1 if any policy applies to it, and else at 0."""
     await tx.execute(
         f"""UPDATE agents SET seen_version = {_NEWEST},
                 unseen_changes = ({APPLYING} IS NOT NULL)::int WHERE id = %(id)s""",
@@ -195,7 +196,10 @@ async def applying(db: Queries, agent_id: str) -> StoredRules | None:
 
 
 async def fetch(db: Queries, agent_id: str, now: Timestamp) -> Assignment | None:
-    """One statement, so that a policy is either returned or stays pending."""
+    """Read an agent's policy and clear its pending count.
+
+    It is one statement, so a policy published meanwhile is either returned or stays pending.
+    """
     return await db.one(
         Assignment,
         f"""UPDATE agents SET seen_version = {_NEWEST}, unseen_changes = 0,
@@ -231,7 +235,10 @@ async def copy_overrides(tx: Transaction, from_id: str, to_id: str) -> None:
 
 
 async def note_retagging(tx: Transaction, agent_id: str) -> None:
-    """New tags may select an older policy, which no count of newer ones would show."""
+    """Make the agent fetch if its new tags select another policy.
+
+    That policy may be an older one, which `PENDING` would miss, as it counts only newer ones.
+    """
     await tx.execute(
         f"""UPDATE agents SET unseen_changes = 1
             WHERE id = %(id)s AND {PENDING} = 0 AND fetched_version IS DISTINCT FROM {APPLYING}""",

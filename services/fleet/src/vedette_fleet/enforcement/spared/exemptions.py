@@ -1,4 +1,4 @@
-"""Why an address must not be blocked, or only with more cause."""
+"""Why an address must not be blocked, or may be only at a higher threshold."""
 
 from functools import cache
 
@@ -28,7 +28,7 @@ def protected() -> Builtin:
 async def exemptions(
     db: Queries, org_id: str, addresses: list[str], now: Timestamp
 ) -> dict[str, list[Exemption]]:
-    """All that applies to each address, the strongest first."""
+    """The exemptions of each address, the strongest first."""
     allowed = Allowlist(await allowlist.of(db, org_id))
     found: dict[str, list[Exemption]] = {address: [] for address in addresses}
     for address in found:

@@ -1,6 +1,6 @@
-"""Brings changes of spared addresses to the agents.
+"""Publishes changes of spared addresses to the agents.
 
-A job does it, so that a crowd of enrolments or sign-ins makes one version and not one each.
+It is a periodic job, so that a burst of enrolments or sign-ins makes one version, not one each.
 """
 
 from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
@@ -20,7 +20,8 @@ async def publish(tx: Transaction) -> bool:
     if (org_id := await store.an_org_with_unpublished(tx)) is None:
         return False
     await blocks.lock(tx, org_id)
-    # The version's lock also keeps intel's listings from changing while the holes are reviewed.
+    # Making the version takes a lock that also keeps intel's listings still until the commit, so
+    # the holes are reviewed against lists that cannot change.
     at = await versions.new_org_version(tx, org_id, recut=False)
     changes = await store.publish(tx, org_id, at)
     addresses = {each.value for each in changes if each.kind != "never_block"}
@@ -34,7 +35,7 @@ async def publish(tx: Transaction) -> bool:
 
 
 async def _undo_within(tx: Transaction, org_id: str, ours: list[str]) -> None:
-    """Take back what was done to addresses before a host said that it has or spares them."""
+    """Lift rules' blocks and withdraw reports of addresses that a host now has or never blocks."""
     by_rule = [
         each
         for each in await blocks.active(tx, org_id, scope="fleet", within=ours)

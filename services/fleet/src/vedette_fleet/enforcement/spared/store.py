@@ -1,4 +1,8 @@
-"""SQL for spared addresses, and for the holes that they cut in intel's lists."""
+"""SQL for spared addresses, and for holes.
+
+A hole is an own or known address that intel lists, by itself or within a range. It is cut out of
+the lists that the organisation's agents get.
+"""
 
 import msgspec
 
@@ -20,7 +24,10 @@ _END = "UPDATE spared SET ended_at = %(now)s, version_at = NULL WHERE ended_at I
 
 
 def _around(address: str) -> str:
-    """The rows in force around an address. `|| ''` holds the plan to the index of ranges."""
+    """SQL for the rows in force that cover an address.
+
+    `|| ''` keeps the planner off the index on `org_id`, so that it uses the one on ranges.
+    """
     return f"""FROM spared WHERE net >>= {address}::inet AND ended_at IS NULL
         AND spared.org_id || '' = %(org_id)s"""
 
@@ -34,7 +41,7 @@ class SparedRow(msgspec.Struct, frozen=True):
 
 
 class SparingHost(msgspec.Struct):
-    """Why an address is spared: the host that spares it longest, for each kind."""
+    """Why an address is spared. For each kind, this is the host that spares it the longest."""
 
     address: str
     kind: SparedKind
@@ -61,7 +68,10 @@ async def add(tx: Transaction, rows: list[SparedRow]) -> None:
 
 
 async def replace_hosts(tx: Transaction, agent_ids: list[str], rows: set[SparedRow]) -> None:
-    """End what these agents no longer have or spare, and their sign-ins if they do not vouch."""
+    """Replace these agents' own and never-block addresses with `rows`.
+
+    An agent that no longer vouches for sign-ins also loses the addresses that it made known.
+    """
     await tx.execute(
         f"""{_END} AND agent_id = ANY(%(ids)s) AND CASE kind
                 WHEN 'known' THEN NOT (SELECT vouches FROM agents WHERE id = agent_id)
@@ -82,7 +92,7 @@ async def end_of_agents(tx: Transaction, agent_ids: list[str]) -> None:
 async def take_back_known(
     tx: Transaction, org_id: str, address: str, until: Timestamp | None
 ) -> None:
-    """Keep an address known no longer than `until`, which its undoubted sign-ins have earned."""
+    """After a suspicious sign-in, keep the address known only until `until`, or else until now."""
     await tx.execute(
         """UPDATE spared SET until = least(until, coalesce(%(until)s, %(now)s))
            WHERE net = %(address)s::inet AND org_id || '' = %(org_id)s AND kind = 'known'
@@ -140,7 +150,7 @@ async def publish(tx: Transaction, org_id: str, at: Timestamp) -> list[SparedCha
 
 
 async def changes(db: Queries, org_id: str, since: Timestamp | None) -> tuple[Spared, Spared]:
-    """What is in force and what has ended: all of the first, or what changed after `since`."""
+    """The addresses to add and to remove since a version. With no `since`, all in force."""
     in_force = f"EXISTS (SELECT {_around('changed.value')} AND value = changed.value"
     groups = await db.all(
         _Group,
@@ -166,7 +176,7 @@ async def holes(db: Queries, org_id: str) -> list[str]:
 
 
 async def cut_holes_in(tx: Transaction, listed: list[str]) -> list[str]:
-    """Note the own and known addresses within new listings. Returns their organisations."""
+    """Add holes for own and known addresses in new listings. Returns the organisations affected."""
     return await tx.values(
         """WITH cut AS (
                INSERT INTO holes SELECT DISTINCT org_id, value
@@ -180,7 +190,7 @@ async def cut_holes_in(tx: Transaction, listed: list[str]) -> list[str]:
 
 
 async def review_holes(tx: Transaction, org_id: str, addresses: set[str]) -> bool:
-    """Cut or fill the holes of addresses that have changed. Returns whether any hole did."""
+    """Add or remove the holes of these addresses, and return whether any hole changed."""
     return bool(
         await tx.value(
             f"""WITH judged AS (

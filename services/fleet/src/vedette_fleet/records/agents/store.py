@@ -11,7 +11,7 @@ from vedette_schema.wire import Collection, Timestamp, encode
 
 AGENT = columns(Agent)
 _NEWEST_FIRST = "registered_at DESC, id DESC"
-_SLICE = 500  # more than any page holds, so only the unpaged list takes several
+_SLICE = 500  # more than the largest page, so only the unpaged list needs several slices
 _LAST_SEEN = "coalesce(last_heartbeat, registered_at)"
 
 
@@ -23,6 +23,8 @@ class SilentAgent(msgspec.Struct):
 
 
 class Outage(msgspec.Struct):
+    """A time when fleet itself was down, which does not count as an agent's silence."""
+
     began: Timestamp
     ended: Timestamp
 
@@ -44,7 +46,7 @@ async def get(db: Queries, agent_id: str) -> Agent | None:
 
 
 async def remove(tx: Transaction, ids: list[str], *, final: bool) -> list[AgentState]:
-    """A final removal keeps the hash of the key, so that its holder can be told."""
+    """Delete agents. If `final`, keep each key's hash, to tell its holder not to enrol again."""
     removed = await tx.all(
         AgentState,
         f"""WITH gone AS (DELETE FROM agents WHERE id = ANY(%(ids)s) RETURNING *),
@@ -64,7 +66,7 @@ async def remove(tx: Transaction, ids: list[str], *, final: bool) -> list[AgentS
 
 
 async def copies_of(db: Queries, agent: Agent) -> list[str]:
-    """The hostnames of the other agents that share its origin."""
+    """The hostnames of the other agents that were cloned from the same original."""
     sql = "SELECT hostname FROM agents WHERE origin = %(origin)s AND id <> %(id)s ORDER BY 1"
     return await db.values(sql, origin=agent.reporter, id=agent.id)
 
@@ -99,7 +101,7 @@ async def page(
     tags: list[str],
     window: Window,
 ) -> Collection[msgspec.Raw]:
-    """Read and encoded in slices: 10,000 agents at once would hold up the event loop."""
+    """List agents as encoded JSON. It works in slices, as 10,000 would stall the event loop."""
     where = (
         Where()
         .equal(status=status)
@@ -166,9 +168,9 @@ async def retag(tx: Transaction, agent_id: str, tags: list[str]) -> None:
 async def demote(
     tx: Transaction, old: AgentStatus, new: AgentStatus, silent_since: Timestamp, limit: int
 ) -> list[SilentAgent]:
-    """An agent whose heartbeat is being stored just now is passed over.
+    """Change the status of silent agents, skipping any whose heartbeat is being stored.
 
-    `old` is spelt out in the SQL, so that a prepared plan can use the partial index.
+    `old` is a literal in the SQL, so that a prepared plan can use the partial index.
     """
     return await tx.all(
         SilentAgent,
@@ -192,7 +194,7 @@ async def offline_since(tx: Transaction, before: Timestamp, limit: int) -> list[
 
 
 async def note_running(tx: Transaction) -> Timestamp:
-    """Returns when fleet was last seen running before now."""
+    """Record that fleet is running now, and return when it was last recorded."""
     seen_at: Timestamp = await tx.value(
         """UPDATE uptime SET seen_at = greatest(uptime.seen_at, %(now)s) FROM uptime earlier
            RETURNING earlier.seen_at""",

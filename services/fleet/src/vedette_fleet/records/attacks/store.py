@@ -1,4 +1,4 @@
-"""SQL for telling attacks from typing errors."""
+"""SQL for attacks: enough failed sign-ins from one address to rule out typing errors."""
 
 import msgspec
 
@@ -21,7 +21,7 @@ class Failure(msgspec.Struct):
 
 
 async def under_way(tx: Transaction, org_id: str, addresses: list[str]) -> list[str]:
-    """Those of the addresses that have attacked. Each is noted as still at it."""
+    """Those of the addresses that are known attackers. Their time of last activity is renewed."""
     return await tx.values(
         """WITH noted AS (
                UPDATE attacks SET last_at = %(now)s WHERE org_id = %(org_id)s
@@ -37,10 +37,11 @@ async def under_way(tx: Transaction, org_id: str, addresses: list[str]) -> list[
 async def begin(
     tx: Transaction, org_id: str, agent_id: str, earliest: dict[str, Timestamp]
 ) -> list[Failure]:
-    """Note the addresses whose attempts on a host now make an attack, by the events' own times.
+    """Record an attack for each address whose failures on this host have reached the threshold.
 
-    `earliest` has the time of each one's first new event. Returns their `low` and `medium`
-    events on every host, from the start of the hour that made the attack.
+    `earliest` has the time of each address's first new event. Returns the `low` and `medium`
+    failures of the new attackers on every host, which have not been shared yet, from an hour before
+    the threshold was reached.
     """
     return await tx.all(
         Failure,
@@ -81,7 +82,7 @@ async def forget_begun_after(
 
 
 async def attackers_within(db: Queries, org_id: str, ranges: list[str]) -> list[str]:
-    """The addresses among these that the organisation's agents may have reported to intel."""
+    """The addresses in these ranges that the organisation's agents may have reported to intel."""
     return await db.values(
         """SELECT address FROM (
                SELECT unnest(%(ranges)s::text[]) COLLATE "C"

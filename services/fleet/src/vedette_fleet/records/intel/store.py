@@ -36,7 +36,7 @@ def _rows(structs: list[Membership] | list[CampaignState]) -> object:
 
 
 async def listed_among(db: Queries, addresses: list[str]) -> list[str]:
-    """Those that intel's lists hold, as entries of their own or as pieces of a range."""
+    """Those addresses that intel lists, by themselves or as a piece of a partly protected range."""
     return await db.values(
         """SELECT value FROM entries WHERE id = ANY(%(ids)s) AND listed
            UNION SELECT piece FROM entries, unnest(pieces) piece
@@ -47,7 +47,7 @@ async def listed_among(db: Queries, addresses: list[str]) -> list[str]:
 
 
 async def listings_around(db: Queries, address: str, marked_org: str | None) -> list[Listing]:
-    """The listed entries that serve an address: itself, and then ranges from the narrowest."""
+    """The listed entries that cover an address: itself, and then ranges from the narrowest."""
     serving = """listed AND (id = %(id)s OR net >> %(address)s::inet
         AND coalesce(%(address)s::inet <<= ANY(pieces::inet[]), true))"""
     return await db.all(
@@ -64,7 +64,7 @@ async def listings_around(db: Queries, address: str, marked_org: str | None) -> 
 
 
 async def any_range_around(db: Queries, addresses: list[str]) -> bool:
-    """Also one that has lately left the lists."""
+    """Whether a range that is listed, or recently was, contains one of the addresses."""
     return bool(
         await db.value(
             """SELECT EXISTS (SELECT FROM unnest(%(inner)s::inet[]) address

@@ -1,4 +1,4 @@
-"""Follows intel's marked entries, and tells their organisation alone."""
+"""Stores changes to marked entries, and announces them only within their organisation."""
 
 from collections import defaultdict
 from collections.abc import Sequence

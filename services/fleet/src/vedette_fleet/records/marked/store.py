@@ -1,4 +1,4 @@
-"""SQL for marked entries. One that has left keeps its row, for deltas."""
+"""SQL for marked entries. A delisted entry keeps its row, so that deltas can remove it."""
 
 from typing import Literal
 
@@ -24,7 +24,7 @@ class Group(msgspec.Struct):
 
 
 def _covers(entries: str) -> str:
-    """Whether one of these entries is a given address, or a range around it."""
+    """SQL for whether one of `entries` is the row's `address`, or a range that contains it."""
     return f"""(EXISTS (SELECT FROM {entries} AND id = own_id OFFSET 0)
         OR EXISTS (SELECT FROM {entries} AND net >> address::inet OFFSET 0))"""
 
@@ -47,7 +47,11 @@ async def save(tx: Transaction, org_id: str, changes: list[IndicatorChange], at:
 
 
 async def groups(db: Queries, org_id: str, since: Timestamp | None) -> list[Group]:
-    """With no `since`, all came. What the shared lists still serve has not left."""
+    """The organisation's entries, by type and by what happened to them after `since`.
+
+    With no `since`, every listed entry has the state `came`. A delisted entry that the shared lists
+    still hold is left out, since agents must go on blocking it.
+    """
     return await db.all(
         Group,
         rf"""SELECT type, CASE WHEN NOT listed THEN 'left'
@@ -68,9 +72,10 @@ async def groups(db: Queries, org_id: str, since: Timestamp | None) -> list[Grou
 
 
 async def holes(db: Queries, org_id: str) -> list[str]:
-    """The own and known addresses within the entries, also within those that have lately left.
+    """The own and known addresses that lie within marked entries, current or recently delisted.
 
-    They are not stored with the shared lists' holes, which outsiders' updates depend on.
+    They are computed here and not stored in `holes`, because that table shapes the updates of
+    callers who must not learn of marked entries.
     """
     return await db.values(
         f"""SELECT DISTINCT value FROM spared
@@ -82,7 +87,7 @@ async def holes(db: Queries, org_id: str) -> list[str]:
 
 
 async def any_range_cut(db: Queries, org_id: str, allowed: list[str]) -> bool:
-    """Whether a range, listed now or lately, has one of these or an own or known address in it."""
+    """Whether a marked range, current or recent, contains an allowed, own or known address."""
     return bool(
         await db.value(
             f"""SELECT EXISTS (SELECT FROM {_OWN} AND net IS NOT NULL AND (
@@ -96,7 +101,7 @@ async def any_range_cut(db: Queries, org_id: str, allowed: list[str]) -> bool:
 
 
 async def covers_any(db: Queries, org_id: str, addresses: list[str]) -> bool:
-    """Entries that have lately left count too."""
+    """Whether a marked entry, current or recently delisted, covers one of the addresses."""
     sql = f"SELECT EXISTS (SELECT FROM {_GIVEN} WHERE {_covers(_OWN)})"
     return bool(await db.value(sql, org_id=org_id, ids=_ids(addresses)))
 
@@ -104,7 +109,7 @@ async def covers_any(db: Queries, org_id: str, addresses: list[str]) -> bool:
 async def unpublished_among(
     db: Queries, org_id: str, indicators: list[Indicator]
 ) -> dict[str, list[str]]:
-    """The values that marked entries list, or lately did, and that the shared lists do not.
+    """The values that only marked entries list, or recently did, and so must stay secret.
 
     Each comes with the ids of those entries.
     """
@@ -129,7 +134,7 @@ async def unpublished_among(
 
 
 def _names(indicator: Indicator) -> list[dict[str, str | None]]:
-    """What an entry that covers it may be: itself, its host, or a domain above that."""
+    """The entries that could cover an indicator: itself, its host, or a parent domain."""
     host = (host_of(indicator.value) if indicator.type == "url" else None) or indicator
     values = {indicator.value, host.value, *(parents(host.value) if host.type == "domain" else ())}
     address = host.value if host.type == "ip" else None

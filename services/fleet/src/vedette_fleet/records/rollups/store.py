@@ -6,7 +6,7 @@ from vedette_runtime.db.retention import PIECE
 from vedette_runtime.db.transaction import Transaction
 
 COUNTED = "org_id, timestamp, severity, type, agent_id, hostname, attacker"
-# Grouped by FACETS, a row has one facet. An agent's key is its id, a space and its hostname.
+# Grouping by FACETS gives each row one non-null facet. An agent's key is "<id> <hostname>".
 FACETS = "GROUPING SETS (severity, type, (agent_id, hostname), attacker)"
 FACET_AND_KEY = """
     CASE WHEN severity IS NOT NULL THEN 'severity' WHEN type IS NOT NULL THEN 'type'
@@ -16,13 +16,13 @@ _BATCHES_AT_ONCE = 200
 
 
 def events_of(receipts: str) -> str:
-    """A query for the events of the receipts that meet a condition."""
+    """SQL for the events of the batches whose row in `receipts` meets a condition."""
     return f"""SELECT events.* FROM (SELECT batch FROM receipts WHERE {receipts}) batches, LATERAL (
         SELECT {COUNTED} FROM threats WHERE id > batch AND id < batch || '~' OFFSET 0) events"""
 
 
 async def roll_up(tx: Transaction) -> bool:
-    """Add the next batches, and return whether more may be left."""
+    """Add the next batches of events to the hourly counts, and return whether more may be left."""
     after = await tx.value("SELECT receipt FROM rolled")
     numbers = await tx.values(
         f"""SELECT number FROM receipts WHERE number > %(after)s
@@ -47,7 +47,7 @@ async def roll_up(tx: Transaction) -> bool:
 
 
 async def forget(tx: Transaction, before: datetime) -> bool:
-    """Give up each hour that began by then, and return whether more rows may be left."""
+    """Delete counts of the hours that began by `before`, and return whether more may be left."""
     since = await tx.value(
         """UPDATE rolled SET since = greatest(since, date_trunc('hour', %(before)s) + '1 hour')
            RETURNING since""",

@@ -35,7 +35,7 @@ class Mentions(msgspec.Struct):
 
 
 def _read(details: Object, keys: Mapping[str, IndicatorType]) -> list[Indicator]:
-    """What is no indicator, or is a range, is passed over: the event is stored all the same."""
+    """Read the indicators under `keys`. Invalid values and ranges are skipped, not refused."""
     found = []
     for key, kind in keys.items():
         if key in details and isinstance(text := details[key], str):

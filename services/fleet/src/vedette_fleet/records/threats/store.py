@@ -1,4 +1,8 @@
-"""SQL for the events that agents report."""
+"""SQL for the events that agents report.
+
+Each stored batch has a numbered row in `receipts`. The SIEM feed, the summaries, the rollups and
+the exposures each use that number to remember how far they have read.
+"""
 
 from typing import Literal
 
@@ -28,7 +32,7 @@ class NumberedEvent(ThreatEvent, kw_only=True):
 
 
 class FeedCursor(msgspec.Struct):
-    """In the order of receipt: a batch, and an event's index in it."""
+    """A position in the order of receipt: a batch, and an event's index in it."""
 
     number: int
     batch: str
@@ -36,6 +40,8 @@ class FeedCursor(msgspec.Struct):
 
 
 class TallyPosition(msgspec.Struct):
+    """What a summary's counts cover: events from `since` on, up to the batch numbered `receipt`."""
+
     since: Timestamp
     receipt: int
 
@@ -51,7 +57,7 @@ class Filters(msgspec.Struct):
 
 
 class ThreatRow(msgspec.Struct, omit_defaults=True, gc=False):
-    """An event, without what its agent and its receipt give."""
+    """An event to store. `insert` adds the agent's columns and the time of receipt."""
 
     id: str
     type: str
@@ -63,7 +69,7 @@ class ThreatRow(msgspec.Struct, omit_defaults=True, gc=False):
     event_id: str | None = None
     attacker: str | None = None
     indicators: list[str] | None = None
-    marked_details: Object | None = None  # see marked_hits.py
+    marked_details: Object | None = None  # replaces `details` where they reveal a marked entry
     marked_indicators: list[str] | None = None
 
 
@@ -107,7 +113,10 @@ async def ids_of(tx: Transaction, agent_id: str, event_ids: list[str | None]) ->
 
 
 def add_receipt(tx: Transaction, batch: str, org_id: str) -> None:
-    """Numbered under a lock that lasts until the commit, so a cursor passes over nothing."""
+    """Give a batch its number at the commit.
+
+    The counter stays locked until then, so batches appear in order and no cursor skips one.
+    """
     tx.defer(
         """WITH head AS (
                UPDATE receipt_head SET number = number + 1 RETURNING number)
@@ -119,7 +128,7 @@ def add_receipt(tx: Transaction, batch: str, org_id: str) -> None:
 
 
 async def is_known(db: Queries, place: FeedCursor) -> bool:
-    """False after a restore. A place whose batch has aged out is still a place."""
+    """Whether a cursor is valid. It is after its batch is pruned, but not if a restore lost it."""
     return bool(
         await db.value(
             """SELECT coalesce((SELECT batch = %(batch)s FROM receipts WHERE number = %(number)s),
@@ -200,7 +209,7 @@ async def activity(
 
 
 async def types_reported(db: Queries, org_id: str | None, now: Timestamp) -> list[str]:
-    """The types of the last 30 days' events, from the rollups and what those still lack."""
+    """The types of the last 30 days' events, from the rollups and the batches not yet rolled up."""
     own = Where().equal(org_id=org_id)
     return await db.values(
         f"""SELECT key FROM rollups WHERE {own} AND facet = 'type' AND hour = ANY (ARRAY(
@@ -238,9 +247,9 @@ async def tally(
     since: Timestamp,
     earlier: TallyPosition | None,
 ) -> None:
-    """Add the events that came since `earlier` and take out those that left, or else count all.
+    """Update a summary's counts from `earlier`, or count from scratch if that is None.
 
-    It is one statement, so the events that it sees are just those of the receipts that it sees.
+    It is one statement, so that the counts and the saved position come from the same snapshot.
     """
     own = Where().equal(org_id=org_id)
     emptied = await tx.value(
@@ -270,6 +279,7 @@ async def tally(
 
 
 def _changes(own: Where) -> str:
+    """SQL that adds the events received since the last tally, and subtracts those now too old."""
     return f"""SELECT {FACET_AND_KEY}, sum(change) AS count FROM (
             SELECT *, 1 AS change FROM ({events_of(f"{own} AND number > %(receipt)s")}) came
             WHERE timestamp >= %(was_since)s
@@ -279,7 +289,7 @@ def _changes(own: Where) -> str:
 
 
 def _totals(own: Where) -> str:
-    """The rollups of the period's whole hours, and the events that those lack."""
+    """SQL that counts a period: whole hours from the rollups, and the rest from the events."""
     whole = "(SELECT greatest(since, date_trunc('hour', %(since)s) + '1 hour') FROM rolled)"
     # No event is dated after its receipt, so a backlog from before the period is not read.
     unrolled = events_of(f"{own} AND at >= %(since)s AND number > (SELECT receipt FROM rolled)")

@@ -1,4 +1,4 @@
-"""Tells an organisation's agents of a change that is theirs alone."""
+"""Makes a new version for one organisation, and tells its agents to fetch it."""
 
 from vedette_domain.agent_updates import version
 from vedette_fleet.records.versions import store
@@ -12,12 +12,12 @@ _LONGEST_SPREAD = 30
 
 
 async def spread_seconds(tx: Transaction, org_id: str | None) -> float:
-    """Over how long the agents should fetch an update. None means those of every organisation."""
+    """The time over which agents should spread their fetches. None counts every organisation's."""
     return min(await tx.total("agents", org_id) / _FETCHES_A_SECOND, _LONGEST_SPREAD)
 
 
 async def announce(tx: Transaction, org_id: str, *, recut: bool) -> Timestamp:
-    """Make a version, which a small fleet fetches at once. With `recut`, updates are full."""
+    """Make and announce a version. `recut` forces a full update, for a change no delta can hold."""
     spread = await spread_seconds(tx, org_id)
     at = await store.new_org_version(tx, org_id, recut=recut)
     tx.emit(BundleUpdated(version(at), spread), Audience(org_id, agents=True))
@@ -25,7 +25,7 @@ async def announce(tx: Transaction, org_id: str, *, recut: bool) -> Timestamp:
 
 
 async def announce_marked(tx: Transaction, org_id: str, *, recut: bool) -> Timestamp:
-    """The same, for those alone who may see the organisation's marked entries."""
+    """Like `announce`, but only for those who may see the organisation's marked entries."""
     spread = await spread_seconds(tx, org_id)
     at = await store.new_marked_version(tx, org_id, recut=recut)
     tx.emit(MarkedBundleUpdated(version(at), spread), Audience(org_id, agents=True))

@@ -21,7 +21,7 @@ _VERDICTS: dict[store.Progress, tuple[ReceiptState, str]] = {
 
 
 class Obstacle(NamedTuple):
-    """How agents stand that have the change, where something else keeps it from taking effect."""
+    """The state to report for agents that have a change, if something keeps it from working."""
 
     state: ReceiptState
     reason: str

@@ -1,4 +1,8 @@
-"""SQL for the versions of agents' updates, and for which agents have each."""
+"""SQL for the versions of agents' updates, and for which agents have each.
+
+A version is a time. Intel's changes make a version for everyone, and an organisation's changes make
+one for it alone. Agents from before the last `recut` version get a full update, not a delta.
+"""
 
 from typing import Literal
 
@@ -18,9 +22,10 @@ class Change(msgspec.Struct):
     org_id: str
     at: Timestamp  # the version that carried it
     address: str | None = None
-    blocking: bool = False  # a block in force, which an agent that is silent may have lost
-    agent_id: str | None = None  # where it concerns one host alone
-    holders: frozenset[str] = frozenset()  # of an end: those that still have a block of their own
+    blocking: bool = False  # it adds a block, which a silent agent may since have lost
+    agent_id: str | None = None  # set if the change concerns only one host
+    # When a block ends: the agents that still block the address by a rule of their own.
+    holders: frozenset[str] = frozenset()
 
 
 class AgentProgress(msgspec.Struct):
@@ -43,8 +48,8 @@ class OrgBundle(msgspec.Struct):
     at: Timestamp
     recut_at: Timestamp
     synced_at: Timestamp | None
-    org_id: str | None  # None while it has had no version of its own
-    marked: bool  # it has had marked entries, and the reader may see them
+    org_id: str | None  # None if the organisation has had no version of its own
+    marked: bool  # the organisation has had marked entries, and the reader may see them
 
 
 async def bundle(db: Queries) -> Bundle:
@@ -95,7 +100,7 @@ async def new_marked_version(tx: Transaction, org_id: str, *, recut: bool) -> Ti
 
 
 async def bundle_for(db: Queries, org_id: str, *, inside: bool) -> OrgBundle:
-    """The versions that marked entries made count only for a reader who is `inside`."""
+    """An organisation's current version. Marked changes count only if the reader is `inside`."""
     at, recut_at = ("marked_at", "marked_recut_at") if inside else ("NULL::timestamptz",) * 2
     return await db.exactly(
         OrgBundle,
@@ -109,10 +114,10 @@ async def bundle_for(db: Queries, org_id: str, *, inside: bool) -> OrgBundle:
 
 
 async def progress(db: Queries, change: Change, most: int) -> list[AgentProgress]:
-    """The first agents of each kind of progress with a version, and how many there are of it.
+    """Sort agents by how far they are with a change: up to `most` of each kind, with its total.
 
-    An agent that does not say whether it enforces is taken at its word that it runs the version.
-    Release 0.1.0 of vedette-agent is not, since it says that with no firewall too.
+    An agent that does not report whether it enforces is assumed to, once it confirms the version.
+    The exception is vedette-agent 0.1.0, which confirms versions even when it has no firewall.
     """
     where = Where().equal(org_id=change.org_id, id=change.agent_id)
     return await db.all(
@@ -157,7 +162,10 @@ async def note_announced(tx: Transaction, at: Timestamp) -> None:
 
 
 async def prune_versions(tx: Transaction, before: Timestamp) -> None:
-    """The versions go with them, so that an agent that old gets everything."""
+    """Delete old versions, and the delisted entries and rules kept for deltas from them.
+
+    An agent that still holds such a version gets a full update.
+    """
     await tx.execute(
         "DELETE FROM versions WHERE at < %(before)s AND at < (SELECT at FROM bundle)", before=before
     )

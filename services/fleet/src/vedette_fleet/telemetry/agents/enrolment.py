@@ -1,4 +1,4 @@
-"""Registering agents, and finding the one that a request is about."""
+"""Enrolling and removing agents, and deriving their keys."""
 
 import hmac
 import secrets
@@ -34,8 +34,8 @@ async def enrol(
     settings: FleetSettings,
     original: Agent | None = None,
 ) -> Agent:
-    """A machine that was copied from `original` gets that agent's tags and overrides."""
-    # A host may know only its link-local address, which comes with a zone.
+    """Register an agent. A clone of `original` gets that agent's tags and overrides."""
+    # A link-local IPv6 address may come with a zone, as in `fe80::1%eth0`, which is dropped.
     address = one_address(form.ip.partition("%")[0], "ip") if form.ip else call.address
     agent = Agent(
         id=new_id("agent"),
@@ -76,7 +76,7 @@ async def enrol(
 
 
 async def remove(tx: Transaction, ids: list[str], *, final: bool) -> None:
-    """Their keys, approvals and own blocks end. Their events stay, with their hostnames.
+    """Remove agents, and end their keys, approvals and host blocks. Their events stay.
 
     An agent whose removal is `final` is told not to enrol again.
     """
@@ -89,7 +89,11 @@ async def remove(tx: Transaction, ids: list[str], *, final: bool) -> None:
 
 
 async def agent_key(call: Call, agent: Agent) -> str | None:
-    """The key is derived and not stored, so that a retry can have it until the first heartbeat."""
+    """Derive the agent's key from the enrolling token and a stored salt.
+
+    This lets a retried registration get the same key although no key is stored. The first heartbeat
+    deletes the salt, and from then on this returns None.
+    """
     salt = await agents.key_salt(call.db, agent.id)
     return tokens.new_token(tokens.PREFIXES["agent"], _derive(salt, call)) if salt else None
 

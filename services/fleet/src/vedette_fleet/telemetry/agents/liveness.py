@@ -13,13 +13,13 @@ from vedette_schema.wire import Timestamp
 
 STALE_AFTER = 2
 OFFLINE_AFTER = 5
-# After an outage, each agent gets a turn to send again the heartbeat that it swallowed.
+# After fleet's own outage, agents get this many intervals to send a heartbeat before any is marked.
 _GRACE = 1.25
 _AT_ONCE = 500
 
 
 def deadline(now: Timestamp, silence: timedelta, outages: list[Outage]) -> Timestamp:
-    """The time since which fleet has been running for `silence`. Outages come newest first."""
+    """The time `silence` ago, not counting fleet's own outages. `outages` come newest first."""
     at = now - silence
     for outage in outages:
         if outage.ended > at:
@@ -36,9 +36,12 @@ class Liveness:
         self._starting = True
 
     async def sweep(self, tx: Transaction) -> bool:
-        """The job's lock and the change of status make each announcement happen once."""
+        """Mark silent agents stale or offline, and return whether more may be left.
+
+        Only one worker runs it, and an agent is announced as its status changes, so only once.
+        """
         seen_at = await agents.note_running(tx)
-        # A restart may be too quick to leave a gap, and still lose heartbeats.
+        # A start counts as an outage too: a restart can lose heartbeats however quick it is.
         if tx.now - seen_at > self._gap or self._starting:
             await agents.add_outage(tx, Outage(min(seen_at, tx.now), tx.now))
             self._starting = False

@@ -81,7 +81,7 @@ async def heartbeat(call: Call, agent_id: str, body: Heartbeat, heartbeats: Hear
     """Say that an agent is alive, and learn what is waiting for it."""
     key = call.caller.credential
     if key.role == "agent" and key.id != agent_id:
-        await lookup.find(call.db, call, agent_id)  # raises the right refusal
+        await lookup.find(call.db, call, agent_id)  # raises 404 or 403
     connects_from = call.address if key.role in ("agent", "gateway") else None
     host = host_reports.checked(body.host) if body.host else None
     beat = narrow(
@@ -117,7 +117,7 @@ async def get_agent(call: Call, agent_id: str) -> AgentDetail:
         raise lookup.unknown_agent()
     held = version_time(agent.bundle_version)
     if held and agent.org_id != cleared_org(call.caller.credential):
-        # A version later than the shared one is the time of a marked change.
+        # A later version than the shared one would reveal when a marked entry changed.
         agent.bundle_version = version(
             min(held, await agents.shared_bundle_at(call.db, agent.org_id))
         )

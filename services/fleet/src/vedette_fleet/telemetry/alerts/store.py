@@ -26,7 +26,7 @@ async def count(tx: Transaction, org_id: str, severities: list[Severity], since:
 
 
 async def stay_above(tx: Transaction, org_id: str, rule: str, until: Timestamp) -> bool:
-    """Note how long the count stays at its threshold. Returns whether it was there already."""
+    """Record until when a rule's count stays at its threshold. True if it was there already."""
     return bool(
         await tx.value(
             """WITH noted AS (

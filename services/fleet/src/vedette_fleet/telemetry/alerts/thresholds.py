@@ -17,7 +17,7 @@ _WINDOW = timedelta(hours=1)
 
 
 async def check(tx: Transaction, agent: Agent, rules: list[Rule], worst: Severity) -> None:
-    """Call once a batch is stored, with the worst severity in it."""
+    """Fire the alerts that a stored batch triggers. `worst` is the highest severity in it."""
     for config in configs(rules, "alert_threshold", AlertThresholdConfig):
         severities = list(SEVERITIES[SEVERITIES.index(config.severity or "low") :])
         if config.count_per_hour and worst in severities:
@@ -31,11 +31,12 @@ async def _check_one(
     org_id, since, least = agent.org_id, tx.now - _WINDOW, severities[0]
     # Held until the commit, so that of two simultaneous batches the later counts both.
     await tx.lock(f"alerts:{org_id}")
-    # The count stays at the threshold until this event leaves the window.
+    # Find the oldest event needed to reach the threshold. The count stays at or above the threshold
+    # until that event leaves the window.
     oldest = await store.nth_newest(tx, org_id, severities, since, threshold)
     if oldest is None:
         return
-    # A rule is known by what it says, so that publishing it again pages nobody.
+    # A rule is identified by its content, so that publishing it again does not repeat the alert.
     rule = hashlib.sha256(encode([least, threshold, channels])).hexdigest()
     if not await store.stay_above(tx, org_id, rule, oldest + _WINDOW):
         count = await store.count(tx, org_id, severities, since)

@@ -16,17 +16,18 @@ from vedette_schema.exposures import ExposureFound, MarkedExposureFound
 from vedette_schema.indicators import Indicator, host_of, indicator_id, parents
 
 _BATCHES_AT_ONCE = 10
-_MOST_ROUNDS = 20  # of catching up, or a steady flood of events would hold up intel's changes
+# Catching up is limited, or a steady flood of events would hold up intel's changes.
+_MOST_ROUNDS = 20
 
 
 async def look_back(
     tx: Transaction, changes: list[IndicatorChange], marked_org: str | None = None
 ) -> None:
-    """Search for what these changes, in their order, leave listed or brought in as historic."""
+    """Search stored events for indicators that intel has just listed or imported as historic."""
     latest = {each.id: each for each in changes if each.relisted}
     historic = {each.id: each for each in changes if each.historic}
     if historic:
-        # No arrival is matched against these later, so the index of mentions must be whole now.
+        # Historic indicators are searched for only this once, so index all waiting events first.
         for _ in range(_MOST_ROUNDS):
             if not await match_arrivals(tx):
                 break
@@ -85,7 +86,7 @@ async def covered_by(db: Database, indicator: Indicator) -> list[store.CoveredIn
 
 
 def _grouped(entries: list[ListedEntry]) -> dict[tuple[str, bool], list[ListedEntry]]:
-    """By organisation, with the shared entries first: what they reveal is not news as marked."""
+    """Group by organisation, shared entries first, so that no exposure is announced twice."""
     groups: defaultdict[tuple[str, bool], list[ListedEntry]] = defaultdict(list)
     for entry in entries:
         groups[entry.org_id, entry.marked].append(entry)
@@ -118,6 +119,7 @@ def _mentions(event: ArrivedEvent) -> list[tuple[str, Indicator]]:
 def _place(
     stored_id: str, indicator: Indicator, host: Indicator | None
 ) -> MentionedIndicator | None:
+    """Make an indicator's row for the index by which ranges and parent domains find it."""
     if host and host.type == "ip":
         return MentionedIndicator(
             stored_id, host.value if indicator is host else None, host.value, None
@@ -130,7 +132,10 @@ def _place(
 def _listings_that_match(
     event: ArrivedEvent, stored_id: str, indicator: Indicator, host: Indicator | None
 ) -> set[str]:
-    """The ids of all but ranges. `store.search` has the last word on what is evidence."""
+    """The ids of the entries that would make this mention an exposure. Ranges are found by address.
+
+    It only narrows the search: `store.search` decides what is an exposure.
+    """
     is_malware = indicator.type == "hash" and event.type == "malware_detected"
     if event.shared and (is_malware or indicator.value == event.attacker):
         return set()

@@ -15,7 +15,8 @@ from vedette_schema.wire import Collection, Object, Timestamp
 _MAX_HOSTS = 100
 _MAX_COVERED = 10_000
 
-# An entry `listed`, and what events mention within it. Each CASE keeps a cast from other types.
+# SQL for the entry `listed` and the mentioned indicators within it: a range's addresses, or a
+# domain's subdomains. The CASE keeps PostgreSQL from casting a value of another type to `inet`.
 _COVERED = """SELECT listed.id, listed.value
     UNION ALL SELECT id, value FROM mentioned WHERE listed.type = 'ip' AND id <> listed.id
         AND address <<= CASE WHEN listed.type = 'ip' THEN listed.value::inet END
@@ -23,7 +24,8 @@ _COVERED = """SELECT listed.id, listed.value
     UNION ALL SELECT id, value FROM mentioned WHERE listed.type = 'domain' AND id <> listed.id
         AND name >= reverse('.' || listed.value) AND name < reverse('.' || listed.value) || '~'"""
 
-# Of an event: whether it was evidence for intel, of its attacker. It mirrors `sharing.reports`.
+# SQL for whether an event's attacker was reported to intel. A listing that such an event may have
+# caused is no exposure. Keep this in step with `telemetry/sharing.py`.
 _WAS_SHARED = f"""(org_id IN (SELECT id FROM organisations WHERE share_intel)
     AND type <> '{SUSPICIOUS_SIGN_IN}'
     AND (type <> '{BRUTE_FORCE}' OR severity IN ('high', 'critical') OR EXISTS (
@@ -32,7 +34,7 @@ _WAS_SHARED = f"""(org_id IN (SELECT id FROM organisations WHERE share_intel)
 
 _SEEN = "org_id, indicator_id, type, value, count, host_count, hosts, first_seen, last_seen"
 _SHARED = f"SELECT {_SEEN}, found_at, false AS marked FROM exposures"
-# Where an exposure is in both tables, it is an ordinary one with the figures of the later.
+# An exposure that is in both tables is shown as unmarked, with the more recent figures.
 _MERGED = f"""SELECT DISTINCT ON (org_id, indicator_id) {_SEEN},
         min(found_at) OVER same AS found_at, bool_and(marked) OVER same AS marked
     FROM ({_SHARED} UNION ALL SELECT {_SEEN}, found_at, true FROM marked_exposures
@@ -45,12 +47,15 @@ _IS_LISTED = """EXISTS (SELECT FROM entries WHERE id = indicator_id AND listed O
 
 
 def _table(marked: bool) -> str:
-    """What marked entries reveal is kept apart, so that it changes no row that outsiders read."""
+    """Marked exposures have their own table, so that they change no row that outsiders read."""
     return "marked_exposures" if marked else "exposures"
 
 
 def _search(table: str) -> str:
-    """OFFSET 0 holds the plan to one probe of each index for each indicator. Most find nothing."""
+    """SQL that finds and saves the exposures to a batch of entries.
+
+    Most entries match nothing, so `OFFSET 0` holds the planner to one probe of each index for each.
+    """
     return f"""
     WITH events AS (
         SELECT DISTINCT org_id, listed.id, listed.type, listed.value, seen.id AS event, agent_id,
@@ -96,7 +101,7 @@ class NewExposures(msgspec.Struct):
 
 
 class ArrivedEvent(msgspec.Struct):
-    """Events that are alike as far as matching goes."""
+    """The fields of a new event that matching needs. Events that agree in all are read as one."""
 
     org_id: str
     shared: bool
@@ -196,7 +201,7 @@ async def listed(
             UNION {select} FROM unnest(%(addresses)s::inet[]) address
             JOIN {entries} ON net >> address WHERE {condition}"""
 
-    # EXISTS is asked once, and spares an organisation with no marked entries every probe.
+    # PostgreSQL evaluates the EXISTS once, and skips every probe if there are no marked entries.
     own = """listed AND org_id = %(org_id)s
         AND EXISTS (SELECT FROM marked_entries WHERE org_id = %(org_id)s)"""
     return await db.all(
@@ -209,7 +214,7 @@ async def listed(
 
 
 async def mark_outdated(tx: Transaction, org_id: str, ids: list[str], *, marked: bool) -> set[str]:
-    """Returns those of the indicators to which the organisation has an exposure."""
+    """Flag existing exposures to these indicators for recounting, and return their ids."""
     sql = f"""UPDATE {_table(marked)} SET outdated = true
               WHERE org_id = %(org_id)s AND indicator_id = ANY(%(ids)s) RETURNING indicator_id"""
     return set(await tx.values(sql, org_id=org_id, ids=ids))
@@ -243,7 +248,7 @@ async def take_outdated(tx: Transaction, org_id: str | None) -> list[ListedEntry
 async def page(
     db: Queries, org_id: str | None, marked_org: str | None, since: Timestamp | None, window: Window
 ) -> Collection[Exposure]:
-    """With the marked exposures of `marked_org`, if that is within `org_id`."""
+    """List exposures, including the marked ones of `marked_org` if `org_id` covers it."""
     merged = org_id in (None, marked_org) and await db.value(
         "SELECT EXISTS (SELECT FROM marked_exposures WHERE org_id = %(org_id)s)", org_id=marked_org
     )

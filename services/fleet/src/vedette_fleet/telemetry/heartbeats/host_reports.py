@@ -1,4 +1,4 @@
-"""Takes in what agents say of their hosts."""
+"""Validates and stores the state of a host, which a heartbeat may carry."""
 
 import hashlib
 
@@ -20,7 +20,7 @@ _LONGEST_TEXT = 1000
 
 
 def checked(host: HostState) -> HostReport:
-    """With its addresses in their canonical form, and its texts cut to length."""
+    """Normalise the addresses, cut long texts, and add a digest by which to notice changes."""
     state = replace(
         host,
         addresses=_canonical(host.addresses, "host.addresses", ranges=False),
@@ -48,7 +48,7 @@ async def take(
 ) -> list[HostReport]:
     """Store the reports, each given with its agent and the organisation that it must be in.
 
-    Returns those that came from a twin, which are not stored.
+    Returns those that came from a clone of the agent's machine, which are not stored.
     """
     agents = {each.id: each for each in await store.lock(tx, [each[0] for each in reports])}
     accepted, clones = {}, []
@@ -61,7 +61,8 @@ async def take(
             continue
         hostname = host.state.hostname or agent.hostname
         if agent.instance not in (None, holder.instance):
-            # If the other process still runs, this makes it send a heartbeat now.
+            # A restart looks the same as a clone starting elsewhere. If the earlier process still
+            # runs, this event makes it send a heartbeat at once, which exposes the clone.
             tx.emit(AgentRestarted(agent_id, hostname), about_agent(agent.org_id, agent_id))
         agents[agent_id] = replace(agent, **asdict(holder) | {"hostname": hostname})
         accepted[agent_id] = agents[agent_id], host
@@ -90,7 +91,11 @@ def spared_rows(
 
 
 def _needs_sparing(value: str) -> bool:
-    """Special addresses are never blocked. Nor may one host spare much of the internet for all."""
+    """Whether to record a value as spared.
+
+    Special addresses need no record, as they are never blocked. Very wide public ranges are
+    ignored, so that one host cannot exempt much of the internet for the whole organisation.
+    """
     if prefix := value.partition("/")[2]:
         return int(prefix) >= (16 if ":" in value else 8) or ip.is_private(value)
     return ip.is_public(value) or ip.is_private(value)

@@ -1,4 +1,4 @@
-"""Decides which of two machines keeps an identity that was copied. No I/O."""
+"""Decides which machine keeps an agent's identity when a host has been cloned. No I/O."""
 
 import msgspec
 
@@ -12,12 +12,12 @@ class IdentityHolder(msgspec.Struct):
     instance: str | None
     beat: int
     nonce: str | None
-    replaced_instance: str | None  # the one that held it before, and should have ended
-    twin_instance: str | None  # one that took it from a process that was still running
+    replaced_instance: str | None  # the previous holder, which should have ended
+    twin_instance: str | None  # a process that turned out to be a clone
 
 
 def next_holder(held: IdentityHolder, host: HostState) -> IdentityHolder | None:
-    """None if the identity belongs to another machine."""
+    """Who holds the identity after this heartbeat. None if the heartbeat came from a clone."""
     claim = host.run, host.instance, host.beat, host.nonce
     if host.instance is None:
         return held
@@ -27,7 +27,8 @@ def next_holder(held: IdentityHolder, host: HostState) -> IdentityHolder | None:
             IdentityHolder(*claim, held.replaced_instance, held.twin_instance) if is_next else None
         )
     if host.instance == held.replaced_instance:
-        # What looked like its restart was a copy starting elsewhere.
+        # The previous holder is still running, so what looked like its restart was a clone
+        # starting.
         return IdentityHolder(*claim, None, held.instance)
     if held.instance is None or (host.run > held.run and host.instance != held.twin_instance):
         return IdentityHolder(*claim, held.instance, held.twin_instance)

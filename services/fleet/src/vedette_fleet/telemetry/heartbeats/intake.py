@@ -1,4 +1,4 @@
-"""Heartbeats. Those that arrive together share a commit, and each is answered after it."""
+"""Stores heartbeats. Those that arrive together share a commit, and are answered after it."""
 
 from typing import NamedTuple
 
@@ -35,7 +35,10 @@ class Heartbeats:
         return answer
 
     async def _store(self, arrivals: list[_Arrival]) -> list[Pulse | ApiError]:
-        """One statement serves most. Only a return or a change of the host needs a transaction."""
+        """Store a batch of heartbeats, most of them with a single statement.
+
+        Only agents that come back online, or whose host has changed, need a transaction.
+        """
         now = self._db.clock.now()
         latest = {
             (beat.id, beat.within, beat.host_digest, beat.nonce): _Arrival(beat, host)
@@ -72,7 +75,7 @@ class Heartbeats:
 
 
 def _is_stored(beat: store.Beat, agent: store.BeatResult | None) -> bool:
-    """False also where the agent's row was taken by another heartbeat of the same batch."""
+    """Whether the agent's row shows this heartbeat, and not another for it in the same batch."""
     return (
         agent is not None
         and beat.host_digest in (None, agent.host_digest)

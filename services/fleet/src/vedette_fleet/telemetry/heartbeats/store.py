@@ -1,4 +1,4 @@
-"""SQL for what agents say of their hosts."""
+"""SQL for heartbeats, and for the state of hosts."""
 
 import msgspec
 from msgspec.structs import asdict
@@ -94,9 +94,11 @@ class BeatResult(msgspec.Struct, gc=False):
 async def beat(
     db: Queries, beats: list[Beat], now: Timestamp, *, returns: bool
 ) -> list[BeatResult]:
-    """Without `returns`, an agent is passed over if it comes online or its host has changed.
+    """Store heartbeats, and return what each agent's answer needs.
 
-    Rows are locked in the order of their ids, so that workers cannot deadlock.
+    Unless `returns` is set, it skips agents that come back online or whose host has changed, since
+    those need more work. Rows are locked in the order of their ids, so that workers cannot
+    deadlock.
     """
     return await db.all(
         BeatResult,

@@ -42,7 +42,7 @@ class SignIn(msgspec.Struct, kw_only=True):
     timestamp: Timestamp
     event_id: str | None
     suspicious: bool = False
-    vouches: bool = False  # it is over SSH, on a host that vouches
+    vouches: bool = False  # it makes the address known: over SSH, with no --no-vouch
 
 
 class BlockPeriod(msgspec.Struct):
@@ -54,11 +54,11 @@ class BlockPeriod(msgspec.Struct):
 
 
 class History(msgspec.Struct):
-    """Sign-ins from `start` on are judged. The rest is what led up to them."""
+    """What one address has done. Sign-ins from `start` on are judged, and the rest is context."""
 
     address: str
     start: Timestamp
-    known_until: Timestamp | None  # by the sign-ins before `start`
+    known_until: Timestamp | None  # as earned by the sign-ins before `start`
     listed_at: Timestamp | None
     spared: bool = False
     failures: list[Failure] = []
@@ -110,7 +110,10 @@ def break_ins(
 def _cause(
     history: History, sign_in: SignIn, failures: list[Failure], rules: list[Limit], trusted: bool
 ) -> str | None:
-    """A `trusted` address is known or spared: listings do not hold, and thresholds are higher."""
+    """Why a sign-in is suspicious, or None if it is not.
+
+    A `trusted` address is known or spared: intel's listings are ignored, and thresholds are higher.
+    """
     at, factor = sign_in.timestamp, KNOWN_FACTOR if trusted else 1
     if any(_is_in_force(block, at) for block in history.blocks):
         return "The address is blocked."
@@ -139,7 +142,7 @@ def _is_in_force(block: BlockPeriod, at: Timestamp) -> bool:
 
 
 def _ends(blocks: list[BlockPeriod], rule: Limit, sign_in: SignIn) -> list[Timestamp]:
-    """A rule counts afresh from the end of its last block."""
+    """When the address's earlier blocks ended. A rule counts failures only after the last."""
     return [
         each.ended_at
         for each in blocks

@@ -58,9 +58,10 @@ async def take(
     new: list[SignIn],
     threats: list[ThreatRow],
 ) -> list[tuple[SignIn, str]]:
-    """Call once a batch's threats are stored. Returns the break-ins, each with its cause.
+    """Store and judge sign-ins, after the batch's threats. Returns the break-ins with causes.
 
-    Hosts report in any order, so late failures have the sign-ins after them judged again.
+    Hosts report in any order, so when failures arrive late, the sign-ins that followed them are
+    judged again.
     """
     org_id, starts = agent.org_id, _earliest((each.address, each.timestamp) for each in new)
     failed = _earliest(
@@ -129,7 +130,7 @@ async def _make_known(
 
 
 async def _undo_since(tx: Transaction, org_id: str, known_since: dict[str, Timestamp]) -> None:
-    """Take back what was done to addresses that, as a late sign-in shows, were known by then."""
+    """Undo blocks and reports of addresses that, as a late sign-in shows, were already known."""
     await blocks.lock(tx, org_id)
     mistaken = [
         each
@@ -148,7 +149,7 @@ def _precedes_a_block(history: History, new: set[str]) -> bool:
 
 
 async def _count_again(tx: Transaction, org_id: str, addresses: list[str]) -> None:
-    """Lift the rules' blocks that the failures which a late sign-in has left would not bring."""
+    """Lift rules' blocks that are below their threshold now that a sign-in has cleared failures."""
     await blocks.lock(tx, org_id)
     for block in await blocks.active(tx, org_id, scope="fleet", values=addresses):
         for rule in await _limits_of(tx, block.agent_id) if block.agent_id else []:

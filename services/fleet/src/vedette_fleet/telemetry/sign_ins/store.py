@@ -11,7 +11,7 @@ from vedette_schema.attacks import BRUTE_FORCE, KNOWN_FOR
 from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import Timestamp
 
-# Of one address, the latest. With more, any threshold of a sane policy is long past.
+# Only so many of an address's latest events are read. That is far above any sensible threshold.
 _MOST = 10_000
 _VOUCHES = """(service IN ('ssh', 'sshd')
     AND (SELECT vouches FROM agents WHERE agents.id = agent_id)) IS TRUE"""
@@ -20,7 +20,7 @@ _OF_ASKED = "FROM sign_ins WHERE address = asked AND org_id = %(org_id)s"
 
 
 def _listed_at(entries: str) -> str:
-    """When these entries first listed the address itself, and when a range around it."""
+    """SQL for two times: when `entries` listed the address itself, and when a range around it."""
     return f"""(SELECT listing_at FROM {entries} AND id = %(ids)s::jsonb->>asked),
         (SELECT min(listing_at) FROM {entries} AND net >> asked::inet
             AND coalesce(asked::inet <<= ANY(pieces::inet[]), true))"""
@@ -50,7 +50,7 @@ async def ids_of(db: Queries, agent_id: str, event_ids: list[str]) -> dict[str, 
 
 
 async def signed_in_since(db: Queries, org_id: str, starts: dict[str, Timestamp]) -> list[str]:
-    """Those of the addresses that have a good sign-in at or after their time."""
+    """Those addresses that have an unsuspicious sign-in at or after their time in `starts`."""
     return await db.values(
         f"""SELECT asked FROM {_GIVEN} WHERE EXISTS (
                 SELECT {_OF_ASKED} AND timestamp >= start::timestamptz AND NOT suspicious
@@ -63,7 +63,7 @@ async def signed_in_since(db: Queries, org_id: str, starts: dict[str, Timestamp]
 async def histories(
     db: Queries, org_id: str, starts: dict[str, Timestamp], lead: timedelta
 ) -> list[History]:
-    """What each address has done, from `lead` before its time on."""
+    """What each address has done, beginning `lead` before its time in `starts`."""
     params = {"org_id": org_id, "starts": records(starts), "lead": lead}
     recent = f"timestamp >= start::timestamptz - %(lead)s ORDER BY timestamp DESC LIMIT {_MOST}"
     found = await db.all(

@@ -93,7 +93,7 @@ async def _act(
     successes: list[SignIn],
 ) -> None:
     policy, rows = await in_force(tx, agent.id), [row for row, _ in threats]
-    # Before anything is counted or shared, since a sign-in clears failures.
+    # Sign-ins come first, since they clear failures that would otherwise be counted or shared.
     break_ins = await sign_ins.take(tx, agent, policy, successes, rows)
     rows += await _raise_alarms(tx, agent, break_ins)
     if not rows:
@@ -103,7 +103,7 @@ async def _act(
     announcement = ThreatsReported(agent.id, agent.hostname, len(rows), worst)
     tx.emit(announcement, about_agent(agent.org_id, agent.id))
     await _announce_campaigns(tx, agent, {each.value for _, seen in threats for each in seen.all})
-    # Last, since the organisation's other batches wait for their locks until the commit.
+    # These come last, as they take locks that hold up the organisation's other batches.
     if org.share_intel:
         await share(tx, agent, org, threats)
     await thresholds.apply(tx, agent, policy, rows)
@@ -113,7 +113,11 @@ async def _act(
 async def _raise_alarms(
     tx: Transaction, agent: Agent, break_ins: list[tuple[SignIn, str]]
 ) -> list[threat_store.ThreatRow]:
-    """Each is an event of the host that was signed in to, which may have reported it earlier."""
+    """Store a `suspicious_sign_in` event for each break-in.
+
+    The event belongs to the host that was signed in to. That may not be `agent`, whose late report
+    can expose an earlier sign-in elsewhere.
+    """
     alarms = []
     for host, group in groupby(break_ins, lambda each: (each[0].agent_id, each[0].hostname)):
         batch = _new_batch(tx)

@@ -1,4 +1,4 @@
-"""Keeps the indicators of events that marked entries caused from outsiders."""
+"""Hides the details of events that would reveal a marked entry to outsiders."""
 
 from vedette_fleet.records.marked import store as marked
 from vedette_fleet.records.threats.mentions import Mentions
@@ -10,7 +10,10 @@ from vedette_schema.indicators import indicator_id
 
 
 async def conceal(db: Queries, org_id: str, events: list[tuple[ThreatRow, Mentions]]) -> None:
-    """Call it before they are stored. Nothing then counts, blocks or shares what they name."""
+    """Move such events' details to the marked columns. Call it before they are stored.
+
+    The events then name no indicator, so nothing counts, blocks or shares it.
+    """
     hits = [(row, mentions) for row, mentions in events if _reveals_a_listing(row)]
     named = [each for _, mentions in hits for each in mentions.all]
     secret = await marked.unpublished_among(db, org_id, named)

@@ -1,4 +1,4 @@
-"""The summary of a period, and the feed that gives a SIEM each event once."""
+"""The summary of a period's events, and the pruning of events, which must keep it right."""
 
 import asyncio
 from collections.abc import Mapping
@@ -19,15 +19,15 @@ from vedette_schema.wire import SEVERITIES
 _HOURS: Mapping[SummaryPeriod, int] = {"1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
 _LONGEST = timedelta(hours=max(_HOURS.values()))
 _PRUNING = "prune threats"
-# A request that waited for its turn is dated before the one that it waited for.
+# A request that waited for the lock can have an earlier `now` than the one that held it.
 _SKEW = timedelta(minutes=1)
 
 
 async def summarise(tx: Transaction, org_id: str | None, period: SummaryPeriod) -> ThreatSummary:
-    """Brings the last answer's tallies up to date, so it costs only what has changed since.
+    """Update the counts saved by the last request, which costs only what has changed since.
 
-    Keeping them as events arrive would cost a write for each attacker and period, so the first
-    answer starts from the rollups.
+    Updating them as events arrive would cost a write for each attacker and period. A first request
+    starts from the hourly rollups.
     """
     name, length = _name(period, org_id), timedelta(hours=_HOURS[period])
     await tx.lock(_PRUNING, shared=True)
@@ -67,7 +67,11 @@ async def forget_counts(tx: Transaction, org_id: str) -> None:
 
 
 async def prune(tx: Transaction, kept: timedelta) -> bool:
-    """A deleted event could never be taken out of a count, so the counts that reach it go too."""
+    """Delete expired events, and return whether more may be left.
+
+    Saved counts that include them are dropped too, since a deleted event cannot be subtracted
+    later.
+    """
     if not await tx.try_lock(_PRUNING):  # waiting would hold up every summary behind it
         await asyncio.sleep(0.1)
         return True
