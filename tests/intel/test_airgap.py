@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from tests.support.airgap import EXPORT, IMPORT, KEY, STATUS, campaigns, export, report, retract
 from vedette_client.cli import main
-from vedette_intel.airgap import applying
+from vedette_intel.airgap import entry_handlers
 from vedette_runtime.errors import Unavailable
 from vedette_schema import signing
 
@@ -140,7 +140,7 @@ def test_an_interrupted_import_can_be_repeated(outside, inside, monkeypatch):
     put_rule(outside, "late")
     bundle = export(outside, since=number)
     with monkeypatch.context() as patch:
-        patch.setattr(applying, "set_rule", fail)
+        patch.setattr(entry_handlers, "set_rule", fail)
         inside.refused(503, "POST", IMPORT, bundle)
     assert inside.get(STATUS)["unfinished"]["number"] == number + 1
     assert inside.refused(409, "POST", IMPORT, export(outside, since=number + 1))

@@ -66,7 +66,7 @@ def test_a_community_key_has_a_tenth_of_the_rate_and_a_daily_quota(make_world):
     assert "1000 stored bytes a day" in refusal["error"]
 
 
-def test_hearsay_and_old_sightings_are_deleted_and_evidence_and_charts_stay(alone):
+def test_idle_community_reports_and_old_sightings_are_deleted_and_the_rest_stays(alone):
     intel, kept = alone.intel, fresh_hash()
     submit(stranger(intel), threat("198.51.100.1"), threat(kept, "hash"))
     submit(intel, threat(kept, "hash"))

@@ -9,9 +9,9 @@ from tests.support.api import soon
 from tests.support.rows import rows_read
 from tests.support.samples import submit, threat
 from tests.support.world import new_world
+from vedette_intel.feeds.taxii import store as taxii
 from vedette_intel.indicators import store
-from vedette_intel.marked.audiences import View
-from vedette_intel.taxii import store as taxii
+from vedette_intel.indicators.marked.visibility import View
 from vedette_runtime.db.queries import Window
 from vedette_schema.wire import EPOCH
 

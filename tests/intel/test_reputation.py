@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from vedette_intel.claims.claim import Claim, united
-from vedette_intel.claims.deriving import derive
-from vedette_intel.indicators import reputation
-from vedette_intel.indicators.record import Record
-from vedette_intel.reports.merging import Change
-from vedette_intel.reports.report import Report, Reporter
+from vedette_intel.model import reputation
+from vedette_intel.model.change import Change
+from vedette_intel.model.claim import Claim, united
+from vedette_intel.model.derivation import derive
+from vedette_intel.model.record import Record
+from vedette_intel.model.report import Report, Reporter
 from vedette_schema.indicators import Indicator
 from vedette_schema.wire import Timestamp
 

@@ -1,7 +1,8 @@
 import pytest
 
+from vedette_intel.intake.traps import scripts
+from vedette_intel.reference import behaviours
 from vedette_intel.reference.attack import technique
-from vedette_intel.traps import behaviours, scripts
 
 
 @pytest.mark.parametrize(

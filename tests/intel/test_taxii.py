@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from tests.support.samples import fresh_ip, sign_up, submit, threat
-from vedette_intel.taxii.stix import object_id
+from vedette_intel.feeds.taxii.stix import object_id
 from vedette_schema.wire import Timestamp
 
 TAXII = "application/taxii+json;version=2.1"

@@ -12,9 +12,9 @@ from tests.support.api import soon, soon_passes
 from tests.support.backends import reserved_ports
 from tests.support.samples import submit, threat
 from vedette_domain.protected.builtin import Builtin
-from vedette_intel.blocklists.formats import dnsmasq
-from vedette_intel.blocklists.formats.listing import Listing
-from vedette_intel.protection.rules import Protection
+from vedette_intel.feeds.blocklists.formats import dnsmasq
+from vedette_intel.feeds.blocklists.formats.listing import Listing
+from vedette_intel.model.protection import Protection
 from vedette_schema.wire import EPOCH
 
 pytestmark = pytest.mark.slow

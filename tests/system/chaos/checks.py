@@ -133,7 +133,7 @@ def _verify_jobs(deployment):
         ran = dict(deployment.sql(name, "SELECT name, extract(epoch FROM ran_at) FROM jobs"))
         return ran.get(frequent, 0) > since and max(ran.values()) <= deployment.now
 
-    eventually(lambda: running("intel", "sweep") and running("fleet", "end blocks"))
+    eventually(lambda: running("intel", "expire indicators") and running("fleet", "end blocks"))
 
 
 def _verify_totals(deployment):

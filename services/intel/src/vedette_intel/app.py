@@ -7,47 +7,47 @@ from vedette_domain.agent_updates import Bundles
 from vedette_domain.protected.builtin import PARTS, Builtin
 from vedette_domain.sla.counts import count_minutes
 from vedette_domain.sla.routes import routes as sla
-from vedette_intel.agents.replica import FleetReplica
 from vedette_intel.airgap.routes import routes as airgap
-from vedette_intel.blocklists.lists import Blocklists
-from vedette_intel.blocklists.routes import routes as blocklists
-from vedette_intel.bouncers.polling import MEMORY
-from vedette_intel.bouncers.routes import routes as bouncers
-from vedette_intel.campaigns.reading import snapshot_campaigns, snapshot_members
 from vedette_intel.campaigns.routes import routes as campaigns
-from vedette_intel.community.routes import routes as community
-from vedette_intel.feed.folding import Folder
-from vedette_intel.feed.routes import routes as feed
-from vedette_intel.feed.store import IS_PRUNABLE
+from vedette_intel.campaigns.views import snapshot_campaigns, snapshot_members
+from vedette_intel.evidence import expiry
+from vedette_intel.evidence.recheck import ProtectionRechecker
+from vedette_intel.evidence.recorder import ReportRecorder
+from vedette_intel.feeds.blocklists.lists import Blocklists
+from vedette_intel.feeds.blocklists.routes import routes as blocklists
+from vedette_intel.feeds.bouncers.polls import MEMORY
+from vedette_intel.feeds.bouncers.routes import routes as bouncers
+from vedette_intel.feeds.changes.compactor import ChangeCompactor
+from vedette_intel.feeds.changes.routes import routes as feed
+from vedette_intel.feeds.changes.store import IS_PRUNABLE
+from vedette_intel.feeds.taxii.routes import routes as taxii
+from vedette_intel.feeds.updates.routes import routes as updates
+from vedette_intel.feeds.updates.store import snapshot as snapshot_listed
 from vedette_intel.gate import IntelGate
 from vedette_intel.indicators.lookup import Lookups
+from vedette_intel.indicators.marked.store import snapshot as snapshot_marked
+from vedette_intel.indicators.protection.cache import ProtectionCache
 from vedette_intel.indicators.routes import routes as indicators
+from vedette_intel.intake.community.routes import routes as community
+from vedette_intel.intake.fleet_replica import FleetReplica
 from vedette_intel.intake.imports.importer import Importer
 from vedette_intel.intake.imports.routes import routes as imports
+from vedette_intel.intake.overrides import announcements
+from vedette_intel.intake.overrides.editor import OverrideEditor
+from vedette_intel.intake.overrides.routes import routes as protection
+from vedette_intel.intake.reports.routes import routes as reports
+from vedette_intel.intake.retractions.routes import routes as retractions
+from vedette_intel.intake.sightings.routes import routes as sightings
 from vedette_intel.intake.subscriptions.routes import routes as subscriptions
 from vedette_intel.intake.subscriptions.store import LEASE as SUBSCRIPTION_LEASE
 from vedette_intel.intake.subscriptions.store import SECRETS
-from vedette_intel.intake.subscriptions.syncing import Syncer
-from vedette_intel.marked.store import snapshot as snapshot_marked
-from vedette_intel.protection import announcements
-from vedette_intel.protection.guard import Guard
-from vedette_intel.protection.overrides import Overrides
-from vedette_intel.protection.rejudging import Rejudger
-from vedette_intel.protection.routes import routes as protection
+from vedette_intel.intake.subscriptions.sync import SubscriptionSync
+from vedette_intel.intake.traps.routes import routes as traps
 from vedette_intel.reference.places import Places
-from vedette_intel.reports import ageing
-from vedette_intel.reports.ledger import Ledger
-from vedette_intel.reports.routes import routes as reports
-from vedette_intel.retractions.routes import routes as retractions
 from vedette_intel.rules.routes import routes as rules
 from vedette_intel.rules.store import snapshot as snapshot_rules
 from vedette_intel.settings import IntelSettings
-from vedette_intel.sightings.routes import routes as sightings
 from vedette_intel.statistics.routes import routes as statistics
-from vedette_intel.taxii.routes import routes as taxii
-from vedette_intel.traps.routes import routes as traps
-from vedette_intel.updates.routes import routes as updates
-from vedette_intel.updates.store import snapshot as snapshot_listed
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
@@ -56,17 +56,23 @@ from vedette_runtime.service import Service
 
 def wire(runtime: Runtime, settings: IntelSettings) -> None:
     count_minutes(runtime)
-    db, places, folder = runtime.db, Places(settings), Folder(runtime.db)
-    guard = Guard(db, Builtin([part for part in PARTS if part not in settings.unprotect]))
-    ledger = Ledger(guard, places, settings)
-    rejudger = Rejudger(db, guard, ledger.claims.assembler)
-    overrides = Overrides(db, guard, ledger.claims.assembler, rejudger, settings.max_overrides)
-    importer = Importer(db, guard, settings)
+    db, places, compactor = runtime.db, Places(settings), ChangeCompactor(runtime.db)
+    protection_cache = ProtectionCache(
+        db, Builtin([part for part in PARTS if part not in settings.unprotect])
+    )
+    recorder = ReportRecorder(protection_cache, places, settings)
+    rechecker = ProtectionRechecker(db, protection_cache, recorder.claims.builder)
+    overrides = OverrideEditor(
+        db, protection_cache, recorder.claims.builder, rechecker, settings.max_overrides
+    )
+    importer = Importer(db, protection_cache, settings)
     runtime.gate = IntelGate(settings, db.clock)
-    runtime.provide(ledger, importer, overrides, folder, Lookups(db, guard))
-    runtime.provide(Blocklists(db, guard, settings), Bundles(db, "bundle_entries", settings))
+    runtime.provide(recorder, importer, overrides, compactor, Lookups(db, protection_cache))
+    runtime.provide(
+        Blocklists(db, protection_cache, settings), Bundles(db, "bundle_entries", settings)
+    )
 
-    runtime.follow(FleetReplica(ledger))
+    runtime.follow(FleetReplica(recorder))
     runtime.owner.sections += [
         announcements.snapshot,
         snapshot_listed,
@@ -77,19 +83,23 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     ]
 
     runtime.log_done = IS_PRUNABLE
-    runtime.repeat("fold the log", folder.level, 1)
-    syncer = Syncer(db, importer, ledger, runtime.part(Vault), settings)
-    runtime.repeat("sync subscriptions", syncer.sync_next, 1)
+    runtime.repeat("compact the change log", compactor.catch_up, 1)
+    sync = SubscriptionSync(db, importer, recorder, runtime.part(Vault), settings)
+    runtime.repeat("sync subscriptions", sync.sync_next, 1)
     runtime.limit_ahead("subscriptions", "running_until", SUBSCRIPTION_LEASE)
     runtime.limit_ahead("bouncers", "first_at")
-    runtime.every("sweep", 0.5, partial(ageing.sweep, claims=ledger.claims))
-    runtime.every("sweep marked", 0.5, partial(ageing.sweep_marked, claims=ledger.claims))
-    runtime.every("end overrides", 0.5, overrides.expire)
-    runtime.repeat("apply allowlist changes", rejudger.finish_next, 1, rejudger.waiting)
-    runtime.every("review protection", 5, rejudger.review)
+    runtime.every("expire indicators", 0.5, partial(expiry.sweep, claims=recorder.claims))
+    runtime.every(
+        "expire marked indicators", 0.5, partial(expiry.sweep_marked, claims=recorder.claims)
+    )
+    runtime.every("expire overrides", 0.5, overrides.expire)
+    runtime.repeat("apply allowlist changes", rechecker.finish_next, 1, rechecker.waiting)
+    runtime.every("apply changed built-in protection", 5, rechecker.review)
     runtime.every("announce the allowlist", HOUR, announcements.announce_remaining)
     idle = timedelta(days=settings.community_days)
-    runtime.every("forget hearsay", HOUR, partial(ageing.forget_hearsay, idle=idle))
+    runtime.every(
+        "delete idle community indicators", HOUR, partial(expiry.delete_idle_community, idle=idle)
+    )
     runtime.retain("bouncers", "polled_at", MEMORY)
     runtime.retain("banned_pieces", "at", MEMORY)
     runtime.retain("expanded_ranges", "at", MEMORY)

@@ -1,1 +1,1 @@
-"""What intel follows of fleet."""
+"""Intel's copy of which agents fleet has."""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from vedette_intel.correlation.facts import Facts
+from vedette_intel.campaigns.correlation.facts import Facts
 from vedette_runtime.errors import Invalid
 from vedette_schema import signing
 from vedette_schema.airgap import BundleHead

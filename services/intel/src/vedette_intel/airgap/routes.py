@@ -3,11 +3,11 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from vedette_intel.airgap import bundle, exporting, store
-from vedette_intel.airgap.importing import Intake
+from vedette_intel.airgap import bundle, exporter, store
+from vedette_intel.airgap.importer import BundleImporter
+from vedette_intel.evidence.recorder import ReportRecorder
+from vedette_intel.indicators.marked.visibility import Clearance, ceiling_of
 from vedette_intel.intake.imports.importer import Importer
-from vedette_intel.marked.audiences import ceiling_of, sees
-from vedette_intel.reports.ledger import Ledger
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.errors import Conflict, Forbidden
 from vedette_runtime.web.call import Call
@@ -34,9 +34,7 @@ async def export_bundle(call: Call, body: NewBundle, settings: IntelSettings) ->
     if not (key := settings.airgap_signing_key):
         raise _unset("VEDETTE_AIRGAP_SIGNING_KEY")
     async with call.db.transaction() as tx:
-        head, pages = await exporting.export(
-            tx, body, call.caller.org.id, settings.max_airgap_bytes
-        )
+        head, pages = await exporter.export(tx, body, call.caller.org.id, settings.max_airgap_bytes)
         call.audit(tx, "create", "airgap/export", f"Bundle {head.number}")
         if rank(head.max_tlp):
             note = f"Bundle {head.number} holds what is marked up to {head.max_tlp}"
@@ -46,7 +44,7 @@ async def export_bundle(call: Call, body: NewBundle, settings: IntelSettings) ->
 
 @routes.post("/api/airgap/import", allow="operator", rate="write", status=201, consumes="*/*")
 async def import_bundle(
-    call: Call, ledger: Ledger, importer: Importer, settings: IntelSettings
+    call: Call, recorder: ReportRecorder, importer: Importer, settings: IntelSettings
 ) -> Imported:
     """Import a bundle, sent as the body. Enterprise tier.
 
@@ -63,7 +61,7 @@ async def import_bundle(
         chunks.clear()
         note = f"Bundle {genuine.head.number} of {genuine.head.created_at}"
         audit = partial(call.audit, action="create", resource="airgap/import", details=note)
-        return await Intake(call.db, ledger, genuine, call.caller.org.id).run(audit)
+        return await BundleImporter(call.db, recorder, genuine, call.caller.org.id).run(audit)
 
 
 @routes.get("/api/airgap/status", allow="operator", rate="list")
@@ -88,7 +86,7 @@ def _head(call: Call, logged: store.Logged | None) -> BundleHead | None:
     """To one who may not see its marked section, a bundle has none."""
     if logged is None:
         return None
-    if sees(call, logged.org_id or "", rank(logged.head.max_tlp)):
+    if Clearance.of(call).sees(logged.org_id or "", rank(logged.head.max_tlp)):
         return logged.head
     return replace(logged.head, max_tlp="clear", marked=0)
 

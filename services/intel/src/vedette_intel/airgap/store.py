@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from vedette_intel.indicators import reputation
 from vedette_intel.indicators.views import PUBLIC_KEYS
+from vedette_intel.model import reputation
 from vedette_runtime.db.queries import Queries, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.airgap import BundleHead

@@ -1,1 +1,1 @@
-"""Reading and describing campaigns."""
+"""Campaigns: groups of indicators that belong to one attack."""

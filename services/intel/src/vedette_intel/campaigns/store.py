@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import msgspec
 
-from vedette_intel.correlation.store import Campaign
-from vedette_intel.indicators.record import Record
+from vedette_intel.campaigns.correlation.store import Campaign
+from vedette_intel.model.record import Record
 from vedette_runtime.db.queries import Queries, Where, Window, columns
 from vedette_schema.campaigns import ACTIVE_DAYS, DORMANT_DAYS, CampaignStatus
 from vedette_schema.events import CampaignState, Membership

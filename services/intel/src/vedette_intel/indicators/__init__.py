@@ -1,1 +1,1 @@
-"""Indicators: what is stored of them, and reading it."""
+"""Stored indicators: their tables, who may see what, and looking them up."""

@@ -6,11 +6,12 @@ from functools import cache, partial
 
 import msgspec
 
-from vedette_intel.indicators import reputation, store, views
-from vedette_intel.indicators.cover import covering_values, host
-from vedette_intel.indicators.record import Record
-from vedette_intel.protection.guard import Guard
-from vedette_intel.protection.rules import Protection
+from vedette_intel.indicators import store, views
+from vedette_intel.indicators.protection.cache import ProtectionCache
+from vedette_intel.model import reputation
+from vedette_intel.model.cover import covering_values, host
+from vedette_intel.model.protection import Protection
+from vedette_intel.model.record import Record
 from vedette_runtime.concurrency.batcher import Batcher
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
@@ -34,9 +35,9 @@ class Known(msgspec.Struct, gc=False):
 
 
 class Lookups:
-    def __init__(self, db: Database, guard: Guard) -> None:
+    def __init__(self, db: Database, protection_cache: ProtectionCache) -> None:
         self._db = db
-        self._guard = guard
+        self._protection_cache = protection_cache
         self._batcher = cache(lambda reader: Batcher(partial(self._fetch, reader)))
 
     async def resolve(
@@ -58,7 +59,7 @@ class Lookups:
 
     async def as_rows(self, records: list[Record], trusted: bool, db: Queries) -> list[Ioc]:
         """Stored indicators for a list, each with the verdict that its lookup gives."""
-        protection, now = await self._guard.for_reading(), self._db.clock.now()
+        protection, now = await self._protection_cache.for_reading(), self._db.clock.now()
         found = await _find(db, [each.indicator for each in records], protection, own_too=False)
         rows = [views.ioc(record, now, trusted) for record in records]
         for row, known in zip(rows, found, strict=True):
@@ -80,7 +81,7 @@ class Lookups:
     async def _fetch(
         self, db: Queries, batch: list[Indicator]
     ) -> list[tuple[Known, Protection, Timestamp]]:
-        protection = await self._guard.for_reading()
+        protection = await self._protection_cache.for_reading()
         found, now = await _find(db, batch, protection, own_too=True), self._db.clock.now()
         return [(known, protection, now) for known in found]
 

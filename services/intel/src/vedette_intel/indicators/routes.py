@@ -1,8 +1,8 @@
 import asyncio
 
-from vedette_intel.indicators import explaining, store
+from vedette_intel.indicators import explanation, store
 from vedette_intel.indicators.lookup import Lookups
-from vedette_intel.marked.audiences import Clearance, View, reader
+from vedette_intel.indicators.marked.visibility import Clearance, View, reader
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.routing import Routes
@@ -49,7 +49,7 @@ async def look_up(call: Call, value: str, query: LookupQuery, lookups: Lookups) 
     answer = await lookups.look_up(await lookups.resolve(value, db=db), call.trusted, db)
     if query.explain:
         reader_org = call.scope() if call.who else ""
-        answer.explanation = await explaining.explain(
+        answer.explanation = await explanation.explain(
             db, answer, reader_org, Clearance.of(call), call.now
         )
     return answer

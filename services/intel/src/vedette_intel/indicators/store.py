@@ -5,8 +5,8 @@ from operator import itemgetter
 
 import msgspec
 
-from vedette_intel.indicators import reputation
-from vedette_intel.indicators.record import Evidence, Record
+from vedette_intel.model import reputation
+from vedette_intel.model.record import Evidence, Record
 from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category, Status

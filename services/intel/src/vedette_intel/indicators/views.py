@@ -1,7 +1,7 @@
 """Indicators as callers see them."""
 
-from vedette_intel.indicators.record import Record
-from vedette_intel.protection.rules import ALLOWLISTED
+from vedette_intel.model.protection import ALLOWLISTED
+from vedette_intel.model.record import Record
 from vedette_schema.intel import Ioc
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import Object, Timestamp

@@ -1,1 +1,1 @@
-"""Built-in knowledge: countries and ATT&CK."""
+"""Built-in knowledge: countries, ATT&CK techniques and attackers' behaviours."""

@@ -7,7 +7,7 @@ import iptocc
 import maxminddb
 import pycountry
 
-from vedette_intel.indicators.record import Record
+from vedette_intel.model.record import Record
 from vedette_intel.settings import IntelSettings
 
 

@@ -1,7 +1,7 @@
 import asyncio
 import re
 
-from vedette_intel.rules import parsing, store
+from vedette_intel.rules import store, syntax
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Invalid, LimitReached, NotFound, TooLarge
@@ -47,7 +47,7 @@ async def put_rule(
     content = body.content.removeprefix("\ufeff")
     if len(encode(content)) > _MAX_BYTES:
         raise TooLarge(f"content: is larger than the limit of {_MAX_BYTES} bytes")
-    await asyncio.to_thread(parsing.check, known, content)
+    await asyncio.to_thread(syntax.check, known, content)
     async with call.db.transaction() as tx:
         await tx.lock("rules")
         earlier = await store.get(tx, known, id)

@@ -8,7 +8,7 @@ from typing import get_args
 from vedette_intel.reference.attack import technique
 from vedette_intel.reference.places import country_name
 from vedette_intel.statistics import store
-from vedette_intel.statistics.tally import hour
+from vedette_intel.statistics.rollups import hour
 from vedette_runtime.db.queries import Queries
 from vedette_schema import statistics as wire
 from vedette_schema.indicators import IndicatorType
@@ -90,7 +90,7 @@ async def trends(db: Queries, days: float, least: float, now: Timestamp) -> wire
     previous = await store.ranking(db, "category", middle - span + 1, middle)
     found = [_trend(each, current.get(each, 0), previous.get(each, 0), days) for each in CATEGORIES]
     moving = [each for each in found if each.change_percent and abs(each.change_percent) >= least]
-    newcomers = await store.busiest_newcomers(db, now - timedelta(days), now - timedelta(1))
+    busiest = await store.emerging_indicators(db, now - timedelta(days), now - timedelta(1))
     emerging = [
         wire.EmergingThreat(
             indicator=each.value,
@@ -99,7 +99,7 @@ async def trends(db: Queries, days: float, least: float, now: Timestamp) -> wire
             velocity="rapid" if each.recent >= 50 else "fast" if each.recent >= 15 else "steady",
             sightings_last_day=each.recent,
         )
-        for each in newcomers
+        for each in busiest
     ]
     moving.sort(key=lambda each: -abs(each.change_percent))
     return wire.Trends(int(days) if days == int(days) else days, moving, emerging)

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from vedette_intel.marked.audiences import reader
+from vedette_intel.indicators.marked.visibility import reader
 from vedette_intel.statistics import charts
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import Limit

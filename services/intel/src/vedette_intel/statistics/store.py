@@ -16,7 +16,7 @@ class Bucket(msgspec.Struct):
     sightings: int
 
 
-class Newcomer(msgspec.Struct):
+class EmergingIndicator(msgspec.Struct):
     value: str
     type: IndicatorType
     first_seen: Timestamp
@@ -65,12 +65,12 @@ async def count_sources(db: Queries) -> int:
     return int(await db.value("SELECT count(*) FROM counters WHERE name = 'source' AND value > 0"))
 
 
-async def busiest_newcomers(
+async def emerging_indicators(
     db: Queries, born_after: Timestamp, day_ago: Timestamp
-) -> list[Newcomer]:
+) -> list[EmergingIndicator]:
     """Of those with five sightings in the last day, the most sighted."""
     return await db.all(
-        Newcomer,
+        EmergingIndicator,
         """SELECT value, type, first_seen, recent FROM (
                SELECT id, value, type, first_seen FROM indicators
                WHERE sightings >= 5 AND corroborated AND protection IS NULL

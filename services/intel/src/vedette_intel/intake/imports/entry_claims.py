@@ -1,11 +1,10 @@
 """What the options of an import make of an entry's marking and dates. No I/O."""
 
 from vedette_domain.object_limits import ObjectLimit
-from vedette_intel.claims.claim import Claim, Version
-from vedette_intel.indicators import reputation
 from vedette_intel.intake.imports.entry import Entry, Marking, Withdrawal
-from vedette_intel.reports import metadata
-from vedette_intel.reports.report import Report, Reporter
+from vedette_intel.model import metadata, reputation
+from vedette_intel.model.claim import Claim, Version
+from vedette_intel.model.report import Report, Reporter
 from vedette_schema.intel import ImportOptions
 from vedette_schema.markings import rank
 from vedette_schema.wire import EPOCH, Timestamp, not_after

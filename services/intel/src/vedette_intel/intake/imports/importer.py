@@ -7,16 +7,16 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 import msgspec
 
 from vedette_domain.object_limits import ObjectLimit
-from vedette_intel.claims.claim import Stated, Version
 from vedette_intel.indicators import store as indicators
+from vedette_intel.indicators.marked import store as marked
+from vedette_intel.indicators.protection.cache import ProtectionCache
 from vedette_intel.intake.imports import entry_claims
 from vedette_intel.intake.imports.distinct import Distinct
 from vedette_intel.intake.imports.entry import Entry, Withdrawal
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload
-from vedette_intel.marked import store as marked
-from vedette_intel.protection.guard import Guard
-from vedette_intel.reports.report import Reporter
+from vedette_intel.model.claim import Stated, Version
+from vedette_intel.model.report import Reporter
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db.pool import Database
@@ -43,15 +43,17 @@ class Chunk(msgspec.Struct):
 
 
 class Importer:
-    def __init__(self, db: Database, guard: Guard, settings: IntelSettings) -> None:
+    def __init__(
+        self, db: Database, protection_cache: ProtectionCache, settings: IntelSettings
+    ) -> None:
         self._db = db
-        self._guard = guard
+        self._protection_cache = protection_cache
         self._limit = ObjectLimit.of(settings, trusted=True)
         # Hold a place from the survey to the last chunk: it bounds the memory and the threads.
         self.queue = FairQueue("imports", places=3, share=1, waiting=20)
 
     async def survey(self, upload: Upload) -> Survey:
-        protection = await self._guard.for_reading()
+        protection = await self._protection_cache.for_reading()
         loop = asyncio.get_running_loop()
         reading = loop.run_in_executor(None, upload.survey, protection, self._db.clock.now())
         try:

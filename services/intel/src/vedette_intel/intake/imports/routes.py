@@ -1,14 +1,14 @@
 import asyncio
 from functools import partial
 
+from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.indicators import store as indicators
+from vedette_intel.indicators.marked.visibility import View, ceiling_of, reader
 from vedette_intel.intake.imports import store, undo
 from vedette_intel.intake.imports.importer import Chunk, Importer, count_new, store_chunks
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload, receive
-from vedette_intel.marked.audiences import View, ceiling_of, reader
-from vedette_intel.reports.ledger import Ledger
-from vedette_intel.reports.report import Reporter
+from vedette_intel.model.report import Reporter
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.errors import Conflict, LimitReached, NotFound
 from vedette_runtime.ids import new_id
@@ -30,7 +30,11 @@ class ImportQuery(ImportOptions):
 
 @routes.post("/api/import", allow="reporter", rate="write", status=201, consumes="*/*")
 async def import_file(
-    call: Call, query: ImportQuery, importer: Importer, ledger: Ledger, settings: IntelSettings
+    call: Call,
+    query: ImportQuery,
+    importer: Importer,
+    recorder: ReportRecorder,
+    settings: IntelSettings,
 ) -> ImportResult:
     """Import a file, sent as the body. The same `name` adds to the same import, and renews it.
 
@@ -54,7 +58,7 @@ async def import_file(
             chunks = importer.chunks(upload, survey, reporter, import_id)
             new_clear: list[int] = []
             try:
-                commit = partial(_commit, call, ledger, survey, new_clear)
+                commit = partial(_commit, call, recorder, survey, new_clear)
                 await store_chunks(chunks, commit)
             finally:  # an interrupted import is listed with what it has stored
                 await store.finish(call.db, import_id, result.new, sum(new_clear))
@@ -92,7 +96,7 @@ async def _begin(call: Call, query: ImportQuery, upload: Upload, survey: Survey,
 
 
 async def _commit(
-    call: Call, ledger: Ledger, survey: Survey, new_clear: list[int], chunk: Chunk
+    call: Call, recorder: ReportRecorder, survey: Survey, new_clear: list[int], chunk: Chunk
 ) -> None:
     """Counts what is new to the caller in the result, and to outsiders in `new_clear`."""
     result = survey.result
@@ -102,7 +106,7 @@ async def _commit(
     async with call.db.transaction() as tx:
         if not await store.hold(tx, import_id, has_clear=survey.has_clear):
             raise Conflict("This import was undone while it ran.")
-        revision = await ledger.claims.add(tx, chunk.stated, chunk.withdrawals, import_id)
+        revision = await recorder.claims.add(tx, chunk.stated, chunk.withdrawals, import_id)
     for value in revision.unheeded[: max(_MAX_WARNINGS - len(result.warnings), 0)]:
         result.warnings.append(
             f"{value[:200]} stays as an earlier, clear version has it: others must not learn of "
@@ -134,15 +138,15 @@ async def list_imports(call: Call, query: Paged) -> Collection[Import]:
 
 
 @routes.get("/api/imports/{id}", allow="reporter", rate="list")
-async def get_import(call: Call, id: str, ledger: Ledger) -> ImportDetail:
+async def get_import(call: Call, id: str, recorder: ReportRecorder) -> ImportDetail:
     """Show an import, and what undoing it would take off the lists."""
     found = await _find(call, id)
     ceiling = ceiling_of(call) if found.org_id == call.caller.org.id else 0
-    return await undo.foresee(call.db, ledger.claims, found, ceiling)
+    return await undo.foresee(call.db, recorder.claims, found, ceiling)
 
 
 @routes.delete("/api/imports/{id}", allow="reporter", rate="write")
-async def undo_import(call: Call, id: str, ledger: Ledger) -> Undone:
+async def undo_import(call: Call, id: str, recorder: ReportRecorder) -> Undone:
     """Undo an import, as if it had never happened. Repeat one that was interrupted."""
     doomed = await _find(call, id)
     note = f"{doomed.id}: {doomed.name}"
@@ -150,4 +154,4 @@ async def undo_import(call: Call, id: str, ledger: Ledger) -> Undone:
         marked = not await store.has_clear_part(tx, doomed.id)
         call.audit(tx, "delete", "imports", note, doomed.org_id, marked=marked)
     ceiling = ceiling_of(call) if doomed.org_id == call.caller.org.id else 0
-    return await undo.undo(call.db, ledger.claims, doomed, ceiling)
+    return await undo.undo(call.db, recorder.claims, doomed, ceiling)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from vedette_intel.intake.imports import entry_claims
 from vedette_intel.intake.imports.distinct import Distinct
 from vedette_intel.intake.imports.entry import Entry, Item, Notice, Withdrawal
-from vedette_intel.protection.rules import Protection
+from vedette_intel.model.protection import Protection
 from vedette_runtime.errors import Invalid
 from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import ImportFormat, ImportOptions, ImportResult, Problem

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from vedette_intel.claims import drafts, erasing
-from vedette_intel.claims import store as claims
-from vedette_intel.claims.claim import Claim
-from vedette_intel.claims.revising import Reviser
+from vedette_intel.evidence import drafts, erasure
+from vedette_intel.evidence.claim_writer import ClaimWriter
 from vedette_intel.indicators import store as indicators
+from vedette_intel.indicators.claims import store as claims
+from vedette_intel.indicators.marked.visibility import FEEDS, View
 from vedette_intel.intake.imports import store
-from vedette_intel.marked.audiences import FEEDS, View
+from vedette_intel.model.claim import Claim
 from vedette_runtime.db.pool import Database
 from vedette_schema.intel import ImportDetail, Undone
 from vedette_schema.wire import narrow
@@ -17,11 +17,15 @@ _AT_ONCE = 500
 _SAMPLE = 100
 
 
-async def undo(db: Database, reviser: Reviser, doomed: store.Known, ceiling: int) -> Undone:
+async def undo(
+    db: Database, claim_writer: ClaimWriter, doomed: store.Known, ceiling: int
+) -> Undone:
     """The import stays listed until all of it is gone, so that it can be undone again."""
     result = Undone(0, 0, 0)
     while True:
-        async for ids, revision in erasing.erase(db, reviser, doomed.id, marked_too=doomed.whole):
+        async for ids, revision in erasure.erase(
+            db, claim_writer, doomed.id, marked_too=doomed.whole
+        ):
             result.indicators += len(ids)
             for changes in revision.seen(doomed.org_id, min(ceiling, FEEDS)).values():
                 was = any(each.before and each.before.listed for each in changes)
@@ -34,11 +38,11 @@ async def undo(db: Database, reviser: Reviser, doomed: store.Known, ceiling: int
 
 
 async def foresee(
-    db: Database, reviser: Reviser, doomed: store.Known, ceiling: int
+    db: Database, claim_writer: ClaimWriter, doomed: store.Known, ceiling: int
 ) -> ImportDetail:
     """Older versions that it has replaced are left out: undoing may list those again."""
     detail, after = narrow(doomed, ImportDetail, would_delist=0, would_delist_sample=[]), ""
-    assembler, seen = reviser.assembler, min(ceiling, FEEDS)
+    builder, seen = claim_writer.builder, min(ceiling, FEEDS)
     while ids := await claims.indicators_after(db, doomed.id, after, _AT_ONCE, doomed.whole):
         async with db.transaction() as tx:
             opened = await drafts.open_all(tx, ids)
@@ -49,11 +53,11 @@ async def foresee(
                 others[claim.indicator_id].append(claim)
         now, view = db.clock.now(), View(db, doomed.org_id, seen)
         for record in (each for each in await indicators.records_of(view, ids) if each.listed):
-            own = assembler.unfinished(record.indicator, others[record.id], now)
-            stays = assembler.finished(own, record, now).listed
+            own = builder.unfinished(record.indicator, others[record.id], now)
+            stays = builder.finished(own, record, now).listed
             if draft := opened.get(record.id):
                 draft.claims = [each for each in draft.claims if each.origin != doomed.id]
-                stays |= assembler.change(draft, now).after.listed
+                stays |= builder.change(draft, now).after.listed
             if not stays:
                 detail.would_delist += 1
                 if detail.would_delist <= _SAMPLE:

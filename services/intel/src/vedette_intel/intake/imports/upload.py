@@ -10,7 +10,7 @@ from typing import IO, TypeVar
 from vedette_intel.intake.imports.entry import Entry, NotReadable, Withdrawal
 from vedette_intel.intake.imports.readers import dispatch, documents
 from vedette_intel.intake.imports.survey import Survey
-from vedette_intel.protection.rules import Protection
+from vedette_intel.model.protection import Protection
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.errors import Invalid, TooLarge
 from vedette_schema import formats, text

@@ -11,7 +11,7 @@ from typing import IO
 import httpx
 
 from vedette_domain.outbound import airgap_refusal
-from vedette_intel.intake.subscriptions.redirects import LeadsInward, Trail
+from vedette_intel.intake.subscriptions.redirects import HostChain, PrivateRedirect
 from vedette_runtime import __version__
 from vedette_runtime.clock import Clock
 from vedette_runtime.settings import Settings
@@ -57,7 +57,7 @@ class Source:
         self._secret = secret
         self._limit = limit
         self._size = 0
-        self._trail = Trail()
+        self._hosts = HostChain()
 
     async def get(
         self, url: httpx.URL, headers: Mapping[str, str], file: IO[bytes]
@@ -82,7 +82,7 @@ class Source:
             if cause := airgap_refusal(url.host, self._settings):
                 raise Failed(f"{cause}.")
             request = self._client.build_request("GET", url, headers=headers)
-            request.extensions["trace"] = self._trail.tracer(url)
+            request.extensions["trace"] = self._hosts.tracer(url)
             # The secret is for the source alone, not for wherever it redirects to.
             if (url.scheme, url.netloc) == (self.home.scheme, self.home.netloc):
                 request.headers.update(self._secret)
@@ -133,7 +133,7 @@ async def connect(
             yield Source(client, url, secret, settings, clock, limit)
     except TimeoutError:
         raise Failed(f"The download took over {_MAX_SECONDS} s.") from None
-    except LeadsInward:
+    except PrivateRedirect:
         raise Failed("The source redirects from a public address to a private one.") from None
     except httpx.RemoteProtocolError:
         # Its own message may quote what the source sent.

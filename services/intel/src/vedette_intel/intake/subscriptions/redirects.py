@@ -12,11 +12,11 @@ from vedette_schema.ip import is_public
 Tracer = Callable[[str, dict[str, Any]], Awaitable[None]]
 
 
-class LeadsInward(Exception):
+class PrivateRedirect(Exception):
     pass
 
 
-class Trail:
+class HostChain:
     """The hosts of one fetch. After a public one, no further private one is asked."""
 
     def __init__(self) -> None:
@@ -39,7 +39,7 @@ class Trail:
                 peer = stream.get_extra_info("server_addr")[0]
                 if not self._admit(url, await _resolve(host) if proxied else [peer]):
                     await stream.aclose()
-                    raise LeadsInward
+                    raise PrivateRedirect
 
         return trace
 

@@ -4,17 +4,16 @@ import httpx
 import msgspec
 
 from vedette_domain.outbound import airgap_refusal
-from vedette_intel.claims import erasing
-from vedette_intel.intake.subscriptions import store
-from vedette_intel.intake.subscriptions.shape import Shape
+from vedette_intel.evidence import erasure
+from vedette_intel.evidence.recorder import ReportRecorder
+from vedette_intel.evidence.retractions import retraction
+from vedette_intel.evidence.retractions.store import Target
+from vedette_intel.indicators.marked.visibility import Clearance, ceiling_of
+from vedette_intel.intake.subscriptions import store, views
 from vedette_intel.intake.subscriptions.store import Stored
-from vedette_intel.marked.audiences import ceiling_of, sees
-from vedette_intel.reports.ledger import Ledger
-from vedette_intel.retractions import retracting
-from vedette_intel.retractions.store import Target
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.encryption.vault import Vault, WrongKey
+from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Conflict, Invalid, LimitReached, NotFound
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
@@ -23,7 +22,7 @@ from vedette_runtime.web.routing import Routes
 from vedette_schema.intel import ImportOptions, Retracted
 from vedette_schema.markings import rank
 from vedette_schema.subscriptions import NewSubscription, Refresh, Subscription
-from vedette_schema.wire import Collection, Timestamp, decode, encode, narrow
+from vedette_schema.wire import Collection, encode, narrow
 
 routes = Routes("Subscriptions")
 _HOST = re.compile(r"[\w.:-]{1,253}")
@@ -55,7 +54,7 @@ async def subscribe(
             due_at=tx.now,
         )
         rivals = await store.lock_rivals(tx, subscription.org_id)
-        if any(_url(rival, vault) == body.url for rival in rivals):
+        if any(views.url(rival, vault) == body.url for rival in rivals):
             raise Conflict("url: has a subscription already")
         if await store.count(tx, subscription.org_id) >= settings.max_subscriptions:
             raise LimitReached(settings.max_subscriptions, "subscriptions", "Remove one.")
@@ -63,21 +62,21 @@ async def subscribe(
         call.audit(
             tx, "create", "subscriptions", f"{subscription.id}: {host}", marked=rank(body.tlp) > 0
         )
-    return _view(subscription, call, call.now)
+    return views.subscription(subscription, call, call.now)
 
 
 @routes.get("/api/subscriptions", allow="operator", rate="list")
 async def list_subscriptions(call: Call, query: Paged) -> Collection[Subscription]:
     """List the subscriptions, with how each last went."""
     page = await store.page(call.db, call.caller.org.id, ceiling_of(call), query.window)
-    views = [_view(each, call, call.now) for each in page.data]
-    return query.window.of(views, page.pagination.total)
+    shown = [views.subscription(each, call, call.now) for each in page.data]
+    return query.window.of(shown, page.pagination.total)
 
 
 @routes.get("/api/subscriptions/{id}", allow="operator", rate="lookup")
 async def get_subscription(call: Call, id: str) -> Subscription:
     """Show a subscription. Its secret header's value is never shown."""
-    return _view(await _find(call.db, call, id), call, call.now)
+    return views.subscription(await _find(call.db, call, id), call, call.now)
 
 
 @routes.post("/api/subscriptions/{id}/refresh", allow="operator", rate="write")
@@ -86,34 +85,30 @@ async def refresh_subscription(call: Call, id: str, body: Refresh) -> Subscripti
     async with call.db.transaction() as tx:
         await store.make_due(tx, id, force=body.force)
         found, note = await _find(tx, call, id), f"{id}: refresh{', forced' * body.force}"
-        call.audit(tx, "update", "subscriptions", note, marked=_tlp(found) > 0)
-        return _view(found, call, tx.now)
+        call.audit(tx, "update", "subscriptions", note, marked=views.marking(found) > 0)
+        return views.subscription(found, call, tx.now)
 
 
 @routes.delete("/api/subscriptions/{id}", allow="operator", rate="write")
-async def unsubscribe(call: Call, id: str, ledger: Ledger) -> Retracted:
+async def unsubscribe(call: Call, id: str, recorder: ReportRecorder) -> Retracted:
     """End a subscription, and delete all of its evidence."""
     found = await _find(call.db, call, id)
     target = Target(None, found.id, None, insider=call.caller.org.id)
     # First, so that an interruption can be repeated; and again, for a run that was under way.
-    result = await retracting.retract(call.db, ledger.claims, target)
+    result = await retraction.retract(call.db, recorder.claims, target)
     async with call.db.transaction() as tx:
         await store.delete(tx, id)
-        call.audit(tx, "delete", "subscriptions", id, marked=_tlp(found) > 0)
-    async for _ in erasing.erase(call.db, ledger.claims, id):
+        call.audit(tx, "delete", "subscriptions", id, marked=views.marking(found) > 0)
+    async for _ in erasure.erase(call.db, recorder.claims, id):
         pass
     return result
 
 
 async def _find(db: Queries, call: Call, subscription_id: str) -> Stored:
     subscription = await store.get(db, subscription_id)
-    if subscription and sees(call, subscription.org_id, _tlp(subscription)):
+    if subscription and Clearance.of(call).sees(subscription.org_id, views.marking(subscription)):
         return subscription
     raise NotFound("No such subscription.")
-
-
-def _tlp(stored: Stored) -> int:
-    return rank(decode(stored.options, ImportOptions).tlp)
 
 
 def _host(text: str) -> str:
@@ -125,27 +120,3 @@ def _host(text: str) -> str:
     if url.scheme not in ("http", "https") or not _HOST.fullmatch(host) or (url.port or 0) > 65535:
         raise Invalid("url: expected an address that begins with http:// or https://")
     return host
-
-
-def _url(stored: Stored, vault: Vault) -> str:
-    """One whose key is lost must still be listed, so that it can be ended."""
-    try:
-        return vault.open(stored.sealed_url, stored.id)
-    except WrongKey:
-        return "(cannot be decrypted)"
-
-
-def _view(stored: Stored, call: Call, now: Timestamp) -> Subscription:
-    waiting, options = stored.due_at <= now, decode(stored.options, ImportOptions)
-    shape = decode(stored.shape, Shape) if stored.shape else Shape()
-    if not sees(call, stored.org_id, shape.tlp):
-        # An error may count the file's marked entries.
-        error = stored.error and "The last fetch failed."
-        stored = msgspec.structs.replace(stored, entries=shape.clear_entries, error=error)
-    return narrow(
-        stored,
-        Subscription,
-        url=_url(stored, call.runtime.part(Vault)),
-        options=options,
-        status="pending" if waiting else "error" if stored.error else "ok",
-    )

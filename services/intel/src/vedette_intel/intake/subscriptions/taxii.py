@@ -9,7 +9,7 @@ import httpx
 
 from vedette_intel.intake.subscriptions.download import Failed
 from vedette_intel.intake.subscriptions.pages import Pages, line
-from vedette_intel.taxii.protocol import ROOT, TAXII
+from vedette_intel.reference.taxii import ROOT, TAXII
 from vedette_schema.intel import ImportFormat
 from vedette_schema.wire import Object
 

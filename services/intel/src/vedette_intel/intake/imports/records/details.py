@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from vedette_intel.intake.imports.records.dates import Calendar
-from vedette_intel.reports.metadata import as_list as listed
+from vedette_intel.model.metadata import as_list as listed
 from vedette_schema import tables
 from vedette_schema.intel import Category
 from vedette_schema.wire import SEVERITIES, Object, Severity, Timestamp

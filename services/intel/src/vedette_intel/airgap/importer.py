@@ -1,0 +1,130 @@
+"""Takes a genuine bundle in, a chunk at a time. It counts as held only after the last."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from vedette_intel.airgap import entry_handlers, sequence, store
+from vedette_intel.airgap.bundle import Bundle, Campaign, Entry, Listed, Marked, Removal, Rule
+from vedette_intel.evidence.recorder import ReportRecorder
+from vedette_intel.evidence.retractions import store as evidence
+from vedette_runtime.db.pool import Database
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.errors import Conflict
+from vedette_schema.airgap import Imported
+from vedette_schema.indicators import indicator_id
+
+_CHUNK = 250  # merging one holds the event loop
+_LOCK = "airgap import"
+
+
+class BundleImporter:
+    def __init__(self, db: Database, recorder: ReportRecorder, bundle: Bundle, org_id: str) -> None:
+        self._db = db
+        self._recorder = recorder
+        self._bundle = bundle
+        self._org_id = org_id
+        self._result = Imported(bundle.head, 0, [])
+        self._indicators: set[str] = set()
+        self._marked: set[str] = set()
+        self._rules: set[str] = set()
+
+    async def run(self, audit: Callable[[Transaction], None]) -> Imported:
+        head = self._bundle.head
+        async with self._db.transaction() as tx:
+            await tx.lock(_LOCK)
+            sequence.check(head, await store.latest_import(tx))
+            await store.save_import(tx, head, self._org_id, None)
+            audit(tx)
+        # Additions first, so that a range which was cut anew is never unblocked in between.
+        async for entries in self._chunks():
+            await self._add(entries)
+        if head.since is None:
+            await self._remove_the_rest()
+        else:
+            async for entries in self._chunks():
+                await self._remove([each for each in entries if isinstance(each, Removal)])
+        if head.max_tlp != "clear":
+            await self._remove_other_marked()
+        async with self._step() as tx:
+            await store.save_import(tx, head, self._org_id, tx.now)
+        return self._result
+
+    async def _chunks(self) -> AsyncIterator[list[Entry]]:
+        entries = self._bundle.entries()
+        while chunk := await asyncio.to_thread(lambda: list(itertools.islice(entries, _CHUNK))):
+            yield chunk
+
+    @asynccontextmanager
+    async def _step(self) -> AsyncIterator[Transaction]:
+        """A later import, on any worker, stops this one from writing older data over its own."""
+        async with self._db.transaction() as tx:
+            await tx.lock(_LOCK)
+            latest = await store.latest_import(tx)
+            if latest is None or latest.head.id != self._bundle.head.id:
+                raise Conflict("The import of a later bundle took over.", "older_bundle")
+            yield tx
+
+    async def _add(self, entries: list[Entry]) -> None:
+        if listed := [each for each in entries if isinstance(each, Listed)]:
+            self._indicators.update(indicator_id(each.key) for each in listed)
+            async with self._step() as tx:
+                await entry_handlers.record(
+                    tx, self._recorder, listed, self._bundle.head.created_at
+                )
+        if marked := [each for each in entries if isinstance(each, Marked)]:
+            self._marked.update(indicator_id(each.key) for each in marked)
+            made_at = self._bundle.head.created_at
+            async with self._step() as tx:
+                await entry_handlers.record_marked(
+                    tx, self._recorder, marked, made_at, self._org_id
+                )
+        if campaigns := [each for each in entries if isinstance(each, Campaign)]:
+            async with self._step() as tx:
+                await entry_handlers.describe(tx, campaigns)
+        for rule in (each for each in entries if isinstance(each, Rule)):
+            self._rules.add(rule.key)
+            await self._set_rule(rule.key, rule)
+
+    async def _remove(self, removals: list[Removal]) -> None:
+        """A campaign needs nothing done: it ends with its last member."""
+        if ids := [indicator_id(each.key) for each in removals if each.of == "indicator"]:
+            async with self._step() as tx:
+                self._result.retracted += await entry_handlers.retract(tx, self._recorder, ids)
+        for key in (each.key for each in removals if each.of == "rule"):
+            await self._set_rule(key, None)
+
+    async def _remove_the_rest(self) -> None:
+        after = ""
+        while True:
+            async with self._step() as tx:
+                ids = await evidence.indicators_after(
+                    tx, entry_handlers.ITS_EVIDENCE, after, _CHUNK
+                )
+                if not ids:
+                    break
+                gone = [each for each in ids if each not in self._indicators]
+                self._result.retracted += await entry_handlers.retract(tx, self._recorder, gone)
+            after = ids[-1]
+        for key in set(await store.brought_rules(self._db)) - self._rules:
+            await self._set_rule(key, None)
+
+    async def _remove_other_marked(self) -> None:
+        """The marked section is whole, even in a bundle that otherwise holds only changes."""
+        after = ""
+        while True:
+            async with self._step() as tx:
+                if not (ids := await store.claimed_after(tx, entry_handlers.ORIGIN, after, _CHUNK)):
+                    return
+                if gone := [each for each in ids if each not in self._marked]:
+                    own = await entry_handlers.retract_marked(
+                        tx, self._recorder, gone, self._org_id
+                    )
+                    self._result.retracted += own
+            after = ids[-1]
+
+    async def _set_rule(self, key: str, rule: Rule | None) -> None:
+        async with self._step() as tx:
+            if not await entry_handlers.set_rule(tx, key, rule):
+                self._result.warnings.append(f"The local rule {key} stays, not the bundle's.")

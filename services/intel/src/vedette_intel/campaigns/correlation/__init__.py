@@ -1,0 +1,1 @@
+"""Groups indicators into campaigns as evidence arrives."""

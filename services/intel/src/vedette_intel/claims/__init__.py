@@ -1,1 +1,0 @@
-"""Evidence that is kept apart by its origin, so that it can be undone or withheld."""

@@ -1,1 +1,0 @@
-"""Grouping indicators into campaigns."""

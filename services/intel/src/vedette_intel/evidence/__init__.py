@@ -1,0 +1,1 @@
+"""The one write path: adds or removes evidence, scores again, and publishes the result."""

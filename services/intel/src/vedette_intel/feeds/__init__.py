@@ -1,0 +1,1 @@
+"""The ways out: everything that serves indicators to other programs. It changes no evidence."""

@@ -1,0 +1,144 @@
+"""Builds blocklists and keeps them as bytes until they change."""
+
+import asyncio
+import io
+import math
+
+import msgspec
+
+from vedette_intel.feeds.blocklists import store
+from vedette_intel.feeds.blocklists.formats.listing import Listing, Written
+from vedette_intel.feeds.blocklists.overlay import laid_over
+from vedette_intel.feeds.blocklists.variants import FORMATS, Variant
+from vedette_intel.indicators.marked import store as marked
+from vedette_intel.indicators.marked.visibility import Reader, View
+from vedette_intel.indicators.protection.cache import ProtectionCache
+from vedette_intel.model import reputation
+from vedette_intel.settings import IntelSettings
+from vedette_runtime.concurrency.cache import Cache
+from vedette_runtime.db import revisions
+from vedette_runtime.db.pool import Database
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.documents import Document
+from vedette_schema.wire import EPOCH, Timestamp
+
+
+class Built(msgspec.Struct):
+    document: Document
+    written_at: Timestamp | None  # the revision that it was built from
+    changed_at: Timestamp
+    fades: float
+    may_date: bool = True
+
+
+class Blocklists:
+    def __init__(
+        self, db: Database, protection_cache: ProtectionCache, settings: IntelSettings
+    ) -> None:
+        self._db = db
+        self._protection_cache = protection_cache
+        self._cache = Cache(
+            self._build,
+            self._revision,
+            settings.feed_cache_bytes,
+            lambda built: built.document.size,
+        )
+        # What marked entries are laid over, so that their changes cost no query of the whole.
+        self._shared = Cache(
+            lambda variant: self._entries(db, variant),
+            self._revision,
+            settings.feed_cache_bytes,
+            lambda entries: sum(map(len, entries.text)),
+        )
+
+    async def get(self, variant: Variant, call: Call) -> Document:
+        queued = call, call.runtime.builds
+        built = await self._cache.get(variant, queued)
+        if built.fades <= self._db.clock.seconds():
+            self._cache.forget(variant)
+            built = await self._cache.get(variant, queued)
+        if built.may_date:
+            await self._date(variant, built)
+        return built.document
+
+    def _revision(self, variant: Variant) -> int:
+        own = self._db.revisions[marked.revision(variant.view.org_id)] if variant.view else 0
+        return self._db.revisions[variant.revision] + own
+
+    async def _entries(self, db: Reader, variant: Variant) -> store.Entries:
+        selection, detailed = variant.selection, variant.format == "csv"
+        if selection.threshold == reputation.LISTED:
+            return await store.listed(db, selection, detailed=detailed)
+        return await store.scoring(db, selection, self._db.clock.now(), detailed=detailed)
+
+    async def _with_marked(self, view: View, variant: Variant) -> store.Entries:
+        if variant.limit:  # the worst of both must come first
+            return await self._entries(view, variant)
+        detailed = variant.format == "csv"
+        whole = Variant(variant.selection, None, False, "csv" if detailed else "plain")
+        shared = await self._shared.get(whole)
+        if shared.fades and shared.fades <= self._db.clock.seconds():
+            self._shared.forget(whole)
+            shared = await self._shared.get(whole)
+        own = await self._entries(view.overlay, variant)
+        return await asyncio.to_thread(laid_over, shared, own, detailed=detailed)
+
+    async def _date(self, variant: Variant, built: Built) -> None:
+        """Last-Modified counts in seconds. It is given once no change can share its second."""
+        second = math.floor(built.changed_at.timestamp())
+        if self._db.clock.seconds() >= second + 1:
+            built.may_date, until = False, Timestamp.of(second + 1)
+            written_at = built.written_at
+            if not written_at or await revisions.seal(
+                self._db, variant.revision, written_at, until
+            ):
+                built.document.modified = second
+
+    async def _build(self, variant: Variant) -> Built:
+        # Read first, so that a list is never dated later than its contents.
+        written_at = await revisions.changed_at(self._db, variant.revision)
+        db, selection, now = self._db, variant.selection, self._db.clock.now()
+        revision, tlp = variant.revision, 0
+        if view := variant.view:
+            own_at = await revisions.changed_at(db, marked.revision(view.org_id))
+            written_at = max(written_at or EPOCH, own_at or EPOCH)
+            revision += f" for {view.org_id} {view.ceiling}"
+            entries = await self._with_marked(view, variant)
+            tlp = await store.strictest(view.overlay, selection.type)
+        else:
+            entries = await self._entries(db, variant)
+        changed_at = max(written_at or EPOCH, Timestamp.of(max(entries.faded or 0, 0)))
+        protection = await self._protection_cache.as_stored(db)
+        is_zone = variant.format == "rpz"
+        serial = await store.serial(db, revision, changed_at) if is_zone else 0
+
+        def render() -> Built:
+            chosen, form = variant.choose(entries.text), FORMATS[variant.format]
+            written = form.write(
+                Listing(
+                    selection.type,
+                    chosen,
+                    protection,
+                    variant.comments,
+                    changed_at,
+                    now,
+                    serial,
+                    tlp,
+                )
+            )
+            document = _document(written, form.media_type)
+            fades = min(entries.fades or math.inf, written.stale_at)
+            # Scores change with no write to date them by, and a date seals only one revision.
+            may_date = variant.format != "csv" and not view
+            return Built(document, written_at, changed_at, fades, may_date)
+
+        return await asyncio.to_thread(render)
+
+
+def _document(written: Written, media_type: str) -> Document:
+    buffer = io.BytesIO()
+    head = buffer.write("".join(f"{line}\n" for line in written.head).encode())
+    buffer.writelines(f"{piece}\n".encode() for piece in written.pieces)
+    body = buffer.getvalue()
+    entries = memoryview(body)[head:]
+    return Document.of(body, f"{media_type}; charset=utf-8", identity=entries)

@@ -1,0 +1,1 @@
+"""Stored claims: evidence kept apart by its origin, so that it can be undone or withheld."""

@@ -1,0 +1,1 @@
+"""Evidence with a TLP marking, which only its own organisation reads."""

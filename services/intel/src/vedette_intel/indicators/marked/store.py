@@ -1,0 +1,109 @@
+"""SQL for an organisation's own records."""
+
+from collections import defaultdict
+
+import msgspec
+
+from vedette_intel.indicators.records.store import SightingRow
+from vedette_intel.indicators.store import RECORD
+from vedette_intel.model.record import Record
+from vedette_runtime.db.bulk import batch, rows_of
+from vedette_runtime.db.queries import Queries, columns
+from vedette_runtime.db.transaction import Transaction
+from vedette_runtime.events.chunks import chunks
+from vedette_schema.events import Event, IndicatorChange, MarkedChanged
+from vedette_schema.markings import FEED_CEILING, rank
+from vedette_schema.wire import Timestamp
+
+
+class Row(Record, kw_only=True, gc=False):
+    org_id: str
+    ceiling: int
+
+    @property
+    def record(self) -> Record:
+        return Record(**{name: getattr(self, name) for name in Record.__struct_fields__})
+
+
+class Times(msgspec.Struct):
+    """When the log last told of a change, of one to the lists, and of one to a range's cut."""
+
+    at: Timestamp | None
+    listing_at: Timestamp | None
+    recut_at: Timestamp | None
+
+
+def revision(org_id: str) -> str:
+    """It exists once the organisation has had marked evidence."""
+    return f"marked {org_id}"
+
+
+async def lock(tx: Transaction, ids: list[str]) -> list[Row]:
+    sql = f"""SELECT {RECORD}, org_id, ceiling FROM marked WHERE id = ANY(%(ids)s)
+              ORDER BY org_id, ceiling, id FOR NO KEY UPDATE"""
+    return await tx.all(Row, sql, ids=ids)
+
+
+def save(tx: Transaction, org_id: str, ceiling: int, changed: list[Record]) -> None:
+    """A number taken from the indicators' own sequence would leave a gap there."""
+    updates = ", ".join(f"{name} = excluded.{name}" for name in Record.__struct_fields__)
+    tx.defer(
+        f"""INSERT INTO marked ({RECORD}, org_id, ceiling, number)
+            SELECT {RECORD}, %(org_id)s, %(ceiling)s,
+                (SELECT coalesce(max(number), 0) FROM indicators) + row_number() OVER ()
+            FROM {rows_of("marked")} ON CONFLICT (org_id, ceiling, id) DO UPDATE SET {updates}""",
+        **batch(changed),
+        org_id=org_id,
+        ceiling=ceiling,
+    )
+
+
+async def due(tx: Transaction, limit: int) -> set[str]:
+    sql = "SELECT id FROM marked WHERE review_at <= %(now)s ORDER BY review_at LIMIT %(limit)s"
+    return set(await tx.values(sql, now=tx.now, limit=limit))
+
+
+def add_sightings(tx: Transaction, sightings: list[SightingRow], ranks: list[int]) -> None:
+    names, by_rank = columns(SightingRow), defaultdict(list)
+    for sighting, tlp in zip(sightings, ranks, strict=True):
+        by_rank[tlp].append(sighting)
+    sql = f"""INSERT INTO marked_sightings ({names}, tlp)
+              SELECT {names}, %(tlp)s FROM {rows_of("sightings")}"""
+    for tlp, rows in by_rank.items():
+        tx.defer(sql, **batch(rows), tlp=tlp)
+
+
+async def analyse(db: Queries) -> None:
+    """Readers' plans depend on how much is marked, which autovacuum learns a minute late."""
+    await db.execute("ANALYZE (SKIP_LOCKED) marked, marked_changes, claims")
+
+
+async def times(db: Queries, org_id: str, ceiling: int) -> Times:
+    own = "org_id = %(o)s AND ceiling = %(c)s"
+    latest = (
+        f"(SELECT max({name}) FROM marked_changes WHERE {own}) AS {name}"
+        for name in Times.__struct_fields__
+    )
+    return await db.exactly(Times, f"SELECT {', '.join(latest)}", o=org_id, c=ceiling)
+
+
+async def snapshot(db: Queries, after: str) -> tuple[Event, str] | None:
+    """What fleet's agents get: each organisation's listed records, as far as any feed has them."""
+    after_id, _, after_org = after.partition(" ")
+    rows = await db.all(
+        Row,
+        f"""SELECT {RECORD}, org_id, ceiling FROM marked
+            WHERE listed AND ceiling = %(ceiling)s AND (org_id, id) > (%(org_id)s, %(id)s)
+            ORDER BY org_id, id LIMIT 2000""",
+        ceiling=rank(FEED_CEILING),
+        org_id=after_org,
+        id=after_id,
+    )
+    listed = [
+        IndicatorChange(each.id, each.type, each.value, True, True, pieces=each.pieces)
+        for each in rows
+        if each.org_id == rows[0].org_id
+    ]
+    if page := next(chunks(listed, 2000), None):
+        return MarkedChanged(rows[0].org_id, FEED_CEILING, page), f"{page[-1].id} {rows[0].org_id}"
+    return None

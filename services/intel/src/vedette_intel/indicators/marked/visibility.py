@@ -1,0 +1,89 @@
+"""Who sees which markings. All who see none read the shared tables, which hold none."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from psycopg import AsyncCursor
+from psycopg.rows import AsyncRowFactory
+
+from vedette_intel.indicators.marked import merged_tables, store
+from vedette_runtime.db.pool import Database
+from vedette_runtime.db.queries import Queries, Row
+from vedette_runtime.web.call import Call
+from vedette_schema.markings import FEED_CEILING, RED, rank
+
+FEEDS = rank(FEED_CEILING)
+
+
+@dataclass(frozen=True)
+class View(Queries):
+    """The database as one organisation reads it, up to a marking."""
+
+    db: Database
+    org_id: str
+    ceiling: int
+    own_only: bool = False
+
+    @property
+    def overlay(self) -> "View":
+        return replace(self, own_only=True)
+
+    async def in_index_order(self, row: type[Row], sql: str, /, **params: Any) -> list[Row]:
+        return await self.db.in_index_order(row, self._sql(sql), **self._params(params))
+
+    async def text(self, sql: str, /, **params: Any) -> list[str]:
+        return await self.db.text(self._sql(sql), **self._params(params))
+
+    async def until_full(
+        self, row: type[Row], sql: str, size_of: Callable[[Row], int], limit: int, /, **params: Any
+    ) -> tuple[list[Row], Row | None]:
+        return await self.db.until_full(row, self._sql(sql), size_of, limit, **self._params(params))
+
+    async def _run(
+        self, sql: str, params: Mapping[str, Any], rows: AsyncRowFactory[Row]
+    ) -> AsyncCursor[Row]:
+        return await self.db._run(self._sql(sql), self._params(params), rows)
+
+    def _sql(self, sql: str) -> str:
+        clause = merged_tables.OWN_ONLY if self.own_only else merged_tables.merged_for(sql)
+        if clause and sql.startswith("WITH "):
+            return f"{clause}, {sql.removeprefix('WITH ')}"
+        return f"{clause} {sql}"
+
+    def _params(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        return {**params, "own_org": self.org_id, "own_ceiling": self.ceiling}
+
+
+Reader = Database | View
+
+
+def ceiling_of(call: Call) -> int:
+    """Keys below `viewer` are often handed to others, so they see only what they are told to."""
+    if (who := call.who) is None:
+        return 0
+    if who.credential.max_tlp:
+        return rank(who.credential.max_tlp)
+    return RED if who.may("analyst") else FEEDS if who.may("viewer") else 0
+
+
+def reader(call: Call, most: int = RED) -> Reader:
+    has_marked = call.who and store.revision(call.who.org.id) in call.db.revisions
+    if has_marked and (ceiling := min(ceiling_of(call), most)):
+        return View(call.db, call.caller.org.id, ceiling)
+    return call.db
+
+
+class Clearance(NamedTuple):
+    """A reader's organisation, and the strictest of its markings that the reader sees."""
+
+    insider: str
+    ceiling: int
+
+    @classmethod
+    def of(cls, call: Call) -> "Clearance":
+        return cls(call.who.org.id if call.who else "", ceiling_of(call))
+
+    def sees(self, org_id: str, tlp: int) -> bool:
+        """Not even an operator sees what another organisation has marked."""
+        return not tlp or (org_id == self.insider and tlp <= self.ceiling)

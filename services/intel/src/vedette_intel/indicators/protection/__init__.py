@@ -1,0 +1,1 @@
+"""The stored allowlist and pins, and each worker's copy of them."""

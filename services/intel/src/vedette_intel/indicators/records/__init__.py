@@ -1,0 +1,1 @@
+"""The stored records of indicators, with their direct evidence, sightings and relations."""

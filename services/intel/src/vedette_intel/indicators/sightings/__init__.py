@@ -1,0 +1,1 @@
+"""Stored sightings and false positives."""

@@ -1,0 +1,1 @@
+"""Analysts' overrides of the score: allowlist entries and pins."""

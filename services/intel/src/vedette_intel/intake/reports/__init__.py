@@ -1,0 +1,1 @@
+"""Threats that callers report."""

@@ -1,0 +1,1 @@
+"""Analysts' requests to take evidence back."""

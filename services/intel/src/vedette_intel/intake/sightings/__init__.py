@@ -1,0 +1,1 @@
+"""Sightings and false positives that callers report."""

@@ -1,0 +1,54 @@
+"""Makes a subscription's evidence that of a file."""
+
+from vedette_intel.evidence.recorder import ReportRecorder
+from vedette_intel.evidence.retractions import retraction
+from vedette_intel.evidence.retractions.store import Target
+from vedette_intel.indicators.records import store as records
+from vedette_intel.intake.imports.importer import Importer
+from vedette_intel.intake.imports.survey import Survey
+from vedette_intel.intake.imports.upload import Upload
+from vedette_intel.intake.subscriptions import store
+from vedette_intel.intake.subscriptions.download import Failed
+from vedette_intel.intake.subscriptions.store import Stored
+from vedette_intel.model.report import Reporter
+from vedette_runtime.db.pool import Database
+
+
+class EvidenceUpdater:
+    def __init__(self, db: Database, importer: Importer, recorder: ReportRecorder) -> None:
+        self._db = db
+        self._importer = importer
+        self._claims = recorder.claims
+
+    async def add(
+        self, subscription: Stored, upload: Upload, survey: Survey, *, renew: bool
+    ) -> None:
+        """Without `renew`, an entry that the file has not changed is left as it is."""
+        own_id, undated = subscription.id, None if renew else survey.now
+        reporter = Reporter(own_id, subscription.org_id, "trusted")
+        async for chunk in self._importer.chunks(upload, survey, reporter, own_id):
+            async with self._db.transaction() as tx:
+                if not await store.hold(tx, subscription):
+                    raise Failed("It was deleted.")
+                await self._claims.add(tx, chunk.stated, chunk.withdrawals, own_id, undated)
+                pairs = {(claim.indicator_id, own_id) for _, claim in chunk.stated}
+                direct = [each.indicator_id for each in await records.evidence_of(tx, pairs)]
+            if direct:
+                await self._drop_direct(own_id, direct, survey)
+
+    async def _drop_direct(self, reporter: str, ids: list[str], survey: Survey) -> None:
+        """Stored evidence that is no claim has no dates, and shows what is now marked."""
+        for is_clear in (True, False):
+            async with self._db.transaction() as tx:
+                some = [each for each in ids if survey.holds(each, 0, "") == is_clear]
+                target = Target(None, reporter, None, purge=not is_clear)
+                await retraction.take_back(tx, self._claims, target, some)
+
+    async def drop_departed(self, subscription: Stored, survey: Survey | None) -> None:
+        """Retract all that the file no longer holds. None is a source that has emptied."""
+        await retraction.retract(
+            self._db,
+            self._claims,
+            Target(None, subscription.id, None),
+            spare=survey.holds if survey else lambda *_: False,
+        )

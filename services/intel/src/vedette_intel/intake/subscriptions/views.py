@@ -1,0 +1,41 @@
+"""Subscriptions as callers see them."""
+
+import msgspec
+
+from vedette_intel.indicators.marked.visibility import Clearance
+from vedette_intel.intake.subscriptions.shape import Shape
+from vedette_intel.intake.subscriptions.store import Stored
+from vedette_runtime.encryption.vault import Vault, WrongKey
+from vedette_runtime.web.call import Call
+from vedette_schema.intel import ImportOptions
+from vedette_schema.markings import rank
+from vedette_schema.subscriptions import Subscription
+from vedette_schema.wire import Timestamp, decode, narrow
+
+
+def subscription(stored: Stored, call: Call, now: Timestamp) -> Subscription:
+    waiting, options = stored.due_at <= now, decode(stored.options, ImportOptions)
+    shape = decode(stored.shape, Shape) if stored.shape else Shape()
+    if not Clearance.of(call).sees(stored.org_id, shape.tlp):
+        # An error may count the file's marked entries.
+        error = stored.error and "The last fetch failed."
+        stored = msgspec.structs.replace(stored, entries=shape.clear_entries, error=error)
+    return narrow(
+        stored,
+        Subscription,
+        url=url(stored, call.runtime.part(Vault)),
+        options=options,
+        status="pending" if waiting else "error" if stored.error else "ok",
+    )
+
+
+def marking(stored: Stored) -> int:
+    return rank(decode(stored.options, ImportOptions).tlp)
+
+
+def url(stored: Stored, vault: Vault) -> str:
+    """One whose key is lost must still be listed, so that it can be ended."""
+    try:
+        return vault.open(stored.sealed_url, stored.id)
+    except WrongKey:
+        return "(cannot be decrypted)"

@@ -1,1 +1,0 @@
-"""Marked evidence, which only its own organisation reads."""

@@ -1,1 +1,0 @@
-"""What keeps a value off the blocklists, however often it is reported."""

@@ -1,1 +1,0 @@
-"""Sightings of indicators."""
