@@ -7,7 +7,7 @@ from typing import Any
 from vedette_intel.intake.imports.entry import Entry, Item, Marking, Notice, Withdrawal
 from vedette_intel.intake.imports.readers import stix_patterns
 from vedette_intel.intake.imports.readers.stix_markings import Definitions
-from vedette_intel.intake.imports.records import dates, details, versions
+from vedette_intel.intake.imports.records import dates, details, markings, versions
 from vedette_schema.indicators import Indicator, InvalidIndicator
 from vedette_schema.intel import Problem
 from vedette_schema.wire import EPOCH, Object, Timestamp
@@ -33,15 +33,17 @@ def read(found: list[Object], calendar: dates.Calendar) -> Iterator[Item]:
     # A bundle may hold several versions of an object, of which the newest stands.
     newest = {_text(each, "id"): each for each in sorted(found, key=_age) if _text(each, "id")}
     definitions = Definitions(found)
-    markings = {id: definitions.marking(each) for id, each in newest.items()}
-    context, exposed = _context(newest, markings)
+    marking_by_id = {id: definitions.marking(each) for id, each in newest.items()}
+    context, exposed = _context(newest, marking_by_id)
     if not any(each.get("type") == "indicator" for each in found):
         yield Problem(1, "none of the STIX objects is an indicator")
     for number, each in enumerate(found, start=1):
         id = _text(each, "id")
         if each.get("type") != "indicator" or _age(each) != _age(newest.get(id, each)):
             continue
-        marking = markings.strictest(definitions.marking(each), markings.get(id, markings.UNMARKED))
+        marking = markings.strictest(
+            definitions.marking(each), marking_by_id.get(id, markings.UNMARKED)
+        )
         try:
             yield from _items(each, context.get(id, {}), marking, calendar)
         except InvalidIndicator as error:
@@ -100,7 +102,7 @@ def _said(each: Object) -> Object:
 
 
 def _context(
-    newest: dict[str, Object], markings: dict[str, Marking]
+    newest: dict[str, Object], marking_by_id: dict[str, Marking]
 ) -> tuple[dict[str, dict[str, list[str]]], int]:
     """The campaigns, malware and techniques of each indicator, by its id.
 
@@ -114,10 +116,12 @@ def _context(
     for source, target, link in _links(live, said):
         if target not in live or live.get(source, {}).get("type") != "indicator":
             continue
-        if markings.covers(markings[source], markings.strictest(markings[target], markings[link])):
+        if markings.covers(
+            marking_by_id[source], markings.strictest(marking_by_id[target], marking_by_id[link])
+        ):
             for name, values in said[target].items():
                 context[source][name] += values
-        elif markings[source] == markings.UNMARKED and "campaign" in said[target]:
+        elif marking_by_id[source] == markings.UNMARKED and "campaign" in said[target]:
             exposed.add(source)
     return context, len(exposed)
 
