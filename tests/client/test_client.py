@@ -195,3 +195,13 @@ def test_a_session_lasts_from_login_to_logout(connect, stack):
     assert account.me().id == user.id
     account.logout()
     assert failure(account.me).status == 401
+
+
+def test_a_broken_stream_ends_quietly_once_its_client_is_closed(connect):
+    client = connect()
+    stream = client.fleet.stream()
+    next(stream)
+
+    client.close()
+
+    assert [event for event in stream if event.name == "connected"] == []

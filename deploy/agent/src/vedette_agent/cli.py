@@ -18,7 +18,7 @@ from vedette_agent.health import Health
 from vedette_agent.log_watcher import Watcher
 from vedette_agent.membership import REMOVED, Membership
 from vedette_agent.protection import Protection
-from vedette_agent.reporter import Reporting
+from vedette_agent.reporter import Reporter
 from vedette_agent.spool import Spool
 from vedette_agent.state import State
 from vedette_agent.status import Status
@@ -94,8 +94,8 @@ def main(
         raise click.ClickException(str(error)) from None
 
     protection = Protection(folder, enforcement.in_force, never_block, vouches=not no_vouch)
-    reporting = Reporting(Spool(folder))
-    watcher = Watcher(folder, health, protection, reporting.add)
+    reporter = Reporter(Spool(folder))
+    watcher = Watcher(folder, health, protection, reporter.add)
     watcher.follow(list(log), with_journal=journal)
     status = Status(fleet_url, health, protection, enforcement, watcher)
     sync = Sync(membership, protection, status, health, hints)
@@ -112,7 +112,7 @@ def main(
         enforcement.tick(protection)
         jobs = (sync.run, sync.listen, watcher.run, watch_addresses)
         threads.run(
-            [*jobs, lambda: reporting.deliver(sync.send_events)],
+            [*jobs, lambda: reporter.deliver(sync.send_events)],
             lambda: enforcement.tick(protection),
         )
         protection.save()

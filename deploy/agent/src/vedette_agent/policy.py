@@ -1,15 +1,12 @@
 """What a policy asks of this agent, and what in it the agent cannot do."""
 
-import re
-
 import msgspec
 
+from vedette_schema import durations
 from vedette_schema.attacks import BRUTE_FORCE
 from vedette_schema.policies import AgentPolicy, BlockIpConfig, Threshold
 from vedette_schema.wire import Wire
 
-_DURATION = re.compile(r"[1-9][0-9]{0,5}[smhdw]")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 PERMANENT = 36_500 * 86_400
 
 
@@ -54,6 +51,6 @@ def _host_rule(config: BlockIpConfig) -> HostRule:
 def _seconds(text: str) -> int:
     if (text := text.lower()) == "permanent":
         return PERMANENT
-    if not _DURATION.fullmatch(text):
+    if (seconds := durations.seconds(text)) is None:
         raise ValueError(f"{text} is no duration")
-    return int(text[:-1]) * _SECONDS[text[-1]]
+    return seconds

@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
+from functools import partial
 
 from vedette_agent.spool import Send, Spool
-from vedette_client import ApiError, retries
+from vedette_client import retries
 from vedette_schema.fleet import AgentEvent
 
 # Under a steady attack, this gathers events into batches.
@@ -14,26 +15,19 @@ PAUSE_SECONDS = 0.25
 log = logging.getLogger(__name__)
 
 
-class Reporting:
+class Reporter:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
-        self._news = threading.Event()
+        self._added = threading.Event()
 
     def add(self, events: list[AgentEvent]) -> None:
         self._spool.add(events)
-        self._news.set()
+        self._added.set()
 
     def deliver(self, send: Send) -> None:
-        failures = 0
+        retrying = retries.until_success(partial(log.warning, "Events wait in the spool: %s"))
         while True:
-            self._news.clear()
-            try:
-                self._spool.deliver(send)
-            except ApiError as error:
-                log.warning("Events wait in the spool: %s", error)
-                failures += 1
-                time.sleep(retries.backoff(failures))
-            else:
-                failures = 0
-                time.sleep(PAUSE_SECONDS)
-                self._news.wait()
+            self._added.clear()
+            retrying(self._spool.deliver, send)
+            time.sleep(PAUSE_SECONDS)
+            self._added.wait()

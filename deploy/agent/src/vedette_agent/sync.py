@@ -7,7 +7,10 @@ import random
 import secrets
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
+from functools import partial
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -72,34 +75,28 @@ class Sync:
         self._protection.note_sign_ins_delivered(signed_in)
 
     def listen(self) -> None:
-        failures = 0
+        """Turn the events of fleet's stream into hints, for as long as the agent runs."""
+        retrying = retries.until_success(self._note_no_stream)
         while True:
-            link = self._introduced_link()
+            link, first, stream = retrying(self._open_stream)
             try:
-                for event in link.fleet.stream():
-                    failures = 0
-                    self._hints.put(event)
-                    if link is not self._membership.link:
-                        break
+                with closing(stream):
+                    for event in chain([first], stream):
+                        self._hints.put(event)
+                        if link is not self._membership.link:
+                            break
             except ApiError as error:
-                log.warning("No event stream: %s", error)
-                self._hints.put(error)
-            failures += 1
-            time.sleep(retries.backoff(failures))
+                self._note_no_stream(error)
+            time.sleep(PAUSE_SECONDS)
 
     def run(self) -> None:
-        failures = 0
+        retrying = retries.until_success(partial(log.warning, "Out of step with fleet: %s")).copy(
+            wait=lambda state: min(retries.BACKOFF(state), self._interval)
+        )
         while True:
-            try:
-                self._step()
-            except ApiError as error:
-                log.warning("Out of step with fleet: %s", error)
-                failures += 1
-                time.sleep(min(retries.backoff(failures), self._interval))
-            else:
-                failures = 0
-                time.sleep(PAUSE_SECONDS)
-                self._take_hints()
+            retrying(self._step)
+            time.sleep(PAUSE_SECONDS)
+            self._take_hints()
 
     def say_goodbye(self) -> None:
         """Tell fleet that the agent is stopping, unless that takes long."""
@@ -115,6 +112,16 @@ class Sync:
             sender = threading.Thread(target=send, args=(self._membership.link,), daemon=True)
             sender.start()
             sender.join(GOODBYE_SECONDS)
+
+    def _open_stream(self) -> tuple[Link, StreamEvent, Generator[StreamEvent, None, None]]:
+        """A stream connects only when it is read, so this also takes its first event."""
+        link = self._introduced_link()
+        stream = link.fleet.stream()
+        return link, next(stream), stream
+
+    def _note_no_stream(self, error: ApiError) -> None:
+        log.warning("No event stream: %s", error)
+        self._hints.put(error)
 
     def _introduced_link(self) -> Link:
         """Wait for the first heartbeat, so that fleet knows what to spare before any event."""
@@ -200,7 +207,7 @@ class Sync:
             # That the other machine was removed, as an image's source often is, is not about this.
             if error.code in ("agent_removed", "unauthorized"):
                 return self._begin_as(self._membership.enrol())
-            if retries.is_passing(error.status):
+            if retries.is_transient(error):
                 raise
             problem = f"Another machine has this identity, and fleet gave no new one: {error}"
             self._health.report("state", "identity", problem)

@@ -11,7 +11,6 @@ import pwd
 import signal
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,8 +18,8 @@ from pathlib import Path
 from typing import IO
 
 from vedette_local.errors import LocalError
+from vedette_local.polling import poll
 
-POLL_SECONDS = 0.05
 START_SECONDS = 300
 STOP_SECONDS = 20
 KILL_SECONDS = 5
@@ -94,7 +93,7 @@ class Child:
             raise LocalError(self.obituary())
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
-        if not _eventually(lambda: not self.running or ready(), START_SECONDS):
+        if not poll(lambda: not self.running or ready(), timeout=START_SECONDS):
             raise LocalError(f"{self.name} was not ready after {START_SECONDS} s. {self._tail()}")
         if not self.running:
             raise LocalError(self.obituary())
@@ -186,9 +185,9 @@ def _stop_leftover(record: Path) -> None:
 
 
 def _wait_or_kill(group: int, gone: Callable[[], bool]) -> None:
-    if not _eventually(gone, STOP_SECONDS):
+    if not poll(gone, timeout=STOP_SECONDS):
         _signal_group(group, signal.SIGKILL)
-        _eventually(gone, KILL_SECONDS)
+        poll(gone, timeout=KILL_SECONDS)
 
 
 def _signal_group(group: int, number: signal.Signals) -> None:
@@ -204,12 +203,3 @@ def _in_use(log: Path) -> bool:
     except BlockingIOError:
         return True
     return False
-
-
-def _eventually(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(POLL_SECONDS)
-    return True

@@ -1,18 +1,14 @@
 """Where the services listen, and the names by which they are reached."""
 
-import fcntl
 import socket
-import struct
-import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import Self
 
+import psutil
+
 from vedette_local.errors import LocalError
 from vedette_local.topology import LOOPBACK
-
-SIOCGIFADDR = 0x8915
 
 
 @dataclass(frozen=True)
@@ -52,13 +48,9 @@ class Listener:
 
 
 def _interface_addresses() -> list[str]:
-    """Each interface's first IPv4 address. The standard library has no call for this."""
-    addresses: list[str] = []
-    if sys.platform == "linux":
-        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
-            for _, interface in socket.if_nameindex():
-                with suppress(OSError):
-                    request = struct.pack("256s", interface.encode())
-                    answer = fcntl.ioctl(handle, SIOCGIFADDR, request)
-                    addresses.append(socket.inet_ntoa(answer[20:24]))
-    return addresses
+    """Each interface's first IPv4 address."""
+    by_interface = (
+        [each.address for each in addresses if each.family == socket.AF_INET]
+        for addresses in psutil.net_if_addrs().values()
+    )
+    return [addresses[0] for addresses in by_interface if addresses]

@@ -4,11 +4,20 @@ import ssl
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import count
 from typing import Literal, TypeVar
+from urllib.parse import quote
 
 import httpx
 import msgspec
+from tenacity import (
+    Retrying,
+    retry_if_exception,
+    sleep_using_event,
+    stop_after_attempt,
+    stop_when_event_set,
+)
 
 from vedette_client import retries
 from vedette_client.errors import ApiError
@@ -19,9 +28,10 @@ Query = Mapping[str, str | float | None]
 # Why a request may be sent twice: it changes nothing more, or it carries an Idempotency-Key.
 Repeat = Literal["harmless", "keyed", "never"]
 
-# Reads outlast two of the stream's keepalives.
+# Longer than two of the event stream's keepalives, so that a quiet stream is not taken for dead.
 TIMEOUT = httpx.Timeout(75, connect=5)
-# For work that grows with the data, such as an undo: giving up would only hide its outcome.
+# For work that grows with the data, such as an undo. The service would finish it regardless, so a
+# timeout would only hide its outcome.
 _PATIENT = httpx.Timeout(None, connect=5)
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -40,15 +50,11 @@ class Connection:
             trust_env=base_url.host not in LOOPBACK,
         )
         self._attempts = attempts
-        self._closed = threading.Event()
+        self.closed = threading.Event()
 
     def close(self) -> None:
-        self._closed.set()
+        self.closed.set()
         self._http.close()
-
-    def pause(self, seconds: float) -> bool:
-        """Wait, and say whether the connection is still open."""
-        return not self._closed.wait(seconds)
 
     def get(self, path: str, kind: type[T], query: Query | None = None) -> T:
         return unwrap(self.send("GET", path, repeat="harmless", query=query), kind)
@@ -63,10 +69,23 @@ class Connection:
             if page >= answer.pagination.pages:
                 return
 
-    def post(self, path: str, body: wire.Wire | None, kind: type[T], *, repeat: Repeat) -> T:
-        content = None if body is None else wire.encode(body)
-        headers = {"Content-Type": "application/json"}
-        return unwrap(self.send("POST", path, repeat=repeat, body=content, headers=headers), kind)
+    def post(
+        self,
+        path: str,
+        body: wire.Wire | None,
+        kind: type[T],
+        *,
+        repeat: Repeat,
+        key: str | None = None,
+        patient: bool = False,
+    ) -> T:
+        """`key` is the Idempotency-Key, if the caller has one of its own."""
+        headers = {"Content-Type": "application/json"} | ({"Idempotency-Key": key} if key else {})
+        answer = self.send("POST", path, repeat=repeat, body=body, headers=headers, patient=patient)
+        return unwrap(answer, kind)
+
+    def delete(self, path: str, *, patient: bool = False) -> httpx.Response:
+        return self.send("DELETE", path, repeat="never", patient=patient)
 
     def send(
         self,
@@ -75,12 +94,17 @@ class Connection:
         *,
         repeat: Repeat,
         query: Query | None = None,
-        body: bytes | None = None,
+        body: bytes | wire.Wire | None = None,
         headers: Mapping[str, str] | None = None,
         stream: bool = False,
         patient: bool = False,
     ) -> httpx.Response:
         """The successful response, after as many attempts as are safe."""
+        if isinstance(body, wire.Wire):
+            body, headers = (
+                wire.encode(body),
+                {"Content-Type": "application/json", **(headers or {})},
+            )
         params = {name: value for name, value in (query or {}).items() if value is not None}
         timeout = _PATIENT if patient else self._http.timeout
         request = self._http.build_request(
@@ -88,26 +112,42 @@ class Connection:
         )
         if repeat == "keyed":
             request.headers.setdefault("Idempotency-Key", str(uuid.uuid4()))
-        failures = 0
-        while True:
-            outcome = self._attempt(request, stream)
-            if isinstance(outcome, httpx.Response) and outcome.is_success:
-                return outcome
-            failures += 1
-            delay = retries.delay_after(outcome, failures, repeatable=repeat != "never")
-            if delay is None or failures >= self._attempts or not self.pause(delay):
-                if isinstance(outcome, httpx.Response):
-                    raise ApiError.refusal(outcome)
-                raise ApiError.unreachable(outcome) from outcome
-
-    def _attempt(self, request: httpx.Request, stream: bool) -> httpx.Response | httpx.RequestError:
+        retrying = Retrying(
+            retry=retry_if_exception(partial(retries.may_resend, repeatable=repeat != "never")),
+            wait=retries.wait_to_resend,
+            stop=stop_after_attempt(self._attempts) | stop_when_event_set(self.closed),
+            sleep=sleep_using_event(self.closed),
+            reraise=True,
+        )
         try:
-            response = self._http.send(request, stream=stream)
-            if not response.is_success:
-                response.read()
+            return retrying(self._attempt, request, stream)
+        except httpx.HTTPStatusError as error:
+            raise ApiError.refusal(error.response) from None
         except httpx.RequestError as error:
-            return error
-        return response
+            raise ApiError.unreachable(error) from error
+
+    def _attempt(self, request: httpx.Request, stream: bool) -> httpx.Response:
+        if self.closed.is_set():
+            raise httpx.RequestError("the client is closed", request=request)
+        response = self._http.send(request, stream=stream)
+        if not response.is_success:
+            response.read()
+        return response.raise_for_status()
+
+
+class Routes:
+    """The base of each group of methods, such as `Intel`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._api = connection
+
+
+def segment(value: str) -> str:
+    """`value` as exactly one segment of a path, whatever it holds."""
+    # Left as they are, "", "." and ".." would lead to another route.
+    if value in (".", ".."):
+        return value.replace(".", "%2E")
+    return quote(value or " ", safe="", errors="replace")
 
 
 def unwrap(response: httpx.Response, kind: type[T]) -> T:

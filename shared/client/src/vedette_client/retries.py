@@ -1,41 +1,65 @@
 """Which failures are worth another attempt, and how long to wait before it."""
 
-import random
 import ssl
+from collections.abc import Callable
 
 import httpx
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception,
+    wait_exponential,
+    wait_random_exponential,
+)
 
-FIRST_DELAY = 0.25
-MAX_DELAY = 30.0
+from vedette_client.errors import ApiError
+
+# Doubles from 0.25 s up to 30 s. Half of it is random, so that agents do not all return at once.
+BACKOFF = wait_exponential(0.125, max=15) + wait_random_exponential(0.125, max=15)
 # Rate limits count by the minute. A longer wait is a daily quota, which the caller should hear of.
 MAX_RETRY_AFTER = 120
 
 
-def backoff(failures: int) -> float:
-    """Doubles each time, with jitter so that a fleet does not come back in step."""
-    return min(MAX_DELAY, FIRST_DELAY * 2.0 ** min(failures - 1, 16)) * random.uniform(0.5, 1)
+def until_success(
+    on_failure: Callable[[ApiError], object], when: Callable[[ApiError], bool] = lambda _: True
+) -> Retrying:
+    """Retry without limit after each `ApiError` that `when` accepts, and tell `on_failure`."""
+
+    def should_retry(error: BaseException) -> bool:
+        if isinstance(error, ApiError) and when(error):
+            on_failure(error)
+            return True
+        return False
+
+    return Retrying(retry=retry_if_exception(should_retry), wait=BACKOFF)
 
 
-def is_passing(status: int | None) -> bool:
+def is_transient(error: ApiError) -> bool:
     """Whether a failure may end by itself. No status means that there was no answer."""
-    return status is None or status >= 500 or status == 429
+    return error.status is None or error.status >= 500 or error.status == 429
 
 
-def delay_after(
-    failure: httpx.Response | httpx.RequestError, failures: int, *, repeatable: bool
-) -> float | None:
-    """Seconds until the next attempt, or None if there should be none.
+def may_resend(failure: BaseException, *, repeatable: bool) -> bool:
+    """A request that is not `repeatable` is sent again only when it certainly had no effect."""
+    if isinstance(failure, httpx.HTTPStatusError):
+        response = failure.response
+        may_pass = response.status_code == 429 or (repeatable and response.is_server_error)
+        return may_pass and _asked_wait(failure) <= MAX_RETRY_AFTER
+    unsent = isinstance(failure, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout)
+    lost = repeatable and isinstance(failure, httpx.RequestError)
+    return (unsent or lost) and not _untrusted(failure)
 
-    A request that is not `repeatable` is sent again only when it certainly had no effect.
-    """
-    if isinstance(failure, httpx.RequestError):
-        unsent = isinstance(failure, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout)
-        return backoff(failures) if (unsent or repeatable) and not _untrusted(failure) else None
-    if failure.status_code != 429 and not (repeatable and failure.is_server_error):
-        return None
-    header = failure.headers.get("Retry-After", "")
-    asked = float(header) if header.isdecimal() else 0
-    return asked + backoff(failures) if asked <= MAX_RETRY_AFTER else None
+
+def wait_to_resend(state: RetryCallState) -> float:
+    """The backoff, on top of what the server asked for in `Retry-After`."""
+    return _asked_wait(state.outcome.exception() if state.outcome else None) + BACKOFF(state)
+
+
+def _asked_wait(failure: BaseException | None) -> float:
+    if not isinstance(failure, httpx.HTTPStatusError):
+        return 0
+    header = failure.response.headers.get("Retry-After", "")
+    return float(header) if header.isdecimal() else 0
 
 
 def _untrusted(error: BaseException | None) -> bool:

@@ -1,8 +1,11 @@
 """Server-Sent Events, as fleet's stream sends them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
+
+import httpx
+from httpx_sse import EventSource
 
 from vedette_schema import wire
 
@@ -20,25 +23,11 @@ class StreamEvent:
         return wire.decode(self.data, kind)
 
 
-def events(chunks: Iterable[bytes]) -> Iterator[StreamEvent]:
+def events(response: httpx.Response) -> Iterator[StreamEvent]:
     """Whole events only: one that a broken connection cut short is dropped."""
-    fields: dict[str, str] = {}
-    data: list[str] = []
-    for line in _lines(chunks):
-        name, _, value = line.partition(":")
-        if name == "data":
-            data.append(value.removeprefix(" "))
-        elif line:
-            fields[name] = value.removeprefix(" ")
-        else:
-            if data:
-                yield StreamEvent(fields.get("event", "message"), "\n".join(data), fields.get("id"))
-            fields, data = {}, []
-
-
-def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
-    # httpx's own line reader also breaks at U+2028, which JSON may hold unescaped.
-    unfinished = b""
-    for chunk in chunks:
-        *whole, unfinished = (unfinished + chunk).split(b"\n")
-        yield from (line.removesuffix(b"\r").decode(errors="replace") for line in whole)
+    last_id = ""
+    for each in EventSource(response).iter_sse():
+        # httpx-sse repeats the last id in later events, and makes an empty event of a keepalive.
+        if each.data:
+            yield StreamEvent(each.event, each.data, each.id if each.id != last_id else None)
+        last_id = each.id

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from vedette_client import Vedette
 from vedette_local.demo.agents import DemoAgent
-from vedette_local.demo.polling import Stalled, wait_for
+from vedette_local.demo.timeouts import Stalled, wait_for
 from vedette_schema.blocks import Block
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.policies import NewPolicy, Policy, PublishedPolicy, Rule

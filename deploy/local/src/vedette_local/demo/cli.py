@@ -6,7 +6,7 @@ from vedette_client import Vedette
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import say
 from vedette_local.demo import agents, attack, cleanup, history, organisation
-from vedette_local.demo.polling import Stalled
+from vedette_local.demo.timeouts import Stalled
 
 
 @click.command()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from vedette_client import ApiError, Vedette
-from vedette_local.demo.polling import wait_for
+from vedette_local.demo.timeouts import wait_for
 from vedette_schema.account import NewKey, NewOrg, Org
 from vedette_schema.wire import Timestamp
 

@@ -58,7 +58,7 @@ def export(file: Path, since: int | None, max_tlp: FeedTlp) -> None:
             "POST",
             "/api/airgap/export",
             repeat="never",
-            body=wire.encode(NewBundle(since, max_tlp)),
+            body=NewBundle(since, max_tlp),
             patient=True,
         )
         output.write(response.content)
@@ -122,7 +122,7 @@ def _described(head: BundleHead) -> str:
 
 @contextmanager
 def _created(file: Path, mode: int) -> Iterator[BinaryIO]:
-    """Never over another file, and removed again if the work fails."""
+    """Open a file that must not exist yet, and delete it again if the work fails."""
     try:
         descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         try:

@@ -11,15 +11,15 @@ import click
 from vedette_client import ApiError, Vedette
 from vedette_client.blocks import Blocks
 from vedette_client.cli.connect import connect
-from vedette_client.cli.output import print_table, printable, say, warn
+from vedette_client.cli.output import Failure, print_table, say, warn
 from vedette_client.intel import Intel
+from vedette_schema import durations
 from vedette_schema.blocks import Allowed, AllowedDetail, NewAllowance
 from vedette_schema.indicators import InvalidIndicator, identify
 from vedette_schema.intel import CreatedOverride, NewAllowlistEntry, Override
 from vedette_schema.wire import Timestamp
 
 T = TypeVar("T")
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 class _Outcome(NamedTuple):
@@ -86,13 +86,11 @@ def _remove(text: str) -> None:
             print_table(("Service", "Ended", "Organisation", "Id", "Reason"), rows)
         _report(failures)
     if not rows:
-        raise click.ClickException(
-            f"Your organisation has no entry for exactly {printable(value)}."
-        )
+        raise Failure(f"Your organisation has no entry for exactly {value}.")
 
 
 def _own_org(vedette: Vedette) -> str | None:
-    """An operator is shown every organisation's entries. A lesser key may not ask, nor need to."""
+    """Narrows an operator's lists to its own entries. Keys that may not ask see only theirs."""
     with suppress(ApiError):
         return vedette.account.org().id
     return None
@@ -111,7 +109,7 @@ def _end(service: Intel | Blocks, value: str, org_id: str | None) -> list[Overri
 
 
 def _on_each(vedette: Vedette, **work: Callable[[], T]) -> tuple[dict[str, T], list[ApiError]]:
-    """One service's failure leaves the other to be tried."""
+    """Do each service's work, even if the other's fails. Returns the results and the failures."""
     if not any(map(vedette.knows, work)):
         raise ApiError.not_configured("no address is known for intel or fleet")
     outcomes, failures = {}, []
@@ -162,6 +160,6 @@ def _show(outcomes: dict[str, _Outcome]) -> None:
 
 def _seconds(duration: str) -> int:
     found = re.fullmatch(r"([1-9][0-9]{0,4}) ?([smhdw])", duration.strip())
-    if not found:
+    if not (seconds := found and durations.seconds(found[1] + found[2])):
         raise click.BadParameter("expected a number and s, m, h, d or w", param_hint="--for")
-    return int(found[1]) * SECONDS[found[2]]
+    return seconds

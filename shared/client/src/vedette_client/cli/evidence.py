@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from vedette_client.cli.connect import connect
-from vedette_client.cli.output import printable, say, warn
+from vedette_client.cli.output import Failure, say, warn
 from vedette_schema.evidence import FORMAT, EvidenceReport, EvidenceRequest, digest
 from vedette_schema.signing import KEY, NotGenuine, unseal
 from vedette_schema.wire import Timestamp, decode
@@ -32,7 +32,7 @@ def evidence() -> None:
 def create(file: Path, start: Timestamp, until: Timestamp) -> None:
     """Have fleet sign a report of a period, and save it as FILE."""
     if file.exists():
-        raise _failure(f"{file} exists already.")
+        raise Failure(f"{file} exists already.")
     with connect() as vedette:
         made = vedette.fleet.create_evidence(EvidenceRequest(start, until))
         signed = vedette.fleet.evidence_file(made.id)
@@ -40,7 +40,7 @@ def create(file: Path, start: Timestamp, until: Timestamp) -> None:
         file.write_bytes(signed)
     except OSError as error:
         kept = f"Fleet keeps the report at /api/evidence/{made.id}."
-        raise _failure(f"{file} cannot be written: {error.strerror}. {kept}") from error
+        raise Failure(f"{file} cannot be written: {error.strerror}. {kept}") from error
     say(f"{file}: report {made.number} ({made.id}), signed by {made.public_key}.")
     for warning in made.warnings:
         warn(warning)
@@ -62,7 +62,7 @@ def verify(files: tuple[Path, ...], keys: tuple[str, ...]) -> None:
     chain = sorted(distinct.values(), key=lambda each: each.report.number)
     for earlier, later in pairwise(chain):
         if fault := _fault(earlier, later):
-            raise _failure(f"The chain is broken between {earlier.path} and {later.path}: {fault}.")
+            raise Failure(f"The chain is broken between {earlier.path} and {later.path}: {fault}.")
     for path, _, report in chain:
         period = f"{report.start} to {report.until}"
         say(f"{path}: genuine. Report {report.number} of {report.org_id}, {period}.")
@@ -83,13 +83,13 @@ def _open(path: Path, trusted: set[str]) -> Verified:
         file = path.read_bytes()
         report = decode(unseal(file, trusted), EvidenceReport)
     except OSError as error:
-        raise _failure(f"{path} cannot be read: {error.strerror}.") from error
+        raise Failure(f"{path} cannot be read: {error.strerror}.") from error
     except NotGenuine as error:
-        raise _failure(f"{path} {error}.") from error
+        raise Failure(f"{path} {error}.") from error
     except msgspec.DecodeError as error:
-        raise _failure(f"{path} is signed, but is not a report: {error}.") from error
+        raise Failure(f"{path} is signed, but is not a report: {error}.") from error
     if report.format != FORMAT:
-        raise _failure(f"{path} has the format {report.format}, which needs a newer Vedette.")
+        raise Failure(f"{path} has the format {report.format}, which needs a newer Vedette.")
     return Verified(path, digest(file), report)
 
 
@@ -104,7 +104,3 @@ def _fault(earlier: Verified, later: Verified) -> str | None:
     if later.report.previous != earlier.digest:
         return "the later one names another report as its previous"
     return None
-
-
-def _failure(message: str) -> click.ClickException:
-    return click.ClickException(printable(message))

@@ -26,7 +26,7 @@ def imports(context: click.Context) -> None:
 def show(import_id: str) -> None:
     """Show one, and what undoing it would delist."""
     with connect() as vedette:
-        _print_detail(_foresee(vedette, import_id))
+        _print_detail(_preview_undo(vedette, import_id))
 
 
 @imports.command()
@@ -34,7 +34,7 @@ def show(import_id: str) -> None:
 def undo(import_id: str) -> None:
     """Take back all that one brought, in every run under its name."""
     with connect() as vedette:
-        _print_detail(detail := _foresee(vedette, import_id))
+        _print_detail(detail := _preview_undo(vedette, import_id))
         warn(f"Undoing {detail.values:,} values. If this is interrupted, run it again.")
         undone = vedette.intel.undo_import(import_id)
     say(
@@ -43,7 +43,7 @@ def undo(import_id: str) -> None:
     )
 
 
-def _foresee(vedette: Vedette, import_id: str) -> ImportDetail:
+def _preview_undo(vedette: Vedette, import_id: str) -> ImportDetail:
     warn("Finding what undoing it would delist. A large import can take minutes.")
     return vedette.intel.get_import(import_id)
 

@@ -68,7 +68,7 @@ def _evidence_row(piece: WeighedEvidence) -> tuple[str | None, ...]:
 
 
 def _blocked_by_fleet(vedette: Vedette, addresses: list[str]) -> set[str]:
-    """Only an aside, so a fleet that is away, or a key that may not ask it, fails no lookup."""
+    """This only adds a note, so the lookup succeeds even if fleet is down or refuses the key."""
     blocked = set()
     with suppress(ApiError), vedette.without_retries() as impatient:
         for address in (each for each in addresses if "/" not in each):

@@ -1,4 +1,4 @@
-"""Printing for people. Text from a file or a server is shown, never obeyed."""
+"""Printing for people. Control characters are escaped, so that no data can drive the terminal."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +9,13 @@ from rich.cells import cell_len
 def printable(text: str) -> str:
     """`text` with terminal escapes, line breaks and direction marks spelled out."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+class Failure(click.ClickException):
+    """Ends the command with an error whose text may come from a file or a server."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
 
 
 def say(text: str) -> None:

@@ -8,7 +8,7 @@ import click
 
 from vedette_client import ApiError, rule_files
 from vedette_client.cli.connect import connect
-from vedette_client.cli.output import print_table, printable, say, warn
+from vedette_client.cli.output import Failure, print_table, say, warn
 from vedette_client.intel import Intel
 from vedette_client.rule_files import LocalRule
 from vedette_schema.feeds import Family, RuleSummary
@@ -31,7 +31,7 @@ def sync(folder: Path, prune: bool) -> None:
     """
     paths = rule_files.find(folder)
     if not paths:
-        raise click.ClickException(printable(f"{folder} holds no .yar, .yara, .yml or .yaml file"))
+        raise Failure(f"{folder} holds no .yar, .yara, .yml or .yaml file")
     counts: Counter[str] = Counter()
     seen: dict[tuple[Family, str], Path] = {}
     failed_ids = set()
@@ -49,7 +49,7 @@ def sync(folder: Path, prune: bool) -> None:
                 warn(f"Error: {path}: {error}")
                 counts["Failed"] += 1
                 failed_ids.add(path.stem)
-        # A broken edit must not take the last good version from the agents.
+        # A rule whose file failed is not pruned, so that agents keep its last good version.
         extra = [key for key in stored if key not in seen and key[1] not in failed_ids]
         if prune:
             for family, rule_id in extra:

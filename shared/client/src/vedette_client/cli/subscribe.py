@@ -44,7 +44,7 @@ def subscribe(url: str, header_file: IO[str] | None, **options: Any) -> None:
             raise click.BadParameter('expected "Name: value"', param_hint="--header-file")
         header = SecretHeader(name.strip(), value.strip())
     with connect() as vedette:
-        _await(
+        _show_when_fetched(
             vedette, vedette.subscriptions.create(NewSubscription(url, header=header, **options))
         )
 
@@ -64,7 +64,7 @@ def subscriptions(context: click.Context) -> None:
 def refresh(subscription_id: str, force: bool) -> None:
     """Fetch one now."""
     with connect() as vedette:
-        _await(vedette, vedette.subscriptions.refresh(subscription_id, force=force))
+        _show_when_fetched(vedette, vedette.subscriptions.refresh(subscription_id, force=force))
 
 
 @subscriptions.command()
@@ -76,7 +76,7 @@ def remove(subscription_id: str) -> None:
     say(f"Removed. {result.delisted:,} indicators left the lists.")
 
 
-def _await(vedette: Vedette, subscription: Subscription) -> None:
+def _show_when_fetched(vedette: Vedette, subscription: Subscription) -> None:
     while subscription.status == "pending":
         time.sleep(0.25)
         subscription = vedette.subscriptions.get(subscription.id)

@@ -11,7 +11,7 @@ import click
 
 from vedette_client import ApiError, retries
 from vedette_client.cli.connect import connect
-from vedette_client.cli.output import print_table, printable, say, warn
+from vedette_client.cli.output import Failure, print_table, say, warn
 from vedette_client.cowrie.delivery import Delivery
 from vedette_client.cowrie.events import MAX_NAME
 from vedette_client.cowrie.intake import Intake
@@ -21,7 +21,7 @@ from vedette_client.environment import default_dir
 HEADINGS = ("Lines", "Bad lines", "Sent", "In campaigns", "Cut", "Refused", "Waiting", "Open")
 POLL_SECONDS = 0.5
 SECONDS_BETWEEN_LINES = 2
-# A session this silent has lost its closing event, as when Cowrie is killed.
+# A session with no event for this long counts as over. Cowrie logs no end if it is killed.
 SILENT_SECONDS = 3600
 
 
@@ -91,7 +91,7 @@ def _state(path: Path) -> Iterator[State]:
         except (sqlite3.Error, OSError) as error:
             cause = "another process is using it" if "locked" in str(error) else error
             message = f"cannot keep state in {path}: {cause}. Choose another file with --state."
-            raise click.ClickException(printable(message)) from error
+            raise Failure(message) from error
 
 
 class _Run:
@@ -115,18 +115,11 @@ class _Run:
     def follow(self) -> None:
         for path in self._paths:
             warn(f"Following {path}" if path.exists() else f"Waiting for {path} to appear")
-        failures = 0
+        retrying = retries.until_success(self._show_failure, when=retries.is_transient)
         while True:
-            try:
-                # The sensor's clock is not asked: a slow one would cut live sessions short.
-                self.catch_up(dated_before=0)
-                failures = 0
-            except ApiError as error:
-                if not retries.is_passing(error.status):
-                    raise
-                failures += 1
-                warn(f"{error}; {self._state.count_pending():,} waiting, and trying again")
-            time.sleep(retries.backoff(failures) if failures else POLL_SECONDS)
+            # Sessions are not ended by their dates, as a slow sensor clock would end live ones.
+            retrying(self.catch_up, dated_before=0)
+            time.sleep(POLL_SECONDS)
 
     def summarise(self, historic: bool) -> None:
         totals, waiting = self._delivery.totals, self._state.count_pending()
@@ -143,6 +136,9 @@ class _Run:
                 else "but --fresh counts them as attacks of today."
             )
             say(f"{totals.old:,} of the sessions were over 14 days old, {outcome}")
+
+    def _show_failure(self, error: ApiError) -> None:
+        warn(f"{error}; {self._state.count_pending():,} waiting, and trying again")
 
     def _show_progress(self) -> None:
         if time.monotonic() >= self._next_line_at:

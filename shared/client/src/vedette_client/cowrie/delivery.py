@@ -14,7 +14,7 @@ from vedette_client.intel import Intel
 from vedette_schema.intel import TrapResult
 
 IN_FLIGHT = 4
-# One report that makes intel fail is passed over. This many in a row are an outage.
+# A report that gets a 500 is left for later. This many in a row mean an outage, so sending stops.
 MAX_FAULTS_IN_A_ROW = 8
 OLD_SECONDS = 14 * 24 * 3600
 
@@ -48,18 +48,18 @@ class Delivery:
     def send_all(self, progress: Callable[[], None] = lambda: None) -> None:
         """Raises `ApiError` if any report is left for a later attempt."""
         queue = self._state.pending()
-        flying: dict[Future[TrapResult], Pending] = {}
+        in_flight: dict[Future[TrapResult], Pending] = {}
         failure: ApiError | None = None
         faults, stopping = 0, False
         with ThreadPoolExecutor(IN_FLIGHT) as pool:
             while True:
-                for pending in islice(queue, 0 if stopping else IN_FLIGHT - len(flying)):
-                    flying[pool.submit(self._send, pending)] = pending
-                if not flying:
+                for pending in islice(queue, 0 if stopping else IN_FLIGHT - len(in_flight)):
+                    in_flight[pool.submit(self._send, pending)] = pending
+                if not in_flight:
                     break
-                for future in wait(flying, return_when=FIRST_COMPLETED).done:
+                for future in wait(in_flight, return_when=FIRST_COMPLETED).done:
                     try:
-                        self._settle(flying.pop(future), future)
+                        self._settle(in_flight.pop(future), future)
                         faults = 0
                     except ApiError as error:
                         failure, faults = error, faults + 1
@@ -83,7 +83,7 @@ class Delivery:
             if _is_refusal(error):
                 self.totals.refused += 1
                 self._warn(f"Session {pending.session} was refused: {error}")
-            # A conflict means that it arrived before a crash, under other options.
+            # A conflict means that an earlier run, with other options, had already delivered it.
             elif error.code != "idempotency_conflict":
                 self._state.postpone(pending)
                 raise
@@ -98,5 +98,5 @@ class Delivery:
 
 
 def _is_refusal(error: ApiError) -> bool:
-    """Of this report alone. A 400 that is not intel's own would be given to every report."""
+    """Whether this report is at fault. A 400 from a proxy would meet every report, so is not."""
     return error.status == 413 or (error.status == 400 and error.code != "unexpected_answer")

@@ -31,7 +31,7 @@ class Event(msgspec.Struct, omit_defaults=True):
 
 
 def parse(line: bytes) -> Event | None:
-    """None for an event that a report has no use for, and `ValueError` for a line that is none."""
+    """None for an event that reports do not use. Raises `ValueError` if it is not an event."""
     fields = _fields(line)
     kind = _text(fields, "eventid").removeprefix("cowrie.")
     if not (kind and _text(fields, "session")):
@@ -65,7 +65,7 @@ def _action(kind: str, fields: Object) -> tuple[str, Object] | None:
         case "login.success" | "login.failed":
             username = _text(fields, "username", MAX_NAME)
             return "login_attempt", {"username": username, "success": kind == "login.success"}
-        # With a realm, it was typed into a program such as passwd.
+        # Input with a `realm` was typed into a program such as passwd, and is not a command.
         case "command.input" if _text(fields, "input").strip() and not fields.get("realm"):
             return "command_executed", {"command": _text(fields, "input", MAX_COMMAND)}
         case "session.file_download" | "session.file_download.failed":

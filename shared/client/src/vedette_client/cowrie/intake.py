@@ -26,8 +26,8 @@ class Intake:
     def read(self, paths: Sequence[Path], progress: Callable[[], None] = lambda: None) -> None:
         for path in paths:
             if self._state.add_log(path):
-                self._pass_over_old_copies(path)
-            # The log comes first: if it is rotated meanwhile, its copy is in the listing.
+                self._skip_old_copies(path)
+            # Read the log before listing its copies, so that a rotation in between loses nothing.
             self._read_if_changed(path, progress, named=True)
             for copy in self._copies(path):
                 if copy not in paths:
@@ -40,7 +40,7 @@ class Intake:
             self._fault(path.parent, error.strerror or str(error))
             return []
 
-    def _pass_over_old_copies(self, path: Path) -> None:
+    def _skip_old_copies(self, path: Path) -> None:
         for copy in self._copies(path):
             with suppress(*READ_ERRORS), open_log(copy) as file:
                 if identity := file.identity():

@@ -22,7 +22,7 @@ READ_ERRORS = (OSError, EOFError, zlib.error)
 
 @dataclass(frozen=True)
 class Position:
-    """The end of a line. `last_line`, a digest of what precedes it, shows that it still is."""
+    """The end of a line. `last_line` is that line's digest, which detects a rewritten file."""
 
     offset: int = 0
     line: int = 0

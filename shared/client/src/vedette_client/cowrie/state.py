@@ -33,7 +33,7 @@ CREATE TABLE IF NOT EXISTS events (
     session BLOB, digest BLOB, at REAL, read_at REAL, closes INT, event BLOB,
     UNIQUE (session, digest)
 );
--- The stretch of each session that has gone into a report.
+-- For each session, the period whose events are already in a report.
 CREATE TABLE IF NOT EXISTS reported (session BLOB PRIMARY KEY, first REAL, last REAL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS outbox (
     key TEXT PRIMARY KEY, session TEXT, at REAL, cut INT, failures INT, report BLOB
@@ -74,7 +74,7 @@ class State:
         return Position(*row[1:]) if row else Position()
 
     def save_position(self, identity: bytes, position: Position) -> None:
-        """Commits the events added so far with it."""
+        """Commit the position together with the events added so far."""
         row = (identity, *astuple(position))
         self._db.execute("REPLACE INTO positions VALUES (?, ?, ?, ?, ?)", row)
         self.commit()
@@ -115,7 +115,7 @@ class State:
         rows = self._db.execute(query, [session])
         report, cut = reports.build(wire.decode(event, Event) for (event,) in rows)
         earlier = self._db.execute("SELECT 1 FROM reported WHERE session = ?", [session]).fetchone()
-        # The rest of a session that was given up on is worth a report only if something happened.
+        # Late events of a session already reported get a report only if the attacker did something.
         if report.interactions or not earlier:
             self._db.execute(
                 "INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, ?, 0, ?)",

@@ -1,6 +1,5 @@
 """Checking rules, and merging an agent's overrides into them. No I/O."""
 
-import re
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import TypeVar
@@ -9,12 +8,11 @@ from vedette_domain.object_limits import ObjectLimit
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.decoding.requests import decode_part
 from vedette_runtime.errors import Invalid
+from vedette_schema import durations
 from vedette_schema import policies as wire
 from vedette_schema.policies import Rule, RuleType
 from vedette_schema.wire import Wire, encode
 
-_DURATION = re.compile(r"[1-9][0-9]{0,5}[smhdw]")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _LONGEST = timedelta(days=36_500)
 C = TypeVar("C", bound=Wire)
 CONFIGS: Mapping[RuleType, type[Wire]] = {
@@ -44,9 +42,9 @@ def duration(text: str, field: str = "duration") -> timedelta | None:
     """Parse a duration such as `10m`. Returns None for `permanent`."""
     if text.lower() == "permanent":
         return None
-    if not _DURATION.fullmatch(text := text.lower()):
+    if (seconds := durations.seconds(text.lower())) is None:
         raise Invalid(f"{field}: expected a duration such as 10m, 1h or 7d, or permanent")
-    return min(timedelta(seconds=int(text[:-1]) * _SECONDS[text[-1]]), _LONGEST)
+    return min(timedelta(seconds=seconds), _LONGEST)
 
 
 def configs(rules: list[Rule], kind: RuleType, config: type[C]) -> list[C]:

@@ -1,8 +1,9 @@
 """Waiting for what the services do in the background."""
 
-import time
 from collections.abc import Callable
 from typing import TypeVar
+
+from vedette_local.polling import poll
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 30
@@ -14,9 +15,6 @@ class Stalled(Exception):
 
 
 def wait_for(what: str, attempt: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (found := attempt()):
-        if time.monotonic() > deadline:
-            raise Stalled(f"gave up waiting for {what} after {PATIENCE_SECONDS} seconds")
-        time.sleep(POLL_SECONDS)
-    return found
+    if found := poll(attempt, timeout=PATIENCE_SECONDS, interval=POLL_SECONDS):
+        return found
+    raise Stalled(f"gave up waiting for {what} after {PATIENCE_SECONDS} seconds")
