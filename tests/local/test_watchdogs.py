@@ -14,7 +14,7 @@ SILENT = "it does not answer"
 
 @pytest.fixture
 def start(tmp_path, monkeypatch):
-    monkeypatch.setattr(watchdogs, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(watchdogs, "CHECK_SECONDS", 0.02)
     children = []
 
     def start(code):
@@ -31,16 +31,16 @@ def start(tmp_path, monkeypatch):
         child.stop()
 
 
-def verdict_after(watchdog, looks):
-    for _ in range(looks):
-        watchdog.look()
+def verdict_after(watchdog, checks):
+    for _ in range(checks):
+        watchdog.check()
     return watchdog.hang
 
 
 def test_an_idle_child_hangs_once_it_has_missed_enough_answers_in_a_row(start):
-    child, answers = start("time.sleep(600)"), [SILENT] * (watchdogs.IDLE_LOOKS - 1) + [None]
+    child, answers = start("time.sleep(600)"), [SILENT] * (watchdogs.IDLE_CHECKS - 1) + [None]
     watchdog = Watchdog(child, lambda: answers.pop(0) if answers else SILENT)
-    assert verdict_after(watchdog, 2 * watchdogs.IDLE_LOOKS - 1) is None
+    assert verdict_after(watchdog, 2 * watchdogs.IDLE_CHECKS - 1) is None
     assert verdict_after(watchdog, 1) == SILENT
     watchdog.kill()
     child.start()
@@ -50,7 +50,7 @@ def test_an_idle_child_hangs_once_it_has_missed_enough_answers_in_a_row(start):
 
 def test_a_busy_child_is_given_far_longer(start):
     watchdog = Watchdog(start("while True: pass"), lambda: SILENT)
-    assert verdict_after(watchdog, watchdogs.BUSY_LOOKS - 1) is None
+    assert verdict_after(watchdog, watchdogs.BUSY_CHECKS - 1) is None
     assert verdict_after(watchdog, 1) == SILENT
 
 

@@ -52,7 +52,7 @@ def test_sigterm_ends_the_wait_cleanly(tmp_path):
     ):
         os.kill(child.pid, signal.SIGTERM)
         eventually(lambda: not child.running)
-        assert "exited with status 0" in child.obituary()
+        assert "exited with status 0" in child.describe_exit()
 
 
 @pytest.mark.parametrize("fault", ["password", "schema"])

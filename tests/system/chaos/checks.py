@@ -84,7 +84,7 @@ def _backlog(deployment):
 
 def _trouble(deployment, writers):
     for child in deployment.children:
-        assert child.running, child.obituary()
+        assert child.running, child.describe_exit()
     if writers.busy:
         return "a write is not acknowledged"
     for name in SERVICES:

@@ -87,7 +87,7 @@ def main(
             raise _leave(folder, enforcement)
         token, name = os.environ.get("VEDETTE_TOKEN"), hostname or socket.gethostname()
         membership = Membership(folder, connect, token, name, list(tag))
-        # A first start that fails should say so at once. Later there is protection to keep up.
+        # A first start exits if it cannot enrol. Later ones keep running, to enforce saved blocks.
         if membership.is_new and not (state / protection_state.FILE).exists():
             membership.enrol()
     except (ApiError, OSError) as error:
@@ -106,7 +106,7 @@ def main(
             status.find_own_addresses()
 
     with closing(watcher), suppress(Removed):
-        # Once each before the first heartbeat, so that it tells how things really stand.
+        # Once each before the first heartbeat, so that it reports the real state.
         status.find_own_addresses()
         watcher.step()
         enforcement.tick(protection)

@@ -1,4 +1,4 @@
-"""Keeps each enforcer at what the host should block, and knows which of them are."""
+"""Applies the host's blocks to each enforcer, and tracks which enforcers are up to date."""
 
 import time
 from collections.abc import Callable
@@ -37,12 +37,12 @@ class Enforcement:
         self._health = health
         self._on_change = on_change
         self._wanted = Wanted(None, set())
-        self._retry_at = dict.fromkeys(enforcers, 0.0)  # of those that are not up to date
+        self._retry_at = dict.fromkeys(enforcers, 0.0)  # only the outdated enforcers
         self._save_at = 0.0
         self.version: str | None = None  # the last that every enforcer has been given
 
     def status(self) -> tuple[bool, str | None]:
-        """Whether packets are dropped as they should be, and all that is amiss."""
+        """Whether packets are dropped as they should be, and the text of any problems."""
         problems = self._health.problems("enforcing")
         droppers = [each.name for each in self._enforcers if each.drops_packets]
         said = list(problems.values())
@@ -63,7 +63,7 @@ class Enforcement:
         self._wanted = changed or self._wanted
         for enforcer in self._enforcers:
             try:
-                self._keep(enforcer, differs)
+                self._update(enforcer, differs)
             except OSError as error:
                 self._retry_at[enforcer] = time.monotonic() + RETRY_SECONDS
                 problem = f"Cannot write to {enforcer.name}: {cause(error)}."
@@ -82,7 +82,7 @@ class Enforcement:
                 problem = f"Cannot lift the blocks in {enforcer.name}: {cause(error)}."
                 self._health.report("enforcing", enforcer.name, problem)
 
-    def _keep(self, enforcer: Enforcer, changed: bool) -> None:
+    def _update(self, enforcer: Enforcer, changed: bool) -> None:
         if enforcer in self._retry_at:
             if not changed and time.monotonic() < self._retry_at[enforcer]:
                 return

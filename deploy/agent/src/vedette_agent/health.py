@@ -32,11 +32,11 @@ class Health:
                 self._on_change()
 
     def problems(self, area: Area) -> dict[str, str]:
-        """By part."""
+        """The text of each problem, by the part that has it."""
         with self._lock:
             return {part: text for (own, part), text in self._problems.items() if own == area}
 
 
 def cause(error: Exception) -> str:
-    """Without the file's name, which may be that of a new draft at each try."""
+    """The error without its path. A temporary file's would make each retry a new problem."""
     return (isinstance(error, OSError) and error.strerror) or str(error)

@@ -33,7 +33,7 @@ def own_addresses() -> set[str]:
 
 
 def machine() -> str | None:
-    """A digest of the id that a well-made copy of a machine is given anew."""
+    """A digest of /etc/machine-id. A change in it shows that the machine is a clone."""
     with suppress(OSError):
         if machine_id := Path("/etc/machine-id").read_bytes().strip():
             return hashlib.sha256(b"vedette " + machine_id).hexdigest()

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from vedette_agent.addresses import addresses
 from vedette_agent.attempts import Attempts
 from vedette_agent.policy import PERMANENT, HostRule
-from vedette_agent.protection_state import Held
+from vedette_agent.protection_state import ProtectionState
 from vedette_schema import ip
 from vedette_schema.attacks import ATTACK_ATTEMPTS, ATTACK_WINDOW, KNOWN_FACTOR, KNOWN_FOR
 from vedette_schema.blocks import HostBlock
@@ -18,32 +18,32 @@ from vedette_schema.wire import Timestamp
 
 MAX_KEPT = 10_000
 MAX_FAILURES = 100_000
-# Time enough for an update to come, even to an agent that has no stream.
+# How long a delivered sign-in still counts here. By then even a polling agent has fleet's verdict.
 VERDICT_SECONDS = 120
 
 log = logging.getLogger(__name__)
 
 
 class HostRules:
-    """Changes the host's own blocks in `held`. Times are by fleet's clock."""
+    """Changes the host's own blocks in `state`. Times are by fleet's clock."""
 
-    def __init__(self, held: Held, on_change: Callable[[], None]) -> None:
-        self._held = held
+    def __init__(self, state: ProtectionState, on_change: Callable[[], None]) -> None:
+        self._state = state
         self._on_change = on_change
         self._attempts = Attempts()
         self._spared = RangeSet([])
 
     def spare(self, local: list[str]) -> None:
         """Call whenever `local`, or what fleet says to spare, has changed."""
-        self._spared = RangeSet.of(addresses([*local, *self._held.protected, *self._held.hosts]))
-        for address in [each for each in self._held.own_blocks if self._spared.overlaps(each)]:
+        self._spared = RangeSet.of(addresses([*local, *self._state.protected, *self._state.hosts]))
+        for address in [each for each in self._state.own_blocks if self._spared.overlaps(each)]:
             self.end(address, "The address is now spared.")
 
     def count_failure(self, address: str, user: str, at: float, now: float) -> None:
-        held = self._held
-        if address in held.own_blocks or self._spared.overlaps(address):
+        state = self._state
+        if address in state.own_blocks or self._spared.overlaps(address):
             return
-        most = max([ATTACK_ATTEMPTS, *(math.ceil(rule.threshold) for rule in held.plan.rules)])
+        most = max([ATTACK_ATTEMPTS, *(math.ceil(rule.threshold) for rule in state.plan.rules)])
         self._attempts.add(address, user, at, min(most * KNOWN_FACTOR, MAX_FAILURES))
         if rules := [rule for rule in self._crossed(address, now) if _covers(rule, address)]:
             self._block(address, max(rules, key=lambda rule: rule.duration), now)
@@ -53,49 +53,49 @@ class HostRules:
     ) -> None:
         """A sign-in from an address that is blocked or past a threshold changes nothing."""
         attack = ATTACK_ATTEMPTS * self._factor(address, at), at - ATTACK_WINDOW.total_seconds()
-        blocked = listed or address in self._held.own_blocks
+        blocked = listed or address in self._state.own_blocks
         if blocked or self._crossed(address, at) or self._attempts.has_reached(address, *attack):
             return
         self._attempts.clear_user(address, user)
-        if vouch and address not in self._held.known:
-            self._held.vouched[address] = at + KNOWN_FOR.total_seconds()
-            if len(self._held.vouched) > MAX_KEPT:
-                del self._held.vouched[next(iter(self._held.vouched))]
+        if vouch and address not in self._state.known:
+            self._state.vouched[address] = at + KNOWN_FOR.total_seconds()
+            if len(self._state.vouched) > MAX_KEPT:
+                del self._state.vouched[next(iter(self._state.vouched))]
             self._on_change()
 
     def note_delivered(self, address: str, now: float) -> None:
-        """Fleet has a sign-in now. It sees more, so its word soon replaces this host's."""
-        if address in self._held.vouched:
-            self._held.vouched[address] = now + VERDICT_SECONDS
+        """Fleet has the sign-in and sees every host, so let its verdict replace ours soon."""
+        if address in self._state.vouched:
+            self._state.vouched[address] = now + VERDICT_SECONDS
 
     def unblock(self, address: str, before: float) -> None:
-        """An attack since then still counts."""
+        """Forget the failures and the block from before a time. Later ones still count."""
         self._attempts.clear(address, before)
-        block = self._held.own_blocks.get(address)
+        block = self._state.own_blocks.get(address)
         if block and block.created_at.timestamp() < before:
             self.end(address, "It was unblocked.")
 
     def expire(self, now: float) -> None:
-        for address, block in list(self._held.own_blocks.items()):
+        for address, block in list(self._state.own_blocks.items()):
             if block.expires_at and block.expires_at.timestamp() <= now:
                 self.end(address, None)
 
     def end(self, address: str, outcome: str | None) -> None:
         log.info("No longer blocking %s on this host. %s", address, outcome or "Its time is up.")
-        ended = self._held.ended_blocks
-        ended.append(replace(self._held.own_blocks.pop(address), outcome=outcome))
+        ended = self._state.ended_blocks
+        ended.append(replace(self._state.own_blocks.pop(address), outcome=outcome))
         del ended[:-MAX_KEPT]
         self._on_change()
 
     def _factor(self, address: str, now: float) -> int:
-        is_known = address in self._held.known or self._held.vouched.get(address, 0) > now
+        is_known = address in self._state.known or self._state.vouched.get(address, 0) > now
         return KNOWN_FACTOR if is_known else 1
 
     def _crossed(self, address: str, now: float) -> list[HostRule]:
         factor = self._factor(address, now)
         return [
             rule
-            for rule in self._held.plan.rules
+            for rule in self._state.plan.rules
             if self._attempts.has_reached(
                 address, math.ceil(rule.threshold) * factor, now - rule.window
             )
@@ -103,13 +103,13 @@ class HostRules:
 
     def _block(self, address: str, rule: HostRule, now: float) -> None:
         log.info("Blocking %s on this host: %s", address, rule.summary)
-        self._attempts.clear(address)  # or its first failure after the block would bring another
-        self._held.own_blocks[address] = HostBlock(
+        self._attempts.clear(address)  # or one failure after the block would block it again
+        self._state.own_blocks[address] = HostBlock(
             value=address,
             reason=rule.summary,
             created_at=Timestamp.of(now),
             expires_at=Timestamp.of(now + rule.duration) if rule.duration < PERMANENT else None,
-            policy_version=self._held.plan.version,
+            policy_version=self._state.plan.version,
         )
         self._on_change()
 

@@ -44,7 +44,7 @@ class Watcher:
         self._saved = state.load(POSITIONS, dict[str, Position], remedy) or {}
         self._parsers: dict[Source, sshd.Parser] = {}
         self._retry_at: dict[Source, float] = {}
-        self._told: OrderedDict[tuple[str, sshd.Attempt], Counter[Source]] = OrderedDict()
+        self._seen: OrderedDict[tuple[str, sshd.Attempt], Counter[Source]] = OrderedDict()
         self._save_at, self._is_saved = 0.0, True
         self._lock = threading.Lock()
 
@@ -60,7 +60,7 @@ class Watcher:
             self._health.report("watching", "", "It watches no log. Give it --journal or --log.")
 
     def status(self) -> tuple[bool, str | None]:
-        """Whether every log is being read, and what is amiss if not."""
+        """Whether every log is being read, and the problems if not."""
         problems = self._health.problems("watching")
         return not problems, " ".join(problems.values()) or None
 
@@ -81,7 +81,7 @@ class Watcher:
             ]
             if events:
                 self._report(events)
-            if read:  # or closing would wipe the positions
+            if read:  # after `close` there are no sources, and saving would lose the positions
                 self._save_positions(at_once=bool(events))
         return any(messages is not None for messages in read.values())
 
@@ -108,18 +108,18 @@ class Watcher:
     def _events(self, source: Source, message: Message) -> list[AgentEvent]:
         at, events = message.at + self._protection.clock_offset, []
         for number, attempt in enumerate(self._parsers[source].attempts(message)):
-            if self._is_first_to_tell(source, message, attempt):
+            if self._is_first_source(source, message, attempt):
                 self._protection.count(attempt, at)
                 events.append(_event(attempt, at, f"{message.id}-{number}"))
         return events
 
-    def _is_first_to_tell(self, source: Source, message: Message, attempt: sshd.Attempt) -> bool:
+    def _is_first_source(self, source: Source, message: Message, attempt: sshd.Attempt) -> bool:
         """Two logs may carry the same messages, as the journal and a syslog file do."""
         if len(self._parsers) == 1:
             return True
-        counts = self._told.setdefault((message.pid, attempt), Counter())
-        if len(self._told) > MAX_REMEMBERED:
-            self._told.popitem(last=False)
+        counts = self._seen.setdefault((message.pid, attempt), Counter())
+        if len(self._seen) > MAX_REMEMBERED:
+            self._seen.popitem(last=False)
         counts[source] += 1
         return all(count < counts[source] for other, count in counts.items() if other != source)
 

@@ -64,7 +64,7 @@ class Membership:
         if saved := self._load():
             machine = saved.machine or host.machine()
             started = replace(saved, machine=machine, run=saved.run + 1, instance=uuid.uuid4().hex)
-            # A run that is not on disk would be used again, and look like another machine's.
+            # An unsaved run number would repeat at the next start, and look like a clone's.
             self._is_saved = self._save(started)
             self._use(started if self._is_saved else replace(saved, instance=None))
 
@@ -88,13 +88,16 @@ class Membership:
     def split(self, shared: Link) -> Link:
         return self._obtain(partial(shared.fleet.split, shared.identity.id))
 
-    def keep(self) -> None:
+    def save_if_needed(self) -> None:
         """Try again to save an identity that the disk had no room for."""
         if self.link and not self._is_saved:
             self._is_saved = self._save(self.link.identity)
 
     def leave(self) -> None:
-        """Renaming needs no room on the disk. If it fails, fleet will say the same next time."""
+        """Record the removal by renaming, which works on a full disk.
+
+        If even that fails, fleet tells the agent of its removal again at the next start.
+        """
         with suppress(OSError):
             (self._state.folder / _IDENTITY).replace(self._state.folder / REMOVED)
             (self._state.folder / REMOVED).write_text("Delete this file to let the agent enrol.\n")

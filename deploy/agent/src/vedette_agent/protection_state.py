@@ -12,21 +12,21 @@ from vedette_schema.wire import Timestamp, Wire
 FILE = "protection.json"
 
 
-class Held(Wire):
+class ProtectionState(Wire):
     plan: Plan
     version: str | None = None
     listed: set[str] = set()
-    ends: dict[str, Timestamp] = {}  # of the listed addresses that are fleet's blocks alone
+    ends: dict[str, Timestamp] = {}  # expiry of the values that only a block of fleet's lists
     allowlist: list[str] = []
-    manager: set[str] = set()
+    manager: set[str] = set()  # fleet's own addresses
     protected: list[str] = []
     hosts: set[str] = set()
     known: set[str] = set()
-    vouched: dict[str, float] = {}  # known here until then, though fleet may not have heard
-    unblocked: dict[str, Timestamp] = {}  # those that have been carried out
+    vouched: dict[str, float] = {}  # signed in on this host, so known until that time
+    unblocked: dict[str, Timestamp] = {}  # unblockings that have been carried out here
     own_blocks: dict[str, HostBlock] = {}
     ended_blocks: list[HostBlock] = []  # until fleet has been told
-    lost: bool = False  # and the host's own blocks have yet to be fetched from fleet
+    lost: bool = False  # the file was unusable, so `own_blocks` must be fetched from fleet
 
     def apply(self, update: AgentUpdate) -> set[str]:
         """Returns the addresses and ranges that the update lists."""
@@ -47,29 +47,31 @@ class Held(Wire):
         return added
 
 
-class _Saved(Held):
-    host_blocks: dict[str, float] = {}  # format 0.1: only when each block ends
+class _Saved(ProtectionState):
+    host_blocks: dict[str, float] = {}  # release 0.1 stored only when each block ends
 
 
-def load(state: State, in_force: Callable[[], set[str]], now: float) -> Held:
-    """With no usable file, what is `in_force` stays so until fleet has spoken."""
+def load(folder: State, in_force: Callable[[], set[str]], now: float) -> ProtectionState:
+    """With no usable file, keep blocking what is `in_force` until fleet sends an update."""
     remedy = "What was blocked stays so, and the rest comes from fleet."
-    if (saved := state.load(FILE, _Saved, remedy)) is None:
-        return Held(Plan(), listed=addresses(in_force()), lost=True)
-    held = Held(**{name: getattr(saved, name) for name in Held.__struct_fields__})
+    if (saved := folder.load(FILE, _Saved, remedy)) is None:
+        return ProtectionState(Plan(), listed=addresses(in_force()), lost=True)
+    state = ProtectionState(
+        **{name: getattr(saved, name) for name in ProtectionState.__struct_fields__}
+    )
     for address, end in saved.host_blocks.items():
-        held.own_blocks[address] = HostBlock(
+        state.own_blocks[address] = HostBlock(
             value=address,
             reason="A rule of scope host",
             created_at=Timestamp.of(now),
             expires_at=Timestamp.of(min(max(end, 0), now + 1e10)),
-            policy_version=held.plan.version,
+            policy_version=state.plan.version,
         )
-    if not held.protected:  # only a full update has them
-        held.version = None
+    if not state.protected:  # only a full update brings them, so ask for one
+        state.version = None
     # These go into the firewall's commands, so nothing but addresses may be among them.
-    held.listed = addresses(held.listed)
-    held.own_blocks = {
-        key: each for key, each in held.own_blocks.items() if addresses([key]) == {key}
+    state.listed = addresses(state.listed)
+    state.own_blocks = {
+        key: each for key, each in state.own_blocks.items() if addresses([key]) == {key}
     }
-    return held
+    return state

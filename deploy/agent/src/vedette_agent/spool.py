@@ -17,7 +17,7 @@ from vedette_schema.fleet import AgentEvent
 FILE = "spool.db"
 BATCH = 500
 CAPACITY = 200_000
-# Any other failure is about the agent or the way to fleet, and no fault of an event.
+# The statuses that blame the events. After any other, the same events are sent again.
 REFUSALS = (400, 413, 422)
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
@@ -31,7 +31,7 @@ class _Queue:
 
     def __init__(self, place: Path | str, capacity: int) -> None:
         self._capacity = capacity
-        self._done = 0  # also here, since a full disk may refuse a deletion
+        self._done = 0  # the last id sent, since a full disk may refuse to delete its row
         self.db = sqlite3.connect(place, check_same_thread=False)
 
     def create(self) -> None:
@@ -80,8 +80,8 @@ class Spool:
     def add(self, events: Iterable[AgentEvent]) -> None:
         encoded = [wire.encode(event) for event in events]
         with self._lock:
-            if not self._memory.next_batch():  # or these would overtake those that wait there
-                with self._surviving():
+            if not self._memory.next_batch():  # keep the order while memory holds events
+                with self._tolerating_faults():
                     self._open().add(encoded)
                     self._state.note_write(FILE, None)
                     return
@@ -101,7 +101,7 @@ class Spool:
 
     def _next_batch(self) -> tuple[_Queue, list[_Row]]:
         with self._lock:
-            with self._surviving():
+            with self._tolerating_faults():
                 disk = self._open()
                 if rows := disk.next_batch():
                     return disk, rows
@@ -126,7 +126,7 @@ class Spool:
             return
         if refusal is not None:
             log.warning("Set aside an event that cannot be delivered: %s", refusal)
-        with self._lock, self._surviving():
+        with self._lock, self._tolerating_faults():
             if queue in (self._disk, self._memory):  # unless it has been set aside meanwhile
                 queue.finish(rows[-1], refusal)
 
@@ -142,7 +142,7 @@ class Spool:
         return self._disk
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _tolerating_faults(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, UnicodeError) as error:

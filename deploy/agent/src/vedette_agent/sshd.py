@@ -35,7 +35,7 @@ _PATTERNS: list[tuple[_Kind, str]] = [
         "unwelcome",
         rf"(?:Invalid|Illegal) user (?P<user>.*) from {_ADDRESS}(?: port (?P<port>\d{{1,5}}))?",
     ),
-    # Only an account that exists gets this message or the last, so no client chose the name.
+    # This and "Accepted" are logged only for real accounts, so no client chose the name.
     ("unwelcome", rf"User (?P<user>.+?) from {_ADDRESS} not allowed because .*"),
     ("cut off", rf"maximum authentication attempts exceeded for {_FROM}"),
     ("cut off", rf"Disconnecting: Too many authentication failures for {_FROM}"),
@@ -65,17 +65,19 @@ class _Connection:
 
     port: str | None
     counted: bool = False
-    prepaid: bool = False  # its user was refused by name, which stands for its first try
-    told_by_pam: bool = False  # and the same try may yet be told as keyboard-interactive
+    first_try_counted: bool = False  # by an "Invalid user" line, before the try itself is logged
+    logged_by_pam: bool = False  # the same try may be logged again as keyboard-interactive
 
     def is_new_failure(self, kind: _Kind) -> bool:
         if kind in ("unwelcome", "cut off", "left"):
-            # With passwords off these are the only trace, but with them on no further attempt.
+            # These count only if nothing else did, as when password sign-in is turned off.
             is_new = not self.counted
-            self.prepaid |= is_new and kind == "unwelcome"
+            self.first_try_counted |= is_new and kind == "unwelcome"
         else:
-            is_new = not self.prepaid and not (kind == "interactive" and self.told_by_pam)
-            self.prepaid, self.told_by_pam = False, kind == "pam"
+            is_new = not self.first_try_counted and not (
+                kind == "interactive" and self.logged_by_pam
+            )
+            self.first_try_counted, self.logged_by_pam = False, kind == "pam"
         self.counted = True
         return is_new
 

@@ -43,7 +43,7 @@ class Status:
             self._protection.set_addresses(self._own, addresses(str(each[4][0]) for each in found))
 
     def farewell(self, identity: Identity, hostname: str) -> Heartbeat:
-        """The table outlives the agent, but nothing then shows that it is still there."""
+        """The last heartbeat. It says not enforcing, since nothing will check nftables now."""
         beat, stopped = self.heartbeat(identity, hostname), "The agent has been stopped."
         if state := beat.host:
             state.enforcing = state.watching = False
@@ -51,8 +51,8 @@ class Status:
         return beat
 
     def heartbeat(self, identity: Identity, hostname: str) -> Heartbeat:
-        """Without the host's load, so that two are equal unless there is news."""
-        # The version first: once it is new, so is whether enforcing it has failed.
+        """Without the host's load, so that comparing two shows whether anything has changed."""
+        # Read the version first, so that a new one is never paired with an older success.
         version, plan = self._enforcement.version, self._protection.plan
         enforcing, enforcement_error = self._enforcement.status()
         watching, watch_error = self._watcher.status()

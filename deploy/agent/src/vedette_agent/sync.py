@@ -27,7 +27,7 @@ from vedette_schema.fleet import AgentEvent, BundleUpdated, Heartbeat
 
 JITTER_SECONDS = 30
 GOODBYE_SECONDS = 2
-# However much news there is, this keeps the agent well within fleet's limit on requests.
+# However often things change, this keeps the agent well within fleet's limit on requests.
 PAUSE_SECONDS = 0.25
 _ANYTHING = {"connected", "resync"}
 _POLICY_HINTS = _ANYTHING | {
@@ -37,7 +37,7 @@ _URGENT_HINTS = _ANYTHING | {"block_created", "block_lifted", "address_unblocked
 _HEARTBEAT_HINTS = _ANYTHING | {"agent_restarted"}
 
 log = logging.getLogger(__name__)
-# An event of the stream, a reason to send a heartbeat, or None for news on this host.
+# An event of the stream, a reason to send a heartbeat, or None for a change on this host.
 Hints = queue.SimpleQueue[StreamEvent | ApiError | None]
 
 
@@ -46,7 +46,10 @@ class Removed(Exception):
 
 
 class Sync:
-    """The stream only gives hints. Heartbeats alone lead to the same state, more slowly."""
+    """Stream events only hint that something should be fetched now.
+
+    Without the stream, heartbeats lead to the same state, more slowly.
+    """
 
     def __init__(
         self,
@@ -61,7 +64,7 @@ class Sync:
         self._status = status
         self._health = health
         self._hints = hints
-        self._introduced = threading.Event()
+        self._first_heartbeat = threading.Event()
         self._interval = 60.0
         self._sending = threading.Lock()
         self._beats = 1
@@ -69,7 +72,7 @@ class Sync:
         self._start_afresh()
 
     def send_events(self, events: list[AgentEvent]) -> None:
-        identity, fleet = self._introduced_link()
+        identity, fleet = self._link_when_ready()
         fleet.send_events(identity.id, events)
         signed_in = (each.details["clientIp"] for each in events if each.type == SIGN_IN)
         self._protection.note_sign_ins_delivered(signed_in)
@@ -102,7 +105,7 @@ class Sync:
         """Tell fleet that the agent is stopping, unless that takes long."""
 
         def send(link: Link) -> None:
-            self._sending.acquire()  # for good, so that no heartbeat follows this one
+            self._sending.acquire()  # never released, so no heartbeat follows this one
             self._beats, self._nonce = self._beats + 1, None
             beat = self._status.farewell(link.identity, self._membership.hostname)
             with suppress(ApiError):
@@ -115,7 +118,7 @@ class Sync:
 
     def _open_stream(self) -> tuple[Link, StreamEvent, Generator[StreamEvent, None, None]]:
         """A stream connects only when it is read, so this also takes its first event."""
-        link = self._introduced_link()
+        link = self._link_when_ready()
         stream = link.fleet.stream()
         return link, next(stream), stream
 
@@ -123,9 +126,9 @@ class Sync:
         log.warning("No event stream: %s", error)
         self._hints.put(error)
 
-    def _introduced_link(self) -> Link:
+    def _link_when_ready(self) -> Link:
         """Wait for the first heartbeat, so that fleet knows what to spare before any event."""
-        self._introduced.wait()
+        self._first_heartbeat.wait()
         assert self._membership.link
         return self._membership.link
 
@@ -138,9 +141,9 @@ class Sync:
     def _step(self) -> None:
         if time.monotonic() >= self._heartbeat_at:
             self._status.find_fleet()
-            self._membership.keep()
-        link = self._tell(self._membership.link or self._membership.enrol())
-        self._introduced.set()
+            self._membership.save_if_needed()
+        link = self._send_heartbeat(self._membership.link or self._membership.enrol())
+        self._first_heartbeat.set()
         identity, fleet = link
         if self._protection.needs_recovery:
             self._protection.recover_blocks(fleet.host_blocks(identity.id))
@@ -161,8 +164,8 @@ class Sync:
                 log.warning("Fleet refused a report of this host's blocks: %s", error)
             self._protection.note_reported(blocks)
 
-    def _tell(self, link: Link) -> Link:
-        """Send a heartbeat if one is due or there is news. Returns the link to go on with."""
+    def _send_heartbeat(self, link: Link) -> Link:
+        """Send a heartbeat if one is due or it has changed. Returns the link to go on with."""
         beat = self._status.heartbeat(link.identity, self._membership.hostname)
         if beat == self._sent and time.monotonic() < self._heartbeat_at:
             return link
@@ -183,14 +186,14 @@ class Sync:
         return link
 
     def _numbered(self, beat: Heartbeat) -> Heartbeat:
-        """A copy of a running machine has this process too. Only their nonces differ."""
+        """Add a count and a random nonce, by which fleet detects a clone of a running machine."""
         self._nonce = self._nonce or secrets.token_hex(8)
         return replace(
             beat, host=beat.host and replace(beat.host, beat=self._beats, nonce=self._nonce)
         )
 
     def _recover(self, link: Link, error: ApiError) -> Link:
-        """By fleet's own codes, since a proxy's refusal must not cost the agent its key."""
+        """Act on a refused heartbeat by its code, since a bare 401 may come from a proxy."""
         if error.code == "agent_removed":
             raise Removed from error
         if error.code == "identity_in_use":
@@ -204,7 +207,7 @@ class Sync:
         try:
             own = self._membership.split(shared)
         except ApiError as error:
-            # That the other machine was removed, as an image's source often is, is not about this.
+            # The original, such as an image's source, was removed. This clone still needs to enrol.
             if error.code in ("agent_removed", "unauthorized"):
                 return self._begin_as(self._membership.enrol())
             if retries.is_transient(error):
@@ -223,7 +226,7 @@ class Sync:
 
     def _begin_as(self, link: Link) -> Link:
         self._start_afresh()
-        return self._tell(link)
+        return self._send_heartbeat(link)
 
     def _take_hints(self) -> None:
         """Return when something is due and no hint is left, so that a burst costs one fetch."""
@@ -233,13 +236,13 @@ class Sync:
                 wait = min(self._heartbeat_at, self._update_at, news_at) - time.monotonic()
                 hint = self._hints.get(timeout=max(0, wait))
                 if isinstance(hint, StreamEvent):
-                    self._heed(hint)
+                    self._schedule(hint)
                 elif hint:
                     self._heartbeat_at = 0
                 if hint is None or self._policy_due:
                     news_at = 0
 
-    def _heed(self, event: StreamEvent) -> None:
+    def _schedule(self, event: StreamEvent) -> None:
         self._policy_due |= event.name in _POLICY_HINTS
         if event.name in _HEARTBEAT_HINTS:
             self._heartbeat_at = 0

@@ -10,7 +10,10 @@ TICK_SECONDS = 0.1
 
 
 def run(jobs: Iterable[Callable[[], None]], tick: Callable[[], None]) -> None:
-    """Until a signal, or a job's exception. All state is on disk, so no job needs winding up."""
+    """Run each job in a thread and call `tick` here, until a signal or a job's exception.
+
+    The threads are simply abandoned then, because all their state is on disk.
+    """
     errors: queue.SimpleQueue[Exception] = queue.SimpleQueue()
 
     def guarded(job: Callable[[], None]) -> None:
@@ -22,7 +25,7 @@ def run(jobs: Iterable[Callable[[], None]], tick: Callable[[], None]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for job in jobs:
         threading.Thread(target=guarded, args=(job,), daemon=True).start()
-    # Off the network's threads, so that blocks begin and end while fleet is away.
+    # This thread never waits for the network, so blocks begin and end while fleet is down.
     with suppress(KeyboardInterrupt):
         while True:
             with suppress(queue.Empty):

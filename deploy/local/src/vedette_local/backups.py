@@ -63,7 +63,7 @@ def back_up(folder: Folder, target: Path) -> None:
 
 
 def restore(folder: Folder, source: Path, *, replace: bool) -> None:
-    """What the folder held stays until the backup has loaded whole."""
+    """Load a backup. The folder's old data is dropped only once all of it has loaded."""
     with folder.claimed(), tempfile.TemporaryDirectory(dir=folder.path) as work:
         manifest = _unpack(source, Path(work))
         held_data = major_version(folder.postgres) is not None
@@ -84,7 +84,7 @@ def restore(folder: Folder, source: Path, *, replace: bool) -> None:
         for name, text in manifest.tls.items():
             folder.tls.mkdir(mode=0o700, exist_ok=True)
             write_private(folder.tls / Path(name).name, text)
-        # Its streams hold events that the database no longer has.
+        # NATS's streams would hold events that the restored database does not have.
         shutil.rmtree(folder.nats, ignore_errors=True)
 
 
@@ -111,7 +111,7 @@ def _unpack(source: Path, work: Path) -> Manifest:
 
 @contextmanager
 def _started(folder: Folder) -> Iterator[Server]:
-    """PostgreSQL alone, in a folder that the caller has claimed."""
+    """Run only PostgreSQL, in a folder that the caller has claimed."""
     stop_leftovers(folder.logs)
     with listen(LOOPBACK, 0) as probe:
         server = Server(LOOPBACK, probe.getsockname()[1], secrets_for(folder).postgres)

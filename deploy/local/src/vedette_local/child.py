@@ -26,7 +26,7 @@ KILL_SECONDS = 5
 LOG_BYTES = 20 * 1024 * 1024
 TAIL_LINES = 15
 
-# Reads from a pipe that closes when we end, however we end, and then signals the child's group.
+# A shell that stops the child's group if we die, even by SIGKILL: our death closes its input.
 TETHER = 'read _; kill -s "$1" -- "-$2"; kill -s CONT -- "-$2"'
 
 
@@ -90,18 +90,18 @@ class Child:
 
     def finish(self) -> None:
         if self._process and self._process.wait() != 0:
-            raise LocalError(self.obituary())
+            raise LocalError(self.describe_exit())
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
         if not poll(lambda: not self.running or ready(), timeout=START_SECONDS):
             raise LocalError(f"{self.name} was not ready after {START_SECONDS} s. {self._tail()}")
         if not self.running:
-            raise LocalError(self.obituary())
+            raise LocalError(self.describe_exit())
 
     def stop(self) -> None:
         stop_together([self])
 
-    def obituary(self) -> str:
+    def describe_exit(self) -> str:
         status = self._process.returncode if self._process else 0
         cause = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return f"{self.name} {cause}. {self._tail()}"

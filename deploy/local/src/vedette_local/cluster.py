@@ -64,7 +64,7 @@ class Cluster:
         self.child.wait_until(self._server.answers)
 
     def _create(self) -> None:
-        """Build it under another name, so that an interrupted attempt is never taken for one."""
+        """Run initdb in another folder and rename it, so a half-made cluster is never used."""
         draft, password = self._folder / "draft", self._folder / "password"
         self._folder.mkdir(mode=0o700, exist_ok=True)
         shutil.rmtree(draft, ignore_errors=True)

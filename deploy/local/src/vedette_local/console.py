@@ -42,13 +42,13 @@ class Server(ThreadingTCPServer):
         if tls:
             context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
             context.load_cert_chain(tls[0], tls[1])
-            # Each request's thread shakes hands, so that a silent client holds up nobody.
+            # The TLS handshake runs in the request's thread, so a silent client blocks no other.
             self.socket = context.wrap_socket(
                 self.socket, server_side=True, do_handshake_on_connect=False
             )
 
     def policy(self, host_header: str) -> str:
-        # A policy has no way to name an IPv6 address, so then it names only the ports.
+        # A Content-Security-Policy cannot name an IPv6 address, so for one it names only ports.
         named = re.fullmatch(r"([A-Za-z0-9.-]+)(:\d+)?", host_header)
         host = named[1] if named else "*"
         places = (f"{self.scheme}://{host}:{port}" for port in self.services.values())
@@ -89,7 +89,7 @@ class Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def log_message(self, format: str, *args: object) -> None:
-        """Strangers must not be able to fill the log."""
+        """Log no requests, or anyone who can connect could fill the disk."""
 
 
 if __name__ == "__main__":

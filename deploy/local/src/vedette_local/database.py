@@ -35,7 +35,7 @@ class Server:
         return True
 
     def symptom(self) -> str | None:
-        """A refusal is an answer: it is starting, recovering or full."""
+        """Only a timeout is a hang. A server that refuses is starting, recovering or full."""
         try:
             psycopg.connect(self.admin_url(), connect_timeout=3).close()
         except psycopg.Error as error:

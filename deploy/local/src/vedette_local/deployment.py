@@ -89,7 +89,7 @@ class Deployment:
             self._services[name] = self._service(name, database_urls[name], bus.urls[name], secrets)
             self._services[name].child.start()
         variables = self._variables(self._admit_operator(secrets, say), secrets.admin_password)
-        # Only now, so that a key which the services refuse does not spoil later starts.
+        # Saved only once the services have accepted it, or a bad key would break later starts.
         if given_key.strip():
             secrets.secret_key = given_key.strip()
             secrets.save(self._folder)
@@ -97,7 +97,7 @@ class Deployment:
         self._console.wait_until_ready()
         self.watchdogs = [
             Watchdog(cluster.child, server.symptom),
-            # However busy it looks: a stalled NATS works at turning its clients away.
+            # Being busy does not excuse NATS: a stalled one uses CPU to refuse its clients.
             Watchdog(bus.child, lambda: bus.symptom() or self._stall(), spare_busy=False),
             *(Watchdog(each.child, each.symptom) for each in self._services.values()),
             Watchdog(self._console.child, self._console.symptom),
@@ -125,10 +125,10 @@ class Deployment:
         return None
 
     def _console_origins(self) -> list[str]:
-        """The first is the one for links in mail."""
+        """The origins that CORS allows. The first is also used for links in mail."""
         names = [self._listener.public_name, LOOPBACK, "localhost"]
         if files := self._tls_files():
-            # A browser accepts no other name.
+            # A browser accepts only the names in the certificate.
             certified = certificates.names_in(Path(files[0]))
             names = sorted(certified, key=lambda name: name != self._listener.public_name)
         port = self._ports["console"]

@@ -15,7 +15,7 @@ def role_name(service: str) -> str:
 
 
 def role_statements(passwords: Mapping[str, str]) -> list[Composed]:
-    """In any database: roles belong to the whole cluster."""
+    """Run these in any database, since roles belong to the whole cluster."""
     statements = (
         "DO $$ BEGIN CREATE ROLE {role}; EXCEPTION WHEN duplicate_object THEN NULL; END $$",
         "ALTER ROLE {role} LOGIN PASSWORD {password}",

@@ -30,7 +30,7 @@ class Secrets:
         return self.known_keys[0] if self.known_keys else self.secret_key
 
     def remember(self, keys: list[str]) -> None:
-        """None is ever forgotten, because something stored may still be encrypted with it."""
+        """Keep every key for good, because stored data may still be encrypted with any."""
         known = list(dict.fromkeys([*self.known_keys, self.secret_key, *keys]))
         self.known_keys = known if len(known) > 1 else []
 

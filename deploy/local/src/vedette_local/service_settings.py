@@ -22,7 +22,7 @@ def defaults_for(
     certificate: Certificate | None,
     first_key: str | None = None,
 ) -> dict[str, str]:
-    """`first_key` is the folder's key before any rotation, which must not change evidence's."""
+    """The evidence key is derived from `first_key`, so that key rotation does not change it."""
     defaults = dict(OPEN_DOORS.get(service, {})) if open_doors else {}
     defaults["VEDETTE_SECRET_KEY"] = secret_key
     if service == "account":

@@ -1,4 +1,4 @@
-"""The services and the console as child processes, and the questions that tell they are ready."""
+"""The services and the console as child processes, and their readiness and liveness checks."""
 
 import json
 import sys
@@ -15,7 +15,7 @@ def _ask(url: str) -> httpx.Response:
     return httpx.get(url, verify=False, trust_env=False, timeout=3)
 
 
-def _silence(url: str) -> str | None:
+def _timeout_symptom(url: str) -> str | None:
     try:
         _ask(url)
     except httpx.HTTPError as error:
@@ -40,7 +40,7 @@ class Console:
         self.child.wait_until(ready)
 
     def symptom(self) -> str | None:
-        return _silence(self.url)
+        return _timeout_symptom(self.url)
 
 
 class Service:
@@ -65,7 +65,7 @@ class Service:
 
     def symptom(self) -> str | None:
         """`/health` needs no other part, so a service is not blamed for the database's fault."""
-        return _silence(f"{self.url}/health")
+        return _timeout_symptom(f"{self.url}/health")
 
     def finds_bus_stalled(self) -> bool:
         try:

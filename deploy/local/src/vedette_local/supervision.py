@@ -26,9 +26,9 @@ def supervise(watchdogs: Sequence[Watchdog], say: Callable[[str], None]) -> NoRe
                 now = time.monotonic()
                 recent = [then for then in deaths[child.name] if now - then < WINDOW_SECONDS]
                 if len(recent) >= DEATHS_ALLOWED:
-                    raise LocalError(f"{child.name} keeps dying. {child.obituary()}")
+                    raise LocalError(f"{child.name} keeps dying. {child.describe_exit()}")
                 deaths[child.name] = [*recent, now]
-                say(f"{child.obituary()}\nRestarting {child.name}.")
+                say(f"{child.describe_exit()}\nRestarting {child.name}.")
                 child.start()
             # On a full disk it could not start again, so it is left until there is room.
             elif (hang := watchdog.hang) and shutil.disk_usage(child.logs).free > ROOM_BYTES:

@@ -9,19 +9,20 @@ import psutil
 
 from vedette_local.child import Child
 
-# One look takes this long: the question, and a pause for the rest.
-LOOK_SECONDS = 5.0
-# Counted in looks and not by a clock, so that a machine that was asleep condemns nobody.
-IDLE_LOOKS = 6
-BUSY_LOOKS = 60
+# The time from one check of a child to the next.
+CHECK_SECONDS = 5.0
+# A child counts as hung after failing this many checks in a row, while idle or while busy.
+# Counting checks, not seconds, means that suspending the machine gets no child killed.
+IDLE_CHECKS = 6
+BUSY_CHECKS = 60
 _BUSY_SHARE_OF_A_CORE = 0.02
 
-# Returns what shows the child to be stuck, or None. A closed port is no sign: it is starting.
+# Returns why the child seems stuck, or None. A closed port means only that it is starting.
 Symptom = Callable[[], str | None]
 
 
 class Watchdog:
-    """Looks from a thread of its own, since a child that hangs is slow to ask."""
+    """Checks in a thread of its own, since each check of a hung child waits for a timeout."""
 
     def __init__(self, child: Child, symptom: Symptom, *, spare_busy: bool = True) -> None:
         self.child = child
@@ -40,28 +41,28 @@ class Watchdog:
     def start(self) -> None:
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def look(self) -> None:
-        ends, pid = time.monotonic() + LOOK_SECONDS, self.child.pid
+    def check(self) -> None:
+        ends, pid = time.monotonic() + CHECK_SECONDS, self.child.pid
         symptom = self._symptom()
         if pid != self._pid or not symptom:
             self._pid, self._stuck, self._idle, self._verdict = pid, 0, 0, None
         before = _cpu_seconds(pid) if symptom else {}
-        time.sleep(max(ends - time.monotonic(), LOOK_SECONDS / 5))
+        time.sleep(max(ends - time.monotonic(), CHECK_SECONDS / 5))
         if pid and symptom:
             self._stuck += 1
             self._idle = 0 if self._spare_busy and _is_busy(pid, before) else self._idle + 1
-            hung = self._idle >= IDLE_LOOKS or self._stuck >= BUSY_LOOKS
+            hung = self._idle >= IDLE_CHECKS or self._stuck >= BUSY_CHECKS
             self._verdict = (pid, symptom) if hung else None
 
     def kill(self) -> None:
-        """Each process by itself: PostgreSQL's are in groups of their own."""
+        """Kill each descendant by itself, since PostgreSQL's leave the child's process group."""
         for process in _family(self.child.pid):
             with suppress(psutil.Error):
                 process.kill()
 
     def _watch(self) -> None:
         while True:
-            self.look()
+            self.check()
 
 
 def _family(pid: int | None) -> list[psutil.Process]:
@@ -84,7 +85,7 @@ def _cpu_seconds(pid: int | None) -> dict[int, float]:
 def _is_busy(pid: int, before: dict[int, float]) -> bool:
     """Whether it has computed since `before`, or waits for a core or for the disk."""
     used = sum(seconds - before.get(each, 0) for each, seconds in _cpu_seconds(pid).items())
-    if used > _BUSY_SHARE_OF_A_CORE * LOOK_SECONDS:
+    if used > _BUSY_SHARE_OF_A_CORE * CHECK_SECONDS:
         return True
     for process in _family(pid):
         with suppress(psutil.Error):

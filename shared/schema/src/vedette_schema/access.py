@@ -22,7 +22,7 @@ TIERS: tuple[Tier, ...] = get_args(Tier)
 DEFAULT_ORG = "default"
 MACHINE_LIMITS: Mapping[Tier, int] = {"community": 10, "pro": 500, "enterprise": 1_000_000}
 
-# The roles form a lattice, not a ladder: a viewer may not submit, and a reporter may not list.
+# Roles have no single order of rank: a viewer may not submit, and a reporter may not list.
 _DIRECTLY_INCLUDES: Mapping[Role, tuple[Role, ...]] = {
     "reporter": ("feed",),
     "gateway": ("enroller", "agent"),
@@ -72,7 +72,7 @@ class Organisation(Wire, kw_only=True):
         return self.trial_ends_at is not None and self.trial_ends_at <= now
 
     def tier_at(self, now: Timestamp) -> Tier:
-        """A trial's end is worked out by each reader, so it needs no job and no bus."""
+        """Each service checks the trial's end itself, so no job or event has to announce it."""
         return "community" if self.lapsed(now) else self.tier
 
     def machine_limit_at(self, now: Timestamp) -> int:

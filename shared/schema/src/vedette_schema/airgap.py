@@ -1,4 +1,4 @@
-"""Airgap bundles: what is asked for, and what is told of one."""
+"""Airgap bundles: the request for an export, and a bundle's description."""
 
 from vedette_schema.markings import FeedTlp
 from vedette_schema.wire import Positive, Timestamp, Wire
@@ -12,7 +12,7 @@ class NewBundle(Wire):
 
 
 class BundleHead(Wire):
-    """The first signed line. Ids chain bundles, because a restore makes numbers repeat."""
+    """The first signed line. Bundles link by id, since numbers repeat after a restore."""
 
     id: str
     number: int
@@ -23,7 +23,7 @@ class BundleHead(Wire):
     campaigns: int
     rules: int
     removals: int
-    # A head without these is of a bundle that has no marked section.
+    # These default to a bundle that holds no TLP-marked indicators.
     max_tlp: FeedTlp = "clear"
     marked: int = 0
 

@@ -44,7 +44,7 @@ class Encoded(Wire):
 
 
 class Position(Wire):
-    """A place in a log. The id tells a row from its namesake after a restore."""
+    """A place in a log. A restore can reuse a `seq`, so `id` shows that it is the same row."""
 
     seq: int
     id: str
@@ -148,7 +148,7 @@ class EvidenceWithdrawn(Event):
 
 
 class AllowlistChanged(Event):
-    """An entry that runs out is not in `ended`, since each copy has its `expiresAt`."""
+    """`ended` has only entries removed early. Followers expire the others by `expiresAt`."""
 
     NAME = "allowlist_changed"
     entries: list[Override] = []
@@ -174,7 +174,7 @@ class IndicatorChange(Wire, omit_defaults=True, gc=False):
     value: str
     listed: bool = False
     relisted: bool = False  # `listed` or `pieces` is new with this change
-    recut: bool = False  # and pieces were or are served, which a delta cannot express
+    recut: bool = False  # the range was or is served in pieces, so a delta is not enough
     pieces: list[str] | None = None  # what is served of a range that has protected parts
     historic: bool = False  # it has just been imported, too old to list
 
@@ -197,7 +197,7 @@ class MarkedChanged(Event):
 
 
 class RuleChanged(Event):
-    """No content means that it was deleted."""
+    """A rule was saved, or was deleted if it has no content."""
 
     NAME = "rule_changed"
     family: Family

@@ -56,7 +56,7 @@ class Agent(Wire, kw_only=True):
 
     @property
     def reporter(self) -> str:
-        """Copies of an agent speak with its one voice, or a stolen key could make a crowd."""
+        """Clones count as one agent, or a stolen key could fake many agreeing reporters."""
         return self.origin or self.id
 
 
@@ -90,8 +90,8 @@ class Retagging(Wire):
 class HostState(Wire, kw_only=True):
     """What an agent says of its host. It replaces all that the agent said before.
 
-    `run` counts the agent's starts, and `instance` is random for each. `beat` and `nonce` are the
-    same for the heartbeats of a run. Fleet tells by them when two machines have one identity.
+    `run` counts the agent's starts, and `instance` is random for each. `beat` counts a run's
+    heartbeats, and `nonce` is random for each. They show when two machines share an identity.
     """
 
     hostname: Name | None = None

@@ -193,7 +193,7 @@ def _read_url(text: str) -> Indicator | None:
         return None
     if len(value) > MAX_BYTES:
         raise _refusal(text, f"is longer than {MAX_BYTES} bytes once it is encoded")
-    # Nested markers, as in [[.]], would give a value that reads as another one the next time.
+    # Nested defanging, as in [[.]], would give a value that changes again when it is reread.
     if refang(value) != value or (value != text and _browser_form(value) != value):
         return None
     return Indicator("url", value)

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 Tlp = Literal["clear", "green", "amber", "amber+strict", "red"]
 # What a request may say. `white` is TLP 1's name for `clear`.
 GivenTlp = Literal[Tlp, "white"]
-# The most that a feed or an agent ever gets.
+# The markings that a feed or an agent may be given.
 FeedTlp = Literal["clear", "green", "amber", "amber+strict"]
 
 TLPS: tuple[Tlp, ...] = get_args(Tlp)

@@ -14,7 +14,7 @@ _HEAD = re.compile(rb"vedette-ed25519 ([0-9a-f]{64}) ([0-9a-f]{128})\n")
 
 
 class NotGenuine(ValueError):
-    """The message says why, and reads on from the file's name."""
+    """The message says why, and is written to follow the file's name in a sentence."""
 
 
 def public_key(private: bytes) -> str:

@@ -13,7 +13,7 @@ W = TypeVar("W", bound=msgspec.Struct)
 Severity = Literal["low", "medium", "high", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
-# Reads the same in Python and in JSON Schema, where `$` differs.
+# Not blank, and no control characters. It avoids `$`, which differs in Python and JSON Schema.
 NO_CONTROLS = r"^(?![\s\S]*[\x00-\x1f\x7f-\x9f])\s*\S"
 Name = Annotated[str, Meta(min_length=1, max_length=255, pattern=NO_CONTROLS)]
 Note = Annotated[str, Meta(max_length=4000)]
@@ -117,7 +117,7 @@ class AuditEntry(Wire):
     timestamp: Timestamp
 
 
-_text = lru_cache(maxsize=1024)(str)  # the rows of a batch share a few times
+_text = lru_cache(maxsize=1024)(str)  # a batch's rows often have the same timestamp
 
 
 def _encode_custom(value: object) -> str:

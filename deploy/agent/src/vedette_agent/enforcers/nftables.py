@@ -16,7 +16,7 @@ from vedette_schema.ranges import RangeSet
 
 TABLE = "inet vedette_agent"
 CHECK_SECONDS = 5
-# Listing the elements is costly, so it waits for a cause, or for this long.
+# Listing the elements is costly, so it is done only after a notice from the kernel, or this often.
 LISTING_SECONDS = 300
 # A larger change does not fit the socket's buffer in a user namespace.
 BATCH = 500
@@ -49,37 +49,37 @@ class Nftables:
     drops_packets = True
 
     def __init__(self) -> None:
-        self._held: _Elements | None = None  # None when the kernel must be asked
+        self._applied: _Elements | None = None  # None when the kernel must be asked
         self._rules = ""
         self._check_at = self._list_at = 0.0
         self._notices = _subscribe()
 
     def apply(self, blocked: set[str]) -> None:
         wanted = _sorted_into_sets(blocked)
-        held, self._held = self._held, None
-        held = held or self._prepare()
+        applied, self._applied = self._applied, None
+        applied = applied or self._prepare()
         # Ranges may not overlap, so the old ones go before the new ones come.
         for name in _SETS:
-            _change("delete", name, held[name] - wanted[name])
-            _change("add", name, wanted[name] - held[name])
-        self._was_mentioned()  # those notices were of the changes above
-        self._held, self._check_at = wanted, 0
+            _change("delete", name, applied[name] - wanted[name])
+            _change("add", name, wanted[name] - applied[name])
+        self._was_notified()  # discard the notices of our own changes
+        self._applied, self._check_at = wanted, 0
 
     def is_intact(self) -> bool:
-        held, self._held, now = self._held, None, time.monotonic()
-        if self._was_mentioned():
+        applied, self._applied, now = self._applied, None, time.monotonic()
+        if self._was_notified():
             self._check_at = self._list_at = 0
-        if held is None:
+        if applied is None:
             return False
         if now >= self._check_at:
             self._check_at = now + CHECK_SECONDS
-            if _rules() != self._rules or not _has_samples(held):
+            if _rules() != self._rules or not _has_samples(applied):
                 return False
             if now >= self._list_at:
                 self._list_at = now + LISTING_SECONDS
-                if _elements() != held:
+                if _elements() != applied:
                     return False
-        self._held = held
+        self._applied = applied
         return True
 
     def read(self) -> set[str]:
@@ -101,7 +101,7 @@ class Nftables:
         self._rules, self._list_at = _rules(), time.monotonic() + LISTING_SECONDS
         return elements
 
-    def _was_mentioned(self) -> bool:
+    def _was_notified(self) -> bool:
         """Whether the kernel has told of a change to the table since the last call."""
         mentioned = False
         while self._notices:
@@ -115,7 +115,7 @@ class Nftables:
 
 
 def _subscribe() -> socket.socket | None:
-    """The kernel's notices make a flush known at once. Without them, the next check finds it."""
+    """Listen for the kernel's notices of changes. If we may not, periodic checks find them."""
     with suppress(OSError):
         kind = socket.SOCK_RAW | socket.SOCK_NONBLOCK
         with socket.socket(socket.AF_NETLINK, kind, _NETLINK_NETFILTER) as notices:
@@ -144,9 +144,9 @@ def _change(verb: str, name: str, values: set[str]) -> None:
         _nft("-f", "-", script=_command(verb, name, batch))
 
 
-def _has_samples(held: _Elements) -> bool:
+def _has_samples(applied: _Elements) -> bool:
     """A dry run of deleting some elements of each set, which fails if one is missing."""
-    script = "".join(_command("delete", name, list(islice(held[name], 100))) for name in _SETS)
+    script = "".join(_command("delete", name, list(islice(applied[name], 100))) for name in _SETS)
     try:
         if script:
             _nft("--check", "-f", "-", script=script)

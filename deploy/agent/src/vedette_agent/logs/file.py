@@ -16,7 +16,7 @@ _REMEMBERED_BYTES = 256
 
 
 class LogFile:
-    """With no position it begins at the file's end, or at the start of one that is yet to come."""
+    """With no saved position it reads from the end, or all of a file that appears later."""
 
     def __init__(self, path: Path, position: Position | None) -> None:
         self.name = str(path)
@@ -40,7 +40,7 @@ class LogFile:
         now, status = time.time(), os.fstat(self._descriptor)
 
         def written_at(offset: int) -> float:
-            """For a line with no time: a backlog is spread over the time in which it came."""
+            """Estimate an undated line's time, spreading a backlog since the last read."""
             share = min((offset - place.offset) / max(status.st_size - place.offset, 1), 1)
             last = min(status.st_mtime, now)
             first = min(self._idle_at or place.read_at, last) or last
@@ -73,7 +73,7 @@ class LogFile:
         return []
 
     def _resume(self) -> list[Message]:
-        """Go on in whichever file now has what was read last: rotation may have moved it."""
+        """Reopen the file that holds the bytes read last, which rotation may have renamed."""
         self.close()
         if (place := self.position) is None:
             try:

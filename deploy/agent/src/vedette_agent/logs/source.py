@@ -15,7 +15,7 @@ _LINE = re.compile(rb"(?<![^\n\0])[^\n\0]++(?=\n)")
 
 
 class Message(NamedTuple):
-    """One of sshd's. Reading it again gives the same `id`, so that fleet stores it once."""
+    """A message of sshd. Reading it again gives the same `id`, so that fleet stores it once."""
 
     id: str
     at: float

@@ -43,7 +43,7 @@ def _time(found: re.Match[str], now: float) -> float:
 
 
 def _readings(without_year: str, now: float) -> list[float]:
-    """Each past time that it may mean. The hour in which the clocks go back comes twice."""
+    """The past times that it may mean: in either year, and twice when the clocks go back."""
     found, year = [], datetime.fromtimestamp(now + _DAY).year  # noqa: DTZ006
     for each in (year, year - 1):
         with suppress(ValueError):  # February 29

@@ -39,7 +39,7 @@ class DemoAgent:
 
 
 def enrol(vedette: Vedette) -> list[DemoAgent]:
-    """Those of an earlier run are used again."""
+    """Register the demo's agents, reusing those of an earlier run."""
     known = {a.hostname: a for a in vedette.connection("fleet").get_all("/api/agents", Agent)}
     agents = []
     for number, hostname in enumerate(HOSTNAMES, start=1):

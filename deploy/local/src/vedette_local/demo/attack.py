@@ -15,7 +15,7 @@ THRESHOLD = 5
 
 
 def play(vedette: Vedette, agents: list[DemoAgent]) -> Iterator[str]:
-    """The narration, each line as it comes true."""
+    """Play it step by step, yielding a line to print after each."""
     victim, latecomer = agents[0], agents[-1]
     earlier = {block.id for block in vedette.blocks.all()}
     # A new address each run, because the last run's events may still be in the rule's window.

@@ -10,7 +10,7 @@ from vedette_schema.wire import AuditEntry
 
 
 def undo(operator: Vedette) -> Iterator[str]:
-    """The narration, each line as it comes true."""
+    """Undo it step by step, yielding a line to print after each."""
     if not _was_played(operator):
         yield "The demo has not been played here, so there is nothing to remove."
         return
@@ -47,7 +47,7 @@ def _keys_made(operator: Vedette) -> set[str]:
 
 
 def _reporters_in_evidence(operator: Vedette) -> set[str]:
-    """For a demo that is older than the audit log."""
+    """Finds the demo's keys when their audit entries have already been deleted."""
     answers = (
         operator.intel.lookup(value, explain=True) for value in (history.LAST, *history.LURES)
     )
