@@ -15,7 +15,7 @@ from vedette_intel.evidence.recheck import ProtectionRechecker
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.feeds.blocklists.lists import Blocklists
 from vedette_intel.feeds.blocklists.routes import routes as blocklists
-from vedette_intel.feeds.bouncers.polls import MEMORY
+from vedette_intel.feeds.bouncers.polls import CURSOR_RETENTION
 from vedette_intel.feeds.bouncers.routes import routes as bouncers
 from vedette_intel.feeds.changes.compactor import ChangeCompactor
 from vedette_intel.feeds.changes.routes import routes as feed
@@ -100,9 +100,9 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.every(
         "delete idle community indicators", HOUR, partial(expiry.delete_idle_community, idle=idle)
     )
-    runtime.retain("bouncers", "polled_at", MEMORY)
-    runtime.retain("banned_pieces", "at", MEMORY)
-    runtime.retain("expanded_ranges", "at", MEMORY)
+    runtime.retain("bouncers", "polled_at", CURSOR_RETENTION)
+    runtime.retain("banned_pieces", "at", CURSOR_RETENTION)
+    runtime.retain("expanded_ranges", "at", CURSOR_RETENTION)
     for table in ("sightings", "marked_sightings", "false_positives"):
         runtime.retain(table, "at", timedelta(days=settings.sighting_days))
 

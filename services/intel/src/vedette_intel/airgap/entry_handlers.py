@@ -129,7 +129,7 @@ async def set_rule(tx: Transaction, key: str, rule: bundle.Rule | None) -> bool:
     await tx.lock("rules")
     family, _, rule_id = key.partition("/")
     held = await rules.get(tx, family, rule_id)
-    if held and not await store.is_as_brought(tx, key):
+    if held and not await store.is_imported_unchanged(tx, key):
         return rule is None or rule.content == held.content
     if rule and not (held and (held.name, held.content) == (rule.name, rule.content)):
         change = RuleChanged(rule.family, rule.id, rule.name, rule.content, added=held is None)

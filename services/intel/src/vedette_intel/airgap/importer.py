@@ -107,7 +107,7 @@ class BundleImporter:
                 gone = [each for each in ids if each not in self._indicators]
                 self._result.retracted += await entry_handlers.retract(tx, self._recorder, gone)
             after = ids[-1]
-        for key in set(await store.brought_rules(self._db)) - self._rules:
+        for key in set(await store.imported_rules(self._db)) - self._rules:
             await self._set_rule(key, None)
 
     async def _remove_other_marked(self) -> None:

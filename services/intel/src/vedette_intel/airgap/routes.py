@@ -82,7 +82,7 @@ async def airgap_status(call: Call, settings: IntelSettings) -> AirgapStatus:
     )
 
 
-def _head(call: Call, logged: store.Logged | None) -> BundleHead | None:
+def _head(call: Call, logged: store.BundleRecord | None) -> BundleHead | None:
     """To one who may not see its marked section, a bundle has none."""
     if logged is None:
         return None

@@ -64,12 +64,12 @@ _MARKED = f"""
 _WANTED = "changed_in > %(since)s AND (body IS NOT NULL OR %(since)s > 0)"
 
 
-class Logged(msgspec.Struct):
+class BundleRecord(msgspec.Struct):
     head: BundleHead
     org_id: str | None  # whose marked entries the bundle may hold
 
 
-class Import(Logged):
+class Import(BundleRecord):
     finished_at: Timestamp | None
 
 
@@ -83,14 +83,14 @@ class MarkedPage(msgspec.Struct):
     entries: int
 
 
-async def exported(db: Queries, number: int | None = None) -> Logged | None:
+async def exported(db: Queries, number: int | None = None) -> BundleRecord | None:
     """The latest, if no number is given."""
     row = await db.value(
         """SELECT to_json(e) FROM airgap_exports e WHERE number = coalesce(%(number)s, number)
            ORDER BY number DESC LIMIT 1""",
         number=number,
     )
-    return decode(row, Logged) if row else None
+    return decode(row, BundleRecord) if row else None
 
 
 async def add_export(tx: Transaction, head: BundleHead, org_id: str) -> None:
@@ -194,11 +194,11 @@ async def save_import(
     )
 
 
-async def brought_rules(db: Queries) -> list[str]:
+async def imported_rules(db: Queries) -> list[str]:
     return await db.values("SELECT key FROM airgap_rules")
 
 
-async def is_as_brought(tx: Transaction, key: str) -> bool:
+async def is_imported_unchanged(tx: Transaction, key: str) -> bool:
     return bool(
         await tx.value(
             """SELECT EXISTS (SELECT FROM airgap_rules JOIN rules USING (sha256)

@@ -24,7 +24,7 @@ async def explain(
     def weight(level: reputation.Level) -> float:
         return round(reputation.weight(level, now.timestamp(), answer.type), 3)
 
-    def origin(each: store.Weighed) -> Origin | None:
+    def origin(each: store.EvidenceRow) -> Origin | None:
         # Clear evidence is of an import's clear part, which outsiders know as an import.
         known = not each.tlp or clearance.sees(each.org_id, each.import_tlp or 0)
         if each.origin and each.name is not None and known:
@@ -33,7 +33,7 @@ async def explain(
             return Origin("subscription", each.origin, each.source)
         return None
 
-    def weighed(each: store.Weighed) -> WeighedEvidence:
+    def weighed(each: store.EvidenceRow) -> WeighedEvidence:
         own = reader_org in (None, each.org_id)
         return WeighedEvidence(
             reporter=each.reporter if own else None,

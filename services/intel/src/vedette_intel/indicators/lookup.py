@@ -29,9 +29,9 @@ from vedette_schema.wire import Timestamp, decode
 _ID = re.compile(r"ioc_[0-9a-f]{24}")
 
 
-class Known(msgspec.Struct, gc=False):
-    own: store.Found | None
-    around: list[store.Found]  # the stored ranges, parent domains and host that could cover it
+class Matches(msgspec.Struct, gc=False):
+    own: store.LookupRow | None
+    around: list[store.LookupRow]  # the stored ranges, parent domains and host that could cover it
 
 
 class Lookups:
@@ -80,7 +80,7 @@ class Lookups:
 
     async def _fetch(
         self, db: Queries, batch: list[Indicator]
-    ) -> list[tuple[Known, Protection, Timestamp]]:
+    ) -> list[tuple[Matches, Protection, Timestamp]]:
         protection = await self._protection_cache.for_reading()
         found, now = await _find(db, batch, protection, own_too=True), self._db.clock.now()
         return [(known, protection, now) for known in found]
@@ -88,7 +88,7 @@ class Lookups:
 
 async def _find(
     db: Queries, batch: list[Indicator], protection: Protection | None = None, *, own_too: bool
-) -> list[Known]:
+) -> list[Matches]:
     """One query for all. Without `own_too` it reads only what is around them.
 
     Nothing is around a value that `protection` spares.
@@ -98,8 +98,8 @@ async def _find(
     if own_too:
         ids.update(own for own, _, _ in asked)
     addresses = {address for _, _, address in asked if address}
-    by_id: dict[str, store.Found] = {}
-    ranges: defaultdict[str | None, list[store.Found]] = defaultdict(list)
+    by_id: dict[str, store.LookupRow] = {}
+    ranges: defaultdict[str | None, list[store.LookupRow]] = defaultdict(list)
     for row in await store.find(db, list(ids), list(addresses)):
         if row.covers:
             ranges[row.covers].append(row)
@@ -109,7 +109,7 @@ async def _find(
     for each, (own, above, address) in zip(batch, asked, strict=True):
         around = [by_id[p] for p in above if p in by_id] + ranges[address]
         spared = around and protection and _is_spared(each, protection)
-        found.append(Known(by_id.get(own), [] if spared else around))
+        found.append(Matches(by_id.get(own), [] if spared else around))
     return found
 
 
@@ -124,7 +124,7 @@ def _is_spared(indicator: Indicator, protection: Protection) -> bool:
     return any(protection.reason(e.type, e.value) for e in (indicator, host(indicator)) if e)
 
 
-def _cover(answer: Ioc | Lookup, around: list[store.Found], now: Timestamp) -> None:
+def _cover(answer: Ioc | Lookup, around: list[store.LookupRow], now: Timestamp) -> None:
     """List it by the worst of the listed values around it, if there is one.
 
     Failing that, it names one that would be listed if its evidence were not red.
@@ -140,7 +140,7 @@ def _cover(answer: Ioc | Lookup, around: list[store.Found], now: Timestamp) -> N
 
 
 def _answer(
-    asked: Indicator, known: Known, protection: Protection, now: Timestamp, trusted: bool
+    asked: Indicator, known: Matches, protection: Protection, now: Timestamp, trusted: bool
 ) -> Lookup:
     own = known.own
     protected = own.protection if own else protection.reason(asked.type, asked.value)

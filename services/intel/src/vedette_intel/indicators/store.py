@@ -19,13 +19,13 @@ _MAX_RELATED = 50
 _COUNTED = ("type", "status", "category")
 
 
-class Found(Record, kw_only=True, gc=False):
+class LookupRow(Record, kw_only=True, gc=False):
     covers: str | None  # set on a range: the address that was asked about
     campaigns: list[str] | None
     related: msgspec.Raw | None
 
 
-class Weighed(Evidence, kw_only=True, gc=False):
+class EvidenceRow(Evidence, kw_only=True, gc=False):
     """Direct evidence, or a claim, with the name and marking of its import if it has one."""
 
     tlp: int
@@ -46,13 +46,13 @@ class Filters(msgspec.Struct, kw_only=True):
     since: Timestamp | None
 
 
-async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Found]:
+async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[LookupRow]:
     """The indicators with these ids, and the listed or marked ranges around these addresses.
 
     The lists go as JSON, since PostgreSQL plans afresh for each array whose length it can see.
     """
     return await db.all(
-        Found,
+        LookupRow,
         f"""SELECT {RECORD}, NULL AS covers,
                 (SELECT array_agg(campaign_id ORDER BY joined_at, campaign_id) FROM members
                  WHERE indicator_id = indicators.id) AS campaigns,
@@ -193,9 +193,9 @@ async def _counted(db: Queries, filters: Filters) -> int | None:
     return min(narrowing, default=everything) if len(narrowing) < 2 else None
 
 
-async def strongest_evidence(db: Queries, indicator_id: str, now: Timestamp) -> list[Weighed]:
+async def strongest_evidence(db: Queries, indicator_id: str, now: Timestamp) -> list[EvidenceRow]:
     return await db.all(
-        Weighed,
+        EvidenceRow,
         f"""WITH weighed AS (
                 SELECT {EVIDENCE}, 0 AS tlp, NULL AS origin FROM evidence
                 WHERE indicator_id = %(id)s

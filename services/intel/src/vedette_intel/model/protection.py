@@ -13,7 +13,7 @@ from vedette_schema.ranges import RangeSet
 ALLOWLISTED = "allowlisted"
 
 
-class Spared(msgspec.Struct, frozen=True):
+class ProtectedName(msgspec.Struct, frozen=True):
     name: str
     with_subdomains: bool
 
@@ -37,14 +37,14 @@ class Protection:
                 return self._allowed[name]
         return self._builtin.reason(kind, value)
 
-    def below(self, domains: Iterable[str]) -> list[Spared]:
+    def below(self, domains: Iterable[str]) -> list[ProtectedName]:
         """The protected names that blocking these domains' subdomains would catch."""
         blocked, allowed = set(domains), self._allowed_domains
         spared = []
         for name in allowed.union(self._builtin.domains):
             above = parents(name)
             if name not in blocked and not blocked.isdisjoint(above) and allowed.isdisjoint(above):
-                spared.append(Spared(name, with_subdomains=name in allowed))
+                spared.append(ProtectedName(name, with_subdomains=name in allowed))
         return sorted(spared, key=lambda each: each.name)
 
     def judge(self, record: Record) -> None:

@@ -92,7 +92,7 @@ async def sources_left(tx: Transaction, ids: list[str]) -> set[str]:
     return set(await tx.values(" UNION ".join(tables), ids=ids))
 
 
-class Sighted(msgspec.Struct):
+class SightingSummary(msgspec.Struct):
     """The sightings of an indicator, summed up. `described` of them say their techniques."""
 
     indicator_id: str
@@ -102,9 +102,9 @@ class Sighted(msgspec.Struct):
     techniques: list[str | None]
 
 
-async def sightings_left(tx: Transaction, ids: list[str]) -> list[Sighted]:
+async def sightings_left(tx: Transaction, ids: list[str]) -> list[SightingSummary]:
     return await tx.all(
-        Sighted,
+        SightingSummary,
         """SELECT indicator_id, count(DISTINCT id) FILTER (WHERE techniques IS NOT NULL) described,
                min(at) AS first, max(at) AS last, array_agg(DISTINCT technique) AS techniques
            FROM sightings LEFT JOIN unnest(techniques) technique ON true

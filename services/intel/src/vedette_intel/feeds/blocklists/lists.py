@@ -7,7 +7,7 @@ import math
 import msgspec
 
 from vedette_intel.feeds.blocklists import store
-from vedette_intel.feeds.blocklists.formats.listing import Listing, Written
+from vedette_intel.feeds.blocklists.formats.listing import Listing, Output
 from vedette_intel.feeds.blocklists.overlay import laid_over
 from vedette_intel.feeds.blocklists.variants import FORMATS, Variant
 from vedette_intel.indicators.marked import store as marked
@@ -23,7 +23,7 @@ from vedette_runtime.web.documents import Document
 from vedette_schema.wire import EPOCH, Timestamp
 
 
-class Built(msgspec.Struct):
+class CachedList(msgspec.Struct):
     document: Document
     written_at: Timestamp | None  # the revision that it was built from
     changed_at: Timestamp
@@ -83,7 +83,7 @@ class Blocklists:
         own = await self._entries(view.overlay, variant)
         return await asyncio.to_thread(laid_over, shared, own, detailed=detailed)
 
-    async def _date(self, variant: Variant, built: Built) -> None:
+    async def _date(self, variant: Variant, built: CachedList) -> None:
         """Last-Modified counts in seconds. It is given once no change can share its second."""
         second = math.floor(built.changed_at.timestamp())
         if self._db.clock.seconds() >= second + 1:
@@ -94,7 +94,7 @@ class Blocklists:
             ):
                 built.document.modified = second
 
-    async def _build(self, variant: Variant) -> Built:
+    async def _build(self, variant: Variant) -> CachedList:
         # Read first, so that a list is never dated later than its contents.
         written_at = await revisions.changed_at(self._db, variant.revision)
         db, selection, now = self._db, variant.selection, self._db.clock.now()
@@ -112,9 +112,9 @@ class Blocklists:
         is_zone = variant.format == "rpz"
         serial = await store.serial(db, revision, changed_at) if is_zone else 0
 
-        def render() -> Built:
+        def render() -> CachedList:
             chosen, form = variant.choose(entries.text), FORMATS[variant.format]
-            written = form.write(
+            output = form.write(
                 Listing(
                     selection.type,
                     chosen,
@@ -126,19 +126,19 @@ class Blocklists:
                     tlp,
                 )
             )
-            document = _document(written, form.media_type)
-            fades = min(entries.fades or math.inf, written.stale_at)
+            document = _document(output, form.media_type)
+            fades = min(entries.fades or math.inf, output.stale_at)
             # Scores change with no write to date them by, and a date seals only one revision.
             may_date = variant.format != "csv" and not view
-            return Built(document, written_at, changed_at, fades, may_date)
+            return CachedList(document, written_at, changed_at, fades, may_date)
 
         return await asyncio.to_thread(render)
 
 
-def _document(written: Written, media_type: str) -> Document:
+def _document(output: Output, media_type: str) -> Document:
     buffer = io.BytesIO()
-    head = buffer.write("".join(f"{line}\n" for line in written.head).encode())
-    buffer.writelines(f"{piece}\n".encode() for piece in written.pieces)
+    head = buffer.write("".join(f"{line}\n" for line in output.head).encode())
+    buffer.writelines(f"{piece}\n".encode() for piece in output.pieces)
     body = buffer.getvalue()
     entries = memoryview(body)[head:]
     return Document.of(body, f"{media_type}; charset=utf-8", identity=entries)

@@ -16,7 +16,7 @@ from vedette_intel.feeds.blocklists.formats import (
     rpz,
     spreadsheet,
 )
-from vedette_intel.feeds.blocklists.formats.listing import Listing, Written
+from vedette_intel.feeds.blocklists.formats.listing import Listing, Output
 from vedette_intel.feeds.blocklists.store import Selection
 from vedette_intel.indicators.marked.visibility import View
 from vedette_intel.indicators.revisions import any_score, listed_entries
@@ -29,7 +29,7 @@ KINDS: tuple[IndicatorType, ...] = ("ip", "domain", "hash", "url")
 
 
 class Format(msgspec.Struct, frozen=True):
-    write: Callable[[Listing], Written]
+    write: Callable[[Listing], Output]
     kinds: tuple[IndicatorType, ...]
     media_type: str = "text/plain"
     can_hold: Callable[[str], bool] | None = None

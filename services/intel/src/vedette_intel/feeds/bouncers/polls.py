@@ -11,7 +11,7 @@ from vedette_intel.feeds.bouncers.profiles import Profile
 from vedette_schema.wire import Timestamp
 
 # How long a bouncer may be silent and still learn of every removal. Some keep a ban until told.
-MEMORY = timedelta(days=90)
+CURSOR_RETENTION = timedelta(days=90)
 RENEWAL_SECONDS = 3600  # the index indicators_by_renewal has the same number
 _RENEWAL = timedelta(seconds=RENEWAL_SECONDS)
 # The ages at which a removal is sent again, from 4 minutes to 11 days. A cursor moves on without
@@ -25,20 +25,20 @@ class Cursor(msgspec.Struct, frozen=True):
     polled_at: Timestamp
 
 
-class Owed(msgspec.Struct, frozen=True):
+class PollPlan(msgspec.Struct, frozen=True):
     changes_since: Timestamp
     everything: bool
     renewals: list[int]  # seconds of the hour
     reminders: list[tuple[Timestamp, Timestamp]]  # the periods whose removals are sent again
 
 
-def owed(profile: Profile, cursor: Cursor | None, now: Timestamp, *, startup: bool) -> Owed:
+def plan(profile: Profile, cursor: Cursor | None, now: Timestamp, *, startup: bool) -> PollPlan:
     if cursor is None:
-        return Owed(now - profile.removals, True, [], [])
+        return PollPlan(now - profile.removals, True, [], [])
     if startup or now - cursor.polled_at >= _RENEWAL:
-        return Owed(min(cursor.seen_at, now - profile.removals), True, [], [])
+        return PollPlan(min(cursor.seen_at, now - profile.removals), True, [], [])
     start = min(cursor.polled_at, now - profile.repeat)
-    return Owed(
+    return PollPlan(
         min(cursor.seen_at, now - profile.repeat),
         False,
         _renewals(max(start, cursor.first_at + _RENEWAL), now),

@@ -34,14 +34,14 @@ async def stream_decisions(call: Call, query: StreamQuery, compactor: ChangeComp
     profile = profiles.profile_of(call.headers.get("user-agent", ""), query.scopes)
     origin = f"{call.address} {profile.name}"
     cursor = await store.cursor(call.db, key_id, origin)
-    owed = polls.owed(profile, cursor, now, startup=query.startup)
-    if owed.everything:
+    plan = polls.plan(profile, cursor, now, startup=query.startup)
+    if plan.everything:
         for allowance in call.runtime.gate.allowances(call.who, call.address, "feed", {}):
             call.runtime.meter.charge(allowance)
-    queue = call.runtime.builds if owed.everything else call.runtime.queries
+    queue = call.runtime.builds if plan.everything else call.runtime.queries
     async with call.while_connected(), queue.place(call.tenant):
         db, state = await compactor.catch_up_for(call)
-        bans = await store.bans(db, owed, now)
+        bans = await store.bans(db, plan, now)
         if not profile.takes_ranges:
             bans = await ranges.expand(db, key_id, bans, now)
         answer = await asyncio.to_thread(decisions.stream, bans, profile.ban)

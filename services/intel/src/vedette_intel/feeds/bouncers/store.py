@@ -2,7 +2,7 @@
 
 import msgspec
 
-from vedette_intel.feeds.bouncers.polls import RENEWAL_SECONDS, Cursor, Owed
+from vedette_intel.feeds.bouncers.polls import RENEWAL_SECONDS, Cursor, PollPlan
 from vedette_runtime.db.queries import Queries, columns
 from vedette_schema.wire import Timestamp
 
@@ -39,19 +39,19 @@ async def move(db: Queries, key_id: str, origin: str, seen_at: Timestamp, now: T
     )
 
 
-async def bans(db: Queries, owed: Owed, now: Timestamp) -> Bans:
+async def bans(db: Queries, plan: PollPlan, now: Timestamp) -> Bans:
     """One statement, so that no piece is given out without being noted.
 
     A value can be both an entry and a piece of other entries. It is lifted once it is neither.
     """
     due = "SELECT id, value, pieces FROM indicators WHERE listed AND type = 'ip'"
-    if not owed.everything:
+    if not plan.everything:
         due += f""" AND mod(number, {RENEWAL_SECONDS}) = ANY(%(renewals)s::bigint[])
             UNION SELECT id, value, pieces FROM changed
                 WHERE listed AND listing_at > %(since)s"""
     recent = "listing_at > %(since)s"
     periods: dict[str, Timestamp] = {}
-    for number, (start, end) in enumerate(owed.reminders):
+    for number, (start, end) in enumerate(plan.reminders):
         recent += f" OR listing_at BETWEEN %(start{number})s AND %(end{number})s"
         periods |= {f"start{number}": start, f"end{number}": end}
     return await db.exactly(
@@ -76,8 +76,8 @@ async def bans(db: Queries, owed: Owed, now: Timestamp) -> Bans:
                         AND EXISTS (SELECT FROM earlier))
             SELECT (SELECT coalesce(string_agg(value, ' '), '') FROM new) AS new,
                 (SELECT coalesce(string_agg(value, ' '), '') FROM deleted) AS deleted""",
-        since=owed.changes_since,
-        renewals=owed.renewals,
+        since=plan.changes_since,
+        renewals=plan.renewals,
         now=now,
         **periods,
     )

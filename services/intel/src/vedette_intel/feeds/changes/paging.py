@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from vedette_intel.feeds.changes import store
-from vedette_intel.feeds.changes.store import Changed, FeedState
+from vedette_intel.feeds.changes.store import ChangedRecord, FeedState
 from vedette_intel.indicators import views
 from vedette_intel.indicators.marked.visibility import Reader
 from vedette_runtime.db.queries import Queries
@@ -72,11 +72,11 @@ async def page(
     return FeedPage(complete, len(iocs), iocs, removed, str(following), bool(beyond))
 
 
-def _is_served(row: Changed) -> bool:
+def _is_served(row: ChangedRecord) -> bool:
     return row.status == "active" and row.in_feed
 
 
-def _present(row: Changed, now: Timestamp, trusted: bool) -> FeedIoc:
+def _present(row: ChangedRecord, now: Timestamp, trusted: bool) -> FeedIoc:
     return FeedIoc(
         value=row.value,
         type=cast(FeedType, row.type),
@@ -92,7 +92,7 @@ def _present(row: Changed, now: Timestamp, trusted: bool) -> FeedIoc:
     )
 
 
-def _removal(row: Changed) -> Removal:
+def _removal(row: ChangedRecord) -> Removal:
     reason: Literal["expired", "whitelisted", "retracted"] = "expired"
     if row.protection:
         reason = "whitelisted"

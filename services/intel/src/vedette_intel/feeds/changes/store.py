@@ -35,7 +35,7 @@ class FeedState(msgspec.Struct, frozen=True):
     recut_at: Timestamp
 
 
-class Changed(Record, kw_only=True, gc=False):
+class ChangedRecord(Record, kw_only=True, gc=False):
     changed_at: Timestamp
 
 
@@ -117,14 +117,14 @@ async def changed_after(
     limit: int,
     *,
     with_removals: bool,
-) -> tuple[list[Changed], Changed | None]:
+) -> tuple[list[ChangedRecord], ChangedRecord | None]:
     """A page, and the change that follows it."""
     where = Where(
         "(at, id) > (%(at)s, %(id)s) AND at <= %(until)s AND type = ANY(%(types)s)",
         *(() if with_removals else ["status = 'active' AND (corroborated OR pinned)"]),
     )
     return await db.until_full(
-        Changed,
+        ChangedRecord,
         f"""SELECT {columns(Record)}, at AS changed_at FROM latest_changes WHERE {where}
             ORDER BY at, id""",
         lambda row: len(encode((row.value, row.metadata, row.pieces))),

@@ -25,7 +25,7 @@ class Row(Record, kw_only=True, gc=False):
         return Record(**{name: getattr(self, name) for name in Record.__struct_fields__})
 
 
-class Times(msgspec.Struct):
+class ChangeTimes(msgspec.Struct):
     """When the log last told of a change, of one to the lists, and of one to a range's cut."""
 
     at: Timestamp | None
@@ -78,13 +78,13 @@ async def analyse(db: Queries) -> None:
     await db.execute("ANALYZE (SKIP_LOCKED) marked, marked_changes, claims")
 
 
-async def times(db: Queries, org_id: str, ceiling: int) -> Times:
+async def times(db: Queries, org_id: str, ceiling: int) -> ChangeTimes:
     own = "org_id = %(o)s AND ceiling = %(c)s"
     latest = (
         f"(SELECT max({name}) FROM marked_changes WHERE {own}) AS {name}"
-        for name in Times.__struct_fields__
+        for name in ChangeTimes.__struct_fields__
     )
-    return await db.exactly(Times, f"SELECT {', '.join(latest)}", o=org_id, c=ceiling)
+    return await db.exactly(ChangeTimes, f"SELECT {', '.join(latest)}", o=org_id, c=ceiling)
 
 
 async def snapshot(db: Queries, after: str) -> tuple[Event, str] | None:

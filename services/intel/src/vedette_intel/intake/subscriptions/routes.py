@@ -10,7 +10,7 @@ from vedette_intel.evidence.retractions import retraction
 from vedette_intel.evidence.retractions.store import Target
 from vedette_intel.indicators.marked.visibility import Clearance, ceiling_of
 from vedette_intel.intake.subscriptions import store, views
-from vedette_intel.intake.subscriptions.store import Stored
+from vedette_intel.intake.subscriptions.store import StoredSubscription
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.encryption.vault import Vault
@@ -42,7 +42,7 @@ async def subscribe(
     options = narrow(body, ImportOptions, source=body.source or host)
     subscription_id = new_id("sub")
     async with call.db.transaction() as tx:
-        subscription = Stored(
+        subscription = StoredSubscription(
             id=subscription_id,
             org_id=call.caller.org.id,
             sealed_url=vault.seal(body.url, subscription_id),
@@ -104,7 +104,7 @@ async def unsubscribe(call: Call, id: str, recorder: ReportRecorder) -> Retracte
     return result
 
 
-async def _find(db: Queries, call: Call, subscription_id: str) -> Stored:
+async def _find(db: Queries, call: Call, subscription_id: str) -> StoredSubscription:
     subscription = await store.get(db, subscription_id)
     if subscription and Clearance.of(call).sees(subscription.org_id, views.marking(subscription)):
         return subscription

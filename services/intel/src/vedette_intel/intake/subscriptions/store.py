@@ -17,7 +17,7 @@ SECRETS = SecretColumns(
 )
 
 
-class Stored(msgspec.Struct, kw_only=True):
+class StoredSubscription(msgspec.Struct, kw_only=True):
     id: str
     org_id: str
     sealed_url: bytes
@@ -40,23 +40,23 @@ class Stored(msgspec.Struct, kw_only=True):
     shrunk_fetches: int = 0
 
 
-STORED = columns(Stored)
+STORED = columns(StoredSubscription)
 _TLP = f"coalesce(array_position(ARRAY{list(TLPS)}, options->>'tlp') - 1, 0)"
 
 
-async def lock_rivals(tx: Transaction, org_id: str) -> list[Stored]:
+async def lock_rivals(tx: Transaction, org_id: str) -> list[StoredSubscription]:
     """Those whose address a new one must not repeat, since two would count as two reporters.
 
     Another organisation's marked one is no obstacle, since its evidence is kept apart.
     """
     await tx.lock("subscriptions")
     sql = f"SELECT {STORED} FROM subscriptions WHERE org_id = %(org_id)s OR {_TLP} = 0"
-    return await tx.all(Stored, sql, org_id=org_id)
+    return await tx.all(StoredSubscription, sql, org_id=org_id)
 
 
-async def insert(tx: Transaction, subscription: Stored) -> None:
+async def insert(tx: Transaction, subscription: StoredSubscription) -> None:
     await tx.execute(
-        f"INSERT INTO subscriptions ({STORED}) VALUES ({placeholders(Stored)})",
+        f"INSERT INTO subscriptions ({STORED}) VALUES ({placeholders(StoredSubscription)})",
         **msgspec.structs.asdict(subscription) | {"options": records(subscription.options)},
     )
 
@@ -66,17 +66,21 @@ async def count(db: Queries, org_id: str) -> int:
     return int(await db.value(sql, org_id=org_id))
 
 
-async def get(db: Queries, subscription_id: str) -> Stored | None:
+async def get(db: Queries, subscription_id: str) -> StoredSubscription | None:
     return await db.one(
-        Stored, f"SELECT {STORED} FROM subscriptions WHERE id = %(id)s", id=subscription_id
+        StoredSubscription,
+        f"SELECT {STORED} FROM subscriptions WHERE id = %(id)s",
+        id=subscription_id,
     )
 
 
-async def page(db: Queries, org_id: str, ceiling: int, window: Window) -> Collection[Stored]:
+async def page(
+    db: Queries, org_id: str, ceiling: int, window: Window
+) -> Collection[StoredSubscription]:
     """The clear ones, and the organisation's own up to a marking."""
     seen = f"{_TLP} <= CASE WHEN org_id = %(org_id)s THEN %(ceiling)s ELSE 0 END"
     return await db.page(
-        Stored,
+        StoredSubscription,
         select=STORED,
         source="subscriptions",
         where=Where(seen, org_id=org_id, ceiling=ceiling),
@@ -98,13 +102,13 @@ async def make_due(tx: Transaction, subscription_id: str, *, force: bool) -> Non
     )
 
 
-async def claim(db: Queries, now: Timestamp) -> Stored | None:
+async def lease_next(db: Queries, now: Timestamp) -> StoredSubscription | None:
     """It stays due until its run ends, so that a run which was cut off is repeated.
 
     One that was last checked in the future is due too, since the clock has been set back.
     """
     return await db.one(
-        Stored,
+        StoredSubscription,
         f"""UPDATE subscriptions SET running_until = %(until)s WHERE id = (
                 SELECT id FROM subscriptions
                 WHERE (due_at <= %(now)s OR coalesce(checked_at, created_at) > %(ahead)s)
@@ -117,13 +121,13 @@ async def claim(db: Queries, now: Timestamp) -> Stored | None:
     )
 
 
-async def hold(tx: Transaction, subscription: Stored) -> bool:
+async def hold(tx: Transaction, subscription: StoredSubscription) -> bool:
     """Renew the lease, and keep the row until the commit. False once it has been deleted."""
     sql = "UPDATE subscriptions SET running_until = %(until)s WHERE id = %(id)s"
     return bool(await tx.execute(sql, id=subscription.id, until=tx.now + LEASE))
 
 
-async def finish(db: Queries, subscription: Stored, next_due: Timestamp) -> None:
+async def finish(db: Queries, subscription: StoredSubscription, next_due: Timestamp) -> None:
     """A refresh that was asked for during the run still stands."""
     shape = None if subscription.shape is None else records(subscription.shape)
     await db.execute(

@@ -16,7 +16,7 @@ from vedette_intel.intake.subscriptions.body import Body
 from vedette_intel.intake.subscriptions.download import Failed
 from vedette_intel.intake.subscriptions.fetcher import Fetched, fetch
 from vedette_intel.intake.subscriptions.shape import Shape
-from vedette_intel.intake.subscriptions.store import Stored
+from vedette_intel.intake.subscriptions.store import StoredSubscription
 from vedette_intel.intake.subscriptions.updater import EvidenceUpdater
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.db.pool import Database
@@ -48,7 +48,7 @@ class SubscriptionSync:
         self._settings = settings
 
     async def sync_next(self) -> bool:
-        if (subscription := await store.claim(self._db, self._db.clock.now())) is None:
+        if (subscription := await store.lease_next(self._db, self._db.clock.now())) is None:
             return False
         pause = timedelta(minutes=subscription.interval_minutes)
         try:
@@ -63,7 +63,7 @@ class SubscriptionSync:
         await store.finish(self._db, subscription, subscription.checked_at + pause)
         return True
 
-    async def _sync(self, subscription: Stored) -> None:
+    async def _sync(self, subscription: StoredSubscription) -> None:
         clock, settings = self._db.clock, self._settings
         now = clock.now()
         renew = subscription.renewed_at is None or now - subscription.renewed_at >= _RENEWAL
@@ -84,7 +84,7 @@ class SubscriptionSync:
         subscription.renewed_at = now if renew else subscription.renewed_at
 
     async def _apply(
-        self, subscription: Stored, body: Body, fetched: Fetched, *, renew: bool
+        self, subscription: StoredSubscription, body: Body, fetched: Fetched, *, renew: bool
     ) -> None:
         options, pages = decode(subscription.options, ImportOptions), fetched.pages
         options.format = pages.format if pages else options.format
@@ -129,7 +129,7 @@ class SubscriptionSync:
         )
 
 
-def _credentials(subscription: Stored, vault: Vault) -> tuple[str, dict[str, str]]:
+def _credentials(subscription: StoredSubscription, vault: Vault) -> tuple[str, dict[str, str]]:
     """The address, and the secret header if there is one."""
     name, sealed = subscription.header_name, subscription.sealed_header
     value = vault.open(sealed, subscription.id) if sealed else None
@@ -137,12 +137,12 @@ def _credentials(subscription: Stored, vault: Vault) -> tuple[str, dict[str, str
     return vault.open(subscription.sealed_url, subscription.id), secret
 
 
-def _validators(subscription: Stored) -> dict[str, str]:
+def _validators(subscription: StoredSubscription) -> dict[str, str]:
     held = {"If-None-Match": subscription.etag, "If-Modified-Since": subscription.last_modified}
     return {name: value for name, value in held.items() if value}
 
 
-def _accepted_shape(subscription: Stored) -> Shape:
+def _accepted_shape(subscription: StoredSubscription) -> Shape:
     if subscription.shape is None:
         return Shape(entries=subscription.entries)
     return decode(subscription.shape, Shape)

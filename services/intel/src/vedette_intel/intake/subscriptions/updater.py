@@ -9,7 +9,7 @@ from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload
 from vedette_intel.intake.subscriptions import store
 from vedette_intel.intake.subscriptions.download import Failed
-from vedette_intel.intake.subscriptions.store import Stored
+from vedette_intel.intake.subscriptions.store import StoredSubscription
 from vedette_intel.model.report import Reporter
 from vedette_runtime.db.pool import Database
 
@@ -21,7 +21,7 @@ class EvidenceUpdater:
         self._claims = recorder.claims
 
     async def add(
-        self, subscription: Stored, upload: Upload, survey: Survey, *, renew: bool
+        self, subscription: StoredSubscription, upload: Upload, survey: Survey, *, renew: bool
     ) -> None:
         """Without `renew`, an entry that the file has not changed is left as it is."""
         own_id, undated = subscription.id, None if renew else survey.now
@@ -44,7 +44,7 @@ class EvidenceUpdater:
                 target = Target(None, reporter, None, purge=not is_clear)
                 await retraction.take_back(tx, self._claims, target, some)
 
-    async def drop_departed(self, subscription: Stored, survey: Survey | None) -> None:
+    async def drop_departed(self, subscription: StoredSubscription, survey: Survey | None) -> None:
         """Retract all that the file no longer holds. None is a source that has emptied."""
         await retraction.retract(
             self._db,

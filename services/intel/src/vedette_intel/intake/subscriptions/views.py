@@ -4,7 +4,7 @@ import msgspec
 
 from vedette_intel.indicators.marked.visibility import Clearance
 from vedette_intel.intake.subscriptions.shape import Shape
-from vedette_intel.intake.subscriptions.store import Stored
+from vedette_intel.intake.subscriptions.store import StoredSubscription
 from vedette_runtime.encryption.vault import Vault, WrongKey
 from vedette_runtime.web.call import Call
 from vedette_schema.intel import ImportOptions
@@ -13,7 +13,7 @@ from vedette_schema.subscriptions import Subscription
 from vedette_schema.wire import Timestamp, decode, narrow
 
 
-def subscription(stored: Stored, call: Call, now: Timestamp) -> Subscription:
+def subscription(stored: StoredSubscription, call: Call, now: Timestamp) -> Subscription:
     waiting, options = stored.due_at <= now, decode(stored.options, ImportOptions)
     shape = decode(stored.shape, Shape) if stored.shape else Shape()
     if not Clearance.of(call).sees(stored.org_id, shape.tlp):
@@ -29,11 +29,11 @@ def subscription(stored: Stored, call: Call, now: Timestamp) -> Subscription:
     )
 
 
-def marking(stored: Stored) -> int:
+def marking(stored: StoredSubscription) -> int:
     return rank(decode(stored.options, ImportOptions).tlp)
 
 
-def url(stored: Stored, vault: Vault) -> str:
+def url(stored: StoredSubscription, vault: Vault) -> str:
     """One whose key is lost must still be listed, so that it can be ended."""
     try:
         return vault.open(stored.sealed_url, stored.id)

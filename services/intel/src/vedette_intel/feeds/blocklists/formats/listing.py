@@ -43,7 +43,7 @@ class Listing:
         ]
 
 
-class Written(msgspec.Struct):
+class Output(msgspec.Struct):
     head: list[str]  # The ETag leaves these lines out.
     pieces: Iterable[str]  # each of one or more whole lines
     # When time alone changes a line, in seconds since 1970. Known once `pieces` has been read.

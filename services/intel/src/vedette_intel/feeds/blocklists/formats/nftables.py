@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from vedette_intel.feeds.blocklists.formats.listing import Listing, Written
+from vedette_intel.feeds.blocklists.formats.listing import Listing, Output
 
 _TABLE = "inet vedette"
 
 
-def write(listing: Listing) -> Written:
+def write(listing: Listing) -> Output:
     lines = chain(
         [f"add table {_TABLE}"],
         _replace_set("ipv4", (each for each in listing.entries if ":" not in each)),
         _replace_set("ipv6", (each for each in listing.entries if ":" in each)),
     )
-    return Written(listing.header("#"), lines)
+    return Output(listing.header("#"), lines)
 
 
 def _replace_set(family: str, entries: Iterator[str]) -> Iterator[str]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from vedette_intel.feeds.blocklists.formats.listing import Listing, Written
+from vedette_intel.feeds.blocklists.formats.listing import Listing, Output
 
 
-def write(listing: Listing) -> Written:
-    return Written(listing.header("#"), listing.text)
+def write(listing: Listing) -> Output:
+    return Output(listing.header("#"), listing.text)
 
 
 def without_schemes(urls: Iterator[str]) -> Iterator[str]:

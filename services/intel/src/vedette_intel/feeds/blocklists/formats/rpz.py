@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from vedette_intel.feeds.blocklists.formats.listing import Listing, Written
+from vedette_intel.feeds.blocklists.formats.listing import Listing, Output
 from vedette_schema.indicators import parents
 
 _BLOCK, _PASS = ".", "rpz-passthru."
@@ -11,7 +11,7 @@ _LONGEST_ZONE_NAME = 40
 _LONGEST_NAME = 253 - len("*.") - len(".") - _LONGEST_ZONE_NAME
 
 
-def write(listing: Listing) -> Written:
+def write(listing: Listing) -> Output:
     head = [
         f"@ 60 IN SOA localhost. hostmaster.localhost. {listing.serial} 300 60 604800 60",
         "@ 60 IN NS localhost.",
@@ -19,8 +19,8 @@ def write(listing: Listing) -> Written:
         *listing.header(";"),
     ]
     if listing.type == "ip":
-        return Written(head, (f"{_trigger(each)} CNAME {_BLOCK}" for each in listing.entries))
-    return Written(head, _domain_rules(listing))
+        return Output(head, (f"{_trigger(each)} CNAME {_BLOCK}" for each in listing.entries))
+    return Output(head, _domain_rules(listing))
 
 
 def can_hold(value: str) -> bool:

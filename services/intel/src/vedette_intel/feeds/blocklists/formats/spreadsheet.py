@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from vedette_intel.feeds.blocklists.formats.listing import Listing, Written
+from vedette_intel.feeds.blocklists.formats.listing import Listing, Output
 from vedette_intel.feeds.blocklists.store import Details
 from vedette_intel.model import reputation
 from vedette_schema.indicators import IndicatorType
@@ -17,19 +17,19 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 _decode = msgspec.json.Decoder(Details).decode
 
 
-def write(listing: Listing) -> Written:
-    written = Written([_HEADER + ",tlp" * bool(listing.tlp)], ())
-    written.pieces = _rows(listing, written)
-    return written
+def write(listing: Listing) -> Output:
+    output = Output([_HEADER + ",tlp" * bool(listing.tlp)], ())
+    output.pieces = _rows(listing, output)
+    return output
 
 
-def _rows(listing: Listing, written: Written) -> Iterator[str]:
+def _rows(listing: Listing, output: Output) -> Iterator[str]:
     now = listing.now.timestamp()
     for entry in map(_decode, listing.entries):
         score = 0
         if not entry.pinned:
             score = reputation.reputation(entry.vouched, entry.community, now, listing.type)
-            written.stale_at = min(written.stale_at, _fades_from(score, entry, listing.type))
+            output.stale_at = min(output.stale_at, _fades_from(score, entry, listing.type))
         category = min(entry.categories, key=lambda c: (-entry.categories[c], c), default="")
         seen = f"{Timestamp.of(entry.first_seen)},{Timestamp.of(entry.last_seen)}"
         tlp = f",{TLPS[entry.tlp]}" if listing.tlp else ""
