@@ -39,7 +39,7 @@ class IntelGate(Gate):
         elif caller.is_operator:
             return []
         elif caller.org.tier_at(self._clock.now()) == "community":
-            holder = caller.org.id  # or more keys would buy more requests
+            holder = caller.org.id  # per organisation, or extra keys would multiply the limit
         else:
             return [Allowance(f"{key.id} {rate}", limit, what)]
         return [Allowance(f"{holder} {rate}", max(1, round(limit * self._share)), what)]

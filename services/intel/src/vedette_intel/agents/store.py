@@ -8,7 +8,7 @@ from vedette_schema.events import AgentState
 
 
 async def save(tx: Transaction, agents: list[AgentState]) -> None:
-    """Ids are never used again, so a removal stands in whatever order events are applied."""
+    """Save agents. Ids are never reused, so a removal is final in any order of events."""
     await tx.execute(
         """INSERT INTO agents SELECT id, min(org_id), bool_or(removed)
            FROM json_populate_recordset(NULL::agents, %(rows)s) GROUP BY id

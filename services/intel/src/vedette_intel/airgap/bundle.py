@@ -1,4 +1,4 @@
-"""What is signed: a line that names the format, the head, then an entry a line. No I/O."""
+"""A bundle: a line that names the format, the head, then one entry a line, all signed. No I/O."""
 
 import io
 from collections.abc import Collection, Iterator
@@ -16,7 +16,7 @@ from vedette_schema.intel import Category
 from vedette_schema.markings import rank
 from vedette_schema.wire import Object, Timestamp, decode, decoder, encode
 
-# Signed too, so that nothing else which the key signed passes for a bundle.
+# This line is signed too, so that nothing else signed with the same key can pass for a bundle.
 _FORMAT = b"vedette-airgap 1\n"
 
 
@@ -39,7 +39,7 @@ class Listed(Scored, tag="indicator"):
 
 
 class Marked(Scored, tag="marked", kw_only=True):
-    """A kind of its own, so that a release without markings refuses it and cannot publish it."""
+    """A separate kind, so that a release without markings refuses it rather than publishing it."""
 
     tlp: Literal["green", "amber", "amber+strict"]
 

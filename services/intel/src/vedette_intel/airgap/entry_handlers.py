@@ -1,4 +1,4 @@
-"""What each kind of entry does inside. Doing any of it twice changes nothing more."""
+"""Applies each kind of bundle entry. Applying one twice is harmless, so imports can be repeated."""
 
 import msgspec
 
@@ -20,7 +20,7 @@ from vedette_schema.indicators import Indicator, indicator_id
 from vedette_schema.markings import rank
 from vedette_schema.wire import Timestamp, not_after
 
-# Of no real organisation, so that only an operator can retract it.
+# It belongs to no real organisation, so that only an operator can retract its evidence.
 REPORTER = Reporter("airgap", "airgap", "trusted")
 ITS_EVIDENCE = evidence.Target(None, REPORTER.id, None)
 ORIGIN = "airgap"  # of the marked claims
@@ -34,7 +34,7 @@ async def record(
     reports = [report for entry in entries for report in _reports(entry, made_at, tx.now)]
     outcome = await recorder.record(tx, reports)
     if earlier:
-        # The new evidence is stored only with the commit.
+        # The new evidence is not written until the commit, so it is taken from the outcome.
         stored = await records.evidence_on(tx, ids := [each.indicator_id for each in earlier])
         upheld = [each for each in stored if each.reporter != REPORTER.id]
         upheld += [outcome.changes[each.indicator_id].evidence[REPORTER.id] for each in earlier]
@@ -78,7 +78,10 @@ def _stated(entry: bundle.Marked, made_at: Timestamp, now: Timestamp, org_id: st
 async def retract_marked(
     tx: Transaction, recorder: ReportRecorder, ids: list[str], org_id: str
 ) -> int:
-    """Returns how many were this organisation's. It must not learn of another's."""
+    """Delete marked claims that came from bundles.
+
+    The count returned is of this organisation's alone, so that it reveals nothing of another's.
+    """
     await claims.lock(tx)
     held = await claims.on(tx, ids, marked=True)
     await recorder.claims.change(tx, ids, lambda claim: None if claim.origin == ORIGIN else claim)
@@ -89,7 +92,8 @@ def _reports(entry: bundle.Scored, made_at: Timestamp, now: Timestamp) -> list[R
     def weight(at: Timestamp) -> float:
         return reputation.weight(entry.level, at.timestamp(), entry.type)
 
-    # Dated at its last sighting, unless one reporter's cap would then make it fade early.
+    # Date the report at the last sighting. If its weight then would exceed one reporter's cap, use
+    # the bundle's time instead, or the capped score would fade too early.
     fits = weight(entry.last_seen) <= reputation.REPORTER_CAP["trusted"]
     at = not_after(now, entry.last_seen if fits else made_at)
     report = Report(
@@ -125,7 +129,7 @@ async def describe(tx: Transaction, entries: list[bundle.Campaign]) -> None:
 
 
 async def set_rule(tx: Transaction, key: str, rule: bundle.Rule | None) -> bool:
-    """None deletes it. Returns False if a rule written or changed on this side stays instead."""
+    """Save a rule, or delete it for None. Return False if a differing local rule stays instead."""
     await tx.lock("rules")
     family, _, rule_id = key.partition("/")
     held = await rules.get(tx, family, rule_id)

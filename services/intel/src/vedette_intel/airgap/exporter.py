@@ -1,4 +1,4 @@
-"""Makes a bundle, in one transaction: one that fails uses up no number."""
+"""Makes a bundle. It takes one transaction, so a failed export uses up no bundle number."""
 
 from datetime import timedelta
 
@@ -9,7 +9,7 @@ from vedette_runtime.ids import new_id
 from vedette_schema.airgap import BundleHead, NewBundle
 from vedette_schema.markings import rank
 
-# In the order of importing: a campaign exists once its members do.
+# In the order that the import needs: a campaign can be described only after its members exist.
 _PAGE_SIZES = {"indicator": 5000, "campaign": 500, "rule": 20}
 _HEAD_BYTES = 600  # more than the signature and the head take
 
@@ -27,7 +27,8 @@ async def export(
     earliest = last.head.created_at + timedelta(milliseconds=1) if last else tx.now
     await store.note_changes(tx, number)
     counts = await store.count_entries(tx, since or 0)
-    # Always whole and never noted, so that no later bundle can tell of it as a change or removal.
+    # Marked entries are always exported in full and left out of the change tracking, so that a
+    # later bundle cannot reveal one as a change or a removal.
     marked = await store.marked_pages(tx, org_id, ceiling, limit) if ceiling else []
     head = BundleHead(
         id=new_id("bundle"),

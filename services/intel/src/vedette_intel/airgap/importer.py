@@ -1,4 +1,4 @@
-"""Takes a genuine bundle in, a chunk at a time. It counts as held only after the last."""
+"""Imports a verified bundle in chunks. It counts as imported only after the last chunk."""
 
 import asyncio
 import itertools
@@ -15,7 +15,7 @@ from vedette_runtime.errors import Conflict
 from vedette_schema.airgap import Imported
 from vedette_schema.indicators import indicator_id
 
-_CHUNK = 250  # merging one holds the event loop
+_CHUNK = 250  # small, because merging a chunk blocks the event loop
 _LOCK = "airgap import"
 
 
@@ -58,7 +58,7 @@ class BundleImporter:
 
     @asynccontextmanager
     async def _step(self) -> AsyncIterator[Transaction]:
-        """A later import, on any worker, stops this one from writing older data over its own."""
+        """A transaction for one step. It fails if a later bundle's import has begun anywhere."""
         async with self._db.transaction() as tx:
             await tx.lock(_LOCK)
             latest = await store.latest_import(tx)
@@ -88,7 +88,7 @@ class BundleImporter:
             await self._set_rule(rule.key, rule)
 
     async def _remove(self, removals: list[Removal]) -> None:
-        """A campaign needs nothing done: it ends with its last member."""
+        """Remove indicators and rules. A campaign ends by itself with its last member."""
         if ids := [indicator_id(each.key) for each in removals if each.of == "indicator"]:
             async with self._step() as tx:
                 self._result.retracted += await entry_handlers.retract(tx, self._recorder, ids)
@@ -111,7 +111,7 @@ class BundleImporter:
             await self._set_rule(key, None)
 
     async def _remove_other_marked(self) -> None:
-        """The marked section is whole, even in a bundle that otherwise holds only changes."""
+        """Delete marked entries that the bundle lacks. Even a delta has all the marked ones."""
         after = ""
         while True:
             async with self._step() as tx:

@@ -83,7 +83,7 @@ async def airgap_status(call: Call, settings: IntelSettings) -> AirgapStatus:
 
 
 def _head(call: Call, logged: store.BundleRecord | None) -> BundleHead | None:
-    """To one who may not see its marked section, a bundle has none."""
+    """A bundle's head, without its marked section if the caller may not see that."""
     if logged is None:
         return None
     if Clearance.of(call).sees(logged.org_id or "", rank(logged.head.max_tlp)):

@@ -12,10 +12,11 @@ from vedette_schema.airgap import BundleHead
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import Timestamp, decode
 
-# As `reputation.minus(vouched, sighted)`. Inside, sightings would pass for reports, which list.
+# `reputation.minus(vouched, sighted)` in SQL. Sightings are left out, because the importing side
+# would take them for reports, and reports can list a value.
 _REPORTED = "vouched + ln(greatest(1 - 2 ^ greatest(sighted - vouched, -64), 1e-9)) / ln(2)"
-# All that crosses the gap is named here. No reporter, organisation, source or free text of a
-# report is. A level is capped at what one reporter can hold now, and a pin has that cap.
+# Every column that is exported. It includes no reporter, organisation, source or free text of a
+# report. The level is capped at the most that one reporter can have now, and a pin gets that cap.
 _SERVED = f"""id, type, value, pieces, first_seen, last_seen, categories, metadata,
     least(CASE WHEN NOT pinned THEN {_REPORTED} END, (%(caps)s::jsonb->>type)::float8) AS level"""
 _LISTED = "listed AND (review_at IS NULL OR review_at > %(now)s)"
@@ -84,7 +85,7 @@ class MarkedPage(msgspec.Struct):
 
 
 async def exported(db: Queries, number: int | None = None) -> BundleRecord | None:
-    """The latest, if no number is given."""
+    """The export with this number, or the latest."""
     row = await db.value(
         """SELECT to_json(e) FROM airgap_exports e WHERE number = coalesce(%(number)s, number)
            ORDER BY number DESC LIMIT 1""",
@@ -99,7 +100,10 @@ async def add_export(tx: Transaction, head: BundleHead, org_id: str) -> None:
 
 
 async def note_changes(tx: Transaction, number: int) -> None:
-    """Comparing states needs no log, so a bundle can follow one of any age."""
+    """Record which entries differ from the previous export.
+
+    Comparing states needs no event log, so a delta can follow a bundle of any age.
+    """
     await tx.execute(
         f"""{_PRESENT}
             INSERT INTO airgap_entries SELECT kind, key, present.body, %(number)s
@@ -120,7 +124,7 @@ def _serving(now: Timestamp) -> dict[str, Any]:
 
 
 async def marked_pages(tx: Transaction, org_id: str, ceiling: int, limit: int) -> list[MarkedPage]:
-    """One statement, so that they show one moment. They end once they pass `limit` bytes."""
+    """The marked entries, read in one statement to be consistent. They stop past `limit` bytes."""
     return await tx.all(
         MarkedPage,
         rf"""{_MARKED}

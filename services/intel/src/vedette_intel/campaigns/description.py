@@ -92,7 +92,7 @@ def recommendations(campaign: Campaign, by_type: Mapping[str, int]) -> list[str]
 
 
 def timeline(campaign: Campaign, joined: Mapping[str, int]) -> list[wire.TimelineEntry]:
-    """The first day, the busiest ones and the last. `joined` has the busiest first."""
+    """The first day, the busiest days and the last. `joined` must be sorted busiest first."""
     days = sorted({*list(joined)[:_TIMELINE_DAYS], *sorted(joined)[:1]})
     entries = [
         wire.TimelineEntry(day, "Grew" if number else "First seen", f"{_some(joined[day])} joined.")

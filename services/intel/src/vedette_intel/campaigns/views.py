@@ -16,7 +16,7 @@ _TOP_TECHNIQUES = 10
 
 
 async def find(db: Queries, campaign_id: str) -> Campaign:
-    """The id of a campaign that was merged leads to its heir."""
+    """Find a campaign. The id of one that was merged leads to the one that absorbed it."""
     current = (await correlation.aliased(db, [campaign_id])).get(campaign_id, campaign_id)
     if campaign := (await correlation.campaigns(db, [current])).get(current):
         return campaign

@@ -25,17 +25,19 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_schema.indicators import Indicator
 from vedette_schema.wire import Timestamp
 
-# Given the claims on an indicator, gives those that it should have.
+# Takes an indicator's id and its claims, and returns the claims that it should have.
 Edit = Callable[[str, list[Claim]], list[Claim]]
 
 
 class Revision(msgspec.Struct):
+    """What a write of claims changed, in the shared records and in the marked ones."""
+
     shared: list[Change]
     marked: list[marked_records.MarkedChange]
-    unheeded: list[str] = []  # listed values of which only a marked version is newer
+    unheeded: list[str] = []  # still listed, because the newer version is a marked one
 
     def seen(self, org_id: str, ceiling: int) -> dict[str, list[Change]]:
-        """The changes that a reader can tell of, by indicator."""
+        """The changes that a reader of this organisation and ceiling may see, by indicator."""
         changes = {each.after.id: [each] for each in self.shared}
         for each in self.marked:
             if (each.org_id, each.ceiling) == (org_id, ceiling):
@@ -58,7 +60,8 @@ class ClaimWriter:
     ) -> Revision:
         """Store claims, and the withdrawals of `origin`.
 
-        A claim dated `undated` has no date of its own, and does not renew an earlier one.
+        `undated` is the time that was given to entries with no date of their own. Such an entry
+        does not renew a stored claim that is otherwise the same.
         """
         protection = await self._protection_cache.for_writing(tx)
         named_ones = {claim.indicator_id: indicator for indicator, claim in stated}
@@ -103,9 +106,10 @@ class ClaimWriter:
         fate: Callable[[Claim], Claim | None],
         objects: set[str] | None = None,
     ) -> Revision:
-        """Put the claims on these indicators to `fate`, which deletes one by giving None.
+        """Replace each claim on these indicators with `fate(claim)`, or delete it for None.
 
-        `objects` have lost withdrawals. Hold `store.lock`.
+        `objects` are those whose withdrawals were deleted, so their claims may count again. The
+        caller holds the claims lock.
         """
         held = [
             claim for marked in (False, True) for claim in await store.on(tx, ids, marked=marked)
@@ -131,7 +135,7 @@ class ClaimWriter:
         protection: Protection | None = None,
         force: bool = False,
     ) -> list[Change]:
-        """Store the drafts, and return a change for each. Without `force`, no change is no news."""
+        """Store the drafts and return their changes. `force` publishes unchanged ones too."""
         changes, moved = [], []
         async for some in in_chunks(opened):
             for draft in some:
@@ -155,7 +159,11 @@ class ClaimWriter:
         rivalled: set[str],
         edit: Edit,
     ) -> list[Change]:
-        """Each is first taken for new, which costs new ones one statement and locks the rest."""
+        """Add clear claims.
+
+        Every indicator is first built as if it were new. One statement then inserts those that are,
+        and locks the others, which are loaded and merged.
+        """
         if not new and not rivalled:
             return []
         first: dict[str, tuple[Change, list[Claim]]] = {}
@@ -172,7 +180,7 @@ class ClaimWriter:
         pairs = {(each, claim.reporter) for each in known for claim in new.get(each, ())}
         opened = await drafts.open_all(tx, known, pairs)
         for each, reporter in pairs:
-            if reporter in opened[each].direct:  # it has been sighted by this reporter
+            if reporter in opened[each].direct:  # its direct report already counted a sighting
                 for claim in new[each]:
                     claim.sightings = 0
         changes = await self.close(tx, _edited(opened, edit), protection)

@@ -1,4 +1,4 @@
-"""Stored indicators, taken apart into their bases and claims, and put together again."""
+"""Loads locked indicators with their evidence for editing, and saves the edits."""
 
 from collections import defaultdict
 
@@ -12,7 +12,11 @@ from vedette_runtime.db.transaction import Transaction
 
 
 class Draft(msgspec.Struct, gc=False):
-    """Replace `base`, `claims` or items of `direct`, and leave what they held as it is."""
+    """An indicator being edited. `base` is the record that its direct reports alone would give.
+
+    Assign new objects to `base`, `claims` or the items of `direct`, and never mutate the old ones:
+    `save` finds what changed by comparing with `held_base` and `held_claims`.
+    """
 
     stored: Record
     base: Record | None
@@ -25,7 +29,10 @@ class Draft(msgspec.Struct, gc=False):
 async def open_all(
     tx: Transaction, ids: list[str], reporters: set[tuple[str, str]] | None = None
 ) -> dict[str, Draft]:
-    """Lock the indicators. `reporters` are further pairs whose direct evidence is wanted."""
+    """Lock and load the indicators.
+
+    `reporters` are extra pairs of indicator and reporter whose direct evidence to load.
+    """
     stored = await records.lock(tx, ids) if ids else []
     claims: defaultdict[str, list[Claim]] = defaultdict(list)
     bases, pairs = {}, set(reporters or ())
@@ -47,7 +54,7 @@ async def open_all(
 
 
 def save(tx: Transaction, drafts: list[Draft]) -> None:
-    """Store the parts. The records themselves are for `publish`."""
+    """Store the changed claims and bases. `publish` stores the records themselves."""
     held = [claim for each in drafts for claim in each.held_claims]
     store.replace(tx, held, [claim for each in drafts for claim in each.claims])
     wanted = ((each, each.base if each.claims else None) for each in drafts)

@@ -14,7 +14,7 @@ _AT_ONCE = 500
 async def erase(
     db: Database, claim_writer: ClaimWriter, origin: str, *, marked_too: bool = True
 ) -> AsyncIterator[tuple[list[str], Revision]]:
-    """It commits in pieces, and gives the indicators and the changes of each."""
+    """Delete an origin's claims in batches, yielding the ids and changes of each as it commits."""
 
     def fate(claim: Claim) -> Claim | None:
         return None if claim.origin == origin and (marked_too or not claim.tlp) else claim
@@ -24,7 +24,8 @@ async def erase(
         async with db.transaction() as tx:
             await store.lock(tx)
             ids = await store.indicators_after(tx, origin, after, _AT_ONCE, marked_too)
-            # Last, so that nothing which this origin also claims is listed in between.
+            # Withdrawals go last. Deleting one sooner would briefly relist a claim of this same
+            # origin that it supersedes.
             objects = (
                 None if ids else await store.delete_withdrawals(tx, origin, _AT_ONCE, marked_too)
             )

@@ -1,4 +1,4 @@
-"""What time alone does to indicators."""
+"""Periodic jobs that delist, expire and delete indicators as their evidence ages."""
 
 from datetime import timedelta
 
@@ -17,7 +17,7 @@ _AT_ONCE = 500
 
 
 async def sweep(tx: Transaction, claims: ClaimWriter) -> bool:
-    """Log delistings and expiries. Scores themselves fade without being rewritten."""
+    """Publish the delistings and expiries that are due. Scores fade without any write."""
     due = await store.lock_due(tx, _AT_ONCE)
     ended = {each.id for each in due if each.ends_at and each.ends_at <= tx.now}
     await claims.close(tx, list((await drafts.open_all(tx, list(ended))).values()))
@@ -36,7 +36,7 @@ async def sweep_marked(tx: Transaction, claims: ClaimWriter) -> bool:
 
 
 async def delete_idle_community(tx: Transaction, idle: timedelta) -> bool:
-    """Delete what only the community reported, and nobody has since. The charts keep it."""
+    """Delete idle indicators that only the community reported. The charts still count them."""
     deleted = await store.delete_idle_community(tx, tx.now - idle, _AT_ONCE)
     for record in deleted:
         rollups.forget(tx, record)

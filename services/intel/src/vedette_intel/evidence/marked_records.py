@@ -1,4 +1,7 @@
-"""Keeps an organisation's own records in step with its marked claims. Nothing shared changes."""
+"""Keeps an organisation's marked records in step with its marked claims.
+
+It writes no shared record, so other organisations cannot tell that anything happened.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -37,7 +40,11 @@ async def revise(
     protection: Protection | None = None,
     indicators: Mapping[str, Indicator] | None = None,
 ) -> list[MarkedChange]:
-    """Values that have no records yet need `protection` and `indicators`. Hold `claims.lock`."""
+    """Apply `edit` to the marked claims on these indicators, and rebuild their marked records.
+
+    `protection` and `indicators` are needed for values that have no marked record yet. The caller
+    holds the claims lock.
+    """
     if not ids:
         return []
     rows: defaultdict[str, dict[tuple[str, int], Record]] = defaultdict(dict)
@@ -53,7 +60,8 @@ async def revise(
             wanted += left
             if not left and not stored:
                 continue
-            # One that is known, since only those are judged when the allowlist changes.
+            # Copy the protection from a record that has evidence: the others are not updated when
+            # the allowlist changes.
             earlier = max(stored.values(), key=attrgetter("is_known"), default=None)
             indicator = earlier.indicator if earlier else (indicators or {})[each]
             judge = protection or earlier
@@ -85,7 +93,7 @@ def _records(
             record = found[-1][1]
         else:
             record = builder.unfinished(indicator, seen, tx.now)
-            if not seen:  # a pin is in the shared record
+            if not seen:  # a pin needs no marked record, as the shared one has it
                 record.status = "unknown"
             else:
                 builder.finished(record, judge, tx.now)

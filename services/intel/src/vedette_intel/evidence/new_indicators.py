@@ -75,12 +75,12 @@ def _same_report(one: Report, other: Report) -> bool:
     return (
         one.indicator.type == other.indicator.type
         and replace(one, indicator=other.indicator) == other
-        and encode(one.metadata) == encode(other.metadata)  # to Python, 1 and true are equal
+        and encode(one.metadata) == encode(other.metadata)  # because 1 == True in Python
     )
 
 
 def _same_claim(one: Claim, other: Claim) -> bool:
     return replace(one, indicator_id=other.indicator_id) == other and (
-        # To Python, 1 and true are equal.
+        # Compared as JSON too, because 1 == True in Python.
         not one.metadata or encode(one.metadata) == encode(other.metadata)
     )

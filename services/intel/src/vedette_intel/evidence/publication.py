@@ -1,4 +1,4 @@
-"""How every change to an indicator ends: stored, counted, and told to the caches and the log."""
+"""The last step of every write: stores records, counts them, outdates caches and logs events."""
 
 from vedette_intel.indicators.records import store
 from vedette_intel.indicators.revisions import any_score, listed_entries

@@ -1,7 +1,8 @@
-"""Judges stored indicators again, after a change in what protects or pins them.
+"""Applies a change of protection or pins to the indicators that are already stored.
 
-An allowlist entry may reach a million. So it commits first, which binds every later writer, and
-they follow in short transactions. The progress is stored, and any worker finishes what was left.
+One allowlist entry may affect a million indicators. So the entry commits first, which makes every
+later write obey it, and the stored indicators follow in short transactions. Progress is stored, so
+that any worker can finish an interrupted recheck.
 """
 
 import asyncio
@@ -22,7 +23,7 @@ from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.indicators import Indicator
 
-# Few, since judging a batch holds up the event loop, and its locks hold up other writers.
+# Kept small, because a batch blocks the event loop, and its locks block other writers.
 _AT_ONCE = 100
 _IDS_IN_MEMORY = 100_000
 _ABANDONED = timedelta(seconds=10)
@@ -39,7 +40,7 @@ class ProtectionRechecker:
         self.waiting = asyncio.Event()
 
     async def finish(self, work: store.Recheck, clearance: Clearance | None = None) -> int:
-        """Returns how many values it changed, of the shared ones and those `clearance` sees."""
+        """Run a recheck to its end. Return how many values changed that `clearance` may see."""
         allowed, after, changed = Indicator(work.type, work.value), work.after_id, 0
         while True:
             ids = await store.reached_by(self._db, allowed, after, _IDS_IN_MEMORY)
@@ -54,17 +55,18 @@ class ProtectionRechecker:
                 return changed
 
     async def finish_next(self) -> bool:
-        """That of an entry which has expired, or whose request was cut short."""
+        """Finish one recheck that no request is running: its entry expired, or it was cut off."""
         if work := await store.take_idle_recheck(self._db, self._db.clock.now(), _ABANDONED):
             await self.finish(work)
         return work is not None
 
     async def review(self, tx: Transaction) -> bool:
-        """Judge everything again, in pieces, when an upgrade or a setting changes the built-ins."""
+        """Recheck one batch, if an upgrade or a setting has changed the built-in protection."""
         progress, own = await store.review(tx), self._protection_cache.builtin.fingerprint
         if progress.fingerprint != own and not self._reviewing:
             progress = store.Review(own, "")
-        # Only once in a worker's life, or two releases side by side would never stop.
+        # A worker starts a review at most once. Otherwise two releases running side by side would
+        # restart each other's reviews for ever.
         self._reviewing = True
         if progress.fingerprint != own or progress.after_id is None:
             return False
@@ -83,11 +85,11 @@ class ProtectionRechecker:
         *,
         freed: bool = False,
     ) -> int:
-        """Returns how many values changed, of the shared ones and those `clearance` sees.
+        """Apply `protection` to these indicators. Return how many changed that `clearance` may see.
 
-        A report that arrives meanwhile judges its own record, but leaves its campaigns alone. So
-        even an unchanged record leaves them if it is protected, and rejoins them if `freed` says
-        that an allowlist entry over it has just ended.
+        A report that arrives during a recheck updates its own record's protection, but not its
+        campaigns. So even an unchanged record leaves its campaigns here if it is protected, and
+        rejoins them if `freed` says that its allowlist entry has just ended.
         """
         await claims.lock(tx)
         marked = await marked_records.revise(
@@ -99,7 +101,7 @@ class ProtectionRechecker:
             record = change.after
             protection.judge(record)
             if record.pinned and not stored.corroborated and (freed or record != stored):
-                # It enters the feeds, and what strangers said of it must not.
+                # The pin puts it in the feeds, which must not carry the community's text.
                 record.categories, record.metadata = {}, {}
             if record != stored and (stored.is_known or record.pinned):
                 record.sources = stored.sources or ["pin"]

@@ -28,7 +28,7 @@ class RecordBuilder:
         else:
             record = copy(draft.base)
         if stored.pinned and not record.corroborated and (stored.claimed or record.claimed):
-            record.categories, record.metadata = {}, {}  # it is in the feeds, on the pin's word
+            record.categories, record.metadata = {}, {}  # the pin must not publish community text
         change = Change(stored, self.finished(record, protection or stored, now))
         if draft.claims != draft.held_claims:
             change.claims_sighted, change.claims_unsighted = (
@@ -43,7 +43,7 @@ class RecordBuilder:
     def copied(
         self, model: Record, own_id: str, value: Indicator, protection: Protection, now: Timestamp
     ) -> Record:
-        """The finished record of a value with the same evidence as `model`, which is settled."""
+        """A finished copy of the settled record `model`, for another value with equal evidence."""
         net = value.value if value.is_range else None
         record = replace(model, id=own_id, value=value.value, net=net, updated_at=now)
         protection.judge(record)
@@ -53,7 +53,10 @@ class RecordBuilder:
         return record
 
     def finished(self, record: Record, judge: Protection | Record, now: Timestamp) -> Record:
-        """Located, settled, and judged anew or as an earlier record of it was."""
+        """Add the country, protection, status and listing to a record.
+
+        The protection is decided by `judge`, or copied from it if it is an earlier record.
+        """
         if isinstance(judge, Record):
             record.protection, record.pinned = judge.protection, judge.pinned
             record.pieces = judge.pieces

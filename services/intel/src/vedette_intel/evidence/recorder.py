@@ -1,4 +1,4 @@
-"""The write path of direct reports: submissions, traps, sightings and fleet's events."""
+"""Records direct reports: those from submissions, traps, sightings and fleet's events."""
 
 import itertools
 import secrets
@@ -51,7 +51,7 @@ class ReportRecorder:
     async def record(self, tx: Transaction, reports: list[Report], ceiling: int = 0) -> Outcome:
         """Merge reports into their indicators. Call it once in a transaction, with all of them.
 
-        The outcome tells nothing of earlier evidence that is marked above `ceiling`.
+        The outcome reveals no earlier evidence that is marked above `ceiling`.
         """
         ids = [indicator_id(report.indicator.value) for report in reports]
         outcome = Outcome(ids, {}, [])
@@ -94,7 +94,8 @@ class ReportRecorder:
     ) -> None:
         protection = await self._protection_cache.for_writing(tx)
 
-        # Each is first taken for new, which costs new ones one statement and locks the rest.
+        # Every indicator is first built as if it were new. One statement then inserts those that
+        # are, and locks the others, which are loaded and merged.
         changes: dict[str, Change] = {}
         new_indicators = NewIndicators(self._builder, protection, tx.now)
         async for groups in in_chunks(list(grouped.items())):

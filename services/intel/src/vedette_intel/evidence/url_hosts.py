@@ -1,4 +1,4 @@
-"""A host is related to its URLs but never listed for them: attackers use honest hosts."""
+"""Relates a host to its reported URLs. It is not listed for them: attackers use honest hosts."""
 
 from vedette_intel.indicators.records import store
 from vedette_intel.model.change import Change

@@ -25,7 +25,8 @@ async def explain(
         return round(reputation.weight(level, now.timestamp(), answer.type), 3)
 
     def origin(each: store.EvidenceRow) -> Origin | None:
-        # Clear evidence is of an import's clear part, which outsiders know as an import.
+        # Clear evidence may always name its import. Marked evidence names it only to a reader who
+        # may see the import's strictest marking.
         known = not each.tlp or clearance.sees(each.org_id, each.import_tlp or 0)
         if each.origin and each.name is not None and known:
             return Origin("import", each.origin, each.name)

@@ -67,7 +67,7 @@ class Lookups:
         return rows
 
     async def marking(self, asked: Indicator, db: Queries) -> int:
-        """The rank of the marked evidence through which alone a reader knows a value, or 0."""
+        """The TLP rank of a value that the reader knows only from marked evidence, or else 0."""
         if db is self._db:
             return 0
         (seen,) = await _find(db, [asked], own_too=True)
@@ -89,9 +89,9 @@ class Lookups:
 async def _find(
     db: Queries, batch: list[Indicator], protection: Protection | None = None, *, own_too: bool
 ) -> list[Matches]:
-    """One query for all. Without `own_too` it reads only what is around them.
+    """Fetch each value's possible covers, and with `own_too` its own record, in one query.
 
-    Nothing is around a value that `protection` spares.
+    A value that `protection` protects gets no covers.
     """
     asked = [(indicator_id(each.value), *_surroundings(each)) for each in batch]
     ids = {each for _, above, _ in asked for each in above}
@@ -125,9 +125,9 @@ def _is_spared(indicator: Indicator, protection: Protection) -> bool:
 
 
 def _cover(answer: Ioc | Lookup, around: list[store.LookupRow], now: Timestamp) -> None:
-    """List it by the worst of the listed values around it, if there is one.
+    """Mark the answer as listed if a listed value covers it, and name the worst such value.
 
-    Failing that, it names one that would be listed if its evidence were not red.
+    If none does, name a cover that would be listed were its evidence not TLP:RED.
     """
     covers = listed = [each for each in around if each.listed_at(now)]
     if not listed and not answer.listed:

@@ -49,7 +49,7 @@ class Filters(msgspec.Struct, kw_only=True):
 async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[LookupRow]:
     """The indicators with these ids, and the listed or marked ranges around these addresses.
 
-    The lists go as JSON, since PostgreSQL plans afresh for each array whose length it can see.
+    The lists are sent as JSON. With arrays, PostgreSQL would plan the query again on each call.
     """
     return await db.all(
         LookupRow,
@@ -84,7 +84,7 @@ async def records_of(db: Queries, ids: list[str]) -> list[Record]:
 async def page(
     db: Queries, filters: Filters, now: Timestamp, window: Window, *, marked: bool
 ) -> Collection[Record]:
-    """`marked` says that `db` merges an organisation's marked records into the shared ones."""
+    """A page of indicators. Set `marked` if `db` includes an organisation's marked records."""
     where, total = _matching(filters, now), await _counted(db, filters)
     if total is not None and window.skip >= total:
         return window.of([], total)
@@ -92,7 +92,7 @@ async def page(
         return await _marked_page(db, where, window, total)
     if total is None:
         return await _uncounted_page(db, where, window)
-    # From the nearer end, and no further than the last match.
+    # The total is known, so scan from whichever end is nearer, and stop at the last match.
     limit = min(window.limit, total - window.skip)
     order, skip = min(
         ("DESC", window.skip), ("ASC", total - window.skip - limit), key=itemgetter(1)
@@ -101,7 +101,7 @@ async def page(
 
 
 async def _uncounted_page(db: Queries, where: Where, window: Window) -> Collection[Record]:
-    """The count goes on from where the page ended, so that no row is read twice."""
+    """Read a page, and count only the matches after it, so that no row is read twice."""
     numbers = await _numbers(db, where, "DESC", window.skip, window.limit)
     total = window.skip + len(numbers) if numbers else 0
     if len(numbers) == window.limit or (window.skip and not numbers):
@@ -130,7 +130,7 @@ async def _marked_page(
 
 
 async def _numbers(db: Queries, where: Where, order: str, skip: int, limit: int) -> list[int]:
-    """Only numbers, which the index has, so that the rows that are skipped need not be read."""
+    """The row numbers of a page. They are in the index, so skipped rows are never read."""
     sql = f"""SELECT number FROM indicators WHERE {where}
               ORDER BY number {order} OFFSET {skip:d} LIMIT {limit:d}"""
     return await db.values(sql, **where.params)
@@ -162,7 +162,7 @@ def _matching(filters: Filters, now: Timestamp) -> Where:
 
 
 def _scoring(where: Where, negation: str, name: str, score: float, now: Timestamp) -> None:
-    """Add that the reputation is `score` or less, as the level that each type then needs."""
+    """Filter on a reputation of `score` or less, by the level that it takes for each type."""
     needed = reputation.evidence_for(score)
     if needed <= 0:
         where.given(f"{negation} true")
@@ -179,7 +179,10 @@ def _scoring(where: Where, negation: str, name: str, score: float, now: Timestam
 
 
 async def _counted(db: Queries, filters: Filters) -> int | None:
-    """The total, where the counters give it: no more than one filter may leave anything out."""
+    """The number of matches from the stored counters, or None if they cannot give it.
+
+    There are counters for single filters only, so at most one filter may exclude anything.
+    """
     given = {k: v for k, v in msgspec.structs.asdict(filters).items() if v is not None}
     counts = [await db.total(name, given[name]) for name in _COUNTED if name in given]
     if 0 in counts:

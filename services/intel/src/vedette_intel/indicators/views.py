@@ -17,7 +17,7 @@ def metadata(record: Record, trusted: bool) -> Object:
 
 
 def protection(reason: str | None, trusted: bool) -> str | None:
-    """An analyst's reason is free text too."""
+    """Why a value is protected. Only trusted readers get the analyst's free-text reason."""
     return ALLOWLISTED if reason and reason.startswith(ALLOWLISTED) and not trusted else reason
 
 

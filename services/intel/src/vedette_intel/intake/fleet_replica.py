@@ -35,7 +35,7 @@ class FleetReplica(Replica):
         if agents := [a for each in events if isinstance(each, AgentsChanged) for a in each.agents]:
             await store.save(tx, agents)
         told = [each for each in events if not isinstance(each, AgentsChanged)]
-        # In their order, since a withdrawal takes back the reports before it and no later ones.
+        # Keep the order: a withdrawal must delete the reports before it, and no later ones.
         for _, run in groupby(told, type):
             await self._apply_run(tx, list(run))
 

@@ -1,4 +1,4 @@
-"""Turns what callers submit into reports, and tells them what it did not achieve."""
+"""Turns what callers submit into reports, and warns of those that will not be listed."""
 
 from vedette_domain.object_limits import ObjectLimit
 from vedette_intel.evidence.recorder import Outcome
@@ -29,7 +29,7 @@ def require_trust_for_ranges(indicator: Indicator, reporter: Reporter, field: st
 
 
 def charge_storage(tx: Transaction, call: Call) -> None:
-    """Against the organisation, or an untrusted one could buy more room with more keys."""
+    """Charge an untrusted caller's storage to its organisation, so more keys give no more room."""
     if not call.trusted:
         call.charge_storage(tx, call.caller.org.id)
 

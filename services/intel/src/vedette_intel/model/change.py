@@ -16,7 +16,7 @@ MAX_SOURCES = 200
 _MAX_SOURCES_FOR_COMMUNITY = 20
 
 
-# Where the charts count a sighting: its category, country and techniques.
+# The category, country and techniques under which the statistics count a sighting.
 Facets = tuple[str | None, str | None, tuple[str, ...]]
 
 
@@ -45,7 +45,11 @@ class Change(msgspec.Struct, gc=False):
         return self.before is not None and self.before.listed and not self.after.listed
 
     def place_sightings(self) -> None:
-        """Call it before claims are added, which may be undone while the sightings stay."""
+        """Fix the facets of the new sightings.
+
+        Call it before claims are applied: a claim can be undone, and the sightings must not stay
+        counted under its category or country.
+        """
         self.facets = [facets(report, self.after) for report in self.sighted]
 
     def reputation_change(self, now: Timestamp) -> int:
@@ -53,11 +57,13 @@ class Change(msgspec.Struct, gc=False):
         return self.after.reputation_at(now) - before
 
     def absorb(self, report: Report, metadata_limit: int) -> None:
+        """Merge one direct report into `after`."""
         record, earlier = self.after, self.evidence.get(report.reporter.id)
         stranger = report.reporter.trust == "community"
         is_first = not record.sightings
         if not stranger and not record.corroborated and (report.weight or is_first):
-            # What strangers said before must not colour what a known reporter says now.
+            # Drop the community's categories, metadata and dates: they must not reach the feeds on
+            # the strength of a trusted report.
             record.corroborated, is_first = True, True
             record.categories, record.metadata = {}, {}
             record.lead_with(report.source)
@@ -107,7 +113,8 @@ class Change(msgspec.Struct, gc=False):
             if reputation.weight(level, at.timestamp(), record.type) > cap:
                 level = reputation.level(cap, at.timestamp(), record.type)
             if (earlier.trust, trust) == ("trusted", "sensor"):
-                # What a trap was made to fetch must not lower what its key reported outright.
+                # The URLs and payloads in a trap report have only a sensor's trust. They must not
+                # lower what the same key has reported with full trust.
                 level, trust = reputation.larger(level, earlier.level), earlier.trust
             withdraw(record, earlier)
         reporter = report.reporter
@@ -132,7 +139,10 @@ class Change(msgspec.Struct, gc=False):
 
 
 def facets(report: Report, record: Record) -> Facets:
-    """What the report does not say, or may not, the indicator says."""
+    """A sighting's facets: the report's, or the indicator's where the report gives none.
+
+    A community report's own are ignored once the indicator is in the feeds.
+    """
     heard = report.reporter.trust != "community" or not record.in_feed
     said = heard and metadata.techniques(report.metadata)
     return (
@@ -188,6 +198,7 @@ def rescore(record: Record, evidence: list[Evidence], now: Timestamp) -> None:
 
 
 def arrived_too_old(change: Change, claims: list[Claim], now: Timestamp) -> bool:
+    """Whether the value is unlisted, was in no feed before, and has a claim too old to list it."""
     after = change.after
     if after.listed or (change.before and change.before.in_feed):
         return False

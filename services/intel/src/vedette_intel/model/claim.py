@@ -15,13 +15,13 @@ from vedette_schema.intel import Category
 from vedette_schema.wire import EPOCH, SEVERITIES, Object, Severity, Timestamp, narrow
 
 Key = tuple[str, str, str, int]
-REPORTS = "reports of "  # with a reporter's id, the origin of its marked reports
+REPORTS = "reports of "  # followed by a reporter's id, the origin of its marked reports
 
 
 class Claim(msgspec.Struct, kw_only=True, gc=False):
     indicator_id: str
-    origin: str  # the id of an import or a subscription, or see REPORTS
-    object: str = ""  # the STIX object or MISP attribute, of which `modified` is the version
+    origin: str  # the id of an import or a subscription, or REPORTS and a reporter's id
+    object: str = ""  # the id of its STIX object or MISP attribute; `modified` is the version
     tlp: int
     org_id: str
     reporter: str
@@ -37,12 +37,12 @@ class Claim(msgspec.Struct, kw_only=True, gc=False):
     categories: list[Category]
     campaigns: list[str] | None
     metadata: Object
-    # The sightings that it stands for, and where and when the charts count them.
+    # For the statistics: how many sightings the claim counts as, and their country and time.
     country: str | None = None
     sightings: int = 1
     seen_at: Timestamp
     added_at: Timestamp
-    noted: bool = False  # it is context, and weighs nothing
+    noted: bool = False  # the file gave the value only as context, so it has no weight
     retracted: bool = False
     superseded: bool = False
 
@@ -77,6 +77,7 @@ class Claim(msgspec.Struct, kw_only=True, gc=False):
 
     @property
     def counts(self) -> bool:
+        """Whether the claim affects the score."""
         return not (self.noted or self.retracted or self.superseded)
 
     @property
@@ -91,7 +92,7 @@ class Claim(msgspec.Struct, kw_only=True, gc=False):
         return self.until is not None and self.until <= now
 
     def is_too_old(self, kind: IndicatorType, now: Timestamp) -> bool:
-        """Whether it is its dates, and not its weight, that keep it off the lists."""
+        """Whether the claim is too old to list its value, as opposed to too weak."""
         return self.has_ended(now) or reputation.has_faded(self.level, kind, self.at, now)
 
 
@@ -99,6 +100,8 @@ Stated = tuple[Indicator, Claim]
 
 
 class Version(msgspec.Struct, frozen=True, gc=False):
+    """One version of a STIX object or MISP attribute, or the withdrawal of one."""
+
     org_id: str
     object: str
     marked: bool
@@ -107,12 +110,12 @@ class Version(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def order(self) -> tuple[Timestamp, bool]:
-        """At equal times, the withdrawal is the later."""
+        """The sort key. A withdrawal beats a version with the same time."""
         return self.modified, self.withdrawn
 
 
 class Versions:
-    """All the versions of some objects. Those of one organisation do not bind another."""
+    """The known versions of some objects. One organisation's never supersede another's."""
 
     def __init__(self, versions: Iterable[Version]) -> None:
         self._of: defaultdict[tuple[str, str], set[Version]] = defaultdict(set)
@@ -120,12 +123,17 @@ class Versions:
             self._of[each.org_id, each.object].add(each)
 
     def outranks(self, claim: Claim) -> bool:
+        """Whether there is a newer version of the claim's object, marked or not."""
         return any(
             each.order > claim.version.order for each in self._of[claim.org_id, claim.object]
         )
 
     def judged(self, claim: Claim) -> Claim:
-        """A marked version leaves a clear claim alone, or outsiders could tell that it exists."""
+        """The claim, with `superseded` set if a newer version replaces it.
+
+        A marked version never supersedes a clear claim: other organisations would see the claim
+        vanish, and so learn that the marked version exists.
+        """
         if not (rivals := self._of.get((claim.org_id, claim.object))):
             return claim
         own = claim.version
@@ -134,7 +142,11 @@ class Versions:
 
 
 def united(held: Claim, new: Claim, kind: IndicatorType, limit: int) -> Claim:
-    """One origin's word, said again. An import deepens nothing, while marked reports add up."""
+    """Merge a new claim into the stored one with the same key.
+
+    Importing a file again must not raise the score, so the larger weight is kept. Marked reports
+    are separate observations, so their weights add up.
+    """
     if new.version.order < held.version.order and new.object:
         return held
     kept = replace(new, added_at=held.added_at)

@@ -1,4 +1,4 @@
-"""Which values, by being listed, list another. No I/O."""
+"""Which listed values cover another, as a domain covers its subdomains and URLs. No I/O."""
 
 from vedette_schema.indicators import Indicator, host_of, parents
 
@@ -11,7 +11,7 @@ def host(indicator: Indicator) -> Indicator | None:
 
 
 def covering_values(indicator: Indicator) -> list[str]:
-    """Its host and the parent domains, nearest first. Ranges cannot be named, only searched."""
+    """Its host and the parent domains, nearest first. Covering ranges need a query instead."""
     if site := host(indicator):
         return [site.value, *covering_values(site)]
     return parents(indicator.value) if indicator.type == "domain" else []

@@ -1,4 +1,7 @@
-"""A record from its claims. It depends on nothing that is gone, so undoing is exact. No I/O."""
+"""Computes a record from its direct reports and its claims. No I/O.
+
+Only the evidence that exists now goes in, so deleting a claim undoes its effect exactly.
+"""
 
 from collections import Counter
 from copy import copy
@@ -19,9 +22,10 @@ def derive(
     now: Timestamp,
     metadata_limit: int,
 ) -> Record:
-    """`base` is what direct reports made of it, and `direct` has the claims' reporters' own.
+    """Apply the claims to `base`, the record that direct reports alone would give.
 
-    It is yet to be located, judged and settled.
+    `direct` holds the direct evidence of the claims' reporters, so that none of them counts twice.
+    Pass the result to `RecordBuilder.finished` before storing it.
     """
     claims = in_order(claims)
     record = copy(base) if base else Record.new(indicator, claims[0].at if claims else now)
@@ -31,7 +35,8 @@ def derive(
     counted = [each for each in claims if each.counts]
     vouching = [each for each in counted if each.trust != "community"]
     if vouching and not record.corroborated:
-        # What strangers said must not colour what a known reporter says.
+        # Drop the community's categories, metadata and dates: they must not reach the feeds on the
+        # strength of a trusted report.
         record.corroborated, record.categories, record.metadata = True, {}, {}
         record.first_seen = record.last_seen = record.expires_at = vouching[0].at
     record.sources = list(dict.fromkeys([*record.sources, *(each.source for each in claims)]))
@@ -40,7 +45,7 @@ def derive(
         record.lead_with(first.source)
     del record.sources[MAX_SOURCES:]
     record.sightings += sum(each.sightings for each in sighted(claims))
-    record.tlp = max(each.tlp for each in claims)  # even one taken back still shows its source
+    record.tlp = max(each.tlp for each in claims)  # retracted ones too: their source still shows
     context = [each for each in claims if each.noted and not (each.superseded or each.retracted)]
     for each in vouching or ([] if record.in_feed else counted or context):
         record.first_seen = min(record.first_seen, each.first_seen)
@@ -63,7 +68,7 @@ def _categorise(record: Record, claims: list[Claim], direct: dict[str, Evidence]
 
 
 def _weigh(record: Record, live: list[Claim], direct: dict[str, Evidence]) -> None:
-    """A reporter weighs as its strongest claim, or as its direct reports if they weigh more."""
+    """Add each reporter's weight once: the largest of its claims and its direct evidence."""
     held = {who: own.level for who, own in direct.items() if own.trust != "community"}
     for each in live:
         earlier = held.get(each.reporter)

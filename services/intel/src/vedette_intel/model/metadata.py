@@ -35,7 +35,7 @@ _LISTS: Mapping[str, tuple[str, Callable[[Any], Any]]] = {
 
 
 def tidy(given: Object, category: Category | None, port: int | None = None) -> Object:
-    """Fold singular keys into their lists, and add the technique that the category implies."""
+    """Move singular keys into their lists, and add the technique that the category implies."""
     tidied = {key: value for key, value in given.items() if value is not None}
     if tidied:
         for plural, (singular, clean) in _LISTS.items():

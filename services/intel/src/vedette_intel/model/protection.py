@@ -48,6 +48,7 @@ class Protection:
         return sorted(spared, key=lambda each: each.name)
 
     def judge(self, record: Record) -> None:
+        """Set the record's protection and pin, and cut protected addresses out of a range."""
         record.protection = self.reason(record.type, record.value)
         record.pinned = record.value in self._pinned and not record.protection
         pieces = self._ranges.cut(record.value) if record.net and not record.protection else None

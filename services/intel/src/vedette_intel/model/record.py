@@ -1,4 +1,4 @@
-"""What is stored of an indicator, and the standing that follows from it."""
+"""The stored state of an indicator, and how its status and listing follow from it."""
 
 from functools import lru_cache
 from typing import Literal
@@ -15,8 +15,9 @@ from vedette_schema.wire import Object, Timestamp
 _NEVER = 1e11  # seconds; past the year 5000
 
 
-@lru_cache(maxsize=256)  # the indicators of a batch share a few
+@lru_cache(maxsize=256)  # the indicators of a batch share a few times
 def moment(seconds: float) -> Timestamp | None:
+    """The time, or None for one so distant that it means never."""
     return Timestamp.of(seconds) if seconds < _NEVER else None
 
 
@@ -24,7 +25,7 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
     id: str
     type: IndicatorType
     value: str
-    net: str | None = None  # the value again, if it is a range
+    net: str | None = None  # the value, if it is a range, for PostgreSQL's network operators
     sources: list[str]
     categories: dict[Category, int]
     metadata: Object
@@ -41,16 +42,17 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
     protection: str | None = None
     pieces: list[str] | None = None  # what is served of a range with protected parts
     pinned: bool
-    # One of which all was undone stays as `unknown`, so that its removal can still be served.
+    # An indicator whose evidence was all undone keeps its row, as `unknown`, so that the feeds can
+    # still announce its removal.
     status: Status | Literal["unknown"]
     listed: bool
-    claimed: bool = False  # it is derived from its base and its claims
-    ends_at: Timestamp | None = None  # when one of those claims runs out
+    claimed: bool = False  # it has claims, and its direct reports' record is kept in `bases`
+    ends_at: Timestamp | None = None  # when the first of those claims ends
     tlp: int = 0  # the rank of its strictest marking
 
     @classmethod
     def new(cls, indicator: Indicator, at: Timestamp) -> "Record":
-        """One with no evidence yet, which is therefore expired."""
+        """A record with no evidence yet, which is therefore expired."""
         return cls(
             id=indicator_id(indicator.value),
             type=indicator.type,
@@ -93,7 +95,7 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
         return reputation.reputation(self.vouched, self.community, now.timestamp(), self.type)
 
     def listed_at(self, now: Timestamp) -> bool:
-        """What `settle` decided, unless the listing has ended and the sweep is yet to come."""
+        """Whether it is listed now. The stored flag stays set until the expiry job has run."""
         return self.listed and self.scores_for_listing(now)
 
     def scores_for_listing(self, now: Timestamp) -> bool:
@@ -106,7 +108,7 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
         return "expired" if lapsed and not self.pinned else "active"
 
     def settle(self, now: Timestamp) -> None:
-        """Bring the standing up to date, and note when time alone will next change it."""
+        """Update `status` and `listed`, and set `review_at` to when time will next change them."""
         self.status = self.status_at(now) if self.sources else "unknown"
         reported = self.vouched if self.sighted is None else self._limit_sightings(now)
         # A CVE names a flaw, which nobody can block.
@@ -120,9 +122,10 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
             self.review_at = self.ends_at
 
     def _limit_sightings(self, now: Timestamp) -> Level:
-        """Keep the score above the line unless reports alone list the value. Gives their level.
+        """Cap the sightings' weight so that they cannot list the value. Return the reports' level.
 
-        A SIEM sights what is listed, so sightings that counted would keep their own cause alive.
+        A SIEM reports sightings of whatever is listed. If those counted, a listing would keep
+        itself alive for ever.
         """
         reported = reputation.minus(self.vouched, self.sighted)
         if reputation.reputation(reported, None, now.timestamp(), self.type) > reputation.LISTED:
@@ -133,12 +136,12 @@ class Record(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True):
         return reported
 
     def lead_with(self, source: str) -> None:
-        """Make this the first of the sources, which is the one that `source` shows."""
+        """Move a source to the front. The API shows the first one as `source`."""
         self.sources = [source, *(each for each in self.sources if each != source)]
 
 
 class Evidence(msgspec.Struct, gc=False, omit_defaults=True):
-    """One reporter's weight on one indicator, and the claims that a retraction must undo."""
+    """One reporter's weight on an indicator, with the categories and campaigns that it gave."""
 
     indicator_id: str
     reporter: str

@@ -1,4 +1,4 @@
-"""A report: one reporter's word on one indicator."""
+"""A report: what one reporter says about one indicator."""
 
 import msgspec
 
@@ -12,7 +12,7 @@ from vedette_schema.wire import Object, Severity, Timestamp
 
 
 class Reporter(msgspec.Struct, frozen=True, gc=False):
-    """Weight follows the reporter, because `source` is whatever the caller says."""
+    """Who made a report. Weight depends on this and not on `source`, which callers make up."""
 
     id: str
     org_id: str
@@ -31,7 +31,7 @@ class Report(msgspec.Struct, kw_only=True, gc=False):
     reporter: Reporter
     source: str
     at: Timestamp
-    first_seen: Timestamp | None = None  # where the reporter knew of it before `at`
+    first_seen: Timestamp | None = None  # set if the reporter knew of it before `at`
     weight: float
     is_sighting: bool = False
     severity: Severity | None = None
@@ -39,10 +39,14 @@ class Report(msgspec.Struct, kw_only=True, gc=False):
     metadata: Object = {}  # as `metadata.tidy` leaves it
     context: Object | None = None
     tlp: int = 0  # its marking's rank
-    replaces: bool = False  # an airgap bundle: its weight and campaigns stand for the earlier ones
+    replaces: bool = False  # it replaces the reporter's earlier weight and campaigns (airgap)
 
     def levels(self) -> tuple[Level, Level]:
-        """Its weight as a report and as a sighting. The community lists nothing either way."""
+        """Its weight as a pair of levels: that of a report, and that of a sighting.
+
+        Sightings are kept apart so that they cannot list a value. The community cannot list one in
+        any case, so its sightings count as reports.
+        """
         trust = self.reporter.trust
         weight = min(self.weight, reputation.REPORTER_CAP[trust])
         level = reputation.level(weight, self.at.timestamp(), self.indicator.type)

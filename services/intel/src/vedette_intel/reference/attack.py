@@ -9,7 +9,7 @@ import msgspec
 
 class Technique(msgspec.Struct):
     name: str
-    tactic: str  # the first of them
+    tactic: str  # the first, where the technique has several
 
 
 class _Facts(msgspec.Struct):
@@ -32,7 +32,7 @@ def technique(technique_id: str) -> Technique:
 
 @cache
 def _catalogue() -> dict[str, Technique]:
-    # The package's own loader reads every cluster that it ships.
+    # Read the one file directly, because the package's loader parses every cluster that it ships.
     package = find_spec("pymispgalaxies")
     if package is None or package.origin is None:
         raise ModuleNotFoundError("pymispgalaxies is not installed")

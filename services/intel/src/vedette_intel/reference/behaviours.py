@@ -25,7 +25,8 @@ def _known(
     return Behaviour(tag, technique, re.compile(pattern), deed, advice, headline)
 
 
-# The most telling first. Every gap is bounded, since attackers write the input.
+# The first match names a campaign, so the most specific come first. Attackers write the input, so
+# gaps in the patterns have a maximum length, which keeps matching fast.
 BEHAVIOURS = (
     _known(
         "ssh-backdoor",

@@ -27,7 +27,11 @@ def _broken(line: int, cause: str) -> Invalid:
 
 
 def _yara_fault(content: str) -> Invalid | None:
-    """Not raised here: its traceback would take the compiler to a thread that cannot free it."""
+    """The rule's first error, if it has one.
+
+    It is returned rather than raised. A traceback would keep the compiler alive, and yara-x allows
+    only the thread that made a compiler to free it.
+    """
     compiler = yara_x.Compiler(includes_enabled=False)
     try:
         compiler.add_source(content)
@@ -39,7 +43,7 @@ def _yara_fault(content: str) -> Invalid | None:
 
 def _check_yaml(family: Family, content: str) -> None:
     try:
-        # As nodes, which keep their lines and expand no alias.
+        # Parse only into nodes: they keep their line numbers, and aliases are not expanded.
         documents = list(yaml.compose_all(content, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
         raise _broken(

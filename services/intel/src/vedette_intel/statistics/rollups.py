@@ -23,7 +23,7 @@ def hour(at: Timestamp) -> int:
 
 
 class _Standing(msgspec.Struct, frozen=True, gc=False):
-    """All that the statistics tell apart in an indicator."""
+    """The attributes by which the statistics count an indicator."""
 
     type: str
     status: str
@@ -49,7 +49,7 @@ class _Standing(msgspec.Struct, frozen=True, gc=False):
 
 
 class _Sighting(msgspec.Struct, frozen=True, gc=False):
-    """All that they tell apart in a sighting."""
+    """The attributes by which the statistics count a sighting."""
 
     source: str
     hour: int
@@ -74,7 +74,7 @@ class _Sighting(msgspec.Struct, frozen=True, gc=False):
 
 
 def count(tx: Transaction, changes: list[Change]) -> None:
-    """Most of a batch is alike, so it is grouped before it is spread over the cells."""
+    """Count the changes. Most of a batch is alike, so equal ones are grouped first."""
     standings = Counter(_Standing.of(each.after) for each in changes if each.after.is_known)
     earlier = (each.before for each in changes if each.before and each.before.is_known)
     standings.subtract(Counter(map(_Standing.of, earlier)))
@@ -93,7 +93,7 @@ def count(tx: Transaction, changes: list[Change]) -> None:
 
 
 def unsight(tx: Transaction, deleted: list[tuple[SightingRow, Record]]) -> None:
-    """A row that does not say where it was counted is taken to be like its indicator."""
+    """Subtract deleted sightings. A row stored without facets takes those of its indicator."""
     sightings: Counter[_Sighting] = Counter()
     for row, record in deleted:
         facets = row.category, row.country, tuple(row.techniques or ())

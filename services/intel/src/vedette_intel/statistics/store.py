@@ -24,7 +24,7 @@ class EmergingIndicator(msgspec.Struct):
 
 
 def add(tx: Transaction, rows: list[tuple[str, int, str, str, int, int]]) -> None:
-    """Add new indicators and sightings to cells. They are locked in one order."""
+    """Add new indicators and sightings to cells, in sorted order to avoid deadlocks."""
     tx.gather(
         """INSERT INTO rollups
            SELECT (r->>0) COLLATE "C", (r->>1)::int, (r->>2) COLLATE "C", (r->>3) COLLATE "C",
@@ -68,7 +68,7 @@ async def count_sources(db: Queries) -> int:
 async def emerging_indicators(
     db: Queries, born_after: Timestamp, day_ago: Timestamp
 ) -> list[EmergingIndicator]:
-    """Of those with five sightings in the last day, the most sighted."""
+    """The most sighted new indicators, among those with five or more sightings in the last day."""
     return await db.all(
         EmergingIndicator,
         """SELECT value, type, first_seen, recent FROM (

@@ -19,7 +19,7 @@ TraitKind = Literal["key", "url", "payload", "script"]
 
 
 class Facts(msgspec.Struct, frozen=True):
-    """They only grow, so they can be united in any order."""
+    """What is known of a campaign. Facts only accumulate, so `|` works in any order."""
 
     first_seen: Timestamp
     last_activity: Timestamp
@@ -49,7 +49,7 @@ class Facts(msgspec.Struct, frozen=True):
 
     @classmethod
     def of_activity(cls, at: Timestamp, org_id: str) -> "Facts":
-        """A report on a member that says nothing of the campaign shows only that it goes on."""
+        """The facts of a report on a member that names no campaign: only that it is active."""
         return cls(at, at, "low", frozenset([org_id]))
 
     def __or__(self, other: "Facts") -> "Facts":
@@ -65,7 +65,7 @@ class Facts(msgspec.Struct, frozen=True):
 
 
 class Trait(msgspec.Struct, frozen=True):
-    """Something that attackers have in common only if they belong together."""
+    """An SSH key, URL, payload or script that unrelated attackers are unlikely to share."""
 
     kind: TraitKind
     value: str
@@ -86,7 +86,7 @@ class Trait(msgspec.Struct, frozen=True):
 
 
 def found_name(traits: list[Trait], tags: frozenset[str]) -> str:
-    """What they do, and the mark that they share. Never the attackers' own words."""
+    """Name a found campaign for its behaviour and main trait, never quoting attackers' commands."""
     order: tuple[TraitKind, ...] = ("key", "url", "payload", "script")
     mark = min(traits, key=lambda trait: order.index(trait.kind))
     headlines = (each.headline for each in behaviours.tagged(tags) if each.headline)
@@ -102,7 +102,7 @@ def found_name(traits: list[Trait], tags: frozenset[str]) -> str:
 
 
 def found_severity(traits: list[Trait], tags: frozenset[str], attackers: int) -> Severity:
-    """Medium for those who only look around, high for harm, critical for harm at scale."""
+    """Medium for reconnaissance alone, high for harm, and critical for harm by many attackers."""
     harmful = any(each.headline for each in behaviours.tagged(tags))
     if not harmful and all(trait.kind == "script" for trait in traits):
         return "medium"

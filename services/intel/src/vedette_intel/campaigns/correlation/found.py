@@ -1,4 +1,4 @@
-"""Campaigns that are found: three or more attackers who share a strong trait."""
+"""Found campaigns: three or more attackers who showed the same trait on honeypots."""
 
 import hashlib
 import itertools
@@ -27,7 +27,7 @@ campaign_of = store.latest_campaign
 async def correlate(
     tx: Transaction, attacker_id: str, reporter: Reporter, traits: list[Trait], facts: Facts
 ) -> None:
-    """Take in the traits that an attacker showed in one session."""
+    """Record the traits of one honeypot session, and create, join or merge campaigns."""
     await store.lock(tx)
     known = await _note(tx, attacker_id, reporter, traits[:_MAX_TRAITS], facts)
     campaigns = await store.campaigns(tx, [each.campaign_id for each in known if each.campaign_id])
@@ -69,7 +69,7 @@ async def _note(
 async def _home_for(
     tx: Transaction, trait: KnownTrait, known: list[KnownTrait], campaigns: dict[str, Campaign]
 ) -> Campaign:
-    """A campaign that it would be merged with anyway, or else a new one."""
+    """The campaign for a trait: an existing one that it would merge with anyway, or a new one."""
     for campaign_id, siblings in _by_campaign(known).items():
         if await store.shown_together(tx, [trait.id], siblings, ATTACKERS_FOR_A_CAMPAIGN):
             return campaigns[campaign_id]
@@ -146,9 +146,10 @@ async def restore(tx: Transaction, spared_ids: list[str]) -> None:
 async def retract(
     tx: Transaction, pairs: Sequence[tuple[str, str | None]], unreported: list[str]
 ) -> None:
-    """Undo what these pairs of indicator and reporter contributed. No reporter means any.
+    """Remove the traits reported by these pairs of indicator and reporter (None for any reporter).
 
-    `unreported` are the indicators that now have no evidence from outside the community.
+    `unreported` are the indicators that have only community evidence left. They leave their
+    campaigns.
     """
     await store.lock(tx)
     recounted = await store.unshow(tx, pairs)

@@ -1,4 +1,4 @@
-"""Changes to a campaign, stored and told to fleet together. The caller holds `store.lock`."""
+"""Changes a campaign and its members, and tells fleet. The caller holds `store.lock`."""
 
 import msgspec
 
@@ -38,7 +38,7 @@ async def expel(tx: Transaction, campaign: Campaign, indicator_ids: list[str]) -
 
 
 async def merge(tx: Transaction, heir: Campaign, other: Campaign) -> None:
-    """The other's id goes on resolving, and what an analyst wrote of it is kept."""
+    """Merge `other` into `heir`. Its id still resolves, and an analyst's edits are kept."""
     members = await store.members_of(tx, other.id)
     moved = [msgspec.structs.replace(each, campaign_id=heir.id) for each in members]
     _count(heir, await store.add_members(tx, moved), 1)
@@ -53,7 +53,11 @@ async def merge(tx: Transaction, heir: Campaign, other: Campaign) -> None:
 
 
 async def save_or_dissolve(tx: Transaction, campaign: Campaign) -> None:
-    """One that waits for protected members stays, with its id and what an analyst wrote of it."""
+    """Save a campaign, or delete it if it has no members.
+
+    It stays while any members are only set aside as protected, so that its id and an analyst's
+    edits are still there when they return.
+    """
     if campaign.members or await store.has_shelved_members(tx, campaign.id):
         await save(tx, campaign)
     else:

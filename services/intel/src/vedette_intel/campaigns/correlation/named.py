@@ -21,7 +21,7 @@ from vedette_runtime.ids import new_id
 
 
 class _Observation(msgspec.Struct, gc=False):
-    """Facts on a member. With no names, they are for the campaigns that it is in."""
+    """Facts about an indicator, for the campaigns in `names` or else for those that it is in."""
 
     member: Record
     names: list[str]
@@ -31,7 +31,7 @@ class _Observation(msgspec.Struct, gc=False):
 
 
 async def observe(tx: Transaction, reported: list[tuple[Change, list[Report]]]) -> None:
-    """The community shapes no campaign, and a protected value joins none."""
+    """Update campaigns from direct reports, ignoring the community's and protected values."""
     observations = []
     for change, reports in reported:
         for report in reports:
@@ -41,7 +41,7 @@ async def observe(tx: Transaction, reported: list[tuple[Change, list[Report]]]) 
                 observations += [_Observation(change.after, names, facts, is_news=is_news)] * bool(
                     names
                 )
-        # A report of no weight is no sign of life.
+        # A report with no weight must not keep a campaign active.
         for report in change.sighted if change.before else ():
             if report.weight and report.reporter.trust != "community":
                 facts = Facts.of_activity(report.at, report.reporter.org_id)
@@ -50,7 +50,7 @@ async def observe(tx: Transaction, reported: list[tuple[Change, list[Report]]]) 
 
 
 async def follow(tx: Transaction, revised: list[tuple[Change, list[Claim], list[Claim]]]) -> None:
-    """Take in a change of claims, given as those before and after."""
+    """Update campaigns from changed claims. Each item has the claims before and after."""
     observations, lost, upheld = [], [], []
     for change, before, after in revised:
         if not before and not change.before and not any(each.campaigns for each in after):
@@ -58,7 +58,7 @@ async def follow(tx: Transaction, revised: list[tuple[Change, list[Claim], list[
         counted = {each.key: each for each in before if each.counts}
         for claim in (each for each in after if each.counts):
             earlier = counted.get(claim.key)
-            # An import that repeats itself is no sign of life.
+            # An import that repeats its earlier claim must not keep a campaign active.
             if claim.campaigns and not (earlier and earlier.campaigns == claim.campaigns):
                 facts = Facts.of_claim(claim)
                 observations.append(
@@ -78,7 +78,7 @@ async def follow(tx: Transaction, revised: list[tuple[Change, list[Claim], list[
 
 
 async def set_aside(tx: Transaction, spared_ids: list[str]) -> None:
-    """Take protected values out of the campaigns that were named for them, until `rejoin`."""
+    """Take protected values out of their campaigns, until `rejoin`."""
     await store.lock(tx)
     ids = {each.campaign_id for each in await store.memberships(tx, spared_ids)}
     for campaign in (await store.campaigns(tx, list(ids))).values():
@@ -164,7 +164,7 @@ async def _join(
 
 
 async def forget(tx: Transaction, origin: str) -> None:
-    """Take what an origin said out of the facts of the campaigns that outlive it."""
+    """Remove a deleted import's or subscription's facts from the campaigns that remain."""
     await store.lock(tx)
     for campaign in (await store.campaigns(tx, await store.with_part(tx, origin))).values():
         del campaign.parts[origin]

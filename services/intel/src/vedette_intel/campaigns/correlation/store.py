@@ -1,4 +1,8 @@
-"""SQL for changing campaigns. Take `lock` first: after any indicators, before anything deferred."""
+"""SQL for changing campaigns.
+
+Take `lock` first. To avoid deadlocks, do so after locking indicators and before any deferred
+statement runs.
+"""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -97,7 +101,7 @@ async def save(tx: Transaction, campaign: Campaign) -> None:
 
 
 async def delete(tx: Transaction, campaign_id: str, heir_id: str | None) -> None:
-    """Its traits and aliases go to the heir, if there is one."""
+    """Delete a campaign. If it was merged into an heir, that gets its traits and aliases."""
     ids = {"id": campaign_id, "heir": heir_id}
     await tx.execute("UPDATE traits SET campaign_id = %(heir)s WHERE campaign_id = %(id)s", **ids)
     if heir_id:
@@ -120,7 +124,7 @@ async def members_of(tx: Transaction, campaign_id: str) -> list[Member]:
 
 
 async def add_members(tx: Transaction, members: list[Member]) -> list[Member]:
-    """Returns those that are new."""
+    """Add members, and return those that were not members already."""
     return await tx.all(
         Member,
         """INSERT INTO members SELECT * FROM json_populate_recordset(NULL::members, %(rows)s)
@@ -141,6 +145,7 @@ async def remove_members(tx: Transaction, campaign_id: str, ids: list[str]) -> l
 
 
 async def shelve_members(tx: Transaction, campaign_id: str, ids: list[str]) -> None:
+    """Remember the memberships of protected values, so that they can be restored."""
     await tx.execute(
         """INSERT INTO shelved_members SELECT * FROM members
            WHERE campaign_id = %(id)s AND indicator_id = ANY(%(ids)s) ON CONFLICT DO NOTHING""",
@@ -152,7 +157,7 @@ async def shelve_members(tx: Transaction, campaign_id: str, ids: list[str]) -> N
 async def unshelve_members(
     tx: Transaction, ids: list[str], campaign_id: str | None = None
 ) -> list[Member]:
-    """Take them off the shelf of one campaign, or of all."""
+    """Delete and return the remembered memberships, in one campaign or in all."""
     return await tx.all(
         Member,
         """DELETE FROM shelved_members
@@ -169,7 +174,7 @@ async def has_shelved_members(db: Queries, campaign_id: str) -> bool:
 
 
 async def latest_campaign(db: Queries, indicator_id: str) -> str | None:
-    """Of those that an indicator is in, the one most recently active."""
+    """The most recently active of the campaigns that an indicator is in."""
     campaign_id: str | None = await db.value(
         """SELECT id FROM members JOIN campaigns ON id = campaign_id WHERE indicator_id = %(id)s
            ORDER BY last_activity DESC, number LIMIT 1""",
@@ -184,7 +189,7 @@ async def traits(db: Queries, ids: list[str]) -> dict[str, KnownTrait]:
 
 
 async def traits_of(db: Queries, campaign_id: str) -> list[KnownTrait]:
-    """The most widely shared first."""
+    """A campaign's traits, the most widely shared first."""
     sql = "SELECT to_json(t) FROM traits t WHERE campaign_id = %(id)s ORDER BY attackers DESC, id"
     return [decode(row, KnownTrait) for row in await db.values(sql, id=campaign_id)]
 
@@ -206,7 +211,7 @@ async def show(
     reporter: str,
     at: Timestamp,
 ) -> set[str]:
-    """Note that an attacker showed these traits together. Returns those that are new for them."""
+    """Record the traits of one session. Return those that the attacker had not shown before."""
     return set(
         await tx.values(
             """WITH noted AS (
@@ -271,6 +276,7 @@ async def unshow(tx: Transaction, pairs: Sequence[tuple[str, str | None]]) -> li
 
 
 async def shelve(tx: Transaction, spared_ids: list[str]) -> None:
+    """Remember the showings of protected values, so that they can be restored."""
     await tx.execute(
         """INSERT INTO shelved_showings
            SELECT *, attacker_id FROM showings WHERE attacker_id = ANY(%(ids)s)
@@ -280,7 +286,11 @@ async def shelve(tx: Transaction, spared_ids: list[str]) -> None:
 
 
 async def unshelve(tx: Transaction, spared_ids: list[str]) -> list[KnownTrait]:
-    """A showing whose other end is protected stays, for that one. Returns the traits, recounted."""
+    """Restore the showings of values that are no longer protected. Return the recounted traits.
+
+    A showing links an attacker and a trait. If the other of the two is still protected, it stays
+    shelved under that one's id.
+    """
     ids = await tx.values(
         """WITH taken AS (
                DELETE FROM shelved_showings WHERE spared_id = ANY(%(ids)s)

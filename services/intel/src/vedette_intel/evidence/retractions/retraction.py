@@ -38,9 +38,9 @@ async def retract(
     spare: Callable[[str, int, str], bool] = lambda *_: False,
     audit: Callable[[Transaction], None] = lambda _: None,
 ) -> Retracted:
-    """It commits in pieces, since one reporter may stand behind a million indicators.
+    """Retract the target's evidence, in batches, since a reporter may have a million indicators.
 
-    `spare` is asked of an indicator's id, the rank of a marking and a claim's object.
+    Evidence is kept if `spare(indicator id, TLP rank, the claim's object)` is true.
     """
     result, after = Retracted(0, 0, 0, []), ""
     while True:
@@ -76,7 +76,8 @@ async def _retract_some(
     held = await claims.on(tx, ids, marked=True) + await claims.on(tx, ids, marked=False)
     doomed = [each for each in held if is_doomed(each)]
     claimed = {each.indicator_id for each in doomed}
-    # All at once, with the other versions of these claims, so that no two writers deadlock.
+    # Lock every indicator in one statement, including those with other versions of these claims, so
+    # that two writers cannot deadlock.
     rivals = await claims.of_objects(tx, {each.object for each in doomed})
     await records.lock(tx, [*direct, *claimed, *(each.indicator_id for each in rivals)])
     deleted, changes = await take_back(tx, claim_writer, target, direct)
@@ -107,7 +108,7 @@ async def withdraw(
 async def take_back(
     tx: Transaction, claim_writer: ClaimWriter, target: store.Target, ids: list[str]
 ) -> tuple[list[Evidence], list[Change]]:
-    """Delete direct evidence. Returns it, and the changes."""
+    """Delete direct evidence and score again. Return what was deleted, and the changes."""
     opened = await drafts.open_all(tx, ids)
     deleted = await store.delete(tx, target, ids)
     weakened = {each.indicator_id for each in deleted}
@@ -145,7 +146,7 @@ async def _unsight(tx: Transaction, target: store.Target, opened: dict[str, Draf
                 base.lead_with(heirs[0])
             opened[each].base = base if sources else None
     for left in await store.sightings_left(tx, list(counts)):
-        # Only where the sightings still tell all that was reported.
+        # Dates and techniques can be rebuilt only if every remaining report still has its sighting.
         if (base := opened[left.indicator_id].base) and base.sightings == left.described:
             base.first_seen, base.last_seen = left.first, left.last
             kept = [each for each in metadata.techniques(base.metadata) if each in left.techniques]

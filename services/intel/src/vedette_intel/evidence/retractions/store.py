@@ -69,7 +69,7 @@ async def delete(tx: Transaction, target: Target, ids: list[str]) -> list[Eviden
 
 
 async def delete_sightings(tx: Transaction, target: Target, ids: list[str]) -> list[SightingRow]:
-    """Returns the shared ones."""
+    """Delete the target's sightings. Return the clear ones, which the statistics counted."""
     where = target.where().given("indicator_id = ANY(%(ids)s)", ids=ids)
     own = target.where().given("indicator_id = ANY(%(ids)s)", ids=ids)
     own.given("org_id = %(insider)s", insider=target.insider)
@@ -84,7 +84,7 @@ async def delete_false_positives(tx: Transaction, target: Target) -> None:
 
 
 async def sources_left(tx: Transaction, ids: list[str]) -> set[str]:
-    """Each as an indicator's id, a space and a source that a sighting or evidence still has."""
+    """The sources that still have a sighting or evidence, each as "<indicator id> <source>"."""
     tables = (
         f"SELECT indicator_id || ' ' || source FROM {table} WHERE indicator_id = ANY(%(ids)s)"
         for table in ("sightings", "evidence")
@@ -93,7 +93,7 @@ async def sources_left(tx: Transaction, ids: list[str]) -> set[str]:
 
 
 class SightingSummary(msgspec.Struct):
-    """The sightings of an indicator, summed up. `described` of them say their techniques."""
+    """An indicator's sightings, summed up. `described` counts those stored with techniques."""
 
     indicator_id: str
     described: int
@@ -114,7 +114,10 @@ async def sightings_left(tx: Transaction, ids: list[str]) -> list[SightingSummar
 
 
 def delete_relations(tx: Transaction, ids: list[str]) -> None:
-    """Those from and to these indicators. A host keeps its URLs, since it need not be known."""
+    """Delete the relations from and to these indicators.
+
+    A host's relations to its URLs stay, since a host has those without being reported itself.
+    """
     tx.defer(
         """WITH gone AS (
                DELETE FROM relations WHERE indicator_id = ANY(%(ids)s) AND relation <> 'hosts'

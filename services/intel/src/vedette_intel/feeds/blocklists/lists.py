@@ -43,7 +43,8 @@ class Blocklists:
             settings.feed_cache_bytes,
             lambda built: built.document.size,
         )
-        # What marked entries are laid over, so that their changes cost no query of the whole.
+        # The shared entries by themselves, so that a change to marked entries does not query the
+        # whole list again.
         self._shared = Cache(
             lambda variant: self._entries(db, variant),
             self._revision,
@@ -72,7 +73,7 @@ class Blocklists:
         return await store.scoring(db, selection, self._db.clock.now(), detailed=detailed)
 
     async def _with_marked(self, view: View, variant: Variant) -> store.Entries:
-        if variant.limit:  # the worst of both must come first
+        if variant.limit:  # a limit needs shared and marked entries sorted together
             return await self._entries(view, variant)
         detailed = variant.format == "csv"
         whole = Variant(variant.selection, None, False, "csv" if detailed else "plain")
@@ -84,7 +85,10 @@ class Blocklists:
         return await asyncio.to_thread(laid_over, shared, own, detailed=detailed)
 
     async def _date(self, variant: Variant, built: CachedList) -> None:
-        """Last-Modified counts in seconds. It is given once no change can share its second."""
+        """Set Last-Modified, once no later change can fall in the same second.
+
+        The header has whole seconds, so a client would otherwise miss such a change and get a 304.
+        """
         second = math.floor(built.changed_at.timestamp())
         if self._db.clock.seconds() >= second + 1:
             built.may_date, until = False, Timestamp.of(second + 1)
@@ -128,7 +132,8 @@ class Blocklists:
             )
             document = _document(output, form.media_type)
             fades = min(entries.fades or math.inf, output.stale_at)
-            # Scores change with no write to date them by, and a date seals only one revision.
+            # No Last-Modified for CSV, whose scores fade without any write, or for a list with
+            # marked entries, which depends on two revisions while only one can be sealed.
             may_date = variant.format != "csv" and not view
             return CachedList(document, written_at, changed_at, fades, may_date)
 

@@ -9,7 +9,7 @@ _VALUE = re.compile(r'"((?:[^"\\]|\\.)*+)"')  # the first string of a detailed l
 
 
 def laid_over(shared: Entries, own: Entries, *, detailed: bool) -> Entries:
-    """Its own entries come first, but for those that the shared list has too."""
+    """The marked entries that the shared list lacks, followed by the shared list."""
 
     def value(line: str) -> str:
         return _VALUE.split(line, maxsplit=1)[1] if detailed else line

@@ -57,7 +57,7 @@ def _where(selection: Selection, condition: str) -> Where:
 
 
 async def listed(db: Reader, selection: Selection, *, detailed: bool = False) -> Entries:
-    """The default list. The sweep logs its fading, so it depends on no clock."""
+    """The default list. It reads the `listed` flag, which the expiry job keeps up to date."""
     where = _where(selection, "listed")
     sql = f"""SELECT {_DETAILED_LINE if detailed else _LINE} FROM indicators WHERE {where}
               ORDER BY pinned DESC, vouched DESC, number"""
@@ -100,10 +100,10 @@ async def strictest(db: Queries, kind: IndicatorType) -> int:
 
 
 async def serial(db: Queries, revision: str, changed_at: Timestamp) -> int:
-    """A zone's serial: the second of its change, or one above the last if that is taken.
+    """An RPZ serial: the second of the list's last change, or the last serial plus one if larger.
 
-    A revision of its own remembers the change (`at`) and its serial (`sealed_until`), so that
-    every worker gives the same.
+    A row in `revisions` stores the change (`at`) and its serial (`sealed_until`), so that every
+    worker gives the same number.
     """
     number: int = await db.value(
         """INSERT INTO revisions AS held (name, at, sealed_until) VALUES (%(name)s, %(at)s, %(at)s)

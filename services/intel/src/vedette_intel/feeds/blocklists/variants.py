@@ -68,7 +68,7 @@ class Variant(msgspec.Struct, frozen=True):
         return (listed_entries if within_default else any_score)(self.selection.type)
 
     def choose(self, text: list[str]) -> list[str]:
-        """The entries to serve. The limit comes last, so what is left out takes no place."""
+        """The entries to serve. The limit applies last, so skipped entries do not use it up."""
         can_hold = FORMATS[self.format].can_hold
         if self.scheme and not can_hold and not self.limit:
             return text

@@ -14,8 +14,8 @@ from vedette_schema.wire import Timestamp
 CURSOR_RETENTION = timedelta(days=90)
 RENEWAL_SECONDS = 3600  # the index indicators_by_renewal has the same number
 _RENEWAL = timedelta(seconds=RENEWAL_SECONDS)
-# The ages at which a removal is sent again, from 4 minutes to 11 days. A cursor moves on without
-# a bouncer whose answers are lost, or that is cut off while another one shares the cursor.
+# The ages at which a removal is sent again, from 4 minutes to 11 days. A bouncer can miss one: its
+# cursor advances even if the answer is lost, or if another bouncer shares the cursor.
 _REMINDERS = [timedelta(minutes=4**power) for power in range(1, 8)]
 
 
@@ -26,6 +26,8 @@ class Cursor(msgspec.Struct, frozen=True):
 
 
 class PollPlan(msgspec.Struct, frozen=True):
+    """What the answer to one poll must contain."""
+
     changes_since: Timestamp
     everything: bool
     renewals: list[int]  # seconds of the hour
@@ -47,6 +49,9 @@ def plan(profile: Profile, cursor: Cursor | None, now: Timestamp, *, startup: bo
 
 
 def _renewals(start: Timestamp, now: Timestamp) -> list[int]:
-    """Each ban has its own second of the hour, so renewals are few enough to repeat as well."""
+    """The seconds of the hour whose bans are due for renewal.
+
+    Each ban is renewed at its own second, which keeps answers small enough to overlap.
+    """
     seconds = range(int(start.timestamp()), int(now.timestamp()))
     return [second % RENEWAL_SECONDS for second in seconds]

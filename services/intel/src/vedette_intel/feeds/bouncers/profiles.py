@@ -11,7 +11,8 @@ import msgspec
 class Profile(msgspec.Struct, frozen=True):
     name: str
     ban: timedelta = timedelta(hours=4)
-    # How far back a whole list names removals, for a bouncer that kept its bans through a restart.
+    # A whole list includes the removals of this period, for a bouncer that kept its bans through a
+    # restart.
     removals: timedelta = timedelta(hours=8)
     # A bouncer never acknowledges, and several may share a cursor, so answers overlap by this.
     repeat: timedelta = timedelta(minutes=1)
@@ -19,12 +20,13 @@ class Profile(msgspec.Struct, frozen=True):
 
 
 ORDINARY = Profile("ordinary")
-# In nftables it skips an address that is already in its set, so a renewal extends nothing. Lifting
-# the ban first would let the address through between two commits, so the ban lasts until lifted.
+# In nftables mode the firewall bouncer skips an address that is already in its set, so a ban cannot
+# be renewed. Lifting and adding it again would let the address through in between. So its bans last
+# until they are lifted.
 NFTABLES = Profile(
     "nftables", ban=timedelta(days=3650), removals=timedelta(days=7), takes_ranges=False
 )
-# It polls once a minute, and looks each visitor up by the exact text of the address.
+# The Traefik plugin polls once a minute, and matches visitors by the exact text of the address.
 TRAEFIK = Profile("traefik", repeat=timedelta(minutes=3), takes_ranges=False)
 
 

@@ -12,10 +12,10 @@ from vedette_schema.indicators import indicator_id
 from vedette_schema.ranges import RangeSet
 from vedette_schema.wire import Timestamp
 
-# The firewall bouncer reads its whole set for every 200 addresses that it adds, and this is half
-# of the smallest set that it makes with ipset.
+# Limited because the firewall bouncer reads its whole set for every 200 addresses that it adds.
+# This is half the capacity of the smallest ipset that it creates.
 MOST_ADDRESSES = 32_768
-# However many ranges came and went, one answer stays small. The latest are lifted first.
+# Keeps an answer small however many ranges have ended. The latest are lifted first.
 _MOST_LIFTED = 8 * MOST_ADDRESSES
 
 

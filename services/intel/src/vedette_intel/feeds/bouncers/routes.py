@@ -57,7 +57,7 @@ async def find_decisions(call: Call, query: AddressQuery, lookups: Lookups) -> R
     if asked.type != "ip" or asked.is_range:
         raise Invalid("ip: is not one IP address")
     found = await lookups.look_up(asked, trusted=False, db=reader(call, FEEDS))
-    # The address, and not a range around it, which may have protected parts.
+    # Ban the address itself. A listed range around it may have protected parts.
     ban = decisions.decision(asked.value, decisions.duration_of(profiles.ORDINARY.ban))
     return Reply(encode([ban] if found.listed else None))
 

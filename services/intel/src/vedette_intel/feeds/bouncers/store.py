@@ -40,9 +40,11 @@ async def move(db: Queries, key_id: str, origin: str, seen_at: Timestamp, now: T
 
 
 async def bans(db: Queries, plan: PollPlan, now: Timestamp) -> Bans:
-    """One statement, so that no piece is given out without being noted.
+    """The bans to add and to lift.
 
-    A value can be both an entry and a piece of other entries. It is lifted once it is neither.
+    The pieces of ranges are recorded in the same statement that returns them, so that each can be
+    lifted later. A value can be both an entry and a piece of other entries, and is lifted only once
+    it is neither.
     """
     due = "SELECT id, value, pieces FROM indicators WHERE listed AND type = 'ip'"
     if not plan.everything:
@@ -115,7 +117,7 @@ async def choose_ranges(db: Queries, key_id: str, most: int, now: Timestamp) -> 
 
 
 async def expanded_ranges(db: Queries, key_id: str, among: list[str], most: int) -> list[str]:
-    """Those that the key was given as addresses: the latest, up to `most` addresses in all."""
+    """The ranges that this key got as single addresses: the latest, up to `most` addresses."""
     found: list[str] = await db.value(
         f"""SELECT ARRAY(SELECT value FROM (
                 SELECT value, sum({_SIZE}) OVER (ORDER BY at DESC, value) AS total

@@ -1,4 +1,7 @@
-"""Brings the table of changes level with the log. Writers only append, which keeps them fast."""
+"""Compacts the event log into a table of each indicator's latest change, which the feeds read.
+
+Writers only append to the log, which keeps them fast.
+"""
 
 from msgspec.structs import replace
 
@@ -19,11 +22,11 @@ class ChangeCompactor:
         self._batcher: Batcher[None, FeedState] = Batcher(self._compact, limit=100_000)
 
     async def catch_up(self) -> FeedState:
-        """The state once all that was committed before this call is folded."""
+        """Compact all that was committed before this call, and return the feed's state."""
         return await self._batcher(None)
 
     async def catch_up_for(self, call: Call) -> tuple[Reader, FeedState]:
-        """The same as the caller sees it, whose own marked changes move the times too."""
+        """Catch up, and return the caller's reader and state, including its marked changes."""
         state = await self.catch_up()
         if not (ceiling := min(ceiling_of(call), FEEDS)):
             return self._db, state

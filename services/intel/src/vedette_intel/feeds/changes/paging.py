@@ -21,12 +21,12 @@ _AFTER_EVERY_ID = "~"
 
 
 class Cursor(msgspec.Struct, array_like=True):
-    """A place among the changes, and the log entry that was the last when it was given out."""
+    """A position in the feed. `entry_id` is the log's last entry when the cursor was issued."""
 
     at: Timestamp
     after_id: Name
     type: FeedType | None
-    unused: int  # 0. Cursors of 0.1.0 have the entry's number here, which counts marked changes.
+    unused: int  # always 0; it keeps the layout of the cursors that clients already hold
     entry_id: Annotated[str, Meta(pattern=r"^[0-9a-f]*$")]
 
     def __str__(self) -> str:

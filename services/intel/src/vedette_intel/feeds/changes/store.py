@@ -1,4 +1,4 @@
-"""SQL for folding the log into each indicator's latest change, and for reading those in order."""
+"""SQL for compacting the log into each indicator's latest change, and for reading those."""
 
 import msgspec
 
@@ -18,15 +18,20 @@ from vedette_schema.wire import Timestamp, encode
 
 _STATE = "done, id, at, bundle_at, recut_at"
 _UNSHOWN = [AllowlistChanged.NAME, EvidenceWithdrawn.NAME, MarkedChanged.NAME]
-# The log's old entries that may be deleted. A marked one waits for an unmarked one after it, or a
-# cursor that expired early would show that it was there.
+# Which old log entries may be deleted. A marked entry is kept until a later clear one can go too.
+# Otherwise a cursor would expire early, and reveal that the marked entry existed.
 IS_PRUNABLE = f"""seq <= (
     SELECT seq FROM log WHERE at < %(before)s AND type <> '{MarkedChanged.NAME}'
         AND seq <= (SELECT folded.seq FROM folded) ORDER BY at DESC LIMIT 1)"""
 
 
 class FeedState(msgspec.Struct, frozen=True):
-    """`done` is the last entry folded. `id` and `at` are of the last that readers see."""
+    """How far the log is compacted.
+
+    `done` is the last entry compacted. `id` and `at` belong to the last one that all readers may
+    see. `bundle_at` is the last change to agents' lists or rules, and `recut_at` the last change to
+    a range's pieces.
+    """
 
     done: int
     id: str
@@ -51,7 +56,7 @@ async def log_holds(db: Queries, entry_id: str) -> bool:
 
 
 async def compact(tx: Transaction, after: int) -> FeedState | None:
-    """Fold the next entries of the log. None if there were none."""
+    """Compact the next entries of the log. Return None if there were none."""
     return await tx.one(
         FeedState,
         f"""WITH next AS (

@@ -51,7 +51,8 @@ async def page(db: Reader, state: FeedState, query: TaxiiQuery) -> Page:
     match, limit = _match(query), min(query.limit, _MAX_LIMIT)
     found = await store.versions(db, match, after, state.at, limit)
     rows = _until_full(found)
-    # So that their leaving is served, while what was never listed is not.
+    # Remember what was served, so that its delisting is served too. A value that was never listed
+    # must not appear.
     if unnoted := [row.id for row in rows if row.listing_at is None and not row.tlp]:
         await store.note_served(db, unnoted)
     ended_early = len(found) >= limit or len(rows) < len(found)
@@ -85,7 +86,7 @@ def _match(query: TaxiiQuery) -> Match:
 
 
 def _time(field: str, text: str | None) -> datetime:
-    """Unlike a Timestamp, it keeps its microseconds."""
+    """Parse a time as a datetime, since a Timestamp would drop the microseconds."""
     if text is None:
         return EPOCH
     try:

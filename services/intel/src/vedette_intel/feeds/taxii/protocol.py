@@ -1,4 +1,4 @@
-"""TAXII 2.1's media type, errors and fixed resources."""
+"""TAXII 2.1's content negotiation, errors and fixed resources."""
 
 import re
 from http import HTTPStatus

@@ -18,7 +18,7 @@ _HASHES = {32: "MD5", 40: "'SHA-1'", 64: "'SHA-256'", 128: "'SHA-512'"}
 
 
 def object_id(indicator_id: str) -> str:
-    """The indicator's own digits in the form of a UUID, so that the way back needs no table."""
+    """The indicator's id as a UUID. It is reversible, so no table of STIX ids is needed."""
     digits = indicator_id.removeprefix("ioc_")
     return f"indicator--{digits[:8]}-{digits[8:12]}-4000-8000-{digits[12:]}"
 
@@ -29,7 +29,7 @@ def indicator_ids(object_ids: list[str]) -> list[str]:
 
 
 def indicator(row: Version) -> Object:
-    # `revoked` would be final, and an indicator can be listed again.
+    # A delisting sets `valid_until`, because `revoked` is final and a value can be listed again.
     until = row.review_at if row.listed else row.listing_at or row.modified
     start = min(row.first_seen, min(row.modified, until or row.modified) - timedelta(seconds=1))
     optional: Object = {"valid_until": until, "labels": sorted(row.categories)}

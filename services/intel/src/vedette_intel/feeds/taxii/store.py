@@ -9,8 +9,8 @@ from vedette_intel.model.record import Record
 from vedette_runtime.db.queries import Queries, Where, columns
 from vedette_schema.wire import Timestamp
 
-# Up to 100 changes share a millisecond, and a client that pages by time cannot stop among them.
-# Microseconds that never change for an indicator tell them apart.
+# Up to 100 changes share a millisecond, and a client that pages by time needs distinct times. So
+# each indicator gets a fixed number of microseconds added.
 _MICROSECONDS = "mod(number, 1000)"
 _ADDED = f"at + {_MICROSECONDS} * interval '1 microsecond'"
 # STIX has no use for these, which can be large.
@@ -35,7 +35,7 @@ class Match(msgspec.Struct, frozen=True):
 async def versions(
     db: Reader, match: Match, after: datetime, until: Timestamp, limit: int
 ) -> list[Version]:
-    """More than `limit` only if the last rows share their microsecond too."""
+    """A page of objects. It exceeds `limit` only to include rows with the same date added."""
     if match.ids == []:
         return []
     where = (

@@ -14,7 +14,10 @@ _ADD = f"INSERT INTO claims ({CLAIM}) SELECT {CLAIM} FROM {rows_of('claims')}"
 
 
 async def lock(tx: Transaction) -> None:
-    """For changing what is marked or versioned. Take it after protection and before indicators."""
+    """Serialise changes to marked or versioned claims.
+
+    To avoid deadlocks, take it after the protection lock and before locking indicators.
+    """
     await tx.lock("claims")
 
 
@@ -43,7 +46,7 @@ async def of_objects(db: Queries, objects: set[str]) -> list[Claim]:
 
 
 def add(tx: Transaction, claims: list[Claim]) -> None:
-    """On indicators that this transaction inserted, which spares looking for earlier ones."""
+    """Insert claims whose keys are not stored, without the cost of checking for conflicts."""
     if claims:
         tx.defer(_ADD, **batch(claims))
 
@@ -81,7 +84,7 @@ async def withdrawals(db: Queries, objects: set[str]) -> list[Version]:
 async def delete_withdrawals(
     tx: Transaction, origin: str, limit: int, marked_too: bool
 ) -> set[str]:
-    """Returns their objects."""
+    """Delete some of an origin's withdrawals, and return the ids of their objects."""
     sql = """DELETE FROM withdrawals WHERE origin = %(origin)s AND (object, marked) IN (
                  SELECT object, marked FROM withdrawals
                  WHERE origin = %(origin)s AND (%(all)s OR NOT marked) LIMIT %(limit)s)

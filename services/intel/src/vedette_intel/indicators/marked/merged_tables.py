@@ -1,7 +1,9 @@
-"""SQL that shows an organisation its marked evidence, merged into the shared tables.
+"""SQL that merges an organisation's marked evidence into the shared tables.
 
-Each of these is named as a table or view, and so stands in for it in the query that follows. Until
-then the name means the shared one, which is why their order matters.
+Each part is a common table expression named after the table or view that it replaces, so an
+ordinary query reads merged data without being changed. Order matters: before a part is defined, and
+inside it, its name still means the shared table. The alias `s` is a shared record, and `m` a marked
+one.
 """
 
 from vedette_intel.indicators.store import RECORD
@@ -17,7 +19,7 @@ def _either(name: str, merged: str) -> str:
 
 
 def _described(name: str, merged: str) -> str:
-    """What strangers said must not colour what a known reporter says."""
+    """Merge a descriptive column. If only one side is corroborated, ignore the other's value."""
     return f"""CASE WHEN m.corroborated = s.corroborated THEN {merged}
         WHEN m.corroborated THEN m.{name} ELSE s.{name} END"""
 
@@ -27,7 +29,8 @@ def _sources(first: str, second: str) -> str:
         || ARRAY(SELECT e FROM unnest({second}.sources) e WHERE e <> ALL({first}.sources))"""
 
 
-# The stronger of the two scores holds. Their sum could list what neither list has.
+# The larger weight wins. A sum could list a value that neither side lists by itself, and lookups
+# would then disagree with the blocklists.
 _MERGED = {
     "sources": f"""CASE WHEN m.corroborated AND NOT s.corroborated THEN {_sources("m", "s")}
         ELSE {_sources("s", "m")} END""",
@@ -52,8 +55,8 @@ _COLUMNS = ", ".join(
     for name in Record.__struct_fields__
 )
 _SHARED = "LEFT JOIN indicators s ON s.id = m.id AND s.status <> 'unknown'"
-# OFFSET 0 keeps these to one look in an index for each row. Right after an import the planner
-# takes an organisation's rows for few, and would compare each with each.
+# OFFSET 0 forces one index lookup for each row. Just after an import the planner still thinks that
+# the organisation has few rows, and would choose a quadratic join.
 _NOT_OWN = "NOT EXISTS (SELECT FROM own WHERE own.id = s.id OFFSET 0)"
 _NOT_CHANGED = "NOT EXISTS (SELECT FROM own_changes o WHERE o.id = s.id OFFSET 0)"
 _CHANGED = f"""own_changes o CROSS JOIN LATERAL (SELECT * FROM own WHERE id = o.id OFFSET 0) m
@@ -96,7 +99,7 @@ _PARTS = {
                 WHERE metadata->>'country' ~ '^[A-Z]{{2}}$'
             UNION ALL SELECT 'technique', t #>> '{{}}' FROM jsonb_path_query(
                 metadata, '$.mitreIds[*] ? (@ like_regex "^T[0-9]{{4}}")') t) cells (facet, key)""",
-    # Each half in its index's order, so that a page needs no sorting of the whole.
+    # Each branch is in its index's order, so that PostgreSQL can merge them without sorting.
     "latest_changes": f"""(
             SELECT {RECORD}, number, at, listing_at FROM latest_changes s
             WHERE {_NOT_CHANGED} ORDER BY at, id)
@@ -113,7 +116,7 @@ _PARTS = {
     "visible_claims": f"SELECT * FROM claims WHERE tlp = 0 OR ({_SEEN})",
     "sightings": f"""SELECT {_SIGHTING} FROM sightings
         UNION ALL SELECT {_SIGHTING} FROM marked_sightings WHERE {_SEEN}""",
-    # A name in marked evidence makes a campaign of the organisation's own.
+    # A campaign name in marked evidence creates a campaign that only this organisation sees.
     "namings": f"""SELECT 'camp_' || left(md5(claims.org_id || lower(name)), 24) AS campaign_id,
             name, indicator_id, own.type, at, severity, claims.categories, claims.metadata,
             claims.tlp
@@ -141,7 +144,7 @@ _PARTS = {
             FROM namings LEFT JOIN unnest(categories) tag ON true LEFT JOIN jsonb_path_query(
                 metadata, '$.mitreIds[*] ? (@ like_regex "^T[0-9]{{4}}")') t ON true
             GROUP BY 1) named""",
-    # These two stand in for nothing. They list and count what the last one holds, more cheaply.
+    # These two replace no table. They are cheaper ways to list and to count `indicators`, below.
     "newest_first": f"""(
             SELECT {RECORD}, number FROM indicators s WHERE {_NOT_OWN} ORDER BY number DESC, id)
         UNION ALL (SELECT {RECORD}, number FROM merged ORDER BY number DESC, id)""",
@@ -158,7 +161,7 @@ def _clause(parts: dict[str, str]) -> str:
 
 
 def merged_for(sql: str) -> str:
-    """The parts that a query names, with those that they name."""
+    """The WITH clause for a query: the parts that it mentions, and those that they depend on."""
     wanted: dict[str, str] = {}
     for name in reversed(_PARTS):
         if name in sql or any(name in later for later in wanted.values()):
@@ -166,5 +169,5 @@ def merged_for(sql: str) -> str:
     return _clause(dict(reversed(wanted.items()))) if wanted else ""
 
 
-# The organisation's records alone, in the place of the shared ones.
+# Makes `indicators` mean the organisation's marked records alone.
 OWN_ONLY = _clause({"indicators": _PARTS["own"]})

@@ -1,4 +1,4 @@
-"""SQL for an organisation's own records."""
+"""SQL for marked records: one for each organisation, TLP ceiling and indicator."""
 
 from collections import defaultdict
 
@@ -26,7 +26,7 @@ class Row(Record, kw_only=True, gc=False):
 
 
 class ChangeTimes(msgspec.Struct):
-    """When the log last told of a change, of one to the lists, and of one to a range's cut."""
+    """The times of the latest change: of any kind, to a listing, and to a range's pieces."""
 
     at: Timestamp | None
     listing_at: Timestamp | None
@@ -34,7 +34,7 @@ class ChangeTimes(msgspec.Struct):
 
 
 def revision(org_id: str) -> str:
-    """It exists once the organisation has had marked evidence."""
+    """The name of a revision that exists only if the organisation has had marked evidence."""
     return f"marked {org_id}"
 
 
@@ -45,7 +45,11 @@ async def lock(tx: Transaction, ids: list[str]) -> list[Row]:
 
 
 def save(tx: Transaction, org_id: str, ceiling: int, changed: list[Record]) -> None:
-    """A number taken from the indicators' own sequence would leave a gap there."""
+    """Insert or update marked records.
+
+    Their numbers do not come from the indicators' sequence, since a gap there would show other
+    organisations that something was stored.
+    """
     updates = ", ".join(f"{name} = excluded.{name}" for name in Record.__struct_fields__)
     tx.defer(
         f"""INSERT INTO marked ({RECORD}, org_id, ceiling, number)
@@ -74,7 +78,7 @@ def add_sightings(tx: Transaction, sightings: list[SightingRow], ranks: list[int
 
 
 async def analyse(db: Queries) -> None:
-    """Readers' plans depend on how much is marked, which autovacuum learns a minute late."""
+    """Refresh the planner's statistics now. Autovacuum would leave bad plans for a minute."""
     await db.execute("ANALYZE (SKIP_LOCKED) marked, marked_changes, claims")
 
 
@@ -88,7 +92,7 @@ async def times(db: Queries, org_id: str, ceiling: int) -> ChangeTimes:
 
 
 async def snapshot(db: Queries, after: str) -> tuple[Event, str] | None:
-    """What fleet's agents get: each organisation's listed records, as far as any feed has them."""
+    """A page of fleet's snapshot: an organisation's listed marked records, except TLP:RED."""
     after_id, _, after_org = after.partition(" ")
     rows = await db.all(
         Row,

@@ -1,4 +1,8 @@
-"""Who sees which markings. All who see none read the shared tables, which hold none."""
+"""Who sees which markings.
+
+The shared tables hold only clear evidence, so a reader with no clearance queries them directly. Any
+other reader queries through a `View`.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -18,7 +22,7 @@ FEEDS = rank(FEED_CEILING)
 
 @dataclass(frozen=True)
 class View(Queries):
-    """The database as one organisation reads it, up to a marking."""
+    """The database with one organisation's marked evidence merged in, up to a TLP rank."""
 
     db: Database
     org_id: str
@@ -27,6 +31,7 @@ class View(Queries):
 
     @property
     def overlay(self) -> "View":
+        """The same view with only the organisation's marked records, and no shared ones."""
         return replace(self, own_only=True)
 
     async def in_index_order(self, row: type[Row], sql: str, /, **params: Any) -> list[Row]:
@@ -59,7 +64,11 @@ Reader = Database | View
 
 
 def ceiling_of(call: Call) -> int:
-    """Keys below `viewer` are often handed to others, so they see only what they are told to."""
+    """The strictest TLP rank that the caller may see.
+
+    Keys below `viewer` are often handed to third parties, so they see no marked evidence unless
+    their `maxTlp` allows it.
+    """
     if (who := call.who) is None:
         return 0
     if who.credential.max_tlp:
@@ -68,6 +77,7 @@ def ceiling_of(call: Call) -> int:
 
 
 def reader(call: Call, most: int = RED) -> Reader:
+    """The database as the caller may see it, with no marking stricter than `most`."""
     has_marked = call.who and store.revision(call.who.org.id) in call.db.revisions
     if has_marked and (ceiling := min(ceiling_of(call), most)):
         return View(call.db, call.caller.org.id, ceiling)

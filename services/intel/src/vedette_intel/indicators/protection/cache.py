@@ -26,14 +26,16 @@ class ProtectionCache:
         return await self._recent.get(None)
 
     async def for_writing(self, tx: Transaction) -> Protection:
-        """No entry changes until the transaction ends, so no report slips past a new one."""
+        """The protection, locked until the commit so that no write misses a new entry."""
         await tx.lock(REVISION, shared=True)
         return await self.as_stored(tx)
 
     async def begin_change(self, tx: Transaction) -> None:
+        """Lock out writers of evidence, and have the caches refreshed on commit."""
         await tx.lock(REVISION)
         tx.touch(REVISION)
-        # The domain lists carry exceptions, which can change though no stored indicator does.
+        # Domain blocklists contain exceptions for allowlisted names, so they must be rebuilt even
+        # if no indicator changes.
         tx.touch(listed_entries("domain"))
         tx.touch(any_score("domain"))
 

@@ -17,12 +17,14 @@ _JUDGED = ("indicators", "marked")
 
 
 class Review(msgspec.Struct):
+    """How far the indicators have been checked against a version of the built-in protection."""
+
     fingerprint: str
     after_id: str | None  # None once it is complete
 
 
 class Recheck(msgspec.Struct):
-    """An allowlist entry, begun or ended, that stored indicators have yet to be judged by."""
+    """A new or ended allowlist entry that has yet to be applied to the stored indicators."""
 
     id: int
     type: IndicatorType
@@ -48,7 +50,7 @@ async def page(db: Queries, kind: Kind, org_id: str | None, window: Window) -> C
 
 
 async def is_past_limit(tx: Transaction, kind: Kind, entry: Override, most: int) -> bool:
-    """Never true of one that only renews another."""
+    """Whether the entry would exceed the organisation's limit. A renewal never does."""
     sql = """SELECT count(*) >= %(most)s AND NOT bool_or(value = %(value)s) FROM overrides
              WHERE kind = %(kind)s AND org_id = %(org_id)s"""
     return bool(await tx.value(sql, kind=kind, org_id=entry.org_id, value=entry.value, most=most))
@@ -111,7 +113,10 @@ async def begin_recheck(tx: Transaction, entry: Override, *, ended: bool, starte
 
 
 async def take_idle_recheck(db: Queries, now: Timestamp, idle: timedelta) -> Recheck | None:
-    """One that nobody works on. A time in the future is from before the clock was stepped back."""
+    """Take over a recheck that no worker has advanced for `idle`.
+
+    One dated in the future counts as idle too, since the clock must have been set back.
+    """
     return await db.one(
         Recheck,
         f"""UPDATE rejudgings SET worked_at = %(now)s WHERE id = (
@@ -145,7 +150,7 @@ def _within(indicator: Indicator) -> tuple[list[str], dict[str, str]]:
 
 
 async def reached_by(db: Queries, allowed: Indicator, after: str, limit: int) -> list[str]:
-    """The stored indicators whose standing an allowlist entry can change, in order."""
+    """The ids of the stored indicators that an allowlist entry can affect, in order."""
     conditions, params = _within(allowed)
     if allowed.type == "ip":
         conditions.append("net >>= %(value)s::inet")

@@ -33,7 +33,7 @@ class SightingRow(msgspec.Struct, gc=False):
     org_id: str
     reporter: str
     context: Object | None
-    # Where the charts count it.
+    # The facets under which the statistics counted it, kept so that a purge can subtract it.
     category: str | None = None
     country: str | None = None
     techniques: Sequence[str] | None = None
@@ -97,7 +97,7 @@ def update(tx: Transaction, changed: list[Record]) -> None:
 
 
 def add_evidence(tx: Transaction, evidence: list[Evidence]) -> None:
-    """Of indicators that this transaction inserted, which spares looking for earlier evidence."""
+    """Insert evidence for new indicators, without the cost of checking for conflicts."""
     if evidence:
         tx.defer(_ADD_EVIDENCE, **batch(evidence))
 
@@ -141,7 +141,10 @@ def unrelate(tx: Transaction, links: list[Link]) -> None:
 
 
 async def delete_idle_community(tx: Transaction, before: Timestamp, limit: int) -> list[Record]:
-    """One that was ever in the feed stays, so that its removal can still be served."""
+    """Delete and return indicators that only the community reported, idle since `before`.
+
+    One that was ever in the change feed stays, so that the feed can still announce its removal.
+    """
     return await tx.all(
         Record,
         f"""WITH gone AS (

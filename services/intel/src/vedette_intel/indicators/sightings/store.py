@@ -1,4 +1,4 @@
-"""SQL for reading sightings, and for false positives, which are kept apart from all scores."""
+"""SQL for reading sightings, and for false positives, which affect no score."""
 
 import msgspec
 
@@ -46,7 +46,7 @@ async def add_false_positive(tx: Transaction, row: FalsePositive) -> None:
 
 
 async def false_positives(db: Queries, value: str, clearance: Clearance) -> list[FalsePositive]:
-    """The latest of each reporter. Strangers come last, so that they crowd nobody out."""
+    """Each reporter's latest. The community's come last, so that the limit cuts those first."""
     return await db.all(
         FalsePositive,
         f"""SELECT * FROM (

@@ -23,7 +23,7 @@ async def create_community_key(
     holder, most = f"community keys {neighbourhood(call.address)}", settings.community_keys_per_day
     async with call.db.transaction() as tx:
         await call.runtime.meter.charge_exactly(tx, Allowance(holder, most, "keys a day", DAY))
-        # Each is an organisation of its own, so that strangers share nothing private.
+        # Each key gets its own organisation, so that unrelated holders share nothing private.
         token, key = tokens.mint(
             "community", org_id=new_id("community"), role="reporter", name=body.name, now=tx.now
         )

@@ -8,7 +8,7 @@ from vedette_schema.events import AllowlistChanged, Event
 
 
 async def announce_remaining(tx: Transaction) -> bool:
-    """Announce the entries that a migration has marked."""
+    """Announce the entries that were stored before fleet followed the allowlist."""
     for entries in chunks(await store.take_unannounced(tx)):
         tx.emit(AllowlistChanged(entries))
     return False

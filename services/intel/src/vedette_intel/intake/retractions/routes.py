@@ -27,7 +27,8 @@ async def retract(
     value = indicator.value if indicator else None
     target = Target(value and indicator_id(value), body.reporter, call.scope())
     target.source, target.insider, target.purge = body.source, call.caller.org.id, body.purge
-    # Decided by the shared evidence alone, so that a repeat does not reveal what the first hid.
+    # The audit entry is marked unless clear evidence matches. Marked evidence is not consulted: it
+    # is gone when the request is repeated, and that entry would reveal the value.
     marked = not await store.matches_shared(call.db, target)
     who = (body.reporter or "every reporter") + (f" as {body.source}" if body.source else "")
     note = f"{value or 'Everything'} from {who}: {body.reason}"

@@ -10,7 +10,8 @@ from vedette_intel.intake.subscriptions.pages import Pages, line
 from vedette_schema.wire import Object, Wire
 
 _PAGE_SIZE = 5000
-# Other keys are free text, and could be taken for a date, a status or a confidence.
+# Only these metadata keys are passed on. The import could mistake others for a date, a status or a
+# confidence.
 _METADATA = ("ports", "malware", "mitreIds", "campaign")
 
 
@@ -78,7 +79,7 @@ class ChangeFeed(Pages):
 
 
 def _lines(ioc: _Ioc) -> bytes:
-    """With no last-seen time: the source has weighed the entry's age, and still lists it."""
+    """The entry as JSON lines, with no last-seen time: the source has allowed for its age."""
     said = {"type": ioc.type, "category": ioc.category, "firstSeen": ioc.first_seen, "tlp": ioc.tlp}
     said |= {name: ioc.metadata.get(name) for name in _METADATA}
     known = {name: value for name, value in said.items() if value}

@@ -1,4 +1,4 @@
-"""Fetches from a subscription's source, with the proxy and authority that the environment names."""
+"""Downloads a subscription's source, using the environment's proxy and CA settings."""
 
 import asyncio
 import re
@@ -18,14 +18,15 @@ from vedette_runtime.settings import Settings
 
 _MAX_REDIRECTS = 5
 _MAX_SECONDS = 300
-# A longer wait would hold up the other subscriptions, so it is left to the schedule.
+# The longest Retry-After that is waited out. A longer one would hold up the other subscriptions, so
+# it postpones the next fetch instead.
 _LONGEST_WAIT = 65
 _LONGEST_POSTPONEMENT = 86_400
 _MAX_ATTEMPTS = 4
 
 
 class Failed(Exception):
-    """Every operator sees the message, so it holds no part of the address or of the file."""
+    """A failed fetch. Every operator sees the message, so it must not quote the URL or file."""
 
     wait = timedelta()  # the least time until the next fetch
 
@@ -121,9 +122,9 @@ class Source:
 async def connect(
     url: str, secret: Mapping[str, str], settings: Settings, clock: Clock, limit: int
 ) -> AsyncIterator[Source]:
-    # Left packed, since the import's own unpacking has limits and httpx's has none.
+    # Ask for no compression: httpx would unpack without a size limit, unlike the import.
     headers = {"User-Agent": f"vedette/{__version__}", "Accept-Encoding": "identity"}
-    # A proxy would be one more host to call.
+    # An explicit transport ignores the environment's proxy, which an airgapped site must not call.
     transport = httpx.AsyncHTTPTransport() if settings.airgap else None
     try:
         async with (

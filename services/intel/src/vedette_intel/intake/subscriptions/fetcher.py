@@ -18,7 +18,7 @@ _ANYTHING = "*/*"
 
 
 class Fetched(msgspec.Struct, kw_only=True):
-    """Gathered pages have no validators, since those of the first say nothing of the rest."""
+    """What a fetch found. A paged source gets no ETag or date: one page's do not cover the rest."""
 
     pages: type[Pages] | None = None
     is_error_notice: bool = False
@@ -97,7 +97,7 @@ async def _gather(
 
 
 def _write(pages: Pages, file: IO[bytes]) -> None:
-    # One by one, since a spooled file may check its size only after each call.
+    # Not `writelines`: a spooled file may move to disk only between calls.
     for chunk in pages.chunks():
         file.write(chunk)
 

@@ -17,7 +17,7 @@ class Pages(ABC):
     name: ClassVar[str]
     accept: ClassVar[str]
     format: ClassVar[ImportFormat]
-    # Another Vedette says exactly what it lists, so its answer is never doubtful.
+    # True for another Vedette, whose answer is accepted without the checks for a changed shape.
     exact: ClassVar[bool]
 
     def __init__(self) -> None:

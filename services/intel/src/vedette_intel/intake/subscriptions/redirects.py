@@ -17,16 +17,16 @@ class PrivateRedirect(Exception):
 
 
 class HostChain:
-    """The hosts of one fetch. After a public one, no further private one is asked."""
+    """The hosts that one fetch has reached. After a public one, new private ones are refused."""
 
     def __init__(self) -> None:
         self._went_public = False
         self._private: set[tuple[str, bytes]] = set()
 
     def tracer(self, url: httpx.URL) -> Tracer:
-        """For httpx's `trace` extension. It judges a new connection before anything is sent on it.
+        """An httpx `trace` hook that checks each new connection before anything is sent on it.
 
-        The address is the connection's own, since a second lookup of the name may give another.
+        It checks the connected address, because resolving the name again could give another.
         """
         host, proxied = url.raw_host.decode(), False
 

@@ -94,7 +94,8 @@ async def unsubscribe(call: Call, id: str, recorder: ReportRecorder) -> Retracte
     """End a subscription, and delete all of its evidence."""
     found = await _find(call.db, call, id)
     target = Target(None, found.id, None, insider=call.caller.org.id)
-    # First, so that an interruption can be repeated; and again, for a run that was under way.
+    # Retract before deleting the subscription, so that an interrupted request can be repeated.
+    # Erase afterwards too, in case a running sync has added claims.
     result = await retraction.retract(call.db, recorder.claims, target)
     async with call.db.transaction() as tx:
         await store.delete(tx, id)

@@ -6,15 +6,18 @@ import msgspec
 
 from vedette_schema.intel import ImportResult
 
-# Below this, losing half of the entries is an ordinary change.
+# For a feed with fewer entries than this, losing half of them is an ordinary change.
 _SMALLEST_GUARDED = 4
-# In a well-formed file, at most one line in this many is newly unreadable.
+# A file that has shrunk is refused if more than one line in this many is newly unreadable.
 _LINES_PER_FAULT = 10
-# The others are told by their structure, and sound files of them skip many records.
+# Formats that any text can pass for. The others are recognised by their structure, and valid files
+# of them often skip many records.
 _LOOSE_FORMATS = ("list", "csv", "text")
 
 
 class Shape(msgspec.Struct, kw_only=True):
+    """A summary of a fetched file, by which an error page can be told from the real feed."""
+
     format: str | None = None  # unknown until a file with entries has been accepted
     entries: int = 0
     removals: int = 0  # withdrawn, or kept only as context
@@ -41,7 +44,7 @@ class Shape(msgspec.Struct, kw_only=True):
 
 
 def fault(before: Shape, now: Shape, *, format_given: bool) -> str | None:
-    """Why the file may be something other than the feed. Repeating it does not help."""
+    """Why the file seems not to be the feed, if so. Unlike shrinking, repeats do not excuse it."""
     if before.format and now.format != before.format:
         return f"The source changed its format from {before.format} to {now.format}"
     if not before.format and now.format == "text" and not format_given:
@@ -63,12 +66,16 @@ def fault(before: Shape, now: Shape, *, format_given: bool) -> str | None:
 
 
 def has_shrunk(before: Shape, now: Shape) -> bool:
-    """What the source itself has newly withdrawn is accounted for."""
+    """Whether half or more of the entries are gone, not counting those explicitly withdrawn."""
     left = now.entries + max(now.removals - before.removals, 0)
     return 2 * left <= before.entries and before.entries >= (_SMALLEST_GUARDED if left else 1)
 
 
 def _newly_unreadable(before: Shape, now: Shape) -> float:
-    """A title that the feed has always had does not count. The first lines stand for the rest."""
+    """Estimate how many lines were skipped for a cause that the last accepted file did not have.
+
+    So a title line that the feed always has does not count. Only the first causes are known, and
+    they serve as a sample.
+    """
     unfamiliar = sum(cause not in before.causes for cause in now.causes)
     return now.skipped * unfamiliar / max(len(now.causes), 1)

@@ -10,7 +10,7 @@ from vedette_runtime.encryption.vault import SecretColumns
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import Collection, Timestamp
 
-# A run renews it with each chunk, so a worker that died is soon relieved.
+# A sync renews its lease with each chunk. If its worker dies, another takes over after this long.
 LEASE = timedelta(minutes=10)
 SECRETS = SecretColumns(
     "subscriptions", ("sealed_url", "sealed_header"), b"subscriptions", "Or subscribe again."
@@ -36,7 +36,7 @@ class StoredSubscription(msgspec.Struct, kw_only=True):
     checked_at: Timestamp | None = None
     renewed_at: Timestamp | None = None
     shape: msgspec.Raw | None = None  # of the last file that was accepted
-    shrunk_digest: str | None = None  # of a smaller file, and how often in a row it has come
+    shrunk_digest: str | None = None  # of a shrunken file; below, how many times in a row it came
     shrunk_fetches: int = 0
 
 
@@ -45,9 +45,9 @@ _TLP = f"coalesce(array_position(ARRAY{list(TLPS)}, options->>'tlp') - 1, 0)"
 
 
 async def lock_rivals(tx: Transaction, org_id: str) -> list[StoredSubscription]:
-    """Those whose address a new one must not repeat, since two would count as two reporters.
+    """The subscriptions whose URL a new one may not repeat, as it would count twice in scores.
 
-    Another organisation's marked one is no obstacle, since its evidence is kept apart.
+    Another organisation's marked subscription is left out, since its evidence is kept apart.
     """
     await tx.lock("subscriptions")
     sql = f"SELECT {STORED} FROM subscriptions WHERE org_id = %(org_id)s OR {_TLP} = 0"
@@ -77,7 +77,7 @@ async def get(db: Queries, subscription_id: str) -> StoredSubscription | None:
 async def page(
     db: Queries, org_id: str, ceiling: int, window: Window
 ) -> Collection[StoredSubscription]:
-    """The clear ones, and the organisation's own up to a marking."""
+    """A page of the clear subscriptions, and the organisation's own marked up to `ceiling`."""
     seen = f"{_TLP} <= CASE WHEN org_id = %(org_id)s THEN %(ceiling)s ELSE 0 END"
     return await db.page(
         StoredSubscription,
@@ -103,9 +103,10 @@ async def make_due(tx: Transaction, subscription_id: str, *, force: bool) -> Non
 
 
 async def lease_next(db: Queries, now: Timestamp) -> StoredSubscription | None:
-    """It stays due until its run ends, so that a run which was cut off is repeated.
+    """Lease the next subscription that is due.
 
-    One that was last checked in the future is due too, since the clock has been set back.
+    It stays due until its sync ends, so that an interrupted sync is repeated. One that was last
+    checked in the future is due too, since the clock must have been set back.
     """
     return await db.one(
         StoredSubscription,
@@ -128,7 +129,7 @@ async def hold(tx: Transaction, subscription: StoredSubscription) -> bool:
 
 
 async def finish(db: Queries, subscription: StoredSubscription, next_due: Timestamp) -> None:
-    """A refresh that was asked for during the run still stands."""
+    """Store a sync's outcome. A refresh that was asked for during the sync stays due."""
     shape = None if subscription.shape is None else records(subscription.shape)
     await db.execute(
         """UPDATE subscriptions SET running_until = NULL, etag = %(etag)s, error = %(error)s,

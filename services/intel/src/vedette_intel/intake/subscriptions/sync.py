@@ -67,7 +67,7 @@ class SubscriptionSync:
         clock, settings = self._db.clock, self._settings
         now = clock.now()
         renew = subscription.renewed_at is None or now - subscription.renewed_at >= _RENEWAL
-        # After an error, a 304 would not say which of two files is unchanged.
+        # After an error, a 304 could mean either the accepted file or the refused one.
         whole = renew or subscription.forced or subscription.error
         validators = {} if whole else _validators(subscription)
         url, secret = _credentials(subscription, self._vault)
@@ -77,7 +77,8 @@ class SubscriptionSync:
                 fetched = await fetch(source, body, validators, settings)
             if fetched is None:
                 return
-            # A share of their own, so that a long sync keeps no analyst's import waiting.
+            # Subscriptions queue as a tenant of their own, so that a long sync does not keep an
+            # analyst's import waiting.
             async with self._importer.queue.place("subscriptions"):
                 await self._apply(subscription, body, fetched, renew=renew)
         subscription.etag, subscription.last_modified = fetched.etag, fetched.last_modified
@@ -88,7 +89,7 @@ class SubscriptionSync:
     ) -> None:
         options, pages = decode(subscription.options, ImportOptions), fetched.pages
         options.format = pages.format if pages else options.format
-        # Any other answer breaks a row of equal ones.
+        # Reset the count of identical shrunken files. It is restored below if this is one more.
         earlier_fetches, subscription.shrunk_fetches = subscription.shrunk_fetches, 0
         if fetched.is_error_notice and not subscription.forced:
             raise Failed(f"The source answered with an error notice. {_FORCE}")

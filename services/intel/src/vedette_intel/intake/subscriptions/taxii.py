@@ -22,7 +22,7 @@ def looks_like_collection(url: httpx.URL) -> bool:
 
 
 def is_answer(document: Any, response: httpx.Response) -> bool:
-    """Some servers call their answers plain JSON."""
+    """Whether the response is TAXII. Some servers send it as application/json."""
     if not isinstance(document, dict):
         return False
     return (
@@ -62,7 +62,7 @@ class Collection(Pages):
             self._note(each)
         if not page.get("more", page.get("next")):
             return None
-        # Some servers use one `next` for all the pages, so only the contents show a circle.
+        # Some servers give the same `next` for every page, so a loop shows only in the contents.
         digest = hashlib.sha256(line({"page": objects or str(url)})).digest()
         if digest in self._seen:
             raise Failed("The source's pages go round in a circle.")
@@ -87,7 +87,7 @@ class Collection(Pages):
 
 
 class VedetteCollection(Collection):
-    """Only what is listed is passed on, undated: the source has weighed its age already."""
+    """Another Vedette's collection. Only listed entries pass, undated: it has allowed for age."""
 
     format = "jsonl"
     exact = True
@@ -96,7 +96,7 @@ class VedetteCollection(Collection):
         return iter(self.records.values())
 
     def _note(self, each: Object) -> None:
-        # Unlike `valid_until`, a confidence of 0 shows a delisting whatever the two clocks say.
+        # A confidence of 0 marks a delisting. `valid_until` would need both clocks to agree.
         if each["type"] != "indicator" or each.get("confidence") == "0":
             self.records.pop(str(each.get("id")), None)
         else:

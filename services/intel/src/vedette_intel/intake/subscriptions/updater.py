@@ -1,4 +1,4 @@
-"""Makes a subscription's evidence that of a file."""
+"""Makes a subscription's evidence match the file that was fetched."""
 
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.evidence.retractions import retraction
@@ -23,7 +23,7 @@ class EvidenceUpdater:
     async def add(
         self, subscription: StoredSubscription, upload: Upload, survey: Survey, *, renew: bool
     ) -> None:
-        """Without `renew`, an entry that the file has not changed is left as it is."""
+        """Store the file's claims. Without `renew`, an unchanged undated entry keeps its date."""
         own_id, undated = subscription.id, None if renew else survey.now
         reporter = Reporter(own_id, subscription.org_id, "trusted")
         async for chunk in self._importer.chunks(upload, survey, reporter, own_id):
@@ -37,7 +37,11 @@ class EvidenceUpdater:
                 await self._drop_direct(own_id, direct, survey)
 
     async def _drop_direct(self, reporter: str, ids: list[str], survey: Survey) -> None:
-        """Stored evidence that is no claim has no dates, and shows what is now marked."""
+        """Delete the subscription's direct evidence on values that now have claims.
+
+        Earlier releases stored subscriptions as direct evidence, which has no dates or markings. It
+        is purged where the file now marks the value, or it would still reveal it.
+        """
         for is_clear in (True, False):
             async with self._db.transaction() as tx:
                 some = [each for each in ids if survey.holds(each, 0, "") == is_clear]
@@ -45,7 +49,7 @@ class EvidenceUpdater:
                 await retraction.take_back(tx, self._claims, target, some)
 
     async def drop_departed(self, subscription: StoredSubscription, survey: Survey | None) -> None:
-        """Retract all that the file no longer holds. None is a source that has emptied."""
+        """Retract all that the file no longer holds. With no survey, the source is empty."""
         await retraction.retract(
             self._db,
             self._claims,

@@ -17,7 +17,7 @@ def subscription(stored: StoredSubscription, call: Call, now: Timestamp) -> Subs
     waiting, options = stored.due_at <= now, decode(stored.options, ImportOptions)
     shape = decode(stored.shape, Shape) if stored.shape else Shape()
     if not Clearance.of(call).sees(stored.org_id, shape.tlp):
-        # An error may count the file's marked entries.
+        # The error's text could reveal how many marked entries the file has.
         error = stored.error and "The last fetch failed."
         stored = msgspec.structs.replace(stored, entries=shape.clear_entries, error=error)
     return narrow(
@@ -34,7 +34,7 @@ def marking(stored: StoredSubscription) -> int:
 
 
 def url(stored: StoredSubscription, vault: Vault) -> str:
-    """One whose key is lost must still be listed, so that it can be ended."""
+    """The URL, or a placeholder if its key is lost, so that it can still be listed and deleted."""
     try:
         return vault.open(stored.sealed_url, stored.id)
     except WrongKey:

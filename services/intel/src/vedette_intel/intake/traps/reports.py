@@ -45,7 +45,8 @@ async def record(
     said["mitreIds"] = said["mitreIds"] + visit.techniques
     attacker = report(visit.attacker, reporter, visit.category, said)
     attacker.context = limit.cut(_transcript(form))
-    # The attacker chooses what is left and fetched, so the trap's word is worth less there.
+    # An attacker can fetch or drop anything, even something harmless to get it listed, so URLs and
+    # payloads get only a sensor's trust.
     trusted = reporter.trust == "trusted"
     witness = msgspec.structs.replace(reporter, trust="sensor") if trusted else reporter
     left = [report(each, witness, "malware", {}) for each in visit.payloads + visit.urls]

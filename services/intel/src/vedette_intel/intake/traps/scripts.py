@@ -1,4 +1,4 @@
-"""Reads an attacker's commands, and never runs one: what is distinctive, and what is fetched."""
+"""Finds the distinctive script and the downloads in an attacker's commands. None is ever run."""
 
 import base64
 import hashlib
@@ -7,14 +7,14 @@ from contextlib import suppress
 
 from vedette_schema.indicators import Indicator, InvalidIndicator, canonical, host_of, is_public
 
-# Shorter than this, what is left of a script could be a coincidence.
+# Unrelated attackers could share a masked script shorter than this by coincidence.
 _SHORTEST_SCRIPT = 40
-# And this much of it must be more than fetching and running a file, which every botnet does.
+# A script needs this many letters besides the download-and-run commands that every botnet uses.
 _OWN_LETTERS = 12
-# A line this long is a tool's signature, even if it only looks around.
+# A line this long identifies a tool, even if it changes nothing on the host.
 _SIGNATURE_LENGTH = 200
 
-# Commands that change something. The rest only look around, as everyone does.
+# Commands that change the host. The others are reconnaissance, which all attackers have in common.
 _ACTS = re.compile(
     r"""(?<!2)>>?+\ *+(?!/dev/null|&)
     | \|\ *+(?:sudo\ )?(?:\S{0,20}/)?(?:(?:ba)?sh|perl|python[0-9]?)\b
@@ -76,7 +76,7 @@ def _unwrapped(command: str) -> str:
 
 
 def _mask(command: str, made_up: set[str]) -> str:
-    """Addresses, numbers, made-up names and passwords vary between runs. Keys and blobs do not."""
+    """Mask what varies between runs: addresses, numbers, file names and passwords, but not keys."""
 
     def mask(word: re.Match[str]) -> str:
         return "#" if len(word[0]) < 60 and _LOOKS_RANDOM.search(word[0]) else word[0]
@@ -97,7 +97,7 @@ def ssh_keys(commands: list[str]) -> list[str]:
 
 
 def fetched(commands: list[str], *, kept: bool) -> list[str]:
-    """The addresses whose answer is saved or run, or else those whose answer is only looked at."""
+    """The wget and curl targets that are saved or run if `kept`, and otherwise the rest."""
     targets = []
     for fetch in (found for command in commands for found in _FETCH.finditer(command)):
         if _is_kept(fetch) != kept:
@@ -115,7 +115,7 @@ def fetched(commands: list[str], *, kept: bool) -> list[str]:
 
 
 def _is_kept(fetch: re.Match[str]) -> bool:
-    """Asking for one's own address, or testing the connection, links nobody."""
+    """Whether the download is saved or run, unlike an IP address check or a connection test."""
     program, arguments, pipe = fetch[1], fetch[2], fetch[3] or ""
     before = fetch.string[max(fetch.start() - 12, 0) : fetch.start()]
     if _ACTS.search(pipe) or _IS_EXECUTED.search(before):
@@ -124,7 +124,7 @@ def _is_kept(fetch: re.Match[str]) -> bool:
 
 
 def download(text: str) -> Indicator | None:
-    """The URL, if it can be a place that tools come from."""
+    """The text as a URL indicator, if its host is a domain or a public address."""
     try:
         url = canonical("url", text) if _TARGET.match(text) else None
     except InvalidIndicator:

@@ -1,4 +1,4 @@
-"""What a trap report says: the attacker, what they left and fetched, and what marks them."""
+"""Reads a trap report: the attacker, their payloads and downloads, and their traits."""
 
 import msgspec
 
@@ -68,7 +68,7 @@ def _downloads(interactions: list[Interaction], commands: list[str]) -> list[Ind
         candidates = list(dict.fromkeys(targets))[: 5 * _MAX_URLS]
         return list(filter(None, map(scripts.download, candidates)))
 
-    # A trap also logs a download for what was only looked at.
+    # A trap also logs a download when the answer was only printed, as in a connection test.
     looked_at = urls(scripts.fetched(commands, kept=False))
     logged = [url for url in urls(_texts(interactions, "download", "url")) if url not in looked_at]
     return list(dict.fromkeys(logged + urls(scripts.fetched(commands, kept=True))))[:_MAX_URLS]

@@ -1,4 +1,4 @@
-"""What a writer takes, and what it gives."""
+"""The input and output of a format's writer."""
 
 import math
 from collections.abc import Iterable, Iterator

@@ -24,7 +24,11 @@ def write(listing: Listing) -> Output:
 
 
 def can_hold(value: str) -> bool:
-    """One over-long name fails the zone, and one that ends like `rpz-ip` is another trigger."""
+    """Whether a name is safe in a zone.
+
+    One over-long name makes the whole zone fail to load, and a last label such as `rpz-ip` would be
+    read as another kind of trigger.
+    """
     return len(value) <= _LONGEST_NAME and not value.rpartition(".")[2].startswith("rpz-")
 
 
@@ -43,7 +47,8 @@ def _domain_rules(listing: Listing) -> Iterator[str]:
     for spared in listing.protection.below(listing.entries):
         if can_hold(spared.name):
             actions[spared.name] = _PASS, _PASS if spared.with_subdomains else _BLOCK
-    # A wildcard does not reach past a name that exists, and a.b.evil makes b.evil exist.
+    # In DNS a wildcard does not match a name that exists, or anything below it. A rule for a.b.evil
+    # makes b.evil exist, so *.evil no longer blocks it: names in between need their own.
     for name in list(actions):
         above = parents(name)
         between = list(takewhile(lambda parent: parent not in actions, above))

@@ -47,6 +47,7 @@ def _fades_from(score: int, entry: Details, kind: IndicatorType) -> float:
 
 
 def _cell(text: str) -> str:
+    """Quote a value, and keep a spreadsheet from running it as a formula."""
     if text.startswith(_FORMULA_STARTS):
         text = f"'{text}"
     # Where the locale splits at semicolons, what follows one starts a cell.
