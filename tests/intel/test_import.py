@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,10 @@ import pytest
 
 from tests.support.api import soon
 from tests.support.samples import real_data, sign_up, together
+from vedette_intel.intake.imports import store
 from vedette_intel.intake.imports.readers import plain
+from vedette_intel.intake.imports.spool import Spool
+from vedette_runtime.errors import TooMany
 from vedette_schema.intel import Category
 
 LIST = "# A title\n\n198.51.100.21\t7\n198.51.100.22 ; why\nnonsense\nimported.example\n10.0.0.1\n"
@@ -51,6 +55,43 @@ def test_a_file_past_the_limit_stores_nothing(make_world):
     for body in (lines, gzip.compress(lines)):
         assert "limit" in intel.refused(413, "POST", "/api/import", body)["error"]
     assert intel.blocklist() == []
+
+
+def test_a_file_of_too_many_entries_stores_nothing(make_world):
+    intel = make_world("intel", max_import_entries=2).intel
+    refusal = intel.refused(413, "POST", "/api/import", "192.0.2.1\n192.0.2.2\n192.0.2.3\n")
+    assert "2 entries" in refusal["error"]
+    assert intel.post("/api/import", "192.0.2.1\n192.0.2.2\n")["new"] == 2
+
+
+def test_an_organisations_waiting_files_share_one_limit():
+    async def body(size):
+        yield bytes(size)
+
+    async def upload():
+        spool = Spool(max_bytes=10)
+        async with spool.receive("a", body(6)), spool.receive("b", body(10)):
+            with pytest.raises(TooMany):
+                async with spool.receive("a", body(5)):
+                    pass
+        async with spool.receive("a", body(10)) as file:
+            return file.tell()
+
+    assert asyncio.run(upload()) == 10
+
+
+def test_a_running_import_is_listed_with_its_progress(alone, monkeypatch):
+    seen, set_progress = [], store.set_progress
+
+    async def watched(*arguments):
+        await set_progress(*arguments)
+        (listed,) = await asyncio.to_thread(alone.intel.get, "/api/imports")
+        seen.append(listed["progress"])
+
+    monkeypatch.setattr(store, "set_progress", watched)
+    alone.intel.post("/api/import", "\n".join(f"2001:db8:e::{n + 1:x}" for n in range(1250)))
+    assert seen == [80]
+    assert alone.intel.get("/api/imports")[0]["progress"] is None
 
 
 def test_only_a_trusted_organisation_imports(world, intel):

@@ -18,7 +18,7 @@ KIB, MIB = 1024, 1024 * 1024
 FAR = 10
 # The setting's service, its default, and what it is lowered to here.
 SETTINGS = {
-    "max_import_bytes": ("intel", 256 * MIB, 50_000),
+    "max_import_bytes": ("intel", 4096 * MIB, 50_000),
     "max_document_bytes": ("intel", 32 * MIB, 2000),
     "lookups_per_minute": ("intel", 12_000, 40),
     "writes_per_minute": ("intel", 3000, 30),

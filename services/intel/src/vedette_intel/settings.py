@@ -26,10 +26,14 @@ class IntelSettings(BundleSettings, kw_only=True, frozen=True):
     community_share: Annotated[
         float, about("The part of those four that the community tier gets.", least=0, most=1)
     ] = 0.1
-    max_import_bytes: Annotated[int, about("Largest import, also unpacked.", least=1)] = 256 * MIB
+    max_import_bytes: Annotated[int, about("Largest import, also unpacked.", least=1)] = 4096 * MIB
+    max_subscription_bytes: Annotated[
+        int, about("The same for a subscription, if that is lower.", least=1)
+    ] = 256 * MIB
     max_document_bytes: Annotated[
         int, about("The same for a JSON, STIX or MISP document.", least=1)
     ] = 32 * MIB
+    max_import_entries: Annotated[int, about("In one file.", least=1)] = 40_000_000
     max_imports: Annotated[int, about("Per organisation.", least=1)] = 250_000
     max_subscriptions: Annotated[int, about("Per organisation.", least=1)] = 1000
     max_overrides: Annotated[

@@ -317,7 +317,10 @@ class ImportResult(Wire):
 
 
 class Import(Wire, kw_only=True):
-    """`tlp` is the strictest marking in it. `values` counts those that it says anything of."""
+    """`tlp` is the strictest marking in it. `values` counts those that it says anything of.
+
+    `progress` is the percentage of a long file that is stored so far, and null between runs.
+    """
 
     id: str
     org_id: str = field(name="org_id")
@@ -330,6 +333,7 @@ class Import(Wire, kw_only=True):
     updated_at: Timestamp
     values: int
     new: int
+    progress: int | None = None
 
 
 class ImportDetail(Import, kw_only=True):

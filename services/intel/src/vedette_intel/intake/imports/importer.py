@@ -13,6 +13,7 @@ from vedette_intel.indicators.protection.cache import ProtectionCache
 from vedette_intel.intake.imports import entry_claims
 from vedette_intel.intake.imports.distinct import Distinct
 from vedette_intel.intake.imports.entry import Entry, Withdrawal
+from vedette_intel.intake.imports.spool import Spool
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload
 from vedette_intel.model.claim import Stated, Version
@@ -23,7 +24,7 @@ from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
 from vedette_schema.wire import encode
 
-# Sending a chunk holds the event loop.
+# Chunks are small because the event loop serves nobody else while it encodes one for PostgreSQL.
 _CHUNK = 1000
 _CHUNK_BYTES = 250_000
 
@@ -31,6 +32,7 @@ _CHUNK_BYTES = 250_000
 class Chunk(msgspec.Struct):
     stated: list[Stated] = []
     withdrawals: list[Version] = []
+    progress: int = 0  # the percentage of the file's entries that this chunk completes
 
     @property
     def counted_clear(self) -> set[str]:
@@ -49,7 +51,8 @@ class Importer:
         self._db = db
         self._protection_cache = protection_cache
         self._limit = ObjectLimit.of(settings, trusted=True)
-        # Hold a place from the survey to the last chunk: it bounds the memory and the threads.
+        self.spool = Spool(settings.max_import_bytes)
+        # An import holds a place from its survey to its last chunk, to bound memory and threads.
         self.queue = FairQueue("imports", places=3, share=1, waiting=20)
 
     async def survey(self, upload: Upload) -> Survey:
@@ -59,7 +62,8 @@ class Importer:
         try:
             return await asyncio.shield(reading)
         except asyncio.CancelledError:
-            # Keep the place until the thread ends, or hanging up would start one after another.
+            # Keep the place until the thread ends. Otherwise a client that hangs up and
+            # tries again could start any number of threads.
             upload.cancel()
             await asyncio.gather(reading, return_exceptions=True)
             raise
@@ -67,7 +71,7 @@ class Importer:
     async def chunks(
         self, upload: Upload, survey: Survey, reporter: Reporter, origin: str
     ) -> AsyncIterator[Chunk]:
-        items = upload.entries()
+        items = enumerate(upload.entries(), 1)
         while True:
             chunk = await asyncio.to_thread(self._next_chunk, items, survey, reporter, origin)
             if not (chunk.stated or chunk.withdrawals):
@@ -77,15 +81,20 @@ class Importer:
             await marked.analyse(self._db)
 
     def _next_chunk(
-        self, items: Iterator[Entry | Withdrawal], survey: Survey, reporter: Reporter, origin: str
+        self,
+        items: Iterator[tuple[int, Entry | Withdrawal]],
+        survey: Survey,
+        reporter: Reporter,
+        origin: str,
     ) -> Chunk:
         chunk, size, options, now = Chunk(), 0, survey.options, survey.now
-        for item in items:
+        for number, item in items:
+            chunk.progress = 100 * number // survey.entries
             if isinstance(item, Withdrawal):
                 chunk.withdrawals.append(entry_claims.version_of(item, options, reporter.org_id))
             else:
                 claim = entry_claims.claim_of(item, options, reporter, origin, self._limit, now)
-                # A row that is offline, or context, does not end another that the file has live.
+                # An offline or context row must not override a live row for the same value.
                 is_idle = (claim.noted or claim.has_ended(now)) and not claim.object
                 if not (is_idle and survey.has_live(claim.indicator_id, claim.tlp)):
                     chunk.stated.append((item.indicator, claim))
@@ -100,13 +109,13 @@ class Importer:
 async def store_chunks(
     chunks: AsyncIterator[Chunk], commit: Callable[[Chunk], Awaitable[None]]
 ) -> None:
-    """One chunk is merged while PostgreSQL writes the one before."""
+    """Commit two chunks at a time, so that Python prepares one while PostgreSQL writes another."""
     running: deque[asyncio.Future[None]] = deque()
     earlier: set[str] = set()
     try:
         async for chunk in chunks:
             values = {indicator.value for indicator, _ in chunk.stated}
-            if values & earlier:  # the later line must win
+            if values & earlier:  # commit these in order, so that the later line wins
                 await running.popleft()
             running.append(asyncio.ensure_future(commit(chunk)))
             if len(running) > 1:

@@ -9,7 +9,7 @@ from vedette_schema.markings import TLPS, rank
 from vedette_schema.wire import Collection
 
 _IMPORT = f"""id, org_id, name, source, (ARRAY{list(TLPS)})[tlp + 1] AS tlp, reporter, created_by,
-    created_at, updated_at, "values", new"""
+    created_at, updated_at, "values", new, progress"""
 
 
 _WHOLE = "reporter = %(own_reporter)s OR (org_id = %(own_org)s AND tlp <= %(ceiling)s)"
@@ -51,7 +51,8 @@ async def _save(tx: Transaction, table: str, new: Import) -> str:
         f"""INSERT INTO {table} VALUES (%(id)s, %(org_id)s, %(name)s, %(source)s, %(tlp)s,
                 %(reporter)s, %(created_by)s, %(created_at)s, %(updated_at)s)
             ON CONFLICT (reporter, name) DO UPDATE SET source = excluded.source,
-                tlp = greatest(excluded.tlp, {table}.tlp), updated_at = excluded.updated_at
+                tlp = greatest(excluded.tlp, {table}.tlp), updated_at = excluded.updated_at,
+                progress = NULL
             RETURNING id""",
         **msgspec.structs.asdict(new) | {"tlp": rank(new.tlp)},
     )
@@ -59,7 +60,7 @@ async def _save(tx: Transaction, table: str, new: Import) -> str:
 
 
 async def count(tx: Transaction, org_id: str) -> int:
-    """No other new import of the organisation is counted until the transaction ends."""
+    """Count the organisation's imports, under a lock so that two cannot pass the limit at once."""
     await tx.lock(f"imports {org_id}")
     sql = "SELECT count(*) FROM imports WHERE org_id = %(org_id)s"
     return int(await tx.value(sql, org_id=org_id))
@@ -73,6 +74,12 @@ async def hold(tx: Transaction, import_id: str, *, has_clear: bool) -> bool:
     return not has_clear or await has_clear_part(tx, import_id)
 
 
+async def set_progress(db: Queries, import_id: str, percent: int) -> None:
+    """Not set in `clear_imports`, where it would reveal how many entries are marked."""
+    sql = "UPDATE imports SET progress = %(percent)s WHERE id = %(id)s"
+    await db.execute(sql, id=import_id, percent=percent)
+
+
 async def finish(db: Queries, import_id: str, new: int, new_clear: int) -> None:
     await _count(db, "imports", "claims", import_id, new)
     await _count(db, "clear_imports", "visible_claims", import_id, new_clear)
@@ -80,7 +87,7 @@ async def finish(db: Queries, import_id: str, new: int, new_clear: int) -> None:
 
 async def _count(db: Queries, table: str, claims: str, import_id: str, new: int) -> None:
     await db.execute(
-        f"""UPDATE {table} SET new = greatest(new + %(new)s, 0), "values" = (
+        f"""UPDATE {table} SET progress = NULL, new = greatest(new + %(new)s, 0), "values" = (
                 SELECT count(DISTINCT indicator_id) FROM {claims} WHERE origin = %(id)s)
             WHERE id = %(id)s""",
         id=import_id,

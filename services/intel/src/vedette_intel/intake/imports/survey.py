@@ -1,4 +1,4 @@
-"""Checks and counts all of a file, before anything is stored. Making one takes long."""
+"""Checks and counts all of a file before anything is stored. It is slow, so use a thread."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from vedette_intel.intake.imports import entry_claims
 from vedette_intel.intake.imports.distinct import Distinct
 from vedette_intel.intake.imports.entry import Entry, Item, Notice, Withdrawal
 from vedette_intel.model.protection import Protection
-from vedette_runtime.errors import Invalid
+from vedette_runtime.errors import Invalid, TooLarge
 from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import ImportFormat, ImportOptions, ImportResult, Problem
 from vedette_schema.markings import RED, TLPS
@@ -24,14 +24,16 @@ class Survey:
         options: ImportOptions,
         protection: Protection,
         now: Timestamp,
+        max_entries: int,
     ) -> None:
-        self.result = result = ImportResult(kind, 0, 0, 0, {}, 0, 0, [])  # but `new` and `updated`
+        self.result = result = ImportResult(kind, 0, 0, 0, {}, 0, 0, [])
         self.options, self.now = options, now
         self.tlp = 0  # the rank of the strictest marking
         self.has_clear = False
+        self.entries = 0  # with repeats and withdrawals
         self._by_type: defaultdict[str, Distinct] = defaultdict(Distinct)
         self._protected, self._objects = Distinct(), Distinct()
-        # Each by the rank of the marking.
+        # One set for each TLP level, indexed by its rank.
         self._live, self._old, self._noted = ([Distinct() for _ in TLPS] for _ in range(3))
         for item in items:
             if isinstance(item, Entry):
@@ -43,13 +45,19 @@ class Survey:
                 result.warnings.append(item.text)
             else:
                 self._count_withdrawal(item)
+            # The sets above take some 16 bytes for each entry, so this limit bounds the memory.
+            if self.entries > max_entries:
+                raise TooLarge(
+                    f"Nothing was stored: the file holds more than the limit of {max_entries:,} "
+                    "entries."
+                )
         self._sum_up()
         self.received_clear = self.result.received
         if self.tlp:
             self.received_clear = Distinct.count([self._live[0], self._old[0]], without=[])
 
     def holds(self, own_id: str, tlp: int, versioned: str) -> bool:
-        """`versioned` is the STIX object or MISP attribute that must hold it, if any."""
+        """Whether the file has this value at this marking, in the STIX or MISP object if named."""
         if versioned:
             return indicator_id(f"{own_id} {tlp} {versioned}") in self._objects
         return any(own_id in each[tlp] for each in (self._live, self._old, self._noted))
@@ -61,6 +69,7 @@ class Survey:
         found, tlp = entry.indicator, entry_claims.tlp_of(entry.marking, self.options)
         own_id, self.tlp = indicator_id(found.value), max(self.tlp, tlp)
         self.has_clear |= not tlp
+        self.entries += 1
         if entry.version:
             self._objects.add(indicator_id(f"{own_id} {tlp} {entry.version.object}"))
         if entry.context:
@@ -74,6 +83,7 @@ class Survey:
 
     def _count_withdrawal(self, withdrawal: Withdrawal) -> None:
         self.result.withdrawn += 1
+        self.entries += 1
         tlp = entry_claims.tlp_of(withdrawal.marking, self.options)
         self.tlp, self.has_clear = max(self.tlp, tlp), self.has_clear or not tlp
 
@@ -85,7 +95,7 @@ class Survey:
         result.noted = Distinct.count(self._noted, without=[*self._live, *self._old])
         if not (result.received or result.noted or result.withdrawn):
             first = "".join(f" Line {each.line}: {each.cause}" for each in result.problems[:1])
-            message = f"The file, read as {result.format}, holds no indicator.{first}"
+            message = f"Read as {result.format}, no line holds an indicator.{first}"
             raise Invalid(message, "nothing_to_import")
         if result.too_old:
             result.warnings.append(

@@ -1,10 +1,9 @@
-"""A file that waits on disk."""
+"""A received file, read within the limits of an import."""
 
 import hashlib
-import tempfile
 import traceback
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, TypeVar
 
 from vedette_intel.intake.imports.entry import Entry, NotReadable, Withdrawal
@@ -30,6 +29,7 @@ class Upload:
         self._given, self._dates = options.format, options.dates
         self._limit = settings.max_import_bytes
         self._document_limit = settings.max_document_bytes
+        self._max_entries = settings.max_import_entries
 
     def survey(self, protection: Protection, now: Timestamp) -> Survey:
         try:
@@ -46,7 +46,9 @@ class Upload:
         self._refuse_crowded_lines()
         self._narrow_limit()
         kind, items = dispatch.read(self._lines, self._given, self._dates)
-        return Survey(kind, self._until_cancelled(items), self._options, protection, now)
+        return Survey(
+            kind, self._until_cancelled(items), self._options, protection, now, self._max_entries
+        )
 
     def entries(self) -> Iterator[Entry | Withdrawal]:
         _, items = dispatch.read(self._lines, self._given, self._dates)
@@ -98,13 +100,3 @@ class Upload:
         while self._file.seek(offset) == offset and (block := self._file.read(65_536)):
             offset += len(block)
             yield block
-
-
-@asynccontextmanager
-async def receive(
-    chunks: AsyncIterator[bytes], options: ImportOptions, settings: IntelSettings
-) -> AsyncIterator[Upload]:
-    with tempfile.SpooledTemporaryFile(max_size=4 * 1024 * 1024) as file:
-        async for chunk in chunks:
-            file.write(chunk)
-        yield Upload(file, options, settings)

@@ -45,7 +45,9 @@ class SubscriptionSync:
         self._importer = importer
         self._updater = EvidenceUpdater(db, importer, recorder)
         self._vault = vault
-        self._settings = settings
+        # A source is a third party, and its pages are held in memory, so its limit is lower.
+        limit = min(settings.max_import_bytes, settings.max_subscription_bytes)
+        self._settings = msgspec.structs.replace(settings, max_import_bytes=limit)
 
     async def sync_next(self) -> bool:
         if (subscription := await store.lease_next(self._db, self._db.clock.now())) is None:

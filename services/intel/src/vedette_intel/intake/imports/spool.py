@@ -1,0 +1,39 @@
+"""Keeps uploaded files on disk until they are imported."""
+
+import tempfile
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import IO
+
+from vedette_runtime.errors import TooMany
+
+_IN_MEMORY_BYTES = 4 * 1024 * 1024
+
+
+class Spool:
+    """An organisation's files together take no more of the disk than one file may."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._held: Counter[str] = Counter()
+
+    @asynccontextmanager
+    async def receive(self, org_id: str, body: AsyncIterator[bytes]) -> AsyncIterator[IO[bytes]]:
+        size = 0
+        try:
+            with tempfile.SpooledTemporaryFile(max_size=_IN_MEMORY_BYTES) as file:
+                async for chunk in body:
+                    size += len(chunk)
+                    self._held[org_id] += len(chunk)
+                    # A file that is too large by itself is refused by `body`, with a 413.
+                    if size <= self._max_bytes < self._held[org_id]:
+                        raise TooMany(
+                            "The organisation's imports that are under way would pass "
+                            f"{self._max_bytes:,} bytes together. Wait for one to end.",
+                            retry_after=30,
+                        )
+                    file.write(chunk)
+                yield file
+        finally:
+            self._held -= Counter({org_id: size})
