@@ -88,9 +88,9 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.repeat("sync subscriptions", sync.sync_next, 1)
     runtime.limit_ahead("subscriptions", "running_until", SUBSCRIPTION_LEASE)
     runtime.limit_ahead("bouncers", "first_at")
-    runtime.every("expire indicators", 0.5, partial(expiry.sweep, claims=recorder.claims))
+    runtime.every("expire indicators", 0.5, partial(expiry.expire, claims=recorder.claims))
     runtime.every(
-        "expire marked indicators", 0.5, partial(expiry.sweep_marked, claims=recorder.claims)
+        "expire marked indicators", 0.5, partial(expiry.expire_marked, claims=recorder.claims)
     )
     runtime.every("expire overrides", 0.5, overrides.expire)
     runtime.repeat("apply allowlist changes", rechecker.finish_next, 1, rechecker.waiting)

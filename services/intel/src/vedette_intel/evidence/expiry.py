@@ -16,7 +16,7 @@ from vedette_runtime.db.transaction import Transaction
 _AT_ONCE = 500
 
 
-async def sweep(tx: Transaction, claims: ClaimWriter) -> bool:
+async def expire(tx: Transaction, claims: ClaimWriter) -> bool:
     """Publish the delistings and expiries that are due. Scores fade without any write."""
     due = await store.lock_due(tx, _AT_ONCE)
     ended = {each.id for each in due if each.ends_at and each.ends_at <= tx.now}
@@ -28,7 +28,7 @@ async def sweep(tx: Transaction, claims: ClaimWriter) -> bool:
     return len(due) == _AT_ONCE
 
 
-async def sweep_marked(tx: Transaction, claims: ClaimWriter) -> bool:
+async def expire_marked(tx: Transaction, claims: ClaimWriter) -> bool:
     if due := await marked.due(tx, _AT_ONCE):
         await lock_claims(tx)
         await marked_records.revise(tx, claims.builder, due, lambda _, held: held)
