@@ -25,6 +25,7 @@ def defaults_for(
     """The evidence key is derived from `first_key`, so that key rotation does not change it."""
     defaults = dict(OPEN_DOORS.get(service, {})) if open_doors else {}
     defaults["VEDETTE_SECRET_KEY"] = secret_key
+    defaults["VEDETTE_DRAIN_SECONDS"] = "0"  # no load balancer needs the notice
     if service == "account":
         defaults["VEDETTE_MAIL_DIR"] = str(mail)
     if service == "fleet":

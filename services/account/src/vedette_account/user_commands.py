@@ -15,7 +15,7 @@ from vedette_account.identity.users import accounts, emails, store
 from vedette_runtime.audit import store as audit
 from vedette_runtime.cli.context import explained, in_transaction
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.decoding.requests import decode_body
+from vedette_runtime.decoding.bodies import decode_body
 from vedette_runtime.errors import NotFound
 from vedette_schema.access import DEFAULT_ORG, USER_ROLES, UserRole
 from vedette_schema.account import SignUp

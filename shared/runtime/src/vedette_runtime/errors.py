@@ -1,11 +1,10 @@
 """Errors that reach the caller. Each carries its status and a stable code."""
 
 import math
-from typing import ClassVar
 
 
 class ApiError(Exception):
-    status: ClassVar[int] = 500
+    status = 500
     code = "internal_error"
 
     def __init__(self, message: str, code: str | None = None, *, retry_after: float = 0) -> None:
@@ -35,6 +34,10 @@ class Forbidden(ApiError):
 
 class NotFound(ApiError):
     status, code = 404, "not_found"
+
+
+class WrongMethod(ApiError):
+    status, code = 405, "method_not_allowed"
 
 
 class TimedOut(ApiError):

@@ -33,7 +33,6 @@ from vedette_runtime.limits.downloads import Downloads
 from vedette_runtime.limits.gate import Gate
 from vedette_runtime.limits.meter import HOUR, MINUTE, Meter
 from vedette_runtime.settings import Settings
-from vedette_runtime.telemetry.metrics import Metrics
 from vedette_schema.events import ServiceName
 
 T = TypeVar("T")
@@ -44,6 +43,8 @@ class Runtime:
     version = __version__
 
     def __init__(self, name: ServiceName, settings: Settings, clock: Clock) -> None:
+        from vedette_runtime.telemetry.metrics import Metrics  # not earlier: see that module
+
         self.name = name
         self.settings = settings
         self.db = Database(settings.database_url, name, settings.database_connections, clock)
@@ -68,7 +69,9 @@ class Runtime:
         self.on_answer: list[Callable[[int], object]] = []
         # A condition on the log's rows: those that the service itself no longer needs.
         self.log_done = "true"
-        self._parts: dict[type, Any] = {Runtime: self, Database: self.db, type(settings): settings}
+        # Set when the worker is told to stop, so that /ready turns a load balancer away.
+        self.draining = False
+        self.parts: dict[str, Any] = {"runtime": self, "settings": settings}
         self._loops: list[Callable[[], Awaitable[None]]] = []
         self._flushes: list[Callable[[], Awaitable[object]]] = []
         self._wire()
@@ -92,13 +95,12 @@ class Runtime:
             self.repeat("share account's silence", silence.share, SHARE_SECONDS)
             self.directory.account = self.follow(AccountReplica(), on_level=silence.end)
 
-    def provide(self, *parts: object) -> None:
-        """Make these available to handlers, which name them by type."""
-        self._parts |= {type(part): part for part in parts}
+    def provide(self, **parts: object) -> None:
+        """Make these the app's dependencies, which handlers ask for by name."""
+        self.parts |= parts
 
     def part(self, kind: type[T]) -> T:
-        part: T = self._parts[kind]
-        return part
+        return next(part for part in self.parts.values() if isinstance(part, kind))
 
     def repeat(
         self,

@@ -13,7 +13,7 @@ from vedette_runtime.runtime import Runtime
 from vedette_runtime.settings import S
 from vedette_runtime.web.audit_log import routes as audit_routes
 from vedette_runtime.web.health import routes as health_routes
-from vedette_runtime.web.routing import Route, Routes
+from litestar import Router
 from vedette_schema.events import ServiceName
 
 
@@ -22,20 +22,16 @@ class Service(Generic[S]):
     name: ServiceName
     summary: str
     settings: type[S]
-    features: Sequence[Routes]
+    routers: Sequence[Router]
     wire: Callable[[Runtime, S], None]
     keys: Keys = field(default_factory=Keys)
     secrets: SecretColumns | None = None
 
-    @property
-    def routes(self) -> list[Route]:
-        common = audit_routes, health_routes
-        return [route for each in (*self.features, *common) for route in each]
-
     def assemble(self, settings: S, clock: Clock) -> Runtime:
         runtime = Runtime(self.name, settings, clock)
         if self.secrets:
-            runtime.provide(vault := Vault(settings, self.secrets))
+            vault = Vault(settings, self.secrets)
+            runtime.provide(vault=vault)
             runtime.repeat("encrypt secrets", lambda: encrypt_migrated(runtime.db, vault), HOUR)
         self.wire(runtime, settings)
         return runtime

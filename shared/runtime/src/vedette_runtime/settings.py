@@ -47,6 +47,9 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     host: Annotated[str, about("Address to listen on.")] = "127.0.0.1"
     port: Annotated[int, about("Port to listen on.", least=1, most=65535)] = 8080
     workers: Annotated[int, about("Worker processes.", least=1)] = 1
+    drain_seconds: Annotated[
+        int, about("How long it serves on after SIGTERM, while `/ready` answers 503.", least=0)
+    ] = 1
     max_connections: Annotated[int, about("Open connections per worker.", least=16)] = 32_768
     tls_cert: Annotated[str | None, about("Certificate chain (PEM file), to serve HTTPS.")] = None
     tls_key: Annotated[str | None, about("Its private key (PKCS#8 PEM file).")] = None

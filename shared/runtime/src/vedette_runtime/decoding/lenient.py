@@ -4,14 +4,17 @@ import json
 import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
 
 from vedette_runtime.errors import Invalid
-from vedette_schema.wire import NO_CONTROLS
+from vedette_schema.wire import NO_CONTROLS, decode_custom
 
+T = TypeVar("T")
+type_info = cache(inspect.type_info)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # Longer than any name or choice, and shorter than any key or session.
 _TOKEN = re.compile(r"[A-Za-z0-9_-]{28,}")
@@ -54,6 +57,14 @@ def scrub(value: Any) -> Any:
 def quotable(text: str) -> str:
     """A caller's word as an error may repeat it. Errors reach logs, so it never holds a token."""
     return str(scrub(_TOKEN.sub("[hidden]", text[:200])[:40]))
+
+
+def convert(value: dict[str, Any], kind: type[T], *, strict: bool) -> T:
+    try:
+        tidied = tidy(value, type_info(kind))  # type: ignore[arg-type]
+        return msgspec.convert(tidied, kind, strict=strict, dec_hook=decode_custom)
+    except msgspec.ValidationError as error:
+        raise Invalid(describe(error)) from None
 
 
 def tidy(value: Any, info: inspect.Type, path: str = "") -> Any:

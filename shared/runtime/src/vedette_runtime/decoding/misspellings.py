@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from vedette_runtime.decoding.lenient import quotable, strip
+from vedette_runtime.decoding.lenient import quotable, strip, type_info
 from vedette_runtime.errors import Invalid
 
 # Without one of these a thing is published, lasts for ever, means its opposite or goes to another
@@ -38,7 +38,7 @@ def has_unknown_names(raw: bytes, kind: type) -> bool:
 
 
 def refuse_near_misses(value: Any, kind: type) -> None:
-    _check([("", value)], _info(kind))
+    _check([("", value)], type_info(kind))
 
 
 def _check(values: list[tuple[str, Any]], info: inspect.Type) -> None:
@@ -89,13 +89,8 @@ def _is_guarded(field: inspect.Field) -> bool:
 
 
 @cache
-def _info(kind: type) -> inspect.Type:
-    return inspect.type_info(kind)
-
-
-@cache
 def _outline_decoder(kind: type) -> msgspec.json.Decoder[Any] | None:
-    outline = _outline(_info(kind))
+    outline = _outline(type_info(kind))
     return outline and msgspec.json.Decoder(outline)
 
 
@@ -111,7 +106,7 @@ def _outline(info: inspect.Type) -> Any:
 
 @cache
 def _struct_outline(kind: type) -> Any:
-    info = _info(kind)
+    info = type_info(kind)
     assert isinstance(info, inspect.StructType)
     inner = {field.encode_name: _outline(field.type) for field in info.fields}
     if not (any(inner.values()) or any(map(_is_guarded, info.fields))):

@@ -1,17 +1,16 @@
 """Limits the memory that one organisation's unfinished downloads can hold."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from vedette_runtime.settings import MIB
 
-LARGE_BYTES = MIB
 _MOST_BYTES = 64 * MIB
 # However large these are, so that a few very long lists can be fetched side by side.
 _ALWAYS_KEPT = 3
 
 _Body = tuple[int, int]  # its identity and its size
+CutOff = Callable[[], None]
 
 
 class Downloads:
@@ -22,24 +21,25 @@ class Downloads:
     """
 
     def __init__(self) -> None:
-        self._readers: dict[str, dict[_Body, set[asyncio.Timeout]]] = {}  # by organisation
+        self._readers: dict[str, dict[_Body, set[CutOff]]] = {}  # by organisation
 
-    @asynccontextmanager
-    async def sending(self, org_id: str, body: bytes) -> AsyncIterator[None]:
-        """The block ends early if it is cut off. Readers of one body count once."""
+    @contextmanager
+    def sending(self, org_id: str, body: bytes, cut_off: CutOff) -> Iterator[None]:
+        """Readers of one body count once, and a body under 1 MiB not at all."""
+        if len(body) < MIB:
+            yield
+            return
         bodies, key = self._readers.setdefault(org_id, {}), (id(body), len(body))
         readers = bodies[key] = bodies.pop(key, set())
         while len(bodies) > _ALWAYS_KEPT and sum(size for _, size in bodies) > _MOST_BYTES:
-            for oldest in bodies.pop(next(iter(bodies))):
-                oldest.reschedule(0)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(None) as reader:
-                readers.add(reader)
-                try:
-                    yield
-                finally:
-                    readers.remove(reader)
-                    if not readers and bodies.get(key) is readers:
-                        del bodies[key]
-                        if not bodies:
-                            del self._readers[org_id]
+            for cut_off_oldest in bodies.pop(next(iter(bodies))):
+                cut_off_oldest()
+        readers.add(cut_off)
+        try:
+            yield
+        finally:
+            readers.remove(cut_off)
+            if not readers and bodies.get(key) is readers:
+                del bodies[key]
+                if not bodies:
+                    del self._readers[org_id]

@@ -1,56 +1,54 @@
-"""Prometheus metrics. Under `serve`, workers keep their counts in files that any one can sum."""
+"""Prometheus metrics. Under `serve`, the library's multiprocess mode sums them over the workers.
+
+The library chooses its mode when it is imported, so only a worker may import this module.
+"""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import cache
 
 import msgspec
-from prometheus_client import CollectorRegistry, Counter, generate_latest, values
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from vedette_runtime.telemetry.request_counts import RequestCounts
-
-FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
-
-
-class Gauge(msgspec.Struct):
-    """A value that is read at the time of the scrape."""
-
-    name: str
-    meaning: str
-    value: float
-    owner: str | None = None
+_BUCKETS = (0.002, 0.01, 0.05, 0.25, 1, 5)
+# Read at the time of the scrape: a name, its meaning, the value, and the owner that it is about.
+Reading = tuple[str, str, float, str | None]
 
 
 class _Readings(Collector):
-    def __init__(self, gauges: list[Gauge]) -> None:
-        self._gauges = gauges
+    def __init__(self, readings: list[Reading]) -> None:
+        self._readings = readings
 
     def collect(self) -> Iterable[Metric]:
         families: dict[str, GaugeMetricFamily] = {}
-        for gauge in self._gauges:
-            family = GaugeMetricFamily(f"vedette_{gauge.name}", gauge.meaning, labels=["owner"])
-            labels = [gauge.owner] if gauge.owner else []
-            families.setdefault(gauge.name, family).add_metric(labels, float(gauge.value))
+        for name, meaning, value, owner in self._readings:
+            family = GaugeMetricFamily(f"vedette_{name}", meaning, labels=["owner"])
+            families.setdefault(name, family).add_metric([owner] if owner else [], float(value))
         return families.values()
 
 
 class Metrics:
     def __init__(self) -> None:
-        # The library chose when it was imported, which was before `serve` made the folder.
-        values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]
-        self._registry = CollectorRegistry()
-        self._requests = RequestCounts(os.environ.get(FOLDER_VARIABLE))
+        self._registry = registry = CollectorRegistry()
+        labels = ["method", "route"]
+        requests = self.counter("requests", "Requests answered", *labels, "status")
+        seconds = Histogram(
+            "vedette_request_seconds", "Time to answer", labels, buckets=_BUCKETS, registry=registry
+        )
+        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
 
     def counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"vedette_{name}", meaning, labels, registry=self._registry)
 
-    def observer(self, method: str, route: str) -> Callable[[int, float], None]:
-        return self._requests.observer(method, route)
+    def observe(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._requests(method, route, status).inc()
+        self._seconds(method, route).observe(seconds)
 
-    def render(self, gauges: list[Gauge]) -> bytes:
+    def render(self, readings: list[Reading]) -> bytes:
         counts: Collector = self._registry
-        if FOLDER_VARIABLE in os.environ:
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             counts = MultiProcessCollector(None)  # type: ignore[no-untyped-call]
-        return b"".join(map(generate_latest, (self._requests, counts, _Readings(gauges))))
+        return generate_latest(counts) + generate_latest(_Readings(readings))

@@ -1,1 +1,1 @@
-"""HTTP: routes, decoding, answers and the app factory."""
+"""A service as a Litestar application, and the conventions that all its routes share."""

@@ -4,10 +4,10 @@ import asyncio
 import hashlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import TypeVar
 
-from litestar.types import HTTPScope, Receive
+from litestar.types import HTTPScope, Receive, Scope
 
 from vedette_runtime.access.directory import Caller
 from vedette_runtime.audit import store as audit
@@ -15,9 +15,9 @@ from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db import idempotency
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid, TimedOut, TooLarge, Unauthorised
-from vedette_runtime.limits.meter import DAY, Allowance
+from vedette_runtime.limits.meter import DAY, Allowance, Remaining
 from vedette_runtime.runtime import Runtime
-from vedette_runtime.web.streaming import hang_up
+from vedette_runtime.limits.gate import Rate
 from vedette_schema.access import TIERS, Organisation, Tier
 from vedette_schema.wire import Timestamp, decode
 
@@ -26,42 +26,76 @@ _SLOWEST_BYTES_A_SECOND = 500
 
 
 class Call:
-    __slots__ = (
-        "_receive",
-        "_scope",
-        "address",
-        "body",
-        "db",
-        "headers",
-        "runtime",
-        "token",
-        "who",
-    )
+    """Who is asking, and what the request holds. Handlers get it as the dependency `call`."""
+
+    who: Caller | None = None
+    token = ""
+    body = b""
+    remaining: Remaining | None = None  # of the tightest allowance that it was counted in
+    working: AsyncExitStack | None = None  # what it holds until its answer starts
+    _on_end: tuple[Callable[[], object], ...] = ()
+    _has_body = _is_cut_off = False
 
     def __init__(self, runtime: Runtime, scope: HTTPScope, receive: Receive) -> None:
         self.runtime = runtime
         self.db = runtime.db
+        self.method = scope["method"]
         self.headers: dict[str, str] = {}
         for raw_name, raw_value in scope["headers"]:
             name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
             self.headers[name] = f"{self.headers[name]},{value}" if name in self.headers else value
         peer = scope["client"][0] if scope["client"] else "unknown"
         self.address = runtime.proxies.client(peer, self.headers.get("x-forwarded-for"))
-        self.who: Caller | None = None
-        self.token = ""
-        self.body = b""
-        self._scope = scope
+        self._target = scope["raw_path"], scope["query_string"]
         self._receive = receive
+        self._task = asyncio.current_task()
+        scope["state"]["call"] = self
+
+    @staticmethod
+    def of(scope: Scope) -> "Call":
+        call: Call = scope["state"]["call"]
+        return call
+
+    async def run(self, request: Awaitable[None]) -> None:
+        """See the request to its end, however that comes, and release what it holds."""
+        try:
+            await request
+        except asyncio.CancelledError:
+            if not self._is_cut_off:
+                raise
+        finally:
+            if self.working:
+                await self.working.aclose()
+            for callback in self._on_end:
+                callback()
+            self._task, self._on_end = None, ()  # both refer back to this, and would delay freeing it
+
+    def cut_off(self) -> None:
+        """Abandon the request. If its answer has begun, the connection is closed."""
+        if self._task and not self._is_cut_off:
+            self._is_cut_off = True
+            self._task.cancel()
+
+    def on_end(self, callback: Callable[[], object]) -> None:
+        """Call this once the answer is sent, or the request has failed."""
+        self._on_end += (callback,)
+
+    async def until_answered(self, held: AbstractAsyncContextManager[None]) -> None:
+        self.working = self.working or AsyncExitStack()
+        await self.working.enter_async_context(held)
+
+    def charge(self, rate: Rate, params: dict[str, str]) -> None:
+        """Count the request in each of its allowances."""
+        for allowance in self.runtime.gate.allowances(self.who, self.address, rate, params):
+            remaining = self.runtime.meter.charge(allowance)
+            if self.remaining is None or remaining.left < self.remaining.left:
+                self.remaining = remaining
 
     @property
     def caller(self) -> Caller:
         if self.who is None:
             raise Unauthorised("A credential is needed: send Authorization: Bearer <token>.")
         return self.who
-
-    @property
-    def method(self) -> str:
-        return self._scope["method"]
 
     @property
     def now(self) -> Timestamp:
@@ -140,7 +174,7 @@ class Call:
             if not (key := self.headers.get("idempotency-key")):
                 return await work(tx)
             sender = self.caller.credential.id
-            request = b"\0".join([self._scope["raw_path"], self._scope["query_string"], self.body])
+            request = b"\0".join([*self._target, self.body])
             if first := await idempotency.claim(tx, sender, key, hashlib.sha256(request).digest()):
                 return decode(first, kind)
             result = await work(tx)
@@ -148,10 +182,13 @@ class Call:
             return result
 
     @asynccontextmanager
-    async def among_queries(self) -> AsyncIterator[None]:
-        """Run a costly query in the organisation's turn, and cancel it if the client leaves."""
-        async with self.while_connected(), self.runtime.queries.place(self.tenant):
+    async def in_queue(self, queue: FairQueue) -> AsyncIterator[None]:
+        """Do costly work in the organisation's turn, and cancel it if the client leaves."""
+        async with self.while_connected(), queue.place(self.tenant):
             yield
+
+    def among_queries(self) -> AbstractAsyncContextManager[None]:
+        return self.in_queue(self.runtime.queries)
 
     async def wait_in(self, queue: FairQueue) -> None:
         """Take a place, unless the client leaves first. The caller gives it back."""
@@ -160,23 +197,25 @@ class Call:
 
     @asynccontextmanager
     async def while_connected(self) -> AsyncIterator[None]:
-        """Cancel the block if the client hangs up. Read the body first."""
+        """Abandon the request if the client hangs up during the block. Read the body first."""
 
         async def watch() -> None:
-            await hang_up(self._receive)
-            scope.reschedule(0)
+            while (await self._receive())["type"] != "http.disconnect":
+                pass
+            self.cut_off()
 
+        watcher = asyncio.create_task(watch())
         try:
-            async with asyncio.timeout(None) as scope:
-                watcher = asyncio.create_task(watch())
-                try:
-                    yield
-                finally:
-                    watcher.cancel()
-        except TimeoutError:
-            if scope.expired():
-                raise Invalid("The connection closed before the answer was ready.") from None
-            raise
+            yield
+        finally:
+            watcher.cancel()
+
+    async def read_body(self) -> bytes:
+        if not self._has_body:
+            limit = self.runtime.settings.max_body_bytes
+            self.body = b"".join([chunk async for chunk in self.chunks(limit)])
+            self._has_body = True
+        return self.body
 
     async def chunks(self, limit: int) -> AsyncIterator[bytes]:
         """The body as it arrives, refused as soon as it is known to pass `limit` bytes."""

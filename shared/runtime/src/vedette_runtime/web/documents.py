@@ -3,12 +3,12 @@
 import gzip
 import hashlib
 import re
+from typing import Any
 from email.utils import formatdate, mktime_tz, parsedate_tz
 from functools import lru_cache, partial
 
 import msgspec
-
-from vedette_runtime.web.replies import Reply
+from litestar import Response
 
 _TAKES_GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|\Z))", re.IGNORECASE)
 _OVERHEAD_BYTES = 2048
@@ -34,7 +34,7 @@ class Document(msgspec.Struct):
     def size(self) -> int:
         return len(self.body) + len(self.packed) + _OVERHEAD_BYTES
 
-    def reply(self, asked: dict[str, str]) -> Reply:
+    def response(self, asked: dict[str, str]) -> Response[Any]:
         headers = {
             "etag": f"W/{self.tag}",
             "cache-control": "private, no-cache",
@@ -43,10 +43,11 @@ class Document(msgspec.Struct):
         if self.modified is not None:
             headers["last-modified"] = _http_date(self.modified)
         if self._is_held(asked):
-            return Reply(b"", self.media_type, 304, headers)
+            return Response(b"", status_code=304, headers=headers)
         if _TAKES_GZIP.search(asked.get("accept-encoding", "")):
-            return Reply(self.packed, self.media_type, 200, headers | {"content-encoding": "gzip"})
-        return Reply(self.body, self.media_type, 200, headers)
+            headers["content-encoding"] = "gzip"
+            return Response(self.packed, media_type=self.media_type, headers=headers)
+        return Response(self.body, media_type=self.media_type, headers=headers)
 
     def _is_held(self, asked: dict[str, str]) -> bool:
         if tags := asked.get("if-none-match"):

@@ -2,18 +2,20 @@
 
 import hmac
 
-from vedette_runtime.errors import Forbidden, Unauthorised
+from litestar import Router, get
+from litestar.di import NamedDependency
+from litestar.handlers import BaseRouteHandler
+
+from vedette_runtime.errors import Unavailable
 from vedette_runtime.events import store
 from vedette_runtime.events.bus import BusState
 from vedette_runtime.runtime import Runtime
-from vedette_runtime.telemetry.metrics import Gauge
+from vedette_runtime.web.guards import Connection, RoleGuard, requires
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.replies import Reply
-from vedette_runtime.web.routing import Routes
-from vedette_schema.wire import Timestamp, Wire
+from vedette_runtime.web.responses import success
+from vedette_schema.wire import Success, Timestamp, Wire
 
-routes = Routes("Operations")
-_PROMETHEUS = "text/plain; version=0.0.4; charset=utf-8"
+_PROBE = {"any_query": True}
 
 
 class Health(Wire):
@@ -38,15 +40,52 @@ class Readiness(Wire):
     followers: list[Following]
 
 
-@routes.get("/health", allow="anyone", rate="free")
-async def health(runtime: Runtime) -> Health:
+class _MetricsGuard(RoleGuard):
+    """Also admits the metrics token, which is no credential."""
+
+    async def __call__(self, connection: Connection, handler: BaseRouteHandler) -> None:
+        call = Call.of(connection.scope)
+        token = call.headers.get("authorization", "").partition(" ")[2].strip()
+        expected = call.runtime.settings.metrics_token
+        if not (expected and hmac.compare_digest(token.encode(), expected.encode())):
+            await super().__call__(connection, handler)
+
+
+@get("/health", guards=[requires("anyone")], opt=_PROBE)
+async def health(runtime: NamedDependency[Runtime]) -> Success[Health]:
     """Say that the process is alive."""
-    return Health(runtime.name, runtime.version)
+    return success(Health(runtime.name, runtime.version))
 
 
-@routes.get("/ready", allow="anyone", rate="free")
-async def ready(runtime: Runtime) -> Readiness:
-    """Answer 200 while the database does, and show the bus and the backlog."""
+@get("/ready", guards=[requires("anyone")], opt=_PROBE)
+async def ready(runtime: NamedDependency[Runtime]) -> Success[Readiness]:
+    """Answer 200 while the database does, and show the bus and the backlog.
+
+    A replica that was told to stop answers 503, and serves its other routes a little longer.
+    """
+    if runtime.draining:
+        raise Unavailable("This replica is stopping.")
+    return success(await _readiness(runtime))
+
+
+@get("/metrics", guards=[_MetricsGuard("operator")], media_type="text/plain; version=0.0.4")
+async def metrics(runtime: NamedDependency[Runtime]) -> bytes:
+    """Give Prometheus metrics, summed over the workers. The metrics token also opens this."""
+    state = await _readiness(runtime)
+    readings: list[tuple[str, str, float, str | None]] = [
+        ("bus_connected", "Whether NATS is connected and works", state.bus == "connected", None),
+        ("bus_stalled", "Whether NATS stores or delivers nothing", state.bus == "stalled", None),
+        ("unpublished_events", "Log entries that wait for NATS", state.unpublished, None),
+    ]
+    for each in state.followers:
+        readings += [
+            ("parked_events", "Events that kept failing", each.parked, each.owner),
+            ("follower_behind_seconds", "Time since level", each.behind_seconds, each.owner),
+        ]
+    return runtime.metrics.render(readings)
+
+
+async def _readiness(runtime: Runtime) -> Readiness:
     followers = []
     for each in runtime.followers:
         progress = await store.progress(runtime.db, each.owner)
@@ -66,25 +105,4 @@ async def ready(runtime: Runtime) -> Readiness:
     return Readiness("up", bus, 0 if bus == "off" else unpublished, followers)
 
 
-@routes.get("/metrics", allow="operator", rate="free", own_check=True, produces=_PROMETHEUS)
-async def metrics(call: Call, runtime: Runtime) -> Reply:
-    """Give Prometheus metrics, summed over the workers. The metrics token also opens this."""
-    token = call.headers.get("authorization", "").partition(" ")[2].strip()
-    if not token:
-        raise Unauthorised("An operator's credential or the metrics token is needed.")
-    expected = runtime.settings.metrics_token or ""
-    is_scraper = hmac.compare_digest(token.encode(), expected.encode())
-    if not is_scraper and not (await runtime.directory.authenticate(token)).is_operator:
-        raise Forbidden("This needs the role operator, or the metrics token.")
-    state = await ready(runtime)
-    gauges = [
-        Gauge("bus_connected", "Whether NATS is connected and works", state.bus == "connected"),
-        Gauge("bus_stalled", "Whether NATS stores or delivers nothing", state.bus == "stalled"),
-        Gauge("unpublished_events", "Log entries that wait for NATS", state.unpublished),
-    ]
-    for each in state.followers:
-        gauges += [
-            Gauge("parked_events", "Events that kept failing", each.parked, each.owner),
-            Gauge("follower_behind_seconds", "Time since level", each.behind_seconds, each.owner),
-        ]
-    return Reply(runtime.metrics.render(gauges), _PROMETHEUS)
+router = Router("/", tags=["Operations"], opt={"rate": "free"}, route_handlers=[health, ready, metrics])

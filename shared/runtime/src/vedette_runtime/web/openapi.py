@@ -1,15 +1,24 @@
-"""The OpenAPI document, made from the same declarations that serve the requests."""
+"""The OpenAPI document that Litestar writes, with our guards and errors added, and its page."""
 
-from typing import Any, get_origin
+from importlib.metadata import distribution
+from typing import Any
 
 import msgspec
+from litestar import Litestar, Request, Router
+from litestar.handlers import HTTPRouteHandler
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin, SwaggerRenderPlugin
+from litestar.openapi.spec import Schema
+from litestar.plugins import OpenAPISchemaPlugin
+from litestar.static_files import create_static_files_router
+from litestar.typing import FieldDefinition
 
 from vedette_runtime import __version__
 from vedette_runtime.errors import Unauthorised
 from vedette_runtime.service import Service
-from vedette_runtime.web.replies import refusal
-from vedette_runtime.web.routing import Route
-from vedette_schema.wire import Collection, Failure, Success, Timestamp
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.route_terms import RouteTerms
+from vedette_schema.wire import Failure, Timestamp, encode
 
 Json = dict[str, Any]
 _ERRORS = {
@@ -21,129 +30,125 @@ _ERRORS = {
     "503": "The database is unavailable. See Retry-After.",
     "default": "Another error.",
 }
-_SECURITY = {
+_SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer"},
     "basic": {"type": "http", "scheme": "basic", "description": "A key as the password."},
     "key": {"type": "apiKey", "in": "query", "name": "key", "description": "Feed keys only."},
 }
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "schema": {"type": "string", "maxLength": 255},
+}
+_PAGE_POLICY = "default-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
 
 
-def document(service: Service[Any]) -> Json:
-    kinds = [Failure, *(kind for route in service.routes for kind in _types(route).values())]
-    refs, components = msgspec.json.schema_components(
-        kinds, schema_hook=_custom, ref_template="#/components/schemas/{name}"
+def config(service: Service[Any]) -> OpenAPIConfig:
+    assets = distribution("swagger-ui-py").locate_file("swagger_ui/static")
+    return OpenAPIConfig(
+        title=f"Vedette {service.name}",
+        version=__version__,
+        description=service.summary,
+        use_handler_docstrings=True,
+        operation_id_creator=lambda handler, *_: handler.handler_name,
+        openapi_router=Router(
+            "/schema",
+            route_handlers=[create_static_files_router("/assets", [str(assets)])],
+            guards=[requires("anyone")],
+            opt={"rate": "free"},
+            response_headers={"content-security-policy": _PAGE_POLICY},
+            include_in_schema=False,
+        ),
+        render_plugins=[
+            _Page(
+                js_url="/schema/assets/swagger-ui-bundle.js",
+                css_url="/schema/assets/swagger-ui.css",
+                standalone_preset_js_url="/schema/assets/swagger-ui-standalone-preset.js",
+                favicon='<link rel="icon" href="data:,">',
+            ),
+            _Document(),
+        ],
     )
-    schemas = dict(zip(kinds, refs, strict=True))
-    paths: dict[str, Json] = {}
-    for route in service.routes:
-        operation = _operation(route, schemas, components)
-        paths.setdefault(route.template, {})[route.method.lower()] = operation
-    key_headers = {
-        route.key_header: {"type": "apiKey", "in": "header", "name": route.key_header}
-        for route in service.routes
-        if route.key_header
+
+
+class _Page(SwaggerRenderPlugin):
+    def render(self, request: Request[Any, Any, Any], openapi_schema: Json) -> bytes:
+        return super().render(request, _kept_document(request.app))
+
+
+class _Document(JsonRenderPlugin):
+    def render(self, request: Request[Any, Any, Any], openapi_schema: Json) -> bytes:
+        return encode(_kept_document(request.app))
+
+
+def _kept_document(app: Litestar) -> Json:
+    if "document" not in app.state:
+        app.state.document = document(app)
+    kept: Json = app.state.document
+    return kept
+
+
+class ConstrainedTypes(OpenAPISchemaPlugin):
+    """Describes our times, and the limits on a number or text wherever it stands."""
+
+    def is_plugin_supported_field(self, field_definition: FieldDefinition) -> bool:
+        limited = any(isinstance(each, msgspec.Meta) for each in field_definition.metadata)
+        kind = field_definition.annotation
+        return kind is Timestamp or (limited and kind in (str, int, float))
+
+    def to_openapi_schema(self, field_definition: FieldDefinition, schema_creator: Any) -> Schema:
+        found = msgspec.json.schema(field_definition.raw, schema_hook=_timestamp)
+        return Schema(**{Schema.field_aliases().get(key, key): v for key, v in found.items()})
+
+
+def _timestamp(_: type) -> Json:
+    return {"type": "string", "format": "date-time"}
+
+
+def document(app: Litestar) -> Json:
+    written: Json = msgspec.json.decode(encode(app.openapi_schema.to_schema()))
+    components, failure = written["components"], msgspec.json.schema(Failure)["$defs"]
+    components["schemas"] |= failure
+    content = {"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}}
+    components["responses"] = {
+        status: {"description": text, "content": content} for status, text in _ERRORS.items()
     }
-    return {
-        "openapi": "3.1.0",
-        "info": {
-            "title": f"Vedette {service.name}",
-            "description": service.summary,
-            "version": __version__,
-        },
-        "paths": paths,
-        "components": {
-            "schemas": components,
-            "securitySchemes": _SECURITY | key_headers,
-            "responses": {
-                code: {"description": text, "content": _json(schemas[Failure])}
-                for code, text in _ERRORS.items()
-            },
-        },
-    }
+    schemes = components["securitySchemes"] = dict(_SCHEMES)
+    for handler, terms in app.state.terms.items():
+        if operation := written["paths"].get(terms.path, {}).get(terms.method.lower()):
+            _describe(operation, handler, terms)
+            if header := terms.guard.key_header:
+                schemes[header] = {"type": "apiKey", "in": "header", "name": header}
+    return written
 
 
-def _types(route: Route) -> Json:
-    types: Json = {name: route.hints[name] for name in ("body", "query") if name in route.hints}
-    if route.produces is None:
-        result = route.answers or route.hints["return"]
-        types["answer"] = result if get_origin(result) is Collection else Success[result]  # type: ignore[valid-type]
-    return types
-
-
-def _operation(route: Route, schemas: dict[Any, Json], components: Json) -> Json:
-    found = {name: schemas[kind] for name, kind in _types(route).items()}
-    own = {name: components[ref["$ref"].rpartition("/")[2]] for name, ref in found.items()}
-    summary, _, description = (route.handler.__doc__ or "").partition("\n")
-    content = _json(found["answer"]) if route.produces is None else {route.produces: {}}
-    operation: Json = {
-        "operationId": route.handler.__name__,
-        "tags": [route.topic],
+def _describe(operation: Json, handler: HTTPRouteHandler, terms: RouteTerms) -> None:
+    guard, opt = terms.guard, handler.opt
+    summary, _, rest = operation.get("description", "").partition("\n")
+    schemes = [*(_SCHEMES if guard.feed_keys else ["bearer"]), *filter(None, [guard.key_header])]
+    optional = "anyone" in guard.roles or guard.community
+    operation |= {
         "summary": summary,
-        "description": " ".join(description.split()),
-        "security": _security(route),
-        "x-allow": route.allow,
-        "x-rate-class": route.rate,
-        "parameters": _parameters(route, own.get("query", {})),
-        "responses": {str(route.status): {"description": "Success.", "content": content}}
-        | _errors(route),
+        "description": " ".join(rest.split()),
+        "security": [*({name: []} for name in schemes), *[{}] * optional],
+        "x-allow": guard.roles[0] if len(guard.roles) == 1 else list(guard.roles),
+        "x-rate-class": terms.rate,
+        "parameters": operation.get("parameters", []) + [_IDEMPOTENCY_KEY] * ("idempotent" in opt),
     }
-    if route.answers or (route.feed and route.produces and route.refuse is refusal):
-        operation["responses"]["304"] = {"description": "Unchanged."}
-    if "body" in found:
-        required = bool(own["body"].get("required"))
-        operation["requestBody"] = {"required": required, "content": _json(found["body"])}
-    elif route.consumes:
-        operation["requestBody"] = {"required": True, "content": {route.consumes: {}}}
-    return operation
-
-
-def _errors(route: Route) -> Json:
-    if route.refuse is refusal:
-        return {code: {"$ref": f"#/components/responses/{code}"} for code in _ERRORS}
-    # A foreign protocol has its own form of errors, and its own status for a bad credential.
-    sample = route.refuse(Unauthorised(""))
-    content: Json = {sample.headers["content-type"]: {}}
-    return {
-        str(sample.status): {"description": _ERRORS["401"], "content": content},
-        "default": {"description": _ERRORS["default"], "content": content},
-    }
-
-
-def _parameters(route: Route, query: Json) -> list[Json]:
-    text = {"type": "string"}
-    parameters: list[Json] = [
-        {"name": name, "in": "path", "required": True, "schema": text} for name in route.parameters
-    ]
-    parameters += [
-        {"name": name, "in": "query", "required": name in query["required"], "schema": _plain(each)}
-        for name, each in query.get("properties", {}).items()
-    ]
-    if route.idempotent:
-        schema = text | {"maxLength": 255}
-        parameters.append({"name": "Idempotency-Key", "in": "header", "schema": schema})
-    return parameters
-
-
-def _plain(schema: Json) -> Json:
-    """A query has no null: an optional parameter is left out."""
-    options = [option for option in schema.get("anyOf", []) if option != {"type": "null"}]
-    rest = {name: value for name, value in schema.items() if name != "anyOf" and value is not None}
-    return (options[0] if options else {}) | rest
-
-
-def _security(route: Route) -> list[Json]:
-    schemes = list(_SECURITY) if route.feed else ["bearer"]
-    if route.key_header:
-        schemes.append(route.key_header)
-    optional = route.allow == "anyone" or route.community
-    return [*({name: []} for name in schemes), *[{}] * optional]
-
-
-def _json(schema: Json) -> Json:
-    return {"application/json": {"schema": schema}}
-
-
-def _custom(kind: type) -> Json:
-    if kind is Timestamp:
-        return {"type": "string", "format": "date-time"}
-    raise NotImplementedError
+    if "consumes" in opt:
+        operation["requestBody"] = {"required": True, "content": {opt["consumes"]: {}}}
+    elif terms.takes_data:
+        data = handler.parsed_fn_signature.parameters["data"].annotation
+        fields = msgspec.structs.fields(data)
+        operation["requestBody"]["required"] = any(field.required for field in fields)
+    operation["responses"].pop("400", None)  # Litestar's own form, which is never sent
+    if "refusal" in opt:
+        # Another protocol has its own form of errors, and its own status for a bad credential.
+        sample = opt["refusal"](Unauthorised(""))
+        content: Json = {sample.media_type: {}}
+        operation["responses"] |= {
+            str(sample.status_code): {"description": _ERRORS["401"], "content": content},
+            "default": {"description": _ERRORS["default"], "content": content},
+        }
+    else:
+        operation["responses"] |= {s: {"$ref": f"#/components/responses/{s}"} for s in _ERRORS}

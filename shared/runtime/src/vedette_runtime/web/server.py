@@ -1,6 +1,7 @@
 """Serves a service with granian."""
 
 import asyncio
+import gc
 import os
 import resource
 import signal
@@ -9,6 +10,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from types import FrameType
 from typing import Any
 
@@ -17,22 +19,18 @@ from granian import Granian
 from granian.constants import HTTPModes, Interfaces, SSLProtocols
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
-from litestar import Litestar
 
 from vedette_runtime.clock import Clock
-from vedette_runtime.collector import Collector
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 from vedette_runtime.settings import BadSetting, Settings
-from vedette_runtime.telemetry import logs, metrics
-from vedette_runtime.web import draining, sockets
+from vedette_runtime.telemetry import logs
 from vedette_runtime.web.app import create_app
+from vedette_runtime.web.middleware import Conventions
 
 logger = structlog.get_logger()
-# Only a reader that has stalled keeps a worker this long.
-_KILL_AFTER_SECONDS = 5
-_UNSENT_OPTION = socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT
-_UNSENT_BYTES = 64 * 1024
+# How long a stopping worker may take over its last requests.
+_FINISH_SECONDS = 5
 _THROUGH_THE_ROOT_LOGGER = {"loggers": {"_granian": {"handlers": [], "propagate": True}}}
 
 
@@ -40,7 +38,7 @@ def serve(service: Service[Any], settings: Settings) -> None:
     address = _free_address(settings)
     _raise_file_limit(settings.max_connections + 1024)
     server = Granian(
-        service.name,
+        f"vedette_{service.name}.app:service",
         address=address,
         port=settings.port,
         interface=Interfaces.ASGI,
@@ -56,69 +54,55 @@ def serve(service: Service[Any], settings: Settings) -> None:
         ssl_protocol_min=SSLProtocols.tls12,
         respawn_failed_workers=True,
         respawn_interval=0.5,
-        workers_kill_timeout=_KILL_AFTER_SECONDS,
+        workers_kill_timeout=settings.drain_seconds + _FINISH_SECONDS,
         log_level=LogLevels.warning,
         log_dictconfig=_THROUGH_THE_ROOT_LOGGER,
     )
     logger.info("serving", address=address, port=settings.port, workers=settings.workers)
     with tempfile.TemporaryDirectory(prefix="vedette-metrics-") as folder:
-        os.environ[metrics.FOLDER_VARIABLE] = folder
-        loader = partial(_worker_app, service, settings, os.getpid())
-        server.serve(target_loader=loader, wrap_loader=False)
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        server.serve(target_loader=partial(_worker_app, settings, os.getpid()))
 
 
-def _worker_app(service: Service[Any], settings: Settings, master: int) -> Litestar:
+def _worker_app(settings: Settings, master: int, target: str) -> Conventions:
+    service: Service[Any] = resolve_name(target)
     logs.configure(service.name, settings.log_level)
     runtime = service.assemble(settings, Clock())
 
     async def end_with_the_master() -> None:
         if os.getppid() != master:
-            signal.raise_signal(signal.SIGTERM)
+            signal.raise_signal(signal.SIGINT)
 
-    async def settle() -> None:
-        _chain_signals(runtime)
-        _limit_unsent_bytes()
-        Collector().start()
+    async def tune_the_process() -> None:
+        _handle_signals(runtime)
+        # Start-up's objects never die, so no collection need scan them again.
+        gc.freeze()
+        gc.set_threshold(10_000, 5, 100)
         # While a thread parses a file, the loop waits this long for the GIL after each system call.
         sys.setswitchinterval(0.0002)
 
     runtime.repeat("watch the master", end_with_the_master, 1)
     app = create_app(service, runtime)
-    app.on_startup.append(settle)
-    return app
+    app.on_startup.append(tune_the_process)
+    return Conventions(app, runtime)
 
 
-def _chain_signals(runtime: Runtime) -> None:
-    """SIGTERM drains, and then becomes SIGINT, at which granian stops."""
-    loop, earlier = asyncio.get_running_loop(), signal.getsignal(signal.SIGINT)
+def _handle_signals(runtime: Runtime) -> None:
+    """SIGTERM first fails /ready. After the drain it becomes SIGINT, at which granian stops."""
+    loop, granians = asyncio.get_running_loop(), signal.getsignal(signal.SIGINT)
 
     def drain() -> None:
-        seconds = draining.SECONDS if draining.ignore_new_connections() else 0
-        loop.call_later(seconds, signal.raise_signal, signal.SIGINT)
+        runtime.draining = True
+        loop.call_later(runtime.settings.drain_seconds, signal.raise_signal, signal.SIGINT)
 
     def stop(number: int, frame: FrameType | None) -> None:
         # granian waits for open requests before it ends the lifespan, so streams must end first.
         loop.call_soon_threadsafe(runtime.stop_soon)
-        loop.call_soon_threadsafe(_lift_the_limit)
-        if callable(earlier):
-            earlier(number, frame)
+        if callable(granians):
+            granians(number, frame)
 
     loop.add_signal_handler(signal.SIGTERM, drain)
     signal.signal(signal.SIGINT, stop)
-
-
-def _limit_unsent_bytes(tries: int = 50) -> None:
-    """The kernel would take 4 MB for each reader at once, and other answers would wait meanwhile.
-
-    Connections inherit the limit from the listening socket, which opens just after start-up.
-    """
-    if tries and not sockets.set_option(*_UNSENT_OPTION, _UNSENT_BYTES, listening=True):
-        asyncio.get_running_loop().call_later(0.02, _limit_unsent_bytes, tries - 1)
-
-
-def _lift_the_limit() -> None:
-    """What the kernel holds for a slow reader is still sent once the worker has ended."""
-    sockets.set_option(*_UNSENT_OPTION, 0, listening=False)
 
 
 def _free_address(settings: Settings) -> str:

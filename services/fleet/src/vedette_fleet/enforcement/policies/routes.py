@@ -4,7 +4,7 @@ from vedette_fleet.fields import checked_tags
 from vedette_fleet.records.agents import lookup
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.visibility import about_agent
-from vedette_runtime.decoding.requests import decode_body
+from vedette_runtime.decoding.bodies import decode_body
 from vedette_runtime.errors import Forbidden, NotFound
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.paging import InOrg, PagedInOrg

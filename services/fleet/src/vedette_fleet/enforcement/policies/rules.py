@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from vedette_domain.object_limits import ObjectLimit
 from vedette_fleet.settings import FleetSettings
-from vedette_runtime.decoding.requests import decode_part
+from vedette_runtime.decoding.bodies import decode_part
 from vedette_runtime.errors import Invalid
 from vedette_schema import durations
 from vedette_schema import policies as wire

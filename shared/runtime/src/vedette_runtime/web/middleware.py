@@ -1,0 +1,114 @@
+"""What every request gets, whether it reaches a route or not."""
+
+import asyncio
+import itertools
+import secrets
+import time
+from typing import Any
+
+import structlog
+from litestar import Litestar
+from litestar.response.base import ASGIResponse
+from litestar.types import Receive, Send
+
+from vedette_runtime.concurrency.yielding import give_way
+from vedette_runtime.runtime import Runtime
+from vedette_runtime.telemetry import logs
+from vedette_runtime.web import cors
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.refusals import refusal
+from vedette_runtime.web.route_terms import RouteTerms
+
+logger = structlog.get_logger()
+Header = tuple[bytes, bytes]
+_PIECE = 64 * 1024
+_STALL_SECONDS = 60
+_READS = ("lookup", "list", "feed")
+
+
+class Conventions:
+    """ASGI middleware. It goes around the app, because Litestar's own runs only after routing."""
+
+    def __init__(self, app: Litestar, runtime: Runtime) -> None:
+        self._app = app
+        self._runtime = runtime
+        self._terms: dict[object, RouteTerms] = app.state.terms
+        prefix = secrets.token_hex(6)
+        self._ids = (f"{prefix}-{number:x}" for number in itertools.count())
+        self._logs_all = runtime.settings.log_level == "debug"
+
+    async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, request_id = time.perf_counter(), next(self._ids)
+        logs.request_id.set(request_id)
+        call, app = Call(self._runtime, scope, receive), self._app
+
+        async def send_on(message: Any) -> None:
+            if message["type"] == "http.response.start":
+                if call.working:
+                    await call.working.aclose()
+                terms = self._terms.get(scope.get("route_handler"))
+                self._record(call, terms, message["status"], time.perf_counter() - started)
+                message["headers"] = _completed(message["headers"], call, request_id)
+                await send(message)
+            elif call.method == "HEAD":
+                await send({"type": "http.response.body", "body": b"", "more_body": False})
+                if message.get("more_body"):
+                    call.cut_off()
+                    await asyncio.Future()
+            elif len(message["body"]) > _PIECE and not message.get("more_body"):
+                await _send_in_pieces(call, message["body"], send)
+            else:
+                await send(message)
+
+        if call.method == "HEAD":
+            scope["method"] = "GET"
+        elif call.method == "OPTIONS" and (
+            error := cors.preflight_error(self._app.cors_config, call.headers)
+        ):
+            app = ASGIResponse(body=refusal(error).content, status_code=error.status)  # type: ignore[assignment]
+        await call.run(app(scope, receive, send_on))
+
+    def _record(self, call: Call, terms: RouteTerms | None, status: int, seconds: float) -> None:
+        runtime = self._runtime
+        if self._logs_all:
+            # The route and not the address, which may hold a key.
+            route, ms = terms and terms.path, round(seconds * 1000, 1)
+            logger.debug("request", method=call.method, route=route, status=status, ms=ms)
+        if terms is None:
+            return
+        runtime.metrics.observe(terms.method, terms.path, status, seconds)
+        if terms.rate != "free":
+            for note in runtime.on_answer:
+                note(status)
+        if call.who and status < 400 and terms.rate in _READS and runtime.gate.audits_reads:
+            runtime.reads.note(call.who.credential, terms.path.removeprefix("/api/"), call.address)
+
+
+def _completed(headers: list[Header], call: Call, request_id: str) -> list[Header]:
+    named = {b"cache-control": b"no-store", b"x-content-type-options": b"nosniff", **dict(headers)}
+    named[b"x-request-id"] = request_id.encode()
+    if remaining := call.remaining:
+        named[b"ratelimit-limit"] = b"%d" % remaining.limit
+        named[b"ratelimit-remaining"] = b"%d" % remaining.left
+        named[b"ratelimit-reset"] = b"%d" % remaining.reset_seconds
+    # Litestar's CORS replaces Vary, which would let a cache mix up gzipped and plain answers.
+    if named.get(b"vary") == b"Origin":
+        named[b"vary"] = b"Origin, Accept-Encoding"
+    if b"GET" in named.get(b"allow", b""):
+        named[b"allow"] += b", HEAD"
+    return list(named.items())
+
+
+async def _send_in_pieces(call: Call, body: bytes, send: Send) -> None:
+    """Sent whole, a large list would be copied once for each slow reader."""
+    with call.runtime.downloads.sending(call.tenant, body, call.cut_off):
+        for start in range(0, len(body), _PIECE):
+            await give_way()  # sending alone does not yield while the socket has room
+            piece, more = body[start : start + _PIECE], start + _PIECE < len(body)
+            stalled = asyncio.get_running_loop().call_later(_STALL_SECONDS, call.cut_off)
+            try:
+                await send({"type": "http.response.body", "body": piece, "more_body": more})
+            finally:
+                stalled.cancel()

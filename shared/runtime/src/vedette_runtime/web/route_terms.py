@@ -1,0 +1,71 @@
+"""What each route declares, read once at start-up. A route that leaves its role unsaid stops it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import get_args
+
+from litestar import Litestar
+from litestar.exceptions import ImproperlyConfiguredException
+from litestar.handlers import HTTPRouteHandler
+from litestar.params import QueryParameter
+from litestar.routes import HTTPRoute
+from litestar.typing import FieldDefinition
+from litestar.utils.signature import ParsedSignature
+
+from vedette_runtime.limits.gate import Rate
+from vedette_runtime.web.guards import RoleGuard
+
+
+@dataclass(frozen=True, slots=True)
+class RouteTerms:
+    method: str
+    path: str
+    guard: RoleGuard
+    rate: Rate
+    queued: bool  # it waits its organisation's turn among the costly queries
+    query: dict[str, FieldDefinition]  # by the name in the address
+    any_query: bool  # unknown parameters are ignored, for probes and others' protocols
+    takes_data: bool
+
+
+def of_app(app: Litestar) -> dict[HTTPRouteHandler, RouteTerms]:
+    return {
+        handler: _terms(method, route, handler)
+        for route in app.routes
+        if isinstance(route, HTTPRoute)
+        for handler in route.route_handlers
+        for method in handler.http_methods - {"OPTIONS"}
+    }
+
+
+def _terms(method: str, route: HTTPRoute, handler: HTTPRouteHandler) -> RouteTerms:
+    guards = [each for each in handler.resolve_guards() if isinstance(each, RoleGuard)]
+    if len(guards) != 1 or not guards[0].roles:
+        raise ImproperlyConfiguredException(
+            f'{method} {route.path} needs one guard that names a role: guards=[requires("admin")]'
+        )
+    if (rate := handler.opt.get("rate")) not in get_args(Rate):
+        raise ImproperlyConfiguredException(
+            f'{method} {route.path} needs opt={{"rate": ...}}, one of {", ".join(get_args(Rate))}'
+        )
+    signature = handler.parsed_fn_signature
+    return RouteTerms(
+        method=method,
+        path=route.path_format,
+        guard=guards[0],
+        rate=rate,
+        queued=handler.opt.get("queued", rate in ("list", "feed")),
+        query=dict(_query_fields(handler, signature)),
+        any_query=handler.opt.get("any_query", False),
+        takes_data="data" in signature.parameters,
+    )
+
+
+def _query_fields(
+    handler: HTTPRouteHandler, signature: ParsedSignature
+) -> Iterator[tuple[str, FieldDefinition]]:
+    for name, field in signature.parameters.items():
+        if provider := handler.resolve_dependencies().get(name):
+            yield from _query_fields(handler, provider.parsed_fn_signature)
+        elif isinstance(field.kwarg_definition, QueryParameter):
+            yield field.kwarg_definition.name or name, field
