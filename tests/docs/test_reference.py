@@ -4,13 +4,13 @@ import re
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, UnsetType
+from vedette_runtime.web.replies import Reply
+from vedette_runtime.web.routing import Routes
 
 from docs.generate import reference
 from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
 from vedette_runtime.web.openapi import document
-from vedette_runtime.web.replies import Reply
-from vedette_runtime.web.routing import Routes
 from vedette_schema.wire import Wire
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.support.samples import fresh_ip, threat
-from vedette_runtime.decoding.misspellings import has_unknown_names
 from vedette_runtime.decoding.bodies import decode_body
+from vedette_runtime.decoding.misspellings import has_unknown_names
 from vedette_runtime.errors import Invalid
 from vedette_schema.account import NewKey
 from vedette_schema.blocks import NewAllowance, NewBlock

@@ -3,12 +3,12 @@ from typing import Annotated, Literal
 
 import pytest
 from msgspec import Meta, defstruct
+from vedette_runtime.web.routing import Routes
 
 from docs.generate.compatibility import Comparison, documents
 from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
 from vedette_runtime.web.openapi import document
-from vedette_runtime.web.routing import Routes
 
 SMALL = Annotated[int, Meta(le=9)]
 

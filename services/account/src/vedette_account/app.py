@@ -3,19 +3,19 @@
 from datetime import timedelta
 from pathlib import Path
 
-from vedette_account.administration.invitations.routes import routes as invitations
+from vedette_account.administration.invitations.routes import router as invitations
 from vedette_account.administration.keys.lifecycle import PublishedKeys
-from vedette_account.administration.keys.routes import routes as keys
-from vedette_account.administration.members.routes import routes as members
-from vedette_account.administration.orgs.routes import routes as orgs
+from vedette_account.administration.keys.routes import router as keys
+from vedette_account.administration.members.routes import router as members
+from vedette_account.administration.orgs.routes import router as orgs
 from vedette_account.authentication.attempts import store as attempts
 from vedette_account.authentication.attempts.throttle import Throttle
 from vedette_account.authentication.passwords.hashing import PasswordHasher
-from vedette_account.authentication.passwords.routes import routes as recovery
+from vedette_account.authentication.passwords.routes import router as recovery
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
-from vedette_account.authentication.profile.routes import routes as users
-from vedette_account.authentication.sign_in.routes import routes as sessions
-from vedette_account.authentication.twofactor.routes import routes as twofactor
+from vedette_account.authentication.profile.routes import router as users
+from vedette_account.authentication.sign_in.routes import router as sessions
+from vedette_account.authentication.twofactor.routes import router as twofactor
 from vedette_account.authentication.twofactor.store import SECRETS
 from vedette_account.identity.access import changes
 from vedette_account.mail import store as outbox
@@ -23,7 +23,7 @@ from vedette_account.mail.folder import MailFolderCleaner
 from vedette_account.mail_sender import MailSender
 from vedette_account.settings import AccountSettings
 from vedette_domain.sla.counts import count_minutes
-from vedette_domain.sla.routes import routes as sla
+from vedette_domain.sla.routes import router as sla
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 
@@ -31,7 +31,7 @@ from vedette_runtime.service import Service
 def wire(runtime: Runtime, settings: AccountSettings) -> None:
     count_minutes(runtime)
     hasher, throttle = PasswordHasher(settings), Throttle(runtime, settings)
-    runtime.provide(hasher, throttle, PasswordVerifier(hasher, throttle))
+    runtime.provide(hasher=hasher, throttle=throttle, verifier=PasswordVerifier(hasher, throttle))
     runtime.owner.sections += [changes.snapshot_organisations, changes.snapshot_credentials]
     # Mail is sent on a timer. If a reset request woke the sender, the request's duration could
     # reveal whether the address has an account.

@@ -3,24 +3,24 @@
 from datetime import timedelta
 
 from vedette_domain.sla.counts import count_minutes
-from vedette_domain.sla.routes import routes as sla
-from vedette_fleet.compliance.erasure.routes import routes as erasure
+from vedette_domain.sla.routes import router as sla
+from vedette_fleet.compliance.erasure.routes import router as erasure
 from vedette_fleet.compliance.evidence import reports
-from vedette_fleet.compliance.evidence.routes import routes as evidence
+from vedette_fleet.compliance.evidence.routes import router as evidence
 from vedette_fleet.delivery.channels import sender
-from vedette_fleet.delivery.channels.routes import routes as channels
+from vedette_fleet.delivery.channels.routes import router as channels
 from vedette_fleet.delivery.channels.store import SECRETS
 from vedette_fleet.delivery.stream.hub import Hub
-from vedette_fleet.delivery.stream.routes import routes as stream
-from vedette_fleet.delivery.updates.routes import routes as updates
+from vedette_fleet.delivery.stream.routes import router as stream
+from vedette_fleet.delivery.updates.routes import router as updates
 from vedette_fleet.delivery.updates.server import UpdateServer
 from vedette_fleet.enforcement.allowlist import lifecycle as allowlist_lifecycle
-from vedette_fleet.enforcement.allowlist.routes import routes as allowlist
+from vedette_fleet.enforcement.allowlist.routes import router as allowlist
 from vedette_fleet.enforcement.approvals import lifecycle as approval_lifecycle
-from vedette_fleet.enforcement.approvals.routes import routes as approvals
+from vedette_fleet.enforcement.approvals.routes import router as approvals
 from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
-from vedette_fleet.enforcement.blocks.routes import routes as blocks
-from vedette_fleet.enforcement.policies.routes import routes as policies
+from vedette_fleet.enforcement.blocks.routes import router as blocks
+from vedette_fleet.enforcement.policies.routes import router as policies
 from vedette_fleet.enforcement.spared import publisher as spared
 from vedette_fleet.gate import FleetGate
 from vedette_fleet.intel_replica import IntelReplica
@@ -29,13 +29,13 @@ from vedette_fleet.records.rollups.store import roll_up
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.telemetry.agents import enrolment
 from vedette_fleet.telemetry.agents.liveness import Liveness
-from vedette_fleet.telemetry.agents.routes import routes as agents
+from vedette_fleet.telemetry.agents.routes import router as agents
 from vedette_fleet.telemetry.exposures import matcher
-from vedette_fleet.telemetry.exposures.routes import routes as exposures
+from vedette_fleet.telemetry.exposures.routes import router as exposures
 from vedette_fleet.telemetry.heartbeats.intake import Heartbeats
 from vedette_fleet.telemetry.sharing import ATTACKS_KEPT
 from vedette_fleet.telemetry.threats import summary
-from vedette_fleet.telemetry.threats.routes import routes as threats
+from vedette_fleet.telemetry.threats.routes import router as threats
 from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
@@ -47,7 +47,9 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     intel = IntelLink(runtime.follow(IntelReplica()))
     server = UpdateServer(db, intel, settings)
     runtime.gate = FleetGate(settings, db)
-    runtime.provide(Heartbeats(db, settings), Hub(runtime, settings), intel, server)
+    runtime.provide(
+        heartbeats=Heartbeats(db, settings), hub=Hub(runtime, settings), intel=intel, updates=server
+    )
     runtime.owner.sections.append(enrolment.snapshot)
     sender.start(runtime, settings)
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic
 
+from litestar import Router
+
 from vedette_runtime.access.keys import Keys
 from vedette_runtime.clock import Clock
 from vedette_runtime.encryption.rotation import encrypt_migrated
@@ -11,9 +13,6 @@ from vedette_runtime.encryption.vault import SecretColumns, Vault
 from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.settings import S
-from vedette_runtime.web.audit_log import routes as audit_routes
-from vedette_runtime.web.health import routes as health_routes
-from litestar import Router
 from vedette_schema.events import ServiceName
 
 

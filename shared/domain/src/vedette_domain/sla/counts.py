@@ -7,7 +7,8 @@ from vedette_runtime.runtime import Runtime
 
 
 def count_minutes(runtime: Runtime) -> None:
-    runtime.provide(counts := MinuteCounts(runtime.db))
+    counts = MinuteCounts(runtime.db)
+    runtime.provide(minutes=counts)
     runtime.on_answer.append(counts.note)
     runtime.flush_every("report the minute", counts.report, 10)
 

@@ -3,18 +3,14 @@
 import json
 import math
 import re
-from collections.abc import Collection
-from functools import cache
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl
 
 import msgspec
-from msgspec import inspect
 
 from vedette_runtime.decoding.lenient import convert
 from vedette_runtime.decoding.misspellings import has_unknown_names, refuse_near_misses
 from vedette_runtime.errors import Invalid
-from vedette_schema.wire import decode, decode_custom
+from vedette_schema.wire import decode
 
 T = TypeVar("T")
 _NUL = re.compile(rb"\\u0000")

@@ -1,12 +1,14 @@
 from typing import Literal
 
+from litestar import Router, get
+from litestar.di import NamedDependency
+
 from vedette_runtime.audit import store
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import PagedInOrg
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
 from vedette_schema.wire import AuditEntry, Collection, Timestamp
-
-routes = Routes("Audit")
 
 
 class AuditQuery(PagedInOrg):
@@ -14,9 +16,19 @@ class AuditQuery(PagedInOrg):
     since: Timestamp | None = None
 
 
-@routes.get("/api/audit-log", allow="admin", rate="list")
-async def list_audit_entries(call: Call, query: AuditQuery) -> Collection[AuditEntry]:
+@get(
+    "/api/audit-log",
+    guards=[requires("admin")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(AuditQuery)},
+)
+async def list_audit_entries(
+    call: NamedDependency[Call], params: NamedDependency[AuditQuery]
+) -> Collection[AuditEntry]:
     """List who changed or read what, newest first."""
-    org_id, key = call.scope(query.org_id), call.caller.credential
+    org_id, key = call.scope(params.org_id), call.caller.credential
     marked_org = None if key.max_tlp else key.org_id  # an entry may tell of any marking
-    return await store.page(call.db, org_id, marked_org, query.action, query.since, query.window)
+    return await store.page(call.db, org_id, marked_org, params.action, params.since, params.window)
+
+
+router = Router("/", tags=["Audit"], route_handlers=[list_audit_entries])

@@ -15,9 +15,9 @@ from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db import idempotency
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid, TimedOut, TooLarge, Unauthorised
+from vedette_runtime.limits.gate import Rate
 from vedette_runtime.limits.meter import DAY, Allowance, Remaining
 from vedette_runtime.runtime import Runtime
-from vedette_runtime.limits.gate import Rate
 from vedette_schema.access import TIERS, Organisation, Tier
 from vedette_schema.wire import Timestamp, decode
 
@@ -68,7 +68,10 @@ class Call:
                 await self.working.aclose()
             for callback in self._on_end:
                 callback()
-            self._task, self._on_end = None, ()  # both refer back to this, and would delay freeing it
+            self._task, self._on_end = (
+                None,
+                (),
+            )  # both refer back to this, and would delay freeing it
 
     def cut_off(self) -> None:
         """Abandon the request. If its answer has begun, the connection is closed."""

@@ -3,14 +3,16 @@
 import gzip
 import hashlib
 import re
-from typing import Any
 from email.utils import formatdate, mktime_tz, parsedate_tz
 from functools import lru_cache, partial
+from typing import Any
 
 import msgspec
 from litestar import Response
+from litestar.openapi import ResponseSpec
 
 _TAKES_GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|\Z))", re.IGNORECASE)
+UNCHANGED = {304: ResponseSpec(None, description="Unchanged.")}
 _OVERHEAD_BYTES = 2048
 _http_date = lru_cache(maxsize=64)(partial(formatdate, usegmt=True))
 

@@ -54,7 +54,9 @@ class RoleGuard:
         credential = call.caller.credential
         if "session" in self.roles:
             if credential.kind != "session":
-                raise Forbidden("This route is about a person, so it needs a session and not a key.")
+                raise Forbidden(
+                    "This route is about a person, so it needs a session and not a key."
+                )
         elif credential.role not in self._admitted:
             needed = " or ".join(self.roles)
             raise Forbidden(f"This needs the role {needed}; the credential has {credential.role}.")

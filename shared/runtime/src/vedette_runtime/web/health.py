@@ -10,8 +10,8 @@ from vedette_runtime.errors import Unavailable
 from vedette_runtime.events import store
 from vedette_runtime.events.bus import BusState
 from vedette_runtime.runtime import Runtime
-from vedette_runtime.web.guards import Connection, RoleGuard, requires
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import Connection, RoleGuard, requires
 from vedette_runtime.web.responses import success
 from vedette_schema.wire import Success, Timestamp, Wire
 
@@ -105,4 +105,6 @@ async def _readiness(runtime: Runtime) -> Readiness:
     return Readiness("up", bus, 0 if bus == "off" else unpublished, followers)
 
 
-router = Router("/", tags=["Operations"], opt={"rate": "free"}, route_handlers=[health, ready, metrics])
+router = Router(
+    "/", tags=["Operations"], opt={"rate": "free"}, route_handlers=[health, ready, metrics]
+)

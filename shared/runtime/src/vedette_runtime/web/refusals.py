@@ -9,9 +9,9 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 
 from vedette_runtime.errors import ApiError, Invalid, NotFound, WrongMethod
+from vedette_runtime.limits.meter import Exceeded
 from vedette_runtime.service import Service
 from vedette_runtime.telemetry import logs
-from vedette_runtime.limits.meter import Exceeded
 from vedette_runtime.web.call import Call
 from vedette_schema.wire import Failure, encode
 
@@ -52,7 +52,9 @@ def _as_api_error(request: AnyRequest, cause: Exception) -> ApiError:
         case ApiError():
             return cause
         case ValidationException(extra=[{"key": key, "message": message}, *_]):
-            return Invalid(f"{key}: {message}")  # its own text quotes the address, and any key in it
+            return Invalid(
+                f"{key}: {message}"
+            )  # its own text quotes the address, and any key in it
         case HTTPException(status_code=HTTPStatus.NOT_FOUND):
             return NotFound("No such route. /schema/openapi.json lists them.")
         case HTTPException(status_code=HTTPStatus.METHOD_NOT_ALLOWED):

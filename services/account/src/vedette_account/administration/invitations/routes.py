@@ -1,21 +1,27 @@
+from litestar import Router, delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath
+
 from vedette_account.administration.invitations import lifecycle, store
 from vedette_account.identity.access import changes
 from vedette_account.settings import AccountSettings
 from vedette_runtime.errors import NotFound
 from vedette_runtime.limits.meter import DAY, Allowance
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import PagedInOrg
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.account import CreatedInvitation, Invitation, NewInvitation
-from vedette_schema.wire import Collection, Message
-
-routes = Routes("Invitations")
+from vedette_schema.wire import Collection, Message, Success
 
 
-@routes.post("/api/org/invitations", allow="admin", rate="write", status=201)
-async def invite(call: Call, body: NewInvitation, settings: AccountSettings) -> CreatedInvitation:
+@post("/api/org/invitations", guards=[requires("admin")], opt={"rate": "write"})
+async def invite(
+    call: NamedDependency[Call], data: NewInvitation, settings: NamedDependency[AccountSettings]
+) -> Success[CreatedInvitation]:
     """Invite an address for seven days. It gets a mail, and `token` can be passed on by hand."""
-    org_id = call.scope(body.org_id) or call.caller.org.id
+    org_id = call.scope(data.org_id) or call.caller.org.id
     async with call.db.transaction() as tx:
         await changes.confirm(tx, call.caller)
         # Without a limit, anyone who can sign up could use invitations to send spam.
@@ -23,23 +29,40 @@ async def invite(call: Call, body: NewInvitation, settings: AccountSettings) -> 
             most = settings.invitations_per_day
             allowance = Allowance(f"invitations {org_id}", most, "invitations a day", DAY)
             await call.runtime.meter.charge_exactly(tx, allowance)
-        invitation = await lifecycle.invite(tx, call.caller, org_id, body, settings.max_members)
+        invitation = await lifecycle.invite(tx, call.caller, org_id, data, settings.max_members)
         call.audit(tx, "create", "invitations", f"{invitation.email} as {invitation.role}", org_id)
-    return invitation
+    return success(invitation)
 
 
-@routes.get("/api/org/invitations", allow="admin", rate="list")
-async def list_invitations(call: Call, query: PagedInOrg) -> Collection[Invitation]:
+@get(
+    "/api/org/invitations",
+    guards=[requires("admin")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(PagedInOrg)},
+)
+async def list_invitations(
+    call: NamedDependency[Call], params: NamedDependency[PagedInOrg]
+) -> Collection[Invitation]:
     """List the open invitations."""
-    return await store.page(call.db, call.scope(query.org_id), call.now, query.window)
+    return await store.page(call.db, call.scope(params.org_id), call.now, params.window)
 
 
-@routes.delete("/api/org/invitations/{id}", allow="admin", rate="write")
-async def withdraw_invitation(call: Call, id: str) -> Message:
+@delete(
+    "/api/org/invitations/{id:str}",
+    guards=[requires("admin")],
+    opt={"rate": "write"},
+    status_code=200,
+)
+async def withdraw_invitation(call: NamedDependency[Call], id: FromPath[str]) -> Success[Message]:
     """Withdraw an invitation."""
     async with call.db.transaction() as tx:
         await changes.confirm(tx, call.caller)
         if (invitation := await store.delete(tx, id, call.scope())) is None:
             raise NotFound("No such invitation.")
         call.audit(tx, "delete", "invitations", invitation.email, invitation.org_id)
-    return Message("The invitation is withdrawn.")
+    return success(Message("The invitation is withdrawn."))
+
+
+router = Router(
+    "/", tags=["Invitations"], route_handlers=[invite, list_invitations, withdraw_invitation]
+)

@@ -1,3 +1,7 @@
+from litestar import Router, delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath
+
 from vedette_account.administration.keys import store
 from vedette_account.administration.keys.lifecycle import PublishedKeys, issue
 from vedette_account.identity.access import changes
@@ -5,33 +9,42 @@ from vedette_account.identity.access.store import credential
 from vedette_account.settings import AccountSettings
 from vedette_runtime.errors import NotFound
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import PagedInOrg
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.account import CreatedKey, Key, NewKey
-from vedette_schema.wire import Collection, Message
-
-routes = Routes("API keys")
+from vedette_schema.wire import Collection, Message, Success
 
 
-@routes.post("/api/keys", allow="admin", rate="write", status=201)
-async def create_key(call: Call, body: NewKey, settings: AccountSettings) -> CreatedKey:
+@post("/api/keys", guards=[requires("admin")], opt={"rate": "write"})
+async def create_key(
+    call: NamedDependency[Call], data: NewKey, settings: NamedDependency[AccountSettings]
+) -> Success[CreatedKey]:
     """Make an API key, good on all three services. It is shown only here."""
-    org_id = call.scope(body.org_id) or call.caller.org.id
+    org_id = call.scope(data.org_id) or call.caller.org.id
     async with call.db.transaction() as tx:
-        key = await issue(tx, call.caller, org_id, body, settings.max_keys)
+        key = await issue(tx, call.caller, org_id, data, settings.max_keys)
         ceiling = f", up to TLP {key.max_tlp}" if key.max_tlp else ""
         call.audit(tx, "create", "keys", f"{key.id}: {key.role} key {key.name}{ceiling}", org_id)
-    return key
+    return success(key)
 
 
-@routes.get("/api/keys", allow="admin", rate="list")
-async def list_keys(call: Call, query: PagedInOrg) -> Collection[Key]:
+@get(
+    "/api/keys",
+    guards=[requires("admin")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(PagedInOrg)},
+)
+async def list_keys(
+    call: NamedDependency[Call], params: NamedDependency[PagedInOrg]
+) -> Collection[Key]:
     """List the live keys."""
-    return await store.page(call.db, call.scope(query.org_id), call.now, query.window)
+    return await store.page(call.db, call.scope(params.org_id), call.now, params.window)
 
 
-@routes.delete("/api/keys/{id}", allow="admin", rate="write")
-async def revoke_key(call: Call, id: str) -> Message:
+@delete("/api/keys/{id:str}", guards=[requires("admin")], opt={"rate": "write"}, status_code=200)
+async def revoke_key(call: NamedDependency[Call], id: FromPath[str]) -> Success[Message]:
     """End a key, and the keys of viewer or above that it made."""
     async with call.db.transaction() as tx:
         await changes.confirm(tx, call.caller)
@@ -41,4 +54,7 @@ async def revoke_key(call: Call, id: str) -> Message:
         changes.require_rank(call.caller, key.role, "revoke a key")
         await PublishedKeys().revoke(tx, key)
         call.audit(tx, "delete", "keys", f"{key.id}: {key.role} key {key.name}", key.org_id)
-    return Message("The key is revoked.")
+    return success(Message("The key is revoked."))
+
+
+router = Router("/", tags=["API keys"], route_handlers=[create_key, list_keys, revoke_key])

@@ -1,26 +1,33 @@
+from litestar import Router, delete, get
+from litestar.di import NamedDependency
+
 from vedette_account.administration.members import membership
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
 from vedette_account.identity.users import accounts
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.responses import success
 from vedette_schema.account import PasswordProof, Profile
-from vedette_schema.wire import Message
-
-routes = Routes("Profile")
+from vedette_schema.wire import Message, Success
 
 
-@routes.get("/api/auth/me", allow="session", rate="lookup")
-async def get_profile(call: Call) -> Profile:
+@get("/api/auth/me", guards=[requires("session")], opt={"rate": "lookup"})
+async def get_profile(call: NamedDependency[Call]) -> Success[Profile]:
     """Show the signed-in user."""
-    return accounts.profile(
-        await accounts.signed_in(call.db, call.caller), call.caller.org, call.now
+    return success(
+        accounts.profile(await accounts.signed_in(call.db, call.caller), call.caller.org, call.now)
     )
 
 
-@routes.delete("/api/auth/me", allow="session", rate="write")
-async def leave(call: Call, body: PasswordProof, verifier: PasswordVerifier) -> Message:
+@delete("/api/auth/me", guards=[requires("session")], opt={"rate": "write"}, status_code=200)
+async def leave(
+    call: NamedDependency[Call], data: PasswordProof, verifier: NamedDependency[PasswordVerifier]
+) -> Success[Message]:
     """Delete your account. The last admin of an organisation with other members cannot."""
-    async with verifier.confirming(call, body.password) as (tx, user):
+    async with verifier.confirming(call, data.password) as (tx, user):
         await membership.remove(tx, user)
         call.audit(tx, "delete", "members", f"{user.email} left")
-    return Message("Your account is deleted.")
+    return success(Message("Your account is deleted."))
+
+
+router = Router("/", tags=["Profile"], route_handlers=[get_profile, leave])

@@ -1,5 +1,8 @@
 import asyncio
 
+from litestar import Router, post
+from litestar.di import NamedDependency
+
 from vedette_account.authentication.attempts.throttle import Throttle
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
 from vedette_account.authentication.twofactor import codes, factors
@@ -10,15 +13,18 @@ from vedette_account.settings import AccountSettings
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.limits.meter import Allowance
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.responses import success
 from vedette_schema.account import BackupCodes, PasswordProof, TotpCode, TotpSetup
-from vedette_schema.wire import Message
-
-routes = Routes("Two-factor")
+from vedette_schema.wire import Message, Success
 
 
-@routes.post("/api/auth/totp/setup", allow="session", rate="write")
-async def set_up_totp(call: Call, vault: Vault, settings: AccountSettings) -> TotpSetup:
+@post("/api/auth/totp/setup", guards=[requires("session")], opt={"rate": "write"}, status_code=200)
+async def set_up_totp(
+    call: NamedDependency[Call],
+    vault: NamedDependency[Vault],
+    settings: NamedDependency[AccountSettings],
+) -> Success[TotpSetup]:
     """Make a secret and backup codes. Nothing is in force until a code is verified."""
     # This has its own rate limit, because it needs no password and a QR code is costly to draw.
     call.runtime.meter.charge(
@@ -30,37 +36,58 @@ async def set_up_totp(call: Call, vault: Vault, settings: AccountSettings) -> To
         backup_codes = await factors.new_backup_codes(tx, user)
         call.audit(tx, "update", "users", "Began to set up two-factor")
     url = codes.otpauth_url(secret, settings.totp_issuer, user.email)
-    return TotpSetup(secret, url, await asyncio.to_thread(codes.qr_svg, url), backup_codes)
+    return success(TotpSetup(secret, url, await asyncio.to_thread(codes.qr_svg, url), backup_codes))
 
 
-@routes.post("/api/auth/totp/verify", allow="session", rate="write")
-async def verify_totp(call: Call, body: TotpCode, vault: Vault, throttle: Throttle) -> Message:
+@post("/api/auth/totp/verify", guards=[requires("session")], opt={"rate": "write"}, status_code=200)
+async def verify_totp(
+    call: NamedDependency[Call],
+    data: TotpCode,
+    vault: NamedDependency[Vault],
+    throttle: NamedDependency[Throttle],
+) -> Success[Message]:
     """Turn two-factor on with a first code, which is then spent."""
     async with throttle.guessing(call, call.caller.credential.name, with_code=True) as tx:
         await changes.confirm(tx, call.caller)
         user = await accounts.signed_in(tx, call.caller, lock=True)
-        await factors.enable(tx, user, body.totp_code, vault, call.address)
+        await factors.enable(tx, user, data.totp_code, vault, call.address)
         call.audit(tx, "update", "users", "Turned two-factor on")
-    return Message("Two-factor is on.")
+    return success(Message("Two-factor is on."))
 
 
-@routes.post("/api/auth/totp/disable", allow="session", rate="write")
-async def disable_totp(call: Call, body: PasswordProof, verifier: PasswordVerifier) -> Message:
+@post(
+    "/api/auth/totp/disable", guards=[requires("session")], opt={"rate": "write"}, status_code=200
+)
+async def disable_totp(
+    call: NamedDependency[Call], data: PasswordProof, verifier: NamedDependency[PasswordVerifier]
+) -> Success[Message]:
     """Turn two-factor off, and void the backup codes."""
-    async with verifier.confirming(call, body.password) as (tx, user):
+    async with verifier.confirming(call, data.password) as (tx, user):
         await factors.disable(tx, user, call.address)
         call.audit(tx, "update", "users", "Turned two-factor off")
-    return Message("Two-factor is off.")
+    return success(Message("Two-factor is off."))
 
 
-@routes.post("/api/auth/totp/backup-codes", allow="session", rate="write")
+@post(
+    "/api/auth/totp/backup-codes",
+    guards=[requires("session")],
+    opt={"rate": "write"},
+    status_code=200,
+)
 async def renew_backup_codes(
-    call: Call, body: PasswordProof, verifier: PasswordVerifier
-) -> BackupCodes:
+    call: NamedDependency[Call], data: PasswordProof, verifier: NamedDependency[PasswordVerifier]
+) -> Success[BackupCodes]:
     """Replace the backup codes with a new set."""
-    async with verifier.confirming(call, body.password) as (tx, user):
+    async with verifier.confirming(call, data.password) as (tx, user):
         factors.require_enabled(user)
         backup_codes = await factors.new_backup_codes(tx, user)
         await outbox.queue(tx, "new backup codes", user.email, call.address)
         call.audit(tx, "update", "users", "Replaced the backup codes")
-    return BackupCodes(backup_codes)
+    return success(BackupCodes(backup_codes))
+
+
+router = Router(
+    "/",
+    tags=["Two-factor"],
+    route_handlers=[set_up_totp, verify_totp, disable_totp, renew_backup_codes],
+)

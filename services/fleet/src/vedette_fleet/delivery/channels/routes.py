@@ -1,3 +1,7 @@
+from litestar import Router, delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath
+
 from vedette_fleet.delivery.channels import destinations, messages, store
 from vedette_fleet.delivery.stream.event_types import EVENT_TYPES
 from vedette_fleet.settings import FleetSettings
@@ -6,13 +10,14 @@ from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Conflict, Invalid, NotFound
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import Paged, PagedInOrg
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.channels import Channel, CreatedChannel, Delivery, DeliveryStatus, NewChannel
 from vedette_schema.fleet import Connected, Resync
-from vedette_schema.wire import Collection, Message
+from vedette_schema.wire import Collection, Message, Success
 
-routes = Routes("Channels")
 # These two concern one stream connection and are never logged, so no channel could get them.
 _SUBSCRIBABLE = EVENT_TYPES - {Connected.NAME, Resync.NAME}
 
@@ -21,25 +26,28 @@ class DeliveryQuery(Paged):
     status: DeliveryStatus | None = None
 
 
-@routes.post("/api/channels", allow="admin", rate="write", status=201)
+@post("/api/channels", guards=[requires("admin")], opt={"rate": "write"})
 async def create_channel(
-    call: Call, body: NewChannel, settings: FleetSettings, vault: Vault
-) -> CreatedChannel:
+    call: NamedDependency[Call],
+    data: NewChannel,
+    settings: NamedDependency[FleetSettings],
+    vault: NamedDependency[Vault],
+) -> Success[CreatedChannel]:
     """Add a signed webhook or a Slack-style one. The secret is shown only in this answer."""
-    events = {name.lower() for name in body.events}
+    events = {name.lower() for name in data.events}
     if events - _SUBSCRIBABLE:
         raise Invalid(f"events: expected some of {', '.join(sorted(_SUBSCRIBABLE))}")
-    org = await call.acting_for(body.org_id)
-    url = destinations.checked_url(body.url, org, settings)
+    org = await call.acting_for(data.org_id)
+    url = destinations.checked_url(data.url, org, settings)
     channel = CreatedChannel(
         id=new_id("channel"),
         org_id=org.id,
-        name=body.name,
-        type=body.type,
+        name=data.name,
+        type=data.type,
         target=f"{url.scheme}://{url.netloc.decode()}",
         events=sorted(events),
         created_at=call.now,
-        secret=messages.new_secret() if body.type == "webhook" else None,
+        secret=messages.new_secret() if data.type == "webhook" else None,
     )
     sealed_url = vault.seal(str(url), channel.id)
     sealed_secret = vault.seal(channel.secret, channel.id) if channel.secret else None
@@ -52,33 +60,56 @@ async def create_channel(
             raise Invalid(f"The organisation has the limit of {settings.max_channels} channels.")
         await store.insert(tx, channel, sealed_url, sealed_secret)
         call.audit(tx, "create", "channels", f"{channel.name}: {channel.target}", org.id)
-    return channel
+    return success(channel)
 
 
-@routes.get("/api/channels", allow="admin", rate="list")
-async def list_channels(call: Call, query: PagedInOrg) -> Collection[Channel]:
+@get(
+    "/api/channels",
+    guards=[requires("admin")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(PagedInOrg)},
+)
+async def list_channels(
+    call: NamedDependency[Call], params: NamedDependency[PagedInOrg]
+) -> Collection[Channel]:
     """List your organisation's channels, newest first."""
-    return await store.page(call.db, call.scope(query.org_id), query.window)
+    return await store.page(call.db, call.scope(params.org_id), params.window)
 
 
-@routes.delete("/api/channels/{id}", allow="admin", rate="write")
-async def delete_channel(call: Call, id: str) -> Message:
+@delete(
+    "/api/channels/{id:str}", guards=[requires("admin")], opt={"rate": "write"}, status_code=200
+)
+async def delete_channel(call: NamedDependency[Call], id: FromPath[str]) -> Success[Message]:
     """Delete a channel, with its log and whatever it has not yet been sent."""
     async with call.db.transaction() as tx:
         channel = await _find(tx, call, id)
         await store.delete(tx, id)
         call.audit(tx, "delete", "channels", channel.name, channel.org_id)
-    return Message("Channel deleted.")
+    return success(Message("Channel deleted."))
 
 
-@routes.get("/api/channels/{id}/deliveries", allow="admin", rate="list")
-async def list_deliveries(call: Call, id: str, query: DeliveryQuery) -> Collection[Delivery]:
+@get(
+    "/api/channels/{id:str}/deliveries",
+    guards=[requires("admin")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(DeliveryQuery)},
+)
+async def list_deliveries(
+    call: NamedDependency[Call], id: FromPath[str], params: NamedDependency[DeliveryQuery]
+) -> Collection[Delivery]:
     """List a channel's deliveries, newest first."""
     await _find(call.db, call, id)
-    return await store.deliveries(call.db, id, query.status, query.window)
+    return await store.deliveries(call.db, id, params.status, params.window)
 
 
 async def _find(db: Queries, call: Call, channel_id: str) -> Channel:
     if channel := await store.get(db, channel_id, call.scope()):
         return channel
     raise NotFound("No such channel.")
+
+
+router = Router(
+    "/",
+    tags=["Channels"],
+    route_handlers=[create_channel, list_channels, delete_channel, list_deliveries],
+)

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
-from vedette_fleet.delivery.stream.reader import Reader, frame
+from vedette_fleet.delivery.stream.reader import Reader, event_frame
 from vedette_fleet.delivery.stream.wake_queue import WakeQueue
 from vedette_fleet.records.agents import store as agents
 from vedette_fleet.settings import FleetSettings
@@ -138,11 +138,11 @@ class Hub:
             for reader in self._candidates(audience):
                 if reader.view.agent_id == retagged.agent_id:
                     reader.view.tags = frozenset(retagged.tags)
-        data = frame(entry.type, bytes(entry.body), entry.at)
+        frame = event_frame(entry.type, bytes(entry.body), entry.at)
         async for readers in in_chunks(list(self._candidates(audience))):
             for reader in readers:
                 if reader.wants(entry.seq, entry.type, audience):
-                    reader.push(data)
+                    reader.push(frame)
 
     def _candidates(self, audience: Audience) -> "itertools.chain[Reader]":
         if audience.org_id is None:
@@ -183,7 +183,7 @@ class Hub:
     async def _keep_alive(self) -> None:
         async for readers in in_chunks(list(self._readers)):
             for reader in readers:
-                reader.push(b": keepalive\n\n")
+                reader.keep_alive()
 
     def _stop(self) -> None:
         self._stopping = True

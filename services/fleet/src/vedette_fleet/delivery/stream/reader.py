@@ -1,9 +1,13 @@
 """One open stream: its replay, then its share of the live events."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+import time
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import cached_property
+
+from litestar.response import ServerSentEventMessage
 
 from vedette_fleet.delivery.stream import store
 from vedette_fleet.delivery.stream.audience import MARKED_EVENTS, Viewpoint
@@ -17,6 +21,7 @@ from vedette_schema.wire import EPOCH, Timestamp, decode, encode
 
 REPLAY = timedelta(hours=24)
 MAX_BACKLOG_BYTES = 1024 * 1024
+_STALL_SECONDS = 60
 _MILLISECOND = timedelta(milliseconds=1)
 
 
@@ -25,38 +30,46 @@ def _event_id(at: Timestamp) -> str:
     return str((at - EPOCH) // _MILLISECOND)
 
 
-def frame(name: str, data: bytes, at: Timestamp | None = None) -> bytes:
-    head = "" if at is None else f"id: {_event_id(at)}\n"
-    return f"{head}event: {MARKED_EVENTS.get(name, name)}\ndata: ".encode() + data + b"\n\n"
+class Frame(ServerSentEventMessage):
+    """A message that is encoded once, however many readers get it."""
+
+    @cached_property
+    def encoded(self) -> bytes:
+        return super().encode()
+
+    def encode(self) -> bytes:
+        return self.encoded
+
+
+_KEEPALIVE = Frame(None, comment="keepalive", sep="\n")
+
+
+def event_frame(name: str, data: bytes, at: Timestamp | None = None) -> Frame:
+    return Frame(data, MARKED_EVENTS.get(name, name), at and _event_id(at), sep="\n")
 
 
 class Reader:
-    __slots__ = (
-        "_backlog",
-        "_bytes",
-        "_open",
-        "_seen",
-        "_task",
-        "_types",
-        "_wake",
-        "_waker",
-        "key",
-        "view",
-    )
+    """`cut_off` closes the connection at once, where `close` lets the stream end properly."""
 
     def __init__(
-        self, key: Credential, view: Viewpoint, types: frozenset[str], waker: WakeQueue
+        self,
+        key: Credential,
+        view: Viewpoint,
+        types: frozenset[str],
+        waker: WakeQueue,
+        cut_off: Callable[[], None],
     ) -> None:
         self.key = key
         self.view = view
         self._types = types
         self._waker = waker
-        self._backlog: list[bytes] = []
+        self._cut_off = cut_off
+        self._backlog: list[Frame] = []
         self._bytes = 0
         self._seen = 0
         self._open = True
         self._wake: asyncio.Future[None] | None = None
-        self._task: asyncio.Task[object] | None = None
+        self._waiting_since = time.monotonic()
 
     def wants(self, seq: int, name: str, audience: Audience) -> bool:
         wanted = seq > self._seen and (
@@ -64,21 +77,26 @@ class Reader:
         )
         return wanted and self.view.sees(name, audience)
 
-    def push(self, data: bytes) -> None:
+    def push(self, frame: Frame) -> None:
         """Never waits. A reader that is too far behind is cut off, to resume by id."""
-        self._bytes += len(data)
-        if self._bytes <= MAX_BACKLOG_BYTES:
-            self._backlog.append(data)
+        if not self._backlog:
+            self._waiting_since = time.monotonic()
+        self._bytes += len(frame.encoded)
+        if self._bytes > MAX_BACKLOG_BYTES:
+            self._cut_off()
+        else:
+            self._backlog.append(frame)
             self._rouse()
-        elif self._open:
-            if self._task:
-                self._task.cancel()  # it is stuck in a write
-            self.close()
+
+    def keep_alive(self) -> None:
+        """A client that has stopped reading loses its place, even while there are no events."""
+        if not self._backlog:
+            self.push(_KEEPALIVE)
+        elif time.monotonic() - self._waiting_since > _STALL_SECONDS:
+            self._cut_off()
 
     def close(self) -> None:
         self._open = False
-        self._task = None  # it refers back to this, and only a full collection would free the two
-        self._backlog.clear()
         self._rouse()
 
     def _rouse(self) -> None:
@@ -86,7 +104,7 @@ class Reader:
             self._waker.wake(self._wake)
             self._wake = None
 
-    def frames(self, db: Database, live_after: int, resume: int | None) -> AsyncGenerator[bytes]:
+    def frames(self, db: Database, live_after: int, resume: int | None) -> AsyncGenerator[Frame]:
         """With `resume` unknown to the log, pass -1: the client is told to reload."""
         # Another replica may have been ahead of this one.
         self._seen = max(resume or 0, 0)
@@ -94,32 +112,30 @@ class Reader:
 
     async def _frames(
         self, db: Database, live_after: int, resume: int | None
-    ) -> AsyncGenerator[bytes]:
-        self._task = asyncio.current_task()
+    ) -> AsyncGenerator[Frame]:
         start = live_after if resume is None or resume < 0 else resume
         with suppress(Unavailable):  # the stream ends, and the client resumes
             at = await store.last_time(db, start, self.view)
             greeting = Connected("Connected to the event stream.", _event_id(at))
-            yield frame(Connected.NAME, encode(greeting))
+            yield event_frame(Connected.NAME, encode(greeting))
             if resume == -1:
                 notice = Resync("Events were missed and cannot be replayed. Reload what you hold.")
-                yield frame(Resync.NAME, encode(notice), at)
+                yield event_frame(Resync.NAME, encode(notice), at)
             while start < live_after and (
                 rows := await store.missed(db, start, live_after, self.view)
             ):
                 if not self._open:
                     return
                 start = rows[-1].seq
-                if replayed := b"".join(
-                    frame(row.type, bytes(row.body), row.at)
-                    for row in rows
-                    if self.wants(row.seq, row.type, decode(row.audience, Audience))
-                ):
-                    yield replayed
+                for row in rows:
+                    if self.wants(row.seq, row.type, decode(row.audience, Audience)):
+                        yield event_frame(row.type, bytes(row.body), row.at)
+                        self._waiting_since = time.monotonic()
             while self._open:
                 if self._backlog:
-                    data, self._backlog, self._bytes = b"".join(self._backlog), [], 0
-                    yield data
+                    frames, self._backlog, self._bytes = self._backlog, [], 0
+                    for frame in frames:
+                        yield frame
                 else:
                     self._wake = asyncio.get_running_loop().create_future()
                     await self._wake

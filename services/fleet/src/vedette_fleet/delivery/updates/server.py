@@ -13,7 +13,7 @@ from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.replies import Reply
+from vedette_runtime.web.documents import Document
 from vedette_schema.events import Audience
 from vedette_schema.fleet import BundleUpdated
 from vedette_schema.wire import EPOCH
@@ -28,9 +28,9 @@ class UpdateServer:
         share = settings.max_full_downloads
         self._downloads = FairQueue("full updates", places=8 * share, share=share, waiting=0)
 
-    async def reply(
+    async def document(
         self, call: Call, org_id: str, held_version: str | None, *, inside: bool
-    ) -> Reply:
+    ) -> Document:
         state = await versions.bundle_for(self._db, org_id, inside=inside)
         since = agent_updates.version_time(held_version)
         if since and (since < state.recut_at or not await versions.is_version(self._db, since)):
@@ -40,17 +40,10 @@ class UpdateServer:
         stale_since = None if self._intel.is_current else state.synced_at or EPOCH
         kind = MarkedSpan if state.marked else agent_updates.Span
         span = kind(since, state.at, stale_since, state.org_id)
-        if since:
-            return (await self._bundles.get(span, call)).reply(call.headers)
-        leave = partial(self._downloads.leave, call.tenant)
-        await self._downloads.enter(call.tenant)
-        try:
-            reply = (await self._bundles.get(span, call)).reply(call.headers)
-        except BaseException:
-            leave()
-            raise
-        reply.on_end = leave
-        return reply
+        if not since:
+            await self._downloads.enter(call.tenant)
+            call.on_end(partial(self._downloads.leave, call.tenant))
+        return await self._bundles.get(span, call)
 
     async def announce(self, tx: Transaction) -> bool:
         state, pause = await versions.bundle(tx), timedelta(seconds=self._settings.announce_seconds)

@@ -1,3 +1,7 @@
+from litestar import Router, delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath
+
 from vedette_domain.protected import breadth
 from vedette_fleet.enforcement.allowlist import lifecycle, store
 from vedette_fleet.fields import any_indicator
@@ -9,12 +13,12 @@ from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Conflict, Invalid, NotFound
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import PagedInOrg
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.blocks import Allowed, AllowedDetail, AllowlistSource, NewAllowance
-from vedette_schema.wire import Collection, Message, narrow
-
-routes = Routes("Allowlist")
+from vedette_schema.wire import Collection, Message, Success, narrow
 
 
 class AllowlistQuery(PagedInOrg):
@@ -22,17 +26,19 @@ class AllowlistQuery(PagedInOrg):
     value: str | None = None
 
 
-@routes.post("/api/allowlist", allow="analyst", rate="write", status=201)
-async def allow(call: Call, body: NewAllowance, settings: FleetSettings) -> AllowedDetail:
+@post("/api/allowlist", guards=[requires("analyst")], opt={"rate": "write"})
+async def allow(
+    call: NamedDependency[Call], data: NewAllowance, settings: NamedDependency[FleetSettings]
+) -> Success[AllowedDetail]:
     """Lift a value's blocks, and keep it off your agents' lists and out of what they share.
 
     A public suffix or a very wide range is 400 unless `confirm` is true.
     """
-    indicator = any_indicator(body.value, "value")
-    if body.expires_at and body.expires_at <= call.now:
+    indicator = any_indicator(data.value, "value")
+    if data.expires_at and data.expires_at <= call.now:
         raise Invalid("expiresAt: must lie in the future")
-    org = await call.acting_for(body.org_id)
-    if not body.confirm and breadth.is_very_wide(indicator):
+    org = await call.acting_for(data.org_id)
+    if not data.confirm and breadth.is_very_wide(indicator):
         cleared = cleared_org(call.caller.credential) == org.id
         async with call.among_queries():
             blocked = await store.count_blocked_within(
@@ -44,32 +50,41 @@ async def allow(call: Call, body: NewAllowance, settings: FleetSettings) -> Allo
         org_id=org.id,
         value=indicator.value,
         type=indicator.type,
-        reason=body.reason,
+        reason=data.reason,
         created_by=call.caller.credential.name,
         created_at=call.now,
-        expires_at=body.expires_at,
+        expires_at=data.expires_at,
     )
     async with call.db.transaction() as tx:
         stored = await lifecycle.add(tx, entry, settings.max_allowlist_entries)
         call.audit(tx, "create", "allowlist", f"{entry.value}: {entry.reason}", org.id)
-    return await _detail(call.db, stored)
+    return success(await _detail(call.db, stored))
 
 
-@routes.get("/api/allowlist", allow="viewer", rate="list")
-async def list_allowlist(call: Call, query: AllowlistQuery) -> Collection[Allowed]:
+@get(
+    "/api/allowlist",
+    guards=[requires("viewer")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(AllowlistQuery)},
+)
+async def list_allowlist(
+    call: NamedDependency[Call], params: NamedDependency[AllowlistQuery]
+) -> Collection[Allowed]:
     """List the entries made here or, with `source=intel`, those made on intel. Both hold."""
-    value = query.value and any_indicator(query.value, "value").value
-    return await store.page(call.db, call.scope(query.org_id), query.source, value, query.window)
+    value = params.value and any_indicator(params.value, "value").value
+    return await store.page(call.db, call.scope(params.org_id), params.source, value, params.window)
 
 
-@routes.get("/api/allowlist/{id}", allow="viewer", rate="list")
-async def get_allowed(call: Call, id: str) -> AllowedDetail:
+@get("/api/allowlist/{id:str}", guards=[requires("viewer")], opt={"rate": "list"})
+async def get_allowed(call: NamedDependency[Call], id: FromPath[str]) -> Success[AllowedDetail]:
     """Show an entry, and which agents have confirmed it."""
-    return await _detail(call.db, await _find(call, id))
+    return success(await _detail(call.db, await _find(call, id)))
 
 
-@routes.delete("/api/allowlist/{id}", allow="analyst", rate="write")
-async def disallow(call: Call, id: str) -> Message:
+@delete(
+    "/api/allowlist/{id:str}", guards=[requires("analyst")], opt={"rate": "write"}, status_code=200
+)
+async def disallow(call: NamedDependency[Call], id: FromPath[str]) -> Success[Message]:
     """End an entry. The blocks that it lifted stay lifted."""
     entry = await _find(call, id)
     if entry.source == "intel":
@@ -77,7 +92,7 @@ async def disallow(call: Call, id: str) -> Message:
     async with call.db.transaction() as tx:
         await lifecycle.remove(tx, entry)
         call.audit(tx, "delete", "allowlist", entry.value, entry.org_id)
-    return Message(f"The entry for {entry.value} has ended.")
+    return success(Message(f"The entry for {entry.value} has ended."))
 
 
 async def _find(call: Call, entry_id: str) -> store.StoredEntry:
@@ -90,3 +105,8 @@ async def _detail(db: Queries, entry: store.StoredEntry) -> AllowedDetail:
     return narrow(
         entry, AllowedDetail, receipt=await receipt(db, Change(entry.org_id, entry.version_at))
     )
+
+
+router = Router(
+    "/", tags=["Allowlist"], route_handlers=[allow, list_allowlist, get_allowed, disallow]
+)

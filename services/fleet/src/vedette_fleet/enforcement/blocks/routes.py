@@ -1,3 +1,7 @@
+from litestar import Router, delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath
+
 from vedette_fleet.enforcement.blocklist import host_blocks
 from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
 from vedette_fleet.enforcement.blocklist import store as blocks
@@ -11,8 +15,10 @@ from vedette_fleet.settings import FleetSettings
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import NotFound
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import InOrg, Limit, Paged, PagedInOrg
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.addresses import AddressStanding, UnblockRequest
 from vedette_schema.blocks import (
     Block,
@@ -23,9 +29,7 @@ from vedette_schema.blocks import (
     HostBlocks,
     NewBlock,
 )
-from vedette_schema.wire import Collection, Message
-
-routes = Routes("Blocks")
+from vedette_schema.wire import Collection, Message, Success
 
 
 class BlockQuery(PagedInOrg):
@@ -45,98 +49,153 @@ class WhyQuery(InOrg, kw_only=True):
     value: str
 
 
-@routes.post("/api/blocks", allow="analyst", rate="write", status=201, idempotent=True)
-async def create_block(call: Call, body: NewBlock, settings: FleetSettings) -> BlockDetail:
+@post("/api/blocks", guards=[requires("analyst")], opt={"rate": "write", "idempotent": True})
+async def create_block(
+    call: NamedDependency[Call], data: NewBlock, settings: NamedDependency[FleetSettings]
+) -> Success[BlockDetail]:
     """Block one address on all of your agents. One that must not be blocked is `withheld`."""
-    address, lasts = one_address(body.value, "value"), duration(body.duration)
-    org, by = await call.acting_for(body.org_id), call.caller.credential.name
+    address, lasts = one_address(data.value, "value"), duration(data.duration)
+    org, by = await call.acting_for(data.org_id), call.caller.credential.name
 
     async def block(tx: Transaction) -> str:
-        made = block_lifecycle.draft(org.id, address, body.reason, by, tx.now, lasts)
+        made = block_lifecycle.draft(org.id, address, data.reason, by, tx.now, lasts)
         await manual.add(tx, made, settings.max_manual_blocks)
-        call.audit(tx, "create", "blocks", f"{address} ({made.status}): {body.reason}", org.id)
+        call.audit(tx, "create", "blocks", f"{address} ({made.status}): {data.reason}", org.id)
         return made.id
 
-    return await get_block(call, await call.once(str, block))
+    return success(await _detail(call, await call.once(str, block)))
 
 
-@routes.get("/api/blocks", allow="viewer", rate="list")
-async def list_blocks(call: Call, query: BlockQuery) -> Collection[Block]:
+@get(
+    "/api/blocks",
+    guards=[requires("viewer")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(BlockQuery)},
+)
+async def list_blocks(
+    call: NamedDependency[Call], params: NamedDependency[BlockQuery]
+) -> Collection[Block]:
     """List fleet's blocks and each host's own, also those that ended or were withheld."""
     filters = {
-        "status": query.status,
-        "value": query.value and one_address(query.value, "value"),
-        "scope": query.scope,
-        "agent_id": query.agent_id,
+        "status": params.status,
+        "value": params.value and one_address(params.value, "value"),
+        "scope": params.scope,
+        "agent_id": params.agent_id,
     }
-    return await blocks.page(call.db, call.scope(query.org_id), filters, query.window)
+    return await blocks.page(call.db, call.scope(params.org_id), filters, params.window)
 
 
-@routes.get("/api/blocks/{id}", allow="viewer", rate="list")
-async def get_block(call: Call, id: str) -> BlockDetail:
+@get("/api/blocks/{id:str}", guards=[requires("viewer")], opt={"rate": "list"})
+async def get_block(call: NamedDependency[Call], id: FromPath[str]) -> Success[BlockDetail]:
     """Show a block, and which agents enforce its latest change."""
-    return await explanation.of_block(call, await _find(call, id))
+    return success(await _detail(call, id))
 
 
-@routes.delete("/api/blocks/{id}", allow="analyst", rate="write")
-async def lift_block(call: Call, id: str, intel: IntelLink) -> BlockDetail:
+@delete(
+    "/api/blocks/{id:str}", guards=[requires("analyst")], opt={"rate": "write"}, status_code=200
+)
+async def lift_block(
+    call: NamedDependency[Call], id: FromPath[str], intel: NamedDependency[IntelLink]
+) -> Success[BlockDetail]:
     """Lift a block that is in force, by unblocking its address as `POST /api/unblock` does."""
     block = await _find(call, id)
     if block.status == "active":
         await unblock(call, block.org_id, block.value, intel)
-    return await get_block(call, id)
+    return success(await _detail(call, id))
 
 
-@routes.get("/api/why", allow="viewer", rate="list")
-async def explain_address(call: Call, query: WhyQuery) -> AddressStanding:
+@get(
+    "/api/why",
+    guards=[requires("viewer")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(WhyQuery)},
+)
+async def explain_address(
+    call: NamedDependency[Call], params: NamedDependency[WhyQuery]
+) -> Success[AddressStanding]:
     """Name all that blocks or spares an address, and the events behind it."""
-    org_id = call.scope(query.org_id) or call.caller.org.id
-    address = one_address(query.value, "value")
-    return await explanation.of_address(call, org_id, address)
+    org_id = call.scope(params.org_id) or call.caller.org.id
+    address = one_address(params.value, "value")
+    return success(await explanation.of_address(call, org_id, address))
 
 
-@routes.post("/api/unblock", allow="analyst", rate="write")
-async def unblock_address(call: Call, body: UnblockRequest, intel: IntelLink) -> AddressStanding:
+@post("/api/unblock", guards=[requires("analyst")], opt={"rate": "write"}, status_code=200)
+async def unblock_address(
+    call: NamedDependency[Call], data: UnblockRequest, intel: NamedDependency[IntelLink]
+) -> Success[AddressStanding]:
     """End an address's fleet and host blocks, and withdraw what your agents told intel of it.
 
     New events can block it again. If others still list it, `listed` is true and `warnings` say who.
     """
-    address = one_address(body.value, "value")
-    org = await call.acting_for(body.org_id)
+    address = one_address(data.value, "value")
+    org = await call.acting_for(data.org_id)
     await unblock(call, org.id, address, intel)
-    return await explanation.of_address(call, org.id, address)
+    return success(await explanation.of_address(call, org.id, address))
 
 
-@routes.post("/api/agents/{agent_id}/blocks", allow="agent", rate="write", idempotent=True)
+@post(
+    "/api/agents/{agent_id:str}/blocks",
+    guards=[requires("agent")],
+    opt={"rate": "write", "idempotent": True},
+    status_code=200,
+)
 async def report_host_blocks(
-    call: Call, agent_id: str, body: HostBlocks, settings: FleetSettings
-) -> Message:
+    call: NamedDependency[Call],
+    agent_id: FromPath[str],
+    data: HostBlocks,
+    settings: NamedDependency[FleetSettings],
+) -> Success[Message]:
     """Report blocks that a host has made, or ended early, by its own rules."""
     agent = await lookup.find(call.db, call, agent_id)
-    for index, block in enumerate(body.blocks):
+    for index, block in enumerate(data.blocks):
         block.value = one_address(block.value, f"blocks[{index}].value")
 
     async def record(tx: Transaction) -> Message:
         call.charge_storage(tx, agent.id)
-        await host_blocks.record(tx, agent, body.blocks, settings.max_host_blocks)
+        await host_blocks.record(tx, agent, data.blocks, settings.max_host_blocks)
         return Message("The blocks are recorded.")
 
-    return await call.once(Message, record)
+    return success(await call.once(Message, record))
 
 
-@routes.get("/api/agents/{agent_id}/blocks", allow=("viewer", "agent"), rate="list")
+@get(
+    "/api/agents/{agent_id:str}/blocks",
+    guards=[requires("viewer", "agent")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(HostBlockQuery)},
+)
 async def get_host_blocks(
-    call: Call, agent_id: str, query: HostBlockQuery
+    call: NamedDependency[Call], agent_id: FromPath[str], params: NamedDependency[HostBlockQuery]
 ) -> Collection[HostBlock]:
     """List a host's own blocks that are in force, for an agent that has lost its record.
 
     Those that end last come first, up to 1,000 to a page.
     """
     await lookup.find(call.db, call, agent_id)
-    return await blocks.page_of_host(call.db, agent_id, query.window)
+    return await blocks.page_of_host(call.db, agent_id, params.window)
 
 
 async def _find(call: Call, block_id: str) -> blocks.StoredBlock:
     if block := await blocks.get(call.db, block_id, call.scope()):
         return block
     raise NotFound("No such block.")
+
+
+async def _detail(call: Call, id: str) -> BlockDetail:
+    return await explanation.of_block(call, await _find(call, id))
+
+
+router = Router(
+    "/",
+    tags=["Blocks"],
+    route_handlers=[
+        create_block,
+        list_blocks,
+        get_block,
+        lift_block,
+        explain_address,
+        unblock_address,
+        report_host_blocks,
+        get_host_blocks,
+    ],
+)

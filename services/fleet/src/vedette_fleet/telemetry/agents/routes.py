@@ -1,5 +1,8 @@
 from typing import cast
 
+from litestar import Router, delete, get, patch, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath
 from msgspec.structs import asdict
 
 from vedette_domain.agent_updates import version, version_time
@@ -16,8 +19,10 @@ from vedette_fleet.visibility import about_agent, cleared_org
 from vedette_runtime.db.queries import Window
 from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import InOrg, Limit, Paged
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.fleet import (
     Agent,
     AgentDetail,
@@ -29,9 +34,8 @@ from vedette_schema.fleet import (
     Registration,
     Retagging,
 )
-from vedette_schema.wire import Collection, Message, Positive, narrow
+from vedette_schema.wire import Collection, Message, Positive, Success, narrow
 
-routes = Routes("Agents")
 _UNPAGED = Window(1, 10_000)
 
 
@@ -48,25 +52,40 @@ class AgentQuery(InOrg):
         return Paged(**given).window if given else _UNPAGED
 
 
-@routes.post("/api/agents/register", allow="enroller", rate="write", idempotent=True)
-async def register_agent(call: Call, body: Registration, settings: FleetSettings) -> Registered:
+@post(
+    "/api/agents/register",
+    guards=[requires("enroller")],
+    opt={"rate": "write", "idempotent": True},
+    status_code=200,
+)
+async def register_agent(
+    call: NamedDependency[Call], data: Registration, settings: NamedDependency[FleetSettings]
+) -> Success[Registered]:
     """Register an agent, and give it a key of its own."""
-    org = await call.acting_for(body.org_id)
-    agent = await call.once(Agent, lambda tx: enrolment.enrol(tx, call, org, body, settings))
-    return await _registered(call, agent, settings)
+    org = await call.acting_for(data.org_id)
+    agent = await call.once(Agent, lambda tx: enrolment.enrol(tx, call, org, data, settings))
+    return success(await _registered(call, agent, settings))
 
 
-@routes.post("/api/agents/{agent_id}/split", allow="agent", rate="write", idempotent=True)
+@post(
+    "/api/agents/{agent_id:str}/split",
+    guards=[requires("agent")],
+    opt={"rate": "write", "idempotent": True},
+    status_code=200,
+)
 async def split_agent(
-    call: Call, agent_id: str, body: Registration, settings: FleetSettings
-) -> Registered:
+    call: NamedDependency[Call],
+    agent_id: FromPath[str],
+    data: Registration,
+    settings: NamedDependency[FleetSettings],
+) -> Success[Registered]:
     """Give a machine that was copied from an agent an identity of its own, with that one's tags."""
     original = await lookup.find(call.db, call, agent_id)
     org = await call.runtime.directory.organisation(original.org_id)
     agent = await call.once(
-        Agent, lambda tx: enrolment.enrol(tx, call, org, body, settings, original)
+        Agent, lambda tx: enrolment.enrol(tx, call, org, data, settings, original)
     )
-    return await _registered(call, agent, settings)
+    return success(await _registered(call, agent, settings))
 
 
 async def _registered(call: Call, agent: Agent, settings: FleetSettings) -> Registered:
@@ -76,42 +95,103 @@ async def _registered(call: Call, agent: Agent, settings: FleetSettings) -> Regi
     return Registered(**asdict(agent), agent_key=key, heartbeat_interval=settings.heartbeat_seconds)
 
 
-@routes.post("/api/agents/{agent_id}/heartbeat", allow="agent", rate="heartbeat")
-async def heartbeat(call: Call, agent_id: str, body: Heartbeat, heartbeats: Heartbeats) -> Pulse:
+@post(
+    "/api/agents/{agent_id:str}/heartbeat",
+    guards=[requires("agent")],
+    opt={"rate": "heartbeat"},
+    status_code=200,
+)
+async def heartbeat(
+    call: NamedDependency[Call],
+    agent_id: FromPath[str],
+    data: Heartbeat,
+    heartbeats: NamedDependency[Heartbeats],
+) -> Success[Pulse]:
     """Say that an agent is alive, and learn what is waiting for it."""
     key = call.caller.credential
     if key.role == "agent" and key.id != agent_id:
         await lookup.find(call.db, call, agent_id)  # raises 404 or 403
     connects_from = call.address if key.role in ("agent", "gateway") else None
-    host = host_reports.checked(body.host) if body.host else None
+    host = host_reports.checked(data.host) if data.host else None
     beat = narrow(
-        body,
+        data,
         Beat,
         id=agent_id,
         within=call.scope(),
         connects_from=connects_from,
-        bundle_at=version_time(body.bundle_version),
+        bundle_at=version_time(data.bundle_version),
         host_digest=host.digest if host else None,
         beat=host.state.beat if host else None,
         nonce=host.state.nonce if host else None,
     )
-    return await heartbeats.take(beat, host)
+    return success(await heartbeats.take(beat, host))
 
 
-@routes.get("/api/agents", allow="viewer", rate="list")
-async def list_agents(call: Call, query: AgentQuery) -> Collection[Agent]:
+@get(
+    "/api/agents",
+    guards=[requires("viewer")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(AgentQuery)},
+)
+async def list_agents(
+    call: NamedDependency[Call], params: NamedDependency[AgentQuery]
+) -> Collection[Agent]:
     """List agents, newest first: up to 10,000, or 8 MiB, unless `page` or `limit` is given.
 
     An agent must have every `tag` that is named.
     """
-    org_id = call.scope(query.org_id)
-    page = await agents.page(call.db, org_id, query.status, query.hostname, query.tag, query.window)
+    org_id = call.scope(params.org_id)
+    page = await agents.page(
+        call.db, org_id, params.status, params.hostname, params.tag, params.window
+    )
     return cast(Collection[Agent], page)  # they are encoded already
 
 
-@routes.get("/api/agents/{agent_id}", allow="viewer", rate="lookup")
-async def get_agent(call: Call, agent_id: str) -> AgentDetail:
+@get("/api/agents/{agent_id:str}", guards=[requires("viewer")], opt={"rate": "lookup"})
+async def get_agent(call: NamedDependency[Call], agent_id: FromPath[str]) -> Success[AgentDetail]:
     """Show an agent, with its load and what it runs."""
+    return success(await _detail(call, agent_id))
+
+
+@patch("/api/agents/{agent_id:str}", guards=[requires("admin")], opt={"rate": "write"})
+async def retag_agent(
+    call: NamedDependency[Call],
+    agent_id: FromPath[str],
+    data: Retagging,
+    settings: NamedDependency[FleetSettings],
+) -> Success[AgentDetail]:
+    """Replace an agent's tags, which may give it another policy."""
+    tags = checked_tags(data.tags, settings)
+    async with call.db.transaction() as tx:
+        agent = await lookup.find(tx, call, agent_id)
+        await agents.retag(tx, agent_id, tags)
+        await policies.note_retagging(tx, agent_id)
+        tx.emit(AgentRetagged(agent_id, agent.hostname, tags), about_agent(agent.org_id, agent_id))
+        call.audit(tx, "update", "agents", f"{agent_id}: tags {', '.join(tags)}", agent.org_id)
+    return success(await _detail(call, agent_id))
+
+
+@delete(
+    "/api/agents/{agent_id:str}", guards=[requires("admin")], opt={"rate": "write"}, status_code=200
+)
+async def remove_agent(call: NamedDependency[Call], agent_id: FromPath[str]) -> Success[Message]:
+    """Remove an agent, revoke its key and tell it not to come back. Its events stay."""
+    async with call.db.transaction() as tx:
+        agent = await lookup.find(tx, call, agent_id)
+        await enrolment.remove(tx, [agent.id], final=True)
+        call.audit(tx, "delete", "agents", f"{agent.id}: {agent.hostname}", agent.org_id)
+    if copies := await agents.copies_of(call.db, agent):
+        named = ", ".join(copies[:10]) + (f" and {len(copies) - 10} more" if copies[10:] else "")
+        return success(
+            Message(
+                f"The agent is removed. Agents that were copied from it, or with it, remain: {named}. "
+                "If its key was stolen, remove those that you do not know."
+            )
+        )
+    return success(Message("The agent is removed."))
+
+
+async def _detail(call: Call, agent_id: str) -> AgentDetail:
     agent = await agents.detail(call.db, agent_id, call.now)
     if agent is None or not call.sees(agent.org_id):
         raise lookup.unknown_agent()
@@ -124,32 +204,16 @@ async def get_agent(call: Call, agent_id: str) -> AgentDetail:
     return agent
 
 
-@routes.patch("/api/agents/{agent_id}", allow="admin", rate="write")
-async def retag_agent(
-    call: Call, agent_id: str, body: Retagging, settings: FleetSettings
-) -> AgentDetail:
-    """Replace an agent's tags, which may give it another policy."""
-    tags = checked_tags(body.tags, settings)
-    async with call.db.transaction() as tx:
-        agent = await lookup.find(tx, call, agent_id)
-        await agents.retag(tx, agent_id, tags)
-        await policies.note_retagging(tx, agent_id)
-        tx.emit(AgentRetagged(agent_id, agent.hostname, tags), about_agent(agent.org_id, agent_id))
-        call.audit(tx, "update", "agents", f"{agent_id}: tags {', '.join(tags)}", agent.org_id)
-    return await get_agent(call, agent_id)
-
-
-@routes.delete("/api/agents/{agent_id}", allow="admin", rate="write")
-async def remove_agent(call: Call, agent_id: str) -> Message:
-    """Remove an agent, revoke its key and tell it not to come back. Its events stay."""
-    async with call.db.transaction() as tx:
-        agent = await lookup.find(tx, call, agent_id)
-        await enrolment.remove(tx, [agent.id], final=True)
-        call.audit(tx, "delete", "agents", f"{agent.id}: {agent.hostname}", agent.org_id)
-    if copies := await agents.copies_of(call.db, agent):
-        named = ", ".join(copies[:10]) + (f" and {len(copies) - 10} more" if copies[10:] else "")
-        return Message(
-            f"The agent is removed. Agents that were copied from it, or with it, remain: {named}. "
-            "If its key was stolen, remove those that you do not know."
-        )
-    return Message("The agent is removed.")
+router = Router(
+    "/",
+    tags=["Agents"],
+    route_handlers=[
+        register_agent,
+        split_agent,
+        heartbeat,
+        list_agents,
+        get_agent,
+        retag_agent,
+        remove_agent,
+    ],
+)

@@ -1,3 +1,7 @@
+from litestar import Router, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath
+
 from vedette_domain.object_limits import ObjectLimit
 from vedette_fleet.fields import any_indicator
 from vedette_fleet.records.agents import lookup
@@ -9,8 +13,10 @@ from vedette_fleet.visibility import cleared_org
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import InOrg, Limit, PagedInOrg
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.fleet import (
     EventBatch,
     Received,
@@ -19,9 +25,8 @@ from vedette_schema.fleet import (
     ThreatFeed,
     ThreatSummary,
 )
-from vedette_schema.wire import Collection, Severity, Timestamp, narrow
+from vedette_schema.wire import Collection, Severity, Success, Timestamp, narrow
 
-routes = Routes("Threat events")
 _MAX_FEED_LIMIT = 1000
 
 
@@ -43,12 +48,20 @@ class FeedQuery(InOrg):
     limit: Limit = 200
 
 
-@routes.post("/api/agents/{agent_id}/events", allow="agent", rate="write", idempotent=True)
+@post(
+    "/api/agents/{agent_id:str}/events",
+    guards=[requires("agent")],
+    opt={"rate": "write", "idempotent": True},
+    status_code=200,
+)
 async def report_events(
-    call: Call, agent_id: str, body: EventBatch, settings: FleetSettings
-) -> Received:
+    call: NamedDependency[Call],
+    agent_id: FromPath[str],
+    data: EventBatch,
+    settings: NamedDependency[FleetSettings],
+) -> Success[Received]:
     """Store a batch of an agent's events, whole or not at all."""
-    if len(body.events) > settings.max_events:
+    if len(data.events) > settings.max_events:
         raise Invalid(f"events: holds more than the limit of {settings.max_events}")
     agent = await lookup.find(call.db, call, agent_id)
     org = await call.runtime.directory.organisation(agent.org_id)
@@ -56,38 +69,70 @@ async def report_events(
 
     async def take(tx: Transaction) -> Received:
         call.charge_storage(tx, agent.id)
-        return await intake.take(tx, agent, org, body.events, limit)
+        return await intake.take(tx, agent, org, data.events, limit)
 
-    return await call.once(Received, take)
+    return success(await call.once(Received, take))
 
 
-@routes.get("/api/threats", allow="viewer", rate="list")
-async def list_threats(call: Call, query: ThreatQuery) -> Collection[ThreatEvent]:
+@get(
+    "/api/threats",
+    guards=[requires("viewer")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(ThreatQuery)},
+)
+async def list_threats(
+    call: NamedDependency[Call], params: NamedDependency[ThreatQuery]
+) -> Collection[ThreatEvent]:
     """List events by their own time, newest first. `indicator` asks which hosts saw a value.
 
     A range finds its addresses too, and a domain its subdomains and the URLs on it.
     """
-    filters = narrow(query, threats.Filters, mentions=None, attackers=None)
-    if query.indicator:
-        covered = await matcher.covered_by(call.db, any_indicator(query.indicator, "indicator"))
+    filters = narrow(params, threats.Filters, mentions=None, attackers=None)
+    if params.indicator:
+        covered = await matcher.covered_by(call.db, any_indicator(params.indicator, "indicator"))
         filters.mentions = [each.id for each in covered]
         filters.attackers = [each.value for each in covered if each.value]
     marked_org = cleared_org(call.caller.credential)
-    return await threats.page(call.db, call.scope(query.org_id), marked_org, filters, query.window)
+    return await threats.page(
+        call.db, call.scope(params.org_id), marked_org, filters, params.window
+    )
 
 
-@routes.get("/api/threats/summary", allow="viewer", rate="list")
-async def summarise_threats(call: Call, query: SummaryQuery) -> ThreatSummary:
+@get(
+    "/api/threats/summary",
+    guards=[requires("viewer")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(SummaryQuery)},
+)
+async def summarise_threats(
+    call: NamedDependency[Call], params: NamedDependency[SummaryQuery]
+) -> Success[ThreatSummary]:
     """Count a period's events, with the ten busiest agents and attackers."""
-    org_id = call.scope(query.org_id)
+    org_id = call.scope(params.org_id)
     async with call.db.transaction() as tx:
-        return await summary.summarise(tx, org_id, query.period)
+        return success(await summary.summarise(tx, org_id, params.period))
 
 
-@routes.get("/api/threats/feed", allow="viewer", rate="feed")
-async def threat_feed(call: Call, query: FeedQuery) -> ThreatFeed:
+@get(
+    "/api/threats/feed",
+    guards=[requires("viewer")],
+    opt={"rate": "feed"},
+    dependencies={"params": provide_query(FeedQuery)},
+)
+async def threat_feed(
+    call: NamedDependency[Call], params: NamedDependency[FeedQuery]
+) -> Success[ThreatFeed]:
     """Give every event exactly once, in order of receipt, up to 1,000 at a time."""
-    limit = min(query.limit, _MAX_FEED_LIMIT)
+    limit = min(params.limit, _MAX_FEED_LIMIT)
     marked_org = cleared_org(call.caller.credential)
     async with call.db.transaction() as tx:
-        return await siem_feed.feed(tx, call.scope(query.org_id), marked_org, query.cursor, limit)
+        return success(
+            await siem_feed.feed(tx, call.scope(params.org_id), marked_org, params.cursor, limit)
+        )
+
+
+router = Router(
+    "/",
+    tags=["Threat events"],
+    route_handlers=[report_events, list_threats, summarise_threats, threat_feed],
+)
