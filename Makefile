@@ -53,9 +53,9 @@ fmt: .venv/.installed-dev ## Format the code and apply safe fixes
 	$(BIN)/ruff format
 
 docs: .venv/.installed ## Write the API and settings pages, and the console's recipes
-	$(BIN)/python docs/generate/reference.py
-	$(BIN)/python docs/generate/recipes.py
-	$(BIN)/python docs/generate/compatibility.py
+	$(BIN)/python -m docs.generate.reference
+	$(BIN)/python -m docs.generate.recipes
+	$(BIN)/python -m docs.generate.compatibility
 
 airgap: | $(BIN)/uv ## Gather the wheels that install Vedette with no network; OUT= chooses the folder
 	@sh deploy/airgap/gather.sh "$${OUT:-dist/airgap}"

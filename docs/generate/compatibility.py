@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from vedette_account.app import service as account
-from vedette_fleet.app import service as fleet
-from vedette_intel.app import service as intel
+from docs.generate.apps import SERVICES, app_named
 from vedette_runtime.web.openapi import document
 from vedette_schema.access import ROLES, includes
 
@@ -20,10 +18,7 @@ _CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
 
 
 def documents() -> dict[Path, Json]:
-    return {
-        _FOLDER / f"{each.name}.json": json.loads(json.dumps(document(each)))
-        for each in (account, intel, fleet)
-    }
+    return {_FOLDER / f"{name}.json": document(app_named(name)) for name in SERVICES}
 
 
 class Comparison:
@@ -39,7 +34,7 @@ class Comparison:
                 yield f"the credential {name} travels differently"
         for path, operations in self._old["paths"].items():
             for method, old in operations.items():
-                new = self._new["paths"].get(path, {}).get(method)
+                new = self._new["paths"].get(path.rstrip("/"), {}).get(method)
                 faults = self._operation(old, new) if new else ["is gone"]
                 yield from (f"{method.upper()} {path}: {fault}" for fault in faults)
 
@@ -110,12 +105,16 @@ def _request(operation: Json) -> Json:
 
 
 def _forms(schema: Json, within: Json) -> list[Json]:
-    rest = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf")}
+    """The alternatives of a schema, each of one type, however the document spells them."""
+    rest = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf", "oneOf")}
     if "$ref" in schema:
         return _forms(within["components"]["schemas"][schema["$ref"].split("/")[-1]] | rest, within)
-    if "anyOf" in schema:
-        return [form for each in schema["anyOf"] for form in _forms(each | rest, within)]
-    return [{"type": "string"} | schema if "enum" in schema else schema]
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return [form for each in options for form in _forms(each | rest, within)]
+    if values := schema.get("enum") or ("const" in schema and [schema["const"]]):
+        texts = schema | {"type": "string", "enum": [each for each in values if each is not None]}
+        return [texts, {"type": "null"}] if None in values else [texts]
+    return [schema]
 
 
 def _fits(given: Json, taken: Json) -> bool:

@@ -3,20 +3,15 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from msgspec import inspect
 
-from vedette_account.app import service as account
-from vedette_fleet.app import service as fleet
-from vedette_intel.app import service as intel
+from docs.generate.apps import SERVICES, app_named
 from vedette_runtime.decoding.lenient import choices, strip
-from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings, variables
 from vedette_runtime.web.openapi import Json, document
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-SERVICES: Sequence[Service[Any]] = (account, intel, fleet)
 _NOTICE = "<!-- Written by `make docs`. Change the code, not this page. -->"
 _BOUNDS = (
     ("minimum", "maximum", ""),
@@ -59,8 +54,15 @@ def _limits(schema: Json) -> Iterator[str]:
 
 
 def _description(schema: Json) -> str:
-    options = [schema, *schema.get("anyOf", [])]
+    options = [schema, *schema.get("oneOf", [])]
     return next((each["description"] for each in options if "description" in each), "")
+
+
+def _not_null(schema: Json) -> Json:
+    """A query has no null: an optional parameter is left out."""
+    if "enum" in schema:
+        return schema | {"enum": [each for each in schema["enum"] if each is not None]}
+    return schema["oneOf"][0] if "oneOf" in schema else schema
 
 
 class ApiPage:
@@ -102,7 +104,10 @@ class ApiPage:
         facts += [f"Takes `{each['name']}`." for each in parameters if each["in"] == "header"]
         yield "\n".join(f"- {fact}" for fact in facts)
         if query := [each for each in parameters if each["in"] == "query"]:
-            rows = [self._field(each["name"], each["schema"], each["required"]) for each in query]
+            rows = [
+                self._field(each["name"], _not_null(each["schema"]), each["required"])
+                for each in query
+            ]
             yield _table(("Query", "Type", "Notes"), rows)
 
     def _who(self, operation: Json) -> str:
@@ -123,7 +128,9 @@ class ApiPage:
 
     def _content(self, part: Json) -> str:
         return " or ".join(
-            self._unwrapped(content["schema"]) if "schema" in content else f"raw `{media_type}`"
+            self._unwrapped(content["schema"])
+            if "$ref" in content.get("schema", {})
+            else f"raw `{media_type}`"
             for media_type, content in part.get("content", {}).items()
         )
 
@@ -139,11 +146,11 @@ class ApiPage:
             name = schema["$ref"].rpartition("/")[2]
             self._linked.add(name)
             return f"[{name}](#type-{name.lower().replace('.', '')})"
-        if options := schema.get("anyOf"):
+        if options := schema.get("oneOf"):
             ordered = sorted(options, key=lambda option: option == {"type": "null"})
             text = " or ".join(map(self._type, ordered))
-        elif "enum" in schema:
-            text = ", ".join(map(_literal, schema["enum"]))
+        elif "enum" in schema or "const" in schema:
+            text = ", ".join(map(_literal, schema.get("enum") or [schema["const"]]))
         elif "prefixItems" in schema:
             return f"list of ({'; '.join(map(self._type, schema['prefixItems']))})"
         elif schema.get("items"):
@@ -157,7 +164,7 @@ class ApiPage:
         return f"{text} ({limits})" if limits else text
 
     def _inner(self, schema: Json) -> str:
-        several = "anyOf" in schema or "enum" in schema or any(_limits(schema))
+        several = "oneOf" in schema or "enum" in schema or any(_limits(schema))
         return f"({self._type(schema)})" if several else self._type(schema)
 
     def _field(self, name: str, schema: Json, required: bool) -> Sequence[str]:
@@ -204,7 +211,7 @@ def _settings(kind: type[Settings]) -> Iterator[Sequence[str]]:
 
 def settings_page() -> str:
     heads = ("Variable", "Default", "Values", "Meaning")
-    each = {service.name: list(_settings(service.settings)) for service in SERVICES}
+    each = {service.name: list(_settings(service.settings)) for service in SERVICES.values()}
     shared = [row for row in _settings(Settings) if all(row in rows for rows in each.values())]
     blocks = [
         "Each service reads environment variables when it starts, and stops at a bad value. An "
@@ -220,7 +227,10 @@ def settings_page() -> str:
 
 
 def pages() -> dict[Path, str]:
-    api = {DOCS / "api" / f"{each.name}.md": ApiPage(document(each)).render() for each in SERVICES}
+    api = {
+        DOCS / "api" / f"{name}.md": ApiPage(document(app_named(name))).render()
+        for name in SERVICES
+    }
     return api | {DOCS / "reference/settings.md": settings_page()}
 
 

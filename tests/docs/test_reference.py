@@ -3,13 +3,14 @@
 import re
 from typing import Annotated, Any, Literal
 
+from litestar import Router, post
 from msgspec import UNSET, Meta, UnsetType
-from vedette_runtime.web.replies import Reply
-from vedette_runtime.web.routing import Routes
 
 from docs.generate import reference
+from docs.generate.apps import unstarted_app
 from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.openapi import document
 from vedette_schema.wire import Wire
 
@@ -41,14 +42,13 @@ def test_every_link_within_a_page_has_its_heading():
 
 
 def test_unions_maps_unset_fields_and_raw_answers_are_described():
-    routes = Routes("Trees")
-
-    @routes.post("/trees", allow=("agent", "viewer"), rate="write", produces="text/csv")
-    async def plant(body: Branch) -> Reply:
+    @post("/trees", guards=[requires("agent", "viewer")], status_code=200, media_type="text/csv")
+    async def plant(data: Branch) -> bytes:
         """Plant a tree."""
 
-    service = Service("intel", "Trees.", Settings, [routes], lambda *_: None)
-    page = reference.ApiPage(document(service)).render()
+    router = Router("/", tags=["Trees"], opt={"rate": "write"}, route_handlers=[plant])
+    service = Service("intel", "Trees.", Settings, [router], lambda *_: None)
+    page = reference.ApiPage(document(unstarted_app(service))).render()
 
     assert "Who: `agent` or `viewer`." in page
     assert "Answer 200: raw `text/csv`" in page

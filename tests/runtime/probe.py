@@ -1,10 +1,13 @@
 """A service of the runtime alone, so that its tests outlive changes to the real features.
 
-It stands in for fleet, whose database role it borrows. The runtime reads handlers' annotations.
+It stands in for fleet, whose database role it borrows. Litestar reads handlers' annotations.
 """
 
 from contextlib import contextmanager
 from typing import Literal
+
+from litestar import Response, Router, get, post
+from litestar.di import NamedDependency
 
 from tests.support.world import new_world
 from vedette_domain.object_limits import object_limit
@@ -14,12 +17,21 @@ from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.documents import Document
-from vedette_runtime.web.replies import Reply
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.events import Event
-from vedette_schema.wire import Confidence, Count, FreeText, Name, Object, Severity, Timestamp, Wire
-
-routes = Routes("Probe")
+from vedette_schema.wire import (
+    Confidence,
+    Count,
+    FreeText,
+    Name,
+    Object,
+    Severity,
+    Success,
+    Timestamp,
+    Wire,
+)
 
 
 class Item(Wire):
@@ -43,46 +55,56 @@ class Noted(Event):
     name: Name
 
 
-@routes.post("/echo", allow="anyone", rate="write")
-async def echo_body(call: Call, body: Form) -> Form:
-    object_limit(call).check(body.details, "details")
-    return body
+@post("/echo", guards=[requires("anyone")], opt={"rate": "write"}, status_code=200)
+async def echo_body(call: NamedDependency[Call], data: Form) -> Success[Form]:
+    object_limit(call).check(data.details, "details")
+    return success(data)
 
 
-@routes.get("/echo", allow="anyone", rate="lookup")
-async def echo_query(query: Form) -> Form:
-    return query
+@get(
+    "/echo",
+    guards=[requires("anyone")],
+    opt={"rate": "lookup"},
+    dependencies={"params": provide_query(Form)},
+)
+async def echo_query(params: NamedDependency[Form]) -> Success[Form]:
+    return success(params)
 
 
-@routes.get("/address", allow="anyone", rate="lookup")
-async def address(call: Call) -> str:
-    return call.address
+@get("/address", guards=[requires("anyone")], opt={"rate": "lookup"})
+async def address(call: NamedDependency[Call]) -> Success[str]:
+    return success(call.address)
 
 
-@routes.get("/document", allow="anyone", rate="feed", produces="text/plain")
-async def document(call: Call) -> Reply:
-    return Document.of(b"line\n" * 100_000, "text/plain").reply(call.headers)
+@get("/document", guards=[requires("anyone")], opt={"rate": "feed"}, media_type="text/plain")
+async def document(call: NamedDependency[Call]) -> Response[bytes]:
+    return Document.of(b"line\n" * 100_000, "text/plain").response(call.headers)
 
 
-@routes.post("/notes", allow="reporter", rate="write", status=201, idempotent=True)
-async def add_note(call: Call, body: Item) -> str:
+@post("/notes", guards=[requires("reporter")], opt={"rate": "write", "idempotent": True})
+async def add_note(call: NamedDependency[Call], data: Item) -> Success[str]:
     async def work(tx):
-        call.audit(tx, "create", "notes", body.name)
-        tx.emit(Noted(body.name))
-        tx.emit(Noted(body.name))
+        call.audit(tx, "create", "notes", data.name)
+        tx.emit(Noted(data.name))
+        tx.emit(Noted(data.name))
         # Widens the moment in which a twin or another writer can come between.
         drawn = await tx.value("SELECT gen_random_uuid()::text FROM pg_sleep(0.01)")
-        if body.name == "refused":
+        if data.name == "refused":
             raise Invalid("name: is refused")
-        if body.name == "crash":
+        if data.name == "crash":
             raise RuntimeError("an inner detail")
         return drawn
 
-    return await call.once(str, work)
+    return success(await call.once(str, work))
+
+
+router = Router(
+    "/", tags=["Probe"], route_handlers=[echo_body, echo_query, address, document, add_note]
+)
 
 
 def probe_service(wire=lambda runtime, settings: None):
-    return Service("fleet", "A probe.", Settings, [routes], wire)
+    return Service("fleet", "A probe.", Settings, [router], wire)
 
 
 @contextmanager

@@ -7,8 +7,9 @@ import socket
 import pytest
 
 from tests.runtime.probe import probe_service
+from tests.support.routes import routes_of
 from tests.support.samples import brute_force, enrol, fresh_ip, report, sign_up, submit, threat
-from tests.support.world import SERVICES, service_named
+from tests.support.world import SERVICES
 
 PORTAL = "https://portal.example.com"
 
@@ -157,14 +158,12 @@ def test_an_unknown_parameter_is_refused_with_the_nearest_name(api, path, ending
 def test_every_route_refuses_an_unknown_parameter_but_probes_and_foreign_ones(world):
     session = sign_up(world).token
     for name in SERVICES:
-        for route in service_named(name).routes:
-            caller = getattr(world, name).using(
-                session if route.allow == "session" else world.token
-            )
+        for route in routes_of(name):
+            caller = getattr(world, name).using(session if route.needs_session else world.token)
             path = re.sub(r"\{.*?\}", "x", route.path)
             answer = caller.send(route.method, path, categry="c2")
             refused = answer.status_code == 400 and "categry: is not a parameter" in answer.text
-            lenient = path.startswith(("/taxii2/", "/v1/")) or path in ("/health", "/ready")
+            lenient = path.startswith(("/taxii2", "/v1/")) or path in ("/health", "/ready")
             assert refused != lenient, (path, answer.text)
 
 

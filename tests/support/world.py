@@ -20,6 +20,7 @@ from vedette_runtime.clock import Clock
 from vedette_runtime.db.migrations import migrate
 from vedette_runtime.settings import load
 from vedette_runtime.web.app import create_app
+from vedette_runtime.web.middleware import Conventions
 
 SERVICES = ("account", "intel", "fleet")
 DEFAULTS = {
@@ -28,6 +29,7 @@ DEFAULTS = {
     "secret_key": "a-secret-that-only-the-tests-use-and-long-enough",
     "evidence_key": "another-secret-that-only-the-tests-use",
     "community": "open",
+    "drain_seconds": 0,
     "trusted_proxies": "127.0.0.1",
     "database_connections": 5,
     "account_silence_seconds": 10**10,  # tests let years pass in an instant
@@ -56,7 +58,7 @@ class Worker:
         # Plain HTTP, so it need not load the certificates, which is slow.
         self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60, verify=False)
         self.runtime = service.assemble(load(service.settings, environment), clock)
-        self._app = create_app(service, self.runtime)
+        self._app = Conventions(create_app(service, self.runtime), self.runtime)
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
         self._thread.start()
         soon(self._answers)

@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.people import join
+from tests.support.routes import routes_of
 from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report, sign_up, trap
-from tests.support.world import SERVICES, new_world, service_named
+from tests.support.world import SERVICES, new_world
 
 OPERATOR = {"operator"}
 ADMIN = OPERATOR | {"admin"}
@@ -114,9 +115,9 @@ WHO_MAY = {
     ],
 }
 ROUTES = [
-    pytest.param(name, route, id=f"{name} {route.method} {route.template}")
+    pytest.param(name, route, id=f"{name} {route.method} {route.path}")
     for name in SERVICES
-    for route in service_named(name).routes
+    for route in routes_of(name)
 ]
 # Good enough for every route that acts on an object, so that a refusal is about whose it is.
 ANY_BODY = {"role": "viewer", "tags": [], "rules": [], "events": [brute_force("203.0.113.9")]}
@@ -195,13 +196,17 @@ def send(api, route, path, body=None, **query):
 
 
 def allowed(name, route):
-    table = {each: roles for roles, lines in COMMON + WHO_MAY[name] for each in lines.split(", ")}
-    return table[f"{route.method} {route.template}"]
+    table = {
+        each.rstrip("/"): roles
+        for roles, lines in COMMON + WHO_MAY[name]
+        for each in lines.split(", ")
+    }
+    return table[f"{route.method} {route.path}"]
 
 
 @pytest.mark.parametrize(("name", "route"), ROUTES)
 def test_each_route_admits_exactly_its_roles(closed, tokens, name, route):
-    api, path = getattr(closed, name), re.sub(r"\{\w+\}", "unknown", route.template)
+    api, path = getattr(closed, name), re.sub(r"\{\w+\}", "unknown", route.path)
     statuses = {
         role: send(api.using(token), route, path).status_code for role, token in tokens.items()
     }
@@ -209,17 +214,17 @@ def test_each_route_admits_exactly_its_roles(closed, tokens, name, route):
     expected = allowed(name, route) - (set() if name == "fleet" else {"agent"})
     assert {role for role, status in statuses.items() if status not in (401, 403)} == expected
     assert max(statuses.values()) < 500
-    bad_key = 403 if route.template.startswith("/v1/") else 401  # as CrowdSec answers
+    bad_key = 403 if route.path.startswith("/v1/") else 401  # as CrowdSec answers
     assert send(api.using("key_" + "x" * 43), route, path).status_code == bad_key
-    if route.allow == "session":
+    if route.needs_session:
         assert send(api.using(sign_up(closed).token), route, path).status_code not in (401, 403)
 
 
 @pytest.mark.parametrize(("name", "route"), ROUTES)
 def test_nothing_crosses_to_another_organisation(closed, first, second, name, route):
-    if route.template == "/api/auth/logout":
+    if route.path == "/api/auth/logout":
         second = [sign_up(closed).token]
-    collection = route.template.partition("/{")[0]
+    collection = route.path.partition("/{")[0]
     is_owned = bool(route.parameters) and collection not in (
         "/api/iocs",
         "/api/campaigns",
@@ -231,11 +236,11 @@ def test_nothing_crosses_to_another_organisation(closed, first, second, name, ro
         (first.ids.get(f"{name} {collection}") or first.ids[collection])
         if is_owned
         else first.value,
-        route.template,
+        route.path,
     )
-    takes_org = "org_id" in getattr(route.hints.get("query"), "__struct_fields__", ())
+    takes_org = "org_id" in route.query_names
     probing = {"value": first.value, "explain": "true"}
-    query = {key: value for key, value in probing.items() if key in (route.query_names or ())}
+    query = {key: value for key, value in probing.items() if key in route.query_names}
     for token in second:
         api = getattr(closed, name).using(token)
         answer = send(api, route, path, ANY_BODY, **query)
@@ -252,7 +257,7 @@ def test_nothing_crosses_to_another_organisation(closed, first, second, name, ro
     ("name", "route"), [r for r in ROUTES if "agent_id" in r.values[1].parameters]
 )
 def test_no_agent_reads_or_writes_a_siblings_data(first, name, route):
-    path = route.template.format(agent_id=first.agent.id)
+    path = route.path.format(agent_id=first.agent.id)
     assert send(enrol(first.fleet).api, route, path, ANY_BODY).status_code == 403
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from msgspec import inspect
 
+from tests.support.routes import routes_of
 from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report, submit, threat
 from tests.support.world import SERVICES, new_world, service_named
 from vedette_client import Vedette
@@ -87,9 +88,9 @@ def unbounded(info, place=()):
 FIELDS = [
     pytest.param(name, route, place, id=f"{name} {route.path} {'.'.join(map(str, place))}")
     for name in SERVICES
-    for route in service_named(name).routes
-    if "body" in route.hints
-    for place in unbounded(inspect.type_info(route.hints["body"]))
+    for route in routes_of(name)
+    if route.body
+    for place in unbounded(inspect.type_info(route.body))
 ]
 
 
@@ -122,7 +123,7 @@ def small(cluster, tmp_path_factory):
 @pytest.mark.parametrize(("service", "route", "place"), FIELDS)
 def test_a_huge_field_is_refused_by_name_or_stored_small(small, service, route, place):
     own_url = f"http://localhost:{small.workers['intel'][0].port}/absent"
-    body = BODIES[route.hints["body"].__name__] | ({"url": own_url} if _takes_url(route) else {})
+    body = BODIES[route.body.__name__] | ({"url": own_url} if _takes_url(route) else {})
     path = route.path.format(agent_id=enrol(small.fleet).id, family="yara", id="any")
 
     answer = getattr(small, service).send(route.method, path, inflated(body, place))
@@ -135,12 +136,12 @@ def test_a_huge_field_is_refused_by_name_or_stored_small(small, service, route, 
 
 
 def _takes_url(route):
-    return "url" in route.hints["body"].__struct_fields__
+    return "url" in route.body.__struct_fields__
 
 
 def test_every_field_without_a_bound_is_tried():
     for _, route, place in (each.values for each in FIELDS):
-        assert len(json.dumps(inflated(BODIES[route.hints["body"].__name__], place))) > HUGE / 2
+        assert len(json.dumps(inflated(BODIES[route.body.__name__], place))) > HUGE / 2
 
 
 def test_the_manual_states_every_limit_on_what_is_stored():

@@ -2,13 +2,18 @@ import json
 from typing import Annotated, Literal
 
 import pytest
+from litestar import Router, post
+from litestar.di import NamedDependency
 from msgspec import Meta, defstruct
-from vedette_runtime.web.routing import Routes
 
+from docs.generate.apps import unstarted_app
 from docs.generate.compatibility import Comparison, documents
 from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.openapi import document
+from vedette_runtime.web.requests import provide_query
+from vedette_schema.wire import Success
 
 SMALL = Annotated[int, Meta(le=9)]
 
@@ -21,16 +26,21 @@ def test_the_committed_documents_are_up_to_date_and_nothing_breaks_them():
 
 
 def api(path="/a", allow="viewer", status=200, body=(), query=(), answer=()):
-    async def handler(body, query): ...
+    kind = defstruct("Query", query)
 
-    handler.__annotations__ = {
-        "body": defstruct("Body", body),
-        "query": defstruct("Query", query),
-        "return": list[defstruct("Answer", answer)],
-    }
-    routes = Routes("Tests")
-    routes.post(path, allow=allow, rate="write", status=status)(handler)
-    return json.loads(json.dumps(document(Service("intel", "", Settings, [routes], print))))
+    @post(
+        path,
+        guards=[requires(allow)],
+        opt={"rate": "write"},
+        status_code=status,
+        dependencies={"params": provide_query(kind)},
+    )
+    async def handler(
+        data: defstruct("Body", body), params: NamedDependency[kind]
+    ) -> Success[list[defstruct("Answer", answer)]]: ...
+
+    router = Router("/", route_handlers=[handler])
+    return document(unstarted_app(Service("intel", "", Settings, [router], lambda *_: None)))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,22 @@
+"""Each service's routes, from its app's own table."""
+
+import re
+from types import SimpleNamespace
+
+from docs.generate.apps import app_named
+
+
+def routes_of(name):
+    return [
+        SimpleNamespace(
+            method=terms.method,
+            path=terms.path,
+            parameters=re.findall(r"\{(\w+)\}", terms.path),
+            needs_session="session" in terms.guard.roles,
+            produces=handler.media_type,
+            query_names=terms.query.keys(),
+            body=terms.takes_data and handler.parsed_fn_signature.parameters["data"].annotation,
+        )
+        for handler, terms in app_named(name).state.terms.items()
+        if handler.resolve_include_in_schema()
+    ]
