@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from docs.generate.apps import SERVICES, app_named
 from vedette_runtime.web.openapi import document
 from vedette_schema.access import ROLES, includes
+
+from .apps import SERVICES, app_named
 
 Json = dict[str, Any]
 _FOLDER = Path(__file__).parents[2] / "docs/api"

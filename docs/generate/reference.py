@@ -6,10 +6,11 @@ from pathlib import Path
 
 from msgspec import inspect
 
-from docs.generate.apps import SERVICES, app_named
 from vedette_runtime.decoding.lenient import choices, strip
 from vedette_runtime.settings import Settings, variables
 from vedette_runtime.web.openapi import Json, document
+
+from .apps import SERVICES, app_named
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 _NOTICE = "<!-- Written by `make docs`. Change the code, not this page. -->"

@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Any, Literal
 
 from litestar import Router, post
+from litestar.params import JSONBody
 from msgspec import UNSET, Meta, UnsetType
 
 from docs.generate import reference
@@ -43,7 +44,7 @@ def test_every_link_within_a_page_has_its_heading():
 
 def test_unions_maps_unset_fields_and_raw_answers_are_described():
     @post("/trees", guards=[requires("agent", "viewer")], status_code=200, media_type="text/csv")
-    async def plant(data: Branch) -> bytes:
+    async def plant(data: JSONBody[Branch]) -> bytes:
         """Plant a tree."""
 
     router = Router("/", tags=["Trees"], opt={"rate": "write"}, route_handlers=[plant])

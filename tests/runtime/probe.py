@@ -8,6 +8,7 @@ from typing import Literal
 
 from litestar import Response, Router, get, post
 from litestar.di import NamedDependency
+from litestar.params import JSONBody
 
 from tests.support.world import new_world
 from vedette_domain.object_limits import object_limit
@@ -56,7 +57,7 @@ class Noted(Event):
 
 
 @post("/echo", guards=[requires("anyone")], opt={"rate": "write"}, status_code=200)
-async def echo_body(call: NamedDependency[Call], data: Form) -> Success[Form]:
+async def echo_body(call: NamedDependency[Call], data: JSONBody[Form]) -> Success[Form]:
     object_limit(call).check(data.details, "details")
     return success(data)
 
@@ -82,7 +83,7 @@ async def document(call: NamedDependency[Call]) -> Response[bytes]:
 
 
 @post("/notes", guards=[requires("reporter")], opt={"rate": "write", "idempotent": True})
-async def add_note(call: NamedDependency[Call], data: Item) -> Success[str]:
+async def add_note(call: NamedDependency[Call], data: JSONBody[Item]) -> Success[str]:
     async def work(tx):
         call.audit(tx, "create", "notes", data.name)
         tx.emit(Noted(data.name))

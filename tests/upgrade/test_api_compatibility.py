@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import pytest
 from litestar import Router, post
 from litestar.di import NamedDependency
+from litestar.params import JSONBody
 from msgspec import Meta, defstruct
 
 from docs.generate.apps import unstarted_app
@@ -36,7 +37,7 @@ def api(path="/a", allow="viewer", status=200, body=(), query=(), answer=()):
         dependencies={"params": provide_query(kind)},
     )
     async def handler(
-        data: defstruct("Body", body), params: NamedDependency[kind]
+        data: JSONBody[defstruct("Body", body)], params: NamedDependency[kind]
     ) -> Success[list[defstruct("Answer", answer)]]: ...
 
     router = Router("/", route_handlers=[handler])

@@ -1,6 +1,6 @@
 from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_account.administration.invitations import lifecycle, store
 from vedette_account.identity.access import changes
@@ -18,7 +18,9 @@ from vedette_schema.wire import Collection, Message, Success
 
 @post("/api/org/invitations", guards=[requires("admin")], opt={"rate": "write"})
 async def invite(
-    call: NamedDependency[Call], data: NewInvitation, settings: NamedDependency[AccountSettings]
+    call: NamedDependency[Call],
+    data: JSONBody[NewInvitation],
+    settings: NamedDependency[AccountSettings],
 ) -> Success[CreatedInvitation]:
     """Invite an address for seven days. It gets a mail, and `token` can be passed on by hand."""
     org_id = call.scope(data.org_id) or call.caller.org.id

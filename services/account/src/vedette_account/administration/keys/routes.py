@@ -1,6 +1,6 @@
 from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_account.administration.keys import store
 from vedette_account.administration.keys.lifecycle import PublishedKeys, issue
@@ -19,7 +19,7 @@ from vedette_schema.wire import Collection, Message, Success
 
 @post("/api/keys", guards=[requires("admin")], opt={"rate": "write"})
 async def create_key(
-    call: NamedDependency[Call], data: NewKey, settings: NamedDependency[AccountSettings]
+    call: NamedDependency[Call], data: JSONBody[NewKey], settings: NamedDependency[AccountSettings]
 ) -> Success[CreatedKey]:
     """Make an API key, good on all three services. It is shown only here."""
     org_id = call.scope(data.org_id) or call.caller.org.id

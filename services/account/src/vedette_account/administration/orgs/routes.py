@@ -1,6 +1,6 @@
 from litestar import Router, get, patch, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_account.administration.orgs import rules, store
 from vedette_account.identity.access import changes
@@ -61,7 +61,7 @@ async def list_orgs(call: NamedDependency[Call], params: NamedDependency[Paged])
 
 
 @post("/api/orgs", guards=[requires("operator")], opt={"rate": "write"})
-async def create_org(call: NamedDependency[Call], data: NewOrg) -> Success[Org]:
+async def create_org(call: NamedDependency[Call], data: JSONBody[NewOrg]) -> Success[Org]:
     """Create an organisation: untrusted and on the community tier, unless you say otherwise."""
     if not (name := data.name or data.id):
         raise Invalid("name: is required")

@@ -1,5 +1,6 @@
 from litestar import Router, post
 from litestar.di import NamedDependency
+from litestar.params import JSONBody
 
 from vedette_account.authentication.passwords import lifecycle, store, strength
 from vedette_account.authentication.passwords.hashing import PasswordHasher
@@ -25,7 +26,9 @@ def _bad_token() -> Invalid:
 @post(
     "/api/auth/forgot-password", guards=[requires("anyone")], opt={"rate": "write"}, status_code=200
 )
-async def forgot_password(call: NamedDependency[Call], data: ForgottenPassword) -> Success[Message]:
+async def forgot_password(
+    call: NamedDependency[Call], data: JSONBody[ForgottenPassword]
+) -> Success[Message]:
     """Ask for a reset mail. The answer is the same whether the address is known or not."""
     email = emails.normalise(data.email)
     async with call.db.transaction() as tx:
@@ -37,7 +40,9 @@ async def forgot_password(call: NamedDependency[Call], data: ForgottenPassword) 
     "/api/auth/reset-password", guards=[requires("anyone")], opt={"rate": "write"}, status_code=200
 )
 async def reset_password(
-    call: NamedDependency[Call], data: PasswordReset, hasher: NamedDependency[PasswordHasher]
+    call: NamedDependency[Call],
+    data: JSONBody[PasswordReset],
+    hasher: NamedDependency[PasswordHasher],
 ) -> Success[Message]:
     """Set a new password with the token from the mail, and end every session."""
     digest = tokens.digest(data.token.strip())
@@ -65,7 +70,7 @@ async def reset_password(
 )
 async def change_password(
     call: NamedDependency[Call],
-    data: PasswordChange,
+    data: JSONBody[PasswordChange],
     hasher: NamedDependency[PasswordHasher],
     verifier: NamedDependency[PasswordVerifier],
 ) -> Success[Message]:

@@ -1,5 +1,6 @@
 from litestar import Router, delete, get
 from litestar.di import NamedDependency
+from litestar.params import JSONBody
 
 from vedette_account.administration.members import membership
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
@@ -21,7 +22,9 @@ async def get_profile(call: NamedDependency[Call]) -> Success[Profile]:
 
 @delete("/api/auth/me", guards=[requires("session")], opt={"rate": "write"}, status_code=200)
 async def leave(
-    call: NamedDependency[Call], data: PasswordProof, verifier: NamedDependency[PasswordVerifier]
+    call: NamedDependency[Call],
+    data: JSONBody[PasswordProof],
+    verifier: NamedDependency[PasswordVerifier],
 ) -> Success[Message]:
     """Delete your account. The last admin of an organisation with other members cannot."""
     async with verifier.confirming(call, data.password) as (tx, user):

@@ -1,6 +1,6 @@
 from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_account.authentication.passwords import strength
 from vedette_account.authentication.passwords.hashing import PasswordHasher
@@ -27,7 +27,7 @@ from vedette_schema.wire import Collection, Message, Success
 @post("/api/auth/register", guards=[requires("anyone")], opt={"rate": "write"})
 async def register(
     call: NamedDependency[Call],
-    data: SignUp,
+    data: JSONBody[SignUp],
     hasher: NamedDependency[PasswordHasher],
     settings: NamedDependency[AccountSettings],
 ) -> Success[Session]:
@@ -45,7 +45,7 @@ async def register(
 @post("/api/auth/login", guards=[requires("anyone")], opt={"rate": "write"}, status_code=200)
 async def login(
     call: NamedDependency[Call],
-    data: SignIn,
+    data: JSONBody[SignIn],
     verifier: NamedDependency[PasswordVerifier],
     vault: NamedDependency[Vault],
 ) -> Success[Session]:

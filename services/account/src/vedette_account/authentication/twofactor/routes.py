@@ -2,6 +2,7 @@ import asyncio
 
 from litestar import Router, post
 from litestar.di import NamedDependency
+from litestar.params import JSONBody
 
 from vedette_account.authentication.attempts.throttle import Throttle
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
@@ -42,7 +43,7 @@ async def set_up_totp(
 @post("/api/auth/totp/verify", guards=[requires("session")], opt={"rate": "write"}, status_code=200)
 async def verify_totp(
     call: NamedDependency[Call],
-    data: TotpCode,
+    data: JSONBody[TotpCode],
     vault: NamedDependency[Vault],
     throttle: NamedDependency[Throttle],
 ) -> Success[Message]:
@@ -59,7 +60,9 @@ async def verify_totp(
     "/api/auth/totp/disable", guards=[requires("session")], opt={"rate": "write"}, status_code=200
 )
 async def disable_totp(
-    call: NamedDependency[Call], data: PasswordProof, verifier: NamedDependency[PasswordVerifier]
+    call: NamedDependency[Call],
+    data: JSONBody[PasswordProof],
+    verifier: NamedDependency[PasswordVerifier],
 ) -> Success[Message]:
     """Turn two-factor off, and void the backup codes."""
     async with verifier.confirming(call, data.password) as (tx, user):
@@ -75,7 +78,9 @@ async def disable_totp(
     status_code=200,
 )
 async def renew_backup_codes(
-    call: NamedDependency[Call], data: PasswordProof, verifier: NamedDependency[PasswordVerifier]
+    call: NamedDependency[Call],
+    data: JSONBody[PasswordProof],
+    verifier: NamedDependency[PasswordVerifier],
 ) -> Success[BackupCodes]:
     """Replace the backup codes with a new set."""
     async with verifier.confirming(call, data.password) as (tx, user):

@@ -2,7 +2,7 @@ import asyncio
 
 from litestar import Response, Router, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_fleet.compliance.evidence import keys, page, reports, store
 from vedette_fleet.settings import FleetSettings
@@ -25,7 +25,9 @@ _FILE = "application/octet-stream"
     opt={"rate": "write", "idempotent": True, "queued": True},
 )
 async def create_evidence(
-    call: NamedDependency[Call], data: EvidenceRequest, settings: NamedDependency[FleetSettings]
+    call: NamedDependency[Call],
+    data: JSONBody[EvidenceRequest],
+    settings: NamedDependency[FleetSettings],
 ) -> Success[EvidenceSummary]:
     """Make, sign and keep a report of a period. Needs the tier pro."""
     org = await call.acting_for(data.org_id)

@@ -1,6 +1,6 @@
 from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_fleet.delivery.channels import destinations, messages, store
 from vedette_fleet.delivery.stream.event_types import EVENT_TYPES
@@ -29,7 +29,7 @@ class DeliveryQuery(Paged):
 @post("/api/channels", guards=[requires("admin")], opt={"rate": "write"})
 async def create_channel(
     call: NamedDependency[Call],
-    data: NewChannel,
+    data: JSONBody[NewChannel],
     settings: NamedDependency[FleetSettings],
     vault: NamedDependency[Vault],
 ) -> Success[CreatedChannel]:

@@ -1,6 +1,6 @@
 from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_domain.protected import breadth
 from vedette_fleet.enforcement.allowlist import lifecycle, store
@@ -28,7 +28,9 @@ class AllowlistQuery(PagedInOrg):
 
 @post("/api/allowlist", guards=[requires("analyst")], opt={"rate": "write"})
 async def allow(
-    call: NamedDependency[Call], data: NewAllowance, settings: NamedDependency[FleetSettings]
+    call: NamedDependency[Call],
+    data: JSONBody[NewAllowance],
+    settings: NamedDependency[FleetSettings],
 ) -> Success[AllowedDetail]:
     """Lift a value's blocks, and keep it off your agents' lists and out of what they share.
 

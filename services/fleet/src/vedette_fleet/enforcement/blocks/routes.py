@@ -1,6 +1,6 @@
 from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_fleet.enforcement.blocklist import host_blocks
 from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
@@ -51,7 +51,7 @@ class WhyQuery(InOrg, kw_only=True):
 
 @post("/api/blocks", guards=[requires("analyst")], opt={"rate": "write", "idempotent": True})
 async def create_block(
-    call: NamedDependency[Call], data: NewBlock, settings: NamedDependency[FleetSettings]
+    call: NamedDependency[Call], data: JSONBody[NewBlock], settings: NamedDependency[FleetSettings]
 ) -> Success[BlockDetail]:
     """Block one address on all of your agents. One that must not be blocked is `withheld`."""
     address, lasts = one_address(data.value, "value"), duration(data.duration)
@@ -121,7 +121,7 @@ async def explain_address(
 
 @post("/api/unblock", guards=[requires("analyst")], opt={"rate": "write"}, status_code=200)
 async def unblock_address(
-    call: NamedDependency[Call], data: UnblockRequest, intel: NamedDependency[IntelLink]
+    call: NamedDependency[Call], data: JSONBody[UnblockRequest], intel: NamedDependency[IntelLink]
 ) -> Success[AddressStanding]:
     """End an address's fleet and host blocks, and withdraw what your agents told intel of it.
 
@@ -142,7 +142,7 @@ async def unblock_address(
 async def report_host_blocks(
     call: NamedDependency[Call],
     agent_id: FromPath[str],
-    data: HostBlocks,
+    data: JSONBody[HostBlocks],
     settings: NamedDependency[FleetSettings],
 ) -> Success[Message]:
     """Report blocks that a host has made, or ended early, by its own rules."""

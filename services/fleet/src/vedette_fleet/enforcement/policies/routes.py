@@ -1,6 +1,6 @@
 from litestar import Router, get, post, put
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_domain.object_limits import object_limit
 from vedette_fleet.enforcement.policies import assignment, lifecycle, lint, rules, store
@@ -44,7 +44,7 @@ class RolloutQuery(PagedInOrg):
     status_code=200,
 )
 async def create_policy(
-    call: NamedDependency[Call], data: NewPolicy, settings: NamedDependency[FleetSettings]
+    call: NamedDependency[Call], data: JSONBody[NewPolicy], settings: NamedDependency[FleetSettings]
 ) -> Success[PublishedPolicy]:
     """Publish a policy as the next version. An operator's with no `org_id` is global."""
     rules.check(data.rules, settings, object_limit(call))
@@ -116,7 +116,7 @@ async def get_agent_policy(
 async def set_overrides(
     call: NamedDependency[Call],
     agent_id: FromPath[str],
-    data: Overrides,
+    data: JSONBody[Overrides],
     settings: NamedDependency[FleetSettings],
 ) -> Success[OverriddenPolicy]:
     """Set one agent's own rules. Each replaces the policy's of the same type and trigger."""

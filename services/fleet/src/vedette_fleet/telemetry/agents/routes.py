@@ -2,7 +2,7 @@ from typing import cast
 
 from litestar import Router, delete, get, patch, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 from msgspec.structs import asdict
 
 from vedette_domain.agent_updates import version, version_time
@@ -59,7 +59,9 @@ class AgentQuery(InOrg):
     status_code=200,
 )
 async def register_agent(
-    call: NamedDependency[Call], data: Registration, settings: NamedDependency[FleetSettings]
+    call: NamedDependency[Call],
+    data: JSONBody[Registration],
+    settings: NamedDependency[FleetSettings],
 ) -> Success[Registered]:
     """Register an agent, and give it a key of its own."""
     org = await call.acting_for(data.org_id)
@@ -76,7 +78,7 @@ async def register_agent(
 async def split_agent(
     call: NamedDependency[Call],
     agent_id: FromPath[str],
-    data: Registration,
+    data: JSONBody[Registration],
     settings: NamedDependency[FleetSettings],
 ) -> Success[Registered]:
     """Give a machine that was copied from an agent an identity of its own, with that one's tags."""
@@ -104,7 +106,7 @@ async def _registered(call: Call, agent: Agent, settings: FleetSettings) -> Regi
 async def heartbeat(
     call: NamedDependency[Call],
     agent_id: FromPath[str],
-    data: Heartbeat,
+    data: JSONBody[Heartbeat],
     heartbeats: NamedDependency[Heartbeats],
 ) -> Success[Pulse]:
     """Say that an agent is alive, and learn what is waiting for it."""
@@ -157,7 +159,7 @@ async def get_agent(call: NamedDependency[Call], agent_id: FromPath[str]) -> Suc
 async def retag_agent(
     call: NamedDependency[Call],
     agent_id: FromPath[str],
-    data: Retagging,
+    data: JSONBody[Retagging],
     settings: NamedDependency[FleetSettings],
 ) -> Success[AgentDetail]:
     """Replace an agent's tags, which may give it another policy."""

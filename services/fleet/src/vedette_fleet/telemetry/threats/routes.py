@@ -1,6 +1,6 @@
 from litestar import Router, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_domain.object_limits import ObjectLimit
 from vedette_fleet.fields import any_indicator
@@ -57,7 +57,7 @@ class FeedQuery(InOrg):
 async def report_events(
     call: NamedDependency[Call],
     agent_id: FromPath[str],
-    data: EventBatch,
+    data: JSONBody[EventBatch],
     settings: NamedDependency[FleetSettings],
 ) -> Success[Received]:
     """Store a batch of an agent's events, whole or not at all."""
