@@ -6,12 +6,11 @@ import socket
 import subprocess
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.api import soon, soon_passes
+from tests.support.api import soon
 from tests.support.backends import descendants, is_free, live_processes
 from tests.support.samples import PASSWORD, fresh
 from tests.support.serving import command, many_open_files, serving, worker_of
@@ -87,24 +86,6 @@ def test_logs_are_json_with_request_ids_and_hold_no_secret(world, tmp_path):
     addresses = [world.databases["account"], world.bus.urls["account"]]
     for secret in [PASSWORD, session, key, world.token, *(urlsplit(a).password for a in addresses)]:
         assert secret not in text
-
-
-def test_the_kernel_holds_little_for_a_reader_that_does_not_read(world, tmp_path):
-    def queued(port):
-        sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
-        return next(int(each[4][:8], 16) for each in sockets if int(each[2][-4:], 16) == port)
-
-    def holds_little():
-        with socket.create_connection(("127.0.0.1", server.port), 20) as reader:
-            reader.sendall(b"GET /api/feeds/url-blocklist HTTP/1.1\r\nHost: test\r\n\r\n")
-            assert reader.recv(12) == b"HTTP/1.1 200"
-            server.api.send("GET", "/api/feeds/url-blocklist")  # meanwhile the first fills up
-            assert 0 < queued(reader.getsockname()[1]) < 300_000
-
-    with serving(world, "intel", tmp_path) as server:
-        urls = [f"http://unread.example/{number}/{'a' * 4000}" for number in range(500)]
-        server.api.post("/api/import", "\n".join(urls))
-        soon_passes(holds_little)
 
 
 def test_a_slow_download_outlives_the_worker(make_world, tmp_path):

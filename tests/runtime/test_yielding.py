@@ -2,9 +2,11 @@
 
 import asyncio
 from collections import Counter
+from types import SimpleNamespace
 
 from vedette_runtime.concurrency.yielding import in_chunks
-from vedette_runtime.web.replies import Reply
+from vedette_runtime.limits.downloads import Downloads
+from vedette_runtime.web.middleware import send_in_pieces
 
 
 def work_by_round(*jobs):
@@ -39,7 +41,10 @@ def test_a_crowd_of_large_replies_sends_little_in_any_round():
         async def send(message):  # like a socket that always has room
             note(len(message.get("body", b"")))
 
-        await Reply(bytes(1_000_000))({}, None, send)
+        call = SimpleNamespace(
+            runtime=SimpleNamespace(downloads=Downloads()), tenant="", cut_off=None
+        )
+        await send_in_pieces(call, bytes(1_000_000), send)
 
     sent = work_by_round(*[job] * 100)
     assert sum(sent) == 100_000_000

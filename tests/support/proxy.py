@@ -1,7 +1,9 @@
 """The shipped nginx configuration, with only its addresses and paths changed."""
 
 import os
+import re
 import shutil
+import signal
 import ssl
 import subprocess
 from contextlib import contextmanager
@@ -9,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 from tests.support.backends import eventually, reserved_ports
@@ -29,6 +32,7 @@ class Proxy:
     folder: Path
     urls: dict
     authority: Path
+    master: psutil.Process
 
     def client(self, service, token="", address="127.0.0.1"):
         tls = ssl.create_default_context(cafile=self.authority)
@@ -39,6 +43,17 @@ class Proxy:
             trust_env=False,
             timeout=60,
         )
+
+    def take_out(self, *ports):
+        """Mark these replicas down and the others up, as the manual's restart does."""
+        file, earlier = self.folder / "vedette/upstreams.conf", self.master.children()
+        text = file.read_text().replace(" down;", ";")
+        for port in ports:
+            text = re.sub(rf"(:{port} .*);", r"\1 down;", text)
+        file.write_text(text)
+        self.master.send_signal(signal.SIGHUP)
+        _, alive = psutil.wait_procs(earlier, 60)
+        assert not alive
 
     @property
     def logs(self):
@@ -75,7 +90,7 @@ def running_proxy(folder, replicas):
         command = [nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr", "-g", settings]
         with subprocess.Popen(command, stderr=errors) as process:
             try:
-                proxy = Proxy(folder, urls, authority)
+                proxy = Proxy(folder, urls, authority, psutil.Process(process.pid))
                 eventually(lambda: process.poll() is not None or (folder / "nginx.pid").exists())
                 assert process.poll() is None, proxy.logs
                 yield proxy

@@ -9,6 +9,7 @@ import subprocess
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPResponse, IncompleteRead
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import httpx
 import pytest
@@ -18,8 +19,9 @@ from tests.support.backends import descendants, eventually, is_free, reserved_po
 from tests.support.samples import enrol
 from tests.support.serving import many_open_files, serving
 from tests.support.world import new_world
+from vedette_fleet.delivery.stream import reader as stream_reader
 from vedette_fleet.delivery.stream.wake_queue import WakeQueue
-from vedette_runtime.web import streaming
+from vedette_schema.wire import EPOCH
 
 pytestmark = pytest.mark.slow
 STREAM = "/api/events/stream"
@@ -128,40 +130,31 @@ def test_a_stalled_reader_is_cut_off_costs_bounded_memory_and_holds_nobody_up(de
             assert had + rest == ids
 
 
+def keepalives_then_cut_off(monkeypatch, *, reading):
+    """Whether a stream with no events is cut off, when its client reads or does not."""
+    monkeypatch.setattr(stream_reader, "_STALL_SECONDS", -1)
+    monkeypatch.setattr(stream_reader.store, "last_time", AsyncMock(return_value=EPOCH))
+    cut_off = []
+
+    async def follow():
+        reader = stream_reader.Reader(None, None, frozenset(), None, lambda: cut_off.append(True))
+        frames = reader.frames(None, 0, None)
+        assert (await anext(frames)).event == "connected"
+        for _ in range(2):
+            reader.keep_alive()
+            if reading:
+                assert (await anext(frames)).encode() == b": keepalive\n\n"
+
+    asyncio.run(follow())
+    return cut_off
+
+
 def test_a_stream_stuck_in_a_write_gives_up_its_place_with_no_further_events(monkeypatch):
-    monkeypatch.setattr(streaming, "_LOOK_SECONDS", 0.01)
-    ended = []
-
-    async def source():
-        yield b"event"
-
-    async def never():
-        await asyncio.Future()
-
-    async def send(message):
-        if message["type"] == "http.response.body":
-            await never()
-
-    reply = streaming.Streamed(source(), "text/event-stream", lambda: ended.append(True))
-    asyncio.run(asyncio.wait_for(reply({}, never, send), 30))
-    assert ended == [True]
+    assert keepalives_then_cut_off(monkeypatch, reading=False) == [True]
 
 
 def test_a_quiet_stream_is_not_taken_for_a_stalled_one(monkeypatch):
-    monkeypatch.setattr(streaming, "_LOOK_SECONDS", 0.001)
-    bodies = []
-
-    async def source():
-        yield b"first"
-        await asyncio.sleep(0.05)
-        yield b"second"
-
-    async def send(message):
-        bodies.append(message.get("body"))
-
-    reply = streaming.Streamed(source(), "text/event-stream", lambda: None)
-    asyncio.run(reply({}, asyncio.Future, send))
-    assert bodies == [None, b"first", b"second", b""]
+    assert keepalives_then_cut_off(monkeypatch, reading=True) == []
 
 
 def test_other_work_gets_a_turn_while_thousands_of_readers_are_woken():

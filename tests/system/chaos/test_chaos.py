@@ -53,12 +53,14 @@ def test_a_rolling_restart_behind_nginx_fails_no_request(deployment, writers, tm
         for number in (0, 1):
             write_more(writers, 5)
             replicas = [pair[number] for pair in deployment.replicas.values()]
+            proxy.take_out(*(pair[number] for pair in deployment.ports.values()))
             send([child.pid for child in replicas], signal.SIGTERM)
             for child in replicas:
                 child.finish()
             start(replicas)
             for name in SERVICES:
                 eventually(partial(deployment.readiness, deployment.urls(name)[number]))
+            proxy.take_out()
         recovery(deployment, writers)
     assert not writers.retried, [line for line in proxy.logs.splitlines() if '"503"' in line]
     verify(deployment, writers)

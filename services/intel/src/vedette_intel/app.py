@@ -6,48 +6,48 @@ from functools import partial
 from vedette_domain.agent_updates import Bundles
 from vedette_domain.protected.builtin import PARTS, Builtin
 from vedette_domain.sla.counts import count_minutes
-from vedette_domain.sla.routes import routes as sla
-from vedette_intel.airgap.routes import routes as airgap
-from vedette_intel.campaigns.routes import routes as campaigns
+from vedette_domain.sla.routes import router as sla
+from vedette_intel.airgap.routes import router as airgap
+from vedette_intel.campaigns.routes import router as campaigns
 from vedette_intel.campaigns.views import snapshot_campaigns, snapshot_members
 from vedette_intel.evidence import expiry
 from vedette_intel.evidence.recheck import ProtectionRechecker
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.feeds.blocklists.lists import Blocklists
-from vedette_intel.feeds.blocklists.routes import routes as blocklists
+from vedette_intel.feeds.blocklists.routes import router as blocklists
 from vedette_intel.feeds.bouncers.polls import CURSOR_RETENTION
-from vedette_intel.feeds.bouncers.routes import routes as bouncers
+from vedette_intel.feeds.bouncers.routes import router as bouncers
 from vedette_intel.feeds.changes.compactor import ChangeCompactor
-from vedette_intel.feeds.changes.routes import routes as feed
+from vedette_intel.feeds.changes.routes import router as feed
 from vedette_intel.feeds.changes.store import IS_PRUNABLE
-from vedette_intel.feeds.taxii.routes import routes as taxii
-from vedette_intel.feeds.updates.routes import routes as updates
+from vedette_intel.feeds.taxii.routes import router as taxii
+from vedette_intel.feeds.updates.routes import router as updates
 from vedette_intel.feeds.updates.store import snapshot as snapshot_listed
 from vedette_intel.gate import IntelGate
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.marked.store import snapshot as snapshot_marked
 from vedette_intel.indicators.protection.cache import ProtectionCache
-from vedette_intel.indicators.routes import routes as indicators
-from vedette_intel.intake.community.routes import routes as community
+from vedette_intel.indicators.routes import router as indicators
+from vedette_intel.intake.community.routes import router as community
 from vedette_intel.intake.fleet_replica import FleetReplica
 from vedette_intel.intake.imports.importer import Importer
-from vedette_intel.intake.imports.routes import routes as imports
+from vedette_intel.intake.imports.routes import router as imports
 from vedette_intel.intake.overrides import announcements
 from vedette_intel.intake.overrides.editor import OverrideEditor
-from vedette_intel.intake.overrides.routes import routes as protection
-from vedette_intel.intake.reports.routes import routes as reports
-from vedette_intel.intake.retractions.routes import routes as retractions
-from vedette_intel.intake.sightings.routes import routes as sightings
-from vedette_intel.intake.subscriptions.routes import routes as subscriptions
+from vedette_intel.intake.overrides.routes import router as protection
+from vedette_intel.intake.reports.routes import router as reports
+from vedette_intel.intake.retractions.routes import router as retractions
+from vedette_intel.intake.sightings.routes import router as sightings
+from vedette_intel.intake.subscriptions.routes import router as subscriptions
 from vedette_intel.intake.subscriptions.store import LEASE as SUBSCRIPTION_LEASE
 from vedette_intel.intake.subscriptions.store import SECRETS
 from vedette_intel.intake.subscriptions.sync import SubscriptionSync
-from vedette_intel.intake.traps.routes import routes as traps
+from vedette_intel.intake.traps.routes import router as traps
 from vedette_intel.reference.places import Places
-from vedette_intel.rules.routes import routes as rules
+from vedette_intel.rules.routes import router as rules
 from vedette_intel.rules.store import snapshot as snapshot_rules
 from vedette_intel.settings import IntelSettings
-from vedette_intel.statistics.routes import routes as statistics
+from vedette_intel.statistics.routes import router as statistics
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
@@ -67,9 +67,14 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     )
     importer = Importer(db, protection_cache, settings)
     runtime.gate = IntelGate(settings, db.clock)
-    runtime.provide(recorder, importer, overrides, compactor, Lookups(db, protection_cache))
     runtime.provide(
-        Blocklists(db, protection_cache, settings), Bundles(db, "bundle_entries", settings)
+        recorder=recorder,
+        importer=importer,
+        overrides=overrides,
+        compactor=compactor,
+        lookups=Lookups(db, protection_cache),
+        lists=Blocklists(db, protection_cache, settings),
+        bundles=Bundles(db, "bundle_entries", settings),
     )
 
     runtime.follow(FleetReplica(recorder))

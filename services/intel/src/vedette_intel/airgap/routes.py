@@ -1,6 +1,9 @@
 import asyncio
 from functools import partial
 
+from litestar import Router, get, post
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
 from msgspec.structs import replace
 
 from vedette_intel.airgap import bundle, exporter, store
@@ -11,41 +14,52 @@ from vedette_intel.intake.imports.importer import Importer
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.errors import Conflict, Forbidden
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.replies import Reply
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.responses import success
 from vedette_schema import signing
 from vedette_schema.airgap import MEDIA_TYPE, AirgapStatus, BundleHead, Imported, NewBundle
 from vedette_schema.markings import TLPS, rank
+from vedette_schema.wire import Success
 
-routes = Routes("Airgap")
 _FEATURE = "An airgap bundle"
 
 
-@routes.post("/api/airgap/export", allow="operator", rate="feed", produces=MEDIA_TYPE)
-async def export_bundle(call: Call, body: NewBundle, settings: IntelSettings) -> Reply:
+@post(
+    "/api/airgap/export",
+    guards=[requires("operator")],
+    opt={"rate": "feed"},
+    status_code=200,
+    media_type=MEDIA_TYPE,
+)
+async def export_bundle(
+    call: NamedDependency[Call], data: JSONBody[NewBundle], settings: NamedDependency[IntelSettings]
+) -> bytes:
     """Make a signed bundle of the listed indicators, campaigns and rules. Enterprise tier.
 
     With `since`, it holds what changed after the bundle of that number, removals included.
     With `maxTlp`, it also holds all that the caller's organisation lists up to that marking.
     """
     call.require_tier("enterprise", _FEATURE)
-    if rank(body.max_tlp) > (ceiling := ceiling_of(call)):
+    if rank(data.max_tlp) > (ceiling := ceiling_of(call)):
         raise Forbidden(f"maxTlp: this key sees no marking above {TLPS[ceiling]}.")
     if not (key := settings.airgap_signing_key):
         raise _unset("VEDETTE_AIRGAP_SIGNING_KEY")
     async with call.db.transaction() as tx:
-        head, pages = await exporter.export(tx, body, call.caller.org.id, settings.max_airgap_bytes)
+        head, pages = await exporter.export(tx, data, call.caller.org.id, settings.max_airgap_bytes)
         call.audit(tx, "create", "airgap/export", f"Bundle {head.number}")
         if rank(head.max_tlp):
             note = f"Bundle {head.number} holds what is marked up to {head.max_tlp}"
             call.audit(tx, "create", "airgap/export", note, marked=True)
-    return Reply(await asyncio.to_thread(bundle.write, bytes.fromhex(key), head, pages), MEDIA_TYPE)
+    return await asyncio.to_thread(bundle.write, bytes.fromhex(key), head, pages)
 
 
-@routes.post("/api/airgap/import", allow="operator", rate="write", status=201, consumes="*/*")
+@post("/api/airgap/import", guards=[requires("operator")], opt={"rate": "write", "consumes": "*/*"})
 async def import_bundle(
-    call: Call, recorder: ReportRecorder, importer: Importer, settings: IntelSettings
-) -> Imported:
+    call: NamedDependency[Call],
+    recorder: NamedDependency[ReportRecorder],
+    importer: NamedDependency[Importer],
+    settings: NamedDependency[IntelSettings],
+) -> Success[Imported]:
     """Import a bundle, sent as the body. Enterprise tier.
 
     One that is altered or signed by another key (400), or older or out of sequence (409), changes
@@ -61,24 +75,30 @@ async def import_bundle(
         chunks.clear()
         note = f"Bundle {genuine.head.number} of {genuine.head.created_at}"
         audit = partial(call.audit, action="create", resource="airgap/import", details=note)
-        return await BundleImporter(call.db, recorder, genuine, call.caller.org.id).run(audit)
+        return success(
+            await BundleImporter(call.db, recorder, genuine, call.caller.org.id).run(audit)
+        )
 
 
-@routes.get("/api/airgap/status", allow="operator", rate="list")
-async def airgap_status(call: Call, settings: IntelSettings) -> AirgapStatus:
+@get("/api/airgap/status", guards=[requires("operator")], opt={"rate": "list"})
+async def airgap_status(
+    call: NamedDependency[Call], settings: NamedDependency[IntelSettings]
+) -> Success[AirgapStatus]:
     """Show the age of the imported data, the latest bundles and the keys. Enterprise tier."""
     call.require_tier("enterprise", _FEATURE)
     held, key = await store.latest_import(call.db, finished=True), settings.airgap_signing_key
     latest = await store.latest_import(call.db)
     age = int((call.now - held.head.created_at).total_seconds()) if held else None
-    return AirgapStatus(
-        imported=_head(call, held),
-        imported_at=held.finished_at if held else None,
-        age_seconds=age,
-        unfinished=_head(call, latest) if latest and not latest.finished_at else None,
-        exported=_head(call, await store.exported(call.db)),
-        public_key=signing.public_key(bytes.fromhex(key)) if key else None,
-        trusted_keys=list(settings.airgap_trusted_keys),
+    return success(
+        AirgapStatus(
+            imported=_head(call, held),
+            imported_at=held.finished_at if held else None,
+            age_seconds=age,
+            unfinished=_head(call, latest) if latest and not latest.finished_at else None,
+            exported=_head(call, await store.exported(call.db)),
+            public_key=signing.public_key(bytes.fromhex(key)) if key else None,
+            trusted_keys=list(settings.airgap_trusted_keys),
+        )
     )
 
 
@@ -94,3 +114,6 @@ def _head(call: Call, logged: store.BundleRecord | None) -> BundleHead | None:
 def _unset(setting: str) -> Conflict:
     message = f"Intel has no {setting}. `vedette airgap keygen` makes a key pair."
     return Conflict(message, "not_configured")
+
+
+router = Router("/", tags=["Airgap"], route_handlers=[export_bundle, import_bundle, airgap_status])

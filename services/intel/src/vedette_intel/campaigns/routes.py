@@ -1,13 +1,19 @@
 from typing import ClassVar
 
+from litestar import Router, get, patch
+from litestar.di import NamedDependency
+from litestar.params import FromPath, JSONBody
+
 from vedette_intel.campaigns import description, store, views
 from vedette_intel.campaigns.correlation import membership
 from vedette_intel.campaigns.correlation import store as correlation
 from vedette_intel.indicators.marked.visibility import reader
 from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import Limit, Paged
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.campaigns import (
     Campaign,
     CampaignChange,
@@ -15,9 +21,7 @@ from vedette_schema.campaigns import (
     CampaignStats,
     CampaignStatus,
 )
-from vedette_schema.wire import Collection, Timestamp
-
-routes = Routes("Campaigns")
+from vedette_schema.wire import Collection, Success, Timestamp
 
 
 class CampaignQuery(Paged):
@@ -28,33 +32,39 @@ class CampaignQuery(Paged):
     since: Timestamp | None = None
 
 
-@routes.get("/api/campaigns", allow="viewer", rate="list", community=True)
-async def list_campaigns(call: Call, query: CampaignQuery) -> Collection[Campaign]:
+@get(
+    "/api/campaigns",
+    guards=[requires("viewer", community=True)],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(CampaignQuery)},
+)
+async def list_campaigns(
+    call: NamedDependency[Call], params: NamedDependency[CampaignQuery]
+) -> Collection[Campaign]:
     """List campaigns, the most recently active first, up to 100 a page."""
     now = call.now
-    page = await store.page(reader(call), query.status, query.since, now, query.window)
-    return query.window.of(
+    page = await store.page(reader(call), params.status, params.since, now, params.window)
+    return params.window.of(
         [description.summary(each, now) for each in page.data], page.pagination.total
     )
 
 
-@routes.get("/api/campaigns/stats", allow="viewer", rate="list", community=True)
-async def campaign_stats(call: Call) -> CampaignStats:
+@get("/api/campaigns/stats", guards=[requires("viewer", community=True)], opt={"rate": "list"})
+async def campaign_stats(call: NamedDependency[Call]) -> Success[CampaignStats]:
     """Count campaigns by status, severity and technique."""
-    return await views.stats(reader(call), call.now)
+    return success(await views.stats(reader(call), call.now))
 
 
-@routes.get("/api/campaigns/{id}", allow="viewer", rate="list", community=True)
-async def get_campaign(call: Call, id: str) -> CampaignDetail:
+@get("/api/campaigns/{id:str}", guards=[requires("viewer", community=True)], opt={"rate": "list"})
+async def get_campaign(call: NamedDependency[Call], id: FromPath[str]) -> Success[CampaignDetail]:
     """Show a campaign, and why its members belong together."""
-    reader_org = call.scope() if call.who and call.who.may("viewer") else ""
-    return await views.detail(
-        reader(call), await views.find(reader(call), id), reader_org, call.now
-    )
+    return success(await _detail(call, id))
 
 
-@routes.patch("/api/campaigns/{id}", allow="analyst", rate="write")
-async def change_campaign(call: Call, id: str, body: CampaignChange) -> CampaignDetail:
+@patch("/api/campaigns/{id:str}", guards=[requires("analyst")], opt={"rate": "write"})
+async def change_campaign(
+    call: NamedDependency[Call], id: FromPath[str], data: JSONBody[CampaignChange]
+) -> Success[CampaignDetail]:
     """Rename or describe a campaign. Reports under an earlier name still join it."""
     call.require_trust("change a campaign")
     if (await views.find(reader(call), id)).tlp:
@@ -62,14 +72,27 @@ async def change_campaign(call: Call, id: str, body: CampaignChange) -> Campaign
     async with call.db.transaction() as tx:
         await correlation.lock(tx)
         campaign = await views.find(tx, id)
-        if body.name:
-            alias = membership.name_alias(body.name)
+        if data.name:
+            alias = membership.name_alias(data.name)
             if (await correlation.aliased(tx, [alias])).get(alias, campaign.id) != campaign.id:
                 raise Conflict("name: another campaign has it")
             await correlation.add_alias(tx, alias, campaign.id)
-            campaign.name, campaign.renamed = body.name.strip(), True
-        if body.description is not None:
-            campaign.description = body.description
+            campaign.name, campaign.renamed = data.name.strip(), True
+        if data.description is not None:
+            campaign.description = data.description
         await membership.save(tx, campaign)
         call.audit(tx, "update", "campaigns", f"{campaign.id}: {campaign.name}")
-    return await get_campaign(call, campaign.id)
+    return success(await _detail(call, campaign.id))
+
+
+async def _detail(call: Call, id: str) -> CampaignDetail:
+    reader_org = call.scope() if call.who and call.who.may("viewer") else ""
+    db = reader(call)
+    return await views.detail(db, await views.find(db, id), reader_org, call.now)
+
+
+router = Router(
+    "/",
+    tags=["Campaigns"],
+    route_handlers=[list_campaigns, campaign_stats, get_campaign, change_campaign],
+)

@@ -1,16 +1,22 @@
 import asyncio
+from urllib.parse import unquote
+
+from litestar import Router, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromQuery, JSONBody
 
 from vedette_intel.indicators import explanation, store
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.marked.visibility import Clearance, View, reader
+from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import Paged
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import ApiRequest, provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category, Ioc, Lookup, LookupBatch, Status
-from vedette_schema.wire import Collection, Percent, Timestamp, Wire, narrow
-
-routes = Routes("Indicators")
+from vedette_schema.wire import Collection, Percent, Success, Timestamp, narrow
 
 
 class IocQuery(Paged):
@@ -24,40 +30,67 @@ class IocQuery(Paged):
     since: Timestamp | None = None
 
 
-class LookupQuery(Wire):
-    explain: bool = False
-
-
-@routes.get("/api/iocs", allow="viewer", rate="list", community=True)
-async def list_iocs(call: Call, query: IocQuery, lookups: Lookups) -> Collection[Ioc]:
+@get(
+    "/api/iocs",
+    guards=[requires("viewer", community=True)],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(IocQuery)},
+)
+async def list_iocs(
+    call: NamedDependency[Call],
+    params: NamedDependency[IocQuery],
+    lookups: NamedDependency[Lookups],
+) -> Collection[Ioc]:
     """List indicators, the last to be created first. `since` selects those updated after it.
 
     Each has the verdict that its lookup gives. The filters go by its own evidence, without a cover.
     """
     db = reader(call)
     page = await store.page(
-        db, narrow(query, store.Filters), call.now, query.window, marked=isinstance(db, View)
+        db, narrow(params, store.Filters), call.now, params.window, marked=isinstance(db, View)
     )
     iocs = await lookups.as_rows(page.data, call.trusted, db)
-    return query.window.of(iocs, page.pagination.total)
+    return params.window.of(iocs, page.pagination.total)
 
 
-@routes.get("/api/iocs/{value:path}", allow="feed", rate="lookup", community=True)
-async def look_up(call: Call, value: str, query: LookupQuery, lookups: Lookups) -> Lookup:
+@get("/api/iocs/{value:path}", guards=[requires("feed", community=True)], opt={"rate": "lookup"})
+async def look_up(request: ApiRequest, explain: FromQuery[bool] = False) -> Success[Lookup]:
     """Look up a value in any spelling, or an id. An unknown value has the status `unknown`."""
-    db = reader(call)
-    answer = await lookups.look_up(await lookups.resolve(value, db=db), call.trusted, db)
-    if query.explain:
+    call = request.call
+    db, lookups = reader(call), call.runtime.part(Lookups)
+    indicator = await lookups.resolve(_value_in(request.scope["raw_path"]), db=db)
+    answer = await lookups.look_up(indicator, call.trusted, db)
+    if explain:
         reader_org = call.scope() if call.who else ""
         answer.explanation = await explanation.explain(
             db, answer, reader_org, Clearance.of(call), call.now
         )
-    return answer
+    return success(answer)
 
 
-@routes.post("/api/iocs/lookup", allow="feed", rate="lookup", community=True, queued=True)
-async def look_up_many(call: Call, body: LookupBatch, lookups: Lookups) -> list[Lookup]:
+@post(
+    "/api/iocs/lookup",
+    guards=[requires("feed", community=True)],
+    opt={"rate": "lookup", "queued": True},
+    status_code=200,
+)
+async def look_up_many(
+    call: NamedDependency[Call], data: JSONBody[LookupBatch], lookups: NamedDependency[Lookups]
+) -> Success[list[Lookup]]:
     """Look up as many as 1,000 values, and answer in their order."""
     db = reader(call)
-    asked = [await lookups.resolve(text, f"values[{n}]", db) for n, text in enumerate(body.values)]
-    return await asyncio.gather(*(lookups.look_up(each, call.trusted, db) for each in asked))
+    asked = [await lookups.resolve(text, f"values[{n}]", db) for n, text in enumerate(data.values)]
+    return success(
+        await asyncio.gather(*(lookups.look_up(each, call.trusted, db) for each in asked))
+    )
+
+
+def _value_in(raw_path: bytes) -> str:
+    """From the raw path, because Litestar's parameter has lost a URL's double slashes."""
+    try:
+        return unquote(raw_path.partition(b"?")[0].lstrip(b"/").split(b"/", 2)[-1], errors="strict")
+    except UnicodeError:
+        raise Invalid("The path is not valid UTF-8.") from None
+
+
+router = Router("/", tags=["Indicators"], route_handlers=[list_iocs, look_up, look_up_many])

@@ -1,18 +1,20 @@
 from typing import Annotated, Literal
 
+from litestar import Router, get
+from litestar.di import NamedDependency
 from msgspec import Meta
 
 from vedette_intel.indicators.marked.visibility import reader
 from vedette_intel.statistics import charts
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import Limit
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category
 from vedette_schema.statistics import Geo, Granularity, Heatmap, Period, Stats, Timeseries, Trends
-from vedette_schema.wire import Wire
-
-routes = Routes("Statistics")
+from vedette_schema.wire import Success, Wire
 
 
 class TimeseriesQuery(Wire):
@@ -37,33 +39,70 @@ class HeatmapQuery(Wire):
     period: Literal["7d", "30d", "90d"] = "30d"
 
 
-@routes.get("/api/stats", allow="viewer", rate="list", community=True)
-async def stats(call: Call) -> Stats:
+@get("/api/stats", guards=[requires("viewer", community=True)], opt={"rate": "list"})
+async def stats(call: NamedDependency[Call]) -> Success[Stats]:
     """Count indicators, sightings and sources. An indicator counts in each of its categories."""
-    return await charts.stats(reader(call), call.now)
+    return success(await charts.stats(reader(call), call.now))
 
 
-@routes.get("/api/query/timeseries", allow="viewer", rate="list", community=True)
-async def timeseries(call: Call, query: TimeseriesQuery) -> Timeseries:
+@get(
+    "/api/query/timeseries",
+    guards=[requires("viewer", community=True)],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(TimeseriesQuery)},
+)
+async def timeseries(
+    call: NamedDependency[Call], params: NamedDependency[TimeseriesQuery]
+) -> Success[Timeseries]:
     """Count new indicators and sightings over time, oldest first, in UTC. Weeks start on Monday."""
-    return await charts.timeseries(
-        reader(call), query.granularity, query.period, query.type, query.category, call.now
+    return success(
+        await charts.timeseries(
+            reader(call), params.granularity, params.period, params.type, params.category, call.now
+        )
     )
 
 
-@routes.get("/api/query/geo", allow="viewer", rate="list", community=True)
-async def geo(call: Call, query: GeoQuery) -> Geo:
+@get(
+    "/api/query/geo",
+    guards=[requires("viewer", community=True)],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(GeoQuery)},
+)
+async def geo(call: NamedDependency[Call], params: NamedDependency[GeoQuery]) -> Success[Geo]:
     """Count sightings by country. `total` includes the countries beyond `limit`."""
-    return await charts.geo(reader(call), query.period, query.type, query.limit, call.now)
+    return success(
+        await charts.geo(reader(call), params.period, params.type, params.limit, call.now)
+    )
 
 
-@routes.get("/api/query/trends", allow="viewer", rate="list", community=True)
-async def trends(call: Call, query: TrendsQuery) -> Trends:
+@get(
+    "/api/query/trends",
+    guards=[requires("viewer", community=True)],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(TrendsQuery)},
+)
+async def trends(
+    call: NamedDependency[Call], params: NamedDependency[TrendsQuery]
+) -> Success[Trends]:
     """Compare each category's sightings a day with the period before. Growth from none is 100."""
-    return await charts.trends(reader(call), query.period_days, query.min_change, call.now)
+    return success(
+        await charts.trends(reader(call), params.period_days, params.min_change, call.now)
+    )
 
 
-@routes.get("/api/query/mitre-heatmap", allow="viewer", rate="list", community=True)
-async def mitre_heatmap(call: Call, query: HeatmapQuery) -> Heatmap:
+@get(
+    "/api/query/mitre-heatmap",
+    guards=[requires("viewer", community=True)],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(HeatmapQuery)},
+)
+async def mitre_heatmap(
+    call: NamedDependency[Call], params: NamedDependency[HeatmapQuery]
+) -> Success[Heatmap]:
     """Count sightings by ATT&CK technique. `intensity` is the quarter of the largest count."""
-    return await charts.heatmap(reader(call), query.period, call.now)
+    return success(await charts.heatmap(reader(call), params.period, call.now))
+
+
+router = Router(
+    "/", tags=["Statistics"], route_handlers=[stats, timeseries, geo, trends, mitre_heatmap]
+)

@@ -23,7 +23,11 @@ def clean_query(raw: bytes, fields: Mapping[str, FieldDefinition], also: list[st
     for name, value in (pairs := [pair for pair in pairs if pair[1]]):
         # Keeping one of two values would answer a question that was not asked.
         differs = given.setdefault(name, value) != value
-        if differs and also is not None and not (name in fields and fields[name].is_sequence):
+        if (
+            differs
+            and also is not None
+            and not (name in fields and fields[name].is_non_string_sequence)
+        ):
             raise Invalid(f"{name}: is given more than once, with different values")
     for name, field in fields.items():
         if name not in given and field.is_required:

@@ -39,7 +39,8 @@ class Conventions:
 
     async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         started, request_id = time.perf_counter(), next(self._ids)
         logs.request_id.set(request_id)
         call, app = Call(self._runtime, scope, receive), self._app
@@ -58,7 +59,7 @@ class Conventions:
                     call.cut_off()
                     await asyncio.Future()
             elif len(message["body"]) > _PIECE and not message.get("more_body"):
-                await _send_in_pieces(call, message["body"], send)
+                await send_in_pieces(call, message["body"], send)
             else:
                 await send(message)
 
@@ -101,7 +102,7 @@ def _completed(headers: list[Header], call: Call, request_id: str) -> list[Heade
     return list(named.items())
 
 
-async def _send_in_pieces(call: Call, body: bytes, send: Send) -> None:
+async def send_in_pieces(call: Call, body: bytes, send: Send) -> None:
     """Sent whole, a large list would be copied once for each slow reader."""
     with call.runtime.downloads.sending(call.tenant, body, call.cut_off):
         for start in range(0, len(body), _PIECE):

@@ -20,16 +20,20 @@ class ApiRequest(Request[Any, Any, Any]):
 
     __slots__ = ()
 
+    @property
+    def call(self) -> Call:
+        return Call.of(self.scope)
+
     async def body(self) -> bytes:
         """An empty body stands for an object with no fields."""
-        return await Call.of(self.scope).read_body() or b"{}"
+        return await self.call.read_body() or b"{}"
 
     async def json(self) -> Any:
         data = self.route_handler.parsed_fn_signature.parameters["data"]
         return decode_body(await self.body(), data.annotation)
 
 
-async def prepare(request: ApiRequest) -> None:
+async def prepare(request: Request[Any, Any, Any]) -> None:
     """Refuse a malformed address, and have costly work wait for its organisation's turn."""
     scope = request.scope
     if (terms := request.app.state.terms.get(scope["route_handler"])) is None:
@@ -60,7 +64,7 @@ def provide_query(kind: type[msgspec.Struct]) -> Provide:
         return decode_query({fields[name].encode_name: given[name] for name in given}, kind)
 
     provider.__annotations__ = {
-        name: Annotated[SkipValidation[field.type], QueryParameter(name=field.encode_name)]  # type: ignore[name-defined]
+        name: Annotated[SkipValidation[field.type], QueryParameter(name=field.encode_name)]  # type: ignore[name-defined, misc]
         for name, field in fields.items()
     }
     parameters = [

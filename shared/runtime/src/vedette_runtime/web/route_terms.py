@@ -44,7 +44,7 @@ def _terms(method: str, route: HTTPRoute, handler: HTTPRouteHandler) -> RouteTer
         raise ImproperlyConfiguredException(
             f'{method} {route.path} needs one guard that names a role: guards=[requires("admin")]'
         )
-    if (rate := handler.opt.get("rate")) not in get_args(Rate):
+    if (rate := handler.opt.get("rate", "")) not in get_args(Rate):
         raise ImproperlyConfiguredException(
             f'{method} {route.path} needs opt={{"rate": ...}}, one of {", ".join(get_args(Rate))}'
         )

@@ -1,6 +1,6 @@
 from litestar import Router, delete, get, patch
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_account.administration.members import membership
 from vedette_account.identity.access import changes
@@ -31,7 +31,7 @@ async def list_members(
 
 @patch("/api/org/members/{id:str}", guards=[requires("admin")], opt={"rate": "write"})
 async def change_member(
-    call: NamedDependency[Call], id: FromPath[str], data: RoleChange
+    call: NamedDependency[Call], id: FromPath[str], data: JSONBody[RoleChange]
 ) -> Success[Member]:
     """Change a member's role. Their sessions follow, and their keys never exceed it."""
     async with call.db.transaction() as tx:

@@ -42,10 +42,10 @@ async def get_own_org(call: NamedDependency[Call], params: NamedDependency[InOrg
     dependencies={"params": provide_query(InOrg)},
 )
 async def change_own_org(
-    call: NamedDependency[Call], params: NamedDependency[InOrg], data: OrgChange
+    call: NamedDependency[Call], params: NamedDependency[InOrg], data: JSONBody[OrgChange]
 ) -> Success[Org]:
     """Change your organisation's `name` or `shareIntel`. The rest is for operators."""
-    return success(await change_org(call, call.scope(params.org_id) or call.caller.org.id, data))
+    return success(await _change(call, call.scope(params.org_id) or call.caller.org.id, data))
 
 
 @get(
@@ -85,19 +85,23 @@ async def get_org(call: NamedDependency[Call], id: FromPath[str]) -> Success[Org
 
 @patch("/api/orgs/{id:str}", guards=[requires("operator")], opt={"rate": "write"})
 async def change_org(
-    call: NamedDependency[Call], id: FromPath[str], data: OrgChange
+    call: NamedDependency[Call], id: FromPath[str], data: JSONBody[OrgChange]
 ) -> Success[Org]:
     """Set an organisation's tier, trust, machine limit or trial."""
+    return success(await _change(call, id, data))
+
+
+async def _shown(call: Call, id: str) -> Org:
+    return rules.view(await _find(call.db, id), call.now)
+
+
+async def _change(call: Call, id: str, data: OrgChange) -> Org:
     async with call.db.transaction() as tx:
         await changes.confirm(tx, call.caller)
         org = rules.changed(await _find(tx, id), data, call.caller, tx.now)
         await changes.save(tx, org)
         call.audit(tx, "update", "organisations", encode(rules.view(org, tx.now)).decode(), org.id)
-    return success(rules.view(org, tx.now))
-
-
-async def _shown(call: Call, id: str) -> Org:
-    return rules.view(await _find(call.db, id), call.now)
+    return rules.view(org, tx.now)
 
 
 router = Router(

@@ -61,7 +61,7 @@ async def login(
 @post("/api/auth/logout", guards=[requires("session")], opt={"rate": "write"}, status_code=200)
 async def logout(call: NamedDependency[Call]) -> Success[Message]:
     """End this session, on every service."""
-    return success(await end_session(call, call.caller.credential.id))
+    return success(await _end(call, call.caller.credential.id))
 
 
 @get(
@@ -95,6 +95,10 @@ async def end_other_sessions(call: NamedDependency[Call]) -> Success[Message]:
 )
 async def end_session(call: NamedDependency[Call], id: FromPath[str]) -> Success[Message]:
     """End one of your sessions."""
+    return success(await _end(call, id))
+
+
+async def _end(call: Call, id: str) -> Message:
     async with call.db.transaction() as tx:
         # Without the lock, a simultaneous change of role could save the ended session again.
         user = await accounts.signed_in(tx, call.caller, lock=True)
@@ -103,7 +107,7 @@ async def end_session(call: NamedDependency[Call], id: FromPath[str]) -> Success
             raise NotFound("No such session.")
         await changes.revoke(tx, [id])
         call.audit(tx, "delete", "sessions", "Signed out")
-    return success(Message("Signed out."))
+    return Message("Signed out.")
 
 
 router = Router(

@@ -45,7 +45,7 @@ _KEEPALIVE = Frame(None, comment="keepalive", sep="\n")
 
 
 def event_frame(name: str, data: bytes, at: Timestamp | None = None) -> Frame:
-    return Frame(data, MARKED_EVENTS.get(name, name), at and _event_id(at), sep="\n")
+    return Frame(data, MARKED_EVENTS.get(name, name), _event_id(at) if at else None, sep="\n")
 
 
 class Reader:

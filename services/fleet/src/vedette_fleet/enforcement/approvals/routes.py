@@ -1,6 +1,6 @@
 from litestar import Router, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from vedette_fleet.enforcement.approvals import lifecycle, store
 from vedette_fleet.records.agents import lookup
@@ -25,7 +25,7 @@ class ApprovalQuery(PagedInOrg):
     opt={"rate": "write", "idempotent": True},
 )
 async def request_approval(
-    call: NamedDependency[Call], agent_id: FromPath[str], data: ApprovalRequest
+    call: NamedDependency[Call], agent_id: FromPath[str], data: JSONBody[ApprovalRequest]
 ) -> Success[Approval]:
     """Ask for leave to take an action. No answer within an hour means no."""
     agent = await lookup.find(call.db, call, agent_id)
@@ -63,7 +63,7 @@ async def get_approval(call: NamedDependency[Call], id: FromPath[str]) -> Succes
     "/api/approvals/{id:str}", guards=[requires("analyst")], opt={"rate": "write"}, status_code=200
 )
 async def decide_approval(
-    call: NamedDependency[Call], id: FromPath[str], data: Decision
+    call: NamedDependency[Call], id: FromPath[str], data: JSONBody[Decision]
 ) -> Success[Approval]:
     """Approve or deny, once. A second decision, or one after the hour, is a 409."""
     async with call.db.transaction() as tx:

@@ -21,7 +21,7 @@ from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import InOrg, Limit, Paged
-from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.requests import ApiRequest, provide_query
 from vedette_runtime.web.responses import success
 from vedette_schema.fleet import (
     Agent,
@@ -104,12 +104,10 @@ async def _registered(call: Call, agent: Agent, settings: FleetSettings) -> Regi
     status_code=200,
 )
 async def heartbeat(
-    call: NamedDependency[Call],
-    agent_id: FromPath[str],
-    data: JSONBody[Heartbeat],
-    heartbeats: NamedDependency[Heartbeats],
+    request: ApiRequest, agent_id: FromPath[str], data: JSONBody[Heartbeat]
 ) -> Success[Pulse]:
     """Say that an agent is alive, and learn what is waiting for it."""
+    call = request.call
     key = call.caller.credential
     if key.role == "agent" and key.id != agent_id:
         await lookup.find(call.db, call, agent_id)  # raises 404 or 403
@@ -126,7 +124,7 @@ async def heartbeat(
         beat=host.state.beat if host else None,
         nonce=host.state.nonce if host else None,
     )
-    return success(await heartbeats.take(beat, host))
+    return success(await call.runtime.part(Heartbeats).take(beat, host))
 
 
 @get(
@@ -184,12 +182,11 @@ async def remove_agent(call: NamedDependency[Call], agent_id: FromPath[str]) -> 
         call.audit(tx, "delete", "agents", f"{agent.id}: {agent.hostname}", agent.org_id)
     if copies := await agents.copies_of(call.db, agent):
         named = ", ".join(copies[:10]) + (f" and {len(copies) - 10} more" if copies[10:] else "")
-        return success(
-            Message(
-                f"The agent is removed. Agents that were copied from it, or with it, remain: {named}. "
-                "If its key was stolen, remove those that you do not know."
-            )
+        notice = (
+            f"The agent is removed. Agents that were copied from it, or with it, remain: {named}. "
+            "If its key was stolen, remove those that you do not know."
         )
+        return success(Message(notice))
     return success(Message("The agent is removed."))
 
 

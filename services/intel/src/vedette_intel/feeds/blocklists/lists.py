@@ -146,4 +146,4 @@ def _document(output: Output, media_type: str) -> Document:
     buffer.writelines(f"{piece}\n".encode() for piece in output.pieces)
     body = buffer.getvalue()
     entries = memoryview(body)[head:]
-    return Document.of(body, f"{media_type}; charset=utf-8", identity=entries)
+    return Document.of(body, media_type, identity=entries)

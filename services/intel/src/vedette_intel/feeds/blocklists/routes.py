@@ -1,4 +1,6 @@
-from collections.abc import Awaitable, Callable
+from litestar import Response, Router, get
+from litestar.di import NamedDependency
+from litestar.handlers import HTTPRouteHandler
 
 from vedette_intel.feeds.blocklists.lists import Blocklists
 from vedette_intel.feeds.blocklists.store import Selection
@@ -6,14 +8,13 @@ from vedette_intel.feeds.blocklists.variants import KINDS, FormatName, Variant
 from vedette_intel.indicators.marked.visibility import FEEDS, View, reader
 from vedette_intel.model import reputation
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.documents import UNCHANGED
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import Limit
-from vedette_runtime.web.replies import Reply
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category
 from vedette_schema.wire import Percent, Wire
-
-routes = Routes("Blocklists")
 
 
 class BlocklistQuery(Wire):
@@ -27,27 +28,33 @@ class BlocklistQuery(Wire):
     scheme: bool = True
 
 
-def _handler(kind: IndicatorType) -> Callable[..., Awaitable[Reply]]:
-    async def blocklist(call: Call, query: BlocklistQuery, lists: Blocklists) -> Reply:
+def _route(kind: IndicatorType) -> HTTPRouteHandler:
+    @get(
+        f"/api/feeds/{kind}-blocklist",
+        guards=[requires("feed", community=True, feed_keys=True)],
+        opt={"rate": "feed", "queued": False},
+        dependencies={"params": provide_query(BlocklistQuery)},
+        media_type="text/plain",
+        operation_id=f"{kind}_blocklist",
+        responses=UNCHANGED,
+    )
+    async def blocklist(
+        call: NamedDependency[Call],
+        params: NamedDependency[BlocklistQuery],
+        lists: NamedDependency[Blocklists],
+    ) -> Response[bytes]:
         """List the active entries with a reputation of `minReputation` or less, worst first."""
-        threshold = query.min_reputation if query.max_reputation is None else query.max_reputation
-        selection = Selection(kind, int(threshold), query.category)
+        threshold = (
+            params.min_reputation if params.max_reputation is None else params.max_reputation
+        )
+        selection = Selection(kind, int(threshold), params.category)
         view = db if isinstance(db := reader(call, FEEDS), View) else None
-        variant = Variant(selection, query.limit, query.comments, query.format, query.scheme, view)
-        document = await lists.get(variant, call)
-        return document.reply(call.headers)
+        variant = Variant(
+            selection, params.limit, params.comments, params.format, params.scheme, view
+        )
+        return (await lists.get(variant, call)).response(call.headers)
 
-    blocklist.__name__ = f"{kind}_blocklist"
     return blocklist
 
 
-for _kind in KINDS:
-    routes.get(
-        f"/api/feeds/{_kind}-blocklist",
-        allow="feed",
-        rate="feed",
-        community=True,
-        feed=True,
-        queued=False,
-        produces="text/plain",
-    )(_handler(_kind))
+router = Router("/", tags=["Blocklists"], route_handlers=[_route(kind) for kind in KINDS])

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 import msgspec
+from litestar import Response
 
 from vedette_domain.long_text import split
 from vedette_intel.feeds.bouncers.store import Bans
 from vedette_runtime.errors import ApiError
 from vedette_runtime.web.documents import Document
-from vedette_runtime.web.replies import Reply
 from vedette_schema.wire import encode
 
 JSON = "application/json"
@@ -52,10 +52,8 @@ def _items(joined: str, duration: str) -> Iterator[bytes]:
         yield (b"," if start else b"") + array[1:-1]
 
 
-def refusal(error: ApiError) -> Reply:
-    reply = Reply(encode({"message": str(error)}), status=error.status)
-    if error.status == 401:
-        reply = Reply(encode({"message": "X-Api-Key: is missing or not valid"}), status=403)
-    if error.retry_after:
-        reply.headers["retry-after"] = str(error.retry_after)
-    return reply
+def refusal(error: ApiError) -> Response[bytes]:
+    message, status = str(error), error.status
+    if status == 401:
+        message, status = "X-Api-Key: is missing or not valid", 403
+    return Response(encode({"message": message}), status_code=status, media_type=JSON)

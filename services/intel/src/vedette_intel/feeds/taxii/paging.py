@@ -3,15 +3,16 @@
 from datetime import UTC, datetime
 
 import msgspec
+from litestar import Response
 
 from vedette_intel.feeds.changes.store import FeedState
-from vedette_intel.feeds.taxii import protocol, stix, store
+from vedette_intel.feeds.taxii import stix, store
 from vedette_intel.feeds.taxii.store import Match, Version
 from vedette_intel.indicators.marked.visibility import Reader
 from vedette_runtime.db import page_size
 from vedette_runtime.errors import Invalid, NotFound
 from vedette_runtime.web.paging import Limit
-from vedette_runtime.web.replies import Reply
+from vedette_runtime.web.responses import ApiResponse
 from vedette_schema.wire import EPOCH, Object, Wire, encode
 
 _MAX_LIMIT = 1000
@@ -32,13 +33,13 @@ class Page(msgspec.Struct):
     rows: list[Version]
     more: bool
 
-    def reply(self, name: str, items: list[Object] | list[str]) -> Reply:
+    def response(self, name: str, items: list[Object] | list[str]) -> Response[Object]:
         if not self.rows:  # TAXII forbids an empty list
-            return protocol.reply({"more": False})
+            return ApiResponse({"more": False})
         first, last = date_added(self.rows[0]), date_added(self.rows[-1])
-        return protocol.reply(
+        return ApiResponse(
             {"more": self.more} | ({"next": last} if self.more else {}) | {name: items},
-            {"x-taxii-date-added-first": first, "x-taxii-date-added-last": last},
+            headers={"x-taxii-date-added-first": first, "x-taxii-date-added-last": last},
         )
 
 

@@ -3,11 +3,11 @@
 import re
 from http import HTTPStatus
 
+from litestar import Response
+
 from vedette_intel.reference.taxii import ROOT, TAXII
 from vedette_runtime.errors import ApiError, NotFound
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.replies import Reply
-from vedette_runtime.web.replies import refusal as enveloped
 from vedette_schema.wire import Object, encode
 
 STIX = "application/stix+json;version=2.1"
@@ -44,16 +44,11 @@ def _is_ours(media_range: str) -> bool:
     )
 
 
-def reply(resource: Object, headers: dict[str, str] | None = None) -> Reply:
-    return Reply(encode(resource), TAXII, headers=headers)
-
-
-def refusal(error: ApiError) -> Reply:
+def refusal(error: ApiError) -> Response[bytes]:
     message = {
         "title": HTTPStatus(error.status).phrase,
         "description": str(error),
         "error_code": error.code,
         "http_status": str(error.status),
     }
-    headers = enveloped(error).headers | {"content-type": TAXII}
-    return Reply(encode(message), status=error.status, headers=headers)
+    return Response(encode(message), status_code=error.status, media_type=TAXII)

@@ -1,59 +1,59 @@
-from functools import partial
+from litestar import Response, Router, get
+from litestar.di import NamedDependency
+from litestar.params import FromPath
 
 from vedette_intel.feeds.changes.compactor import ChangeCompactor
 from vedette_intel.feeds.taxii import paging, protocol, stix
 from vedette_intel.feeds.taxii.paging import TaxiiQuery
 from vedette_intel.reference.taxii import TAXII
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.replies import Reply
-from vedette_runtime.web.routing import Routes
-
-routes = Routes("TAXII")
-_get = partial(
-    routes.get,
-    allow="feed",
-    rate="feed",
-    feed=True,
-    produces=TAXII,
-    refuse=protocol.refusal,
-)
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.requests import provide_query
+from vedette_schema.wire import Object
 
 
-@_get("/taxii2/")
-async def taxii_discovery(call: Call) -> Reply:
+@get("/", media_type=TAXII)
+async def taxii_discovery(call: NamedDependency[Call]) -> Object:
     """Name the one API root."""
     protocol.admit(call)
-    return protocol.reply(protocol.DISCOVERY)
+    return protocol.DISCOVERY
 
 
-@_get("/taxii2/vedette/")
-async def taxii_api_root(call: Call) -> Reply:
+@get("/vedette", media_type=TAXII)
+async def taxii_api_root(call: NamedDependency[Call]) -> Object:
     """Describe the API root."""
     protocol.admit(call)
-    return protocol.reply(protocol.API_ROOT)
+    return protocol.API_ROOT
 
 
-@_get("/taxii2/vedette/collections/")
-async def taxii_collections(call: Call) -> Reply:
+@get("/vedette/collections", media_type=TAXII)
+async def taxii_collections(call: NamedDependency[Call]) -> Object:
     """List the one collection, whose alias is `listed`."""
     protocol.admit(call)
-    return protocol.reply({"collections": [protocol.COLLECTION]})
+    return {"collections": [protocol.COLLECTION]}
 
 
-@_get("/taxii2/vedette/collections/{collection}/")
-async def taxii_collection(call: Call, collection: str) -> Reply:
+@get("/vedette/collections/{collection:str}", media_type=TAXII)
+async def taxii_collection(call: NamedDependency[Call], collection: FromPath[str]) -> Object:
     """Describe the collection."""
     protocol.admit(call, collection)
-    return protocol.reply(protocol.COLLECTION)
+    return protocol.COLLECTION
 
 
-@_get("/taxii2/vedette/collections/{collection}/manifest/")
+@get(
+    "/vedette/collections/{collection:str}/manifest",
+    media_type=TAXII,
+    dependencies={"params": provide_query(TaxiiQuery)},
+)
 async def taxii_manifest(
-    call: Call, collection: str, query: TaxiiQuery, compactor: ChangeCompactor
-) -> Reply:
+    call: NamedDependency[Call],
+    collection: FromPath[str],
+    params: NamedDependency[TaxiiQuery],
+    compactor: NamedDependency[ChangeCompactor],
+) -> Response[Object]:
     """List the objects' ids and versions, by date added."""
     protocol.admit(call, collection)
-    page = await paging.page(*await compactor.catch_up_for(call), query)
+    page = await paging.page(*await compactor.catch_up_for(call), params)
     records = [
         {
             "id": stix.object_id(row.id),
@@ -63,34 +63,75 @@ async def taxii_manifest(
         }
         for row in page.rows
     ]
-    return page.reply("objects", records)
+    return page.response("objects", records)
 
 
-@_get("/taxii2/vedette/collections/{collection}/objects/")
+@get(
+    "/vedette/collections/{collection:str}/objects",
+    media_type=TAXII,
+    dependencies={"params": provide_query(TaxiiQuery)},
+)
 async def taxii_objects(
-    call: Call, collection: str, query: TaxiiQuery, compactor: ChangeCompactor
-) -> Reply:
+    call: NamedDependency[Call],
+    collection: FromPath[str],
+    params: NamedDependency[TaxiiQuery],
+    compactor: NamedDependency[ChangeCompactor],
+) -> Response[Object]:
     """List what is or was listed as STIX 2.1 indicators, by date added, up to 1,000."""
     protocol.admit(call, collection)
-    page = await paging.page(*await compactor.catch_up_for(call), query)
-    return page.reply("objects", [stix.indicator(row) for row in page.rows])
+    page = await paging.page(*await compactor.catch_up_for(call), params)
+    return page.response("objects", [stix.indicator(row) for row in page.rows])
 
 
-@_get("/taxii2/vedette/collections/{collection}/objects/{id}/")
+@get(
+    "/vedette/collections/{collection:str}/objects/{id:str}",
+    media_type=TAXII,
+    dependencies={"params": provide_query(TaxiiQuery)},
+)
 async def taxii_object(
-    call: Call, collection: str, id: str, query: TaxiiQuery, compactor: ChangeCompactor
-) -> Reply:
+    call: NamedDependency[Call],
+    collection: FromPath[str],
+    id: FromPath[str],
+    params: NamedDependency[TaxiiQuery],
+    compactor: NamedDependency[ChangeCompactor],
+) -> Response[Object]:
     """Give one STIX indicator."""
     protocol.admit(call, collection)
-    page = await paging.of_object(*await compactor.catch_up_for(call), query, id)
-    return page.reply("objects", [stix.indicator(row) for row in page.rows])
+    page = await paging.of_object(*await compactor.catch_up_for(call), params, id)
+    return page.response("objects", [stix.indicator(row) for row in page.rows])
 
 
-@_get("/taxii2/vedette/collections/{collection}/objects/{id}/versions/")
+@get(
+    "/vedette/collections/{collection:str}/objects/{id:str}/versions",
+    media_type=TAXII,
+    dependencies={"params": provide_query(TaxiiQuery)},
+)
 async def taxii_versions(
-    call: Call, collection: str, id: str, query: TaxiiQuery, compactor: ChangeCompactor
-) -> Reply:
+    call: NamedDependency[Call],
+    collection: FromPath[str],
+    id: FromPath[str],
+    params: NamedDependency[TaxiiQuery],
+    compactor: NamedDependency[ChangeCompactor],
+) -> Response[Object]:
     """List an object's versions. Only the latest is kept."""
     protocol.admit(call, collection)
-    page = await paging.of_object(*await compactor.catch_up_for(call), query, id)
-    return page.reply("versions", [str(row.modified) for row in page.rows])
+    page = await paging.of_object(*await compactor.catch_up_for(call), params, id)
+    return page.response("versions", [str(row.modified) for row in page.rows])
+
+
+router = Router(
+    "/taxii2",
+    tags=["TAXII"],
+    guards=[requires("feed", feed_keys=True)],
+    opt={"rate": "feed", "refusal": protocol.refusal, "any_query": True},
+    route_handlers=[
+        taxii_discovery,
+        taxii_api_root,
+        taxii_collections,
+        taxii_collection,
+        taxii_manifest,
+        taxii_objects,
+        taxii_object,
+        taxii_versions,
+    ],
+)

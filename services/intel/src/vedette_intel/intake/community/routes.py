@@ -1,3 +1,7 @@
+from litestar import Router, post
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
+
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.access import store as access
 from vedette_runtime.access import tokens
@@ -7,16 +11,18 @@ from vedette_runtime.ids import new_id
 from vedette_runtime.limits.addresses import neighbourhood
 from vedette_runtime.limits.meter import DAY, Allowance
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.responses import success
 from vedette_schema.intel import CommunityKey, NewCommunityKey
+from vedette_schema.wire import Success
 
-routes = Routes("Community")
 
-
-@routes.post("/api/community/keys", allow="anyone", rate="write", status=201)
+@post("/api/community/keys", guards=[requires("anyone")], opt={"rate": "write"})
 async def create_community_key(
-    call: Call, body: NewCommunityKey, settings: IntelSettings
-) -> CommunityKey:
+    call: NamedDependency[Call],
+    data: JSONBody[NewCommunityKey],
+    settings: NamedDependency[IntelSettings],
+) -> Success[CommunityKey]:
     """Get a reporter key of the lowest trust, with no account."""
     if settings.community != "open":
         raise Forbidden("This deployment gives out no community keys.", "community_closed")
@@ -25,8 +31,11 @@ async def create_community_key(
         await call.runtime.meter.charge_exactly(tx, Allowance(holder, most, "keys a day", DAY))
         # Each key gets its own organisation, so that unrelated holders share nothing private.
         token, key = tokens.mint(
-            "community", org_id=new_id("community"), role="reporter", name=body.name, now=tx.now
+            "community", org_id=new_id("community"), role="reporter", name=data.name, now=tx.now
         )
         await access.save_credentials(tx, [key])
         audit.record(tx, audit.Actor.holding(key, call.address), "create", "community/keys", key.id)
-    return CommunityKey(key.id, token, "reporter", "community")
+    return success(CommunityKey(key.id, token, "reporter", "community"))
+
+
+router = Router("/", tags=["Community"], route_handlers=[create_community_key])

@@ -1,3 +1,7 @@
+from litestar import Router, post
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
+
 from vedette_domain.object_limits import object_limit
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.indicators.marked.visibility import ceiling_of
@@ -5,19 +9,23 @@ from vedette_intel.intake import submissions
 from vedette_intel.model.report import Reporter
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.responses import success
 from vedette_schema.intel import Submitted, ThreatBatch
+from vedette_schema.wire import Success
 
-routes = Routes("Reports")
 
-
-@routes.post("/api/threats", allow="reporter", rate="write", status=201, idempotent=True)
-async def submit_threats(call: Call, body: ThreatBatch, recorder: ReportRecorder) -> Submitted:
+@post("/api/threats", guards=[requires("reporter")], opt={"rate": "write", "idempotent": True})
+async def submit_threats(
+    call: NamedDependency[Call],
+    data: JSONBody[ThreatBatch],
+    recorder: NamedDependency[ReportRecorder],
+) -> Success[Submitted]:
     """Report up to 100 indicators, stored whole or not at all. Known ones are merged."""
     reporter, now, limit = Reporter.of(call.caller), call.now, object_limit(call)
     reports = [
-        submissions.from_threat(threat, f"threats[{index}]", reporter, now, limit, body.tlp)
-        for index, threat in enumerate(body.threats)
+        submissions.from_threat(threat, f"threats[{index}]", reporter, now, limit, data.tlp)
+        for index, threat in enumerate(data.threats)
     ]
 
     async def store(tx: Transaction) -> Submitted:
@@ -33,4 +41,7 @@ async def submit_threats(call: Call, body: ThreatBatch, recorder: ReportRecorder
         warnings = submissions.warnings(outcome, reporter)
         return Submitted(len(reports), new, updated, outcome.ids, warnings)
 
-    return await call.once(Submitted, store)
+    return success(await call.once(Submitted, store))
+
+
+router = Router("/", tags=["Reports"], route_handlers=[submit_threats])

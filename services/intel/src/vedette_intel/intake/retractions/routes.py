@@ -1,3 +1,7 @@
+from litestar import Router, post
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
+
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.evidence.retractions import retraction, store
 from vedette_intel.evidence.retractions.store import Target
@@ -5,33 +9,36 @@ from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.marked.visibility import reader
 from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.responses import success
 from vedette_schema.indicators import indicator_id
 from vedette_schema.intel import Retracted, Retraction
+from vedette_schema.wire import Success
 
-routes = Routes("Retractions")
 
-
-@routes.post("/api/retractions", allow="analyst", rate="write", status=201)
+@post("/api/retractions", guards=[requires("analyst")], opt={"rate": "write"})
 async def retract(
-    call: Call, body: Retraction, lookups: Lookups, recorder: ReportRecorder
-) -> Retracted:
+    call: NamedDependency[Call],
+    data: JSONBody[Retraction],
+    lookups: NamedDependency[Lookups],
+    recorder: NamedDependency[ReportRecorder],
+) -> Success[Retracted]:
     """Delete the evidence that matches all that is given of a value, a reporter and a source.
 
     An analyst retracts what their own organisation reported, and an operator what anyone did.
     """
-    if body.value is None and body.reporter is None and body.source is None:
+    if data.value is None and data.reporter is None and data.source is None:
         raise Invalid("value or reporter or source: one of them is required")
     db = reader(call)
-    indicator = None if body.value is None else await lookups.resolve(body.value, db=db)
+    indicator = None if data.value is None else await lookups.resolve(data.value, db=db)
     value = indicator.value if indicator else None
-    target = Target(value and indicator_id(value), body.reporter, call.scope())
-    target.source, target.insider, target.purge = body.source, call.caller.org.id, body.purge
+    target = Target(value and indicator_id(value), data.reporter, call.scope())
+    target.source, target.insider, target.purge = data.source, call.caller.org.id, data.purge
     # The audit entry is marked unless clear evidence matches. Marked evidence is not consulted: it
     # is gone when the request is repeated, and that entry would reveal the value.
     marked = not await store.matches_shared(call.db, target)
-    who = (body.reporter or "every reporter") + (f" as {body.source}" if body.source else "")
-    note = f"{value or 'Everything'} from {who}: {body.reason}"
+    who = (data.reporter or "every reporter") + (f" as {data.source}" if data.source else "")
+    note = f"{value or 'Everything'} from {who}: {data.reason}"
     result = await retraction.retract(
         call.db,
         recorder.claims,
@@ -43,4 +50,7 @@ async def retract(
     if indicator and (now := await lookups.look_up(indicator, call.trusted, db)).listed:
         cause = f"as a part of {now.covered_by}" if now.covered_by else "on other evidence or a pin"
         result.warnings.append(f"It is still listed, {cause}. Allowlisting ends that.")
-    return result
+    return success(result)
+
+
+router = Router("/", tags=["Retractions"], route_handlers=[retract])

@@ -2,6 +2,9 @@ import re
 
 import httpx
 import msgspec
+from litestar import Router, delete, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, JSONBody
 
 from vedette_domain.outbound import airgap_refusal
 from vedette_intel.evidence import erasure
@@ -17,80 +20,105 @@ from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Conflict, Invalid, LimitReached, NotFound
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import Paged
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.requests import provide_query
+from vedette_runtime.web.responses import success
 from vedette_schema.intel import ImportOptions, Retracted
 from vedette_schema.markings import rank
 from vedette_schema.subscriptions import NewSubscription, Refresh, Subscription
-from vedette_schema.wire import Collection, encode, narrow
+from vedette_schema.wire import Collection, Success, encode, narrow
 
-routes = Routes("Subscriptions")
 _HOST = re.compile(r"[\w.:-]{1,253}")
 
 
-@routes.post("/api/subscriptions", allow="operator", rate="write", status=201)
+@post("/api/subscriptions", guards=[requires("operator")], opt={"rate": "write"})
 async def subscribe(
-    call: Call, body: NewSubscription, vault: Vault, settings: IntelSettings
-) -> Subscription:
+    call: NamedDependency[Call],
+    data: JSONBody[NewSubscription],
+    vault: NamedDependency[Vault],
+    settings: NamedDependency[IntelSettings],
+) -> Success[Subscription]:
     """Fetch a file, a TAXII collection or a change feed now and on a schedule.
 
     `source` defaults to the address's host.
     """
-    host, header = _host(body.url), body.header
+    host, header = _host(data.url), data.header
     if cause := airgap_refusal(host, call.runtime.settings):
         raise Invalid(f"url: {cause}")
-    options = narrow(body, ImportOptions, source=body.source or host)
+    options = narrow(data, ImportOptions, source=data.source or host)
     subscription_id = new_id("sub")
     async with call.db.transaction() as tx:
         subscription = StoredSubscription(
             id=subscription_id,
             org_id=call.caller.org.id,
-            sealed_url=vault.seal(body.url, subscription_id),
+            sealed_url=vault.seal(data.url, subscription_id),
             options=msgspec.Raw(encode(options)),
             header_name=header.name if header else None,
             sealed_header=vault.seal(header.value.strip(), subscription_id) if header else None,
-            interval_minutes=body.interval_minutes,
+            interval_minutes=data.interval_minutes,
             created_at=tx.now,
             due_at=tx.now,
         )
         rivals = await store.lock_rivals(tx, subscription.org_id)
-        if any(views.url(rival, vault) == body.url for rival in rivals):
+        if any(views.url(rival, vault) == data.url for rival in rivals):
             raise Conflict("url: has a subscription already")
         if await store.count(tx, subscription.org_id) >= settings.max_subscriptions:
             raise LimitReached(settings.max_subscriptions, "subscriptions", "Remove one.")
         await store.insert(tx, subscription)
         call.audit(
-            tx, "create", "subscriptions", f"{subscription.id}: {host}", marked=rank(body.tlp) > 0
+            tx, "create", "subscriptions", f"{subscription.id}: {host}", marked=rank(data.tlp) > 0
         )
-    return views.subscription(subscription, call, call.now)
+    return success(views.subscription(subscription, call, call.now))
 
 
-@routes.get("/api/subscriptions", allow="operator", rate="list")
-async def list_subscriptions(call: Call, query: Paged) -> Collection[Subscription]:
+@get(
+    "/api/subscriptions",
+    guards=[requires("operator")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(Paged)},
+)
+async def list_subscriptions(
+    call: NamedDependency[Call], params: NamedDependency[Paged]
+) -> Collection[Subscription]:
     """List the subscriptions, with how each last went."""
-    page = await store.page(call.db, call.caller.org.id, ceiling_of(call), query.window)
+    page = await store.page(call.db, call.caller.org.id, ceiling_of(call), params.window)
     shown = [views.subscription(each, call, call.now) for each in page.data]
-    return query.window.of(shown, page.pagination.total)
+    return params.window.of(shown, page.pagination.total)
 
 
-@routes.get("/api/subscriptions/{id}", allow="operator", rate="lookup")
-async def get_subscription(call: Call, id: str) -> Subscription:
+@get("/api/subscriptions/{id:str}", guards=[requires("operator")], opt={"rate": "lookup"})
+async def get_subscription(call: NamedDependency[Call], id: FromPath[str]) -> Success[Subscription]:
     """Show a subscription. Its secret header's value is never shown."""
-    return views.subscription(await _find(call.db, call, id), call, call.now)
+    return success(views.subscription(await _find(call.db, call, id), call, call.now))
 
 
-@routes.post("/api/subscriptions/{id}/refresh", allow="operator", rate="write")
-async def refresh_subscription(call: Call, id: str, body: Refresh) -> Subscription:
+@post(
+    "/api/subscriptions/{id:str}/refresh",
+    guards=[requires("operator")],
+    opt={"rate": "write"},
+    status_code=200,
+)
+async def refresh_subscription(
+    call: NamedDependency[Call], id: FromPath[str], data: JSONBody[Refresh]
+) -> Success[Subscription]:
     """Have it fetched now. With `force`, a file that has shrunk or changed is accepted."""
     async with call.db.transaction() as tx:
-        await store.make_due(tx, id, force=body.force)
-        found, note = await _find(tx, call, id), f"{id}: refresh{', forced' * body.force}"
+        await store.make_due(tx, id, force=data.force)
+        found, note = await _find(tx, call, id), f"{id}: refresh{', forced' * data.force}"
         call.audit(tx, "update", "subscriptions", note, marked=views.marking(found) > 0)
-        return views.subscription(found, call, tx.now)
+        return success(views.subscription(found, call, tx.now))
 
 
-@routes.delete("/api/subscriptions/{id}", allow="operator", rate="write")
-async def unsubscribe(call: Call, id: str, recorder: ReportRecorder) -> Retracted:
+@delete(
+    "/api/subscriptions/{id:str}",
+    guards=[requires("operator")],
+    opt={"rate": "write"},
+    status_code=200,
+)
+async def unsubscribe(
+    call: NamedDependency[Call], id: FromPath[str], recorder: NamedDependency[ReportRecorder]
+) -> Success[Retracted]:
     """End a subscription, and delete all of its evidence."""
     found = await _find(call.db, call, id)
     target = Target(None, found.id, None, insider=call.caller.org.id)
@@ -102,7 +130,7 @@ async def unsubscribe(call: Call, id: str, recorder: ReportRecorder) -> Retracte
         call.audit(tx, "delete", "subscriptions", id, marked=views.marking(found) > 0)
     async for _ in erasure.erase(call.db, recorder.claims, id):
         pass
-    return result
+    return success(result)
 
 
 async def _find(db: Queries, call: Call, subscription_id: str) -> StoredSubscription:
@@ -121,3 +149,16 @@ def _host(text: str) -> str:
     if url.scheme not in ("http", "https") or not _HOST.fullmatch(host) or (url.port or 0) > 65535:
         raise Invalid("url: expected an address that begins with http:// or https://")
     return host
+
+
+router = Router(
+    "/",
+    tags=["Subscriptions"],
+    route_handlers=[
+        subscribe,
+        list_subscriptions,
+        get_subscription,
+        refresh_subscription,
+        unsubscribe,
+    ],
+)

@@ -1,3 +1,7 @@
+from litestar import Router, post
+from litestar.di import NamedDependency
+from litestar.params import JSONBody
+
 from vedette_domain.object_limits import object_limit
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.intake.submissions import charge_storage
@@ -6,24 +10,31 @@ from vedette_intel.intake.traps.visit import understand
 from vedette_intel.model.report import Reporter
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.routing import Routes
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.responses import success
 from vedette_schema.intel import TrapReport, TrapResult
+from vedette_schema.wire import Success
 
-routes = Routes("Reports")
 
-
-@routes.post("/api/trap-intel", allow="reporter", rate="write", status=201, idempotent=True)
-async def report_trap(call: Call, body: TrapReport, recorder: ReportRecorder) -> TrapResult:
+@post("/api/trap-intel", guards=[requires("reporter")], opt={"rate": "write", "idempotent": True})
+async def report_trap(
+    call: NamedDependency[Call],
+    data: JSONBody[TrapReport],
+    recorder: NamedDependency[ReportRecorder],
+) -> Success[TrapResult]:
     """Report an attacker's visit to a honeypot.
 
     Commands are read from `data.command` of actions that contain "command", and URLs from
     `data.url` of those that contain "download". Only your organisation sees the transcript.
     """
-    visit, reporter = understand(body), Reporter.of(call.caller)
+    visit, reporter = understand(data), Reporter.of(call.caller)
 
     async def store(tx: Transaction) -> TrapResult:
         charge_storage(tx, call)
-        call.audit(tx, "create", "trap-intel", f"{visit.attacker.value} at {body.trap_id}")
-        return await reports.record(tx, recorder, body, visit, reporter, object_limit(call))
+        call.audit(tx, "create", "trap-intel", f"{visit.attacker.value} at {data.trap_id}")
+        return await reports.record(tx, recorder, data, visit, reporter, object_limit(call))
 
-    return await call.once(TrapResult, store)
+    return success(await call.once(TrapResult, store))
+
+
+router = Router("/", tags=["Reports"], route_handlers=[report_trap])
