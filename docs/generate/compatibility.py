@@ -35,7 +35,7 @@ class Comparison:
                 yield f"the credential {name} travels differently"
         for path, operations in self._old["paths"].items():
             for method, old in operations.items():
-                new = self._new["paths"].get(path.rstrip("/"), {}).get(method)
+                new = self._new["paths"].get(path, {}).get(method)
                 faults = self._operation(old, new) if new else ["is gone"]
                 yield from (f"{method.upper()} {path}: {fault}" for fault in faults)
 
@@ -47,7 +47,12 @@ class Comparison:
         yield from self._schema(_request(old), _request(new), "request", sent=True)
         for status, answer in old["responses"].items():
             for media, content in answer.get("content", {}).items():
-                kept = new["responses"].get(status, {}).get("content", {}).get(media)
+                kept = (
+                    new["responses"]
+                    .get(status, {})
+                    .get("content", {})
+                    .get(media.removesuffix("; charset=utf-8"))
+                )
                 if kept is None:
                     yield f"no longer answers {status} with {media}"
                 else:
@@ -79,7 +84,7 @@ class Comparison:
             yield f"{at} has lost {', '.join(sorted(map(str, lost)))}"
         if sent:
             yield from (f"{at} has a stricter {rule}" for rule in _stricter(old, new))
-            if old.get("default") is not None and old["default"] != new.get("default"):
+            if old.get("default") not in (None, [], {}) and old["default"] != new.get("default"):
                 yield f"{at} has another default"
 
 
@@ -115,7 +120,7 @@ def _forms(schema: Json, within: Json) -> list[Json]:
     if values := schema.get("enum") or ("const" in schema and [schema["const"]]):
         texts = schema | {"type": "string", "enum": [each for each in values if each is not None]}
         return [texts, {"type": "null"}] if None in values else [texts]
-    return [schema]
+    return [{"type": "null"} if schema.get("type") == "null" else schema]
 
 
 def _fits(given: Json, taken: Json) -> bool:

@@ -149,14 +149,14 @@ class ApiPage:
             return f"[{name}](#type-{name.lower().replace('.', '')})"
         if options := schema.get("oneOf"):
             ordered = sorted(options, key=lambda option: option == {"type": "null"})
-            text = " or ".join(map(self._type, ordered))
-        elif "enum" in schema or "const" in schema:
+            return " or ".join(map(self._type, ordered))
+        if "enum" in schema or "const" in schema:
             text = ", ".join(map(_literal, schema.get("enum") or [schema["const"]]))
         elif "prefixItems" in schema:
             return f"list of ({'; '.join(map(self._type, schema['prefixItems']))})"
         elif schema.get("items"):
             text = f"list of {self._inner(schema['items'])}"
-        elif isinstance(schema.get("additionalProperties"), dict):
+        elif schema.get("additionalProperties"):
             keys = self._inner({"type": "string"} | schema.get("propertyNames", {}))
             text = f"map from {keys} to {self._inner(schema['additionalProperties'])}"
         else:

@@ -60,7 +60,7 @@ def test_the_openapi_document_is_whole_and_true_about_authentication(world, name
             in_path = [each["name"] for each in operation["parameters"] if each["in"] == "path"]
             assert in_path == re.findall(r"\{(\w+)\}", path)
             address = re.sub(r"\{\w+\}", "x", path)
-            if path.startswith(("/taxii2", "/v1/")):  # these have their own errors
+            if path.startswith(("/taxii2/", "/v1/")):  # these have their own errors
                 refused = api.send(method, address)
                 assert refused.status_code == (401 if "401" in operation["responses"] else 403)
                 described = operation["responses"][str(refused.status_code)]["content"]

@@ -196,11 +196,7 @@ def send(api, route, path, body=None, **query):
 
 
 def allowed(name, route):
-    table = {
-        each.rstrip("/"): roles
-        for roles, lines in COMMON + WHO_MAY[name]
-        for each in lines.split(", ")
-    }
+    table = {each: roles for roles, lines in COMMON + WHO_MAY[name] for each in lines.split(", ")}
     return table[f"{route.method} {route.path}"]
 
 

@@ -1,5 +1,7 @@
 """The OpenAPI document that Litestar writes, with our guards and errors added, and its page."""
 
+from collections.abc import Iterable
+from copy import deepcopy
 from importlib.metadata import distribution
 from typing import Any
 
@@ -113,16 +115,31 @@ def document(app: Litestar) -> Json:
     components["responses"] = {
         status: {"description": text, "content": content} for status, text in _ERRORS.items()
     }
-    schemes = components["securitySchemes"] = dict(_SCHEMES)
+    schemes = components["securitySchemes"] = deepcopy(_SCHEMES)
+    paths: dict[str, Json] = {}
     for handler, terms in app.state.terms.items():
-        if operation := written["paths"].get(terms.path, {}).get(terms.method.lower()):
-            _describe(operation, handler, terms)
+        if handler.resolve_include_in_schema():
+            method = terms.method.lower()
+            operation = written["paths"][terms.path.rstrip("/")][method]
+            paths.setdefault(terms.path, {})[method] = _describe(operation, handler, terms)
             if header := terms.guard.key_header:
                 schemes[header] = {"type": "apiKey", "in": "header", "name": header}
-    return written
+    for name, text in _docstrings(app.state.terms).items():
+        components["schemas"].get(name, {})["description"] = text
+    return written | {"paths": paths}
 
 
-def _describe(operation: Json, handler: HTTPRouteHandler, terms: RouteTerms) -> None:
+def _docstrings(handlers: Iterable[HTTPRouteHandler]) -> dict[str, str]:
+    """Those of the structs that the routes take and give, which Litestar leaves out."""
+    fields: list[FieldDefinition | None] = []
+    for signature in (handler.parsed_fn_signature for handler in handlers):
+        fields += [*signature.return_type.inner_types, signature.parameters.get("data")]
+    kinds = [field.annotation for field in fields if field]
+    _, schemas = msgspec.json.schema_components(kinds, schema_hook=_timestamp)
+    return {name: each["description"] for name, each in schemas.items() if "description" in each}
+
+
+def _describe(operation: Json, handler: HTTPRouteHandler, terms: RouteTerms) -> Json:
     guard, opt = terms.guard, handler.opt
     summary, _, rest = operation.get("description", "").partition("\n")
     schemes = [*(_SCHEMES if guard.feed_keys else ["bearer"]), *filter(None, [guard.key_header])]
@@ -152,3 +169,4 @@ def _describe(operation: Json, handler: HTTPRouteHandler, terms: RouteTerms) -> 
         }
     else:
         operation["responses"] |= {s: {"$ref": f"#/components/responses/{s}"} for s in _ERRORS}
+    return operation

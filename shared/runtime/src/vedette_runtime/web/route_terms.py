@@ -51,7 +51,7 @@ def _terms(method: str, route: HTTPRoute, handler: HTTPRouteHandler) -> RouteTer
     signature = handler.parsed_fn_signature
     return RouteTerms(
         method=method,
-        path=route.path_format,
+        path=route.path_format + handler.opt.get("path_suffix", ""),
         guard=guards[0],
         rate=rate,
         queued=handler.opt.get("queued", rate in ("list", "feed")),

@@ -77,7 +77,7 @@ def _worker_app(settings: Settings, master: int, target: str) -> Conventions:
         _handle_signals(runtime)
         # Start-up's objects never die, so no collection need scan them again.
         gc.freeze()
-        gc.set_threshold(10_000, 5, 100)
+        gc.set_threshold(10_000, 3, 5)
         # While a thread parses a file, the loop waits this long for the GIL after each system call.
         sys.setswitchinterval(0.0002)
 

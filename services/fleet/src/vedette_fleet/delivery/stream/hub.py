@@ -28,7 +28,7 @@ _RECHECKED_AT_ONCE = 200
 
 class Hub:
     def __init__(self, runtime: Runtime, settings: FleetSettings) -> None:
-        self.waker = WakeQueue()
+        self.wakes = WakeQueue()
         self._db = runtime.db
         self._directory = runtime.directory
         self._settings = settings

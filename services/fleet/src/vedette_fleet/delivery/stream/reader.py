@@ -56,13 +56,13 @@ class Reader:
         key: Credential,
         view: Viewpoint,
         types: frozenset[str],
-        waker: WakeQueue,
+        wakes: WakeQueue,
         cut_off: Callable[[], None],
     ) -> None:
         self.key = key
         self.view = view
         self._types = types
-        self._waker = waker
+        self._wakes = wakes
         self._cut_off = cut_off
         self._backlog: list[Frame] = []
         self._bytes = 0
@@ -97,11 +97,12 @@ class Reader:
 
     def close(self) -> None:
         self._open = False
+        self._backlog.clear()
         self._rouse()
 
     def _rouse(self) -> None:
         if self._wake:
-            self._waker.wake(self._wake)
+            self._wakes.wake(self._wake)
             self._wake = None
 
     def frames(self, db: Database, live_after: int, resume: int | None) -> AsyncGenerator[Frame]:

@@ -37,7 +37,7 @@ async def stream_events(
     if (await directory.recheck(caller.credential.hash)).credential != caller.credential:
         raise Unavailable("The credential has just changed. Try again.", retry_after=1)
     view = Viewpoint.of(caller, call.scope(params.org_id), tags=[])
-    reader = Reader(caller.credential, view, _types(params.types), hub.waker, call.cut_off)
+    reader = Reader(caller.credential, view, _types(params.types), hub.wakes, call.cut_off)
     resume = await resume_point(call.db, call.headers.get("last-event-id"), view)
     live_after = await hub.join(caller, reader, revision)
     call.on_end(lambda: hub.leave(reader))

@@ -119,11 +119,12 @@ async def taxii_versions(
     return page.response("versions", [str(row.modified) for row in page.rows])
 
 
+# TAXII writes each path with a last slash. Litestar drops it, and answers both spellings.
 router = Router(
     "/taxii2",
     tags=["TAXII"],
     guards=[requires("feed", feed_keys=True)],
-    opt={"rate": "feed", "refusal": protocol.refusal, "any_query": True},
+    opt={"rate": "feed", "refusal": protocol.refusal, "any_query": True, "path_suffix": "/"},
     route_handlers=[
         taxii_discovery,
         taxii_api_root,
