@@ -33,8 +33,9 @@ def of_app(app: Litestar) -> dict[HTTPRouteHandler, RouteTerms]:
         handler: _terms(method, route, handler)
         for route in app.routes
         if isinstance(route, HTTPRoute)
+        for method in ("GET", "POST", "PUT", "PATCH", "DELETE")
         for handler in route.route_handlers
-        for method in handler.http_methods - {"OPTIONS"}
+        if method in handler.http_methods
     }
 
 
