@@ -27,7 +27,7 @@ class Wanted(NamedTuple):
 
 
 class Protection:
-    """Safe to share between threads. Only `save` does I/O, so the lock is seldom state long."""
+    """Safe to share between threads. Only `save` does I/O, so the lock is seldom held long."""
 
     def __init__(
         self,
