@@ -7,7 +7,7 @@ import pytest
 from tests.support.stack import VEDETTE
 
 
-@pytest.mark.parametrize("content", ["192.0.2.1\n", '["192.0.2.1"]'], ids=["in pieces", "whole"])
+@pytest.mark.parametrize("content", ["192.0.2.1\n", '["192.0.2.1"]'], ids=["list", "json"])
 def test_ctrl_c_ends_an_import_without_waiting_for_its_answer(tmp_path, content):
     (tmp_path / "list").write_text(content)
     with socket.create_server(("127.0.0.1", 0)) as silent:

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 from datetime import UTC, datetime, timedelta
@@ -5,9 +6,8 @@ from datetime import UTC, datetime, timedelta
 import httpx
 
 from tests.client.tables import counts, table
-from vedette_client.pieces import PIECE_LINES
 
-GAP = "\n" * PIECE_LINES
+GAP = "\n" * 10_000
 
 
 def imported(done):
@@ -50,9 +50,25 @@ def test_an_undo_is_awaited_however_long_it_takes(vedette, monkeypatch):
     assert limits == [None, None]
 
 
+def test_a_file_is_sent_whole_again_after_a_failure(vedette, monkeypatch):
+    file, send = io.BytesIO(b"192.0.2.153\n192.0.2.154\n"), httpx.Client.send
+    file.readline()
+
+    def fail_once(client, request, **options):
+        monkeypatch.undo()
+        send(client, request, **options)
+        raise httpx.ReadError("The answer was lost.")
+
+    monkeypatch.setattr(httpx.Client, "send", fail_once)
+    result = vedette.intel.import_file(file)
+
+    assert (result.received, result.updated) == (1, 1)
+    assert vedette.intel.lookup("192.0.2.153").status == "unknown"
+
+
 def test_each_warning_is_given_once_with_the_files_total(run):
-    def warnings(*pieces):
-        rows = "ip,last_seen\n" + GAP.join(pieces)
+    def warnings(*parts):
+        rows = "ip,last_seen\n" + GAP.join(parts)
         done = run("import", "-", "--format", "csv", "--tlp", "green", stdin=rows.encode())
         return re.findall(r"stdin: (.*(?:too old|are marked|could not be read))", done.stdout)
 
@@ -67,9 +83,8 @@ def test_each_warning_is_given_once_with_the_files_total(run):
     assert warnings("192.0.2.149,\n", "192.0.2.149,\n192.0.2.150,\n") == [
         "2 of the values are marked"
     ]
-    # The pieces' counts do not tell which value recurred.
     old = "192.0.2.151,2016-05-01\n"
-    assert warnings(old, f"{old}192.0.2.152,\n")[0] == "Up to 2 of the values are too old"
+    assert warnings(old, f"{old}192.0.2.152,\n")[0] == "1 of the values are too old"
 
 
 def test_standard_input_is_a_new_import_each_time_unless_it_is_named(run):
@@ -82,7 +97,7 @@ def test_standard_input_is_a_new_import_each_time_unless_it_is_named(run):
     assert run("import", "-", "--name", " ").returncode == 2
 
 
-def test_a_value_that_recurs_in_a_later_piece_counts_once(run):
+def test_a_value_that_recurs_much_later_counts_once(run):
     row = table(run("import", "-", stdin=f"192.0.2.134\n{GAP}192.0.2.134\n".encode()))["stdin"]
 
     assert [row[name] for name in ("Received", "New", "Updated", "Types")] == [
@@ -120,7 +135,7 @@ def test_a_marking_is_sent_and_shown(run):
     assert re.search(r"  amber +import ", shown)
 
 
-def test_the_end_of_a_file_marks_and_dates_its_first_piece(run, vedette):
+def test_the_end_of_a_file_marks_and_dates_its_start(run, vedette):
     rows = f"ip,last_seen\n192.0.2.141,04/03/2020\n{GAP}192.0.2.142,25/03/2020\n# TLP:GREEN\n"
 
     run("import", "-", "--format", "csv", stdin=rows.encode())

@@ -33,6 +33,17 @@ def test_a_file_gives_its_family_id_and_name(tmp_path, name, content, expected):
     assert (rule.family, rule.id, rule.text.name) == expected
 
 
+def test_a_rule_is_read_in_any_unicode_encoding_but_no_code_page_is_guessed(tmp_path):
+    file, content = tmp_path / "a.yar", f"// © Müller\n{YARA}"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        file.write_text(content, encoding)
+        assert rule_files.read(file, tmp_path).text.content == content
+
+    file.write_text(content, "cp1252")
+    with pytest.raises(ValueError, match="not UTF-8"):
+        rule_files.read(file, tmp_path)
+
+
 def test_sync_sends_changes_names_broken_rules_and_prunes_only_when_asked(run, tmp_path, vedette):
     write(tmp_path, {"r/a.yar": YARA, "r/b.yar": YARA, "r/c.yar": YARA, "r/d.yml": SIGMA})
     write(tmp_path, {"r/.github/ci.yml": "on: push"})

@@ -10,10 +10,10 @@ import pytest
 
 from tests.client.tables import table
 from tests.support.stack import VEDETTE
-from vedette_client.pieces import PIECE_LINES
 from vedette_schema.account import NewKey
 
-COMMENTS = "# nothing here\n" * PIECE_LINES
+MANY = 10_000
+COMMENTS = "# nothing here\n" * MANY
 
 
 def test_help_lists_the_verbs_of_every_package():
@@ -40,7 +40,7 @@ def test_an_import_is_stored_under_the_files_name_and_can_be_repeated(run, tmp_p
         "Types": "2 ip, 1 domain",
     }
     assert table(again)["office.txt"]["Updated"] == "3"
-    assert "office.txt: 4 lines done (100%)" in first.stderr
+    assert "office.txt: done (100%)" in first.stderr
     assert vedette.intel.lookup("198.51.100.1").source == "office.txt"
 
 
@@ -55,7 +55,7 @@ def test_standard_input_and_the_flags_reach_intel(run, vedette):
     assert grave.reputation < slight.reputation
 
 
-def test_problems_have_their_true_line_numbers_and_useless_pieces_stop_nothing(run, tmp_path):
+def test_problems_have_their_true_line_numbers(run, tmp_path):
     (tmp_path / "long.txt").write_text(f"{COMMENTS}1.2.3\n{COMMENTS}\n198.51.100.4\n999.1.1.1\n")
 
     done = run("import", "long.txt")
@@ -64,7 +64,7 @@ def test_problems_have_their_true_line_numbers_and_useless_pieces_stop_nothing(r
     row = table(done)["long.txt"]
     assert (row["New"], row["Skipped"]) == ("1", "2")
     numbers = re.findall(r"^long\.txt:(\d+): ", done.stdout, re.MULTILINE)
-    assert numbers == [str(PIECE_LINES + 1), str(2 * PIECE_LINES + 4)]
+    assert numbers == [str(MANY + 1), str(2 * MANY + 4)]
 
 
 def test_a_dry_run_shows_the_format_and_stores_nothing(run, vedette):
@@ -76,14 +76,14 @@ def test_a_dry_run_shows_the_format_and_stores_nothing(run, vedette):
     assert vedette.intel.lookup("dry-run.com").status == "unknown"
 
 
-def test_a_table_in_pieces_keeps_its_header_and_its_line_numbers(run):
-    gap = "\n" * PIECE_LINES
+def test_a_long_table_keeps_its_header_and_its_line_numbers(run):
+    gap = "\n" * MANY
     rows = f"ip,note\n198.51.100.31,a\n{gap}198.51.100.32,b\n1.2.3,c\n"
 
     done = run("import", "-", "--format", "csv", stdin=rows.encode())
 
     assert (table(done)["stdin"]["Types"], table(done)["stdin"]["Skipped"]) == ("2 ip", "1")
-    assert f"stdin:{PIECE_LINES + 4}: " in done.stdout
+    assert f"stdin:{MANY + 4}: " in done.stdout
 
 
 def test_only_the_first_problems_are_shown(run):
@@ -114,7 +114,7 @@ def test_a_bad_file_fails_the_command_but_not_the_next_file(run, tmp_path, conte
     assert table(done)["good"]["Received"] == "1"
 
 
-def test_nothing_is_sent_of_a_file_whose_end_cannot_be_read(run, vedette):
+def test_nothing_is_stored_of_a_file_whose_end_cannot_be_read(run, vedette):
     packed = gzip.compress(f"198.51.100.7\n{COMMENTS}{COMMENTS}".encode())
 
     done = run("import", "-", stdin=packed[:-4])
@@ -144,7 +144,8 @@ def test_a_terminal_gets_a_bar_and_a_files_text_is_never_obeyed(run, tmp_path):
 def test_a_key_with_too_small_a_role_is_told_so(run, vedette):
     key = vedette.account.create_key(NewKey("firewall", "feed")).key
 
-    done = run("import", "-", stdin=b"198.51.100.9", VEDETTE_TOKEN=key)
+    # Intel refuses while the body is still on its way.
+    done = run("import", "-", stdin=b"198.51.100.9\n" * 2_000_000, VEDETTE_TOKEN=key)
 
     assert done.returncode == 1
     assert "VEDETTE_TOKEN" in done.stderr

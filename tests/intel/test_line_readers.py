@@ -3,8 +3,8 @@ import time
 import pytest
 
 from vedette_intel.intake.imports.entry import Entry, NotReadable
+from vedette_intel.intake.imports.files import formats
 from vedette_intel.intake.imports.readers import dispatch
-from vedette_schema import formats
 
 HASH = "0123456789abcdef" * 2
 

@@ -1,11 +1,12 @@
+import io
 from collections import Counter
 
 import pytest
 
 from tests.support.samples import real_data
 from vedette_intel.intake.imports.entry import Entry
+from vedette_intel.intake.imports.files import text
 from vedette_intel.intake.imports.readers import dispatch
-from vedette_schema import text
 
 COUNTS = {
     "feeds/ipsum.txt.gz": {"ip": 120430},
@@ -39,7 +40,7 @@ COUNTS = {
 def test_a_real_file_gives_its_distinct_indicators_with_no_options(name):
     content = real_data(name).read_bytes()
 
-    _, items = dispatch.read(lambda: text.lines([content]), None)
+    _, items = dispatch.read(text.TextFile(io.BytesIO(content), 2**30).lines, None)
 
     entries = [item for item in items if isinstance(item, Entry) and not item.context]
     found = {(entry.indicator.type, entry.indicator.value) for entry in entries}

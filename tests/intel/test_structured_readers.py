@@ -3,9 +3,9 @@ import json
 import pytest
 
 from vedette_intel.intake.imports.entry import Entry, NotReadable
+from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.readers import documents, json_lines, table
 from vedette_intel.intake.imports.records import dates
-from vedette_schema import tables
 from vedette_schema.intel import Problem
 from vedette_schema.wire import encode
 
@@ -76,7 +76,7 @@ def test_lists_and_prose_are_no_tables(text):
     assert tables.layout(text.split("\n")) is None
 
 
-def test_each_piece_of_a_table_reads_as_it_does_in_the_whole():
+def test_each_row_of_a_table_reads_alone_as_it_does_in_the_whole():
     lines = ["Title,,", "Type,Indicator,Name", "Filename,a.zip,x", f"IP,{IP},", f"MD5,{MD5},b.com"]
     preamble = lines[: tables.layout(lines).preamble]
     pieces = [values(table.read([*preamble, line])) for line in lines[len(preamble) :]]

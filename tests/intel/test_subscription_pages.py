@@ -187,7 +187,7 @@ def test_a_fetch_that_cannot_reach_the_last_page_changes_nothing(alone):
 
 
 def test_the_pages_share_one_limit_of_bytes(make_world):
-    intel = make_world("intel", max_import_bytes=2000).intel
+    intel = make_world("intel", max_subscription_bytes=2000).intel
     with serving(collection([indicator(number) for number in range(30)]), OBJECTS) as source:
         assert "limit of 2,000 bytes" in follow(intel, source.url)["error"]
     assert intel.blocklist() == []

@@ -3,7 +3,7 @@
 import ssl
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import count
 from typing import Literal, TypeVar
@@ -94,7 +94,7 @@ class Connection:
         *,
         repeat: Repeat,
         query: Query | None = None,
-        body: bytes | wire.Wire | None = None,
+        body: bytes | Iterable[bytes] | wire.Wire | None = None,
         headers: Mapping[str, str] | None = None,
         stream: bool = False,
         patient: bool = False,

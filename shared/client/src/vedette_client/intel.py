@@ -1,7 +1,8 @@
 """Intel's routes."""
 
+import io
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import IO, Literal
 
 from vedette_client.connection import Routes, segment, unwrap
 from vedette_schema.feeds import Family, FeedPage, RuleSummary, RuleText
@@ -27,6 +28,22 @@ from vedette_schema.intel import (
 )
 from vedette_schema.markings import GivenTlp
 from vedette_schema.wire import Severity
+
+
+class _FileBody:
+    """The rest of a file as a request's body. Each attempt reads it from the same place."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._start, self._end = file.tell(), file.seek(0, io.SEEK_END)
+
+    def __len__(self) -> int:
+        return self._end - self._start
+
+    def __iter__(self) -> Iterator[bytes]:
+        self._file.seek(self._start)
+        while block := self._file.read(min(65_536, self._end - self._file.tell())):
+            yield block
 
 
 class Intel(Routes):
@@ -94,7 +111,7 @@ class Intel(Routes):
 
     def import_file(
         self,
-        content: bytes,
+        content: bytes | IO[bytes],
         *,
         name: str | None = None,
         source: str | None = None,
@@ -108,10 +125,11 @@ class Intel(Routes):
         tlp: GivenTlp | None = None,
         dates: DateOrder | None = None,
     ) -> ImportResult:
-        """Import a file in one request. `vedette_client.importing` sends a large one in pieces.
+        """Import bytes, or the rest of a file that can seek, and wait as long as intel takes.
 
         The same `name` from the same reporter adds to the same import, which is undone as one.
         """
+        body = _FileBody(io.BytesIO(content) if isinstance(content, bytes) else content)
         response = self._api.send(
             "POST",
             "/api/import",
@@ -129,8 +147,10 @@ class Intel(Routes):
                 "tlp": tlp,
                 "dates": dates,
             },
-            body=content,
-            headers={"Content-Type": "application/octet-stream"},
+            body=body,
+            # The length lets intel tell a whole file from one that was cut off before its banner.
+            headers={"Content-Type": "application/octet-stream", "Content-Length": str(len(body))},
+            patient=True,
         )
         return unwrap(response, ImportResult)
 

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import charset_normalizer
+
 from vedette_schema.feeds import FAMILIES, Family, RuleText
 
 _YARA = (".yar", ".yara")
@@ -34,11 +36,11 @@ def read(path: Path, folder: Path) -> LocalRule:
     """Raises `ValueError`, with a cause fit for the user, if the file cannot be a rule."""
     if not _ID.fullmatch(path.stem):
         raise ValueError("the name must be up to 128 letters, digits, dots, hyphens or underscores")
-    try:
-        content = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line}: is not UTF-8") from None
+    # Only Unicode: a wrongly guessed code page would silently change what a rule's strings match.
+    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "utf_32"]).best()
+    if text is None:
+        raise ValueError("is not UTF-8 or UTF-16")
+    content = str(text)
     if not content.strip():
         raise ValueError("is empty")
     folders = (folder.resolve().name, *path.relative_to(folder).parent.parts)

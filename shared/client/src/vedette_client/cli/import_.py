@@ -3,30 +3,32 @@
 import shutil
 import signal
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, get_args
 
 import click
 
-from vedette_client import ApiError, Vedette
+from vedette_client import ApiError
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import print_table, printable, say, warn
-from vedette_client.cli.progress import FileProgress
+from vedette_client.cli.progress import progress
 from vedette_client.import_names import MAX_NAME, import_name
-from vedette_client.importing import Totals, import_pieces
-from vedette_client.pieces import CUT_FORMATS, Piece, pieces
-from vedette_schema import formats
 from vedette_schema.intel import CATEGORIES, Category, DateOrder, ImportFormat, ImportResult
 from vedette_schema.markings import GivenTlp
-from vedette_schema.text import FileTooLarge, UnreadableFile
 from vedette_schema.wire import SEVERITIES, Severity
 
 HEADINGS = ("File", "Format", "Received", "New", "Updated", "Protected", "Skipped", "Types")
 # Refusals that are about one file, not about the caller or the options.
 FILE_FAULTS = {"nothing_to_import", "unreadable_file"}
+PROBLEMS_SHOWN = 10
+PARTLY_STORED = (
+    "Part of it may be stored. To take it back: vedette imports undo ID, with the id that "
+    "`vedette imports` shows"
+)
 
 
 @click.command("import")
@@ -92,7 +94,7 @@ def import_(
     # An unset shell variable must not put the file in an import that nobody meant.
     if name is not None and not (name.strip() and name.isprintable() and len(name) <= MAX_NAME):
         raise click.BadParameter(f"takes 1 to {MAX_NAME} characters of text", param_hint="--name")
-    files = [(path, Totals()) for path in paths]
+    results: list[tuple[str, ImportResult]] = []
     with connect() as vedette:
         send = partial(
             vedette.intel.import_file,
@@ -100,75 +102,50 @@ def import_(
             severity=severity,
             confidence=confidence,
             campaign=campaign,
+            format=format,
             dry_run=dry_run,
             historic=historic,
             dates=dates,
             tlp=tlp,
         )
-        imported, interrupted = [], False
         try:
-            for path, totals in files:
-                named = partial(send, source=source or _name(path), name=name or import_name(path))
-                imported.append(_import_file(path, format, totals, named, dry_run))
-                _count_once(vedette, totals)
+            for path in paths:
+                label = "stdin" if path == "-" else printable(Path(path).name)
+                named = name or import_name(path)
+                with (
+                    _explaining_failure(label, dry_run),
+                    _opened(path) as file,
+                    progress(label, file, vedette.intel, named),
+                ):
+                    results.append((label, send(file, source=source or label, name=named)))
         except KeyboardInterrupt:
-            interrupted = True
+            _summarise(results)
+            # Dying of the signal, unlike an exit status, also stops a shell's loop.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
         finally:
-            _summarise([(_name(path), totals) for path, totals in files])
-    if interrupted:
-        _hang_up()
-    if not all(imported):
+            _summarise(results)
+    if len(results) < len(paths):
         raise SystemExit(1)
 
 
-def _hang_up() -> None:
-    """Die of the signal. A plain exit would wait for the threads whose pieces intel is storing."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.raise_signal(signal.SIGINT)
-
-
-def _name(path: str) -> str:
-    return "stdin" if path == "-" else printable(Path(path).name)
-
-
-def _import_file(
-    path: str,
-    given: ImportFormat | None,
-    totals: Totals,
-    send: Callable[..., ImportResult],
-    dry_run: bool,
-) -> bool:
-    """Whether it went well. A fault in one file leaves the others to be tried."""
-    name = _name(path)
+@contextmanager
+def _explaining_failure(label: str, dry_run: bool) -> Iterator[None]:
+    """A fault in one file is reported, and leaves the others to be tried."""
     try:
-        with _opened(path) as file, FileProgress(name, file) as progress:
-            _send_file(progress, given, totals, send)
-    except (UnreadableFile, formats.WebPage, OSError, ApiError, KeyboardInterrupt) as error:
-        if totals.lines and not dry_run:
-            warn(f"{name}: the first {totals.lines:,} lines are in, and importing again is safe")
-        if isinstance(error, KeyboardInterrupt):
-            warn(f"{name}: interrupted. {_what_remains(totals, dry_run)}")
-        if _stops_the_command(error):
+        yield
+    except KeyboardInterrupt:
+        warn(f"{label}: interrupted. {'Nothing was stored.' if dry_run else PARTLY_STORED}")
+        raise
+    except (OSError, ApiError) as error:
+        if isinstance(error, ApiError) and error.code not in FILE_FAULTS and error.status != 413:
             raise
-        warn(f"Error: {name}: {error}")
-        return False
-    if not (totals.received or totals.noted or totals.withdrawn):
-        warn(f"Error: {name}: no line holds an indicator")
-        return False
-    return True
-
-
-def _what_remains(totals: Totals, dry_run: bool) -> str:
-    if dry_run:
-        return "Nothing was stored."
-    # Its id comes with the first answer.
-    undo = totals.id or "ID, with the id that `vedette imports` shows"
-    return f"Part of it may be stored. To take it back: vedette imports undo {undo}"
+        warn(f"Error: {label}: {error}")
 
 
 @contextmanager
 def _opened(path: str) -> Iterator[IO[bytes]]:
-    """A pipe is copied to disk, because the file is read twice."""
+    """A pipe is copied to disk, so that it can be sent again after a failure."""
     with click.open_file(path, "rb") as file:
         if file.seekable():
             yield file
@@ -179,77 +156,27 @@ def _opened(path: str) -> Iterator[IO[bytes]]:
             yield copy
 
 
-def _send_file(
-    file: FileProgress,
-    given: ImportFormat | None,
-    totals: Totals,
-    send: Callable[..., ImportResult],
-) -> None:
-    format = _format(file, given)
-    if format not in CUT_FORMATS:
-        totals.add(Piece(0, []), send(file.content(), format=given))
-        return
-    totals.format = format
-    # A TLP banner on the last line holds for the first piece too, so nothing is sent before this.
-    whole = file.survey(format)
-    for piece, result in import_pieces(
-        pieces(file.lines(), format, whole), partial(send, format=format)
-    ):
-        totals.add(piece, result)
-        file.show(totals.lines)
+def _summarise(results: list[tuple[str, ImportResult]]) -> None:
+    if results:
+        print_table(HEADINGS, [_row(label, result) for label, result in results])
+    for label, result in results:
+        problems = result.problems[:PROBLEMS_SHOWN]
+        for problem in problems:
+            say(f"{label}:{problem.line}: {problem.cause}")
+        for count, meaning in (
+            (result.skipped - len(problems), "more skipped"),
+            (result.noted, "noted as context, and not listed"),
+            (result.withdrawn, "withdrawn by the publisher"),
+        ):
+            if count:
+                say(f"{label}: {count:,} {meaning}")
+        for warning in result.warnings:
+            say(f"{label}: {warning}")
+        if result.id:
+            say(f"{label}: to undo this import: vedette imports undo {result.id}")
 
 
-def _format(file: FileProgress, given: ImportFormat | None) -> ImportFormat:
-    try:
-        head = file.head()
-    except FileTooLarge:
-        # A JSON document may be one very long line. Intel is the judge of that.
-        return "json"
-    formats.refuse_web_page(head)
-    return given or formats.detect(head)
-
-
-def _count_once(vedette: Vedette, totals: Totals) -> None:
-    """Only intel knows which values recur across pieces. Not every key may ask it."""
-    if totals.id and totals.pieces > 1 and totals.updated:
-        with suppress(ApiError):
-            stored = (each for each in vedette.intel.list_imports() if each.id == totals.id)
-            if found := next(stored, None):
-                totals.count_once(found.values)
-
-
-def _stops_the_command(error: BaseException) -> bool:
-    if isinstance(error, ApiError):
-        return error.code not in FILE_FAULTS and error.status != 413
-    return isinstance(error, KeyboardInterrupt)
-
-
-def _summarise(files: list[tuple[str, Totals]]) -> None:
-    if rows := [_row(name, totals) for name, totals in files if totals.pieces]:
-        print_table(HEADINGS, rows)
-    for name, totals in files:
-        for problem in totals.problems:
-            say(f"{name}:{problem.line}: {problem.cause}")
-        if (unshown := totals.skipped - len(totals.problems)) > 0:
-            say(f"{name}: {unshown:,} more skipped")
-        if totals.pieces > 1 and len(+totals.by_type) > 1:
-            say(f"{name}: Types counts an indicator again if it recurs in a later piece")
-        warnings = totals.warnings.merged(totals.received, totals.repeats)
-        for remark in (*_unlisted(totals), *warnings):
-            say(f"{name}: {remark}")
-        if totals.id:
-            say(f"{name}: to undo this import: vedette imports undo {totals.id}")
-
-
-def _unlisted(totals: Totals) -> list[str]:
-    counts = (
-        (totals.noted, "noted as context, and not listed"),
-        (totals.withdrawn, "withdrawn by the publisher"),
-    )
-    return [f"{count:,} {meaning}" for count, meaning in counts if count]
-
-
-def _row(name: str, totals: Totals) -> tuple[str | int, ...]:
-    types = ", ".join(f"{count:,} {kind}" for kind, count in (+totals.by_type).most_common())
-    counts = (totals.received, totals.new, totals.updated, totals.protected, totals.skipped)
-    return (name, totals.format, *counts, types)
+def _row(label: str, result: ImportResult) -> tuple[str | int, ...]:
+    types = ", ".join(f"{n:,} {kind}" for kind, n in Counter(result.by_type).most_common())
+    counts = (result.received, result.new, result.updated, result.protected, result.skipped)
+    return (label, result.format, *counts, types)

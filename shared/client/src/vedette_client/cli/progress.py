@@ -1,98 +1,66 @@
-"""How far a file has been imported: a bar on a terminal, and plain lines in a log."""
+"""How far an import has come: a bar on a terminal, and plain lines in a log."""
 
 import os
-import stat
 import sys
-import time
+import threading
 from collections.abc import Iterator
-from functools import partial
-from itertools import tee
-from typing import IO, Self
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import islice
+from typing import IO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from vedette_client import ApiError
 from vedette_client.cli.output import printable, warn
-from vedette_schema import formats, text
-from vedette_schema.file_survey import FileSurvey, survey
-from vedette_schema.intel import ImportFormat
+from vedette_client.intel import Intel
 
-CHUNK_BYTES = 16 * 1024
-SECONDS_BETWEEN_LINES = 1
+_SECONDS_BETWEEN_UPDATES = 2
 
 
-class FileProgress:
-    """Reads a file that can seek."""
-
-    def __init__(self, name: str, file: IO[bytes]) -> None:
-        self._name = name
-        self._file = file
-        self._start = file.tell()
-        self._size = _size(file)
-        self._unread = self._chunks()
-        self._bytes_read = 0
-        self._lines_read = 0
-        self._next_line_at = 0.0
-        console = Console(stderr=True)
-        self._bar = Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TaskProgressColumn(),
-            TextColumn("{task.fields[lines]:,} lines"),
-            TimeElapsedColumn(),
-            console=console,
-            transient=True,
-        )
-        self._task = self._bar.add_task(printable(name), total=self._size, lines=0)
-        self._on_terminal = sys.stderr.isatty() and console.is_interactive
-
-    def __enter__(self) -> Self:
-        if self._on_terminal:
-            self._bar.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._on_terminal:
-            self._bar.stop()
-
-    def head(self) -> list[str]:
-        """The first lines, which `lines` and `content` then give again."""
-        ahead, self._unread = tee(self._unread)
-        return formats.head(text.lines(ahead))
-
-    def survey(self, format: ImportFormat) -> FileSurvey:
-        """A pass of its own over the whole file, which leaves the reading where it was."""
-        position = self._file.tell()
-        self._file.seek(self._start)
-        found = survey(text.lines(iter(partial(self._file.read, CHUNK_BYTES), b"")), format)
-        self._file.seek(position)
-        return found
-
-    def content(self) -> bytes:
-        return b"".join(self._unread)
-
-    def lines(self) -> Iterator[str]:
-        for line in text.lines(self._unread):
-            self._lines_read += 1
-            yield line
-
-    def show(self, lines_done: int) -> None:
-        # Reading runs a few pieces ahead of intel.
-        bytes_done = self._bytes_read * lines_done / self._lines_read
-        if self._on_terminal:
-            self._bar.update(self._task, completed=bytes_done, lines=lines_done)
-        elif time.monotonic() >= self._next_line_at:
-            self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
-            share = f" ({bytes_done / self._size:.0%})" if self._size else ""
-            warn(f"{self._name}: {lines_done:,} lines done{share}")
-
-    def _chunks(self) -> Iterator[bytes]:
-        while chunk := self._file.read(CHUNK_BYTES):
-            self._bytes_read += len(chunk)
-            yield chunk
+def _stored(intel: Intel, name: str) -> int | None:
+    """The percentage stored, if the import has begun and the key may list imports."""
+    with suppress(ApiError):
+        latest = islice(intel.list_imports(), 100)
+        return next((each.progress for each in latest if each.name == name), None)
+    return None
 
 
-def _size(file: IO[bytes]) -> int | None:
-    """None for a device."""
-    status = os.fstat(file.fileno())
-    return status.st_size if stat.S_ISREG(status.st_mode) else None
+@contextmanager
+def progress(label: str, file: IO[bytes], intel: Intel, name: str) -> Iterator[None]:
+    """Show how much of `file` is sent, and then how much of the import `name` is stored."""
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+    )
+    on_terminal = sys.stderr.isatty() and bar.console.is_interactive
+    task, ended = bar.add_task(printable(label), total=100), threading.Event()
+    size = os.fstat(file.fileno()).st_size
+
+    def show(stage: str, percent: int) -> None:
+        bar.update(task, description=printable(f"{label}: {stage}"), completed=percent)
+        if not on_terminal:
+            warn(f"{label}: {stage} ({percent}%)")
+
+    def follow() -> None:
+        while not ended.wait(_SECONDS_BETWEEN_UPDATES):
+            if (sent := file.tell()) < size:
+                show("sending", 100 * sent // size)
+            elif percent := _stored(intel, name):
+                show("storing", percent)
+            else:
+                show("intel is reading it", 0)
+
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    with bar if on_terminal else nullcontext():
+        try:
+            yield
+        finally:
+            ended.set()
+            follower.join(timeout=1)
+        show("done", 100)

@@ -33,12 +33,10 @@ class Entry(msgspec.Struct, gc=False):
     first_seen: Timestamp | None = None
     last_seen: Timestamp | None = None
     metadata: Object | None = None  # such as ports, malware, mitreIds and campaign
-    dated: Timestamp | None = (
-        None  # when last seen, else modified, else published; never first seen
-    )
+    dated: Timestamp | None = None  # last seen, else modified, else published
     valid_until: Timestamp | None = None
     inactive: bool = False  # its publisher says that it is offline
-    context: bool = False  # it is kept, and lists nothing
+    context: bool = False  # stored for lookups, but never listed
     marking: Marking = Marking()
     version: Version | None = None
 

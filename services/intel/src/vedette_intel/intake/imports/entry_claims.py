@@ -1,4 +1,4 @@
-"""What the options of an import make of an entry's marking and dates. No I/O."""
+"""Turns a file's entry into a claim, applying the import's options. No I/O."""
 
 from vedette_domain.object_limits import ObjectLimit
 from vedette_intel.intake.imports.entry import Entry, Marking, Withdrawal
@@ -9,20 +9,20 @@ from vedette_schema.intel import ImportOptions
 from vedette_schema.markings import rank
 from vedette_schema.wire import EPOCH, Timestamp, not_after
 
-_GUESS = rank("amber+strict")
+_DOUBTFUL = rank("amber+strict")
 
 
 def tlp_of(marking: Marking, options: ImportOptions) -> int:
-    """The import's own marking replaces a guess, but never loosens what the file states."""
+    """The import's own marking replaces a doubtful one, but never loosens what the file states."""
     if options.tlp is None:
-        return max(rank(marking.stated), _GUESS * marking.doubtful)
+        return max(rank(marking.stated), _DOUBTFUL * marking.doubtful)
     return max(rank(marking.stated), rank(options.tlp))
 
 
 def dates_of(
     entry: Entry, options: ImportOptions, now: Timestamp
 ) -> tuple[Timestamp, Timestamp | None]:
-    """From when it counts, and until when at the latest."""
+    """When the evidence starts to count, and when it ends at the latest."""
     if not options.historic:
         return now, None
     until = EPOCH if entry.inactive else entry.valid_until

@@ -1,4 +1,4 @@
-"""Undoing an import, and foreseeing what that would do."""
+"""Undoes an import, or predicts what that would delist."""
 
 from collections import defaultdict
 
@@ -40,7 +40,7 @@ async def undo(
 async def foresee(
     db: Database, claim_writer: ClaimWriter, doomed: store.Known, ceiling: int
 ) -> ImportDetail:
-    """Older versions that it has replaced are left out: undoing may list those again."""
+    """What an undo would delist. It ignores older versions that the undo may bring back."""
     detail, after = narrow(doomed, ImportDetail, would_delist=0, would_delist_sample=[]), ""
     builder, seen = claim_writer.builder, min(ceiling, FEEDS)
     while ids := await claims.indicators_after(db, doomed.id, after, _AT_ONCE, doomed.whole):

@@ -7,12 +7,12 @@ from contextlib import suppress
 from typing import IO, TypeVar
 
 from vedette_intel.intake.imports.entry import Entry, NotReadable, Withdrawal
+from vedette_intel.intake.imports.files import formats, text
 from vedette_intel.intake.imports.readers import dispatch, documents
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.model.protection import Protection
 from vedette_intel.settings import IntelSettings
 from vedette_runtime.errors import Invalid, TooLarge
-from vedette_schema import formats, text
 from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import Timestamp
 
@@ -24,10 +24,9 @@ class Upload:
 
     def __init__(self, file: IO[bytes], options: ImportOptions, settings: IntelSettings) -> None:
         self._file = file
-        self._cancelled = False
+        self._text = text.TextFile(file, settings.max_import_bytes)
         self._options = options
         self._given, self._dates = options.format, options.dates
-        self._limit = settings.max_import_bytes
         self._document_limit = settings.max_document_bytes
         self._max_entries = settings.max_import_entries
 
@@ -35,7 +34,7 @@ class Upload:
         try:
             return self._survey(protection, now)
         except (text.UnreadableFile, NotReadable) as error:
-            # They hold the parsed document, and an error that crosses threads is freed late.
+            # The traceback's frames hold the parsed document, and would keep it in memory.
             traceback.clear_frames(error.__traceback__)
             message = f"Nothing was stored: {str(error).rstrip('.')}."
             if isinstance(error, text.FileTooLarge):
@@ -56,47 +55,38 @@ class Upload:
 
     def digest(self) -> str:
         hashed = hashlib.sha256()
-        for block in self._blocks():
+        self._file.seek(0)
+        while block := self._file.read(65_536):
             hashed.update(block)
         return hashed.hexdigest()[:12]
 
     def cancel(self) -> None:
         """Have the thread that surveys it stop at its next block or record."""
-        self._cancelled = True
+        self._text.cancelled = True
 
     def _until_cancelled(self, items: Iterator[T]) -> Iterator[T]:
         for item in items:
-            if self._cancelled:
+            if self._text.cancelled:
                 raise NotReadable("the import was cancelled")
             yield item
 
     def _refuse_crowded_lines(self) -> None:
-        """Before any line is put together, which for a long one holds up the event loop."""
+        """Refuse a line of too many values before joining it, which would stall other threads."""
         values = 0
-        for piece in text.pieces(self._blocks(), self._limit):
+        for piece in self._text.pieces():
             _, newline, rest = piece.rpartition("\n")
             values = documents.counted(rest, 0 if newline else values)
 
     def _narrow_limit(self) -> None:
         """A whole document is held in memory, so it may not be as large."""
-        with suppress(formats.WebPage):  # reading says so
+        with suppress(formats.WebPage):  # `dispatch.read` refuses it later
             kind = self._given or formats.detect(formats.head(self._lines()))
             if kind in dispatch.DOCUMENT_FORMATS:
-                self._limit = min(self._limit, self._document_limit)
-        # Sizes first, which is far quicker than finding them out while parsing.
+                self._text.max_bytes = min(self._text.max_bytes, self._document_limit)
+        # Check the sizes now: it is far quicker than finding a fault halfway through parsing.
         for _ in self._lines():
             pass
 
     def _lines(self) -> Iterator[str]:
         # A whole document may be one line.
-        return text.lines(
-            self._until_cancelled(self._blocks()),
-            self._limit,
-            max(self._document_limit, text.MAX_LINE_CHARACTERS),
-        )
-
-    def _blocks(self) -> Iterator[bytes]:
-        offset = 0
-        while self._file.seek(offset) == offset and (block := self._file.read(65_536)):
-            offset += len(block)
-            yield block
+        return self._text.lines(max(self._document_limit, text.MAX_LINE_CHARACTERS))

@@ -1,13 +1,12 @@
 """A downloaded or gathered file."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import IO, Any
 
 from vedette_intel.intake.imports.entry import NotReadable
+from vedette_intel.intake.imports.files import formats, text
 from vedette_intel.intake.imports.readers import documents
 from vedette_intel.settings import IntelSettings
-from vedette_schema import formats, text
 
 
 class Body:
@@ -35,6 +34,5 @@ class Body:
         return values[0] if len(values) == 1 else None
 
     def _lines(self, limit: int) -> Iterator[str]:
-        self.file.seek(0)
-        blocks = iter(partial(self.file.read, 65_536), b"")
-        return text.lines(blocks, limit, max(self._document_limit, text.MAX_LINE_CHARACTERS))
+        max_line = max(self._document_limit, text.MAX_LINE_CHARACTERS)
+        return text.TextFile(self.file, limit).lines(max_line)

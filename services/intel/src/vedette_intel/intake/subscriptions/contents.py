@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any
 
 from vedette_intel.intake.imports.entry import Entry, Notice, NotReadable
+from vedette_intel.intake.imports.files import tables, text
 from vedette_intel.intake.imports.readers import dispatch
 from vedette_intel.intake.subscriptions.body import Body
-from vedette_schema import tables, text
 from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import Object
 

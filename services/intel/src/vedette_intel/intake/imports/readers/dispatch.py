@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 
 from vedette_intel.intake.imports.entry import Item, Marking, NotReadable
+from vedette_intel.intake.imports.files import formats
+from vedette_intel.intake.imports.files.file_survey import survey
 from vedette_intel.intake.imports.readers import (
     adblock,
     documents,
@@ -17,8 +19,6 @@ from vedette_intel.intake.imports.readers import (
 )
 from vedette_intel.intake.imports.records import markings
 from vedette_intel.intake.imports.records.dates import Calendar
-from vedette_schema import formats
-from vedette_schema.file_survey import survey
 from vedette_schema.intel import DateOrder, ImportFormat
 
 # These are parsed whole, in memory. The others stream.

@@ -14,7 +14,7 @@ from vedette_schema.intel import ImportFormat, Problem
 from vedette_schema.wire import Object
 
 # Numbers stay text, as in a table, so that none is too large to read.
-# The hook is Python code, in which the parser's thread lets the event loop have the GIL.
+# The hook changes nothing, but calling Python code lets other threads take the GIL.
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=str, strict=False, object_hook=lambda each: each
 )
@@ -94,7 +94,7 @@ def items(values: list[Any], calendar: Calendar) -> tuple[ImportFormat, Iterator
 
 
 def _of_wrappers(tops: list[Object], *contents: str) -> Marking:
-    """Neither standard marks its wrapper, but publishers do."""
+    """The marking of a bundle or wrapper. Neither standard has one, but publishers do."""
     wrappers = (top for top in tops if top.keys() & contents)
     return markings.within(
         [{k: v for k, v in top.items() if k not in contents} for top in wrappers]

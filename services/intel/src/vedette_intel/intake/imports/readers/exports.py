@@ -6,9 +6,9 @@ from itertools import chain
 from typing import Any
 
 from vedette_intel.intake.imports.entry import Item, Marking
+from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.records import cells, details, fields, markings
 from vedette_intel.intake.imports.records.dates import Calendar
-from vedette_schema import tables
 from vedette_schema.indicators import InvalidIndicator
 from vedette_schema.wire import Object
 
@@ -60,7 +60,7 @@ def _within(value: Object, name: str, shared: Object, depth: int) -> Iterator[_M
     holders = [key for key in record if tables.kind(key) and isinstance(record[key], str)]
     inner = {key: each for key, each in nested.items() if _CONTAINERS.fullmatch(key)}
     lists = {key: each for key, each in nested.items() if tables.kind(key)}
-    # Beside a collection, a lone URL, host or address is the publisher's own.
+    # A lone URL, host or address next to a list of records is the publisher's, not a threat.
     wraps = inner or (depth == 0 and (lists or any(map(_is_collection, nested.values()))))
     subject = any(tables.kind(key) in ("any", "hash", "cve") for key in holders)
     if subject or (holders and not wraps):
@@ -86,7 +86,7 @@ def _within(value: Object, name: str, shared: Object, depth: int) -> Iterator[_M
             if first := next(records, None):
                 held.append(chain([first], records))
                 rest.pop(tables.key(key), None)
-        # Whatever holds no records, such as a header, speaks for those beside it.
+        # A marking in a part without records, such as a header, covers the records beside it.
         yield from _marked(markings.within(rest), chain.from_iterable(held))
         if holders and not held and not inner:
             yield shared | record, markings.UNMARKED

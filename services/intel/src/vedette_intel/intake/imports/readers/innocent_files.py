@@ -6,8 +6,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.readers import reference_data, server_logs
-from vedette_schema import tables
 from vedette_schema.intel import ImportFormat
 
 _SAMPLE = 300
@@ -28,7 +28,7 @@ def screen_document(values: list[Any]) -> None:
 
 
 def _screen(values: Iterable[Any]) -> None:
-    # A value that is no record counts too, as one that is neither a log's nor a database's.
+    # Other values become empty records, so that they count against it being a log or database.
     records = [each if isinstance(each, dict) else {} for each in islice(values, _SAMPLE)]
     server_logs.refuse_records(records)
     reference_data.refuse(records)

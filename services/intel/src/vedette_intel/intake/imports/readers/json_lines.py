@@ -27,6 +27,6 @@ def read(lines: Iterable[str], calendar: Calendar | None = None) -> Iterator[Ite
                 yield Problem(number, item.cause)
             elif not isinstance(item, Notice):
                 yield item
-            elif not noticed:  # or a long file could give one for every line
+            elif not noticed:  # warn once, not for every line
                 noticed = True
                 yield Notice(f"Line {number}: {item.text}")

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from vedette_intel.intake.imports.entry import Entry, Item, Marking, Notice, Withdrawal
+from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.records import cells, dates, details, markings, versions
-from vedette_schema import tables
 from vedette_schema.indicators import Indicator, InvalidIndicator
 from vedette_schema.intel import Problem
 from vedette_schema.markings import rank
@@ -135,7 +135,7 @@ def _inside(outer: _Scope, part: Object) -> _Scope:
 
 def _marking(part: Object, outer: Marking) -> Marking:
     own = markings.within({"tags": _tags(part), "tlp": part.get("tlp")})
-    # A public event's tag does not release an attribute that is held back from it.
+    # An attribute with restricted distribution stays restricted inside a TLP:CLEAR event.
     if part.get("distribution") in _WITHHELD and not own.stated and not rank(outer.stated):
         own = markings.DOUBTFUL
     return markings.strictest(outer, own)
@@ -154,7 +154,7 @@ def _indicators(attribute: Object) -> list[Indicator]:
         raise InvalidIndicator("the attribute has no type or no value")
     if declared == "malware-sample":
         declared = "filename|md5"
-    # MISP's types are a closed list, so an unfamiliar one is known not to be ours.
+    # MISP's types are a closed list, so one that we do not know holds no indicator.
     if declared != "vulnerability" and not any(map(tables.kind, declared.split("|")[:2])):
         raise InvalidIndicator(f"the type {cells.shown(declared)} is not kept")
     return cells.read(value, declared)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from vedette_intel.intake.imports.entry import Entry, Item
+from vedette_intel.intake.imports.files import log_lines
 from vedette_intel.intake.imports.records import names
-from vedette_schema import log_lines
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem
 from vedette_schema.ip import IPV4

@@ -139,7 +139,7 @@ def _name(indicator: Indicator) -> str | None:
 
 
 def _doubt(indicator: Indicator, alone_on: str | None, section: Section) -> str | None:
-    """Why a value may be innocent. `alone_on` is its line, if nothing but that vouches for it."""
+    """Why a value may be innocent. `alone_on` is its line, if it was taken only for being alone."""
     if section == "harmless":
         return "is under a heading that calls it harmless"
     if alone_on is None:

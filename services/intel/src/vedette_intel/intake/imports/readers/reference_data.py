@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from vedette_intel.intake.imports.entry import NotReadable
-from vedette_schema import tables
+from vedette_intel.intake.imports.files import tables
 from vedette_schema.wire import Object
 
 _RANGE = re.compile(r"[0-9a-fA-F:.]++/[0-9]{1,3}")

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from vedette_intel.intake.imports.entry import NotReadable
+from vedette_intel.intake.imports.files import log_lines, tables
+from vedette_intel.intake.imports.files.log_lines import LEVEL, METHOD, OTHER, SYSTEM, WEB
 from vedette_intel.intake.imports.records import cells
-from vedette_schema import log_lines, tables
-from vedette_schema.log_lines import LEVEL, METHOD, OTHER, SYSTEM, WEB
 from vedette_schema.wire import Object
 
 _HONEYPOT = "a Cowrie honeypot's log"
@@ -32,12 +32,12 @@ _FIELDS = [
 ]
 # Lists of threats have fields of these names too, with other values.
 _VALUES = {"method": METHOD, "request": METHOD, "level": LEVEL}
-# Whoever writes one of these has judged the value, whatever request is quoted beside it.
+# These fields give a verdict, so a record with one is threat data even if it quotes a request.
 _VERDICT = re.compile(r"indicator|^iocs?|threat|malware|confidence|verdict|(?:first|last)seen")
 
 
 def refuse_lines(head: list[str]) -> None:
-    """A report may quote more lines of a log than it has of its own, but it names indicators."""
+    """Refuse a file of mostly log lines, unless it also names indicators, as a report does."""
     lines = [line for line in map(str.strip, head) if line and not tables.is_comment(line)]
     kinds = [log_lines.kind(line) for line in lines]
     if (found := _usual(kinds)) and not any(

@@ -1,4 +1,7 @@
-"""The values that are each enough, alone, to match a STIX pattern."""
+"""The values that are each enough, alone, to match a STIX pattern.
+
+The stix2-patterns library parses ten times more slowly, which would be most of an import's time.
+"""
 
 import re
 from collections import deque
@@ -6,8 +9,8 @@ from collections.abc import Callable
 
 import msgspec
 
+from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.records import cells
-from vedette_schema import tables
 from vedette_schema.indicators import Indicator, InvalidIndicator
 
 _MAX_DEPTH = 20
@@ -30,7 +33,7 @@ _VALUES = {
     "vulnerability:name": "cve",
 }
 _HASH = re.compile(r"(?:file|artifact):hashes\.(.+)")
-# These say how an address was reached, and leave it no less guilty.
+# Ports and protocols only say how an address was reached, so the address still counts alone.
 _INCIDENTAL = re.compile(r"network-traffic:(?:(?:dst|src)_(?:ref\.type|port)|protocols.*)")
 
 
@@ -93,7 +96,7 @@ def _all(tokens: deque[str], depth: int) -> _Match:
     if len(essential) == 1:
         found = essential[0].indicators
         return _Match([Indicator(each.type, each.value, each.port or port) for each in found])
-    # A hash names one file whatever else is said of it. Anything else is only half a condition.
+    # Of values joined by AND, only a hash is an indicator alone, since it identifies one file.
     return _Match([each for part in essential for each in part.indicators if each.type == "hash"])
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from vedette_intel.intake.imports.entry import Entry, Item
+from vedette_intel.intake.imports.files import banners, tables
 from vedette_intel.intake.imports.records import fields, markings
 from vedette_intel.intake.imports.records.dates import Calendar
-from vedette_schema import banners, tables
 from vedette_schema.intel import Problem
 from vedette_schema.markings import rank
 

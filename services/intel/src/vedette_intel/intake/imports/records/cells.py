@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
+from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.records import names
-from vedette_schema import tables
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 
 _MAX_SHOWN = 80

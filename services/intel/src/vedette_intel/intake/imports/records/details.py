@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_intel.model.metadata import as_list as listed
-from vedette_schema import tables
 from vedette_schema.intel import Category
 from vedette_schema.wire import SEVERITIES, Object, Severity, Timestamp
 
@@ -79,7 +79,7 @@ def relevant(record: Object) -> Object:
 
 
 def read(record: Object, calendar: Calendar) -> Details:
-    """The details of a record whose names are keys. What is unclear is left out."""
+    """The details of a record with normalised names. What is unclear is left out."""
     if isinstance(nested := record.get("metadata"), dict):
         record = {tables.key(name): value for name, value in nested.items()} | record
     held = {name: _texts(record[name]) for name in _ALL_NAMES.intersection(record)}

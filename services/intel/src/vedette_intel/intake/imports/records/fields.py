@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from vedette_intel.intake.imports.entry import Entry, Item
+from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.records import cells, details, markings
 from vedette_intel.intake.imports.records.dates import Calendar
-from vedette_schema import tables
 from vedette_schema.indicators import Indicator, InvalidIndicator
 from vedette_schema.intel import Problem
 from vedette_schema.wire import Object
@@ -39,7 +39,7 @@ class _Roles(msgspec.Struct, frozen=True):
 
 
 def keyed(pairs: Iterable[tuple[str, Any]]) -> Object:
-    """A record under the keys of its names. Of two fields with one key, the first is kept."""
+    """The record with its field names normalised. Of two that then match, the first is kept."""
     record: Object = {}
     for name, value in pairs:
         record.setdefault(tables.key(name), value)
@@ -47,7 +47,7 @@ def keyed(pairs: Iterable[tuple[str, Any]]) -> Object:
 
 
 def read(record: Object, line: int, calendar: Calendar) -> Iterator[Item]:
-    """The entries of a record whose names are keys, and a problem for whatever is left out."""
+    """The entries of a record with normalised names, and a problem for what is left out."""
     try:
         _refuse_withdrawn(record)
         found, causes = _indicators(record)
@@ -101,7 +101,7 @@ def _indicators(record: Object) -> tuple[list[Indicator], list[str]]:
     found: list[Indicator] = []
     causes: list[str] = []
     for name, kind in roles.holders:
-        # After the record's subject come its host, its reverse name or a link about it.
+        # Fields after the main indicator tend to be its host, reverse name or a link about it.
         beside = bool(found or causes) and kind not in ("hash", "cve")
         for text in _texts(record[name]):
             try:

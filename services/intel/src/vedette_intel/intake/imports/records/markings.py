@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from vedette_intel.intake.imports.entry import Entry, Item, Marking, Withdrawal
-from vedette_schema import banners, tables
+from vedette_intel.intake.imports.files import banners, tables
 from vedette_schema.markings import rank
 
 UNMARKED = Marking()

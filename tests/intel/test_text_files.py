@@ -1,7 +1,6 @@
 import bz2
 import gzip
 import io
-import itertools
 import random
 import tracemalloc
 import zipfile
@@ -11,18 +10,24 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vedette_schema.text import MAX_LINE_CHARACTERS, FileTooLarge, UnreadableFile, lines
+from vedette_intel.intake.imports.files.file_survey import survey
+from vedette_intel.intake.imports.files.text import (
+    MAX_LINE_CHARACTERS,
+    FileTooLarge,
+    TextFile,
+    UnreadableFile,
+)
 
 LINES = ["# Liste für März, 5 €", "", "203.0.113.7", "bücher.example"]
 MIB = 1024 * 1024
 
 
-def cut(data, size):
-    return [data[start : start + size] for start in range(0, len(data), size)]
+def lines(data, max_bytes=2**40):
+    return TextFile(io.BytesIO(data), max_bytes).lines()
 
 
-def read(data, max_bytes=None):
-    return list(lines([data], max_bytes))
+def read(data, **limits):
+    return list(lines(data, **limits))
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
@@ -41,12 +46,11 @@ def read(data, max_bytes=None):
         ("\ufeff", "utf-32-be"),
     ],
 )
-def test_every_way_of_saving_gives_the_same_lines_however_it_is_cut(mark, encoding, ending, pack):
-    expected = LINES * 150
+def test_every_way_of_saving_gives_the_same_lines(mark, encoding, ending, pack):
+    expected = LINES * 1500
     data = pack((mark + ending.join(expected) + ending).encode(encoding))
 
-    for size in (1, 7, len(data)):
-        assert list(lines(cut(data, size))) == expected
+    assert read(data) == expected
 
 
 @pytest.mark.parametrize(
@@ -65,10 +69,43 @@ def test_lines_are_counted_as_an_editor_counts_them(data, expected):
 
 
 def test_files_joined_with_cat_are_read_to_the_end():
-    parts = ["é\n".encode("utf-8-sig"), "ü\n".encode("cp1252"), "ß\n".encode("utf-8-sig")]
+    parts = ["é\n".encode("utf-8-sig"), "ü\n".encode(), "ß\n".encode("utf-8-sig")]
 
     assert read(b"".join(parts)) == ["é", "ü", "ß"]
     assert read(b"".join(map(gzip.compress, parts)) + bytes(512)) == ["é", "ü", "ß"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("offset", [65_534, 65_535, 65_536, 3_000_000])
+def test_the_first_letter_outside_ascii_may_be_anywhere(encoding, offset):
+    filler = b"#" * (offset % 10) + b"a.example\n" * (offset // 10)
+
+    assert read(filler + "über.example".encode(encoding))[-1] == "über.example"
+
+
+@pytest.mark.parametrize("text", ["©", "\u200b", "“a”", "中文", "😀"])
+def test_a_lone_symbol_is_read_as_utf_8(text):
+    assert read(text.encode()) == [text]
+
+
+@pytest.mark.parametrize("stray", [b"\xff", b"\x81", b"\xc3"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_stray_byte_spoils_only_its_own_line(encoding, stray):
+    line = "bücher.example\n".encode(encoding)
+
+    assert read(line + b"# " + stray + b"\n")[0] == "bücher.example"
+    assert read(b"# " + stray + b"\n" + line)[1] == "bücher.example"
+
+
+@pytest.mark.parametrize("banner", ["TLP\uff1aRED", "TLP \u2013 RED", "“TLP:RED”", "TLP:\xa0RED"])
+def test_a_banner_holds_in_a_file_of_mixed_encodings(banner):
+    data = "# ä ö ü é\n203.0.113.7\n".encode("cp1252") + f"# {banner}\n".encode()
+
+    assert survey(read(data), "list").tlp == "red"
+
+
+def test_utf_16_with_hardly_any_ascii_is_read():
+    assert read(f"{'报告' * 2000}\n203.0.113.7".encode("utf-16"))[1] == "203.0.113.7"
 
 
 def test_a_stray_nul_spoils_only_its_own_line():
@@ -91,7 +128,7 @@ def test_gzip_with_a_wrong_checksum_is_refused():
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress])
 def test_binary_data_is_refused_before_any_line(pack):
     with pytest.raises(UnreadableFile, match="binary"):
-        next(lines([pack(random.Random(1).randbytes(10_000))]))
+        next(lines(pack(random.Random(1).randbytes(10_000))))
 
 
 def test_a_spreadsheet_is_refused_by_name():
@@ -112,14 +149,14 @@ def test_the_size_limit_is_exact_and_counts_unpacked_bytes(pack):
         read(data, max_bytes=999)
 
 
-def test_endless_empty_gzip_members_reach_the_size_limit():
+def test_empty_gzip_members_reach_the_size_limit():
     with pytest.raises(FileTooLarge):
-        list(lines(itertools.repeat(gzip.compress(b"")), max_bytes=10_000))
+        read(gzip.compress(b"") * 1000, max_bytes=10_000)
 
 
-def test_an_endless_line_is_refused_with_its_number():
+def test_too_long_a_line_is_refused_with_its_number():
     with pytest.raises(FileTooLarge, match="line 2 "):
-        list(lines(itertools.chain([b"a\n"], itertools.repeat(b"x" * 5000))))
+        read(b"a\n" + b"x" * (MAX_LINE_CHARACTERS + 1))
 
 
 def test_a_line_at_the_limit_is_read():
@@ -132,7 +169,7 @@ def test_a_gzip_bomb_is_refused_in_bounded_memory_even_with_no_limit(filling):
     tracemalloc.start()
     try:
         with pytest.raises(FileTooLarge):
-            sum(1 for _ in lines(itertools.repeat(member)))
+            sum(1 for _ in lines(member * 4))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -1,7 +1,4 @@
-"""What holds for all of a file, wherever it stands: a TLP banner, and the order of its dates.
-
-Intel and the client find these alike, so that a file reads the same whole and in pieces.
-"""
+"""What holds for all of a file, wherever it stands: a TLP banner, and the order of its dates."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +6,7 @@ from itertools import chain, islice
 
 import msgspec
 
-from vedette_schema import banners, formats, tables
+from vedette_intel.intake.imports.files import banners, formats, tables
 from vedette_schema.intel import DateOrder, ImportFormat
 from vedette_schema.markings import Tlp
 
@@ -30,12 +27,6 @@ class FileSurvey(msgspec.Struct, frozen=True):
     tlp: Tlp | None = None
     doubtful: bool = False
     examples: dict[DateOrder, str] = {}  # for each order, a date that can be read in no other
-
-    def as_comments(self) -> list[str]:
-        """Lines that give any part of the file the survey of the whole."""
-        lines = [f"# TLP:{self.tlp.upper()}"] if self.tlp else []
-        lines += ["# TLP:UNREADABLE"] if self.doubtful else []
-        return lines + [f"# A date in this file: {date}" for date in self.examples.values()]
 
 
 def survey(lines: Iterable[str], format: ImportFormat) -> FileSurvey:
@@ -68,7 +59,7 @@ def _examples(text: str) -> dict[DateOrder, str]:
 
 
 def _dates(text: str) -> Iterator[tuple[str, ...]]:
-    """In slices, since a whole document may be one line, and a search never lets go of the GIL."""
+    """Search in slices: a document may be one long line, and a search holds the GIL throughout."""
     for start in range(0, len(text), _SLICE):
         end = start + _SLICE
         matches = _DATE.finditer(text, start, end + _OVERLAP)
@@ -76,7 +67,7 @@ def _dates(text: str) -> Iterator[tuple[str, ...]]:
 
 
 def _banner_lines(head: list[str], format: ImportFormat) -> tuple[list[str], Callable[[str], bool]]:
-    """The file's titles, and a test for other lines that speak for more than their own record."""
+    """The title lines, and a test for other lines whose marking would cover the whole file."""
     if format == "csv":
         layout = tables.layout(head) or tables.assumed(head)
         has_column = any(map(tables.is_marking, layout.columns))

@@ -77,7 +77,7 @@ def is_comment(line: str) -> bool:
 
 
 def assumed(head: list[str]) -> Layout:
-    """For a file that the caller says is a table, such as a piece of one without a header."""
+    """For a file that the caller says is a table, though it does not look like one."""
     return Layout(max(DELIMITERS, key=lambda d: sum(d in line for line in head)))
 
 

@@ -11,6 +11,7 @@ _NAME = r"(?<![^\W_])(?:tlp|traffic[ _-]light[ _-]protocol)"
 _QUALIFIER = r"(?:[\W_]{0,3}(?:v?[12](?:\.0)?|level|marking|label|classification|is))?"
 _MENTION = re.compile(rf"{_NAME}{_QUALIFIER}(?:[\W_]{{0,40}}{_LEVEL}|[ *\"]{{0,2}}[:\uff1a])")
 _WORD = re.compile(r"[^\s,;|\"]++")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _DOTTED_NAME = re.compile(r"\w(?:\.|\[\.\])[a-z]")
 _EXPLAINS_BEFORE = re.compile(r"(?:may use|such as|e\.g\.,?)\W*\Z")
 _EXPLAINS_AFTER = re.compile(r"\W*(?:means|indicates|denotes|stands for|is used)\b")
@@ -45,6 +46,12 @@ class Mentions:
 
     def add(self, text: str) -> None:
         text = _WORD.sub(_unless_indicator, text.lower())
+        self._add(text)
+        if not text.isascii():
+            # In a file of mixed encodings, a banner's dash or quotes may be misread as letters.
+            self._add(_NON_ASCII.sub(" ", text))
+
+    def _add(self, text: str) -> None:
         matches = list(_MENTION.finditer(text))
         is_legend = len({match["level"] for match in matches} - {None}) > 2
         for match in matches:
@@ -57,7 +64,7 @@ class Mentions:
 
     def found(self) -> Found:
         stated = max(self._stated, key=rank, default=None)
-        # A file seldom explains a level that has nothing to do with it.
+        # A file that explains a stricter level than it states may really have that level.
         hinted = any(rank(each) > rank(stated) for each in self._explained)
         return Found(stated, self._unreadable or hinted)
 
@@ -69,7 +76,7 @@ def _named(word: str) -> Tlp:
 
 
 def _unless_indicator(match: re.Match[str]) -> str:
-    """Whoever names a domain or a page must not be able to choose its marking."""
+    """Hide domains and URLs, so that an attacker cannot mark a file by naming one tlp-red."""
     word = match[0]
     before = word.partition("tlp:")[0]
     return "url" if "://" in before or _DOTTED_NAME.search(before) else word

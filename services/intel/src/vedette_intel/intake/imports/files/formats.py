@@ -1,11 +1,11 @@
-"""Tells a file's format from its first lines, alike in intel and in the client."""
+"""Tells a file's format from its first lines."""
 
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from vedette_schema import log_lines, tables
+from vedette_intel.intake.imports.files import log_lines, tables
 from vedette_schema.indicators import InvalidIndicator, identify
 from vedette_schema.intel import ImportFormat
 

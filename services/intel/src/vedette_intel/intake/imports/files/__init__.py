@@ -1,0 +1,1 @@
+"""What a file is, before any record is read: its text, format, layout and banners."""
