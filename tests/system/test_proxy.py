@@ -3,9 +3,11 @@
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import repeat
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,6 +17,7 @@ import pytest
 from tests.support.backends import eventually, reserved_ports
 from tests.support.proxy import BEHIND_NGINX, PORTS, SHIPPED, replicas_of, running_proxy
 from tests.support.stack import running_stack
+from vedette_client import Vedette
 
 pytestmark = pytest.mark.slow
 MIB = 1 << 20
@@ -134,6 +137,22 @@ def test_only_an_import_may_be_large(intel):
 
     assert intel.post("/api/import", content=body).status_code == 201
     assert refusal(intel.post("/api/threats", content=body)) == 413
+
+
+def test_the_last_line_of_a_very_large_file_marks_its_first(stack, proxy, tmp_path):
+    with (
+        tempfile.TemporaryFile(dir=tmp_path) as file,
+        Vedette(
+            intel_url=proxy.urls["intel"], token=stack.token, ca_file=proxy.authority
+        ) as client,
+    ):
+        file.write(b"203.0.113.12\n")
+        file.writelines(repeat(b"#" + b"x" * 4094 + b"\n", 260 * 256))
+        file.write(b"# TLP:GREEN\n")
+        file.seek(0)
+
+        assert client.intel.import_file(file).new == 1
+        assert client.intel.lookup("203.0.113.12").tlp == "green"
 
 
 def test_the_errors_of_nginx_are_in_the_envelope(proxy, intel):

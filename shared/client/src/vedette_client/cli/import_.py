@@ -170,7 +170,8 @@ def _summarise(results: list[tuple[str, ImportResult]]) -> None:
         ):
             if count:
                 say(f"{label}: {count:,} {meaning}")
-        for warning in result.warnings:
+        # Warnings that are counts go with the counts above.
+        for warning in sorted(result.warnings, key=lambda text: not text[:1].isdigit()):
             say(f"{label}: {warning}")
         if result.id:
             say(f"{label}: to undo this import: vedette imports undo {result.id}")
