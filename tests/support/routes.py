@@ -4,6 +4,7 @@ import re
 from types import SimpleNamespace
 
 from docs.generate.apps import app_named
+from vedette_runtime.web.route_terms import documented
 
 
 def routes_of(name):
@@ -17,6 +18,5 @@ def routes_of(name):
             query_names=terms.query.keys(),
             body=terms.takes_data and handler.parsed_fn_signature.parameters["data"].annotation,
         )
-        for handler, terms in app_named(name).state.terms.items()
-        if handler.resolve_include_in_schema()
+        for handler, terms in documented(app_named(name))
     ]

@@ -72,7 +72,6 @@ class Runtime:
         # Set when the worker is told to stop, so that /ready turns a load balancer away.
         self.draining = False
         self.parts: dict[str, Any] = {"runtime": self, "settings": settings}
-        self._by_type: dict[type, Any] = {}
         self._loops: list[Callable[[], Awaitable[None]]] = []
         self._flushes: list[Callable[[], Awaitable[object]]] = []
         self._wire()
@@ -99,11 +98,9 @@ class Runtime:
     def provide(self, **parts: object) -> None:
         """Make these the app's dependencies, which handlers ask for by name."""
         self.parts |= parts
-        self._by_type |= {type(part): part for part in parts.values()}
 
     def part(self, kind: type[T]) -> T:
-        part: T = self._by_type[kind]
-        return part
+        return next(part for part in self.parts.values() if isinstance(part, kind))
 
     def repeat(
         self,

@@ -3,7 +3,7 @@ from urllib.parse import unquote
 
 from litestar import Router, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromQuery, JSONBody
+from litestar.params import JSONBody
 
 from vedette_intel.indicators import explanation, store
 from vedette_intel.indicators.lookup import Lookups
@@ -11,12 +11,13 @@ from vedette_intel.indicators.marked.visibility import Clearance, View, reader
 from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
+from vedette_runtime.web.hot_routes import plain_asgi
 from vedette_runtime.web.paging import Paged
-from vedette_runtime.web.requests import ApiRequest, provide_query
+from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category, Ioc, Lookup, LookupBatch, Status
-from vedette_schema.wire import Collection, Percent, Success, Timestamp, narrow
+from vedette_schema.wire import Collection, Percent, Success, Timestamp, Wire, narrow
 
 
 class IocQuery(Paged):
@@ -28,6 +29,10 @@ class IocQuery(Paged):
     category: Category | None = None
     campaign: str | None = None
     since: Timestamp | None = None
+
+
+class LookupQuery(Wire):
+    explain: bool = False
 
 
 @get(
@@ -53,14 +58,23 @@ async def list_iocs(
     return params.window.of(iocs, page.pagination.total)
 
 
-@get("/api/iocs/{value:path}", guards=[requires("feed", community=True)], opt={"rate": "lookup"})
-async def look_up(request: ApiRequest, explain: FromQuery[bool] = False) -> Success[Lookup]:
+@get(
+    "/api/iocs/{value:path}",
+    guards=[requires("feed", community=True)],
+    opt={"rate": "lookup"},
+    dependencies={"params": provide_query(LookupQuery)},
+    middleware=[plain_asgi],
+)
+async def look_up(
+    call: NamedDependency[Call],
+    params: NamedDependency[LookupQuery],
+    lookups: NamedDependency[Lookups],
+) -> Success[Lookup]:
     """Look up a value in any spelling, or an id. An unknown value has the status `unknown`."""
-    call = request.call
-    db, lookups = reader(call), call.runtime.part(Lookups)
-    indicator = await lookups.resolve(_value_in(request.scope["raw_path"]), db=db)
+    db = reader(call)
+    indicator = await lookups.resolve(_value_in(call.raw_path), db=db)
     answer = await lookups.look_up(indicator, call.trusted, db)
-    if explain:
+    if params.explain:
         reader_org = call.scope() if call.who else ""
         answer.explanation = await explanation.explain(
             db, answer, reader_org, Clearance.of(call), call.now

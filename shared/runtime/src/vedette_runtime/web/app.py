@@ -31,7 +31,7 @@ def create_app(service: Service[Any], runtime: Runtime) -> Litestar:
         plugins=[openapi.ConstrainedTypes()],
         logging_config=None,
     )
-    app.state.terms = route_terms.of_app(app)
+    route_terms.read_terms(app)
     return app
 
 

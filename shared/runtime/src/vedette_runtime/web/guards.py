@@ -3,15 +3,16 @@
 import base64
 from functools import cached_property
 from typing import Any, Literal
+from urllib.parse import parse_qs
 
 from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
+from litestar.types import Scope
 
 from vedette_runtime.errors import Forbidden, Unauthorised
+from vedette_runtime.limits.gate import Rate
 from vedette_runtime.web.call import Call
 from vedette_schema.access import ROLES, Role, includes
-
-Connection = ASGIConnection[Any, Any, Any, Any]
 
 
 class RoleGuard:
@@ -33,18 +34,24 @@ class RoleGuard:
         self.feed_keys = feed_keys
         self.key_header = key_header
 
-    async def __call__(self, connection: Connection, handler: BaseRouteHandler) -> None:
-        call = Call.of(connection.scope)
+    async def __call__(
+        self, connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler
+    ) -> None:
+        await self.admit(Call.of(connection.scope), connection.scope, handler.opt["rate"])
+
+    async def admit(self, call: Call, scope: Scope, rate: Rate) -> None:
         if header := call.headers.get("authorization"):
             await _authenticate(call, _from_authorization(header, basic=self.feed_keys))
         elif self.key_header and (header := call.headers.get(self.key_header)):
             await _authenticate(call, header.strip())
-        elif self.feed_keys and (key := connection.query_params.getall("key", [""])[-1]):
-            await _authenticate(call, key)
+        elif self.feed_keys and (
+            keys := parse_qs(scope["query_string"].decode("latin-1")).get("key")
+        ):
+            await _authenticate(call, keys[-1])
             if call.caller.credential.role != "feed":
                 raise Forbidden("key: only a key of the role feed may travel in an address")
-        if (rate := handler.opt["rate"]) != "free":
-            call.charge(rate, connection.scope["path_params"])
+        if rate != "free":
+            call.charge(rate, scope["path_params"])
         if "anyone" not in self.roles:
             self._authorise(call)
 

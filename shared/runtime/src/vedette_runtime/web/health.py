@@ -4,14 +4,15 @@ import hmac
 
 from litestar import Router, get
 from litestar.di import NamedDependency
-from litestar.handlers import BaseRouteHandler
+from litestar.types import Scope
 
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.events import store
 from vedette_runtime.events.bus import BusState
+from vedette_runtime.limits.gate import Rate
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.guards import Connection, RoleGuard, requires
+from vedette_runtime.web.guards import RoleGuard, requires
 from vedette_runtime.web.responses import success
 from vedette_schema.wire import Success, Timestamp, Wire
 
@@ -43,12 +44,11 @@ class Readiness(Wire):
 class _MetricsGuard(RoleGuard):
     """Also admits the metrics token, which is no credential."""
 
-    async def __call__(self, connection: Connection, handler: BaseRouteHandler) -> None:
-        call = Call.of(connection.scope)
+    async def admit(self, call: Call, scope: Scope, rate: Rate) -> None:
         token = call.headers.get("authorization", "").partition(" ")[2].strip()
         expected = call.runtime.settings.metrics_token
         if not (expected and hmac.compare_digest(token.encode(), expected.encode())):
-            await super().__call__(connection, handler)
+            await super().admit(call, scope, rate)
 
 
 @get("/health", guards=[requires("anyone")], opt=_PROBE)

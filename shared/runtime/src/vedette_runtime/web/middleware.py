@@ -17,7 +17,7 @@ from vedette_runtime.telemetry import logs
 from vedette_runtime.web import cors
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.refusals import refusal
-from vedette_runtime.web.route_terms import RouteTerms
+from vedette_runtime.web.route_terms import RouteTerms, terms_of
 
 logger = structlog.get_logger()
 Header = tuple[bytes, bytes]
@@ -32,7 +32,6 @@ class Conventions:
     def __init__(self, app: Litestar, runtime: Runtime) -> None:
         self._app = app
         self._runtime = runtime
-        self._terms: dict[object, RouteTerms] = app.state.terms
         prefix = secrets.token_hex(6)
         self._ids = (f"{prefix}-{number:x}" for number in itertools.count())
         self._logs_all = runtime.settings.log_level == "debug"
@@ -49,8 +48,9 @@ class Conventions:
             if message["type"] == "http.response.start":
                 if call.working:
                     await call.working.aclose()
-                terms = self._terms.get(scope.get("route_handler"))
-                self._record(call, terms, message["status"], time.perf_counter() - started)
+                self._record(
+                    call, terms_of(scope), message["status"], time.perf_counter() - started
+                )
                 message["headers"] = _completed(message["headers"], call, request_id)
                 await send(message)
             elif call.method == "HEAD":

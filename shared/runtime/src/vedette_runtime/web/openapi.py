@@ -19,7 +19,7 @@ from vedette_runtime import __version__
 from vedette_runtime.errors import Unauthorised
 from vedette_runtime.service import Service
 from vedette_runtime.web.guards import requires
-from vedette_runtime.web.route_terms import RouteTerms
+from vedette_runtime.web.route_terms import RouteTerms, documented
 from vedette_schema.wire import Failure, Timestamp, encode
 
 Json = dict[str, Any]
@@ -117,14 +117,13 @@ def document(app: Litestar) -> Json:
     }
     schemes = components["securitySchemes"] = deepcopy(_SCHEMES)
     paths: dict[str, Json] = {}
-    for handler, terms in app.state.terms.items():
-        if handler.resolve_include_in_schema():
-            method = terms.method.lower()
-            operation = written["paths"][terms.path.rstrip("/")][method]
-            paths.setdefault(terms.path, {})[method] = _describe(operation, handler, terms)
-            if header := terms.guard.key_header:
-                schemes[header] = {"type": "apiKey", "in": "header", "name": header}
-    for name, text in _docstrings(app.state.terms).items():
+    for handler, terms in (routes := documented(app)):
+        method = terms.method.lower()
+        operation = written["paths"][terms.path.rstrip("/")][method]
+        paths.setdefault(terms.path, {})[method] = _describe(operation, handler, terms)
+        if header := terms.guard.key_header:
+            schemes[header] = {"type": "apiKey", "in": "header", "name": header}
+    for name, text in _docstrings(handler for handler, _ in routes).items():
         components["schemas"].get(name, {})["description"] = text
     return written | {"paths": paths}
 

@@ -13,6 +13,7 @@ from vedette_runtime.limits.meter import Exceeded
 from vedette_runtime.service import Service
 from vedette_runtime.telemetry import logs
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.route_terms import terms_of
 from vedette_schema.wire import Failure, encode
 
 logger = structlog.get_logger()
@@ -39,7 +40,7 @@ def handler(service: Service[Any]) -> Callable[[AnyRequest, Exception], Response
         if error.retry_after:
             response.headers["retry-after"] = str(error.retry_after)
         if response.status_code == HTTPStatus.UNAUTHORIZED:
-            terms = request.app.state.terms.get(request.scope.get("route_handler"))
+            terms = terms_of(request.scope)
             basic = 'Basic realm="Vedette", ' if terms and terms.guard.feed_keys else ""
             response.headers["www-authenticate"] = f"{basic}Bearer"
         return response

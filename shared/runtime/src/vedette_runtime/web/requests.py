@@ -13,6 +13,7 @@ from vedette_runtime.decoding.bodies import decode_body
 from vedette_runtime.decoding.queries import clean_query, decode_query
 from vedette_runtime.errors import NotFound
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.route_terms import RouteTerms, terms_of
 
 
 class ApiRequest(Request[Any, Any, Any]):
@@ -20,13 +21,9 @@ class ApiRequest(Request[Any, Any, Any]):
 
     __slots__ = ()
 
-    @property
-    def call(self) -> Call:
-        return Call.of(self.scope)
-
     async def body(self) -> bytes:
         """An empty body stands for an object with no fields."""
-        return await self.call.read_body() or b"{}"
+        return await Call.of(self.scope).read_body() or b"{}"
 
     async def json(self) -> Any:
         data = self.route_handler.parsed_fn_signature.parameters["data"]
@@ -35,20 +32,24 @@ class ApiRequest(Request[Any, Any, Any]):
 
 async def prepare(request: Request[Any, Any, Any]) -> None:
     """Refuse a malformed address, and have costly work wait for its organisation's turn."""
-    scope = request.scope
-    if (terms := request.app.state.terms.get(scope["route_handler"])) is None:
+    if (terms := terms_of(request.scope)) is None:
         return  # Litestar's own answer to OPTIONS
-    ids = (value for value in scope["path_params"].values() if not value.startswith("/"))
-    if not all(map(str.isprintable, ids)):
-        raise NotFound("No id has such characters.")
-    if scope["query_string"] or terms.query:
-        also = None if terms.any_query else ["key"] * terms.guard.feed_keys
-        scope["query_string"] = clean_query(scope["query_string"], terms.query, also)
+    check_address(request.scope, terms)
     if terms.queued:
-        call = Call.of(scope)
+        call = Call.of(request.scope)
         if terms.takes_data:
             await call.read_body()  # a slow sender must not hold a place
         await call.until_answered(call.among_queries())
+
+
+def check_address(scope: Scope, terms: RouteTerms) -> None:
+    for value in scope["path_params"].values():
+        # A `path` parameter, which begins with a slash, is no id.
+        if not (str(value).isprintable() or value.startswith("/")):
+            raise NotFound("No id has such characters.")
+    if scope["query_string"] or terms.needs_query:
+        also = None if terms.any_query else ["key"] * terms.guard.feed_keys
+        scope["query_string"] = clean_query(scope["query_string"], terms.query, also)
 
 
 async def provide_call(scope: Scope) -> Call:

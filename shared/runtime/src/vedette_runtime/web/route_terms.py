@@ -9,6 +9,7 @@ from litestar.exceptions import ImproperlyConfiguredException
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import QueryParameter
 from litestar.routes import HTTPRoute
+from litestar.types import Scope
 from litestar.typing import FieldDefinition
 from litestar.utils.signature import ParsedSignature
 
@@ -24,19 +25,34 @@ class RouteTerms:
     rate: Rate
     queued: bool  # it waits its organisation's turn among the costly queries
     query: dict[str, FieldDefinition]  # by the name in the address
+    needs_query: bool
     any_query: bool  # unknown parameters are ignored, for probes and others' protocols
     takes_data: bool
 
 
-def of_app(app: Litestar) -> dict[HTTPRouteHandler, RouteTerms]:
-    return {
-        handler: _terms(method, route, handler)
+def read_terms(app: Litestar) -> None:
+    for route in app.routes:
+        for handler in route.route_handlers if isinstance(route, HTTPRoute) else ():
+            for method in handler.http_methods - {"OPTIONS"}:
+                handler.opt["terms"] = _terms(method, route, handler)
+
+
+def terms_of(scope: Scope) -> RouteTerms | None:
+    """None for a request that has reached no route of ours."""
+    handler = scope.get("route_handler")
+    return handler.opt.get("terms") if handler else None
+
+
+def documented(app: Litestar) -> list[tuple[HTTPRouteHandler, RouteTerms]]:
+    """In a fixed order."""
+    return [
+        (handler, handler.opt["terms"])
         for route in app.routes
         if isinstance(route, HTTPRoute)
         for method in ("GET", "POST", "PUT", "PATCH", "DELETE")
         for handler in route.route_handlers
-        if method in handler.http_methods
-    }
+        if method in handler.http_methods and handler.resolve_include_in_schema()
+    ]
 
 
 def _terms(method: str, route: HTTPRoute, handler: HTTPRouteHandler) -> RouteTerms:
@@ -50,13 +66,15 @@ def _terms(method: str, route: HTTPRoute, handler: HTTPRouteHandler) -> RouteTer
             f'{method} {route.path} needs opt={{"rate": ...}}, one of {", ".join(get_args(Rate))}'
         )
     signature = handler.parsed_fn_signature
+    query = dict(_query_fields(handler, signature))
     return RouteTerms(
         method=method,
         path=route.path_format + handler.opt.get("path_suffix", ""),
         guard=guards[0],
         rate=rate,
         queued=handler.opt.get("queued", rate in ("list", "feed")),
-        query=dict(_query_fields(handler, signature)),
+        query=query,
+        needs_query=any(field.is_required for field in query.values()),
         any_query=handler.opt.get("any_query", False),
         takes_data="data" in signature.parameters,
     )

@@ -20,8 +20,9 @@ from vedette_runtime.db.queries import Window
 from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
+from vedette_runtime.web.hot_routes import plain_asgi
 from vedette_runtime.web.paging import InOrg, Limit, Paged
-from vedette_runtime.web.requests import ApiRequest, provide_query
+from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success
 from vedette_schema.fleet import (
     Agent,
@@ -102,12 +103,15 @@ async def _registered(call: Call, agent: Agent, settings: FleetSettings) -> Regi
     guards=[requires("agent")],
     opt={"rate": "heartbeat"},
     status_code=200,
+    middleware=[plain_asgi],
 )
 async def heartbeat(
-    request: ApiRequest, agent_id: FromPath[str], data: JSONBody[Heartbeat]
+    call: NamedDependency[Call],
+    agent_id: FromPath[str],
+    data: JSONBody[Heartbeat],
+    heartbeats: NamedDependency[Heartbeats],
 ) -> Success[Pulse]:
     """Say that an agent is alive, and learn what is waiting for it."""
-    call = request.call
     key = call.caller.credential
     if key.role == "agent" and key.id != agent_id:
         await lookup.find(call.db, call, agent_id)  # raises 404 or 403
@@ -124,7 +128,7 @@ async def heartbeat(
         beat=host.state.beat if host else None,
         nonce=host.state.nonce if host else None,
     )
-    return success(await call.runtime.part(Heartbeats).take(beat, host))
+    return success(await heartbeats.take(beat, host))
 
 
 @get(

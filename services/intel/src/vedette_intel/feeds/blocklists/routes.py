@@ -10,6 +10,7 @@ from vedette_intel.model import reputation
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.documents import UNCHANGED
 from vedette_runtime.web.guards import requires
+from vedette_runtime.web.hot_routes import plain_asgi
 from vedette_runtime.web.paging import Limit
 from vedette_runtime.web.requests import provide_query
 from vedette_schema.indicators import IndicatorType
@@ -37,6 +38,7 @@ def _route(kind: IndicatorType) -> HTTPRouteHandler:
         media_type="text/plain",
         operation_id=f"{kind}_blocklist",
         responses=UNCHANGED,
+        middleware=[plain_asgi],
     )
     async def blocklist(
         call: NamedDependency[Call],

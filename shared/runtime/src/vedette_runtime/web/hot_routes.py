@@ -1,0 +1,64 @@
+"""Serves a hot route as plain ASGI, with the guard, decoding and function that it declares.
+
+Litestar's own steps around a handler take longer than a lookup does. Without this middleware the
+route answers the same, only more slowly. Its `asgi` handlers would not do: they cannot take path
+parameters, and OpenAPI leaves them out.
+"""
+
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qsl
+
+from litestar import Response
+from litestar.types import ASGIApp, Receive, Send
+
+from vedette_runtime.decoding.bodies import decode_body
+from vedette_runtime.decoding.queries import decode_query
+from vedette_runtime.web.call import Call
+from vedette_runtime.web.requests import check_address
+from vedette_schema.wire import encode
+
+
+def plain_asgi(app: ASGIApp) -> ASGIApp:
+    """Route middleware, for a handler that is not queued and has no list among its `params`."""
+
+    @cache
+    def annotations(handler: Any) -> dict[str, Any]:
+        return {name: f.annotation for name, f in handler.parsed_fn_signature.parameters.items()}
+
+    @cache
+    def default_query(kind: type) -> Any:
+        return decode_query({}, kind)
+
+    async def serve(scope: Any, receive: Receive, send: Send) -> None:
+        call, handler = Call.of(scope), scope["route_handler"]
+        terms, kinds = handler.opt["terms"], annotations(handler)
+        await terms.guard.admit(call, scope, terms.rate)
+        check_address(scope, terms)
+        given = {"call": call, **scope["path_params"]}
+        if "data" in kinds:
+            given["data"] = decode_body(await call.read_body() or b"{}", kinds["data"])
+        if "params" in kinds:
+            query, kind = scope["query_string"].decode(), kinds["params"]
+            given["params"] = (
+                decode_query(dict(parse_qsl(query)), kind) if query else default_query(kind)
+            )
+        parts = call.runtime.parts
+        result = await handler.fn(**{name: given.get(name) or parts[name] for name in kinds})
+        await _send(result, handler.status_code, send)
+
+    return serve
+
+
+async def _send(result: object, status: int, send: Send) -> None:
+    headers, media_type = [], "application/json"
+    if isinstance(result, Response):
+        status, body = result.status_code or status, result.content
+        headers = [(name.encode(), value.encode()) for name, value in result.headers.items()]
+        media_type = f"{result.media_type}; charset=utf-8"  # a blocklist is always text
+    else:
+        body = encode(result)
+    if status != 304:
+        headers += [(b"content-type", media_type.encode()), (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body, "more_body": False})
