@@ -23,6 +23,7 @@ SCENARIOS = {
     "fleet-growth": "fleet_growth",
     "fleet-streams": "fleet_streams",
     "fleet-crowd": "fleet_crowd",
+    "hot-routes": "hot_routes",
     "neighbours": "neighbours",
 }
 

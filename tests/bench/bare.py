@@ -1,12 +1,11 @@
-"""Litestar under granian with nothing of Vedette's. `python -m tests.bench.bare PORT` serves it."""
+"""Litestar under granian with nothing of Vedette's."""
 
 import gc
-import sys
 
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
-from litestar import Litestar, get
+from litestar import Litestar
 
 
 def serve(routes, port):
@@ -14,7 +13,7 @@ def serve(routes, port):
 
     def settle():
         gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
+        gc.set_threshold(10_000, 3, 5)
 
     server = Granian(
         "bare",
@@ -30,12 +29,3 @@ def serve(routes, port):
         log_level=LogLevels.error,
     )
     server.serve(target_loader=lambda: Litestar(routes, on_startup=[settle]), wrap_loader=False)
-
-
-@get("/")
-async def empty() -> dict[str, str]:
-    return {}
-
-
-if __name__ == "__main__":
-    serve([empty], int(sys.argv[1]))

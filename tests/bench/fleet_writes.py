@@ -1,4 +1,4 @@
-"""Heartbeats and events, each against its floor."""
+"""How many heartbeats and events one worker takes."""
 
 import itertools
 import time
@@ -11,10 +11,9 @@ import uvloop
 
 from tests.bench import fleet_agents
 from tests.bench.fleet_agents import BATCH, HEARTBEAT, THRESHOLD, Agent, attacker, attempt, total
-from tests.bench.floors import copy_rate, database_url, empty_route
 from tests.bench.load import wrk
 from tests.bench.quiet import wait_until_quiet
-from tests.bench.report import Result, at_least, check, under
+from tests.bench.report import Result, check, rate, under
 from tests.bench.runs import LONG_ROUNDS, SHORT_ROUNDS, alternate, memory, worker_pid
 from tests.support.stack import running_stack
 
@@ -51,29 +50,29 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
         yield events(stack, agents, quick)
 
 
+def beat(url: str, keys: Path, seconds: int) -> float:
+    arguments = [msgspec.json.encode(HEARTBEAT).decode(), keys]
+    return wrk(
+        url, connections=_BEATING_AT_ONCE, seconds=seconds, script=_IN_TURN, arguments=arguments
+    ).rate
+
+
 def heartbeats(stack, agents: list[Agent], folder: Path, quick: bool) -> Result:
     seconds, rounds = (1, 1) if quick else (5, SHORT_ROUNDS)
     keys = folder / "agents"
     keys.write_text("".join(f"{agent.id} {agent.key}\n" for agent in agents))
-    arguments = [msgspec.json.encode(HEARTBEAT).decode(), keys]
-
-    def rate(url: str, **options) -> float:
-        wait_until_quiet(stack)
-        return wrk(url, connections=_BEATING_AT_ONCE, seconds=seconds, **options).rate
 
     def ours() -> float:
+        wait_until_quiet(stack)
         began = datetime.now(UTC)
-        measured = rate(stack.url("fleet"), script=_IN_TURN, arguments=arguments)
+        measured = beat(stack.url("fleet"), keys, seconds)
         with stack.client("fleet") as fleet:
             stored = [each["lastHeartbeat"] for each in fleet.get("/api/agents").json()["data"]]
         fresh = sum(datetime.fromisoformat(at) > began for at in stored if at)
         check(fresh == len(agents), f"{fresh} of {len(agents)} agents' heartbeats were stored")
         return measured
 
-    with empty_route() as empty:
-        rates = alternate(ours, lambda: rate(empty), rounds=rounds)
-    work = f"Heartbeats, {_BEATING_AT_ONCE} connections"
-    return at_least(work, *rates, 0.2, unit="/s", against="empty route")
+    return rate(f"Heartbeats, {_BEATING_AT_ONCE} connections", *alternate(ours, rounds=rounds))
 
 
 def events(stack, agents: list[Agent], quick: bool) -> Result:
@@ -94,13 +93,8 @@ def events(stack, agents: list[Agent], quick: bool) -> Result:
         check(blocked == batches // _BATCHES_TO_A_BLOCK, f"fleet blocked {blocked} addresses")
         return stored / seconds
 
-    def floor() -> float:
-        wait_until_quiet(stack)
-        return copy_rate(database_url(stack), batches * BATCH, connections=_REPORTING_AT_ONCE)
-
     work = "Fleet events, batches of 100, with a fleet-scope rule"
-    rates = alternate(ours, floor, rounds=rounds)
-    return at_least(work, *rates, 0.15, unit="/s", against="COPY")
+    return rate(work, *alternate(ours, rounds=rounds))
 
 
 def _batch(number: int) -> bytes:

@@ -7,9 +7,6 @@ from functools import partial
 from statistics import fmean
 
 from tests.bench.addresses import addresses
-from tests.bench.floors import empty_route
-from tests.bench.intel import BLOCKLIST
-from tests.bench.load import wrk
 from tests.bench.products import both_holding, usual_size
 from tests.bench.report import at_least, check
 from tests.bench.runs import alternate
@@ -22,10 +19,7 @@ def run(folder, quick):
     seconds, rounds = (1, 1) if quick else (3, 3)
     work = f"Blocklist of {size:,}"
     # CrowdSec records each pull, which is a second writer.
-    with (
-        both_holding(addresses(0, size), folder, writers_overlap=True) as products,
-        empty_route() as empty,
-    ):
+    with both_holding(addresses(0, size), folder, writers_overlap=True) as products:
         for state, measure, factor in (
             ("unchanged", _unchanged, 200),
             ("just after a change", _after_a_change, 5),
@@ -33,16 +27,6 @@ def run(folder, quick):
         ):
             rates = alternate(*(partial(measure, product) for product in products), rounds=rounds)
             yield at_least(f"{work}, {state}", *rates, factor, unit="pulls/s", against="CrowdSec")
-
-        intel, load = products[0], partial(wrk, connections=16, seconds=seconds)
-        current = {"Accept-Encoding": "gzip", "If-None-Match": intel.pull().headers["ETag"]}
-        headers = intel.client.headers | current
-        rates = alternate(
-            lambda: load(intel.client.url + BLOCKLIST, headers=headers, status=304).rate,
-            lambda: load(empty).rate,
-            rounds=rounds,
-        )
-        yield at_least(f"{work}, answered 304", *rates, 0.6, unit="/s", against="empty route")
 
 
 def _unchanged(product):

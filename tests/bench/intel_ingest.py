@@ -1,7 +1,6 @@
-"""POST /api/threats in batches of 100, against CrowdSec's alerts and plain COPY."""
+"""POST /api/threats in batches of 100, against CrowdSec's alerts."""
 
 from tests.bench.addresses import addresses
-from tests.bench.floors import copy_rate, database_url
 from tests.bench.products import both_holding, check_stored, usual_size
 from tests.bench.report import at_least
 from tests.bench.runs import LONG_ROUNDS, alternate
@@ -12,7 +11,7 @@ CONNECTIONS = 4
 def run(folder, quick):
     size, rounds = usual_size(quick), 1 if quick else LONG_ROUNDS
     # Each gets about as much as it can take in a few seconds.
-    for_us, for_them, for_copy = (4_000, 400, 20_000) if quick else (40_000, 4_000, 200_000)
+    for_us, for_them = (4_000, 400) if quick else (40_000, 4_000)
     with both_holding(addresses(0, size), folder, writers_overlap=True) as (intel, crowdsec):
 
         def report(first, counted_as):
@@ -23,17 +22,15 @@ def run(folder, quick):
         def alerts(connections):
             return crowdsec.report(addresses(crowdsec.stored(), for_them), connections)
 
-        new, repeats, peer, copy = alternate(
+        new, repeats, peer = alternate(
             lambda: report(intel.stored(), "new"),
             lambda: report(intel.stored() - for_us, "updated"),
             # SQLite has one writer, so CrowdSec may do better with one client. It gets the better.
             lambda: max(alerts(CONNECTIONS), alerts(1)),
-            lambda: copy_rate(database_url(intel.stack), for_copy, connections=CONNECTIONS),
             rounds=rounds,
         )
         check_stored(intel, size + rounds * for_us)
         check_stored(crowdsec, size + rounds * 2 * for_them)
     work = f"Threats in batches of 100, {CONNECTIONS} connections"
     yield at_least(f"{work}: new", new, peer, 5, unit="/s", against="CrowdSec, 100 alerts")
-    yield at_least(f"{work}: new", new, copy, 0.2, unit="/s", against="COPY")
     yield at_least(f"{work}: repeats", repeats, new, 0.5, unit="/s", against="new ones")

@@ -13,7 +13,7 @@ from tests.bench.runs import SHORT_ROUNDS, alternate
 LOOKUP = "/api/iocs/"
 _EXACT = "/v1/decisions?scope=Ip&value="
 _WITH_RANGES = "/v1/decisions?ip="
-_EACH_IN_TURN = """
+EACH_IN_TURN = """
 local requests, sent = {}, 0
 function init(arguments)
   for path in io.lines(arguments[1]) do requests[#requests + 1] = wrk.format("GET", path) end
@@ -54,7 +54,7 @@ def look_up(folder, known, connections, quick, product, path) -> Load:
         connections=connections,
         seconds=1 if quick else 3,
         headers=product.client.headers,
-        script=_EACH_IN_TURN,
+        script=EACH_IN_TURN,
         arguments=[paths],
     )
     # At once, so that answers which share a query could be mixed up. Coming last, these also

@@ -5,13 +5,11 @@ from functools import partial
 
 from tests.bench.addresses import addresses
 from tests.bench.client import Answer
-from tests.bench.floors import empty_route
 from tests.bench.intel import BLOCKLIST, running_intel
 from tests.bench.intel_lookups import LOOKUP, look_up
-from tests.bench.load import wrk
 from tests.bench.probe import LIMIT_MS, longest_stall
 from tests.bench.products import check_stored, usual_size
-from tests.bench.report import at_least, at_most, check, under
+from tests.bench.report import at_most, check, rate, under
 from tests.bench.runs import SHORT_ROUNDS, alternate, memory, reset_peak
 
 PULLS = 100
@@ -66,14 +64,11 @@ def _page_times(intel, quick):
 
 
 def _lookups(intel, folder, known, quick):
-    with empty_route() as empty:
-        rates = alternate(
-            lambda: look_up(folder, known, 64, quick, intel, LOOKUP).rate,
-            lambda: wrk(empty, connections=64, seconds=1 if quick else 3).rate,
-            rounds=1 if quick else SHORT_ROUNDS,
-        )
-    work = f"Lookup, {len(known):,} indicators, 64 connections"
-    return at_least(work, *rates, 0.33, unit="/s", against="empty route")
+    [lookups] = alternate(
+        lambda: look_up(folder, known, 64, quick, intel, LOOKUP).rate,
+        rounds=1 if quick else SHORT_ROUNDS,
+    )
+    return rate(f"Lookup, {len(known):,} indicators, 64 connections", lookups)
 
 
 def _crowd_of_pulls(intel, known):

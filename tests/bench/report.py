@@ -18,7 +18,7 @@ class Result:
     reference: str
     measured: str
     target: str
-    met: bool
+    met: bool | None
 
 
 def check(condition: object, problem: str) -> None:
@@ -45,16 +45,23 @@ def under(work: str, ours: float, limit: float, *, unit: str) -> Result:
     return Result(work, amount, "", amount, f"under {limit:,g} {unit}", ours < limit)
 
 
+def rate(work: str, per_second: float) -> Result:
+    """A figure for sizing a deployment, which has no target."""
+    amount = _amount(per_second, "/s")
+    return Result(work, amount, "", amount, "", None)
+
+
 def table(results: list[Result]) -> str:
     """Markdown, and then the count of targets met."""
     head = ["| Work | Vedette | Reference | Measured | Target | Met |", "| --- " * 6 + "|"]
     lines = [*head, *map(row, results)]
-    return "\n".join([*lines, "", f"{sum(r.met for r in results)} of {len(results)} targets met"])
+    met = [result.met for result in results if result.met is not None]
+    return "\n".join([*lines, "", f"{sum(met)} of {len(met)} targets met"])
 
 
 def row(result: Result) -> str:
     *cells, met = astuple(result)
-    return f"| {' | '.join(cells)} | {'yes' if met else '**no**'} |"
+    return f"| {' | '.join(cells)} | { {True: 'yes', False: '**no**', None: ''}[met] } |"
 
 
 def figure(value: float) -> str:

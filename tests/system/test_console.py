@@ -630,3 +630,19 @@ def test_axe_finds_nothing_serious_on_any_page_in_either_theme(axe, filled, oper
         check(address)
 
     assert found == {}
+
+
+def test_the_api_page_calls_a_route_with_a_key(browser, world):
+    page, errors = browser.new_page(), []
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.goto(f"{world.workers['account'][0].url}/schema")
+    page.get_by_role("button", name="Authorize").first.click()
+    page.get_by_label("auth-bearer-value").fill(world.token)
+    page.get_by_role("button", name="Apply credentials").first.click()
+    page.get_by_role("button", name="Close").first.click()
+    page.get_by_text("List all organisations.").click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text('"id": "default"')
+    page.close()
+    assert errors == []

@@ -61,7 +61,8 @@ def _as_api_error(request: AnyRequest, cause: Exception) -> ApiError:
         case HTTPException(status_code=HTTPStatus.METHOD_NOT_ALLOWED):
             return WrongMethod(f"This route does not take {request.method}.")
         case HTTPException(status_code=status) if status < HTTPStatus.INTERNAL_SERVER_ERROR:
-            error = ApiError(cause.detail, Invalid.code)
+            kind = next((k for k in ApiError.__subclasses__() if k.status == status), Invalid)
+            error = kind(cause.detail)
             error.status = status
             return error
     route = request.scope.get("path_template")

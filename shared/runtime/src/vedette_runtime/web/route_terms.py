@@ -32,7 +32,9 @@ class RouteTerms:
 
 def read_terms(app: Litestar) -> None:
     for route in app.routes:
-        for handler in route.route_handlers if isinstance(route, HTTPRoute) else ():
+        if not isinstance(route, HTTPRoute):
+            raise ImproperlyConfiguredException(f"{route.path} must be an HTTP route, with a guard")
+        for handler in route.route_handlers:
             for method in handler.http_methods - {"OPTIONS"}:
                 handler.opt["terms"] = _terms(method, route, handler)
 

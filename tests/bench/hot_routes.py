@@ -1,0 +1,61 @@
+"""What each plain ASGI route gains over the same handler under Litestar. It must be a quarter."""
+
+from functools import partial
+
+from tests.bench.addresses import addresses, unknown
+from tests.bench.fleet_writes import beat
+from tests.bench.intel import BLOCKLIST
+from tests.bench.intel_lookups import EACH_IN_TURN, LOOKUP
+from tests.bench.load import wrk
+from tests.bench.report import at_least
+from tests.bench.runs import LONG_ROUNDS, alternate
+from tests.support.backends import postgres
+from tests.support.samples import enrol
+from tests.support.serving import serving
+from tests.support.world import new_world
+
+
+def run(folder, quick):
+    known, seconds = addresses(0, 2_000 if quick else 20_000), 1 if quick else 2
+    paths, keys = folder / "paths", folder / "agents"
+    pairs = zip(known, unknown(len(known)), strict=True)
+    paths.write_text("".join(f"{LOOKUP}{value}\n" for pair in pairs for value in pair))
+    with (
+        postgres() as cluster,
+        new_world(
+            cluster, folder, "intel", "fleet", with_bus=False, agent_requests_per_minute=10**6
+        ) as world,
+    ):
+        world.intel.post("/api/import", "\n".join(known))
+        agents = [enrol(world.fleet) for _ in range(300)]
+        keys.write_text("".join(f"{agent.id} {agent.agentKey}\n" for agent in agents))
+        operator = world.intel.headers
+        world.stop()
+
+        def look_up(url, api):
+            options = {"headers": operator, "script": EACH_IN_TURN, "arguments": [paths]}
+            return wrk(url, connections=16, seconds=seconds, **options).rate
+
+        def revalidate(url, api):
+            held = operator | {"If-None-Match": api.send("GET", BLOCKLIST).headers["etag"]}
+            return wrk(
+                url + BLOCKLIST, connections=16, seconds=seconds, headers=held, status=304
+            ).rate
+
+        for work, name, measure in [
+            ("Lookup", "intel", look_up),
+            ("Blocklist, answered 304", "intel", revalidate),
+            ("Heartbeat", "fleet", lambda url, api: beat(url, keys, seconds)),
+        ]:
+            with (
+                serving(world, name, folder / "plain") as plain,
+                serving(world, name, folder / "ordinary", plain_asgi=False) as ordinary,
+            ):
+                rates = alternate(
+                    *(
+                        partial(measure, f"http://127.0.0.1:{each.port}", each.api)
+                        for each in (plain, ordinary)
+                    ),
+                    rounds=1 if quick else LONG_ROUNDS,
+                )
+            yield at_least(f"{work}, as plain ASGI", *rates, 1.25, unit="/s", against="a handler")

@@ -1,0 +1,104 @@
+"""What someone who knows Litestar writes works here, and the start-up checks hold."""
+
+import re
+
+import pytest
+from litestar import Router, get
+from litestar.exceptions import ImproperlyConfiguredException, PermissionDeniedException
+from litestar.params import FromPath, FromQuery
+
+from docs.generate.apps import unstarted_app
+from tests.support.samples import enrol, fresh_ip, submit, threat
+from tests.support.serving import serving
+from tests.support.world import SERVICES
+from vedette_runtime.service import Service
+from vedette_runtime.settings import Settings
+from vedette_runtime.web.guards import requires
+from vedette_runtime.web.responses import success
+from vedette_schema.wire import Success
+
+
+def service_with(*handlers, **options):
+    router = Router("/", route_handlers=handlers, **options)
+    return Service("fleet", "A probe.", Settings, [router], lambda *_: None)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"opt": {"rate": "list"}}, "needs one guard that names a role"),
+        ({"opt": {"rate": "list"}, "guards": [requires()]}, "needs one guard that names a role"),
+        ({"guards": [requires("admin")]}, "rate"),
+        ({"opt": {"rate": "often"}, "guards": [requires("admin")]}, "one of lookup, write"),
+    ],
+)
+def test_a_route_without_a_role_or_a_rate_stops_the_start(options, words):
+    @get("/things", **options)
+    async def things() -> str: ...
+
+    with pytest.raises(ImproperlyConfiguredException, match=f"GET /things.*{words}"):
+        unstarted_app(service_with(things))
+
+
+def test_litestars_own_parameters_and_exceptions_follow_the_conventions(probe):
+    @get("/sum/{first:int}")
+    async def add(first: FromPath[int], second: FromQuery[int] = 1) -> Success[int]:
+        if first == 13:
+            raise PermissionDeniedException("Not that one.")
+        return success(first + second)
+
+    api = probe.start("fleet", service_with(add, guards=[requires("viewer")], opt={"rate": "list"}))
+    assert [api.get("/sum/2", second=second) for second in (5, "")] == [7, 3]
+    assert api.refused(400, "GET", "/sum/2", second="x")["error"].startswith("second: ")
+    assert api.refused(400, "GET", "/sum/2", secnd=1)["error"].endswith("Did you mean second?")
+    refusal = api.refused(403, "GET", "/sum/13")
+    assert (refusal["code"], refusal["error"]) == ("forbidden", "Not that one.")
+    api.using(None).refused(401, "GET", "/sum/2")
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_the_api_page_names_no_outside_host(world, name):
+    page = getattr(world, name).using(None).send("GET", "/schema")
+    assert page.headers["content-type"].startswith("text/html")
+    assert page.headers["content-security-policy"].startswith("default-src 'self'")
+    assert "//" not in page.text.partition("<body>")[0]
+
+
+@pytest.mark.slow
+def test_a_hot_route_answers_as_its_handler_would(world, tmp_path):
+    value, agent, key = fresh_ip(), enrol(world.fleet), world.key("feed")
+    submit(world.intel, threat(value))
+    world.settle()
+    lookups = [
+        value,
+        f"{value}?explain=TRUE",
+        f"{value}?explian=1",
+        "http%3A%2F%2Fa.example%2F",
+        "%ff",
+    ]
+    queries = ["", "?format=CSV&limit=1", "?limit=0", "?limit=&_=1", f"?key={key}", "?key=wrong"]
+    paths = [f"/api/iocs/{each}" for each in lookups]
+    paths += [f"/api/feeds/hash-blocklist{each}" for each in queries]
+    bodies = [b"", b'{"cpu": "high"}', b"{"]
+    requests = {
+        "intel": [(method, path, None) for path in paths for method in ("GET", "HEAD")],
+        "fleet": [("POST", f"{agent.path}/heartbeat", body) for body in bodies],
+    }
+
+    def answer(api, *request):
+        got = api.send(*request)
+        shown = ("content-type", "cache-control", "www-authenticate", "vary", "etag")
+        # Times and fading weights differ from one moment to the next.
+        return (
+            got.status_code,
+            sorted(got.headers),
+            [*map(got.headers.get, shown)],
+            re.sub(r"[\d.]+", "", got.text),
+        )
+
+    for name, asked in requests.items():
+        with serving(world, name, tmp_path / name, plain_asgi=False) as ordinary:
+            for token in (world.token, None):
+                hot, slow = getattr(world, name).using(token), ordinary.api.using(token)
+                for request in asked:
+                    assert answer(hot, *request) == answer(slow, *request), request
