@@ -5,8 +5,9 @@ route answers the same, only more slowly. Its `asgi` handlers would not do: they
 parameters, and OpenAPI leaves them out.
 """
 
-from functools import cache
-from typing import Any
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any, get_type_hints
 from urllib.parse import parse_qsl
 
 from litestar import Response
@@ -21,33 +22,33 @@ from vedette_schema.wire import encode
 
 def plain_asgi(app: ASGIApp) -> ASGIApp:
     """Route middleware, for a handler that is not queued and has no list among its `params`."""
+    return _serve
 
-    @cache
-    def annotations(handler: Any) -> dict[str, Any]:
-        return {name: f.annotation for name, f in handler.parsed_fn_signature.parameters.items()}
 
-    @cache
-    def default_query(kind: type) -> Any:
-        return decode_query({}, kind)
+async def _serve(scope: Any, receive: Receive, send: Send) -> None:
+    call, handler = Call.of(scope), scope["route_handler"]
+    terms, kinds = handler.opt["terms"], _parameters(handler.fn)
+    await terms.guard.admit(call, scope, terms.rate)
+    check_address(scope, terms)
+    given = {"call": call, **call.runtime.parts, **scope["path_params"]}
+    if "data" in kinds:
+        given["data"] = decode_body(await call.read_body() or b"{}", kinds["data"])
+    if "params" in kinds:
+        pairs = parse_qsl(scope["query_string"].decode()) if scope["query_string"] else ()
+        given["params"] = _query(kinds["params"], *pairs)
+    result = await handler.fn(**{name: given[name] for name in kinds})
+    await _send(result, handler.status_code, send)
 
-    async def serve(scope: Any, receive: Receive, send: Send) -> None:
-        call, handler = Call.of(scope), scope["route_handler"]
-        terms, kinds = handler.opt["terms"], annotations(handler)
-        await terms.guard.admit(call, scope, terms.rate)
-        check_address(scope, terms)
-        given = {"call": call, **scope["path_params"]}
-        if "data" in kinds:
-            given["data"] = decode_body(await call.read_body() or b"{}", kinds["data"])
-        if "params" in kinds:
-            query, kind = scope["query_string"].decode(), kinds["params"]
-            given["params"] = (
-                decode_query(dict(parse_qsl(query)), kind) if query else default_query(kind)
-            )
-        parts = call.runtime.parts
-        result = await handler.fn(**{name: given.get(name) or parts[name] for name in kinds})
-        await _send(result, handler.status_code, send)
 
-    return serve
+@cache
+def _parameters(function: Callable[..., Any]) -> dict[str, Any]:
+    return {name: kind for name, kind in get_type_hints(function).items() if name != "return"}
+
+
+@lru_cache(maxsize=256)
+def _query(kind: type, *pairs: tuple[str, str]) -> Any:
+    """Handlers only read their query, so one object serves all who ask the same."""
+    return decode_query(dict(pairs), kind)
 
 
 async def _send(result: object, status: int, send: Send) -> None:
