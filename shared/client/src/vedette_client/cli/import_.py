@@ -6,20 +6,18 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import IO, get_args
+from typing import IO, Any
 
 import click
 
 from vedette_client import ApiError
 from vedette_client.cli.connect import connect
+from vedette_client.cli.import_options import import_options
 from vedette_client.cli.output import print_table, printable, say, warn
 from vedette_client.cli.progress import progress
 from vedette_client.import_names import MAX_NAME, import_name
-from vedette_schema.intel import CATEGORIES, Category, DateOrder, ImportFormat, ImportResult
-from vedette_schema.markings import GivenTlp
-from vedette_schema.wire import SEVERITIES, Severity
+from vedette_schema.intel import ImportResult
 
 HEADINGS = ("File", "Format", "Received", "New", "Updated", "Protected", "Skipped", "Types")
 # Refusals that are about one file, not about the caller or the options.
@@ -40,51 +38,11 @@ PARTLY_STORED = (
     type=click.Path(exists=True, dir_okay=False, allow_dash=True),
 )
 @click.option("--source", help="Who vouches for the list.  [default: the file's name]")
-@click.option(
-    "--category",
-    type=click.Choice(CATEGORIES, case_sensitive=False),
-    help="What the entries were seen doing.",
-)
-@click.option(
-    "--severity", type=click.Choice(SEVERITIES, case_sensitive=False), help="How harmful they are."
-)
-@click.option("--confidence", type=click.FloatRange(0, 1), help="How sure the source is.")
-@click.option("--campaign", help="The campaign that the entries belong to.")
-@click.option(
-    "--format",
-    type=click.Choice(get_args(ImportFormat), case_sensitive=False),
-    help="How to read the files.  [default: recognised from each]",
-)
+@import_options
 @click.option("--dry-run", is_flag=True, help="Show what would be imported, and store nothing.")
-@click.option(
-    "--historic/--fresh",
-    default=True,
-    help="Date evidence by the file's dates, or count it all from now.  [default: historic]",
-)
-@click.option(
-    "--dates",
-    type=click.Choice(get_args(DateOrder), case_sensitive=False),
-    help="How to read 04/03/2026.  [default: settled from each file]",
-)
-@click.option(
-    "--tlp",
-    type=click.Choice(get_args(GivenTlp), case_sensitive=False),
-    help="Who may see the entries. It never loosens a file's own marking.",
-)
 @click.option("--name", help="The import to add to.  [default: this host and the file's path]")
 def import_(
-    paths: tuple[str, ...],
-    source: str | None,
-    category: Category | None,
-    severity: Severity | None,
-    confidence: float | None,
-    campaign: str | None,
-    format: ImportFormat | None,
-    dry_run: bool,
-    historic: bool,
-    dates: DateOrder | None,
-    tlp: GivenTlp | None,
-    name: str | None,
+    paths: tuple[str, ...], source: str | None, dry_run: bool, name: str | None, **options: Any
 ) -> None:
     """Import indicators from lists, tables, JSON, STIX, MISP or reports.
 
@@ -96,18 +54,6 @@ def import_(
         raise click.BadParameter(f"takes 1 to {MAX_NAME} characters of text", param_hint="--name")
     results: list[tuple[str, ImportResult]] = []
     with connect() as vedette:
-        send = partial(
-            vedette.intel.import_file,
-            category=category,
-            severity=severity,
-            confidence=confidence,
-            campaign=campaign,
-            format=format,
-            dry_run=dry_run,
-            historic=historic,
-            dates=dates,
-            tlp=tlp,
-        )
         try:
             for path in paths:
                 label = "stdin" if path == "-" else printable(Path(path).name)
@@ -117,7 +63,10 @@ def import_(
                     _opened(path) as file,
                     progress(label, file, vedette.intel, named),
                 ):
-                    results.append((label, send(file, source=source or label, name=named)))
+                    result = vedette.intel.import_file(
+                        file, source=source or label, name=named, dry_run=dry_run, **options
+                    )
+                    results.append((label, result))
         except KeyboardInterrupt:
             _summarise(results)
             # Dying of the signal, unlike an exit status, also stops a shell's loop.

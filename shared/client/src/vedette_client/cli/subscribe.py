@@ -1,17 +1,15 @@
 """`vedette subscribe` and `vedette subscriptions`"""
 
 import time
-from typing import IO, Any, get_args
+from typing import IO, Any
 
 import click
 
 from vedette_client.cli.connect import connect
+from vedette_client.cli.import_options import import_options
 from vedette_client.cli.output import print_table, say
 from vedette_client.client import Vedette
-from vedette_schema.intel import CATEGORIES, DateOrder, ImportFormat
-from vedette_schema.markings import GivenTlp
 from vedette_schema.subscriptions import NewSubscription, SecretHeader, Subscription
-from vedette_schema.wire import SEVERITIES
 
 
 @click.command()
@@ -19,22 +17,7 @@ from vedette_schema.wire import SEVERITIES
 @click.option("--every", "interval_minutes", type=int, default=60, help="Minutes.  [default: 60]")
 @click.option("--header-file", type=click.File(), help='Holds a secret header, as "Name: value".')
 @click.option("--source", help="[default: the host]")
-@click.option("--category", type=click.Choice(CATEGORIES))
-@click.option("--severity", type=click.Choice(SEVERITIES))
-@click.option("--confidence", type=click.FloatRange(0, 1))
-@click.option("--campaign")
-@click.option("--format", type=click.Choice(get_args(ImportFormat)))
-@click.option(
-    "--tlp",
-    type=click.Choice(get_args(GivenTlp), case_sensitive=False),
-    help="Mark all of it at least so.",
-)
-@click.option("--dates", type=click.Choice(get_args(DateOrder)), help="How to read 04/03/2026.")
-@click.option(
-    "--historic/--fresh",
-    default=True,
-    help="Date the evidence by the file's own dates, or count it from now.  [default: historic]",
-)
+@import_options
 def subscribe(url: str, header_file: IO[str] | None, **options: Any) -> None:
     """Have intel follow a file, TAXII collection or change feed, and wait for the first fetch."""
     header = None
