@@ -9,7 +9,7 @@ from tests.runtime.probe import local_key, probe_world
 from tests.support.api import soon, soon_passes
 from tests.support.samples import PASSWORD, sign_up
 from tests.support.sources import PATH, listing, serving, settled
-from vedette_runtime.db.deadlines import bring_forward
+from vedette_runtime.db.clock_steps import bring_forward
 from vedette_runtime.db.jobs import Job
 
 

@@ -17,16 +17,16 @@ from vedette_runtime.clock import Clock
 from vedette_runtime.concurrency import loops
 from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db import idempotency
-from vedette_runtime.db.deadlines import bring_forward
+from vedette_runtime.db.clock_steps import bring_forward
 from vedette_runtime.db.jobs import Job, Step
 from vedette_runtime.db.pool import WATCH_SECONDS, Database
 from vedette_runtime.db.retention import prune
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.events.bus import Bus
 from vedette_runtime.events.follower import Follower
-from vedette_runtime.events.owner import Owner
 from vedette_runtime.events.relay import Relay
 from vedette_runtime.events.replica import Replica
+from vedette_runtime.events.responder import Owner
 from vedette_runtime.limits import store as usage
 from vedette_runtime.limits.addresses import Proxies
 from vedette_runtime.limits.downloads import Downloads

@@ -20,7 +20,7 @@ from vedette_runtime.encryption import rotation
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.events.bus import Bus, on_the_bus, stream_name
-from vedette_runtime.events.probes import fetch_probe, store_probe
+from vedette_runtime.events.stall_probes import fetch_probe, store_probe
 from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
 

@@ -13,7 +13,7 @@ from vedette_runtime.cli.keys import keys
 from vedette_runtime.cli.parked import parked
 from vedette_runtime.cli.rotate_secrets import rotate_secrets
 from vedette_runtime.db import migrations
-from vedette_runtime.db.waiting import migrate_when_up
+from vedette_runtime.db.startup import migrate_when_up
 from vedette_runtime.service import Service
 from vedette_runtime.web import server
 

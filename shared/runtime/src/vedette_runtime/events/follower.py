@@ -16,8 +16,8 @@ from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.events import store
 from vedette_runtime.events.bus import Bus, on_the_bus, stream_name
-from vedette_runtime.events.probes import PROBE, require_drained
 from vedette_runtime.events.replica import Applier, Replica
+from vedette_runtime.events.stall_probes import PROBE, require_drained
 from vedette_schema.events import Answer, Encoded, Entry, Position, Question
 from vedette_schema.wire import decode, encode
 

@@ -15,7 +15,7 @@ from vedette_runtime.db.pool import Database
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.events import store
 from vedette_runtime.events.bus import Bus, events_subject, on_the_bus, stream_name
-from vedette_runtime.events.probes import store_probe
+from vedette_runtime.events.stall_probes import store_probe
 from vedette_runtime.settings import Settings
 from vedette_schema.wire import encode
 
