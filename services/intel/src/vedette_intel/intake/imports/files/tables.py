@@ -82,11 +82,7 @@ def assumed(head: list[str]) -> Layout:
 
 
 def layout(head: list[str]) -> Layout | None:
-    """How the file that starts with these lines is laid out, or None if it is no table.
-
-    A header is judged by the lines before the data, so that it is found again in every piece of
-    a file that repeats the preamble.
-    """
+    """How the file that starts with these lines is laid out, or None if it is no table."""
     head = head[:HEAD_LINES]
     first = next((line.strip(" ") for line in head if line.strip()), "")
     declared = _SEPARATOR.fullmatch(first)
