@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import inspect
 
+from vedette_domain.settings import DomainSettings
 from vedette_runtime.decoding.lenient import choices, strip
 from vedette_runtime.settings import Settings, variables
 from vedette_runtime.web.openapi import Json, document
@@ -213,7 +214,9 @@ def _settings(kind: type[Settings]) -> Iterator[Sequence[str]]:
 def settings_page() -> str:
     heads = ("Variable", "Default", "Values", "Meaning")
     each = {service.name: list(_settings(service.settings)) for service in SERVICES.values()}
-    shared = [row for row in _settings(Settings) if all(row in rows for rows in each.values())]
+    shared = [
+        row for row in _settings(DomainSettings) if all(row in rows for rows in each.values())
+    ]
     blocks = [
         "Each service reads environment variables when it starts, and stops at a bad value. An "
         "empty one counts as unset. Commas or spaces separate a list. Add `_FILE` to any name to "

@@ -11,11 +11,12 @@ from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
 from tests.support.world import new_world
+from vedette_domain.account_copy.directory import follow_account
 from vedette_domain.object_limits import object_limit
+from vedette_domain.settings import DomainSettings
 from vedette_runtime.access import tokens
 from vedette_runtime.errors import Invalid
 from vedette_runtime.service import Service
-from vedette_runtime.settings import Settings
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.documents import Document
 from vedette_runtime.web.guards import requires
@@ -105,7 +106,11 @@ router = Router(
 
 
 def probe_service(wire=lambda runtime, settings: None):
-    return Service("fleet", "A probe.", Settings, [router], wire)
+    def wire_like_fleet(runtime, settings):
+        follow_account(runtime, settings)
+        wire(runtime, settings)
+
+    return Service("fleet", "A probe.", DomainSettings, [router], wire_like_fleet)
 
 
 @contextmanager

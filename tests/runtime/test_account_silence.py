@@ -7,7 +7,7 @@ import pytest
 from tests.runtime.probe import local_key
 from tests.support.api import soon, soon_passes
 from tests.support.samples import brute_force, enrol, fresh_ip, report, sign_up
-from vedette_runtime.access.replica import AccountReplica
+from vedette_domain.account_copy.replica import AccountReplica
 
 AUDIT = "/api/audit-log"
 

@@ -7,10 +7,11 @@ import pytest
 
 from vedette_domain.long_text import count_of, lines_of, pieces_of, split
 from vedette_domain.object_limits import ObjectLimit
+from vedette_domain.settings import DomainSettings
 from vedette_runtime.concurrency.batcher import Batcher
 from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.errors import Invalid
-from vedette_runtime.settings import BadSetting, Settings, load
+from vedette_runtime.settings import BadSetting, load
 from vedette_schema.wire import encode
 
 REQUIRED = {"VEDETTE_DATABASE_URL": "postgresql://"}
@@ -162,16 +163,16 @@ def test_the_cache_drops_the_least_used_and_keeps_no_failure():
 )
 def test_a_wrong_setting_is_named_and_its_secret_is_not(name, value):
     with pytest.raises(BadSetting, match=f"^VEDETTE_{name}") as caught:
-        load(Settings, REQUIRED | {f"VEDETTE_{name}": value})
+        load(DomainSettings, REQUIRED | {f"VEDETTE_{name}": value})
     assert "hunter2" not in str(caught.value)
 
 
 def test_a_secret_comes_from_a_file_or_a_variable_but_not_both(tmp_path):
     (tmp_path / "token").write_text("\ufeffsecret\n")
     environ = REQUIRED | {"VEDETTE_METRICS_TOKEN_FILE": str(tmp_path / "token")}
-    assert load(Settings, environ).metrics_token == "secret"
+    assert load(DomainSettings, environ).metrics_token == "secret"
     with pytest.raises(BadSetting, match="set only one"):
-        load(Settings, environ | {"VEDETTE_METRICS_TOKEN": "other"})
+        load(DomainSettings, environ | {"VEDETTE_METRICS_TOKEN": "other"})
 
 
 @pytest.mark.parametrize("length", [0, 1, 10_000, 30_001])

@@ -15,8 +15,8 @@ from granian.server.embed import Server
 
 from tests.support.api import Api, soon, soon_passes
 from tests.support.backends import nats
+from tests.support.clock import MovableClock
 from vedette_runtime.access import tokens
-from vedette_runtime.clock import Clock
 from vedette_runtime.db.migrations import migrate
 from vedette_runtime.settings import load
 from vedette_runtime.web.app import create_app
@@ -96,7 +96,7 @@ class World:
 
     def __init__(self, postgres, bus, folder, settings):
         self.bus = bus
-        self.clock = Clock()
+        self.clock = MovableClock()
         self.databases = postgres.create_database()
         self.mail = folder / "mail"
         self.workers = {name: [] for name in SERVICES}

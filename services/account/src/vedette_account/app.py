@@ -32,7 +32,7 @@ def wire(runtime: Runtime, settings: AccountSettings) -> None:
     count_minutes(runtime)
     hasher, throttle = PasswordHasher(settings), Throttle(runtime, settings)
     runtime.provide(hasher=hasher, throttle=throttle, verifier=PasswordVerifier(hasher, throttle))
-    runtime.owner.sections += [changes.snapshot_organisations, changes.snapshot_credentials]
+    runtime.responder.sections += [changes.snapshot_organisations, changes.snapshot_credentials]
     # Mail is sent on a timer. If a reset request woke the sender, the request's duration could
     # reveal whether the address has an account.
     runtime.repeat("send mail", MailSender(runtime.db, settings).send_next, 0.25)

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from vedette_runtime.settings import BadSetting, Settings, about
+from vedette_domain.settings import DomainSettings
+from vedette_runtime.settings import BadSetting, about
 
 
-class AccountSettings(Settings, kw_only=True, frozen=True):
+class AccountSettings(DomainSettings, kw_only=True, frozen=True):
     port: Annotated[int, about("Port to listen on.", least=1, most=65535)] = 3000
     secret_key: Annotated[str, about("Encrypts two-factor secrets. 32 or more random characters.")]
     signup: Annotated[

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from vedette_domain.account_copy.directory import follow_account
 from vedette_domain.sla.counts import count_minutes
 from vedette_domain.sla.routes import router as sla
 from vedette_fleet.compliance.erasure.routes import router as erasure
@@ -42,6 +43,7 @@ from vedette_runtime.service import Service
 
 
 def wire(runtime: Runtime, settings: FleetSettings) -> None:
+    follow_account(runtime, settings)
     count_minutes(runtime)
     db, liveness = runtime.db, Liveness(settings)
     intel = IntelLink(runtime.follow(IntelReplica()))
@@ -50,7 +52,7 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.provide(
         heartbeats=Heartbeats(db, settings), hub=Hub(runtime, settings), intel=intel, updates=server
     )
-    runtime.owner.sections.append(enrolment.snapshot)
+    runtime.responder.sections.append(enrolment.snapshot)
     sender.start(runtime, settings)
 
     runtime.every("liveness", liveness.period, liveness.sweep)

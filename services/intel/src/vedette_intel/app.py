@@ -3,6 +3,7 @@
 from datetime import timedelta
 from functools import partial
 
+from vedette_domain.account_copy.directory import follow_account
 from vedette_domain.agent_updates import Bundles
 from vedette_domain.protected.builtin import PARTS, Builtin
 from vedette_domain.sla.counts import count_minutes
@@ -43,6 +44,7 @@ from vedette_intel.intake.subscriptions.store import LEASE as SUBSCRIPTION_LEASE
 from vedette_intel.intake.subscriptions.store import SECRETS
 from vedette_intel.intake.subscriptions.sync import SubscriptionSync
 from vedette_intel.intake.traps.routes import router as traps
+from vedette_intel.read_audit.tallies import ReadAudit
 from vedette_intel.reference.places import Places
 from vedette_intel.rules.routes import router as rules
 from vedette_intel.rules.store import snapshot as snapshot_rules
@@ -55,6 +57,7 @@ from vedette_runtime.service import Service
 
 
 def wire(runtime: Runtime, settings: IntelSettings) -> None:
+    follow_account(runtime, settings)
     count_minutes(runtime)
     db, places, compactor = runtime.db, Places(settings), ChangeCompactor(runtime.db)
     protection_cache = ProtectionCache(
@@ -66,7 +69,9 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
         db, protection_cache, recorder.claims.builder, rechecker, settings.max_overrides
     )
     importer = Importer(db, protection_cache, settings)
-    runtime.gate = IntelGate(settings, db.clock)
+    reads = ReadAudit(db)
+    runtime.flush_every("audit reads", reads.flush, 1)
+    runtime.gate = IntelGate(settings, db.clock, reads)
     runtime.provide(
         recorder=recorder,
         importer=importer,
@@ -78,7 +83,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     )
 
     runtime.follow(FleetReplica(recorder))
-    runtime.owner.sections += [
+    runtime.responder.sections += [
         announcements.snapshot,
         snapshot_listed,
         snapshot_marked,

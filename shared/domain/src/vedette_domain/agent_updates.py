@@ -10,10 +10,11 @@ from typing import Annotated, Literal
 import msgspec
 
 from vedette_domain.long_text import split
+from vedette_domain.settings import DomainSettings
 from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.settings import MIB, Settings, about
+from vedette_runtime.settings import MIB, about
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.documents import Document
 from vedette_schema.feeds import (
@@ -31,7 +32,7 @@ _VERSION = re.compile(r"v([0-9]{8})\.([0-9]{1,8})")
 _MILLISECOND = timedelta(milliseconds=1)
 
 
-class BundleSettings(Settings, kw_only=True, frozen=True):
+class BundleSettings(DomainSettings, kw_only=True, frozen=True):
     heartbeat_ms: Annotated[
         int, about("The agents' heartbeat interval.", least=100, env="MANAGER_HEARTBEAT_TIMEOUT_MS")
     ] = 60_000

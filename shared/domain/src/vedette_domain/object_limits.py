@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
+from vedette_domain.settings import DomainSettings
 from vedette_runtime.errors import Invalid
-from vedette_runtime.settings import Settings
 from vedette_runtime.web.call import Call
 from vedette_schema.wire import Object, encode
 
@@ -20,7 +20,7 @@ class ObjectLimit(msgspec.Struct, frozen=True):
     depth: int
 
     @classmethod
-    def of(cls, settings: Settings, *, trusted: bool) -> "ObjectLimit":
+    def of(cls, settings: DomainSettings, *, trusted: bool) -> "ObjectLimit":
         size = settings.max_object_bytes if trusted else settings.max_untrusted_object_bytes
         return cls(size, settings.max_object_depth)
 
@@ -70,7 +70,7 @@ class ObjectLimit(msgspec.Struct, frozen=True):
 
 
 def object_limit(call: Call) -> ObjectLimit:
-    return ObjectLimit.of(call.runtime.settings, trusted=call.trusted)
+    return ObjectLimit.of(call.runtime.part(DomainSettings), trusted=call.trusted)
 
 
 def _size(text: bytes) -> int:

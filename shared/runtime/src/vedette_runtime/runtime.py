@@ -10,9 +10,6 @@ from typing import Any, TypeVar
 
 from vedette_runtime import __version__
 from vedette_runtime.access.directory import Directory
-from vedette_runtime.access.replica import AccountReplica
-from vedette_runtime.access.silence import SHARE_SECONDS
-from vedette_runtime.audit.reads import ReadAudit
 from vedette_runtime.clock import Clock
 from vedette_runtime.concurrency import loops
 from vedette_runtime.concurrency.fair_queue import FairQueue
@@ -26,7 +23,7 @@ from vedette_runtime.events.bus import Bus
 from vedette_runtime.events.follower import Follower
 from vedette_runtime.events.relay import Relay
 from vedette_runtime.events.replica import Replica
-from vedette_runtime.events.responder import Owner
+from vedette_runtime.events.responder import Responder
 from vedette_runtime.limits import store as usage
 from vedette_runtime.limits.addresses import Proxies
 from vedette_runtime.limits.downloads import Downloads
@@ -49,11 +46,10 @@ class Runtime:
         self.settings = settings
         self.db = Database(settings.database_url, name, settings.database_connections, clock)
         self.bus = Bus(name, settings.nats_url)
-        self.owner = Owner(name, self.db)
-        self.directory = Directory(self.db, self.bus, settings.account_silence_seconds)
+        self.responder = Responder(name, self.db)
+        self.directory = Directory(self.db)
         self.gate = Gate(settings)
         self.meter = Meter(self.db)
-        self.reads = ReadAudit(self.db)
         self.metrics = Metrics()
         self.proxies = Proxies(settings.trusted_proxies)
         # The rest of the pool is left to lookups, heartbeats and writes.
@@ -63,6 +59,8 @@ class Runtime:
         self.builds = FairQueue("builds of whole lists", places=2, share=1)
         self.downloads = Downloads()
         self.followers: list[Follower] = []
+        # Awaited before the first request, unless the database is down.
+        self.on_start: list[Callable[[], Awaitable[object]]] = []
         # Called when the worker is told to stop, while requests are still being finished.
         self.on_stop: list[Callable[[], object]] = []
         # Called with the status of each answer, except those to probes.
@@ -80,7 +78,6 @@ class Runtime:
         settings = self.settings
         self.repeat("watch the database", self.db.watch, WATCH_SECONDS)
         self.repeat("share usage", self.meter.share, 1)
-        self.flush_every("audit reads", self.reads.flush, 1)
         self.every("prune usage", MINUTE, usage.prune)
         kept = timedelta(days=settings.log_days)
         self.every("prune log", HOUR, lambda tx: prune(tx, "log", "at", kept, only=self.log_done))
@@ -89,11 +86,7 @@ class Runtime:
         self.retain("credentials", "expires_at", timedelta(days=1))
         if settings.nats_url:
             self.repeat("connect to NATS", self.bus.serve_one_connection, 0.2)
-            self.bus.duties += [self.owner.run, Relay(self.bus, self.db, settings).run]
-        if self.name != "account":
-            silence = self.directory.silence
-            self.repeat("share account's silence", silence.share, SHARE_SECONDS)
-            self.directory.account = self.follow(AccountReplica(), on_level=silence.end)
+            self.bus.duties += [self.responder.run, Relay(self.bus, self.db, settings).run]
 
     def provide(self, **parts: object) -> None:
         """Make these the app's dependencies, which handlers ask for by name."""
@@ -136,11 +129,11 @@ class Runtime:
         self.every(f"limit {table}.{column}", MINUTE, step)
 
     def follow(
-        self, replica: Replica, on_level: Callable[[], None] = lambda: None
+        self, replica: Replica, on_caught_up: Callable[[], None] = lambda: None
     ) -> Follower | None:
         if not self.settings.nats_url:
             return None
-        follower = Follower(self.db, self.bus, replica, on_level)
+        follower = Follower(self.db, self.bus, replica, on_caught_up)
         self.followers.append(follower)
         self.bus.duties.append(follower.run)
         self.repeat(f"check on {follower.owner}", follower.check, 0.5)
@@ -155,9 +148,9 @@ class Runtime:
         # The fair queues limit threaded work, so the pool is large enough that none waits in it.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         await self.db.watch()
-        if self.name != "account":
-            with suppress(Unavailable):  # before any request, which would otherwise be refused
-                await self.directory.silence.share()
+        with suppress(Unavailable):
+            for prepare in self.on_start:
+                await prepare()
         tasks: list[asyncio.Task[None]] = [asyncio.ensure_future(loop()) for loop in self._loops]
         try:
             yield

@@ -37,13 +37,6 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
         tuple[str, ...], about("NATS addresses, with the service's own user. None: run alone.")
     ] = ()
     nats_replicas: Annotated[int, about("Copies of the stream in a NATS cluster.", least=1)] = 1
-    account_silence_seconds: Annotated[
-        int,
-        about(
-            "How long intel and fleet honour account's sessions and keys without word from it.",
-            least=30,
-        ),
-    ] = 900
     host: Annotated[str, about("Address to listen on.")] = "127.0.0.1"
     port: Annotated[int, about("Port to listen on.", least=1, most=65535)] = 8080
     workers: Annotated[int, about("Worker processes.", least=1)] = 1
@@ -69,11 +62,6 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     ] = ()
     metrics_token: Annotated[str | None, about("A bearer token that opens /metrics only.")] = None
     max_body_bytes: Annotated[int, about("Largest JSON body.", least=KIB)] = MIB
-    max_object_bytes: Annotated[int, about("Largest free-form object.", least=256)] = 64 * KIB
-    max_untrusted_object_bytes: Annotated[
-        int, about("The same, from an untrusted organisation.", least=256)
-    ] = 2 * KIB
-    max_object_depth: Annotated[int, about("Deepest free-form object.", least=2, most=200)] = 32
     body_timeout_seconds: Annotated[
         float, about("Longest wait for headers, and how far a body may fall behind.", least=0.1)
     ] = 30
@@ -87,19 +75,9 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     audit_days: Annotated[
         int, about("How long audit entries are kept.", least=1, most=MAX_DAYS)
     ] = 365
-    sla_target: Annotated[
-        float, about("The percentage of availability that is promised.", least=0, most=100)
-    ] = 99.9
-    airgap: Annotated[
-        bool, about("Call nothing but the database, the bus, the mail server and the ranges below.")
-    ] = False
-    airgap_ranges: Annotated[
-        tuple[str, ...], about("Addresses and ranges that channels and subscriptions may then use.")
-    ] = ()
 
     def __post_init__(self) -> None:
         check_ranges("VEDETTE_TRUSTED_PROXIES", self.trusted_proxies)
-        check_ranges("VEDETTE_AIRGAP_RANGES", self.airgap_ranges)
         key = self.secret_key
         if key and (len(key) < _SHORTEST_KEY or key.replace(",", " ").split()[1:]):
             raise BadSetting(

@@ -25,7 +25,7 @@ def _first_hour(period: wire.Period, now: Timestamp) -> int:
 
 
 async def stats(db: Queries, now: Timestamp) -> wire.Stats:
-    by_type = dict.fromkeys(get_args(IndicatorType), 0) | await db.counted("type")
+    by_type = dict.fromkeys(get_args(IndicatorType), 0) | await store.counters(db, "type")
     day = await store.hourly(db, _first_hour("24h", now), None, None)
     categories = await store.ranking(db, "category", _first_hour("24h", now))
     top = next((known for each in categories for known in CATEGORIES if known == each), None)
@@ -36,7 +36,7 @@ async def stats(db: Queries, now: Timestamp) -> wire.Stats:
         total_sightings=await db.total("sightings"),
         total_sources=await store.count_sources(db),
         by_type=by_type,
-        by_category={**dict.fromkeys(CATEGORIES, 0), **await db.counted("category")},
+        by_category={**dict.fromkeys(CATEGORIES, 0), **await store.counters(db, "category")},
         last_day=wire.LastDay(sum(b.created for b in day), sum(b.sightings for b in day), top),
         updated_at=now,
     )

@@ -86,3 +86,8 @@ async def emerging_indicators(
 
 def _since(facet: str, first_hour: int) -> Where:
     return Where("hour >= %(first)s", first=first_hour).equal(facet=facet)
+
+
+async def counters(db: Queries, name: str) -> dict[str, int]:
+    """The counters that `Transaction.count` keeps under a name, by key."""
+    return await db.ranked("SELECT key, value FROM counters WHERE name = %(name)s", name=name)

@@ -3,6 +3,7 @@ import re
 from litestar import Router, get
 from litestar.di import NamedDependency
 
+from vedette_domain.settings import DomainSettings
 from vedette_domain.sla import reports
 from vedette_runtime.errors import Invalid
 from vedette_runtime.runtime import Runtime
@@ -39,7 +40,7 @@ async def report_availability(
     month = params.month or f"{call.now:%Y-%m}"
     if not _MONTH.fullmatch(month):
         raise Invalid("month: expected YYYY-MM, such as 2026-03")
-    target = runtime.settings.sla_target
+    target = runtime.part(DomainSettings).sla_target
     return success(await reports.report(call.db, runtime.name, month, target, call.now))
 
 

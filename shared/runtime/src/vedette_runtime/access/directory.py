@@ -1,21 +1,14 @@
 """Finds out who is calling, without a query once it has seen them."""
 
-import asyncio
-
 import msgspec
 
 from vedette_runtime.access import store, tokens
-from vedette_runtime.access.silence import Silence
 from vedette_runtime.concurrency.batcher import Batcher
 from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.db.pool import Database
-from vedette_runtime.errors import Unauthorised, Unavailable
-from vedette_runtime.events.bus import Bus
-from vedette_runtime.events.follower import Follower
+from vedette_runtime.errors import Unauthorised
 from vedette_schema.access import Credential, Organisation, Role, includes
 from vedette_schema.wire import narrow
-
-_CATCH_UP_SECONDS = 2
 
 
 class Caller(msgspec.Struct, frozen=True, gc=False):
@@ -41,11 +34,9 @@ def _refusal() -> Unauthorised:
 
 
 class Directory:
-    def __init__(self, db: Database, bus: Bus, silence_seconds: int) -> None:
-        self.account: Follower | None = None
-        self.silence = Silence(db)
-        self._longest_silence = silence_seconds
-        self._bus = bus
+    """The credentials and organisations in this service's own tables."""
+
+    def __init__(self, db: Database) -> None:
         self._db = db
         self._find = Batcher(self._find_many)
         self._callers = Cache(self._load_caller, self._revision, capacity=100_000)
@@ -56,32 +47,9 @@ class Directory:
         return self._db.revisions[store.REVISION]
 
     async def authenticate(self, token: str) -> Caller:
-        caller = await self._identify(token)
-        if caller.needs_account and await self.out_of_touch():
-            raise Unavailable(
-                f"This service has had no word from account for over {self._longest_silence} s, "
-                "so it cannot tell whether the credential has been revoked. The operator should "
-                "check account and NATS.",
-                "account_unreachable",
-                retry_after=5,
-            )
-        return caller
-
-    async def out_of_touch(self) -> bool:
-        """Whether account has been silent for too long, and does not answer now either."""
-        return self.silence.seconds > self._longest_silence and not await self._catch_up()
-
-    async def _identify(self, token: str) -> Caller:
         if not tokens.is_token(token):
             raise _refusal()
-        digest = tokens.digest(token)
-        try:
-            return await self.recheck(digest)
-        except Unauthorised:
-            if self.account is None or not tokens.is_from_account(token):
-                raise
-        await self._catch_up()  # it may be newer than this service's copy
-        return await self.recheck(digest)
+        return await self.recheck(tokens.digest(token))
 
     async def recheck(self, digest: str) -> Caller:
         """The holder of a credential, as things stand now."""
@@ -95,27 +63,15 @@ class Directory:
         return await self._organisations.get(org_id) or Organisation(id=org_id, name=org_id)
 
     async def adopt(self, org_id: str) -> Organisation:
-        """The organisation that an operator names, made here if account surely has none such."""
+        """The organisation that an operator names. It is created here if it is new."""
         if await self._organisations.get(org_id) is None:
-            if await self._catch_up() or await self._runs_without_account():
+            if await self.may_create_organisations():
                 async with self._db.transaction() as tx:
                     await store.adopt_organisation(tx, org_id)
             self._organisations.forget(org_id)
         return await self.organisation(org_id)
 
-    async def _runs_without_account(self) -> bool:
-        if self._bus.state == "connected":
-            return not await store.has_followed_account(self._db)
-        return self._bus.state == "off"
-
-    async def _catch_up(self) -> bool:
-        """Whether the copy now has all that account had."""
-        if self.account is None:
-            return False
-        try:
-            await asyncio.wait_for(self.account.catch_up(), _CATCH_UP_SECONDS)
-        except Exception:  # the follower meets the same fault, and reports it
-            return False
+    async def may_create_organisations(self) -> bool:
         return True
 
     def _revision(self, key: str) -> int:

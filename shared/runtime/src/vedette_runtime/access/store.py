@@ -7,7 +7,6 @@ from msgspec.structs import asdict
 from vedette_runtime.db.queries import Queries, columns, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.access import DEFAULT_ORG, Credential, Organisation
-from vedette_schema.wire import Timestamp
 
 REVISION = "access"
 CREDENTIAL = columns(Credential)
@@ -89,27 +88,5 @@ async def adopt_organisation(tx: Transaction, org_id: str) -> Organisation | Non
     return adopted
 
 
-async def delete_copies(tx: Transaction) -> None:
-    await tx.execute("DELETE FROM credentials WHERE copied")
-    await tx.execute("DELETE FROM organisations WHERE copied AND id <> %(id)s", id=DEFAULT_ORG)
-    tx.touch(REVISION)
-
-
 async def has_followed_account(db: Queries) -> bool:
     return bool(await db.value("SELECT seq <> 0 FROM positions WHERE owner = 'account'"))
-
-
-async def note_silence(db: Queries, at_most: float, now: Timestamp) -> float:
-    """Add the time since the last note, and return the seconds without word from account.
-
-    If that note lies in the future, the clock was set back and the time since is unknown.
-    """
-    seconds: float = await db.value(
-        """UPDATE account_silence SET noted_at = %(now)s, seconds = least(%(at_most)s, CASE
-               WHEN noted_at > %(now)s + interval '1 minute' THEN 'infinity'
-               ELSE seconds + greatest(0, extract(epoch FROM %(now)s - noted_at)) END)
-           RETURNING seconds""",
-        at_most=at_most,
-        now=now,
-    )
-    return seconds

@@ -29,10 +29,6 @@ def is_token(text: str) -> bool:
     return bool(_SHAPE.fullmatch(text))
 
 
-def is_from_account(token: str) -> bool:
-    return token.startswith((PREFIXES["session"], PREFIXES["key"]))
-
-
 def digest(token: str) -> str:
     """A fast hash is enough: nobody can guess 256 bits."""
     return hashlib.sha256(token.encode()).hexdigest()

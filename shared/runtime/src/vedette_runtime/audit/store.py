@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from vedette_runtime.db.queries import Queries, Where, Window, records
+from vedette_runtime.db.queries import Queries, Where, Window
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.access import Credential
 from vedette_schema.wire import AuditEntry, Collection, Timestamp
@@ -24,17 +24,6 @@ class Actor(msgspec.Struct, frozen=True):
     @classmethod
     def holding(cls, credential: Credential, ip: str) -> "Actor":
         return cls(credential.org_id, credential.name, credential.hint, ip)
-
-
-class Reads(msgspec.Struct):
-    tally: str
-    at: Timestamp
-    org_id: str
-    resource: str
-    api_key: str
-    actor: str
-    ip: str
-    count: int = 0
 
 
 def record(
@@ -62,21 +51,6 @@ def record(
         details=details[:1000],
         **msgspec.structs.asdict(actor),
     )
-
-
-async def add_reads(tx: Transaction, reads: list[Reads]) -> None:
-    new = await tx.values(
-        """INSERT INTO audit
-               (tally, at, org_id, action, resource, details, api_key, actor, ip, count)
-           SELECT tally, at, org_id, 'query', resource, '', api_key, actor, ip, count
-           FROM json_populate_recordset(NULL::audit, %(rows)s) ORDER BY tally
-           ON CONFLICT (tally) WHERE tally IS NOT NULL
-               DO UPDATE SET count = audit.count + excluded.count
-           RETURNING CASE WHEN xmax = 0 THEN org_id END""",
-        rows=records(reads),
-    )
-    for org_id in filter(None, new):
-        tx.count("audit", org_id)
 
 
 async def page(

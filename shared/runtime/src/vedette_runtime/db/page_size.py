@@ -1,7 +1,7 @@
 """Keeps a page of a list within a few megabytes, however large its rows are."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, islice, takewhile
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -11,20 +11,8 @@ from vedette_schema.wire import Object, encode
 
 FULL_BYTES = 4 * 1024 * 1024  # past this, a feed's page ends and a list's rows are shortened
 MAX_BYTES = 2 * FULL_BYTES
-# Up to 100 changes share a millisecond, and a client that pages by time must get past them.
-_FEWEST_ROWS = 100
 _FREE_FORM = ("metadata", "context", "details")
 _KEPT_FIELDS = 32
-
-
-def weight(size: int) -> int:
-    """What a row of this size counts for in a feed, whose page ends when it is full."""
-    return min(size, FULL_BYTES // _FEWEST_ROWS)
-
-
-def fitting(sizes: Iterable[int], room: int) -> int:
-    """How many of the first rows fit."""
-    return sum(1 for _ in takewhile(room.__ge__, accumulate(sizes)))
 
 
 def encoded(rows: Sequence[Any]) -> list[msgspec.Raw]:

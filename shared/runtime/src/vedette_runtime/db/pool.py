@@ -24,7 +24,6 @@ from vedette_runtime.errors import Unavailable
 logger = structlog.get_logger()
 
 WATCH_SECONDS = 0.25
-_LINES_AT_ONCE = 4000
 # Lost connection, deadlock, out of resources, lock not free, shutdown or timeout.
 _PASSING_FAULTS = ("08", "25P03", "25006", "40", "53", "55P03", "57")
 
@@ -45,7 +44,7 @@ class Database(Queries):
         self._busy: set[AsyncConnection[Any]] = set()
         self._up = asyncio.Event()
 
-    async def _run(
+    async def run(
         self, sql: str, params: Mapping[str, Any], rows: AsyncRowFactory[Row]
     ) -> AsyncCursor[Row]:
         async with self._connection() as connection:
@@ -60,33 +59,6 @@ class Database(Queries):
             self.revisions.observe(await tx.commit(self.clock.now()))
         for callback in tx.after_commit + (self.on_append if tx.events else []):
             callback()
-
-    async def in_index_order(self, row: type[Row], sql: str, /, **params: Any) -> list[Row]:
-        """A page that an index gives in order, however stale an import has left the statistics."""
-        async with self.transaction() as tx:
-            await tx.execute("SET LOCAL enable_sort = off")
-            return await tx.all(row, sql, **params)
-
-    async def text(self, sql: str, /, **params: Any) -> list[str]:
-        """A long column of text, as pieces of whole lines.
-
-        Read in one go, it would hold the event loop, and each connection would keep a buffer of
-        its size.
-        """
-        pieces = []
-        async with self.transaction() as tx:
-            await tx.execute(f"DECLARE lines NO SCROLL CURSOR FOR {sql}", **params)
-            while lines := await tx.values(f"FETCH {_LINES_AT_ONCE} FROM lines"):
-                pieces.append("\n".join(lines))
-        return pieces
-
-    async def until_full(
-        self, row: type[Row], sql: str, size_of: Callable[[Row], int], limit: int, /, **params: Any
-    ) -> tuple[list[Row], Row | None]:
-        """`Transaction.until_full`, in the order of an index."""
-        async with self.transaction() as tx:
-            await tx.execute("SET LOCAL enable_sort = off")
-            return await tx.until_full(row, sql, size_of, limit, **params)
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[AsyncConnection[Any]]:

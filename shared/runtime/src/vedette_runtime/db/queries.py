@@ -96,34 +96,35 @@ class Queries(ABC):
     """What both the pool and a transaction can do."""
 
     @abstractmethod
-    async def _run(
+    async def run(
         self, sql: str, params: Mapping[str, Any], rows: AsyncRowFactory[Row]
-    ) -> AsyncCursor[Row]: ...
+    ) -> AsyncCursor[Row]:
+        """Execute one statement. Every other method goes through this one."""
 
     async def all(self, row: type[Row], sql: str, /, **params: Any) -> list[Row]:
-        return await (await self._run(sql, params, class_row(row))).fetchall()
+        return await (await self.run(sql, params, class_row(row))).fetchall()
 
     async def one(self, row: type[Row], sql: str, /, **params: Any) -> Row | None:
-        return await (await self._run(sql, params, class_row(row))).fetchone()
+        return await (await self.run(sql, params, class_row(row))).fetchone()
 
     async def exactly(self, row: type[Row], sql: str, /, **params: Any) -> Row:
         (found,) = await self.all(row, sql, **params)
         return found
 
     async def values(self, sql: str, /, **params: Any) -> list[Any]:
-        return await (await self._run(sql, params, scalar_row)).fetchall()
+        return await (await self.run(sql, params, scalar_row)).fetchall()
 
     async def value(self, sql: str, /, **params: Any) -> Any:
-        return await (await self._run(sql, params, scalar_row)).fetchone()
+        return await (await self.run(sql, params, scalar_row)).fetchone()
 
     async def ranked(self, sql: str, /, **params: Any) -> dict[str, int]:
         """Rows of a key and a count, in their order. A null key is left out."""
-        rows = await (await self._run(sql, params, tuple_row)).fetchall()
+        rows = await (await self.run(sql, params, tuple_row)).fetchall()
         return {key: count for key, count in rows if key is not None}
 
     async def execute(self, sql: str, /, **params: Any) -> int:
         """Returns the number of rows that the statement touched."""
-        return (await self._run(sql, params, scalar_row)).rowcount
+        return (await self.run(sql, params, scalar_row)).rowcount
 
     async def page(
         self,
@@ -167,7 +168,3 @@ class Queries(ABC):
         where = Where().equal(name=name, key=key)
         sql = f"SELECT coalesce(sum(value), 0)::bigint FROM counters WHERE {where}"
         return int(await self.value(sql, **where.params))
-
-    async def counted(self, name: str) -> dict[str, int]:
-        """The counters that `Transaction.count` keeps under a name, by key."""
-        return await self.ranked("SELECT key, value FROM counters WHERE name = %(n)s", n=name)

@@ -38,16 +38,3 @@ class Revisions:
 async def changed_at(db: Queries, name: str) -> Timestamp | None:
     at: Timestamp | None = await db.value("SELECT at FROM revisions WHERE name = %(n)s", n=name)
     return at
-
-
-async def seal(db: Queries, name: str, at: Timestamp, until: Timestamp) -> bool:
-    """Promise that the next change is dated `until` or later. False if one came since `at`."""
-    return bool(
-        await db.execute(
-            """UPDATE revisions SET sealed_until = greatest(sealed_until, %(until)s)
-               WHERE name = %(name)s AND at = %(at)s""",
-            name=name,
-            at=at,
-            until=until,
-        )
-    )

@@ -5,16 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from psycopg import AsyncConnection, AsyncCursor
+from psycopg import AsyncConnection, AsyncCursor, AsyncServerCursor
 from psycopg.errors import CheckViolation
-from psycopg.rows import AsyncRowFactory, class_row
+from psycopg.rows import AsyncRowFactory
 
-from vedette_runtime.db import page_size
 from vedette_runtime.db.queries import Queries, Row, records
 from vedette_schema.events import Audience, Event
 from vedette_schema.wire import Timestamp
 
-_FETCHED = 250
 # Advisory locks span the database, which the services may share.
 _LOCK_KEY = "hashtextextended(current_schema || %(name)s, 0)"
 
@@ -62,29 +60,14 @@ class Transaction(Queries):
         self._cap: _Cap | None = None
         self._touched: set[str] = set()
 
-    async def _run(
+    async def run(
         self, sql: str, params: Mapping[str, Any], rows: AsyncRowFactory[Row]
     ) -> AsyncCursor[Row]:
         return await self._connection.cursor(row_factory=rows).execute(sql, params)
 
-    async def until_full(
-        self, row: type[Row], sql: str, size_of: Callable[[Row], int], limit: int, /, **params: Any
-    ) -> tuple[list[Row], Row | None]:
-        """A feed's page, of `limit` rows or until it is full, and the row that follows it.
-
-        They are fetched a few at a time, so that large rows beyond the page are never read.
-        """
-        rows: list[Row] = []
-        room = page_size.FULL_BYTES
-        async with self._connection.cursor("page", row_factory=class_row(row)) as cursor:
-            await cursor.execute(f"{sql} LIMIT {limit + 1:d}", params)
-            while fetched := await cursor.fetchmany(_FETCHED):
-                for each in fetched:
-                    room -= page_size.weight(size_of(each))
-                    if room < 0 or len(rows) == limit:
-                        return rows, each
-                    rows.append(each)
-        return rows, None
+    def server_cursor(self, rows: AsyncRowFactory[Row]) -> AsyncServerCursor[Row]:
+        """A cursor that leaves its result in PostgreSQL, to be fetched a few rows at a time."""
+        return self._connection.cursor("result", row_factory=rows, scrollable=False)
 
     def emit(self, event: Event, audience: Audience | None = None) -> None:
         """Append an event to the log. With an audience it also goes to fleet's stream."""

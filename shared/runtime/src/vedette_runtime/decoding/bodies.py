@@ -37,14 +37,6 @@ def decode_body(raw: bytes, kind: type[T]) -> T:
         raise Invalid("The body is nested too deeply.") from None
 
 
-def decode_part(value: dict[str, Any], kind: type[T], field: str) -> T:
-    """Read a free-form object of a body by a type that depends on its neighbours."""
-    try:
-        return convert(value, kind, strict=True)
-    except Invalid as error:
-        raise Invalid(f"{field}.{error}") from None
-
-
 def _parse(raw: bytes) -> Any:
     """The standard parser, because it takes a byte-order mark and lone surrogates."""
     try:

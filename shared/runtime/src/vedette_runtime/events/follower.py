@@ -27,28 +27,28 @@ _BATCH = 20  # entries of up to 100 changes, whose applying holds the event loop
 
 class Follower:
     def __init__(
-        self, db: Database, bus: Bus, replica: Replica, on_level: Callable[[], None]
+        self, db: Database, bus: Bus, replica: Replica, on_caught_up: Callable[[], None]
     ) -> None:
         self.owner = replica.OWNER
         self._db = db
         self._bus = bus
-        self._on_level = on_level
+        self._on_caught_up = on_caught_up
         self._work = f"deliver {self.owner}'s events"
         self._replays = replica.REPLAYS
         self._applier = Applier(db, replica)
         self._repairs: Batcher[None, None] = Batcher(self._repair, limit=100_000)
         self._consumer: JetStreamContext.PullSubscription | None = None
         self._started = time.monotonic()
-        self._level_at: float | None = None
+        self._caught_up_at: float | None = None
 
     @property
     def behind_seconds(self) -> float:
         """How long ago this worker last knew that it had everything."""
-        return time.monotonic() - (self._level_at or self._started)
+        return time.monotonic() - (self._caught_up_at or self._started)
 
     @property
     def current(self) -> bool:
-        return self._level_at is not None and self.behind_seconds < 3 * _SILENCE_SECONDS
+        return self._caught_up_at is not None and self.behind_seconds < 3 * _SILENCE_SECONDS
 
     async def catch_up(self) -> None:
         """Return once all that the owner had committed is applied. Callers share one attempt."""
@@ -57,7 +57,7 @@ class Follower:
     async def check(self) -> None:
         """Ask after a silence: a lost message, a wiped stream or a restore makes no sound."""
         await self._applier.retry_parked()
-        if self._level_at is None or self.behind_seconds > _SILENCE_SECONDS:
+        if self._caught_up_at is None or self.behind_seconds > _SILENCE_SECONDS:
             await self.catch_up()
 
     async def run(self, client: Client) -> None:
@@ -100,9 +100,9 @@ class Follower:
         else:
             self._bus.failed(self._work, error)
 
-    def _note_level(self) -> None:
-        self._level_at = time.monotonic()
-        self._on_level()
+    def _note_caught_up(self) -> None:
+        self._caught_up_at = time.monotonic()
+        self._on_caught_up()
 
     async def _subscribe(self, jetstream: JetStreamContext) -> JetStreamContext.PullSubscription:
         name, stream = self._bus.service, stream_name(self.owner)
@@ -134,7 +134,7 @@ class Follower:
                 await self.catch_up()
                 position = await store.position(self._db, self.owner)
         elif position.id == entries[-1].id and not messages[-1].metadata.num_pending:
-            self._note_level()
+            self._note_caught_up()
         with on_the_bus():
             for message, entry in zip(messages, entries, strict=True):
                 await (message.ack() if entry.at <= position.at else message.nak(delay=0.2))
@@ -153,7 +153,7 @@ class Follower:
             if answer.entries:
                 position = await self._applier.advance(answer.entries)
             if position.seq >= min(goal.seq, answer.head.seq):
-                self._note_level()
+                self._note_caught_up()
                 return waiting
 
     async def _snapshot(self, position: Position) -> AsyncIterator[list[Encoded]]:

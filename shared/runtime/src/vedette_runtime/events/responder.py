@@ -19,7 +19,7 @@ from vedette_schema.wire import decode, encode
 Section = Callable[[Queries, str], Awaitable[tuple[Event, str] | None]]
 
 
-class Owner:
+class Responder:
     def __init__(self, service: str, db: Database) -> None:
         self.sections: list[Section] = []
         self._service = service

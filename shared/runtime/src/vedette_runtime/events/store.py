@@ -47,18 +47,6 @@ async def entries_after(db: Queries, seq: int, limit: int = 200) -> list[Entry]:
     return [decode(row, Entry) for row in rows]
 
 
-async def holds(db: Queries, seq: int, entry_id: str) -> bool:
-    """Whether all that came after this entry can still be read."""
-    return bool(
-        await db.value(
-            """SELECT EXISTS (SELECT FROM log WHERE seq = %(seq)s::bigint + 1 AND prev = %(id)s)
-                   OR EXISTS (SELECT FROM log_head WHERE seq = %(seq)s AND id = %(id)s)""",
-            seq=seq,
-            id=entry_id,
-        )
-    )
-
-
 async def position_at(db: Queries, at: Timestamp) -> Position:
     """The place from which to read everything that the log still has from after `at`.
 

@@ -34,7 +34,7 @@ class Proxies:
         return str(address or peer)
 
 
-def neighbourhood(address: str) -> str:
+def client_network(address: str) -> str:
     """What one caller is taken to hold: an IPv4 address, or the /64 around an IPv6 one."""
     if ":" not in address or _parse(address) is None:
         return address

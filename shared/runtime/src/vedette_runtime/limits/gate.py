@@ -3,7 +3,7 @@
 from typing import Literal
 
 from vedette_runtime.access.directory import Caller
-from vedette_runtime.limits.addresses import neighbourhood
+from vedette_runtime.limits.addresses import client_network
 from vedette_runtime.limits.meter import Allowance
 from vedette_runtime.settings import Settings
 
@@ -14,7 +14,6 @@ class Gate:
     """By default nothing is open, and a credential has one allowance for all routes."""
 
     open_to_community = False
-    audits_reads = False
 
     def __init__(self, settings: Settings) -> None:
         self._per_minute = settings.requests_per_minute
@@ -25,11 +24,14 @@ class Gate:
     async def explain_refusal(self, token: str) -> None:
         """Raise a more exact error for a token that is not valid, where there is one."""
 
+    def note_read(self, caller: Caller, route: str, address: str) -> None:
+        """Called after each successful read with a credential, for a service that audits them."""
+
     def allowances(
         self, caller: Caller | None, address: str, rate: Rate, params: dict[str, str]
     ) -> list[Allowance]:
         if caller is None:
-            return [Allowance(neighbourhood(address), self._per_minute)]
+            return [Allowance(client_network(address), self._per_minute)]
         key = caller.credential
         if key.rate_limit:
             return [Allowance(f"{key.id} {rate}", key.rate_limit)]

@@ -83,8 +83,8 @@ class Conventions:
         if terms.rate != "free":
             for note in runtime.on_answer:
                 note(status)
-        if call.who and status < 400 and terms.rate in _READS and runtime.gate.audits_reads:
-            runtime.reads.note(call.who.credential, terms.path.removeprefix("/api/"), call.address)
+        if call.who and status < 400 and terms.rate in _READS:
+            runtime.gate.note_read(call.who, terms.path, call.address)
 
 
 def _completed(headers: list[Header], call: Call, request_id: str) -> list[Header]:

@@ -13,7 +13,7 @@ from vedette_runtime.access.tokens import digest
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import ApiError, TooMany
-from vedette_runtime.limits.addresses import neighbourhood
+from vedette_runtime.limits.addresses import client_network
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.web.call import Call
 from vedette_schema.wire import Timestamp
@@ -56,7 +56,7 @@ class Throttle:
     async def check(self, db: Queries, call: Call, email: str, with_code: bool = False) -> None:
         attempts = await store.recent(db, digest(email), call.now)
         if seconds := wait(
-            attempts, neighbourhood(call.address), with_code, call.now, self._settings
+            attempts, client_network(call.address), with_code, call.now, self._settings
         ):
             self._failures.labels("throttled").inc()
             raise TooMany("Too many failed attempts. Try again later.", retry_after=seconds)
@@ -79,7 +79,7 @@ class Throttle:
                 yield tx
             except WrongGuess as guess:
                 wrong = guess
-                await store.add(tx, account, guess.kind, neighbourhood(call.address))
+                await store.add(tx, account, guess.kind, client_network(call.address))
         if wrong:
             self._failures.labels(wrong.kind).inc()
             logger.info("a wrong guess", of=wrong.kind, account=account[:16], ip=call.address)

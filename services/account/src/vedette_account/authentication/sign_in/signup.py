@@ -7,7 +7,7 @@ from vedette_account.identity.users import accounts
 from vedette_account.settings import AccountSettings
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.ids import new_id
-from vedette_runtime.limits.addresses import neighbourhood
+from vedette_runtime.limits.addresses import client_network
 from vedette_runtime.limits.meter import HOUR, Allowance
 from vedette_runtime.web.call import Call
 from vedette_schema.access import Organisation, UserRole
@@ -22,7 +22,7 @@ async def count(call: Call, settings: AccountSettings) -> None:
     """
     if most := settings.signups_per_hour:
         allowance = Allowance(
-            f"sign-up {neighbourhood(call.address)}", most, "sign-ups an hour", HOUR
+            f"sign-up {client_network(call.address)}", most, "sign-ups an hour", HOUR
         )
         async with call.db.transaction() as tx:
             await call.runtime.meter.charge_exactly(tx, allowance)

@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
+from vedette_domain.account_copy.directory import CopiedDirectory
+from vedette_fleet.delivery.stream import store
 from vedette_fleet.delivery.stream.reader import Reader, event_frame
 from vedette_fleet.delivery.stream.wake_queue import WakeQueue
 from vedette_fleet.records.agents import store as agents
@@ -30,7 +32,7 @@ class Hub:
     def __init__(self, runtime: Runtime, settings: FleetSettings) -> None:
         self.wakes = WakeQueue()
         self._db = runtime.db
-        self._directory = runtime.directory
+        self._directory = runtime.part(CopiedDirectory)
         self._settings = settings
         self._capacity = min(settings.max_streams, int(settings.max_connections * (1 - _HEADROOM)))
         self._readers: set[Reader] = set()
@@ -114,7 +116,7 @@ class Hub:
     async def _read_log(self) -> bool:
         """Fill a gap, or stand in for NATS while it is away."""
         start = self._position
-        if start is None or not await log.holds(self._db, start.seq, start.id):
+        if start is None or not await store.log_continues(self._db, start.seq, start.id):
             head = await log.head(self._db)
             if self._position is start:  # the first read, or the database was restored
                 self._position = head

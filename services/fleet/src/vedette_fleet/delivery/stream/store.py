@@ -76,3 +76,15 @@ async def missed(db: Queries, after: int, until: int, view: Viewpoint) -> list[M
     where = _visible(view, after).given("seq <= %(until)s", until=until)
     sql = f"SELECT seq, at, type, audience, body FROM log WHERE {where} ORDER BY seq LIMIT 500"
     return await db.all(MissedEvent, sql, **where.params)
+
+
+async def log_continues(db: Queries, seq: int, entry_id: str) -> bool:
+    """Whether all that came after this entry of the log can still be read."""
+    return bool(
+        await db.value(
+            """SELECT EXISTS (SELECT FROM log WHERE seq = %(seq)s::bigint + 1 AND prev = %(id)s)
+                   OR EXISTS (SELECT FROM log_head WHERE seq = %(seq)s AND id = %(id)s)""",
+            seq=seq,
+            id=entry_id,
+        )
+    )

@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from vedette_domain.object_limits import ObjectLimit
 from vedette_fleet.settings import FleetSettings
-from vedette_runtime.decoding.bodies import decode_part
+from vedette_runtime.decoding.lenient import convert
 from vedette_runtime.errors import Invalid
 from vedette_schema import durations
 from vedette_schema import policies as wire
 from vedette_schema.policies import Rule, RuleType
-from vedette_schema.wire import Wire, encode
+from vedette_schema.wire import Object, Wire, encode
 
 _LONGEST = timedelta(days=36_500)
 C = TypeVar("C", bound=Wire)
@@ -29,7 +29,7 @@ def check(rules: list[Rule], settings: FleetSettings, limit: ObjectLimit) -> Non
         raise Invalid(f"rules: holds more than the limit of {settings.max_rules}")
     for index, rule in enumerate(rules):
         field = f"rules[{index}].config"
-        config = decode_part(limit.check(rule.config, field), CONFIGS[rule.type], field)
+        config = _typed(limit.check(rule.config, field), CONFIGS[rule.type], field)
         if isinstance(config, wire.BlockIpConfig):
             duration(config.duration, f"{field}.duration")
             if duration(config.window, f"{field}.window") is None:
@@ -49,7 +49,7 @@ def duration(text: str, field: str = "duration") -> timedelta | None:
 
 def configs(rules: list[Rule], kind: RuleType, config: type[C]) -> list[C]:
     """The typed configs of the rules of one type."""
-    return [decode_part(rule.config, config, "config") for rule in rules if rule.type == kind]
+    return [_typed(rule.config, config, "config") for rule in rules if rule.type == kind]
 
 
 def merged(rules: list[Rule], overrides: list[Rule]) -> list[Rule]:
@@ -65,3 +65,10 @@ def merged(rules: list[Rule], overrides: list[Rule]) -> list[Rule]:
     for rule in rules:
         result += waiting.pop(key(rule), []) if key(rule) in replaced else [rule]
     return result + [override for group in waiting.values() for override in group]
+
+
+def _typed(config: Object, kind: type[C], field: str) -> C:
+    try:
+        return convert(config, kind, strict=True)
+    except Invalid as error:
+        raise Invalid(f"{field}.{error}") from None

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from vedette_domain import feed_pages
 from vedette_runtime.db import page_size
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders
 from vedette_runtime.db.transaction import Transaction
@@ -133,7 +134,7 @@ async def page(
         encoded += [msgspec.Raw(encode(agent)) for agent in agents]
         size += sum(map(len, encoded[len(encoded) - len(agents) :]))
     if window.limit > _SLICE and size > page_size.MAX_BYTES:
-        window = Window(1, page_size.fitting(map(len, encoded), page_size.MAX_BYTES))
+        window = Window(1, feed_pages.fitting(map(len, encoded), page_size.MAX_BYTES))
     return window.of(encoded[: window.limit], first.pagination.total)
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from vedette_domain import feed_pages
 from vedette_fleet.records.rollups.store import COUNTED, FACET_AND_KEY, FACETS, events_of
 from vedette_runtime.db import bulk
 from vedette_runtime.db.queries import Queries, Where, Window, columns
@@ -144,7 +145,8 @@ async def received_after(
 ) -> tuple[list[NumberedEvent], NumberedEvent | None]:
     """A page, and the event that follows it."""
     where = Where("number >= %(number)s", number=after.number, marked_org=marked_org)
-    return await tx.until_full(
+    return await feed_pages.until_full(
+        tx,
         NumberedEvent,
         f"""SELECT number, events.* FROM (
                 SELECT number, batch FROM receipts WHERE {where.equal(org_id=org_id)}

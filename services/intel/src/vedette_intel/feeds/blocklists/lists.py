@@ -93,9 +93,7 @@ class Blocklists:
         if self._db.clock.seconds() >= second + 1:
             built.may_date, until = False, Timestamp.of(second + 1)
             written_at = built.written_at
-            if not written_at or await revisions.seal(
-                self._db, variant.revision, written_at, until
-            ):
+            if not written_at or await store.seal(self._db, variant.revision, written_at, until):
                 built.document.modified = second
 
     async def _build(self, variant: Variant) -> CachedList:

@@ -4,6 +4,7 @@ from math import log2
 
 import msgspec
 
+from vedette_intel.feeds import long_reads
 from vedette_intel.indicators.marked.visibility import Reader
 from vedette_intel.model import reputation
 from vedette_runtime.db.queries import Queries, Where
@@ -61,7 +62,7 @@ async def listed(db: Reader, selection: Selection, *, detailed: bool = False) ->
     where = _where(selection, "listed")
     sql = f"""SELECT {_DETAILED_LINE if detailed else _LINE} FROM indicators WHERE {where}
               ORDER BY pinned DESC, vouched DESC, number"""
-    return Entries(await db.text(sql, **where.params))
+    return Entries(await long_reads.text(db, sql, **where.params))
 
 
 async def scoring(
@@ -84,7 +85,8 @@ async def scoring(
             FROM (SELECT {_LEAVES} AS leaves FROM indicators WHERE {where}) entries""",
         **params,
     )
-    entries.text = await db.text(
+    entries.text = await long_reads.text(
+        db,
         f"""SELECT {_DETAILED_LINE if detailed else _LINE} FROM indicators
             WHERE {where} AND {_LEAVES} > %(now)s
             ORDER BY pinned DESC, {_STRENGTH} DESC NULLS LAST, number""",
@@ -115,3 +117,16 @@ async def serial(db: Queries, revision: str, changed_at: Timestamp) -> int:
         at=changed_at,
     )
     return number
+
+
+async def seal(db: Queries, name: str, at: Timestamp, until: Timestamp) -> bool:
+    """Have a revision's next change dated `until` or later. False if one came since `at`."""
+    return bool(
+        await db.execute(
+            """UPDATE revisions SET sealed_until = greatest(sealed_until, %(until)s)
+               WHERE name = %(name)s AND at = %(at)s""",
+            name=name,
+            at=at,
+            until=until,
+        )
+    )

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from vedette_intel.feeds import long_reads
 from vedette_intel.indicators.marked.visibility import Reader
 from vedette_intel.model.record import Record
 from vedette_runtime.db.queries import Queries, Where, columns
@@ -128,7 +129,8 @@ async def changed_after(
         "(at, id) > (%(at)s, %(id)s) AND at <= %(until)s AND type = ANY(%(types)s)",
         *(() if with_removals else ["status = 'active' AND (corroborated OR pinned)"]),
     )
-    return await db.until_full(
+    return await long_reads.until_full(
+        db,
         ChangedRecord,
         f"""SELECT {columns(Record)}, at AS changed_at FROM latest_changes WHERE {where}
             ORDER BY at, id""",

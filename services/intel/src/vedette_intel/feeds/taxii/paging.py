@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 from litestar import Response
 
+from vedette_domain import feed_pages
 from vedette_intel.feeds.changes.store import FeedState
 from vedette_intel.feeds.taxii import stix, store
 from vedette_intel.feeds.taxii.store import Match, Version
@@ -64,8 +65,8 @@ async def page(db: Reader, state: FeedState, query: TaxiiQuery) -> Page:
 def _until_full(rows: list[Version]) -> list[Version]:
     """A page of long URLs ends early, but never among rows with the same date added."""
     # A value is served as the name and again in the pattern.
-    sizes = (page_size.weight(2 * len(encode((row.value, row.pieces)))) for row in rows)
-    count = page_size.fitting(sizes, page_size.FULL_BYTES)
+    sizes = (feed_pages.weight(2 * len(encode((row.value, row.pieces)))) for row in rows)
+    count = feed_pages.fitting(sizes, page_size.FULL_BYTES)
     return [row for row in rows if row.added <= rows[count - 1].added]
 
 

@@ -1,9 +1,11 @@
 """SQL for reading what is or was listed, in the order of its changes."""
 
 from datetime import datetime
+from functools import partial
 
 import msgspec
 
+from vedette_intel.feeds import long_reads
 from vedette_intel.indicators.marked.visibility import Reader
 from vedette_intel.model.record import Record
 from vedette_runtime.db.queries import Queries, Where, columns
@@ -51,7 +53,7 @@ async def versions(
         .given("id = ANY(%(ids)s::text[])", ids=match.ids)
         .given("at = ANY(%(versions)s::timestamptz[])", versions=match.versions)
     )
-    read = db.all if match.ids else db.in_index_order
+    read = db.all if match.ids else partial(long_reads.in_index_order, db)
     return await read(
         Version,
         f"""SELECT {_RECORD}, at AS modified, {_ADDED} AS added, listing_at

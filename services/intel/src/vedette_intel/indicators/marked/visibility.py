@@ -4,7 +4,7 @@ The shared tables hold only clear evidence, so a reader with no clearance querie
 other reader queries through a `View`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -34,30 +34,18 @@ class View(Queries):
         """The same view with only the organisation's marked records, and no shared ones."""
         return replace(self, own_only=True)
 
-    async def in_index_order(self, row: type[Row], sql: str, /, **params: Any) -> list[Row]:
-        return await self.db.in_index_order(row, self._sql(sql), **self._params(params))
-
-    async def text(self, sql: str, /, **params: Any) -> list[str]:
-        return await self.db.text(self._sql(sql), **self._params(params))
-
-    async def until_full(
-        self, row: type[Row], sql: str, size_of: Callable[[Row], int], limit: int, /, **params: Any
-    ) -> tuple[list[Row], Row | None]:
-        return await self.db.until_full(row, self._sql(sql), size_of, limit, **self._params(params))
-
-    async def _run(
+    async def run(
         self, sql: str, params: Mapping[str, Any], rows: AsyncRowFactory[Row]
     ) -> AsyncCursor[Row]:
-        return await self.db._run(self._sql(sql), self._params(params), rows)
+        return await self.db.run(*self.rewrite(sql, params), rows)
 
-    def _sql(self, sql: str) -> str:
+    def rewrite(self, sql: str, params: Mapping[str, Any]) -> tuple[str, Mapping[str, Any]]:
+        """The query and its parameters, changed to read the merged tables."""
+        params = {**params, "own_org": self.org_id, "own_ceiling": self.ceiling}
         clause = merged_tables.OWN_ONLY if self.own_only else merged_tables.merged_for(sql)
         if clause and sql.startswith("WITH "):
-            return f"{clause}, {sql.removeprefix('WITH ')}"
-        return f"{clause} {sql}"
-
-    def _params(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        return {**params, "own_org": self.org_id, "own_ceiling": self.ceiling}
+            return f"{clause}, {sql.removeprefix('WITH ')}", params
+        return f"{clause} {sql}", params
 
 
 Reader = Database | View

@@ -8,7 +8,7 @@ from vedette_runtime.access import tokens
 from vedette_runtime.audit import store as audit
 from vedette_runtime.errors import Forbidden
 from vedette_runtime.ids import new_id
-from vedette_runtime.limits.addresses import neighbourhood
+from vedette_runtime.limits.addresses import client_network
 from vedette_runtime.limits.meter import DAY, Allowance
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
@@ -26,7 +26,7 @@ async def create_community_key(
     """Get a reporter key of the lowest trust, with no account."""
     if settings.community != "open":
         raise Forbidden("This deployment gives out no community keys.", "community_closed")
-    holder, most = f"community keys {neighbourhood(call.address)}", settings.community_keys_per_day
+    holder, most = f"community keys {client_network(call.address)}", settings.community_keys_per_day
     async with call.db.transaction() as tx:
         await call.runtime.meter.charge_exactly(tx, Allowance(holder, most, "keys a day", DAY))
         # Each key gets its own organisation, so that unrelated holders share nothing private.

@@ -11,10 +11,10 @@ from typing import IO
 import httpx
 
 from vedette_domain.outbound import airgap_refusal
+from vedette_domain.settings import DomainSettings
 from vedette_intel.intake.subscriptions.redirects import HostChain, PrivateRedirect
 from vedette_runtime import __version__
 from vedette_runtime.clock import Clock
-from vedette_runtime.settings import Settings
 
 _MAX_REDIRECTS = 5
 _MAX_SECONDS = 300
@@ -47,7 +47,7 @@ class Source:
         client: httpx.AsyncClient,
         url: str,
         secret: Mapping[str, str],
-        settings: Settings,
+        settings: DomainSettings,
         clock: Clock,
         limit: int,
     ) -> None:
@@ -120,7 +120,7 @@ class Source:
 
 @asynccontextmanager
 async def connect(
-    url: str, secret: Mapping[str, str], settings: Settings, clock: Clock, limit: int
+    url: str, secret: Mapping[str, str], settings: DomainSettings, clock: Clock, limit: int
 ) -> AsyncIterator[Source]:
     # Ask for no compression: httpx would unpack without a size limit, unlike the import.
     headers = {"User-Agent": f"vedette/{__version__}", "Accept-Encoding": "identity"}

@@ -7,6 +7,7 @@ from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
 from vedette_domain.outbound import airgap_refusal
+from vedette_domain.settings import DomainSettings
 from vedette_intel.evidence import erasure
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.evidence.retractions import retraction
@@ -44,7 +45,7 @@ async def subscribe(
     `source` defaults to the address's host.
     """
     host, header = _host(data.url), data.header
-    if cause := airgap_refusal(host, call.runtime.settings):
+    if cause := airgap_refusal(host, call.runtime.part(DomainSettings)):
         raise Invalid(f"url: {cause}")
     options = narrow(data, ImportOptions, source=data.source or host)
     subscription_id = new_id("sub")

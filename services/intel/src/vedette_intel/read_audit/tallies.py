@@ -1,6 +1,6 @@
-"""Audits reads off the request's path, as one entry a minute for a key, resource and address."""
+"""Counts reads in memory, and stores one audit entry a minute for a key, resource and address."""
 
-from vedette_runtime.audit import store
+from vedette_intel.read_audit import store
 from vedette_runtime.db.pool import Database
 from vedette_schema.access import Credential
 

@@ -2,14 +2,12 @@
 
 import math
 
-from vedette_runtime.access import store
+from vedette_domain.account_copy import store
 from vedette_runtime.db.pool import Database
 
-SHARE_SECONDS = 5
 
-
-class Silence:
-    """A worker keeps its own count, and takes the stored one whenever that is shorter."""
+class AccountSilence:
+    """Each worker times it, and shares it in the database: word to one worker is word to all."""
 
     def __init__(self, db: Database) -> None:
         self._db = db

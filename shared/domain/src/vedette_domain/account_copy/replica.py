@@ -1,7 +1,8 @@
-"""The copy of account's credentials and organisations that intel and fleet keep."""
+"""Applies account's events to the local credentials and organisations."""
 
 from collections.abc import Sequence
 
+from vedette_domain.account_copy.store import delete_copies
 from vedette_runtime.access import store
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.events.replica import Replica
@@ -16,7 +17,8 @@ from vedette_schema.events import (
 class AccountReplica(Replica):
     OWNER = "account"
     EVENTS = (CredentialsGranted, CredentialsRevoked, OrganisationsChanged)
-    PARKS = False  # each kind can take power away: a key, a role or an organisation's trust
+    # None may be skipped, since each kind can take away a key, a role or an organisation's trust.
+    PARKS = False
 
     async def apply(self, tx: Transaction, events: Sequence[Event]) -> None:
         for event in events:
@@ -29,4 +31,4 @@ class AccountReplica(Replica):
                     await store.save_organisations(tx, event.organisations, copied=True)
 
     async def clear(self, tx: Transaction) -> None:
-        await store.delete_copies(tx)
+        await delete_copies(tx)

@@ -1,0 +1,1 @@
+"""Audit entries for reads, which only intel keeps."""
