@@ -13,7 +13,7 @@ from vedette_account.authentication.twofactor import factors
 from vedette_account.identity.access import changes
 from vedette_account.identity.users import accounts, emails, store
 from vedette_runtime.audit import store as audit
-from vedette_runtime.cli.context import explained, in_transaction
+from vedette_runtime.cli.context import in_transaction
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.decoding.bodies import decode_body
 from vedette_runtime.errors import NotFound
@@ -101,8 +101,7 @@ def _form(email: str, name: str, from_stdin: bool) -> SignUp:
         password = sys.stdin.readline().rstrip("\r\n")
     else:
         password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
-    with explained():
-        given = {"email": emails.normalise(email), "name": name, "password": password}
-        form = decode_body(msgspec.json.encode(given), SignUp)
-        strength.check(form.password, form.email, "password")
+    given = {"email": emails.normalise(email), "name": name, "password": password}
+    form = decode_body(msgspec.json.encode(given), SignUp)
+    strength.check(form.password, form.email, "password")
     return form

@@ -92,7 +92,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
         snapshot_members,
     ]
 
-    runtime.log_done = IS_PRUNABLE
+    runtime.log_prunable = IS_PRUNABLE
     runtime.repeat("compact the change log", compactor.catch_up, 1)
     sync = SubscriptionSync(db, importer, recorder, runtime.part(Vault), settings)
     runtime.repeat("sync subscriptions", sync.sync_next, 1)

@@ -54,9 +54,9 @@ class BundleSettings(DomainSettings, kw_only=True, frozen=True):
         return AgentConfig(self.heartbeat_seconds, self.agent_log_level)
 
 
-@lru_cache(maxsize=16)  # every heartbeat asks
+@lru_cache(maxsize=16)  # it is called for every heartbeat
 def version(at: Timestamp) -> str:
-    """The day of a change and its millisecond. A counter would be used again after a restore."""
+    """A version names a change's day and millisecond. A counter would repeat after a restore."""
     midnight = at.replace(hour=0, minute=0, second=0, microsecond=0)
     return f"v{at:%Y%m%d}.{(at - midnight) // _MILLISECOND}"
 
@@ -89,7 +89,8 @@ class Lines(msgspec.Struct):
 class Contents(msgspec.Struct):
     rules: list[RuleRow]
     lines: list[Lines]
-    # What is served of cut ranges. One may also be an entry of its own that has just left.
+    # The served parts of ranges that were cut around protected addresses. A part must not be sent
+    # as removed, even if an entry with the same value has just been unlisted.
     pieces: list[str]
 
     def families(self) -> dict[Family, FamilyUpdate]:
@@ -152,10 +153,10 @@ class Span(msgspec.Struct, frozen=True):
     until: Timestamp
     stale_since: Timestamp | None = None
     org_id: str | None = None  # set where the organisation has versions of its own
-    reader: Queries | None = None  # where it reads other entries than everyone
+    reader: Queries | None = None  # set where the organisation also sees its marked entries
 
 
-# Reads what an organisation adds and takes out, and gives the function that does so.
+# Reads an organisation's own additions and removals, and returns a function that applies them.
 Overlay = Callable[[Queries, Span], Awaitable[Callable[[AgentUpdate], None]]]
 
 
@@ -180,7 +181,7 @@ class Bundles:
         return await self._cache.get(span, (call, queue))
 
     async def _build(self, span: Span) -> Document:
-        """What is read may be newer than the version. The next delta then says it again."""
+        """The contents may be newer than the version. That is safe: the next delta repeats them."""
         contents = await _read(span.reader or self._db, self._entries, span.since)
         adjust = await self._overlay(self._db, span) if self._overlay else None
 

@@ -1,6 +1,6 @@
-"""A long text in a thread, a slice at a time.
+"""String operations on a long text, done a slice at a time for use in a thread.
 
-One call on a million lines would keep the event loop from the GIL.
+A single call on a million lines would hold the GIL throughout, and so stall the event loop.
 """
 
 from collections.abc import Iterable, Iterator

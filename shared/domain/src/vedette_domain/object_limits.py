@@ -33,8 +33,8 @@ class ObjectLimit(msgspec.Struct, frozen=True):
     def cut(self, value: Object) -> Object:
         """Shorten an object past the limit and mark it `truncated`.
 
-        For what attackers write: a sender would repeat a refused batch for ever. Small fields
-        are kept first, since those are the addresses and names that matter.
+        This is for data that attackers influence, where a refusal would make the sender retry its
+        batch for ever. Small fields are kept first, since they hold the addresses and names.
         """
         if not self._excess(value):
             return value
@@ -74,7 +74,7 @@ def object_limit(call: Call) -> ObjectLimit:
 
 
 def _size(text: bytes) -> int:
-    """As stored: PostgreSQL writes 1e308 out in full."""
+    """The size of JSON once stored. PostgreSQL writes a number such as 1e308 out in full."""
     return len(text) + sum(map(int, _EXPONENT.findall(text)))
 
 

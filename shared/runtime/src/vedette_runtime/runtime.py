@@ -40,7 +40,7 @@ class Runtime:
     version = __version__
 
     def __init__(self, name: ServiceName, settings: Settings, clock: Clock) -> None:
-        from vedette_runtime.telemetry.metrics import Metrics  # not earlier: see that module
+        from vedette_runtime.telemetry.metrics import Metrics  # only workers may import it
 
         self.name = name
         self.settings = settings
@@ -52,10 +52,10 @@ class Runtime:
         self.meter = Meter(self.db)
         self.metrics = Metrics()
         self.proxies = Proxies(settings.trusted_proxies)
-        # The rest of the pool is left to lookups, heartbeats and writes.
+        # Costly queries get three fifths of the pool, so lookups, heartbeats and writes have room.
         reading = max(2, settings.database_connections * 3 // 5)
         self.queries = FairQueue("queries", places=reading, share=max(1, reading // 3))
-        # Each of these holds a whole list in memory.
+        # Few builds run at once, since each holds a whole list in memory.
         self.builds = FairQueue("builds of whole lists", places=2, share=1)
         self.downloads = Downloads()
         self.followers: list[Follower] = []
@@ -65,8 +65,8 @@ class Runtime:
         self.on_stop: list[Callable[[], object]] = []
         # Called with the status of each answer, except those to probes.
         self.on_answer: list[Callable[[int], object]] = []
-        # A condition on the log's rows: those that the service itself no longer needs.
-        self.log_done = "true"
+        # An SQL condition that a row of the log must also meet before it is pruned.
+        self.log_prunable = "true"
         # Set when the worker is told to stop, so that /ready turns a load balancer away.
         self.draining = False
         self.parts: dict[str, Any] = {"runtime": self, "settings": settings}
@@ -80,7 +80,9 @@ class Runtime:
         self.repeat("share usage", self.meter.share, 1)
         self.every("prune usage", MINUTE, usage.prune)
         kept = timedelta(days=settings.log_days)
-        self.every("prune log", HOUR, lambda tx: prune(tx, "log", "at", kept, only=self.log_done))
+        self.every(
+            "prune log", HOUR, lambda tx: prune(tx, "log", "at", kept, only=self.log_prunable)
+        )
         self.retain("audit", "at", timedelta(days=settings.audit_days), counted_by="org_id")
         self.retain("idempotency", "at", idempotency.KEPT)
         self.retain("credentials", "expires_at", timedelta(days=1))
@@ -122,7 +124,7 @@ class Runtime:
         self.every(f"prune {table}", HOUR, lambda tx: prune(tx, table, column, age, counted_by))
 
     def limit_ahead(self, table: str, column: str, longest: timedelta = timedelta(0)) -> None:
-        """Say how far ahead a time is ever set, so that a clock set back delays no work more."""
+        """Keep a column's times at most `longest` ahead, in case the clock is set back."""
         step = partial(
             bring_forward, clock=self.db.clock, table=table, column=column, longest=longest
         )

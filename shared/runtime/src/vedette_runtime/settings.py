@@ -14,7 +14,7 @@ from vedette_runtime.decoding.lenient import choices, describe, strip
 S = TypeVar("S", bound="Settings")
 KIB = 1024
 MIB = 1024 * KIB
-# Far more would put the oldest time to keep before the year 1.
+# The longest retention. A far longer one would overflow when subtracted from today's date.
 MAX_DAYS = 36_500
 _SHORTEST_KEY = 32
 

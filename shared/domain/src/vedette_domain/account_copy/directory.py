@@ -54,7 +54,7 @@ class CopiedDirectory(Directory):
         return self.silence.seconds > self._longest_silence and not await self._catch_up()
 
     async def may_create_organisations(self) -> bool:
-        """Only if account surely lacks a missing one: the copy is current, or it never ran."""
+        """Only if account cannot have one that is missing here: the copy is current, or unused."""
         if await self._catch_up():
             return True
         if self._bus.state == "connected":

@@ -38,7 +38,7 @@ async def installed(db: Queries) -> int | None:
 
 
 async def stretches(db: Queries, first: int, end: int) -> list[Stretch]:
-    """The runs of like minutes. One that was reported loses the share of it that failed."""
+    """Runs of minutes in one state. A minute is lost whole if unreported, else by its failures."""
     return await db.all(
         Stretch,
         """WITH judged AS (

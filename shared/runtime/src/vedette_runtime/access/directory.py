@@ -14,7 +14,7 @@ from vedette_schema.wire import narrow
 class Caller(msgspec.Struct, frozen=True, gc=False):
     credential: Credential
     org: Organisation
-    # Whether it is honoured only while account, which could revoke it, is heard from.
+    # Account may revoke it, so it is refused once account has been silent for too long.
     needs_account: bool
 
     @property
@@ -52,14 +52,14 @@ class Directory:
         return await self.recheck(tokens.digest(token))
 
     async def recheck(self, digest: str) -> Caller:
-        """The holder of a credential, as things stand now."""
+        """The present holder of the credential with this hash. Raises if it is no longer valid."""
         caller = await self._callers.get(digest)
         if (ends := caller.credential.expires_at) and ends <= self._db.clock.now():
             raise _refusal()
         return caller
 
     async def organisation(self, org_id: str) -> Organisation:
-        """One that is not known yet counts as untrusted community."""
+        """An organisation that is not known yet counts as untrusted, in the community tier."""
         return await self._organisations.get(org_id) or Organisation(id=org_id, name=org_id)
 
     async def adopt(self, org_id: str) -> Organisation:
@@ -79,7 +79,7 @@ class Directory:
 
     async def _load_caller(self, digest: str) -> Caller:
         if stored := await self._find(digest):
-            # Firewalls keep their lists through any outage.
+            # Feed keys are exempt, so that firewalls keep their lists through any outage.
             needs_account = stored.copied and stored.role != "feed"
             org = await self.organisation(stored.org_id)
             return Caller(narrow(stored, Credential), org, needs_account)

@@ -6,10 +6,10 @@ from vedette_schema.access import Credential
 
 
 class Keys:
-    """They work on this service alone. Account overrides this to publish its own."""
+    """Stores keys that work on this service alone. Account's subclass also publishes them."""
 
     async def grant(self, tx: Transaction, key: Credential) -> None:
-        # Where account is in use, it may know the organisation and not trust it.
+        # Creating it would give it the default's trust, which account may have withheld.
         if not await store.has_followed_account(tx):
             await store.adopt_organisation(tx, key.org_id)
         await store.save_credentials(tx, [key])

@@ -35,7 +35,7 @@ def record(
     *,
     marked: bool = False,
 ) -> None:
-    """A marked entry has a random id, so that it leaves no gap among those that outsiders see."""
+    """A marked entry gets a random id, since a gap in the ids would reveal it to outsiders."""
     tx.count("audit", actor.org_id)
     tx.defer(
         f"""INSERT INTO audit
@@ -64,7 +64,7 @@ async def page(
     """Marked entries are left out, except those of `marked_org`."""
     hidden, total = "marked AND org_id IS DISTINCT FROM %(marked_org)s", None
     if not (action or since):
-        # One statement, or a marked entry written between two would show in the difference.
+        # In one statement, or the total could reveal a marked entry written meanwhile.
         own = Where(marked_org=marked_org).equal(org_id=org_id)
         total = await db.value(
             f"""SELECT coalesce(sum(value), 0)::bigint

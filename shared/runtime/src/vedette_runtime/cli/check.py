@@ -12,10 +12,9 @@ from nats.aio.client import Client
 from nats.js.client import JetStreamContext
 from nats.js.errors import NotFoundError
 
-from vedette_runtime.cli.context import configured, database_advice
+from vedette_runtime.cli.context import configured, database_advice, transact
 from vedette_runtime.clock import Clock
 from vedette_runtime.db import migrations
-from vedette_runtime.db.pool import Database
 from vedette_runtime.encryption import rotation
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Unavailable
@@ -64,14 +63,10 @@ def _database(name: str, settings: Settings) -> Finding:
 
 
 async def _secrets(name: str, settings: Settings, vault: Vault) -> Finding:
-    db = Database(settings.database_url, name, 2, Clock())
     try:
-        await db.watch()
-        cause = await rotation.fault(db, vault)
+        cause = await transact(settings.database_url, name, lambda tx: rotation.fault(tx, vault))
     except Unavailable as error:
         cause = str(error)
-    finally:
-        await db.close()
     if cause:
         return False, cause
     if not vault.has_key:
@@ -91,7 +86,7 @@ async def _bus(service: Service[Any], settings: Settings) -> Finding:
                 await client.jetstream(timeout=2).stream_info(stream_name(name))
             except NotFoundError:
                 return True, "connected; `serve` will create the stream"
-            return await _work(client.jetstream(timeout=2), name, owners)
+            return await _probe(client.jetstream(timeout=2), name, owners)
     except Unavailable as error:
         return False, (
             f"{error}. Check that VEDETTE_NATS_URL names a running server with JetStream on, "
@@ -102,7 +97,7 @@ async def _bus(service: Service[Any], settings: Settings) -> Finding:
             await asyncio.wait_for(client.close(), 1)
 
 
-async def _work(jetstream: JetStreamContext, name: str, owners: Sequence[str]) -> Finding:
+async def _probe(jetstream: JetStreamContext, name: str, owners: Sequence[str]) -> Finding:
     work = "store events"
     try:
         await store_probe(jetstream, name, secrets.token_hex(8))

@@ -2,8 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 import click
@@ -34,36 +33,36 @@ def database_advice(error: psycopg.Error) -> str:
     return f"VEDETTE_DATABASE_URL: {cause}. Check that PostgreSQL runs there and knows the role."
 
 
-@contextmanager
-def explained() -> Iterator[None]:
-    try:
-        yield
-    except (BadSetting, SchemaTooNew, ApiError) as error:
-        raise click.ClickException(str(error)) from None
-    except psycopg.Error as error:
-        raise click.ClickException(database_advice(error)) from None
+class ExplainingGroup(click.Group):
+    """Reports the errors that an operator can mend as one line, with no traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (BadSetting, SchemaTooNew, ApiError) as error:
+            raise click.ClickException(str(error)) from None
+        except psycopg.Error as error:
+            raise click.ClickException(database_advice(error)) from None
 
 
 def configured(service: Service[S]) -> S:
-    with explained():
-        settings = load(service.settings, os.environ)
+    settings = load(service.settings, os.environ)
     logs.configure(service.name, settings.log_level)
     return settings
 
 
 def in_transaction(service: Service[Any], work: Callable[[Transaction], Awaitable[T]]) -> T:
     """Do a command's work. A running service publishes its events, now or at its next start."""
-    settings = configured(service)
+    url = configured(service).database_url
+    migrate(url, service.name)
+    return asyncio.run(transact(url, service.name, work))
 
-    async def run() -> T:
-        db = Database(settings.database_url, service.name, 2, Clock())
-        try:
-            await db.watch()
-            async with db.transaction() as tx:
-                return await work(tx)
-        finally:
-            await db.close()
 
-    with explained():
-        migrate(settings.database_url, service.name)
-        return asyncio.run(run())
+async def transact(url: str, schema: str, work: Callable[[Transaction], Awaitable[T]]) -> T:
+    db = Database(url, schema, 2, Clock())
+    try:
+        await db.watch()
+        async with db.transaction() as tx:
+            return await work(tx)
+    finally:
+        await db.close()

@@ -8,7 +8,7 @@ import click
 
 from vedette_runtime import __version__
 from vedette_runtime.cli.check import check
-from vedette_runtime.cli.context import configured, explained
+from vedette_runtime.cli.context import ExplainingGroup, configured
 from vedette_runtime.cli.keys import keys
 from vedette_runtime.cli.parked import parked
 from vedette_runtime.cli.rotate_secrets import rotate_secrets
@@ -23,27 +23,25 @@ from vedette_runtime.web import server
 def serve(service: Service[Any]) -> None:
     """Wait for the database, migrate it, then serve until told to stop."""
     settings = configured(service)
-    with explained():
-        # A container's first process ignores a signal for which it has no handler.
-        earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        try:
-            migrate_when_up(settings.database_url, service.name)
-        finally:
-            signal.signal(signal.SIGTERM, earlier)
-        server.serve(service, settings)
+    # A container's first process ignores a signal for which it has no handler.
+    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        migrate_when_up(settings.database_url, service.name)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+    server.serve(service, settings)
 
 
 @click.command()
 @click.pass_obj
 def migrate(service: Service[Any]) -> None:
     """Bring the database up to date."""
-    with explained():
-        applied = migrations.migrate(configured(service).database_url, service.name)
+    applied = migrations.migrate(configured(service).database_url, service.name)
     click.echo("\n".join(f"Applied {name}" for name in applied) or "Nothing to apply.")
 
 
 def command_for(service: Service[Any], *more: click.Command) -> click.Group:
-    group = click.Group(
+    group = ExplainingGroup(
         f"vedette-{service.name}",
         commands=[serve, migrate, check, keys, parked, rotate_secrets, *more],
         help=f"{service.summary} Settings are VEDETTE_* environment variables.",

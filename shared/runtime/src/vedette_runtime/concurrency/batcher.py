@@ -10,9 +10,9 @@ Result = TypeVar("Result")
 
 
 class Batcher(Generic[Item, Result]):
-    """One batch is in flight and arrivals form the next, so there is no timer to wait for.
+    """Runs one batch at a time. Items that arrive meanwhile form the next, so no timer is needed.
 
-    A batch always starts after its items arrived: nobody gets an answer older than the question.
+    An item never joins a running batch, so its result is never older than the item itself.
     `run` returns one result for each item, in order.
     """
 

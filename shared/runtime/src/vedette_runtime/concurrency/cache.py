@@ -13,7 +13,7 @@ Value = TypeVar("Value")
 
 
 class Asker(Protocol):
-    """A request, on whose organisation's account a value is built and kept."""
+    """A request. A value that it has built counts against its organisation, the tenant."""
 
     @property
     def tenant(self) -> str: ...
@@ -71,7 +71,7 @@ class Cache(Generic[Key, Value]):
             self._weights -= Counter({held.tenant: self._weigh(held.value)})
 
     async def _join(self, key: Key, wanted: int) -> _Entry[Value] | None:
-        """A build that began too early is only waited out: its failure is as outdated as it is."""
+        """Wait for a running build. If it began before `wanted`, its failure is not passed on."""
         began, build = self._building[key]
         if began >= wanted:
             return await asyncio.shield(build)
@@ -88,22 +88,23 @@ class Cache(Generic[Key, Value]):
             queue.leave(tenant)
             return held
         del held
-        # The build keeps the place to its end, or a client could start many by hanging up on each.
+        # The build holds the place, not the request, or a client could start many by hanging up.
         build = self._start(key, tenant)
         build.add_done_callback(lambda _: queue.leave(tenant))
         return await asyncio.shield(build)
 
     def _start(self, key: Key, tenant: str) -> asyncio.Task[_Entry[Value]]:
-        build = asyncio.create_task(self._fill(key, tenant))
-        self._building[key] = self._revision(key), build
+        revision = self._revision(key)
+        build = asyncio.create_task(self._fill(key, revision, tenant))
+        self._building[key] = revision, build
         return build
 
-    async def _fill(self, key: Key, tenant: str) -> _Entry[Value]:
-        # First, so that the build can use their memory.
+    async def _fill(self, key: Key, revision: int, tenant: str) -> _Entry[Value]:
+        # Drop the outdated value and any excess first, so that the build can use their memory.
         self.forget(key)
         self._make_room(None)
         try:
-            held = _Entry(self._revision(key), await self._build(key), tenant)
+            held = _Entry(revision, await self._build(key), tenant)
         finally:
             del self._building[key]
         self._held[key] = held
@@ -112,7 +113,7 @@ class Cache(Generic[Key, Value]):
         return held
 
     def _make_room(self, newest: Key | None) -> None:
-        """Whoever holds the most loses its oldest. The newest stays, even if it does not fit."""
+        """Evict the oldest values of the tenant that holds most. `newest` stays, however large."""
         while (total := self._weights.total()) > self._capacity:
             [(heaviest, weight)] = self._weights.most_common(1)
             oldest = next(key for key, each in self._held.items() if each.tenant == heaviest)

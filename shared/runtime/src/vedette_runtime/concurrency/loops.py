@@ -1,4 +1,4 @@
-"""Background work that outlives its own failures."""
+"""Background loops that go on after a failure."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,7 +9,7 @@ import structlog
 from vedette_runtime.errors import Unavailable
 
 logger = structlog.get_logger()
-# Work with a long period does not wait all of it again after an outage.
+# After an outage, hourly work is tried again this soon, and not an hour later.
 _RETRY_SECONDS = 5
 
 

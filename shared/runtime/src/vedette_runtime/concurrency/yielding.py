@@ -11,7 +11,7 @@ _RESUMED_AT_ONCE = 4
 
 
 async def give_way() -> None:
-    """Let ready tasks run first. Only a few callers resume at once, or they would crowd them."""
+    """Let other tasks run. Few callers resume per turn of the loop, so short requests stay fast."""
     async with _semaphore(asyncio.get_running_loop()):
         await asyncio.sleep(0)
 

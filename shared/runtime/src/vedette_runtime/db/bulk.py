@@ -1,4 +1,4 @@
-"""Sending a large batch of a table's rows. What they have in common is sent, and parsed, once."""
+"""Sends many rows as JSON. A column with the same value in all of them is sent only once."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -34,7 +34,7 @@ def batch(rows: Sequence[msgspec.Struct]) -> dict[str, Jsonb]:
 
 @lru_cache(maxsize=256)
 def _struct_of(*names: str) -> type[Any]:
-    """Several times quicker to make than a dict."""
+    """A struct for each row is several times quicker to make than a dict."""
     return msgspec.defstruct("Row", names, gc=False)
 
 
@@ -42,5 +42,5 @@ def _is_uniform(column: tuple[Any, ...]) -> bool:
     first = column[0]
     if first != column[-1] or column.count(first) < len(column):
         return False
-    # To Python, 1 and true are equal.
+    # Python takes {"a": 1} and {"a": True} as equal, so containers are compared as JSON.
     return not isinstance(first, dict | list) or encode(column) == encode([first] * len(column))

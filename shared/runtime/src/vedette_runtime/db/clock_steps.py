@@ -1,4 +1,4 @@
-"""Stored times that work waits for, and that a clock set back has left too far in the future."""
+"""Corrects stored due times and leases, which lie too far ahead after the clock is set back."""
 
 import asyncio
 from datetime import timedelta
@@ -15,7 +15,7 @@ _RETRY_SECONDS = 0.25
 async def bring_forward(
     tx: Transaction, clock: Clock, table: str, column: str, longest: timedelta
 ) -> bool:
-    """Leave no time more than `longest` ahead. A lease that is in use thus keeps a whole term.
+    """Lower every later time to `longest` from now, which leaves a lease in use its whole term.
 
     Waiting for a locked row could deadlock, so it is skipped, and True asks for another run.
     """

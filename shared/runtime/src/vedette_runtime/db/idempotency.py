@@ -18,7 +18,7 @@ class _Earlier(msgspec.Struct):
 
 
 async def claim(tx: Transaction, credential_id: str, key: str, digest: bytes) -> msgspec.Raw | None:
-    """The first result, or None if this request is the first. A twin in flight is waited for."""
+    """The result stored under this key, or None if it is new. Waits for a request that holds it."""
     if len(key) > _MAX_KEY:
         raise Invalid(f"Idempotency-Key: is longer than {_MAX_KEY} characters")
     if await tx.execute(

@@ -20,14 +20,14 @@ class Job:
         self._ran_at: Timestamp | None = None
 
     async def run_if_due(self) -> bool:
-        if self._rests(self._db.clock.now()):
+        if self._ran_recently(self._db.clock.now()):
             return False
         async with self._db.transaction() as tx:
             if not await tx.try_lock(f"job:{self._name}"):
                 return False
             sql = "SELECT ran_at FROM jobs WHERE name = %(name)s"
             self._ran_at = await tx.value(sql, name=self._name)
-            if self._rests(tx.now):
+            if self._ran_recently(tx.now):
                 return False
             if await self._step(tx):
                 return True
@@ -40,6 +40,6 @@ class Job:
         self._ran_at = tx.now
         return False
 
-    def _rests(self, now: Timestamp) -> bool:
+    def _ran_recently(self, now: Timestamp) -> bool:
         """A last run in the future means that the clock was set back, and the job is due."""
         return self._ran_at is not None and self._ran_at <= now < self._ran_at + self._period

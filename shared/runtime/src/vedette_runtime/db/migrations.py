@@ -1,4 +1,4 @@
-"""Forward-only SQL migrations. One transaction under a lock survives kill -9 and twin starts."""
+"""Forward-only SQL migrations, in one locked transaction, so that a crash or a race is safe."""
 
 import asyncio
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def known(service: str) -> dict[str, str]:
 def connect(url: str, service: str) -> Iterator[psycopg.Connection[Any]]:
     options = sessions.connection_options(service)
 
-    async def try_the_pooler() -> None:
+    async def check_pooler_mode() -> None:
         async with (
             await psycopg.AsyncConnection.connect(url, **options) as first,
             await psycopg.AsyncConnection.connect(url, **options) as second,
@@ -39,7 +39,7 @@ def connect(url: str, service: str) -> Iterator[psycopg.Connection[Any]]:
 
     with psycopg.connect(url, **options) as connection:
         if connection.execute(sessions.SERVER_PROCESS).fetchone() != (connection.info.backend_pid,):
-            asyncio.run(try_the_pooler())
+            asyncio.run(check_pooler_mode())
         connection.execute(sessions.set_up_statements(service))
         yield connection
 

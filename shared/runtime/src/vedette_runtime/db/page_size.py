@@ -16,7 +16,7 @@ _KEPT_FIELDS = 32
 
 
 def encoded(rows: Sequence[Any]) -> list[msgspec.Raw]:
-    """Encode a numbered page. Rows are shortened and never left out, as no later page has them."""
+    """Encode a numbered page. Large rows are shortened, since one left out would be on no page."""
     if len(whole := _leading(rows, FULL_BYTES)) == len(rows):
         return whole
     share = FULL_BYTES // len(rows)
@@ -31,7 +31,7 @@ def encoded(rows: Sequence[Any]) -> list[msgspec.Raw]:
 
 
 def _leading(rows: Iterable[Any], room: int) -> list[msgspec.Raw]:
-    """As many as fit, and the first in any case. The others are never encoded."""
+    """Encode rows until `room` bytes are used up, and always at least one."""
     taken: list[msgspec.Raw] = []
     for text in map(encode, rows):
         if (room := room - len(text)) < 0 and taken:
@@ -48,6 +48,6 @@ def _shortened(row: Any, share: int) -> Any:
 
 
 def _small_fields(value: Object, share: int) -> Object:
-    """Cheaper than `ObjectLimit.cut`, which would weigh every field of every row."""
+    """Keep the small ones among the first fields. Weighing all, in every row, would be slow."""
     first, most = islice(value.items(), _KEPT_FIELDS), share // _KEPT_FIELDS
     return {k: v for k, v in first if len(encode({k: v})) <= most} | {"truncated": True}

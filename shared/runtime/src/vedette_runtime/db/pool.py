@@ -23,9 +23,10 @@ from vedette_runtime.errors import Unavailable
 
 logger = structlog.get_logger()
 
+_Pool = AsyncConnectionPool[AsyncConnection[Any]]
 WATCH_SECONDS = 0.25
 # Lost connection, deadlock, out of resources, lock not free, shutdown or timeout.
-_PASSING_FAULTS = ("08", "25P03", "25006", "40", "53", "55P03", "57")
+_TRANSIENT_ERRORS = ("08", "25P03", "25006", "40", "53", "55P03", "57")
 
 
 class Database(Queries):
@@ -37,7 +38,7 @@ class Database(Queries):
         self._options = sessions.connection_options(schema)
         self._set_up = sessions.set_up_statements(schema)
         self._size = size
-        self._pool: AsyncConnectionPool[AsyncConnection[Any]] | None = None
+        self._pool: _Pool | None = None
         self._watcher: AsyncConnection[Any] | None = None
         self._pooled_process: int | None = None
         self._refused_mode = False
@@ -76,13 +77,11 @@ class Database(Queries):
                 await self._give_back(pool, connection)
         except psycopg.Error as error:
             lost = error.sqlstate is None and isinstance(error, psycopg.OperationalError)
-            if lost or (error.sqlstate or "").startswith(_PASSING_FAULTS):
+            if lost or (error.sqlstate or "").startswith(_TRANSIENT_ERRORS):
                 raise Unavailable("The database is unavailable or busy. Try again.") from error
             raise
 
-    async def _give_back(
-        self, pool: AsyncConnectionPool[AsyncConnection[Any]], connection: AsyncConnection[Any]
-    ) -> None:
+    async def _give_back(self, pool: _Pool, connection: AsyncConnection[Any]) -> None:
         try:
             if connection.pgconn.transaction_status != TransactionStatus.IDLE:
                 with suppress(psycopg.Error):
@@ -92,8 +91,13 @@ class Database(Queries):
             await pool.putconn(connection)
 
     async def watch(self) -> None:
-        """Read the revisions, on a connection of its own so that a busy pool is no outage."""
-        alarm = asyncio.get_running_loop().call_later(sessions.PATIENCE_SECONDS, self._sever)
+        """Poll the revisions. Close the pool if that fails, and open it again once it works.
+
+        This has a connection of its own, so that a busy pool is not taken for an outage.
+        """
+        alarm = asyncio.get_running_loop().call_later(
+            sessions.PATIENCE_SECONDS, self._shut_down_sockets
+        )
         try:
             watcher = self._watcher or await self._connect_watcher()
             # A pooler's mode can be changed under its open connections.
@@ -106,7 +110,7 @@ class Database(Queries):
             if self._pool or (refused_mode and not self._refused_mode):
                 logger.error("the database is down", cause=str(error))
             self._refused_mode = refused_mode
-            self._sever()
+            self._shut_down_sockets()
             await self.close()
             return
         finally:
@@ -120,7 +124,7 @@ class Database(Queries):
         self._pooled_process = None if pid == watcher.info.backend_pid else pid
         if self._pooled_process:
             async with await AsyncConnection.connect(self._url, **self._options) as other:
-                self._busy.add(other)  # so that the alarm wakes its queries too
+                self._busy.add(other)  # so that a timeout in `watch` also ends its queries
                 try:
                     await sessions.require_session_mode(watcher, other)
                 finally:
@@ -133,7 +137,7 @@ class Database(Queries):
 
     async def _open(self) -> None:
         """A new pool each time: the old one's connections are dead, and its retries back off."""
-        pool: AsyncConnectionPool[AsyncConnection[Any]] = AsyncConnectionPool(
+        pool = _Pool(
             self._url,
             kwargs=self._options,
             configure=self._configure,
@@ -144,16 +148,16 @@ class Database(Queries):
         )
         await pool.open()
         self._pool = pool
-        self.revisions.doubt_all()
+        self.revisions.invalidate_all()
         self._up.set()
         logger.debug("the database is up")
 
-    def _sever(self) -> None:
-        """Wake every query that waits on a silent server. Cancelling would wait on it again."""
+    def _shut_down_sockets(self) -> None:
+        """Fail every running query at once. A cancellation would wait for the silent server."""
         for connection in filter(None, [*self._busy, self._watcher]):
             with (
                 suppress(OSError, psycopg.Error),
-                socket.socket(fileno=os.dup(connection.pgconn.socket)) as twin,
+                socket.socket(fileno=os.dup(connection.fileno())) as twin,
             ):
                 twin.shutdown(socket.SHUT_RDWR)
 

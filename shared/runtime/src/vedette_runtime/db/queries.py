@@ -41,7 +41,7 @@ ADAPTERS = _adapters()
 
 
 class Where:
-    """The conditions of a query. One whose value is None is left out, and so plans well."""
+    """The conditions of a query. One whose value is None is left out, for a better plan."""
 
     def __init__(self, *always: str, **params: Any) -> None:
         self._conditions = list(always)
@@ -79,7 +79,7 @@ class Window(msgspec.Struct, frozen=True):
 
 
 def columns(row: type[msgspec.Struct], table: str = "") -> str:
-    """A struct's fields as a column list: a prepared `SELECT *` breaks when a column is added."""
+    """A struct's fields as a column list. A prepared `SELECT *` breaks when a column is added."""
     return ", ".join(f"{table}.{name}".lstrip(".") for name in row.__struct_fields__)
 
 

@@ -8,9 +8,10 @@ from vedette_schema.wire import Timestamp
 
 
 class Revisions:
-    """Numbers that rise when a transaction touches a name: here at once, elsewhere by the watch.
+    """For each name, a number that rises when a transaction touches it. Caches compare these.
 
-    They are local, since the stored times go backwards in a restore.
+    It rises at once in the worker that committed, and in others when they next poll the database.
+    Each worker counts for itself, because a restore makes the stored times go backwards.
     """
 
     def __init__(self) -> None:
@@ -31,7 +32,7 @@ class Revisions:
                 self._seen[name] = at
                 self._changes[name] += 1
 
-    def doubt_all(self) -> None:
+    def invalidate_all(self) -> None:
         self._outages += 1
 
 

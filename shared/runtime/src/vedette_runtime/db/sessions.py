@@ -18,7 +18,7 @@ _SETTINGS = {
     # One query must not take every core from other organisations' requests.
     "max_parallel_workers_per_gather": "0",
     "statement_timeout": "60s",
-    # A frozen worker must not keep the log's lock.
+    # A frozen worker must not hold the event log's lock for ever.
     "idle_in_transaction_session_timeout": "8s",
     # A plan prepared while a table was small would go on scanning it once an import filled it.
     "enable_seqscan": "off",
@@ -47,7 +47,7 @@ def set_up_statements(schema: str) -> Composed:
     """To run on a new connection, because PgBouncer refuses settings as start-up parameters."""
     settings = _SETTINGS | {"search_path": schema}
     statements = [SQL("SET {} = {}").format(SQL(name), value) for name, value in settings.items()]
-    # A pooler with no reset query leaves us the last client's, under the names that we will use.
+    # A pooler may leave the last client's prepared statements, whose names would clash with ours.
     return SQL("; ").join([SQL("DEALLOCATE ALL"), *statements])
 
 
@@ -58,8 +58,8 @@ async def server_process(connection: AsyncConnection[Any]) -> int:
 
 
 async def require_session_mode(first: AsyncConnection[Any], second: AsyncConnection[Any]) -> None:
-    """A pooler does not tell its clients its mode, so see whether two keep a process each."""
-    # Twice in a row, or a pooler that hands out two sessions in turn would pass.
+    """A pooler does not tell its mode, so test that two connections keep a server process each."""
+    # Strict alternation would be fooled by a pooler that hands out two processes in turn.
     turns = [first, first, second] * _ROUNDS
     seen = {(connection, await server_process(connection)) for connection in turns}
     if len(seen) == len({pid for _, pid in seen}) == 2:

@@ -1,4 +1,4 @@
-"""Starting before PostgreSQL does."""
+"""Lets a service start before PostgreSQL does, by waiting for it."""
 
 import time
 
@@ -13,7 +13,7 @@ logger = structlog.get_logger()
 _PAUSE_SECONDS = 0.25
 # The server may come up between a failure and the ping, so one refusal proves nothing.
 _REFUSALS = 3
-# A failure to connect carries no SQLSTATE.
+# A failure to connect carries no SQLSTATE, so a full server is known by its message.
 _FULL = ("too many clients", "too many connections", "connection slots")
 # PgBouncer answers a ping by itself, so only its words show that it is full or has no server.
 _POOLER_WAITS = (
@@ -28,7 +28,7 @@ _POOLER_WAITS = (
 
 
 def migrate_when_up(url: str, service: str) -> None:
-    """Wait for a server that is away. One that is there and refuses us is an error."""
+    """Retry while the server is down or full. Raise if it is up and refuses us."""
     refusals, last_cause = 0, ""
     while True:
         try:

@@ -79,7 +79,7 @@ class Transaction(Queries):
     def cap(self, name: str, key: str, most: int, refusal: Exception) -> None:
         """Have the commit raise `refusal` if it would take one counter past `most`.
 
-        It is exact, and unlike a lock it keeps nobody waiting for this worker's event loop.
+        A constraint checks it in the commit, so no lock is held while this worker is busy.
         """
         self._cap = _Cap((name, key), most, refusal)
 
@@ -118,9 +118,9 @@ class Transaction(Queries):
             raise
 
     async def _commit(self, now: Timestamp) -> list[tuple[str, Timestamp]]:
-        """Everyone locks the shared rows in this order, which rules out deadlock.
+        """Every transaction locks the shared rows in this order, which rules out deadlock.
 
-        The pipeline keeps a busy event loop from pausing while they are held.
+        All is sent in one pipeline, so that a busy event loop cannot prolong those locks.
         """
         caps = {self._cap.counter: self._cap.most} if self._cap else {}
         counts = [

@@ -17,7 +17,7 @@ _NUL = re.compile(rb"\\u0000")
 
 
 def decode_body(raw: bytes, kind: type[T]) -> T:
-    """Clean input is read in C. The rest is read again, to be forgiven or explained."""
+    """Try msgspec's fast decoder. If it fails, parse again leniently, or to word the error."""
     try:
         if not _NUL.search(raw):
             try:

@@ -16,7 +16,7 @@ from vedette_schema.wire import NO_CONTROLS, decode_custom
 T = TypeVar("T")
 type_info = cache(inspect.type_info)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-# Longer than any name or choice, and shorter than any key or session.
+# A run this long may be a key or a session token, and cannot be a field's name or a choice.
 _TOKEN = re.compile(r"[A-Za-z0-9_-]{28,}")
 _WORDS = {
     "`str`": "text",

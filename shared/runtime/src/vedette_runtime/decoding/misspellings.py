@@ -10,8 +10,8 @@ from msgspec import inspect
 from vedette_runtime.decoding.lenient import quotable, strip, type_info
 from vedette_runtime.errors import Invalid
 
-# Without one of these a thing is published, lasts for ever, means its opposite or goes to another
-# organisation. Each has the other words that people use for it, in lower case and unpunctuated.
+# If one of these fields were ignored, a thing would be published, last for ever, mean its opposite
+# or go to another organisation. Each pattern matches other names that people use for the field.
 _GUARDED = {
     "tlp": "(max)?tlp.*",
     "maxTlp": "(max)?tlp.*",
@@ -23,7 +23,7 @@ _GUARDED = {
     "shareIntel": "share|sharing",
 }
 _PUNCTUATION = re.compile(r"[\W_]+")
-# One wrong letter turns a short name into another word, as it turns tlp into tld.
+# In a name this short, a wrong letter is not taken for a slip: tld is not a misspelt tlp.
 _SHORT = 4
 
 

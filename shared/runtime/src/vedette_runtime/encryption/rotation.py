@@ -24,7 +24,7 @@ async def rotate(tx: Transaction, vault: Vault, prefix: bytes = b"") -> int:
 
 
 async def encrypt_migrated(db: Database, vault: Vault) -> None:
-    """Without a key they stay as they are, and keep working."""
+    """Encrypt the secrets that a migration left in clear. Without a key they keep working so."""
     if vault.has_key:
         async with db.transaction() as tx:
             await rotate(tx, vault, UNENCRYPTED)
@@ -33,7 +33,7 @@ async def encrypt_migrated(db: Database, vault: Vault) -> None:
 
 
 async def fault(db: Queries, vault: Vault) -> str | None:
-    """What the operator must mend, if anything."""
+    """Why a stored secret cannot be read or is not encrypted, or None if all is well."""
     secrets = await store.secrets(db, vault.place)
     for secret in secrets:
         try:

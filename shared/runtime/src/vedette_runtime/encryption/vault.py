@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from vedette_runtime.errors import ApiError, Conflict
 from vedette_runtime.settings import Settings
 
-# A migration has no key, so it writes this in the nonce's place, and the service encrypts the rest.
+# Migrations have no key, so they store a secret in clear behind this mark, to be encrypted later.
 UNENCRYPTED = b"unencrypted:"
 _NONCE_BYTES = len(UNENCRYPTED)
 

@@ -15,9 +15,9 @@ from vedette_runtime.errors import Unavailable
 
 logger = structlog.get_logger()
 BusState = Literal["connected", "stalled", "disconnected", "off"]
-# A shorter failure is usual while a stream is made, or a cluster elects a leader.
+# Failing for this long is a stall. Less is usual while a stream is made or a leader elected.
 _STALL_SECONDS = 4
-# A stuck server may let each new connection go stale, so a stall outlasts a short gap.
+# A stuck server may keep dropping connections, so reconnecting this soon does not end a stall.
 _GAP_SECONDS = 2
 
 
@@ -35,7 +35,7 @@ def ask_subject(owner: str, follower: str) -> str:
 
 @contextmanager
 def on_the_bus() -> Iterator[None]:
-    """Treat whatever goes wrong on NATS as an outage, which passes."""
+    """Raise any error of NATS as `Unavailable`, so that callers try again later."""
     try:
         yield
     except (nats.errors.Error, TimeoutError, OSError) as error:
@@ -43,7 +43,7 @@ def on_the_bus() -> Iterator[None]:
 
 
 class Bus:
-    """Connects for ever, and starts its duties afresh on each connection.
+    """Keeps connecting to NATS, and starts each of `duties` as a task on every new connection.
 
     The client's own reconnection is off: after a restart the server may have lost its streams
     and consumers, and one way of setting them up is simpler than two.
@@ -54,7 +54,7 @@ class Bus:
         self.duties: list[Callable[[Client], Awaitable[None]]] = []
         self._urls = urls
         self._client: Client | None = None
-        self._last_complaint = ""
+        self._last_fault = ""
         self._failing_since: dict[str, float] = {}
         self._stalled: set[str] = set()
         self._lost_at = 0.0
@@ -104,7 +104,7 @@ class Bus:
             reconnect_time_wait=0.2,  # type: ignore[arg-type]
             ping_interval=1,
             max_outstanding_pings=3,
-            error_cb=self._complain,
+            error_cb=self._log_fault,
             closed_cb=on_close,
         )
 
@@ -113,20 +113,20 @@ class Bus:
         tasks: list[asyncio.Task[None]] = []
         try:
             await self.connect(client, closed)
-            self._client, self._last_complaint = client, ""
+            self._client, self._last_fault = client, ""
             if not self._just_lost:
                 self._failing_since, self._stalled = {}, set()
             logger.info("connected to NATS")
             tasks = [asyncio.create_task(self._perform(d, client, closed)) for d in self.duties]
             await closed.wait()
         except (nats.errors.Error, TimeoutError, OSError) as error:
-            await self._complain(error)
+            await self._log_fault(error)
         finally:
             if self._client:
                 self._client, self._lost_at = None, time.monotonic()
             try:
                 await cancel(tasks)
-            finally:  # a stopping worker cancels again, which may cut the wait for them short
+            finally:  # a stopping worker cancels repeatedly, which may interrupt `cancel` too
                 with suppress(Exception):
                     await asyncio.wait_for(client.close(), 1)
 
@@ -136,11 +136,11 @@ class Bus:
         try:
             await duty(client)
         except Exception as error:
-            await self._complain(error)
+            await self._log_fault(error)
             closed.set()
 
-    async def _complain(self, error: Exception) -> None:
+    async def _log_fault(self, error: Exception) -> None:
         cause = str(error) or type(error).__name__
-        if cause != self._last_complaint:
-            self._last_complaint = cause
+        if cause != self._last_fault:
+            self._last_fault = cause
             logger.warning("trouble with NATS", cause=cause)

@@ -22,7 +22,7 @@ from vedette_schema.events import Answer, Encoded, Entry, Position, Question
 from vedette_schema.wire import decode, encode
 
 _SILENCE_SECONDS = 2
-_BATCH = 20  # entries of up to 100 changes, whose applying holds the event loop
+_BATCH = 20  # log entries; each has up to 100 changes, and applying them holds the event loop
 
 
 class Follower:
@@ -55,7 +55,7 @@ class Follower:
         await self._repairs(None)
 
     async def check(self) -> None:
-        """Ask after a silence: a lost message, a wiped stream or a restore makes no sound."""
+        """Ask the owner when nothing has come lately, since a lost message would go unnoticed."""
         await self._applier.retry_parked()
         if self._caught_up_at is None or self.behind_seconds > _SILENCE_SECONDS:
             await self.catch_up()
@@ -128,7 +128,8 @@ class Follower:
     async def _take(self, messages: list[Msg]) -> None:
         entries = [decode(message.data, Entry) for message in messages]
         position = await self._applier.advance(sorted(entries, key=lambda entry: entry.seq))
-        # By time and not by number, which an owner restored from a backup uses again.
+        # An entry that was not applied shows a gap. Times are compared, because an owner that was
+        # restored from a backup uses its sequence numbers again.
         if any(entry.at > position.at for entry in entries):
             with suppress(Unavailable):
                 await self.catch_up()
@@ -144,7 +145,7 @@ class Follower:
         while True:
             answer = await self._ask(Question(position))
             assert answer.head
-            goal = goal or answer.head  # a busy owner must not keep the callers for ever
+            goal = goal or answer.head  # fixed, or a busy owner's head is never reached
             if not answer.known:
                 resume = answer.resume if self._replays and answer.resume else answer.head
                 await self._applier.swap(position, resume, self._snapshot(position))

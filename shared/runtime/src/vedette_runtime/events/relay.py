@@ -19,8 +19,8 @@ from vedette_runtime.events.stall_probes import store_probe
 from vedette_runtime.settings import Settings
 from vedette_schema.wire import encode
 
-# After a round, the next entries gather for a moment, unless this many were waiting. A round costs
-# the relay and each follower a transaction, however few entries it has.
+# Each publication costs the relay and every follower a transaction. So after one with fewer
+# entries than this, the relay pauses to let more gather.
 _BACKLOG = 20
 _GATHER_SECONDS = 0.05
 # All workers' probes within this time have one name, so that the stream keeps only one.
@@ -48,12 +48,12 @@ class Relay:
         declare, publish = partial(self._declare, jetstream), partial(self._publish, jetstream)
         with suppress(Unavailable):
             await declare()
-        # Apart, because a cluster takes events once the stream has a leader, while declaring also
-        # waits for a leader of the whole cluster.
+        # Publishing does not wait for declaring: it needs only the stream's leader, while
+        # declaring also needs a leader of the whole cluster.
         async with asyncio.TaskGroup() as group:
             group.create_task(repeat("declare the stream", declare, 0.25))
             group.create_task(repeat("probe the stream", partial(self._probe, jetstream), 1))
-            # The pause bounds the wait for what a command, or a worker that died, has written.
+            # Polling finds what a command or a dead worker wrote, since neither wakes this loop.
             await repeat("relay", publish, 0.5, self._appended)
 
     async def _publish(self, jetstream: JetStreamContext) -> bool:

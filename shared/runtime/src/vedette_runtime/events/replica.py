@@ -19,10 +19,10 @@ _ATTEMPTS = 3
 class Replica(ABC):
     OWNER: ClassVar[ServiceName]
     EVENTS: ClassVar[tuple[type[Event], ...]]
-    # Set where events carry more than state, so that a snapshot cannot stand in for them.
-    # After a snapshot, those that the owner still has are then applied too.
+    # True if events report happenings, such as attacks, which a snapshot does not hold. After a
+    # snapshot, the missed events that are still in the owner's log are then applied too.
     REPLAYS: ClassVar[bool] = False
-    # Unset where no event may be passed over. A snapshot then stands in for one that fails.
+    # Whether an event that keeps failing is parked and skipped. If not, a snapshot is taken.
     PARKS: ClassVar[bool] = True
 
     @abstractmethod
@@ -82,7 +82,7 @@ class Applier:
         return position
 
     async def _apply(self, tx: Transaction, encoded: Sequence[Encoded]) -> None:
-        """Unknown types are passed over, so that neighbouring releases can run together."""
+        """Unknown types are skipped, so that an owner may run a newer release."""
         if events := [event for each in encoded if (event := each.read(*self._replica.EVENTS))]:
             await self._replica.apply(tx, events)
 
@@ -111,10 +111,10 @@ class Applier:
                 if self._replica.REPLAYS:
                     await self._apply(tx, [Encoded(parked.type, parked.body)])
                 else:
-                    await self._forget_position(tx)  # old state must not overwrite newer
+                    await self._forget_position(tx)  # the event may be outdated by now
 
     async def _forget_position(self, tx: Transaction) -> Position:
-        """The owner does not know the position that this leaves, and so sends a snapshot."""
+        """Force a snapshot, by moving to a position that the owner does not know."""
         unknown = Position(-1, "", (await store.position(tx, self._owner, lock=True)).at)
         await store.move(tx, self._owner, unknown)
         return unknown

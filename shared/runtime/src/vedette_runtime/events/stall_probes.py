@@ -10,12 +10,12 @@ from vedette_runtime.events.bus import events_subject, on_the_bus
 from vedette_schema.events import Entry
 from vedette_schema.wire import EPOCH, encode
 
-# An entry from before every position, which any reader passes over.
+# It is dated before every real entry, so any reader skips it.
 PROBE = encode(Entry("probe", msgspec.Raw(b"{}"), seq=0, id="", prev="", at=EPOCH))
 
 
 async def store_probe(jetstream: JetStreamContext, owner: str, name: str) -> None:
-    """Raise unless the owner's stream takes a message. It keeps one of those of the same name."""
+    """Raise unless the owner's stream stores a message. NATS drops repeats of one `name`."""
     with on_the_bus():
         headers = {"Nats-Msg-Id": f"probe-{name}"}
         await jetstream.publish(events_subject(owner), PROBE, headers=headers)
@@ -39,5 +39,5 @@ async def fetch_probe(consumer: JetStreamContext.PullSubscription) -> None:
             await (await consumer.fetch(1, timeout=2))[0].nak()
             return
         if (await consumer.consumer_info()).delivered != before.delivered:
-            return  # to a running worker
+            return  # a running worker took the message, so delivery works
     await require_drained(consumer)

@@ -64,7 +64,7 @@ async def position_at(db: Queries, at: Timestamp) -> Position:
 
 async def claim_relay(tx: Transaction) -> int | None:
     """The last published entry, or None while another worker is publishing."""
-    await tx.execute("SET LOCAL synchronous_commit = off")  # a repeat is harmless
+    await tx.execute("SET LOCAL synchronous_commit = off")  # a crash only makes it publish again
     published: int | None = await tx.value("SELECT published FROM relay FOR UPDATE SKIP LOCKED")
     return published
 

@@ -35,7 +35,7 @@ class Proxies:
 
 
 def client_network(address: str) -> str:
-    """What one caller is taken to hold: an IPv4 address, or the /64 around an IPv6 one."""
+    """What counts as one client for limits: an IPv4 address, or the /64 around an IPv6 one."""
     if ":" not in address or _parse(address) is None:
         return address
     return str(ipaddress.ip_network(f"{address}/64", strict=False))

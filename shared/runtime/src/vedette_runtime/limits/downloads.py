@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from vedette_runtime.settings import MIB
 
 _MOST_BYTES = 64 * MIB
-# However large these are, so that a few very long lists can be fetched side by side.
+# This many bodies are kept whatever their size, so very long lists can be fetched side by side.
 _ALWAYS_KEPT = 3
 
 _Body = tuple[int, int]  # its identity and its size

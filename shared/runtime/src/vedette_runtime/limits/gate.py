@@ -1,4 +1,4 @@
-"""A service's terms of entry: what strangers may read, and how often anyone may call."""
+"""A service's admission policy: what needs no credential, and which rate limits apply."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ Rate = Literal["lookup", "write", "list", "feed", "heartbeat", "free"]
 
 
 class Gate:
-    """By default nothing is open, and a credential has one allowance for all routes."""
+    """The default, which services override: nothing is open, and all routes share one limit."""
 
     open_to_community = False
 
@@ -19,7 +19,7 @@ class Gate:
         self._per_minute = settings.requests_per_minute
 
     def admit(self, caller: Caller) -> None:
-        """Raise if a valid credential is not welcome all the same."""
+        """Raise to refuse a credential although it is valid."""
 
     async def explain_refusal(self, token: str) -> None:
         """Raise a more exact error for a token that is not valid, where there is one."""

@@ -17,7 +17,7 @@ class Allowance(msgspec.Struct, gc=False):
     limit: int
     what: str = "requests a minute"
     seconds: int = MINUTE
-    shared: bool = True
+    shared: bool = True  # if False, each worker counts by itself
 
 
 class Remaining(msgspec.Struct, gc=False):
@@ -36,7 +36,7 @@ class Exceeded(TooMany):
 class Meter:
     def __init__(self, db: Database) -> None:
         self._db = db
-        # By the window's end, to drop it whole.
+        # Keyed by the end of the window, so that an ended window is dropped in one step.
         self._used: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self._unsent: Counter[tuple[str, int]] = Counter()
 
@@ -52,7 +52,7 @@ class Meter:
         tx.after_commit.append(lambda: self._count(allowance, ends, amount))
 
     async def charge_exactly(self, tx: Transaction, allowance: Allowance) -> None:
-        """For small limits, which a burst must not pass. A rollback gives the use back."""
+        """Count one use in the database, for small limits that no burst over workers may pass."""
         ends, seconds = self._window(allowance)
         (total,) = await store.add(tx, [store.Usage(allowance.key, ends, 1)])
         if total.used > allowance.limit:

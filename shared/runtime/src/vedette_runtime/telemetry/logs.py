@@ -37,5 +37,5 @@ def configure(service: str, level: str) -> None:
         )
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    # It reports each failed attempt; the database's watch reports the outage once.
+    # The pool would log each failed connection, while `Database.watch` logs the outage once.
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
