@@ -29,12 +29,12 @@ down: .venv/.installed ## Stop the containers, keeping their data
 demo: .venv/.installed ## Play a made-up month and an attack on a running Vedette; DIR= as for run
 	@VEDETTE_DIR="$${DIR:-$$VEDETTE_DIR}" $(BIN)/vedette demo
 
-# Each worker starts its own PostgreSQL, and keeps to whole files so that their fixtures are shared.
+# Each process starts its own PostgreSQL, and keeps to whole files so that their fixtures are shared.
 test: .venv/.installed-dev ## Run the tests, except the slow ones; ARGS= goes to pytest
-	$(BIN)/pytest -m "not slow" -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -m "not slow" -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-system: .venv/.installed-dev ## Run the slow tests
-	$(BIN)/pytest -m slow $(ARGS)
+	$(BIN)/pytest -m slow -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 chaos: .venv/.installed-dev ## Kill, freeze and starve every part under load; FAULTS= says how often, SEED= repeats a run
 	@exec $(BIN)/python -m tests.system.chaos $${FAULTS:+--faults "$$FAULTS"} $${SEED:+--seed "$$SEED"}

@@ -6,6 +6,16 @@ import pytest
 
 from tests.support import backends
 from tests.support.world import new_world
+from vedette_account.authentication.passwords import hashing
+
+
+@pytest.fixture(scope="session", autouse=True)
+def real_argon2():
+    """Makes hashing cheap in this process, and returns the real hasher for the test of its cost."""
+    real = hashing._ARGON2
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hashing, "_ARGON2", real.using(memory_cost=8, time_cost=1))
+        yield real
 
 
 @pytest.fixture(scope="session")
@@ -14,9 +24,13 @@ def cluster():
         yield started
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def world(cluster, tmp_path_factory):
-    """All three services, shared by the tests that need only values of their own."""
+    """All three services, shared by the tests of one file that need only values of their own.
+
+    Kept for longer, it would make a test depend on the files that its process ran before, and
+    its background work would cost more than starting another.
+    """
     with new_world(cluster, tmp_path_factory.mktemp("world")) as shared:
         yield shared
 
@@ -28,6 +42,11 @@ def make_world(cluster, tmp_path):
         yield lambda *services, **settings: stack.enter_context(
             new_world(cluster, tmp_path, *services, **settings)
         )
+
+
+def pytest_xdist_auto_num_workers():
+    """Tests spend about a third of their time waiting."""
+    return min((os.cpu_count() or 1) * 3 // 2, 8)
 
 
 def pytest_collection_finish():

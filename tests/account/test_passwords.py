@@ -16,6 +16,7 @@ from tests.support.people import (
     tokens_in,
 )
 from tests.support.samples import PASSWORD, enrol, sign_up, together
+from vedette_account.authentication.passwords import hashing
 
 NEW = " ünïcode, and spaces kept "
 
@@ -99,6 +100,8 @@ def test_changing_the_password_keeps_only_this_session(guest, user):
     guest.post(LOGIN, credentials(user, password=NEW))
 
 
-def test_passwords_are_hashed_with_argon2id(world, user):
+def test_passwords_are_hashed_with_argon2id(world, real_argon2, monkeypatch):
+    monkeypatch.setattr(hashing, "_ARGON2", real_argon2)
+    user = sign_up(world)
     [(stored,)] = world.sql("account", "SELECT password_hash FROM users WHERE id = %s", user.id)
     assert stored.startswith("$argon2id$v=19$m=19456,t=2,p=1$")

@@ -37,7 +37,9 @@ def test_routes_about_a_person_refuse_a_key(world):
 
 
 def test_sign_ups_are_limited_per_address(make_world):
-    guest = make_world("account", signups_per_hour=2).account.using(None)
+    world = make_world("account", signups_per_hour=2)
+    world.begin_window(3600)
+    guest = world.account.using(None)
 
     def attempt(address):
         form = {"email": f"{fresh()}@example.com", "name": "N", "password": PASSWORD}

@@ -1,16 +1,6 @@
-import pytest
-
-from tests.support.stack import running_stack
 from vedette_local.demo import agents, history
 from vedette_schema.account import NewKey
 from vedette_schema.fleet import Registration
-
-
-@pytest.fixture(scope="module")
-def stack(tmp_path_factory):
-    """Its own, because the demo lists addresses that other tests use."""
-    with running_stack(tmp_path_factory.mktemp("demo")) as stack:
-        yield stack
 
 
 def get(stack, service, path, **query):

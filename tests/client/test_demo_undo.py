@@ -1,7 +1,4 @@
-import pytest
-
 from tests.support.api import soon_passes
-from tests.support.stack import running_stack
 from vedette_local.demo import history, organisation
 from vedette_schema.fleet import AgentEvent, Registration
 from vedette_schema.intel import Retraction, Threat
@@ -19,13 +16,6 @@ VIEWS = {
     ),
     "fleet": ("agents", "policy", "blocks", "exposures", "threats", "threats/summary"),
 }
-
-
-@pytest.fixture(scope="module")
-def stack(tmp_path_factory):
-    """Its own, because these tests compare the deployment's totals."""
-    with running_stack(tmp_path_factory.mktemp("demo-undo")) as stack:
-        yield stack
 
 
 def everything(stack, vedette):

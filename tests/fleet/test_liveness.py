@@ -4,11 +4,13 @@ import pytest
 
 from tests.support.api import soon
 from tests.support.samples import brute_force, enrol, fresh_ip, report
+from vedette_fleet.telemetry.agents import liveness
 
 
 @pytest.fixture
-def world(make_world):
+def world(make_world, monkeypatch):
     """Two workers, past the grace that follows a start, with an interval of an hour."""
+    monkeypatch.setattr(liveness, "OUTAGE_AFTER", 120)  # or a busy machine would count as down
     world = make_world("fleet", with_bus=True, MANAGER_HEARTBEAT_TIMEOUT_MS=3_600_000)
     swept(world)
     run_for(world, hours=2)
@@ -34,10 +36,7 @@ def run_for(world, **span):
         await tx.lock("job:liveness")
         await tx.lock("job:limit uptime.seen_at")
         world.clock.advance(**span)
-        # Further than a slow machine needs to reach the next sweep.
-        await tx.execute(
-            "UPDATE uptime SET seen_at = %(at)s + interval '4 s'", at=world.clock.now()
-        )
+        await tx.execute("UPDATE uptime SET seen_at = %(at)s", at=world.clock.now())
 
     world.transact("fleet", with_no_job_looking)
     swept(world)
@@ -83,6 +82,16 @@ def test_time_during_which_fleet_was_down_does_not_count(world):
     for minutes, status in [(115, "online"), (10, "stale")]:
         run_for(world, minutes=minutes)
         assert fleet.get(agent.path)["status"] == status
+
+
+def test_time_without_a_sweep_does_not_count_though_no_worker_restarted(make_world):
+    world = make_world("fleet")
+    swept(world)
+    [(last,)] = world.sql("fleet", "SELECT seen_at FROM uptime")
+    world.clock.advance(seconds=5)
+    swept(world)
+    gaps = "SELECT 1 FROM outages WHERE began >= %s AND ended - began >= '5 s'"
+    assert world.sql("fleet", gaps, last)
 
 
 def test_an_agent_that_stays_offline_is_removed_and_its_events_stay(world):

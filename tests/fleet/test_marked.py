@@ -9,7 +9,16 @@ import pytest
 from tests.support.api import soon
 from tests.support.histories import caller
 from tests.support.mirrors import UpdateMirror, held
-from tests.support.samples import beat, enrol, fresh, fresh_hash, fresh_ip, report, sign_in
+from tests.support.samples import (
+    beat,
+    enrol,
+    fresh,
+    fresh_group,
+    fresh_hash,
+    fresh_ip,
+    report,
+    sign_in,
+)
 from tests.support.world import new_world
 from vedette_fleet.enforcement.spared import publisher
 from vedette_fleet.intel_replica import IntelReplica
@@ -40,7 +49,7 @@ def publish_spared(world):
 
 
 def fresh_range():
-    return ipaddress.ip_network(f"2001:db8:bbbb:{fresh().rpartition('-')[2]}::/124")
+    return ipaddress.ip_network(f"2001:db8:bbbb:{fresh_group()}::/124")
 
 
 def contact(**details):

@@ -184,7 +184,7 @@ def test_polls_go_on_when_a_keys_rate_for_whole_lists_is_used_up(make_world):
     world = make_world("account", "intel", feeds_per_minute=2)
     bouncer = world.intel.using(world.key("feed"))
     world.settle()
-    world.clock.advance(seconds=60 - world.clock.seconds() % 60)
+    world.begin_window(60)
     assert [bouncer.status("GET", STREAM, startup="true") for _ in range(3)] == [200, 200, 429]
     assert [bouncer.status("GET", STREAM) for _ in range(5)] == [200] * 5
 

@@ -45,7 +45,7 @@ def test_a_crowd_changes_no_list_and_no_campaign_and_reads_nothing_private(alone
 
 def test_an_address_gets_five_keys_a_day(alone):
     guest = alone.intel.using(None)
-    alone.clock.advance(seconds=86_400 - alone.clock.seconds() % 86_400)
+    alone.begin_window(86_400)
     assert [guest.status("POST", KEYS) for _ in range(6)] == [201] * 5 + [429]
     alone.clock.advance(days=1)
     guest.post(KEYS)

@@ -191,7 +191,7 @@ def test_overlapping_imports_of_several_chunks_count_each_address_once(alone):
 
 
 def test_writers_lock_the_rollups_in_one_order(alone):
-    alone.clock.advance(seconds=3600 - alone.clock.seconds() % 3600)  # both in one hour
+    alone.begin_window(3600)  # both in one hour
 
     def send(start):
         kinds = enumerate(get_args(Category), start)

@@ -71,7 +71,9 @@ def test_accounts_credentials_get_503_and_protection_goes_on(make_world):
         service.using(doomed["key"]).refused(401, "GET", AUDIT)
 
 
-def test_neither_a_restart_nor_a_clock_set_back_buys_more_time(make_world):
+def test_neither_a_restart_nor_a_clock_set_back_buys_more_time(make_world, monkeypatch):
+    # A periodic round that began before a jump of the clock would store the old time after it.
+    monkeypatch.setattr("vedette_runtime.runtime.SHARE_SECONDS", 3600)
     world = make_world("account", "fleet")
     world.fleet.get(AUDIT)
     cut_off(world)

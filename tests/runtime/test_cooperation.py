@@ -35,7 +35,7 @@ def test_two_agents_list_an_attacker_and_the_stream_shows_both(world):
 def test_reports_made_while_nats_is_down_arrive_once_even_if_it_is_wiped(make_world):
     world = make_world()
     before, _ = attack(world)
-    with world.fleet.stream() as stream:
+    with world.fleet.stream(types="threats_reported") as stream:
         world.bus.stop()
         attacker, agents = attack(world)
         assert world.fleet.get("/ready")["unpublished"] > 0

@@ -13,6 +13,7 @@ QUOTA = 2000
 @pytest.fixture(scope="module")
 def world(cluster, tmp_path_factory):
     with new_world(cluster, tmp_path_factory.mktemp("quota"), stored_bytes_per_day=QUOTA) as world:
+        world.begin_window(86_400)
         yield world
 
 

@@ -37,14 +37,15 @@ def soon_passes(assertions, seconds=30):
 
 
 def _retry(attempt, seconds):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.01
     while True:
         try:
             return attempt()
         except AssertionError:
             if time.monotonic() > deadline:
                 raise
-        time.sleep(0.03)
+        time.sleep(pause)
+        pause = min(pause * 1.3, 0.1)
 
 
 @dataclass

@@ -3,7 +3,10 @@
 VEDETTE_TEST_BACKEND=containers|local forces one.
 """
 
+import base64
 import gc
+import hashlib
+import hmac
 import os
 import random
 import secrets
@@ -13,10 +16,14 @@ import tempfile
 import time
 import warnings
 from contextlib import closing, contextmanager, suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
-from vedette_local import ports, programs
+import psycopg
+from psycopg.sql import SQL, Identifier
+
+from tests.support.templates import Template
+from vedette_local import ports, programs, provisioning
 from vedette_local.bus import Bus, greets
 from vedette_local.cluster import Cluster
 from vedette_local.database import SUPERUSER, Server
@@ -32,8 +39,27 @@ def postgres():
     """One cluster. `create_database()` gives each service its URL for a new database in it."""
     kind = ContainerPostgres if uses_containers() else LocalPostgres
     with _running(kind) as backend:
-        backend.server.create_roles()
+        create_roles(backend.server)
         yield backend
+
+
+def create_roles(server):
+    """With passwords hashed in one round and not 4,096, which is half the cost of connecting."""
+    verifiers = {role: _scram_verifier(password) for role, password in server.passwords.items()}
+    with psycopg.connect(server.admin_url()) as connection:
+        for statement in provisioning.role_statements(verifiers):
+            connection.execute(statement)
+        connection.execute(SQL("ALTER ROLE CURRENT_USER PASSWORD {}").format(verifiers[SUPERUSER]))
+
+
+def _scram_verifier(password):
+    """RFC 5803. PostgreSQL 15 has no setting for the number of rounds."""
+    salt = secrets.token_bytes(16)
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, 1)
+    stored_key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()
+    server_key = hmac.digest(salted, b"Server Key", "sha256")
+    parts = (base64.b64encode(part).decode() for part in (salt, stored_key, server_key))
+    return "SCRAM-SHA-256$1:{}${}:{}".format(*parts)
 
 
 def bare_postgres(major):
@@ -125,12 +151,25 @@ class Postgres:
     def admin_url(self):
         return self.server.admin_url()
 
-    def create_database(self):
-        return self.server.create_database(f"test_{secrets.token_hex(6)}")
+    @cached_property
+    def _templates(self):
+        return {}
+
+    def create_database(self, migrated=()):
+        """An empty one, or one in which the services in `migrated` have their tables."""
+        name, services = f"test_{secrets.token_hex(6)}", frozenset(migrated)
+        if not services:
+            return self.server.create_database(name)
+        if services not in self._templates:
+            self._templates[services] = Template(self.server, services)
+        return self._templates[services].copy(name)
 
     def drop_database(self, urls):
         """Files that go before they have reached the disk go far more quickly."""
-        self.server.drop_database(urls["intel"].rpartition("/")[2])
+        name = Identifier(urls["intel"].rpartition("/")[2])
+        with psycopg.connect(self.admin_url, autocommit=True) as connection:
+            # A worker that stopped while it was connecting leaves that session to the collector.
+            connection.execute(SQL("DROP DATABASE {} WITH (FORCE)").format(name))
 
 
 class LocalPostgres(Postgres):

@@ -12,7 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 PASSWORD = "correct horse battery"
-_numbers = itertools.count(1)
+# Of one length, also in hexadecimal: no value is part of another, and they sort in the order made.
+_numbers = itertools.count(0x21000)
 
 
 def fresh(prefix="test"):
@@ -21,6 +22,11 @@ def fresh(prefix="test"):
 
 def fresh_ip():
     return str(ipaddress.ip_address("2001:db8:aaaa::") + next(_numbers))
+
+
+def fresh_group():
+    """Four digits of an IPv6 address."""
+    return f"{next(_numbers) % 0x10000:04x}"
 
 
 def fresh_hash():

@@ -5,7 +5,7 @@ import importlib
 import secrets
 import socket
 import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 
 import httpx
@@ -52,8 +52,11 @@ class Worker:
     """One worker of a service, on an event loop of its own."""
 
     def __init__(self, service, environment, clock):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        # Bound and not listening, it keeps the port from other tests, but not from the server.
+        self._claim = socket.socket()
+        self._claim.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        self._claim.bind(("127.0.0.1", 0))
+        self.port = self._claim.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         # Plain HTTP, so it need not load the certificates, which is slow.
         self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60, verify=False)
@@ -88,19 +91,22 @@ class Worker:
         self._loop.call_soon_threadsafe(self.runtime.stop_soon)
         self._loop.call_soon_threadsafe(self._server.stop)
         self._thread.join(30)
+        self._claim.close()
         assert not self._thread.is_alive()
 
 
 class World:
     """`world.intel` and the others call a service's first worker, as an operator."""
 
-    def __init__(self, postgres, bus, folder, settings):
+    def __init__(self, postgres, bus, folder, settings, migrated=()):
         self.bus = bus
         self.clock = MovableClock()
-        self.databases = postgres.create_database()
+        self.databases = postgres.create_database(migrated)
         self.mail = folder / "mail"
         self.workers = {name: [] for name in SERVICES}
         self._settings = DEFAULTS | {"mail_dir": self.mail} | settings
+        self._migrated = migrated
+        self._idle_connections = {name: [] for name in SERVICES}
         self._randomness = secrets.token_bytes(32)
         self.token = tokens.new_token("key", self._randomness)
 
@@ -116,7 +122,8 @@ class World:
 
     def start(self, name, service=None, **settings):
         """Start one more worker, and return it as the operator sees it."""
-        migrate(self.databases[name], name)
+        if name not in self._migrated:
+            migrate(self.databases[name], name)
         environment = self.environment(name, **settings)
         worker = Worker(service or service_named(name), environment, self.clock)
         self.workers[name].append(worker)
@@ -126,6 +133,8 @@ class World:
         for name in names or SERVICES:
             while self.workers[name]:
                 self.workers[name].pop().stop()
+            while self._idle_connections[name]:
+                self._idle_connections[name].pop().close()
 
     def runtime(self, name):
         return self.workers[name][0].runtime
@@ -149,13 +158,28 @@ class World:
         self.transact(name, lambda tx: service_named(name).keys.grant(tx, key))
 
     def sql(self, name, query, *params):
-        options = f"-c search_path={name}"
-        with psycopg.connect(self.databases[name], autocommit=True, options=options) as connection:
-            cursor = connection.execute(query, params or None)
+        connection = self._connection(name)
+        try:
+            cursor = connection.execute(query, params or None, prepare=False)
             return cursor.fetchall() if cursor.description else cursor.rowcount
+        finally:
+            self._idle_connections[name].append(connection)
+
+    def _connection(self, name):
+        """Tests poll with `sql`, and a new connection costs far more than their queries."""
+        with suppress(IndexError, psycopg.OperationalError):  # none is idle, or the server stopped
+            connection = self._idle_connections[name].pop()
+            connection.execute("")
+            return connection
+        options = f"-c search_path={name}"
+        return psycopg.connect(self.databases[name], autocommit=True, options=options)
 
     def key(self, role, **fields):
         return self.account.post("/api/keys", {"name": "test", "role": role} | fields)["key"]
+
+    def begin_window(self, seconds):
+        """Go to the start of a minute, an hour or a day, so that no limit renews within a test."""
+        self.clock.advance(seconds=seconds - self.clock.seconds() % seconds)
 
     def set_clock_back(self, **span):
         """Set the clock back, and leave due the jobs that correct stored times.
@@ -191,9 +215,8 @@ def new_world(postgres, folder, *services, with_bus=None, **settings):
     services = services or SERVICES
     with ExitStack() as stack:
         wants_bus = len(services) > 1 if with_bus is None else with_bus
-        world = World(
-            postgres, stack.enter_context(nats()) if wants_bus else None, folder, settings
-        )
+        bus = stack.enter_context(nats()) if wants_bus else None
+        world = World(postgres, bus, folder, settings, migrated=services)
         stack.callback(postgres.drop_database, world.databases)
         stack.callback(world.stop)
         for name in services:

@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.samples import PASSWORD, brute_force, enrol, fresh, fresh_ip, threat
+from tests.support.samples import PASSWORD, brute_force, enrol, fresh, fresh_group, fresh_ip, threat
 from tests.support.world import new_world, service_named
 from vedette_runtime.settings import load
 
@@ -58,7 +58,7 @@ def assert_names(answer, status, limit):
 
 
 def from_afar(api):
-    return api.using(None).with_headers(X_Forwarded_For=f"2001:db8:{fresh()[5:]}::1")
+    return api.using(None).with_headers(X_Forwarded_For=f"2001:db8:{fresh_group()}::1")
 
 
 def keyed(world, service, role):
@@ -343,8 +343,7 @@ def test_a_size_may_reach_its_limit_and_no_more(low, name):
 @pytest.mark.parametrize("name", COUNTS)
 def test_a_count_may_reach_its_limit_and_no_more(low, name):
     prepare, limit, status = COUNTS[name]
-    # To the start of an hour, so that no window ends within the test.
-    low.clock.advance(seconds=3600 - low.clock.seconds() % 3600)
+    low.begin_window(3600)
     send = prepare(low)
     for _ in range(limit):
         answer = send()

@@ -103,6 +103,7 @@ def _ranges(parts: Collection[Part]) -> Iterator[tuple[str, str]]:
                 yield text, reason
 
 
+@cache
 def _top_sites() -> dict[str, str]:
     sites: dict[str, str] = {}
     for list_name, reason in _TOP_SITES.items():
@@ -126,6 +127,7 @@ def public_suffixes() -> PublicSuffixList:
     return PublicSuffixList(_suffix_rules(), accept_unknown=False, accept_encoded_idn=False)
 
 
+@cache
 def _suffix_rules() -> list[str]:
     # Encoding only the few rules that need it is much quicker than letting the library do all.
     source = resources.files("publicsuffixlist") / "public_suffix_list.dat"

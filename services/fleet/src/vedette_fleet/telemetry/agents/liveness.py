@@ -13,6 +13,8 @@ from vedette_schema.wire import Timestamp
 
 STALE_AFTER = 2
 OFFLINE_AFTER = 5
+# When this many periods pass without a sweep, fleet counts as having been down.
+OUTAGE_AFTER = 4
 # After fleet's own outage, agents get this many intervals to send a heartbeat before any is marked.
 _GRACE = 1.25
 _AT_ONCE = 500
@@ -32,7 +34,7 @@ class Liveness:
         self._interval = timedelta(milliseconds=settings.heartbeat_ms)
         self._kept = timedelta(days=settings.offline_days)
         self.period = min(self._interval.total_seconds() / 4, 1)
-        self._gap = timedelta(seconds=max(4 * self.period, 1))
+        self._gap = timedelta(seconds=max(OUTAGE_AFTER * self.period, 1))
         self._starting = True
 
     async def sweep(self, tx: Transaction) -> bool:
