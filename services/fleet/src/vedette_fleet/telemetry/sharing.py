@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import timedelta
 
+from vedette_domain.event_chunks import chunks
 from vedette_fleet.enforcement.allowlist import store as allowlist
 from vedette_fleet.enforcement.allowlist.rules import Allowlist
 from vedette_fleet.enforcement.blocklist import store as blocks
@@ -13,7 +14,6 @@ from vedette_fleet.records.marked import store as marked
 from vedette_fleet.records.threats.mentions import Mentions
 from vedette_fleet.records.threats.store import ThreatRow
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.events.chunks import chunks
 from vedette_schema.access import Organisation
 from vedette_schema.attacks import BRUTE_FORCE
 from vedette_schema.events import AgentReport, ReportsShared

@@ -10,6 +10,7 @@ from typing import cast
 
 import msgspec
 
+from vedette_domain.event_chunks import chunks
 from vedette_intel.evidence.publication import log_entries
 from vedette_intel.evidence.record_builder import RecordBuilder
 from vedette_intel.indicators.claims import store as claims
@@ -20,7 +21,6 @@ from vedette_intel.model.protection import Protection
 from vedette_intel.model.record import Record
 from vedette_runtime.concurrency.yielding import in_chunks
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.events.chunks import chunks
 from vedette_schema.events import MarkedChanged
 from vedette_schema.indicators import Indicator
 from vedette_schema.markings import RED, TLPS, FeedTlp

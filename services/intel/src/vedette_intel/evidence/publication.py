@@ -1,11 +1,11 @@
 """The last step of every write: stores records, counts them, outdates caches and logs events."""
 
+from vedette_domain.event_chunks import chunks
 from vedette_intel.indicators.records import store
 from vedette_intel.indicators.revisions import any_score, listed_entries
 from vedette_intel.model.change import Change
 from vedette_intel.statistics import rollups
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.events.chunks import chunks
 from vedette_schema.events import IndicatorChange, IndicatorsChanged
 
 

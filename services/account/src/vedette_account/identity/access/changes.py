@@ -1,12 +1,12 @@
 """Changes to credentials and organisations. Each is stored and published in one transaction."""
 
 from vedette_account.identity.access import store
+from vedette_domain.event_chunks import chunks
 from vedette_runtime.access import store as access
 from vedette_runtime.access.directory import Caller
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Unauthorised
-from vedette_runtime.events.chunks import chunks
 from vedette_schema.access import Credential, Organisation, Role
 from vedette_schema.events import (
     CredentialsGranted,

@@ -5,6 +5,7 @@ import secrets
 
 import msgspec
 
+from vedette_domain.event_chunks import chunks
 from vedette_fleet.enforcement.approvals import lifecycle as approval_lifecycle
 from vedette_fleet.enforcement.blocklist import host_blocks
 from vedette_fleet.enforcement.policies import store as policies
@@ -18,7 +19,6 @@ from vedette_runtime.access import tokens
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden
-from vedette_runtime.events.chunks import chunks
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
 from vedette_schema.access import Organisation

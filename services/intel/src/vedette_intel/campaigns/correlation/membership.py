@@ -2,10 +2,10 @@
 
 import msgspec
 
+from vedette_domain.event_chunks import chunks
 from vedette_intel.campaigns.correlation import store
 from vedette_intel.campaigns.correlation.store import Campaign, Member
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.events.chunks import chunks
 from vedette_schema.events import (
     CampaignEnded,
     CampaignsChanged,

@@ -1,7 +1,7 @@
 """SQL for versions, and for fleet's snapshot of what is listed."""
 
+from vedette_domain.event_chunks import chunks
 from vedette_runtime.db.queries import Queries
-from vedette_runtime.events.chunks import chunks
 from vedette_schema.events import Event, IndicatorChange, IndicatorsChanged
 from vedette_schema.wire import Timestamp
 

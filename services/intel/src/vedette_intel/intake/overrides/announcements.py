@@ -1,9 +1,9 @@
 """Tells fleet of the allowlist, so that an organisation's entries hold on its agents too."""
 
+from vedette_domain.event_chunks import chunks
 from vedette_intel.indicators.protection import store
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.events.chunks import chunks
 from vedette_schema.events import AllowlistChanged, Event
 
 
