@@ -5,9 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 import httpx
+import psycopg
+import pytest
 
 from tests.support.api import soon
 from tests.support.samples import ago, brute_force, enrol, fresh, fresh_ip, report, submit, threat
+from vedette_fleet.delivery.stream import store
 from vedette_fleet.delivery.stream.hub import Hub
 from vedette_fleet.delivery.stream.reader import Reader
 from vedette_fleet.records.agents import store as agent_store
@@ -184,3 +187,27 @@ def test_an_agent_that_is_retagged_while_it_connects_gets_its_new_tags(make_worl
         publish(fleet, tags=["web"])
         wanted = publish(fleet, tags=["db"])
         assert stream.next("policy_created").data["policyId"] == wanted
+
+
+@pytest.mark.parametrize("query", ["last_time", "missed"])
+def test_hanging_up_during_a_query_costs_no_database_connection(world, fleet, monkeypatch, query):
+    hub, real, pids = world.runtime("fleet").part(Hub), getattr(store, query), []
+    with fleet.stream() as stream:
+        start = stream.connected["lastEventId"]
+        stream.next("policy_created", policyId=publish(fleet))
+
+    async def blocked(db, *arguments):
+        async with db.transaction() as tx:
+            pids.append(await tx.value("SELECT pg_backend_pid()"))
+            await tx.value("SELECT pg_advisory_xact_lock(7)")
+        return await real(db, *arguments)
+
+    monkeypatch.setattr(store, query, blocked)
+    sessions = "SELECT state FROM pg_stat_activity WHERE pid = %s"
+    headers = {"authorization": f"Bearer {fleet.token}", "last-event-id": start}
+    with psycopg.connect(world.databases["fleet"]) as blocker:
+        blocker.execute("SELECT pg_advisory_xact_lock(7)")
+        with fleet.client.stream("GET", STREAM, headers=headers):
+            soon(lambda: pids and world.sql("fleet", sessions, pids[0]) == [("active",)])
+        soon(lambda: len(hub) == 0)
+    soon(lambda: world.sql("fleet", sessions, pids[0]) == [("idle",)], 5)

@@ -116,14 +116,16 @@ class Reader:
     ) -> AsyncGenerator[Frame]:
         start = live_after if resume is None or resume < 0 else resume
         with suppress(Unavailable):  # the stream ends, and the client resumes
-            at = await store.last_time(db, start, self.view)
+            # When the client hangs up, Litestar cancels the stream again and again until it ends.
+            # A query that is cancelled twice loses its connection, so these are left to finish.
+            at = await asyncio.shield(store.last_time(db, start, self.view))
             greeting = Connected("Connected to the event stream.", _event_id(at))
             yield event_frame(Connected.NAME, encode(greeting))
             if resume == -1:
                 notice = Resync("Events were missed and cannot be replayed. Reload what you hold.")
                 yield event_frame(Resync.NAME, encode(notice), at)
             while start < live_after and (
-                rows := await store.missed(db, start, live_after, self.view)
+                rows := await asyncio.shield(store.missed(db, start, live_after, self.view))
             ):
                 if not self._open:
                     return
