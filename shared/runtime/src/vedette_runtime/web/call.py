@@ -68,10 +68,8 @@ class Call:
                 await self.working.aclose()
             for callback in self._on_end:
                 callback()
-            self._task, self._on_end = (
-                None,
-                (),
-            )  # both refer back to this, and would delay freeing it
+            # Both refer back to this object, and would delay freeing it.
+            self._task, self._on_end = None, ()
 
     def cut_off(self) -> None:
         """Abandon the request. If its answer has begun, the connection is closed."""

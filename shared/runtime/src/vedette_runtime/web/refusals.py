@@ -53,9 +53,8 @@ def _as_api_error(request: AnyRequest, cause: Exception) -> ApiError:
         case ApiError():
             return cause
         case ValidationException(extra=[{"key": key, "message": message}, *_]):
-            return Invalid(
-                f"{key}: {message}"
-            )  # its own text quotes the address, and any key in it
+            # Its own text quotes the address, and any key in it.
+            return Invalid(f"{key}: {message}")
         case HTTPException(status_code=HTTPStatus.NOT_FOUND):
             return NotFound("No such route. /schema/openapi.json lists them.")
         case HTTPException(status_code=HTTPStatus.METHOD_NOT_ALLOWED):
