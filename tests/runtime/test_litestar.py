@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from litestar import Router, get
+from litestar import Router, get, route
 from litestar.exceptions import ImproperlyConfiguredException, PermissionDeniedException
 from litestar.params import FromPath, FromQuery
 
@@ -38,6 +38,28 @@ def test_a_route_without_a_role_or_a_rate_stops_the_start(options, words):
 
     with pytest.raises(ImproperlyConfiguredException, match=f"GET /things.*{words}"):
         unstarted_app(service_with(things))
+
+
+def test_a_handler_of_ours_for_options_needs_a_role_too():
+    @route("/things", http_method="OPTIONS")
+    async def things() -> str: ...
+
+    with pytest.raises(ImproperlyConfiguredException, match="OPTIONS /things needs one guard"):
+        unstarted_app(service_with(things))
+
+
+@pytest.mark.parametrize("path", ["/api/iocs", "/v1/decisions", "/taxii2/"])
+def test_options_needs_no_credential_even_where_the_router_has_the_guard(world, path):
+    answer = world.intel.using(None).send("OPTIONS", path)
+    assert answer.status_code == 204
+    assert set(answer.headers["allow"].split(", ")) == {"GET", "HEAD", "OPTIONS"}
+
+
+def test_the_api_page_has_its_files_and_refuses_other_paths_in_the_envelope(world):
+    anyone = world.intel.using(None)
+    assert anyone.send("GET", "/schema/assets/swagger-ui.css").status_code == 200
+    for path in ("/schema/nothing", "/schema/assets/nothing"):
+        assert anyone.refused(404, "GET", path)["code"] == "not_found"
 
 
 def test_litestars_own_parameters_and_exceptions_follow_the_conventions(probe):

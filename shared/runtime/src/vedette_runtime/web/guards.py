@@ -6,7 +6,7 @@ from typing import Any, Literal
 from urllib.parse import parse_qs
 
 from litestar.connection import ASGIConnection
-from litestar.handlers import BaseRouteHandler
+from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
 from litestar.types import Scope
 
 from vedette_runtime.errors import Forbidden, Unauthorised
@@ -37,7 +37,8 @@ class RoleGuard:
     async def __call__(
         self, connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler
     ) -> None:
-        await self.admit(Call.of(connection.scope), connection.scope, handler.opt["rate"])
+        if not only_lists_methods(handler):
+            await self.admit(Call.of(connection.scope), connection.scope, handler.opt["rate"])
 
     async def admit(self, call: Call, scope: Scope, rate: Rate) -> None:
         if header := call.headers.get("authorization"):
@@ -75,6 +76,12 @@ class RoleGuard:
 
 
 requires = RoleGuard
+
+
+def only_lists_methods(handler: BaseRouteHandler) -> bool:
+    """Whether this is Litestar's own answer to OPTIONS, which inherits a router's guard."""
+    is_options = isinstance(handler, HTTPRouteHandler) and handler.http_methods == {"OPTIONS"}
+    return is_options and handler.fn.__module__.startswith("litestar.")
 
 
 async def _authenticate(call: Call, token: str) -> None:

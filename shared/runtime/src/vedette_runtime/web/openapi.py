@@ -6,7 +6,8 @@ from importlib.metadata import distribution
 from typing import Any
 
 import msgspec
-from litestar import Litestar, Request, Router
+from litestar import Litestar, Request, Response, Router
+from litestar.exceptions import NotFoundException
 from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin, SwaggerRenderPlugin
@@ -59,6 +60,7 @@ def config(service: Service[Any]) -> OpenAPIConfig:
             guards=[requires("anyone")],
             opt={"rate": "free"},
             response_headers={"content-security-policy": _PAGE_POLICY},
+            after_request=_refuse_unknown_page,
             include_in_schema=False,
         ),
         render_plugins=[
@@ -71,6 +73,13 @@ def config(service: Service[Any]) -> OpenAPIConfig:
             _Document(),
         ],
     )
+
+
+async def _refuse_unknown_page(response: Response[Any]) -> Response[Any]:
+    """Litestar answers an unknown path under /schema in HTML, and our errors have the envelope."""
+    if response.status_code == NotFoundException.status_code:
+        raise NotFoundException
+    return response
 
 
 class _Page(SwaggerRenderPlugin):

@@ -14,7 +14,7 @@ from litestar.typing import FieldDefinition
 from litestar.utils.signature import ParsedSignature
 
 from vedette_runtime.limits.gate import Rate
-from vedette_runtime.web.guards import RoleGuard
+from vedette_runtime.web.guards import RoleGuard, only_lists_methods
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +35,9 @@ def read_terms(app: Litestar) -> None:
         if not isinstance(route, HTTPRoute):
             raise ImproperlyConfiguredException(f"{route.path} must be an HTTP route, with a guard")
         for handler in route.route_handlers:
-            for method in handler.http_methods - {"OPTIONS"}:
-                handler.opt["terms"] = _terms(method, route, handler)
+            if not only_lists_methods(handler):
+                for method in handler.http_methods:
+                    handler.opt["terms"] = _terms(method, route, handler)
 
 
 def terms_of(scope: Scope) -> RouteTerms | None:
