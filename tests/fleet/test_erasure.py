@@ -14,6 +14,12 @@ from tests.support.samples import (
 from tests.support.world import new_world
 
 LISTS = ("agents", "threats", "blocks", "allowlist", "approvals", "exposures", "channels", "policy")
+ERASED = {
+    *("agents", "alert_crossings", "allowlist", "approvals", "attacks", "blocks", "channels"),
+    *("confirmations", "counted_threats", "exposures", "gaps", "holes", "marked_entries"),
+    *("marked_exposures", "policies", "receipts", "rollups", "sign_ins", "spared"),
+    *("standing_threats", "threats", "unblockings"),
+}
 KEPT = {"audit", "credentials", "evidence", "org_bundles", "removed_agents"}
 
 
@@ -45,6 +51,17 @@ def fill(world, fleet):
     return agent
 
 
+def organisations_tables(world):
+    tables = """SELECT table_name FROM information_schema.columns
+                WHERE column_name = 'org_id' AND table_schema = current_schema"""
+    return {name for (name,) in world.sql("fleet", tables)}
+
+
+def test_each_table_of_organisations_data_is_known_to_be_erased_or_kept(world):
+    unknown = organisations_tables(world) ^ (ERASED | KEPT)
+    assert not unknown, "erase it in compliance/erasure/store.py, and add a row to it in fill()"
+
+
 def figures(api):
     totals = {name: api.envelope("GET", f"/api/{name}")["pagination"]["total"] for name in LISTS}
     return totals, [api.get("/api/threats/summary", period=each) for each in ("1h", "30d")]
@@ -68,9 +85,7 @@ def test_erasing_leaves_every_total_as_if_the_organisation_had_never_been(world,
     assert fleet.get("/api/feeds/agent-update", currentVersion=version)["full"]
     assert [each["id"] for each in fleet.get("/api/evidence")] == [evidence["id"]]
     assert "orgs" in {each["resource"] for each in fleet.get("/api/audit-log")}
-    tables = """SELECT table_name FROM information_schema.columns
-                WHERE column_name = 'org_id' AND table_schema = current_schema"""
-    for table in {name for (name,) in world.sql("fleet", tables)} - KEPT:
+    for table in organisations_tables(world) - KEPT:
         assert not world.sql("fleet", f"SELECT 1 FROM {table} WHERE org_id = %s", org), table
 
     with fleet.stream(last_id=0) as stream:

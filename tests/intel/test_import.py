@@ -64,6 +64,14 @@ def test_a_file_of_too_many_entries_stores_nothing(make_world):
     assert intel.post("/api/import", "192.0.2.1\n192.0.2.2\n")["new"] == 2
 
 
+def test_a_large_file_is_refused_before_it_fills_the_disk(world, monkeypatch):
+    monkeypatch.setattr("vedette_intel.intake.imports.spool._FREE_BYTES", 2**62)
+    monkeypatch.setattr("vedette_intel.intake.imports.spool._IN_MEMORY_BYTES", 20)
+    error = world.intel.refused(503, "POST", "/api/import", "192.0.2.1\n" * 3)["error"]
+    assert "too little room" in error
+    assert world.intel.post("/api/import", "192.0.2.1", dryRun=True)["received"] == 1
+
+
 def test_an_organisations_waiting_files_share_one_limit():
     async def body(size):
         yield bytes(size)

@@ -12,13 +12,13 @@ from litestar.params import JSONBody
 
 from tests.support.world import new_world
 from vedette_domain.account_copy.directory import follow_account
+from vedette_domain.documents import Document
 from vedette_domain.object_limits import object_limit
 from vedette_domain.settings import DomainSettings
 from vedette_runtime.access import tokens
 from vedette_runtime.errors import Invalid
 from vedette_runtime.service import Service
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.documents import Document
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success

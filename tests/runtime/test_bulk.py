@@ -5,7 +5,7 @@ import random
 import msgspec
 import pytest
 
-from vedette_runtime.db.bulk import batch, rows_of
+from vedette_domain.bulk import batch, rows_of
 from vedette_schema.wire import Timestamp, encode
 
 CHOICES = {

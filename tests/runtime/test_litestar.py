@@ -3,11 +3,18 @@
 import re
 
 import pytest
-from litestar import Router, get, route
-from litestar.exceptions import ImproperlyConfiguredException, PermissionDeniedException
-from litestar.params import FromPath, FromQuery
+from litestar import Controller, Request, Response, Router, get, post, put, route
+from litestar.di import NamedDependency, Provide
+from litestar.exceptions import (
+    ImproperlyConfiguredException,
+    NotFoundException,
+    PermissionDeniedException,
+    ServiceUnavailableException,
+)
+from litestar.params import FromPath, FromQuery, JSONBody
 
 from docs.generate.apps import unstarted_app
+from tests.runtime.probe import Item, local_key
 from tests.support.samples import enrol, fresh_ip, submit, threat
 from tests.support.serving import serving
 from tests.support.world import SERVICES
@@ -15,7 +22,7 @@ from vedette_runtime.service import Service
 from vedette_runtime.settings import Settings
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.responses import success
-from vedette_schema.wire import Success
+from vedette_schema.wire import EPOCH, Success, Timestamp
 
 
 def service_with(*handlers, **options):
@@ -29,6 +36,10 @@ def service_with(*handlers, **options):
         ({"opt": {"rate": "list"}}, "needs one guard that names a role"),
         ({"opt": {"rate": "list"}, "guards": [requires()]}, "needs one guard that names a role"),
         ({"guards": [requires("admin")]}, "rate"),
+        (
+            {"guards": [requires("admin")], "opt": {"rate": "list"}, "before_request": print},
+            "dependency",
+        ),
         ({"opt": {"rate": "often"}, "guards": [requires("admin")]}, "one of lookup, write"),
     ],
 )
@@ -76,6 +87,39 @@ def test_litestars_own_parameters_and_exceptions_follow_the_conventions(probe):
     refusal = api.refused(403, "GET", "/sum/13")
     assert (refusal["code"], refusal["error"]) == ("forbidden", "Not that one.")
     api.using(None).refused(401, "GET", "/sum/2")
+
+
+def test_guards_cookies_bodies_and_errors_work_as_in_any_litestar_app(probe):
+    async def named(data: JSONBody[Item]) -> str:
+        return data.name
+
+    def not_for_probes(connection, _):
+        if connection.user and connection.user.credential.name == "probe":
+            raise PermissionDeniedException("Not for probes.")
+
+    class Things(Controller):
+        path, guards, opt = "/things", [not_for_probes, requires("viewer")], {"rate": "write"}
+
+        @post(guards=[requires("admin")], dependencies={"name": Provide(named)})
+        async def add(self, name: NamedDependency[str]) -> Response[Success[Timestamp]]:
+            if name != "new":
+                raise {"gone": NotFoundException, "later": ServiceUnavailableException}[name](name)
+            return Response(success(EPOCH), cookies={"a": "1", "b": "2"})
+
+        @put()
+        async def echo(self, request: Request) -> str:
+            return (await request.json())["name"]
+
+    api = probe.start("fleet", service_with(Things))
+    answer = api.send("POST", "/things", {"name": "new"})
+    assert answer.json()["data"] == "1970-01-01T00:00:00.000Z"
+    assert dict(answer.cookies) == {"a": "1", "b": "2"}
+    assert api.refused(404, "POST", "/things", {"name": "gone"})["error"] == "gone"
+    assert api.refused(503, "POST", "/things", {"name": "later"})["code"] == "unavailable"
+    assert api.refused(400, "POST", "/things", {})["error"] == "name: is required"
+    assert api.send("PUT", "/things", {"name": "text"}).text == "text"
+    viewer = api.using(local_key(probe, "viewer"))
+    assert viewer.refused(403, "PUT", "/things", {})["error"] == "Not for probes."
 
 
 @pytest.mark.parametrize("name", SERVICES)

@@ -16,7 +16,7 @@ def routes_of(name):
             needs_session="session" in terms.guard.roles,
             produces=handler.media_type,
             query_names=terms.query.keys(),
-            body=terms.takes_data and handler.parsed_fn_signature.parameters["data"].annotation,
+            body=terms.data,
         )
         for handler, terms in documented(app_named(name))
     ]

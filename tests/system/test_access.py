@@ -197,7 +197,9 @@ def send(api, route, path, body=None, **query):
 
 def allowed(name, route):
     table = {each: roles for roles, lines in COMMON + WHO_MAY[name] for each in lines.split(", ")}
-    return table[f"{route.method} {route.path}"]
+    key = f"{route.method} {route.path}"
+    assert key in table, "say who may call it, in WHO_MAY"
+    return table[key]
 
 
 @pytest.mark.parametrize(("name", "route"), ROUTES)

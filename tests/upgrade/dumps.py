@@ -99,4 +99,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as work:
         packed = gzip.compress(json.dumps(_record(Path(work)), indent=1).encode(), mtime=0)
     FOLDER.mkdir(exist_ok=True)
-    (FOLDER / f"{len(versions()) + 1:04}.json.gz").write_bytes(packed)
+    file = FOLDER / f"{len(versions()) + 1:04}.json.gz"
+    file.write_bytes(packed)
+    print(f"Wrote {file}")

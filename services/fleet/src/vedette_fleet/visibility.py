@@ -1,6 +1,7 @@
 """Who may see marked entries, and who hears of an agent's events."""
 
-from vedette_schema.access import Credential
+from vedette_runtime.web.call import Call
+from vedette_schema.access import Credential, Organisation
 from vedette_schema.events import Audience
 from vedette_schema.markings import FEED_CEILING
 
@@ -16,3 +17,11 @@ def cleared_org(key: Credential) -> str | None:
 def about_agent(org_id: str, agent_id: str) -> Audience:
     """The audience of an event about one agent: that agent, its gateway and its users."""
     return Audience(org_id, agents=True, agent_id=agent_id)
+
+
+async def acting_for(call: Call, named: str | None) -> Organisation:
+    """The organisation that a new thing will belong to."""
+    org_id = call.scope(named)
+    if org_id is None or org_id == call.caller.org.id:
+        return call.caller.org
+    return await call.runtime.directory.adopt(org_id)

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from vedette_domain.documents import Document
 from vedette_domain.long_text import split
 from vedette_domain.settings import DomainSettings
 from vedette_runtime.concurrency.cache import Cache
@@ -16,7 +17,6 @@ from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.settings import MIB, about
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.documents import Document
 from vedette_schema.feeds import (
     FAMILIES,
     AgentConfig,

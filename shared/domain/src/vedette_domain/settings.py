@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from vedette_runtime.settings import KIB, Settings, about, check_ranges
+from vedette_runtime.settings import KIB, MIB, Settings, about, check_ranges
 
 
 class DomainSettings(Settings, kw_only=True, frozen=True):
@@ -18,6 +18,7 @@ class DomainSettings(Settings, kw_only=True, frozen=True):
         int, about("The same, from an untrusted organisation.", least=256)
     ] = 2 * KIB
     max_object_depth: Annotated[int, about("Deepest free-form object.", least=2, most=200)] = 32
+    stored_bytes_per_day: Annotated[int, about("Per agent or community key.", least=1)] = 64 * MIB
     sla_target: Annotated[
         float, about("The percentage of availability that is promised.", least=0, most=100)
     ] = 99.9

@@ -68,7 +68,6 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     requests_per_minute: Annotated[
         int, about("Per credential or anonymous address, on fleet and account.", least=1)
     ] = 6000
-    stored_bytes_per_day: Annotated[int, about("Per agent or community key.", least=1)] = 64 * MIB
     log_days: Annotated[
         int, about("How long the log and the stream are kept.", least=1, most=MAX_DAYS)
     ] = 7

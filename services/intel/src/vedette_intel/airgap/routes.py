@@ -6,6 +6,7 @@ from litestar.di import NamedDependency
 from litestar.params import JSONBody
 from msgspec.structs import replace
 
+from vedette_domain.entitlements import require_tier
 from vedette_intel.airgap import bundle, exporter, store
 from vedette_intel.airgap.importer import BundleImporter
 from vedette_intel.evidence.recorder import ReportRecorder
@@ -39,7 +40,7 @@ async def export_bundle(
     With `since`, it holds what changed after the bundle of that number, removals included.
     With `maxTlp`, it also holds all that the caller's organisation lists up to that marking.
     """
-    call.require_tier("enterprise", _FEATURE)
+    require_tier(call, "enterprise", _FEATURE)
     if rank(data.max_tlp) > (ceiling := ceiling_of(call)):
         raise Forbidden(f"maxTlp: this key sees no marking above {TLPS[ceiling]}.")
     if not (key := settings.airgap_signing_key):
@@ -66,7 +67,7 @@ async def import_bundle(
     nothing. It commits in chunks: repeat one that was interrupted. Its marked entries go to the
     caller's organisation.
     """
-    call.require_tier("enterprise", _FEATURE)
+    require_tier(call, "enterprise", _FEATURE)
     if not (keys := settings.airgap_trusted_keys):
         raise _unset("VEDETTE_AIRGAP_TRUSTED_KEYS")
     async with importer.queue.place(call.tenant):
@@ -85,7 +86,7 @@ async def airgap_status(
     call: NamedDependency[Call], settings: NamedDependency[IntelSettings]
 ) -> Success[AirgapStatus]:
     """Show the age of the imported data, the latest bundles and the keys. Enterprise tier."""
-    call.require_tier("enterprise", _FEATURE)
+    require_tier(call, "enterprise", _FEATURE)
     held, key = await store.latest_import(call.db, finished=True), settings.airgap_signing_key
     latest = await store.latest_import(call.db)
     age = int((call.now - held.head.created_at).total_seconds()) if held else None

@@ -4,6 +4,7 @@ from litestar import Router, get, patch
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
+from vedette_domain.entitlements import require_trust
 from vedette_intel.campaigns import description, store, views
 from vedette_intel.campaigns.correlation import membership
 from vedette_intel.campaigns.correlation import store as correlation
@@ -66,7 +67,7 @@ async def change_campaign(
     call: NamedDependency[Call], id: FromPath[str], data: JSONBody[CampaignChange]
 ) -> Success[CampaignDetail]:
     """Rename or describe a campaign. Reports under an earlier name still join it."""
-    call.require_trust("change a campaign")
+    require_trust(call, "change a campaign")
     if (await views.find(reader(call), id)).tlp:
         raise Conflict("Marked evidence names this campaign, and only that evidence can change it.")
     async with call.db.transaction() as tx:

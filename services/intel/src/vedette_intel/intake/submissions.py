@@ -1,5 +1,6 @@
 """Turns what callers submit into reports, and warns of those that will not be listed."""
 
+from vedette_domain.entitlements import charge_body
 from vedette_domain.object_limits import ObjectLimit
 from vedette_intel.evidence.recorder import Outcome
 from vedette_intel.indicators import views
@@ -31,7 +32,7 @@ def require_trust_for_ranges(indicator: Indicator, reporter: Reporter, field: st
 def charge_storage(tx: Transaction, call: Call) -> None:
     """Charge an untrusted caller's storage to its organisation, so more keys give no more room."""
     if not call.trusted:
-        call.charge_storage(tx, call.caller.org.id)
+        charge_body(call, tx, call.caller.org.id)
 
 
 def from_threat(

@@ -3,6 +3,7 @@ import re
 from litestar import Router, get
 from litestar.di import NamedDependency
 
+from vedette_domain.entitlements import require_tier
 from vedette_domain.settings import DomainSettings
 from vedette_domain.sla import reports
 from vedette_runtime.errors import Invalid
@@ -36,7 +37,7 @@ async def report_availability(
 
     It needs the tier enterprise.
     """
-    call.require_tier("enterprise", "An SLA report")
+    require_tier(call, "enterprise", "An SLA report")
     month = params.month or f"{call.now:%Y-%m}"
     if not _MONTH.fullmatch(month):
         raise Invalid("month: expected YYYY-MM, such as 2026-03")

@@ -9,8 +9,10 @@ from litestar.di import Provide
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 from vedette_runtime.web import audit_log, cors, health, openapi, refusals, route_terms
+from vedette_runtime.web.authentication import authentication
 from vedette_runtime.web.requests import ApiRequest, prepare, provide_call
 from vedette_runtime.web.responses import ApiResponse
+from vedette_schema.wire import Timestamp
 
 
 def create_app(service: Service[Any], runtime: Runtime) -> Litestar:
@@ -21,9 +23,11 @@ def create_app(service: Service[Any], runtime: Runtime) -> Litestar:
     app = Litestar(
         [*service.routers, audit_log.router, health.router],
         dependencies={"call": Provide(provide_call), **parts},
+        middleware=[authentication],
         before_request=prepare,
         request_class=ApiRequest,
         response_class=ApiResponse,
+        type_encoders={Timestamp: str},
         exception_handlers={Exception: refusals.handler(service)},
         lifespan=[lambda _: runtime.running()],
         cors_config=cors.config(runtime.settings),

@@ -16,9 +16,8 @@ from vedette_runtime.db import idempotency
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid, TimedOut, TooLarge, Unauthorised
 from vedette_runtime.limits.gate import Rate
-from vedette_runtime.limits.meter import DAY, Allowance, Remaining
+from vedette_runtime.limits.meter import Remaining
 from vedette_runtime.runtime import Runtime
-from vedette_schema.access import TIERS, Organisation, Tier
 from vedette_schema.wire import Timestamp, decode
 
 T = TypeVar("T")
@@ -111,19 +110,6 @@ class Call:
         """Whose share of costly work it uses. All anonymous readers have one between them."""
         return self.who.org.id if self.who else ""
 
-    def require_trust(self, action: str) -> None:
-        if not self.trusted:
-            raise Forbidden(
-                f"Only an organisation that the operator trusts may {action}.", "untrusted"
-            )
-
-    def require_tier(self, needed: Tier, feature: str, org: Organisation | None = None) -> None:
-        """Of the caller's organisation, or of the one that it acts for."""
-        held = (org or self.caller.org).tier_at(self.now)
-        if TIERS.index(held) < TIERS.index(needed):
-            message = f"{feature} needs the tier {needed}; the organisation has {held}."
-            raise Forbidden(message, "tier_required")
-
     def scope(self, named: str | None = None) -> str | None:
         """The organisation whose data to show. None, for an operator, means all of them."""
         if self.caller.is_operator:
@@ -134,13 +120,6 @@ class Call:
 
     def sees(self, org_id: str) -> bool:
         return self.scope() in (None, org_id)
-
-    async def acting_for(self, named: str | None) -> Organisation:
-        """The organisation that a new thing will belong to."""
-        org_id = self.scope(named)
-        if org_id is None or org_id == self.caller.org.id:
-            return self.caller.org
-        return await self.runtime.directory.adopt(org_id)
 
     def audit(
         self,
@@ -159,15 +138,6 @@ class Call:
         key = self.caller.credential
         actor = audit.Actor(org_id or key.org_id, key.name, key.hint, self.address)
         audit.record(tx, actor, action, resource, details, marked=marked)
-
-    def charge_storage(self, tx: Transaction, sender_id: str) -> None:
-        """Count the body against what an agent or a community key may store in a day.
-
-        Call it within the work of `once`, which a retry does not repeat.
-        """
-        limit = self.runtime.settings.stored_bytes_per_day
-        allowance = Allowance(f"{sender_id} bytes", limit, "stored bytes a day", DAY)
-        self.runtime.meter.charge_on_commit(tx, allowance, len(self.body))
 
     async def once(self, kind: type[T], work: Callable[[Transaction], Awaitable[T]]) -> T:
         """Do `work` in a transaction, unless the Idempotency-Key says that it was done."""

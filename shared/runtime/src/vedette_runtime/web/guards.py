@@ -1,16 +1,12 @@
-"""The guard that says who may call a route: it checks the credential, the rate and the role."""
+"""The guard that says who may call a route."""
 
-import base64
 from functools import cached_property
 from typing import Any, Literal
-from urllib.parse import parse_qs
 
 from litestar.connection import ASGIConnection
-from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
-from litestar.types import Scope
+from litestar.handlers import BaseRouteHandler
 
-from vedette_runtime.errors import Forbidden, Unauthorised
-from vedette_runtime.limits.gate import Rate
+from vedette_runtime.errors import Forbidden
 from vedette_runtime.web.call import Call
 from vedette_schema.access import ROLES, Role, includes
 
@@ -37,26 +33,16 @@ class RoleGuard:
     async def __call__(
         self, connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler
     ) -> None:
-        if not only_lists_methods(handler):
-            await self.admit(Call.of(connection.scope), connection.scope, handler.opt["rate"])
+        if "terms" in handler.opt:  # Litestar's own answer to OPTIONS has none, and is for anyone
+            self.authorise(Call.of(connection.scope))
 
-    async def admit(self, call: Call, scope: Scope, rate: Rate) -> None:
-        if header := call.headers.get("authorization"):
-            await _authenticate(call, _from_authorization(header, basic=self.feed_keys))
-        elif self.key_header and (header := call.headers.get(self.key_header)):
-            await _authenticate(call, header.strip())
-        elif self.feed_keys and (
-            keys := parse_qs(scope["query_string"].decode("latin-1")).get("key")
-        ):
-            await _authenticate(call, keys[-1])
-            if call.caller.credential.role != "feed":
-                raise Forbidden("key: only a key of the role feed may travel in an address")
-        if rate != "free":
-            call.charge(rate, scope["path_params"])
-        if "anyone" not in self.roles:
-            self._authorise(call)
+    def takes_for_itself(self, call: Call) -> bool:
+        """Whether the request's token is no credential, but one that this guard knows."""
+        return False
 
-    def _authorise(self, call: Call) -> None:
+    def authorise(self, call: Call) -> None:
+        if "anyone" in self.roles or self.takes_for_itself(call):
+            return
         if self.community and call.runtime.gate.open_to_community:
             return
         credential = call.caller.credential
@@ -76,32 +62,3 @@ class RoleGuard:
 
 
 requires = RoleGuard
-
-
-def only_lists_methods(handler: BaseRouteHandler) -> bool:
-    """Whether this is Litestar's own answer to OPTIONS, which inherits a router's guard."""
-    is_options = isinstance(handler, HTTPRouteHandler) and handler.http_methods == {"OPTIONS"}
-    return is_options and handler.fn.__module__.startswith("litestar.")
-
-
-async def _authenticate(call: Call, token: str) -> None:
-    """A bad credential is refused even where none is needed: it is never taken as anonymous."""
-    try:
-        caller = await call.runtime.directory.authenticate(token)
-    except Unauthorised:
-        await call.runtime.gate.explain_refusal(token)
-        raise
-    call.runtime.gate.admit(caller)
-    call.token, call.who = token, caller
-
-
-def _from_authorization(header: str, *, basic: bool) -> str:
-    scheme, _, value = header.strip().partition(" ")
-    if scheme.lower() == "bearer":
-        return value.strip()
-    if basic and scheme.lower() == "basic":
-        try:
-            return base64.b64decode(value).decode().partition(":")[2]
-        except ValueError:
-            pass
-    raise Unauthorised("Authorization: expected Bearer <token>")

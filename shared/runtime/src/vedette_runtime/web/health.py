@@ -4,12 +4,10 @@ import hmac
 
 from litestar import Router, get
 from litestar.di import NamedDependency
-from litestar.types import Scope
 
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.events import store
 from vedette_runtime.events.bus import BusState
-from vedette_runtime.limits.gate import Rate
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import RoleGuard, requires
@@ -44,11 +42,10 @@ class Readiness(Wire):
 class _MetricsGuard(RoleGuard):
     """Also admits the metrics token, which is no credential."""
 
-    async def admit(self, call: Call, scope: Scope, rate: Rate) -> None:
+    def takes_for_itself(self, call: Call) -> bool:
         token = call.headers.get("authorization", "").partition(" ")[2].strip()
         expected = call.runtime.settings.metrics_token
-        if not (expected and hmac.compare_digest(token.encode(), expected.encode())):
-            await super().admit(call, scope, rate)
+        return bool(expected and hmac.compare_digest(token.encode(), expected.encode()))
 
 
 @get("/health", guards=[requires("anyone")], opt=_PROBE)

@@ -21,14 +21,15 @@ from vedette_schema.wire import encode
 
 
 def plain_asgi(app: ASGIApp) -> ASGIApp:
-    """Route middleware, for a handler that is not queued and has no list among its `params`."""
+    """Route middleware, for a handler with only role guards, no queue and no list in `params`."""
     return _serve
 
 
 async def _serve(scope: Any, receive: Receive, send: Send) -> None:
     call, handler = Call.of(scope), scope["route_handler"]
     terms, kinds = handler.opt["terms"], _parameters(handler.fn)
-    await terms.guard.admit(call, scope, terms.rate)
+    for guard in handler.resolve_guards():
+        guard.authorise(call)
     check_address(scope, terms)
     given = {"call": call, **call.runtime.parts, **scope["path_params"]}
     if "data" in kinds:

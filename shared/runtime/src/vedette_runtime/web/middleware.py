@@ -23,6 +23,7 @@ logger = structlog.get_logger()
 Header = tuple[bytes, bytes]
 _PIECE = 64 * 1024
 _STALL_SECONDS = 60
+_ABANDONED = 499  # as nginx logs a client that left before the answer
 _READS = ("lookup", "list", "feed")
 
 
@@ -42,10 +43,12 @@ class Conventions:
             return
         started, request_id = time.perf_counter(), next(self._ids)
         logs.request_id.set(request_id)
-        call, app = Call(self._runtime, scope, receive), self._app
+        call, app, answered = Call(self._runtime, scope, receive), self._app, False
 
         async def send_on(message: Any) -> None:
+            nonlocal answered
             if message["type"] == "http.response.start":
+                answered = True
                 if call.working:
                     await call.working.aclose()
                 self._record(
@@ -70,6 +73,8 @@ class Conventions:
         ):
             app = ASGIResponse(body=refusal(error).content, status_code=error.status)  # type: ignore[assignment]
         await call.run(app(scope, receive, send_on))
+        if not answered:
+            self._record(call, terms_of(scope), _ABANDONED, time.perf_counter() - started)
 
     def _record(self, call: Call, terms: RouteTerms | None, status: int, seconds: float) -> None:
         runtime = self._runtime
@@ -88,18 +93,20 @@ class Conventions:
 
 
 def _completed(headers: list[Header], call: Call, request_id: str) -> list[Header]:
-    named = {b"cache-control": b"no-store", b"x-content-type-options": b"nosniff", **dict(headers)}
-    named[b"x-request-id"] = request_id.encode()
+    named = dict(headers)
+    added = [(b"x-content-type-options", b"nosniff"), (b"x-request-id", request_id.encode())]
+    if b"cache-control" not in named:
+        added.append((b"cache-control", b"no-store"))
     if remaining := call.remaining:
-        named[b"ratelimit-limit"] = b"%d" % remaining.limit
-        named[b"ratelimit-remaining"] = b"%d" % remaining.left
-        named[b"ratelimit-reset"] = b"%d" % remaining.reset_seconds
+        added.append((b"ratelimit-limit", b"%d" % remaining.limit))
+        added.append((b"ratelimit-remaining", b"%d" % remaining.left))
+        added.append((b"ratelimit-reset", b"%d" % remaining.reset_seconds))
     # Litestar's CORS replaces Vary, which would let a cache mix up gzipped and plain answers.
     if named.get(b"vary") == b"Origin":
-        named[b"vary"] = b"Origin, Accept-Encoding"
+        added.append((b"vary", b"Accept-Encoding"))
     if b"GET" in named.get(b"allow", b""):
-        named[b"allow"] += b", HEAD"
-    return list(named.items())
+        headers = [(n, value + b", HEAD" if n == b"allow" else value) for n, value in headers]
+    return [*headers, *added]
 
 
 async def send_in_pieces(call: Call, body: bytes, send: Send) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import deepcopy
+from functools import lru_cache
 from importlib.metadata import distribution
 from typing import Any
 
@@ -78,25 +79,18 @@ def config(service: Service[Any]) -> OpenAPIConfig:
 async def _refuse_unknown_page(response: Response[Any]) -> Response[Any]:
     """Litestar answers an unknown path under /schema in HTML, and our errors have the envelope."""
     if response.status_code == NotFoundException.status_code:
-        raise NotFoundException
+        raise NotFoundException("No such page. /schema shows the routes.")
     return response
 
 
 class _Page(SwaggerRenderPlugin):
     def render(self, request: Request[Any, Any, Any], openapi_schema: Json) -> bytes:
-        return super().render(request, _kept_document(request.app))
+        return super().render(request, document(request.app))
 
 
 class _Document(JsonRenderPlugin):
     def render(self, request: Request[Any, Any, Any], openapi_schema: Json) -> bytes:
-        return encode(_kept_document(request.app))
-
-
-def _kept_document(app: Litestar) -> Json:
-    if "document" not in app.state:
-        app.state.document = document(app)
-    kept: Json = app.state.document
-    return kept
+        return encode(document(request.app))
 
 
 class ConstrainedTypes(OpenAPISchemaPlugin):
@@ -116,6 +110,7 @@ def _timestamp(_: type) -> Json:
     return {"type": "string", "format": "date-time"}
 
 
+@lru_cache(maxsize=1)
 def document(app: Litestar) -> Json:
     written: Json = msgspec.json.decode(encode(app.openapi_schema.to_schema()))
     components, failure = written["components"], msgspec.json.schema(Failure)["$defs"]
@@ -162,9 +157,8 @@ def _describe(operation: Json, handler: HTTPRouteHandler, terms: RouteTerms) -> 
     }
     if "consumes" in opt:
         operation["requestBody"] = {"required": True, "content": {opt["consumes"]: {}}}
-    elif terms.takes_data:
-        data = handler.parsed_fn_signature.parameters["data"].annotation
-        fields = msgspec.structs.fields(data)
+    elif hasattr(terms.data, "__struct_fields__"):
+        fields = msgspec.structs.fields(terms.data)
         operation["requestBody"]["required"] = any(field.required for field in fields)
     operation["responses"].pop("400", None)  # Litestar's own form, which is never sent
     if "refusal" in opt:

@@ -55,11 +55,11 @@ def _as_api_error(request: AnyRequest, cause: Exception) -> ApiError:
         case ValidationException(extra=[{"key": key, "message": message}, *_]):
             # Its own text quotes the address, and any key in it.
             return Invalid(f"{key}: {message}")
-        case HTTPException(status_code=HTTPStatus.NOT_FOUND):
+        case HTTPException(status_code=HTTPStatus.NOT_FOUND) if not terms_of(request.scope):
             return NotFound("No such route. /schema/openapi.json lists them.")
         case HTTPException(status_code=HTTPStatus.METHOD_NOT_ALLOWED):
             return WrongMethod(f"This route does not take {request.method}.")
-        case HTTPException(status_code=status) if status < HTTPStatus.INTERNAL_SERVER_ERROR:
+        case HTTPException(status_code=status) if status != HTTPStatus.INTERNAL_SERVER_ERROR:
             kind = next((k for k in ApiError.__subclasses__() if k.status == status), Invalid)
             error = kind(cause.detail)
             error.status = status

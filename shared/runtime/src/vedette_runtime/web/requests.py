@@ -26,8 +26,7 @@ class ApiRequest(Request[Any, Any, Any]):
         return await Call.of(self.scope).read_body() or b"{}"
 
     async def json(self) -> Any:
-        data = self.route_handler.parsed_fn_signature.parameters["data"]
-        return decode_body(await self.body(), data.annotation)
+        return decode_body(await self.body(), self.route_handler.opt["terms"].data or dict)
 
 
 async def prepare(request: Request[Any, Any, Any]) -> None:
@@ -37,7 +36,7 @@ async def prepare(request: Request[Any, Any, Any]) -> None:
     check_address(request.scope, terms)
     if terms.queued:
         call = Call.of(request.scope)
-        if terms.takes_data:
+        if terms.data:
             await call.read_body()  # a slow sender must not hold a place
         await call.until_answered(call.among_queries())
 

@@ -17,7 +17,7 @@ def success(data: T) -> Success[T]:
 class ApiResponse(Response[T]):
     """Encodes as the schema package does, and keeps a page of a list within its size."""
 
-    def render(self, content: Any, *_: Any, **__: Any) -> bytes:
+    def render(self, content: Any, *_: Any, **__: Any) -> Any:
         if isinstance(content, Success | Collection) and isinstance(content.data, list):
             content.data = page_size.encoded(content.data)
-        return content if isinstance(content, bytes) else encode(content)
+        return content if isinstance(content, bytes | str) else encode(content)

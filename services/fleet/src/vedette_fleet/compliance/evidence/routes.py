@@ -4,8 +4,10 @@ from litestar import Response, Router, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
+from vedette_domain.entitlements import require_tier
 from vedette_fleet.compliance.evidence import keys, page, reports, store
 from vedette_fleet.settings import FleetSettings
+from vedette_fleet.visibility import acting_for
 from vedette_runtime.errors import NotFound
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
@@ -30,8 +32,8 @@ async def create_evidence(
     settings: NamedDependency[FleetSettings],
 ) -> Success[EvidenceSummary]:
     """Make, sign and keep a report of a period. Needs the tier pro."""
-    org = await call.acting_for(data.org_id)
-    call.require_tier("pro", "Signed evidence", org)
+    org = await acting_for(call, data.org_id)
+    require_tier(call, "pro", "Signed evidence", org)
     return success(
         await call.once(EvidenceSummary, lambda tx: reports.create(tx, call, org, data, settings))
     )

@@ -5,6 +5,7 @@ from litestar.params import FromPath, JSONBody
 from vedette_fleet.delivery.channels import destinations, messages, store
 from vedette_fleet.delivery.stream.event_types import EVENT_TYPES
 from vedette_fleet.settings import FleetSettings
+from vedette_fleet.visibility import acting_for
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Conflict, Invalid, NotFound
@@ -37,7 +38,7 @@ async def create_channel(
     events = {name.lower() for name in data.events}
     if events - _SUBSCRIBABLE:
         raise Invalid(f"events: expected some of {', '.join(sorted(_SUBSCRIBABLE))}")
-    org = await call.acting_for(data.org_id)
+    org = await acting_for(call, data.org_id)
     url = destinations.checked_url(data.url, org, settings)
     channel = CreatedChannel(
         id=new_id("channel"),

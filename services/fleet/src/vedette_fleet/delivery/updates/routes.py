@@ -2,12 +2,12 @@ from litestar import Response, Router, get
 from litestar.di import NamedDependency
 
 from vedette_domain.agent_updates import UpdateQuery
+from vedette_domain.documents import UNCHANGED
 from vedette_fleet.delivery.updates.server import UpdateServer
 from vedette_fleet.records.agents import lookup
 from vedette_fleet.visibility import cleared_org
 from vedette_runtime.errors import Forbidden, NotFound
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.documents import UNCHANGED
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.requests import provide_query
 from vedette_schema.feeds import AgentUpdate

@@ -4,6 +4,7 @@ from datetime import timedelta
 from functools import partial
 
 from vedette_domain import agent_updates
+from vedette_domain.documents import Document
 from vedette_fleet.delivery.updates.overlay import MarkedSpan, cuts_a_range, overlay
 from vedette_fleet.records.intel.link import IntelLink
 from vedette_fleet.records.versions import store as versions
@@ -13,7 +14,6 @@ from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.documents import Document
 from vedette_schema.events import Audience
 from vedette_schema.fleet import BundleUpdated
 from vedette_schema.wire import EPOCH

@@ -8,7 +8,7 @@ from vedette_fleet.fields import any_indicator
 from vedette_fleet.records.versions.receipts import receipt
 from vedette_fleet.records.versions.store import Change
 from vedette_fleet.settings import FleetSettings
-from vedette_fleet.visibility import cleared_org
+from vedette_fleet.visibility import acting_for, cleared_org
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Conflict, Invalid, NotFound
 from vedette_runtime.ids import new_id
@@ -39,7 +39,7 @@ async def allow(
     indicator = any_indicator(data.value, "value")
     if data.expires_at and data.expires_at <= call.now:
         raise Invalid("expiresAt: must lie in the future")
-    org = await call.acting_for(data.org_id)
+    org = await acting_for(call, data.org_id)
     if not data.confirm and breadth.is_very_wide(indicator):
         cleared = cleared_org(call.caller.credential) == org.id
         async with call.among_queries():

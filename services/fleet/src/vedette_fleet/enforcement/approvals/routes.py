@@ -2,6 +2,7 @@ from litestar import Router, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
+from vedette_domain.entitlements import charge_body
 from vedette_fleet.enforcement.approvals import lifecycle, store
 from vedette_fleet.records.agents import lookup
 from vedette_runtime.db.transaction import Transaction
@@ -31,7 +32,7 @@ async def request_approval(
     agent = await lookup.find(call.db, call, agent_id)
 
     async def request(tx: Transaction) -> Approval:
-        call.charge_storage(tx, agent.id)
+        charge_body(call, tx, agent.id)
         return await lifecycle.request(tx, call, agent, data)
 
     return success(await call.once(Approval, request))

@@ -2,6 +2,7 @@ from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
+from vedette_domain.entitlements import charge_body
 from vedette_fleet.enforcement.blocklist import host_blocks
 from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
 from vedette_fleet.enforcement.blocklist import store as blocks
@@ -12,6 +13,7 @@ from vedette_fleet.fields import one_address
 from vedette_fleet.records.agents import lookup
 from vedette_fleet.records.intel.link import IntelLink
 from vedette_fleet.settings import FleetSettings
+from vedette_fleet.visibility import acting_for
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import NotFound
 from vedette_runtime.web.call import Call
@@ -55,7 +57,7 @@ async def create_block(
 ) -> Success[BlockDetail]:
     """Block one address on all of your agents. One that must not be blocked is `withheld`."""
     address, lasts = one_address(data.value, "value"), duration(data.duration)
-    org, by = await call.acting_for(data.org_id), call.caller.credential.name
+    org, by = await acting_for(call, data.org_id), call.caller.credential.name
 
     async def block(tx: Transaction) -> str:
         made = block_lifecycle.draft(org.id, address, data.reason, by, tx.now, lasts)
@@ -128,7 +130,7 @@ async def unblock_address(
     New events can block it again. If others still list it, `listed` is true and `warnings` say who.
     """
     address = one_address(data.value, "value")
-    org = await call.acting_for(data.org_id)
+    org = await acting_for(call, data.org_id)
     await unblock(call, org.id, address, intel)
     return success(await explanation.of_address(call, org.id, address))
 
@@ -151,7 +153,7 @@ async def report_host_blocks(
         block.value = one_address(block.value, f"blocks[{index}].value")
 
     async def record(tx: Transaction) -> Message:
-        call.charge_storage(tx, agent.id)
+        charge_body(call, tx, agent.id)
         await host_blocks.record(tx, agent, data.blocks, settings.max_host_blocks)
         return Message("The blocks are recorded.")
 

@@ -7,7 +7,7 @@ from vedette_fleet.enforcement.policies import assignment, lifecycle, lint, rule
 from vedette_fleet.fields import checked_tags
 from vedette_fleet.records.agents import lookup
 from vedette_fleet.settings import FleetSettings
-from vedette_fleet.visibility import about_agent
+from vedette_fleet.visibility import about_agent, acting_for
 from vedette_runtime.decoding.bodies import decode_body
 from vedette_runtime.errors import Forbidden, NotFound
 from vedette_runtime.web.call import Call
@@ -50,7 +50,7 @@ async def create_policy(
     rules.check(data.rules, settings, object_limit(call))
     data.tags = checked_tags(data.tags, settings)
     if call.scope(data.org_id):
-        data.org_id = (await call.acting_for(data.org_id)).id
+        data.org_id = (await acting_for(call, data.org_id)).id
     policy = await call.once(
         PublishedPolicy, lambda tx: lifecycle.publish(tx, call, data, settings)
     )

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import msgspec
 
-from vedette_runtime.db.bulk import batch, rows_of
+from vedette_domain.bulk import batch, rows_of
 from vedette_runtime.db.queries import Queries, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.campaigns import ACTIVE_DAYS

@@ -8,9 +8,8 @@ from typing import Literal
 
 import msgspec
 
-from vedette_domain import feed_pages
+from vedette_domain import bulk, feed_pages
 from vedette_fleet.records.rollups.store import COUNTED, FACET_AND_KEY, FACETS, events_of
-from vedette_runtime.db import bulk
 from vedette_runtime.db.queries import Queries, Where, Window, columns
 from vedette_runtime.db.retention import PIECE
 from vedette_runtime.db.transaction import Transaction

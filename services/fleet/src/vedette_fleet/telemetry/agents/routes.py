@@ -15,7 +15,7 @@ from vedette_fleet.telemetry.agents import enrolment
 from vedette_fleet.telemetry.heartbeats import host_reports
 from vedette_fleet.telemetry.heartbeats.intake import Heartbeats
 from vedette_fleet.telemetry.heartbeats.store import Beat
-from vedette_fleet.visibility import about_agent, cleared_org
+from vedette_fleet.visibility import about_agent, acting_for, cleared_org
 from vedette_runtime.db.queries import Window
 from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call
@@ -65,7 +65,7 @@ async def register_agent(
     settings: NamedDependency[FleetSettings],
 ) -> Success[Registered]:
     """Register an agent, and give it a key of its own."""
-    org = await call.acting_for(data.org_id)
+    org = await acting_for(call, data.org_id)
     agent = await call.once(Agent, lambda tx: enrolment.enrol(tx, call, org, data, settings))
     return success(await _registered(call, agent, settings))
 

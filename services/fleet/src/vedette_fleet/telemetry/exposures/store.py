@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from vedette_runtime.db.bulk import batch, rows_of
+from vedette_domain.bulk import batch, rows_of
 from vedette_runtime.db.queries import Queries, Where, Window, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN, SUSPICIOUS_SIGN_IN

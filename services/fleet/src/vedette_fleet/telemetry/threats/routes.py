@@ -2,6 +2,7 @@ from litestar import Router, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
+from vedette_domain.entitlements import charge_body
 from vedette_domain.object_limits import ObjectLimit
 from vedette_fleet.fields import any_indicator
 from vedette_fleet.records.agents import lookup
@@ -68,7 +69,7 @@ async def report_events(
     limit = ObjectLimit.of(settings, trusted=org.trusted)
 
     async def take(tx: Transaction) -> Received:
-        call.charge_storage(tx, agent.id)
+        charge_body(call, tx, agent.id)
         return await intake.take(tx, agent, org, data.events, limit)
 
     return success(await call.once(Received, take))

@@ -6,6 +6,7 @@ import math
 
 import msgspec
 
+from vedette_domain.documents import Document
 from vedette_intel.feeds.blocklists import store
 from vedette_intel.feeds.blocklists.formats.listing import Listing, Output
 from vedette_intel.feeds.blocklists.overlay import laid_over
@@ -19,7 +20,6 @@ from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.db import revisions
 from vedette_runtime.db.pool import Database
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.documents import Document
 from vedette_schema.wire import EPOCH, Timestamp
 
 

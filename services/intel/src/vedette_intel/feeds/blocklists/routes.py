@@ -2,13 +2,13 @@ from litestar import Response, Router, get
 from litestar.di import NamedDependency
 from litestar.handlers import HTTPRouteHandler
 
+from vedette_domain.documents import UNCHANGED
 from vedette_intel.feeds.blocklists.lists import Blocklists
 from vedette_intel.feeds.blocklists.store import Selection
 from vedette_intel.feeds.blocklists.variants import KINDS, FormatName, Variant
 from vedette_intel.indicators.marked.visibility import FEEDS, View, reader
 from vedette_intel.model import reputation
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.documents import UNCHANGED
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.hot_routes import plain_asgi
 from vedette_runtime.web.paging import Limit

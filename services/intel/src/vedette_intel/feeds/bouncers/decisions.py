@@ -7,10 +7,10 @@ from datetime import timedelta
 import msgspec
 from litestar import Response
 
+from vedette_domain.documents import Document
 from vedette_domain.long_text import split
 from vedette_intel.feeds.bouncers.store import Bans
 from vedette_runtime.errors import ApiError
-from vedette_runtime.web.documents import Document
 from vedette_schema.wire import encode
 
 JSON = "application/json"

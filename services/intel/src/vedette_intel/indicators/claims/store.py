@@ -2,9 +2,9 @@
 
 import msgspec
 
+from vedette_domain.bulk import batch, rows_of
 from vedette_intel.model.claim import Claim, Version
 from vedette_intel.model.record import Record
-from vedette_runtime.db.bulk import batch, rows_of
 from vedette_runtime.db.queries import Queries, columns, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.wire import decode

@@ -4,11 +4,11 @@ from collections import defaultdict
 
 import msgspec
 
+from vedette_domain.bulk import batch, rows_of
 from vedette_domain.event_chunks import chunks
 from vedette_intel.indicators.records.store import SightingRow
 from vedette_intel.indicators.store import RECORD
 from vedette_intel.model.record import Record
-from vedette_runtime.db.bulk import batch, rows_of
 from vedette_runtime.db.queries import Queries, columns
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import Event, IndicatorChange, MarkedChanged

@@ -5,9 +5,9 @@ from operator import attrgetter
 
 import msgspec
 
+from vedette_domain.bulk import batch, rows_of
 from vedette_intel.indicators.store import EVIDENCE, RECORD
 from vedette_intel.model.record import Evidence, Record
-from vedette_runtime.db.bulk import batch, rows_of
 from vedette_runtime.db.queries import columns, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.intel import Relation

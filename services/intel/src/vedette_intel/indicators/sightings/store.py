@@ -2,9 +2,9 @@
 
 import msgspec
 
+from vedette_domain.bulk import batch, rows_of
 from vedette_intel.indicators.marked.visibility import Clearance
 from vedette_intel.model.claim import REPORTS
-from vedette_runtime.db.bulk import batch, rows_of
 from vedette_runtime.db.queries import Queries, Where, Window, columns
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.access import Trust

@@ -2,6 +2,7 @@ from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath
 
+from vedette_domain.entitlements import require_trust
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.intake.imports import store, undo, visibility
 from vedette_intel.intake.imports.importer import Importer
@@ -39,7 +40,7 @@ async def import_file(
 
     Limits are checked first, and then it commits in chunks: repeat one that was interrupted.
     """
-    call.require_trust("import")
+    require_trust(call, "import")
     body = call.chunks(settings.max_import_bytes)
     async with (
         importer.spool.receive(call.tenant, body) as file,

@@ -1,14 +1,17 @@
 """Keeps uploaded files on disk until they are imported."""
 
+import shutil
 import tempfile
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import IO
 
-from vedette_runtime.errors import TooMany
+from vedette_runtime.errors import TooMany, Unavailable
 
 _IN_MEMORY_BYTES = 4 * 1024 * 1024
+# The database may be on the same disk, and stops when that is full.
+_FREE_BYTES = 512 * 1024 * 1024
 
 
 class Spool:
@@ -33,7 +36,15 @@ class Spool:
                             f"{self._max_bytes:,} bytes together. Wait for one to end.",
                             retry_after=30,
                         )
+                    _require_room(size)
                     file.write(chunk)
                 yield file
         finally:
             self._held -= Counter({org_id: size})
+
+
+def _require_room(size: int) -> None:
+    if size > _IN_MEMORY_BYTES and shutil.disk_usage(tempfile.gettempdir()).free < _FREE_BYTES:
+        raise Unavailable(
+            "Intel's folder for temporary files has too little room for this file.", retry_after=600
+        )

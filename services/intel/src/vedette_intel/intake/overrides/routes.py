@@ -4,6 +4,7 @@ from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
+from vedette_domain.entitlements import require_trust
 from vedette_domain.protected import breadth
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.marked.visibility import Clearance, reader
@@ -112,14 +113,14 @@ def _audit_creation(call: Call, kind: store.Kind, tx: Transaction, entry: Overri
 
 
 async def _list(call: Call, kind: store.Kind, query: PagedInOrg) -> Collection[Override]:
-    call.require_trust(f"read the {RESOURCES[kind]}")
+    require_trust(call, f"read the {RESOURCES[kind]}")
     return await store.page(call.db, kind, call.scope(query.org_id), query.window)
 
 
 async def _remove(
     call: Call, kind: store.Kind, entry_id: str, overrides: OverrideEditor
 ) -> Message:
-    call.require_trust(f"change the {RESOURCES[kind]}")
+    require_trust(call, f"change the {RESOURCES[kind]}")
 
     def audit(tx: Transaction, entry: Override) -> None:
         call.audit(tx, "delete", RESOURCES[kind], entry.value, entry.org_id)

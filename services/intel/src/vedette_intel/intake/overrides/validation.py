@@ -1,5 +1,6 @@
 """Checks a request for an allowlist entry or a pin."""
 
+from vedette_domain.entitlements import require_trust
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.marked.visibility import reader
 from vedette_intel.indicators.protection import store
@@ -14,7 +15,7 @@ RESOURCES = {"allow": "allowlist", "pin": "pins"}
 
 
 async def new_entry(call: Call, kind: store.Kind, form: NewOverride, lookups: Lookups) -> Override:
-    call.require_trust(f"change the {RESOURCES[kind]}")
+    require_trust(call, f"change the {RESOURCES[kind]}")
     indicator, key = await lookups.resolve(form.value, db=reader(call)), call.caller.credential
     if form.expires_at and form.expires_at <= call.now:
         raise Invalid("expiresAt: must lie in the future")

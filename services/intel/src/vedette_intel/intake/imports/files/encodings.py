@@ -26,7 +26,8 @@ def guess(head: bytes, blocks: Iterable[bytes]) -> str | None:
         # The others differ only outside ASCII, which may be far into the file. The sample is a
         # typical stretch of such bytes, so that a stray one does not decide. Only the letter
         # before it is judged for its looks, or a lone © would be found prettier as Â©.
-        runs = sorted(islice(_non_ascii_runs(blocks), _SAMPLED_RUNS), key=len) or [b""]
+        source = [codecs.BOM_UTF8] if head.startswith(codecs.BOM_UTF8) else blocks
+        runs = sorted(islice(_non_ascii_runs(source), _SAMPLED_RUNS), key=len) or [b""]
         sample, candidates, judged = b"a" + runs[len(runs) // 2], _NARROW, 1
     # No threshold, because a list of hashes or addresses looks like noise to the library.
     match = charset_normalizer.from_bytes(
