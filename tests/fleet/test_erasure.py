@@ -11,7 +11,6 @@ from tests.support.samples import (
     submit,
     threat,
 )
-from tests.support.world import new_world
 
 LISTS = ("agents", "threats", "blocks", "allowlist", "approvals", "exposures", "channels", "policy")
 ERASED = {
@@ -21,13 +20,6 @@ ERASED = {
     *("standing_threats", "threats", "unblockings"),
 }
 KEPT = {"audit", "credentials", "evidence", "org_bundles", "removed_agents"}
-
-
-@pytest.fixture(scope="module")
-def world(cluster, tmp_path_factory):
-    """Not the shared one, since these tests compare the totals of all organisations."""
-    with new_world(cluster, tmp_path_factory.mktemp("erasure")) as own:
-        yield own
 
 
 def erase(api, org, **query):

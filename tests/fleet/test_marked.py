@@ -19,20 +19,12 @@ from tests.support.samples import (
     report,
     sign_in,
 )
-from tests.support.world import new_world
 from vedette_fleet.enforcement.spared import publisher
 from vedette_fleet.intel_replica import IntelReplica
 from vedette_schema.events import IndicatorChange, IndicatorsChanged, MarkedChanged
 from vedette_schema.indicators import indicator_id
 
 UPDATE = "/api/feeds/agent-update"
-
-
-@pytest.fixture(scope="module")
-def world(cluster, tmp_path_factory):
-    """Not the shared one, since these tests put fleet's lists out of step with intel's."""
-    with new_world(cluster, tmp_path_factory.mktemp("marked")) as own:
-        yield own
 
 
 def tell(world, org, value, kind="ip", ceiling="amber+strict", **fields):

@@ -73,7 +73,7 @@ def test_accounts_credentials_get_503_and_protection_goes_on(make_world):
 
 def test_neither_a_restart_nor_a_clock_set_back_buys_more_time(make_world, monkeypatch):
     # A periodic round that began before a jump of the clock would store the old time after it.
-    monkeypatch.setattr("vedette_runtime.runtime.SHARE_SECONDS", 3600)
+    monkeypatch.setattr("vedette_domain.account_copy.directory._SHARE_SECONDS", 3600)
     world = make_world("account", "fleet")
     world.fleet.get(AUDIT)
     cut_off(world)

@@ -105,7 +105,6 @@ class World:
         self.mail = folder / "mail"
         self.workers = {name: [] for name in SERVICES}
         self._settings = DEFAULTS | {"mail_dir": self.mail} | settings
-        self._migrated = migrated
         self._idle_connections = {name: [] for name in SERVICES}
         self._randomness = secrets.token_bytes(32)
         self.token = tokens.new_token("key", self._randomness)
@@ -122,8 +121,7 @@ class World:
 
     def start(self, name, service=None, **settings):
         """Start one more worker, and return it as the operator sees it."""
-        if name not in self._migrated:
-            migrate(self.databases[name], name)
+        migrate(self.databases[name], name)
         environment = self.environment(name, **settings)
         worker = Worker(service or service_named(name), environment, self.clock)
         self.workers[name].append(worker)

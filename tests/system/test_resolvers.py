@@ -70,7 +70,7 @@ def expect(port, blocked=(), spared=()):
     def check():
         assert [name for name in (*blocked, *spared) if resolves(port, name)] == list(spared)
 
-    soon_passes(check, 10)
+    soon_passes(check)
 
 
 def save(intel, kind, form, path):
@@ -240,8 +240,8 @@ def test_fail2ban_reports_a_ban(intel, folder):
         f'action = vedette.py[url="{intel.client.base_url}", keyfile="{folder}/key"]\n'
     )
     with running("fail2ban-server", "-f", "-c", folder, "start"):
-        soon(lambda: "vedette" in run("fail2ban-client", "-c", folder, "get", jail, "actions"), 10)
+        soon(lambda: "vedette" in run("fail2ban-client", "-c", folder, "get", jail, "actions"))
         run("fail2ban-client", "-c", folder, "set", jail, "banip", "203.0.113.5", "2001:db8::5")
-        soon(lambda: sorted(intel.blocklist()) == ["2001:db8::5", "203.0.113.5"], 10)
+        soon(lambda: sorted(intel.blocklist()) == ["2001:db8::5", "203.0.113.5"])
     found = intel.lookup("203.0.113.5")
     assert (found["category"], found["metadata"]["jail"]) == ("bruteforce", jail)
