@@ -16,6 +16,14 @@ def alone(make_world):
 
 
 @pytest.fixture(scope="module")
+def prompt_fetches():
+    """For a file whose tests would otherwise wait up to a second for each fetch to begin."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("vedette_intel.app.SYNC_POLL_SECONDS", 0.05)
+        yield
+
+
+@pytest.fixture(scope="module")
 def sides(cluster, tmp_path_factory):
     """The worlds outside and inside an air gap."""
     folder = tmp_path_factory.mktemp("airgap")

@@ -5,6 +5,7 @@ import pytest
 from tests.support.sources import PATH, addresses, follow, listing, refresh, serving, settled
 from vedette_intel.intake.subscriptions import redirects
 
+pytestmark = pytest.mark.usefixtures("prompt_fetches")
 NOTICE = "Rate limit exceeded. Your address:\n198.51.100.200\nSee\nfeeds-vendor.example\n"
 PROSE = "You have been blocked.\nWrite to us.\nYour address is:\n198.51.100.200\n"
 TABLE = "ip,port\n" + "".join(f"198.51.100.{number},22\n" for number in range(10))

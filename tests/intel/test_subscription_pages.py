@@ -7,6 +7,7 @@ import pytest
 from tests.support.api import soon
 from tests.support.sources import PATH, addresses, follow, listing, refresh, serving
 
+pytestmark = pytest.mark.usefixtures("prompt_fetches")
 TAXII = "application/taxii+json;version=2.1"
 OBJECTS = "/root/collections/bad/objects/"
 ADDRESSES = [

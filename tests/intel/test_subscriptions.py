@@ -10,6 +10,8 @@ from tests.support.samples import submit, threat
 from tests.support.sources import PATH, addresses, follow, listing, refresh, serving, settled
 from tests.support.stack import VEDETTE
 
+pytestmark = pytest.mark.usefixtures("prompt_fetches")
+
 
 @pytest.fixture
 def source():

@@ -11,6 +11,7 @@ def test_no_door_is_opened_unless_asked(service):
     defaults = defaults_for(
         service, open_doors=False, secret_key="k", mail=Path(), certificate=None
     )
+    assert defaults.pop("VEDETTE_DRAIN_SECONDS") == "0"
     assert defaults.keys() <= {"VEDETTE_SECRET_KEY", "VEDETTE_MAIL_DIR", "VEDETTE_EVIDENCE_KEY"}
 
 

@@ -55,6 +55,8 @@ from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 
+SYNC_POLL_SECONDS = 1
+
 
 def wire(runtime: Runtime, settings: IntelSettings) -> None:
     follow_account(runtime, settings)
@@ -95,7 +97,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.log_prunable = IS_PRUNABLE
     runtime.repeat("compact the change log", compactor.catch_up, 1)
     sync = SubscriptionSync(db, importer, recorder, runtime.part(Vault), settings)
-    runtime.repeat("sync subscriptions", sync.sync_next, 1)
+    runtime.repeat("sync subscriptions", sync.sync_next, SYNC_POLL_SECONDS)
     runtime.limit_ahead("subscriptions", "running_until", SUBSCRIPTION_LEASE)
     runtime.limit_ahead("bouncers", "first_at")
     runtime.every("expire indicators", 0.5, partial(expiry.expire, claims=recorder.claims))
