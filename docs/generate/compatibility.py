@@ -103,7 +103,8 @@ def _request(operation: Json) -> Json:
     """The parameters and the body, as the fields of one object."""
     fields = {f"{each['in']}.{each['name']}": each for each in operation["parameters"]}
     if body := operation.get("requestBody"):
-        fields["body"] = body | next(iter(body["content"].values()))
+        # A file's bytes have no form that could change.
+        fields["body"] = body | body["content"].get("application/json", {})
     return {
         "properties": {name: each.get("schema", {}) for name, each in fields.items()},
         "required": [name for name, each in fields.items() if each.get("required")],

@@ -1,6 +1,7 @@
 """The marking that each entry of a file is given."""
 
 import json
+import secrets
 
 import pytest
 
@@ -217,3 +218,33 @@ def test_a_banner_anywhere_in_a_report_holds_for_all_of_it(line, expected):
 def test_a_withdrawal_keeps_its_marking():
     [withdrawal] = items(stix(indicator(revoked=True, object_marking_refs=[AMBER_ID])))
     assert withdrawal.marking == AMBER
+
+
+@pytest.mark.parametrize(
+    ("marking", "tlp"),
+    [
+        (
+            '"object_marking_refs": ["marking-definition--5e57c739-391a-4eb3-b6be-7d15ca92d5ed"]',
+            "red",
+        ),
+        (
+            '"object_marking_refs": ["marking-definition--00000000-0000-4000-8000-000000000000"]',
+            "amber+strict",
+        ),
+        ('"distribution": "0"', "amber+strict"),
+    ],
+)
+def test_a_document_that_is_wrapped_in_other_text_keeps_its_restriction(world, marking, tlp):
+    digest = secrets.token_hex(32)
+    mail = f'Here is the event.\n\n{{\n  "value": "{digest}",\n  {marking}\n}}\nRegards\n'
+    assert world.intel.post("/api/import", mail)["format"] == "text"
+    assert world.intel.lookup(digest)["tlp"] == tlp
+    assert digest not in world.intel.using(world.key("feed")).blocklist("hash")
+
+
+def test_a_file_in_a_form_is_refused_with_the_right_command(world):
+    answer = world.intel.client.post(
+        "/api/import", files={"file": b"192.0.2.1"}, headers=world.intel.headers
+    )
+    assert answer.status_code == 400
+    assert "--data-binary" in answer.json()["error"]

@@ -54,7 +54,11 @@ async def export_bundle(
     return await asyncio.to_thread(bundle.write, bytes.fromhex(key), head, pages)
 
 
-@post("/api/airgap/import", guards=[requires("operator")], opt={"rate": "write", "consumes": "*/*"})
+@post(
+    "/api/airgap/import",
+    guards=[requires("operator")],
+    opt={"rate": "write", "consumes": "application/octet-stream"},
+)
 async def import_bundle(
     call: NamedDependency[Call],
     recorder: NamedDependency[ReportRecorder],

@@ -29,9 +29,11 @@ def lookup(values: tuple[str, ...], explain: bool) -> None:
             try:
                 answers.append(vedette.intel.lookup(value, explain=explain))
             except ApiError as error:
-                if error.status != 400:
+                if error.status not in (400, 405):  # the word lookup is also a route
                     raise
-                warn(f"Error: {error}")
+                warn(
+                    f"Error: {error}" if error.status == 400 else f"Error: {value} is no indicator"
+                )
         blocked = _blocked_by_fleet(vedette, [each.value for each in answers if each.type == "ip"])
     if answers:
         print_table(HEADINGS, (_row(each, each.value in blocked) for each in answers))

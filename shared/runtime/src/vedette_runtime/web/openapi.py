@@ -44,6 +44,7 @@ _IDEMPOTENCY_KEY = {
     "in": "header",
     "schema": {"type": "string", "maxLength": 255},
 }
+_FILE = {"schema": {"type": "string", "format": "binary"}}
 _PAGE_POLICY = "default-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
 
 
@@ -115,7 +116,10 @@ def document(app: Litestar) -> Json:
     written: Json = msgspec.json.decode(encode(app.openapi_schema.to_schema()))
     components, failure = written["components"], msgspec.json.schema(Failure)["$defs"]
     components["schemas"] |= failure
-    content = {"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}}
+    example = {"ok": False, "error": "name: is required", "code": "invalid_request"}
+    content = {
+        "application/json": {"schema": {"$ref": "#/components/schemas/Failure"}, "example": example}
+    }
     components["responses"] = {
         status: {"description": text, "content": content} for status, text in _ERRORS.items()
     }
@@ -156,10 +160,11 @@ def _describe(operation: Json, handler: HTTPRouteHandler, terms: RouteTerms) -> 
         "parameters": operation.get("parameters", []) + [_IDEMPOTENCY_KEY] * ("idempotent" in opt),
     }
     if "consumes" in opt:
-        operation["requestBody"] = {"required": True, "content": {opt["consumes"]: {}}}
+        operation["requestBody"] = {"required": True, "content": {opt["consumes"]: _FILE}}
     elif hasattr(terms.data, "__struct_fields__"):
         fields = msgspec.structs.fields(terms.data)
         operation["requestBody"]["required"] = any(field.required for field in fields)
+    operation["responses"][str(handler.status_code)]["description"] = "Success."
     operation["responses"].pop("400", None)  # Litestar's own form, which is never sent
     if "refusal" in opt:
         # Another protocol has its own form of errors, and its own status for a bad credential.

@@ -45,7 +45,11 @@ def _route(kind: IndicatorType) -> HTTPRouteHandler:
         params: NamedDependency[BlocklistQuery],
         lists: NamedDependency[Blocklists],
     ) -> Response[bytes]:
-        """List the active entries with a reputation of `minReputation` or less, worst first."""
+        """List the active entries with a reputation of `minReputation` or less, worst first.
+
+        `maxReputation` is a clearer name for the same. `scheme=false` leaves it off URLs. `hosts`,
+        `adblock` and `dnsmasq` hold only domains, `nftables` addresses, and `rpz` either.
+        """
         threshold = (
             params.min_reputation if params.max_reputation is None else params.max_reputation
         )

@@ -9,6 +9,7 @@ from vedette_intel.intake.imports.importer import Importer
 from vedette_intel.intake.imports.run import ImportRun
 from vedette_intel.intake.imports.upload import Upload
 from vedette_intel.settings import IntelSettings
+from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import Paged
@@ -26,7 +27,7 @@ class ImportQuery(ImportOptions):
 @post(
     "/api/import",
     guards=[requires("reporter")],
-    opt={"rate": "write", "consumes": "*/*"},
+    opt={"rate": "write", "consumes": "application/octet-stream"},
     dependencies={"params": provide_query(ImportQuery)},
 )
 async def import_file(
@@ -41,6 +42,8 @@ async def import_file(
     Limits are checked first, and then it commits in chunks: repeat one that was interrupted.
     """
     require_trust(call, "import")
+    if call.headers.get("content-type", "").lower().startswith("multipart/"):
+        raise Invalid("Send the file as the body and not in a form: curl --data-binary @FILE")
     body = call.chunks(settings.max_import_bytes)
     async with (
         importer.spool.receive(call.tenant, body) as file,

@@ -5,6 +5,20 @@ from typing import NamedTuple
 
 from vedette_schema.markings import TLPS, Tlp, rank
 
+# STIX bundles may use these without defining them. TLP 1's come first, then TLP 2.0's.
+STIX_MARKINGS: dict[str, Tlp] = {
+    "marking-definition--613f2e26-407d-48c7-9eca-b8e91df99dc9": "clear",
+    "marking-definition--34098fce-860f-48ae-8e50-ebd3cc5e41da": "green",
+    "marking-definition--f88d31f6-486f-44da-b317-01333bde0b82": "amber",
+    "marking-definition--5e57c739-391a-4eb3-b6be-7d15ca92d5ed": "red",
+    "marking-definition--94868c89-83c2-464b-929b-a1a8aa3c8487": "clear",
+    "marking-definition--bab4a63c-aed9-4cf5-a766-dfca5abac2bb": "green",
+    "marking-definition--55d920b0-5e8b-4f79-9ee9-91f868d9b421": "amber",
+    "marking-definition--939a9414-2ddd-4d32-a0cd-375ea402b003": "amber+strict",
+    "marking-definition--e828b379-4e03-4974-9ac4-e53a884c97c1": "red",
+}
+# A STIX or MISP document inside a mail or a form is read as text, and must keep its restriction.
+_EMBEDDED = re.compile(r'marking-definition--[0-9a-f-]{36}|"distribution"\s*:\s*"?0\b')
 _LEVEL = r"(?P<level>clear|white|green|amber(?:[\W_]{0,3}strict)?|red)(?!_?[^\W_])"
 _ALONE = re.compile(rf"[\W_]*+(?:tlp[\W_]*+)?{_LEVEL}[\W_]*+")
 _NAME = r"(?<![^\W_])(?:tlp|traffic[ _-]light[ _-]protocol)"
@@ -33,7 +47,7 @@ def level(text: str) -> Tlp | None:
 def may_mention(text: str) -> bool:
     """A quick test, which nearly all text fails."""
     lower = text.lower()
-    return "tlp" in lower or "protocol" in lower
+    return any(word in lower for word in ("tlp", "protocol", "marking-", '"distribution"'))
 
 
 class Mentions:
@@ -45,6 +59,11 @@ class Mentions:
         self._unreadable = False
 
     def add(self, text: str) -> None:
+        for found in _EMBEDDED.findall(text):
+            if found in STIX_MARKINGS:
+                self._stated.add(STIX_MARKINGS[found])
+            else:
+                self._unreadable = True
         text = _WORD.sub(_unless_indicator, text.lower())
         self._add(text)
         if not text.isascii():

@@ -92,7 +92,9 @@ class TextFile:
                 self._check(size, packed_size)
                 yield block
         except EOFError:
-            raise UnreadableFile("the gzip data ends early; was the download cut short?") from None
+            raise UnreadableFile(
+                "the gzip data ends early, as a download does that was cut short"
+            ) from None
         except (gzip.BadGzipFile, zlib.error):
             raise UnreadableFile("the gzip data is damaged") from None
 

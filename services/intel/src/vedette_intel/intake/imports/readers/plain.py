@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from vedette_intel.intake.imports.entry import Entry, Item
-from vedette_intel.intake.imports.files import log_lines
+from vedette_intel.intake.imports.files import banners, log_lines
 from vedette_intel.intake.imports.records import names
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem
@@ -24,7 +24,8 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
             try:
                 yield Entry(_indicator(text))
             except InvalidIndicator as error:
-                yield Problem(number, str(error))
+                if not (banners.may_mention(text) and banners.level(text)):
+                    yield Problem(number, str(error))
 
 
 def _indicator(text: str) -> Indicator:
