@@ -52,6 +52,7 @@ def pytest_xdist_auto_num_workers():
 def pytest_collection_finish():
     """Spares each later collection a scan of every module and test."""
     gc.freeze()
+    gc.set_threshold(10_000)  # as in a service's own process
 
 
 @pytest.hookimpl(wrapper=True)

@@ -14,12 +14,12 @@ from granian.constants import Interfaces
 from granian.server.embed import Server
 
 from tests.support.api import Api, soon, soon_passes
+from tests.support.apps import LentApp
 from tests.support.backends import nats
 from tests.support.clock import MovableClock
 from vedette_runtime.access import tokens
 from vedette_runtime.db.migrations import migrate
 from vedette_runtime.settings import load
-from vedette_runtime.web.app import create_app
 from vedette_runtime.web.middleware import Conventions
 
 SERVICES = ("account", "intel", "fleet")
@@ -61,7 +61,8 @@ class Worker:
         # Plain HTTP, so it need not load the certificates, which is slow.
         self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60, verify=False)
         self.runtime = service.assemble(load(service.settings, environment), clock)
-        self._app = Conventions(create_app(service, self.runtime), self.runtime)
+        self._lent = LentApp(service, self.runtime)
+        self._app = Conventions(self._lent.app, self.runtime)
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
         self._thread.start()
         soon(self._answers)
@@ -93,6 +94,7 @@ class Worker:
         self._thread.join(30)
         self._claim.close()
         assert not self._thread.is_alive()
+        self._lent.give_back()
 
 
 class World:

@@ -17,9 +17,7 @@ from vedette_schema.wire import Timestamp
 
 def create_app(service: Service[Any], runtime: Runtime) -> Litestar:
     """Serve it inside `Conventions`."""
-    parts = {
-        name: Provide(_constant(part), sync_to_thread=False) for name, part in runtime.parts.items()
-    }
+    parts = {name: Provide(_part(runtime, name), sync_to_thread=False) for name in runtime.parts}
     app = Litestar(
         [*service.routers, audit_log.router, health.router],
         dependencies={"call": Provide(provide_call), **parts},
@@ -39,5 +37,5 @@ def create_app(service: Service[Any], runtime: Runtime) -> Litestar:
     return app
 
 
-def _constant(part: object) -> Callable[[], object]:
-    return lambda: part
+def _part(runtime: Runtime, name: str) -> Callable[[], object]:
+    return lambda: runtime.parts[name]
