@@ -108,7 +108,13 @@ def real_account(live):
     def session(person):
         return {"id": person.account.get("/api/auth/sessions")[0]["id"]}
 
+    def with_its_tier():
+        """A generated call may have lowered it."""
+        account.patch("/api/orgs/default", {"tier": "enterprise", "trialEndsAt": None})
+        return {}
+
     return {
+        "/api/sla": with_its_tier,
         "/api/auth": user,
         "/api/auth/register": lambda: {"email": address(), "password": PASSWORD},
         "/api/auth/login": lambda: {"email": sign_up(live).email, "password": PASSWORD},
