@@ -159,6 +159,9 @@ def _describe(operation: Json, handler: HTTPRouteHandler, terms: RouteTerms) -> 
         "x-rate-class": terms.rate,
         "parameters": operation.get("parameters", []) + [_IDEMPOTENCY_KEY] * ("idempotent" in opt),
     }
+    for parameter in operation["parameters"]:
+        if parameter["schema"].get("format") == "uri":  # Litestar's word for the rest of a path
+            parameter["schema"] = {"type": "string"}
     if "consumes" in opt:
         operation["requestBody"] = {"required": True, "content": {opt["consumes"]: _FILE}}
     elif hasattr(terms.data, "__struct_fields__"):
