@@ -27,6 +27,7 @@ function init(args)
     for line in io.lines(args[2]) do
         local id, key = line:match("(%S+) (%S+)")
         local headers = {Authorization = "Bearer " .. key, ["Content-Type"] = "application/json"}
+        headers.Origin = wrk.headers.Origin
         local path = "/api/agents/" .. id .. "/heartbeat"
         requests[#requests + 1] = wrk.format("POST", path, headers, args[1])
     end
@@ -50,10 +51,15 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
         yield events(stack, agents, quick)
 
 
-def beat(url: str, keys: Path, seconds: int) -> float:
+def beat(url: str, keys: Path, seconds: int, headers=None) -> float:
     arguments = [msgspec.json.encode(HEARTBEAT).decode(), keys]
     return wrk(
-        url, connections=_BEATING_AT_ONCE, seconds=seconds, script=_IN_TURN, arguments=arguments
+        url,
+        connections=_BEATING_AT_ONCE,
+        seconds=seconds,
+        headers=headers,
+        script=_IN_TURN,
+        arguments=arguments,
     ).rate
 
 

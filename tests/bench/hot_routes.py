@@ -32,12 +32,14 @@ def run(folder, quick):
         operator = world.intel.headers
         world.stop()
 
-        def look_up(url, api):
-            options = {"headers": operator, "script": EACH_IN_TURN, "arguments": [paths]}
+        def look_up(url, api, headers):
+            options = {"headers": operator | headers, "script": EACH_IN_TURN, "arguments": [paths]}
             return wrk(url, connections=16, seconds=seconds, **options).rate
 
-        def revalidate(url, api):
-            held = operator | {"If-None-Match": api.send("GET", BLOCKLIST).headers["etag"]}
+        def revalidate(url, api, headers):
+            held = (
+                operator | headers | {"If-None-Match": api.send("GET", BLOCKLIST).headers["etag"]}
+            )
             return wrk(
                 url + BLOCKLIST, connections=16, seconds=seconds, headers=held, status=304
             ).rate
@@ -45,17 +47,14 @@ def run(folder, quick):
         for work, name, measure in [
             ("Lookup", "intel", look_up),
             ("Blocklist, answered 304", "intel", revalidate),
-            ("Heartbeat", "fleet", lambda url, api: beat(url, keys, seconds)),
+            ("Heartbeat", "fleet", lambda url, api, headers: beat(url, keys, seconds, headers)),
         ]:
-            with (
-                serving(world, name, folder / "plain") as plain,
-                serving(world, name, folder / "ordinary", plain_asgi=False) as ordinary,
-            ):
+            with serving(world, name, folder / name) as server:
+                run = partial(measure, f"http://127.0.0.1:{server.port}", server.api)
+                # An origin sends a request through Litestar. No CORS is set up here to add to that.
                 rates = alternate(
-                    *(
-                        partial(measure, f"http://127.0.0.1:{each.port}", each.api)
-                        for each in (plain, ordinary)
-                    ),
+                    partial(run, {}),
+                    partial(run, {"Origin": "https://portal.example"}),
                     rounds=1 if quick else LONG_ROUNDS,
                 )
             yield at_least(f"{work}, as plain ASGI", *rates, 1.25, unit="/s", against="a handler")

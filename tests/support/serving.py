@@ -14,22 +14,20 @@ import httpx
 from tests.support.api import Api, soon
 from tests.support.backends import reserved_ports
 
-_ORDINARY_HANDLERS = [sys.executable, "-m", "tests.support.ordinary_handlers"]
-
 
 def command(name):
     return [Path(sys.executable).with_name(f"vedette-{name}"), "serve"]
 
 
 @contextmanager
-def serving(world, name, folder, *, plain_asgi=True, **settings):
+def serving(world, name, folder, **settings):
     folder.mkdir(exist_ok=True)
     log = folder / "log"
     with (
         reserved_ports() as port,
         log.open("w") as output,
         subprocess.Popen(
-            command(name) if plain_asgi else [*_ORDINARY_HANDLERS, name, "serve"],
+            command(name),
             env=world.environment(name, port=port, TMPDIR=folder, **settings),
             stdout=output,
             stderr=output,

@@ -11,7 +11,6 @@ from vedette_intel.indicators.marked.visibility import Clearance, View, reader
 from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
-from vedette_runtime.web.hot_routes import plain_asgi
 from vedette_runtime.web.paging import Paged
 from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success
@@ -61,9 +60,8 @@ async def list_iocs(
 @get(
     "/api/iocs/{value:path}",
     guards=[requires("feed", community=True)],
-    opt={"rate": "lookup"},
+    opt={"rate": "lookup", "hot": True},
     dependencies={"params": provide_query(LookupQuery)},
-    middleware=[plain_asgi],
 )
 async def look_up(
     call: NamedDependency[Call],

@@ -8,32 +8,32 @@ from litestar.types import ASGIApp, Receive, Send
 
 from vedette_runtime.errors import Forbidden, Unauthorised
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.guards import RoleGuard
-from vedette_runtime.web.route_terms import terms_of
+from vedette_runtime.web.route_terms import RouteTerms, terms_of
 
 
 def authentication(app: ASGIApp) -> ASGIApp:
-    async def identify(scope: Any, receive: Receive, send: Send) -> None:
-        call = Call.of(scope)
-        if (terms := terms_of(scope)) and not terms.guard.takes_for_itself(call):
-            await _read_credential(call, terms.guard, scope["query_string"])
-            if terms.rate != "free":
-                call.charge(terms.rate, scope["path_params"])
-        scope["user"] = call.who
+    async def authenticated(scope: Any, receive: Receive, send: Send) -> None:
+        if terms := terms_of(scope):
+            await identify(Call.of(scope), terms, scope)
         await app(scope, receive, send)
 
-    return identify
+    return authenticated
 
 
-async def _read_credential(call: Call, guard: RoleGuard, query: bytes) -> None:
+async def identify(call: Call, terms: RouteTerms, scope: Any) -> None:
+    guard, query = terms.guard, scope["query_string"]
     if header := call.headers.get("authorization"):
-        await _authenticate(call, _from_authorization(header, basic=guard.feed_keys))
+        if not guard.takes_for_itself(call):
+            await _authenticate(call, _from_authorization(header, basic=guard.feed_keys))
     elif guard.key_header and (header := call.headers.get(guard.key_header)):
         await _authenticate(call, header.strip())
     elif guard.feed_keys and (keys := parse_qs(query.decode("latin-1")).get("key")):
         await _authenticate(call, keys[-1])
         if call.caller.credential.role != "feed":
             raise Forbidden("key: only a key of the role feed may travel in an address")
+    if terms.rate != "free":
+        call.charge(terms.rate, scope["path_params"])
+    scope["user"] = call.who
 
 
 async def _authenticate(call: Call, token: str) -> None:

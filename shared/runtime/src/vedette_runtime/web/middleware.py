@@ -16,6 +16,7 @@ from vedette_runtime.runtime import Runtime
 from vedette_runtime.telemetry import logs
 from vedette_runtime.web import cors
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.hot_routes import HotRoutes
 from vedette_runtime.web.refusals import refusal
 from vedette_runtime.web.route_terms import RouteTerms, terms_of
 
@@ -32,6 +33,7 @@ class Conventions:
 
     def __init__(self, app: Litestar, runtime: Runtime) -> None:
         self._app = app
+        self._hot = HotRoutes(app)
         self._runtime = runtime
         prefix = secrets.token_hex(6)
         self._ids = (f"{prefix}-{number:x}" for number in itertools.count())
@@ -43,7 +45,7 @@ class Conventions:
             return
         started, request_id = time.perf_counter(), next(self._ids)
         logs.request_id.set(request_id)
-        call, app, answered = Call(self._runtime, scope, receive), self._app, False
+        call, answered = Call(self._runtime, scope, receive), False
 
         async def send_on(message: Any) -> None:
             nonlocal answered
@@ -68,10 +70,11 @@ class Conventions:
 
         if call.method == "HEAD":
             scope["method"] = "GET"
-        elif call.method == "OPTIONS" and (
+        app: Any = self._hot if self._hot.claim(call, scope) else self._app
+        if call.method == "OPTIONS" and (
             error := cors.preflight_error(self._app.cors_config, call.headers)
         ):
-            app = ASGIResponse(body=refusal(error).content, status_code=error.status)  # type: ignore[assignment]
+            app = ASGIResponse(body=refusal(error).content, status_code=error.status)
         await call.run(app(scope, receive, send_on))
         if not answered:
             self._record(call, terms_of(scope), _ABANDONED, time.perf_counter() - started)

@@ -64,6 +64,6 @@ def _as_api_error(request: AnyRequest, cause: Exception) -> ApiError:
             error = kind(cause.detail)
             error.status = status
             return error
-    route = request.scope.get("path_template")
+    route = terms.path if (terms := terms_of(request.scope)) else None
     logger.error("a request failed", method=request.method, route=route, exc_info=cause)
     return ApiError(f"Unexpected error. The log has it as {logs.request_id.get()}.")

@@ -20,7 +20,6 @@ from vedette_runtime.db.queries import Window
 from vedette_runtime.errors import Conflict
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
-from vedette_runtime.web.hot_routes import plain_asgi
 from vedette_runtime.web.paging import InOrg, Limit, Paged
 from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success
@@ -101,9 +100,8 @@ async def _registered(call: Call, agent: Agent, settings: FleetSettings) -> Regi
 @post(
     "/api/agents/{agent_id:str}/heartbeat",
     guards=[requires("agent")],
-    opt={"rate": "heartbeat"},
+    opt={"rate": "heartbeat", "hot": True},
     status_code=200,
-    middleware=[plain_asgi],
 )
 async def heartbeat(
     call: NamedDependency[Call],

@@ -10,7 +10,6 @@ from vedette_intel.indicators.marked.visibility import FEEDS, View, reader
 from vedette_intel.model import reputation
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
-from vedette_runtime.web.hot_routes import plain_asgi
 from vedette_runtime.web.paging import Limit
 from vedette_runtime.web.requests import provide_query
 from vedette_schema.indicators import IndicatorType
@@ -33,12 +32,11 @@ def _route(kind: IndicatorType) -> HTTPRouteHandler:
     @get(
         f"/api/feeds/{kind}-blocklist",
         guards=[requires("feed", community=True, feed_keys=True)],
-        opt={"rate": "feed", "queued": False},
+        opt={"rate": "feed", "queued": False, "hot": True},
         dependencies={"params": provide_query(BlocklistQuery)},
         media_type="text/plain",
         operation_id=f"{kind}_blocklist",
         responses=UNCHANGED,
-        middleware=[plain_asgi],
     )
     async def blocklist(
         call: NamedDependency[Call],
