@@ -11,7 +11,7 @@ from tests.support.routes import routes_of
 from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report, submit, threat
 from tests.support.world import SERVICES, new_world, service_named
 from vedette_client import Vedette
-from vedette_runtime.db.page_size import FULL_BYTES, MAX_BYTES
+from vedette_domain.page_size import FULL_BYTES, MAX_BYTES
 from vedette_runtime.settings import variables
 
 KIB = 1024

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from vedette_domain.account_copy.directory import follow_account
+from vedette_domain.page_size import BoundedResponse
 from vedette_domain.sla.counts import count_minutes
 from vedette_domain.sla.routes import router as sla
 from vedette_fleet.compliance.erasure.routes import router as erasure
@@ -115,4 +116,5 @@ service = Service(
     ],
     wire,
     secrets=SECRETS,
+    response_class=BoundedResponse,
 )

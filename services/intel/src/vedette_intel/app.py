@@ -5,6 +5,7 @@ from functools import partial
 
 from vedette_domain.account_copy.directory import follow_account
 from vedette_domain.agent_updates import Bundles
+from vedette_domain.page_size import BoundedResponse
 from vedette_domain.protected.builtin import PARTS, Builtin
 from vedette_domain.sla.counts import count_minutes
 from vedette_domain.sla.routes import router as sla
@@ -131,4 +132,5 @@ service = Service(
     ],
     wire,
     secrets=SECRETS,
+    response_class=BoundedResponse,
 )

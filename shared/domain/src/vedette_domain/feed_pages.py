@@ -6,7 +6,7 @@ from typing import Any
 
 from psycopg.rows import class_row
 
-from vedette_runtime.db.page_size import FULL_BYTES
+from vedette_domain.page_size import FULL_BYTES
 from vedette_runtime.db.queries import Row
 from vedette_runtime.db.transaction import Transaction
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic
+from typing import Any, Generic
 
-from litestar import Router
+from litestar import Response, Router
 
 from vedette_runtime.access.keys import Keys
 from vedette_runtime.clock import Clock
@@ -25,6 +25,7 @@ class Service(Generic[S]):
     wire: Callable[[Runtime, S], None]
     keys: Keys = field(default_factory=Keys)
     secrets: SecretColumns | None = None
+    response_class: type[Response[Any]] = Response
 
     def assemble(self, settings: S, clock: Clock) -> Runtime:
         runtime = Runtime(self.name, settings, clock)

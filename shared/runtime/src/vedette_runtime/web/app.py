@@ -11,7 +11,6 @@ from vedette_runtime.service import Service
 from vedette_runtime.web import audit_log, cors, health, openapi, refusals, route_terms
 from vedette_runtime.web.authentication import authentication
 from vedette_runtime.web.requests import ApiRequest, prepare, provide_call
-from vedette_runtime.web.responses import ApiResponse
 from vedette_schema.wire import Timestamp
 
 
@@ -24,7 +23,7 @@ def create_app(service: Service[Any], runtime: Runtime) -> Litestar:
         middleware=[authentication],
         before_request=prepare,
         request_class=ApiRequest,
-        response_class=ApiResponse,
+        response_class=service.response_class,
         type_encoders={Timestamp: str},
         exception_handlers={Exception: refusals.handler(service)},
         lifespan=[lambda _: runtime.running()],

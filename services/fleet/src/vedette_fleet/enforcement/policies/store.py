@@ -2,7 +2,7 @@
 
 import msgspec
 
-from vedette_runtime.db.page_size import FULL_BYTES
+from vedette_domain.page_size import FULL_BYTES
 from vedette_runtime.db.queries import Queries, Where, Window, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.policies import AgentRollout, Policy, RolloutState, Rule

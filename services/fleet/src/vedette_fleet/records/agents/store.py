@@ -2,8 +2,7 @@
 
 import msgspec
 
-from vedette_domain import feed_pages
-from vedette_runtime.db import page_size
+from vedette_domain import feed_pages, page_size
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import AgentState

@@ -5,15 +5,13 @@ from datetime import UTC, datetime
 import msgspec
 from litestar import Response
 
-from vedette_domain import feed_pages
+from vedette_domain import feed_pages, page_size
 from vedette_intel.feeds.changes.store import FeedState
 from vedette_intel.feeds.taxii import stix, store
 from vedette_intel.feeds.taxii.store import Match, Version
 from vedette_intel.indicators.marked.visibility import Reader
-from vedette_runtime.db import page_size
 from vedette_runtime.errors import Invalid, NotFound
 from vedette_runtime.web.paging import Limit
-from vedette_runtime.web.responses import ApiResponse
 from vedette_schema.wire import EPOCH, Object, Wire, encode
 
 _MAX_LIMIT = 1000
@@ -36,9 +34,9 @@ class Page(msgspec.Struct):
 
     def response(self, name: str, items: list[Object] | list[str]) -> Response[Object]:
         if not self.rows:  # TAXII forbids an empty list
-            return ApiResponse({"more": False})
+            return Response({"more": False})
         first, last = date_added(self.rows[0]), date_added(self.rows[-1])
-        return ApiResponse(
+        return Response(
             {"more": self.more} | ({"next": last} if self.more else {}) | {name: items},
             headers={"x-taxii-date-added-first": first, "x-taxii-date-added-last": last},
         )

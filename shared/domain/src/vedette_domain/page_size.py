@@ -2,20 +2,31 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
+from litestar import Response
 
 from vedette_runtime.errors import Invalid
-from vedette_schema.wire import Object, encode
+from vedette_schema.wire import Collection, Object, Success, encode
 
+T = TypeVar("T")
 FULL_BYTES = 4 * 1024 * 1024  # past this, a feed's page ends and a list's rows are shortened
 MAX_BYTES = 2 * FULL_BYTES
 _FREE_FORM = ("metadata", "context", "details")
 _KEPT_FIELDS = 32
 
 
-def encoded(rows: Sequence[Any]) -> list[msgspec.Raw]:
+class BoundedResponse(Response[T]):
+    """The response class of a service whose rows may hold large free-form objects."""
+
+    def render(self, content: Any, *_: Any, **__: Any) -> Any:
+        if isinstance(content, Success | Collection) and isinstance(content.data, list):
+            content.data = _encoded(content.data)
+        return content if isinstance(content, bytes | str) else encode(content)
+
+
+def _encoded(rows: Sequence[Any]) -> list[msgspec.Raw]:
     """Encode a numbered page. Large rows are shortened, since one left out would be on no page."""
     if len(whole := _leading(rows, FULL_BYTES)) == len(rows):
         return whole
