@@ -34,7 +34,7 @@ test: .venv/.installed-dev ## Run the tests, except the slow ones; ARGS= goes to
 	$(BIN)/pytest -m "not slow" -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-system: .venv/.installed-dev ## Run the slow tests
-	$(BIN)/pytest -m slow -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -m slow -n auto --maxprocesses 2 --dist loadfile $(ARGS)
 
 chaos: .venv/.installed-dev ## Kill, freeze and starve every part under load; FAULTS= says how often, SEED= repeats a run
 	@exec $(BIN)/python -m tests.system.chaos $${FAULTS:+--faults "$$FAULTS"} $${SEED:+--seed "$$SEED"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.rows import rows_read
+from tests.support.rows import rows_read, vacuum
 from vedette_fleet.enforcement.approvals import store as approvals
 from vedette_fleet.enforcement.blocklist import store as blocks
 from vedette_fleet.records.threats import store as threats
@@ -41,7 +41,7 @@ def test_a_deep_page_reads_little_more_than_its_own_rows(make_world):
                     LATERAL (SELECT now() - n * interval '1 s' AS at) dated;
                 INSERT INTO counters VALUES ('{table}', 'org', {ROWS})""",
         )
-        world.sql("fleet", f"VACUUM ANALYZE {table}")
+        vacuum(world, "fleet", table)
 
         found, read = rows_read(world, "fleet", table, page)
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.api import soon
-from tests.support.rows import rows_read
+from tests.support.rows import rows_read, vacuum
 from tests.support.samples import submit, threat
 from tests.support.world import new_world
 from vedette_intel.feeds.taxii import store as taxii
@@ -37,7 +37,7 @@ def filled(cluster, tmp_path_factory):
         world.sql("intel", FILL)
         # Its review of the built-in protection would otherwise go on writing to these rows.
         soon(lambda: world.sql("intel", "SELECT after_id FROM protection_review") == [(None,)])
-        world.sql("intel", "VACUUM ANALYZE")
+        vacuum(world, "intel")
         yield world
 
 

@@ -34,12 +34,14 @@ class Proxy:
     authority: Path
     master: psutil.Process
 
-    def client(self, service, token="", address="127.0.0.1"):
+    def client(self, service, token="", address="127.0.0.1", keepalive=True):
+        """A reload of nginx closes idle connections, so give `keepalive=False` across one."""
+        limits = httpx.Limits(max_keepalive_connections=None if keepalive else 0)
         tls = ssl.create_default_context(cafile=self.authority)
         return httpx.Client(
             base_url=self.urls[service],
             headers={"Authorization": f"Bearer {token}"} if token else {},
-            transport=httpx.HTTPTransport(verify=tls, local_address=address),
+            transport=httpx.HTTPTransport(verify=tls, local_address=address, limits=limits),
             trust_env=False,
             timeout=60,
         )

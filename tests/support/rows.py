@@ -1,5 +1,7 @@
 """What a query costs, in rows and not in time."""
 
+from tests.support.api import soon
+
 
 def rows_read(world, service, table, work):
     """The result of `work(tx)`, and how many of the table's rows PostgreSQL read for it."""
@@ -14,3 +16,16 @@ def rows_read(world, service, table, work):
         return result, await tx.value(sql, table=table) - before
 
     return world.transact(service, counted)
+
+
+def vacuum(world, service, table=""):
+    """Repeats until the pages are all-visible, which a transaction in flight can prevent."""
+    unfinished = """SELECT relname FROM pg_class WHERE relkind = 'r' AND relpages > 20
+                    AND relnamespace = current_schema::regnamespace
+                    AND relallvisible < relpages * 0.98"""
+
+    def attempt():
+        world.sql(service, f"VACUUM ANALYZE {table}")
+        return not world.sql(service, unfinished)
+
+    soon(attempt)

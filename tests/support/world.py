@@ -5,6 +5,7 @@ import importlib
 import secrets
 import socket
 import threading
+from collections import namedtuple
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 
@@ -22,6 +23,7 @@ from vedette_runtime.db.migrations import migrate
 from vedette_runtime.settings import load
 from vedette_runtime.web.middleware import Conventions
 
+_Revision = namedtuple("_Revision", "name at")
 SERVICES = ("account", "intel", "fleet")
 DEFAULTS = {
     "signup": "open",
@@ -207,6 +209,14 @@ class World:
                         assert self.sql(name, query, follower.owner) == head
 
         soon_passes(level, seconds)
+        for workers in self.workers.values():
+            for worker in workers:
+                worker.run(_notice_changes(worker.runtime.db))
+
+
+async def _notice_changes(db):
+    """A worker drops what it has cached only just after a commit, or at its next poll."""
+    db.revisions.observe(await db.all(_Revision, "SELECT name, at FROM revisions"))
 
 
 @contextmanager

@@ -186,7 +186,7 @@ def test_a_rolling_restart_fails_no_request_and_an_outage_is_503(stack, tmp_path
     with (
         reserved_ports() as port,
         running_proxy(tmp_path, replicas_of(stack) | {"intel": (port, port + 1)}) as proxy,
-        proxy.client("intel", stack.token) as intel,
+        proxy.client("intel", stack.token, keepalive=False) as intel,
     ):
 
         def keep_asking(method, path, **body):
@@ -202,8 +202,10 @@ def test_a_rolling_restart_fails_no_request_and_an_outage_is_503(stack, tmp_path
             writes = pool.submit(keep_asking, "POST", "/api/import", content="203.0.113.11")
             try:
                 second.enter_context(intel_replica(stack, port + 1))
+                proxy.take_out(port)
                 first.close()
                 first.enter_context(intel_replica(stack, port))
+                proxy.take_out(port + 1)
                 second.close()
             finally:
                 done.set()

@@ -46,7 +46,7 @@ def test_a_rolling_restart_behind_nginx_fails_no_request(deployment, writers, tm
     writers.retried.clear()
     with (
         running_proxy(tmp_path, deployment.ports) as proxy,
-        proxy.client("intel") as client,
+        proxy.client("intel", keepalive=False) as client,
         # Without rest, so that requests arrive at every step of a shutdown.
         writers.writing(way=Way(client, lambda name: [proxy.urls[name]], pause=0)),
     ):

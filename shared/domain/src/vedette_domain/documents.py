@@ -37,15 +37,9 @@ class Document(msgspec.Struct):
         return len(self.body) + len(self.packed) + _OVERHEAD_BYTES
 
     def response(self, asked: dict[str, str]) -> Response[Any]:
-        headers = {
-            "etag": f"W/{self.tag}",
-            "cache-control": "private, no-cache",
-            "vary": "Accept-Encoding",
-        }
-        if self.modified is not None:
-            headers["last-modified"] = _http_date(self.modified)
         if self._is_held(asked):
-            return Response(b"", status_code=304, headers=headers)
+            return _unchanged(self.tag, self.modified)
+        headers = _headers(self.tag, self.modified)
         if _TAKES_GZIP.search(asked.get("accept-encoding", "")):
             headers["content-encoding"] = "gzip"
             return Response(self.packed, media_type=self.media_type, headers=headers)
@@ -60,3 +54,14 @@ class Document(msgspec.Struct):
             return since is not None and mktime_tz(since) == self.modified
         except (ValueError, OverflowError):
             return False
+
+
+def _headers(tag: str, modified: int | None) -> dict[str, str]:
+    headers = {"etag": f"W/{tag}", "cache-control": "private, no-cache", "vary": "Accept-Encoding"}
+    return headers if modified is None else headers | {"last-modified": _http_date(modified)}
+
+
+@lru_cache(maxsize=64)
+def _unchanged(tag: str, modified: int | None) -> Response[bytes]:
+    """Most polls get this answer, so it is made once."""
+    return Response(b"", status_code=304, headers=_headers(tag, modified))
