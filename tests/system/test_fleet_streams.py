@@ -139,11 +139,11 @@ def keepalives_then_cut_off(monkeypatch, *, reading):
     async def follow():
         reader = stream_reader.Reader(None, None, frozenset(), None, lambda: cut_off.append(True))
         frames = reader.frames(None, 0, None)
-        assert (await anext(frames)).event == "connected"
+        assert (await anext(frames)).startswith(b"event: connected")
         for _ in range(2):
             reader.keep_alive()
             if reading:
-                assert (await anext(frames)).encode() == b": keepalive\n\n"
+                assert await anext(frames) == b": keepalive\n\n"
 
     asyncio.run(follow())
     return cut_off

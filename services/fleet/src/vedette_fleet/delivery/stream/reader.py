@@ -5,7 +5,6 @@ import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from datetime import timedelta
-from functools import cached_property
 
 from litestar.response import ServerSentEventMessage
 
@@ -22,6 +21,7 @@ from vedette_schema.wire import EPOCH, Timestamp, decode, encode
 REPLAY = timedelta(hours=24)
 MAX_BACKLOG_BYTES = 1024 * 1024
 _STALL_SECONDS = 60
+_KEEPALIVE = b": keepalive\n\n"
 _MILLISECOND = timedelta(milliseconds=1)
 
 
@@ -30,22 +30,9 @@ def _event_id(at: Timestamp) -> str:
     return str((at - EPOCH) // _MILLISECOND)
 
 
-class Frame(ServerSentEventMessage):
-    """A message that is encoded once, however many readers get it."""
-
-    @cached_property
-    def encoded(self) -> bytes:
-        return super().encode()
-
-    def encode(self) -> bytes:
-        return self.encoded
-
-
-_KEEPALIVE = Frame(None, comment="keepalive", sep="\n")
-
-
-def event_frame(name: str, data: bytes, at: Timestamp | None = None) -> Frame:
-    return Frame(data, MARKED_EVENTS.get(name, name), _event_id(at) if at else None, sep="\n")
+def event_frame(name: str, data: bytes, at: Timestamp | None = None) -> bytes:
+    event_id = _event_id(at) if at else None
+    return ServerSentEventMessage(data, MARKED_EVENTS.get(name, name), event_id, sep="\n").encode()
 
 
 class Reader:
@@ -64,7 +51,7 @@ class Reader:
         self._types = types
         self._wakes = wakes
         self._cut_off = cut_off
-        self._backlog: list[Frame] = []
+        self._backlog: list[bytes] = []
         self._bytes = 0
         self._seen = 0
         self._open = True
@@ -77,11 +64,11 @@ class Reader:
         )
         return wanted and self.view.sees(name, audience)
 
-    def push(self, frame: Frame) -> None:
+    def push(self, frame: bytes) -> None:
         """Never waits. A reader that is too far behind is cut off, to resume by id."""
         if not self._backlog:
             self._waiting_since = time.monotonic()
-        self._bytes += len(frame.encoded)
+        self._bytes += len(frame)
         if self._bytes > MAX_BACKLOG_BYTES:
             self._cut_off()
         else:
@@ -105,7 +92,7 @@ class Reader:
             self._wakes.wake(self._wake)
             self._wake = None
 
-    def frames(self, db: Database, live_after: int, resume: int | None) -> AsyncGenerator[Frame]:
+    def frames(self, db: Database, live_after: int, resume: int | None) -> AsyncGenerator[bytes]:
         """With `resume` unknown to the log, pass -1: the client is told to reload."""
         # Another replica may have been ahead of this one.
         self._seen = max(resume or 0, 0)
@@ -113,7 +100,7 @@ class Reader:
 
     async def _frames(
         self, db: Database, live_after: int, resume: int | None
-    ) -> AsyncGenerator[Frame]:
+    ) -> AsyncGenerator[bytes]:
         start = live_after if resume is None or resume < 0 else resume
         with suppress(Unavailable):  # the stream ends, and the client resumes
             # When the client hangs up, Litestar cancels the stream again and again until it ends.
@@ -137,8 +124,7 @@ class Reader:
             while self._open:
                 if self._backlog:
                     frames, self._backlog, self._bytes = self._backlog, [], 0
-                    for frame in frames:
-                        yield frame
+                    yield b"".join(frames)
                 else:
                     self._wake = asyncio.get_running_loop().create_future()
                     await self._wake

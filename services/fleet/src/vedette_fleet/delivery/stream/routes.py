@@ -2,7 +2,7 @@ from typing import Annotated
 
 from litestar import Router, get
 from litestar.di import NamedDependency
-from litestar.response import ServerSentEvent
+from litestar.response import Stream
 from msgspec import Meta
 
 from vedette_fleet.delivery.stream.audience import Viewpoint
@@ -29,7 +29,7 @@ class StreamQuery(InOrg):
 )
 async def stream_events(
     call: NamedDependency[Call], params: NamedDependency[StreamQuery], hub: NamedDependency[Hub]
-) -> ServerSentEvent:
+) -> Stream:
     """Follow events as Server-Sent Events. Last-Event-ID replays what was missed."""
     caller, directory = call.caller, call.runtime.directory
     # The hub looks again only after this revision, and the caller may be from before it.
@@ -42,7 +42,8 @@ async def stream_events(
     live_after = await hub.join(caller, reader, revision)
     call.on_end(lambda: hub.leave(reader))
     frames = reader.frames(call.db, live_after, resume)
-    return ServerSentEvent(frames, headers={"Cache-Control": "no-store"})
+    # ServerSentEvent would encode and write each event for each reader, which is too slow.
+    return Stream(frames, headers={"X-Accel-Buffering": "no"})
 
 
 def _types(given: list[str]) -> frozenset[str]:
