@@ -127,6 +127,9 @@ def test_the_api_page_names_no_outside_host(world, name):
     assert page.headers["content-type"].startswith("text/html")
     assert page.headers["content-security-policy"].startswith("default-src 'self'")
     assert "//" not in page.text.partition("<body>")[0]
+    anyone = getattr(world, name).using(None)
+    assert anyone.status("HEAD", "/schema/assets/swagger-ui.css") == 200
+    anyone.refused(404, "GET", "/schema/assets/swagger-editor.js.map")
 
 
 def test_a_hot_route_answers_as_litestar_does_for_a_browser(world):
@@ -156,10 +159,10 @@ def test_a_hot_route_answers_as_litestar_does_for_a_browser(world):
     def answer(api, *request):
         got = api.send(*request)
         shown = ("content-type", "cache-control", "www-authenticate", "vary", "etag")
-        # Times and fading weights differ from one moment to the next.
+        # Times, fading weights and these two headers differ from one moment to the next.
         return (
             got.status_code,
-            sorted(got.headers),
+            set(got.headers) - {"connection", "last-modified"},
             [*map(got.headers.get, shown)],
             re.sub(r"[\d.]+", "", got.text),
         )

@@ -44,12 +44,18 @@ _IDEMPOTENCY_KEY = {
     "in": "header",
     "schema": {"type": "string", "maxLength": 255},
 }
+_ASSETS: Json = {
+    "js_url": "/schema/assets/swagger-ui-bundle.js",
+    "css_url": "/schema/assets/swagger-ui.css",
+    "standalone_preset_js_url": "/schema/assets/swagger-ui-standalone-preset.js",
+}
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 _PAGE_POLICY = "default-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
 
 
 def config(service: Service[Any]) -> OpenAPIConfig:
-    assets = distribution("swagger-ui-py").locate_file("swagger_ui/static")
+    folder = str(distribution("swagger-ui-py").locate_file("swagger_ui/static"))
+    assets = create_static_files_router("/assets", [folder], guards=[_only_what_the_page_uses])
     return OpenAPIConfig(
         title=f"Vedette {service.name}",
         version=__version__,
@@ -58,7 +64,7 @@ def config(service: Service[Any]) -> OpenAPIConfig:
         operation_id_creator=lambda handler, *_: handler.handler_name,
         openapi_router=Router(
             "/schema",
-            route_handlers=[create_static_files_router("/assets", [str(assets)])],
+            route_handlers=[assets],
             guards=[requires("anyone")],
             opt={"rate": "free"},
             response_headers={"content-security-policy": _PAGE_POLICY},
@@ -66,15 +72,15 @@ def config(service: Service[Any]) -> OpenAPIConfig:
             include_in_schema=False,
         ),
         render_plugins=[
-            _Page(
-                js_url="/schema/assets/swagger-ui-bundle.js",
-                css_url="/schema/assets/swagger-ui.css",
-                standalone_preset_js_url="/schema/assets/swagger-ui-standalone-preset.js",
-                favicon='<link rel="icon" href="data:,">',
-            ),
+            _Page(favicon='<link rel="icon" href="data:,">', **_ASSETS),
             _Document(),
         ],
     )
+
+
+async def _only_what_the_page_uses(connection: Any, _: Any) -> None:
+    if connection.scope["path"] not in _ASSETS.values():
+        raise NotFoundException("No such file.")
 
 
 async def _refuse_unknown_page(response: Response[Any]) -> Response[Any]:
