@@ -68,8 +68,10 @@ class Wire(msgspec.Struct, rename="camel", kw_only=True):
 
 def narrow(source: msgspec.Struct, kind: type[W], /, **more: Any) -> W:
     """A struct made of the source's fields of the same names, and of `more`."""
-    names = (name for name in kind.__struct_fields__ if name not in more)
-    return kind(**{name: getattr(source, name) for name in names}, **more)
+    for name in kind.__struct_fields__:
+        if name not in more:
+            more[name] = getattr(source, name)
+    return kind(**more)
 
 
 def org_id_field() -> Any:

@@ -6,19 +6,19 @@ Litestar, which gives the same answer.
 """
 
 import re
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from typing import Any, get_type_hints
 from urllib.parse import parse_qsl
 
 from litestar import Litestar, Request, Response
-from litestar.types import Receive, Send
+from litestar.handlers import HTTPRouteHandler
+from litestar.types import ASGIApp, Receive, Send
 
 from vedette_runtime.decoding.bodies import decode_body
 from vedette_runtime.decoding.queries import decode_query
 from vedette_runtime.web.authentication import identify
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.requests import check_address
+from vedette_runtime.web.requests import check_path, checked_query
 from vedette_runtime.web.route_terms import documented
 from vedette_schema.wire import encode
 
@@ -26,42 +26,52 @@ from vedette_schema.wire import encode
 class HotRoutes:
     """A hot route has one role guard, waits in no queue, and has no list in its `params`."""
 
-    def __init__(self, app: Litestar) -> None:
-        self._refuse = app.exception_handlers[Exception]
-        routes = documented(app)
+    def __init__(self, app: Litestar, parts: dict[str, object]) -> None:
+        routes, refuse = documented(app), app.exception_handlers[Exception]
         self._other_paths = {terms.path for each, terms in routes if "hot" not in each.opt}
-        self._routes = [
-            (terms.method, _pattern(*each.paths), each)
-            for each, terms in routes
-            if "hot" in each.opt
-        ]
+        self._routes = [_HotRoute(each, parts, refuse) for each, _ in routes if "hot" in each.opt]
 
-    def claim(self, call: Call, scope: Any) -> bool:
-        """Whether the request is for a hot route. If so, its scope now names that route."""
-        if "origin" not in call.headers and scope["path"] not in self._other_paths:
-            for method, pattern, handler in self._routes:
-                if method == scope["method"] and (found := pattern.fullmatch(scope["path"])):
-                    scope["route_handler"], scope["path_params"] = handler, found.groupdict()
-                    return True
-        return False
+    def claim(self, call: Call, scope: Any) -> ASGIApp | None:
+        """What serves the request, if it is for a hot route. Its scope then names that route."""
+        if "origin" not in call.headers and (path := scope["path"]) not in self._other_paths:
+            for route in self._routes:
+                if route.method == scope["method"] and (found := route.match(path)):
+                    scope["route_handler"], scope["path_params"] = route.handler, found.groupdict()
+                    return route.serve
+        return None
 
-    async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
-        call, handler = Call.of(scope), scope["route_handler"]
-        terms, kinds = handler.opt["terms"], _parameters(handler.fn)
+
+class _HotRoute:
+    def __init__(self, handler: HTTPRouteHandler, parts: dict[str, object], refuse: Any) -> None:
+        self.handler, self._terms, self._refuse = handler, handler.opt["terms"], refuse
+        self.method, self.match = self._terms.method, _pattern(*handler.paths).fullmatch
+        self._kinds = kinds = get_type_hints(handler.fn)
+        self._function = partial(handler.fn, **{n: parts[n] for n in kinds if n in parts})
+        # Handlers only read their query, so one object serves all who ask the same.
+        self._query = lru_cache(maxsize=256)(self._decode_query)
+
+    async def serve(self, scope: Any, receive: Receive, send: Send) -> None:
+        call, terms = Call.of(scope), self._terms
         try:
             await identify(call, terms, scope)
             terms.guard.authorise(call)
-            check_address(scope, terms)
-            given = {"call": call, **call.runtime.parts, **scope["path_params"]}
+            check_path(scope)
+            given = {"call": call, **self._query(scope["query_string"])}
+            for name, value in scope["path_params"].items():
+                if name in self._kinds:
+                    given[name] = value
             if terms.data:
                 given["data"] = decode_body(await call.read_body() or b"{}", terms.data)
-            if "params" in kinds:
-                pairs = parse_qsl(scope["query_string"].decode()) if scope["query_string"] else ()
-                given["params"] = _query(kinds["params"], *pairs)
-            result = await handler.fn(**{name: given[name] for name in kinds})
+            result = await self._function(**given)
         except Exception as error:
             result = self._refuse(Request(scope), error)
-        await _send(result, handler.status_code, send)
+        status, headers, body = _rendered(result, self.handler.status_code)
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body, "more_body": False})
+
+    def _decode_query(self, raw: bytes) -> dict[str, Any]:
+        pairs = dict(parse_qsl(checked_query(raw, self._terms).decode()))
+        return {"params": decode_query(pairs, kind)} if (kind := self._kinds.get("params")) else {}
 
 
 def _pattern(path: str) -> re.Pattern[str]:
@@ -69,18 +79,7 @@ def _pattern(path: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\{(\w+):str\}", r"(?P<\1>[^/]+)", path))
 
 
-@cache
-def _parameters(function: Callable[..., Any]) -> dict[str, Any]:
-    return {name: kind for name, kind in get_type_hints(function).items() if name != "return"}
-
-
-@lru_cache(maxsize=256)
-def _query(kind: type, *pairs: tuple[str, str]) -> Any:
-    """Handlers only read their query, so one object serves all who ask the same."""
-    return decode_query(dict(pairs), kind)
-
-
-async def _send(result: object, status: int, send: Send) -> None:
+def _rendered(result: object, status: int) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
     headers, media_type = [], "application/json"
     if isinstance(result, Response):
         status, body = result.status_code or status, result.content
@@ -91,5 +90,4 @@ async def _send(result: object, status: int, send: Send) -> None:
         body = encode(result)
     if status != 304:
         headers += [(b"content-type", media_type.encode()), (b"content-length", b"%d" % len(body))]
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body, "more_body": False})
+    return status, headers, body

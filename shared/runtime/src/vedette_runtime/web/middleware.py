@@ -33,7 +33,7 @@ class Conventions:
 
     def __init__(self, app: Litestar, runtime: Runtime) -> None:
         self._app = app
-        self._hot = HotRoutes(app)
+        self._hot = HotRoutes(app, runtime.parts)
         self._runtime = runtime
         prefix = secrets.token_hex(6)
         self._ids = (f"{prefix}-{number:x}" for number in itertools.count())
@@ -70,7 +70,7 @@ class Conventions:
 
         if call.method == "HEAD":
             scope["method"] = "GET"
-        app: Any = self._hot if self._hot.claim(call, scope) else self._app
+        app: Any = self._hot.claim(call, scope) or self._app
         if call.method == "OPTIONS" and (
             error := cors.preflight_error(self._app.cors_config, call.headers)
         ):

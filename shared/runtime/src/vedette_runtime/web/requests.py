@@ -33,7 +33,8 @@ async def prepare(request: Request[Any, Any, Any]) -> None:
     """Refuse a malformed address, and have costly work wait for its organisation's turn."""
     if (terms := terms_of(request.scope)) is None:
         return  # Litestar's own answer to OPTIONS
-    check_address(request.scope, terms)
+    check_path(request.scope)
+    request.scope["query_string"] = checked_query(request.scope["query_string"], terms)
     if terms.queued:
         call = Call.of(request.scope)
         if terms.data:
@@ -41,14 +42,16 @@ async def prepare(request: Request[Any, Any, Any]) -> None:
         await call.until_answered(call.among_queries())
 
 
-def check_address(scope: Scope, terms: RouteTerms) -> None:
+def check_path(scope: Scope) -> None:
     for value in scope["path_params"].values():
         # A `path` parameter, which begins with a slash, is no id.
         if not (str(value).isprintable() or value.startswith("/")):
             raise NotFound("No id has such characters.")
-    if scope["query_string"] or terms.needs_query:
-        also = None if terms.any_query else ["key"] * terms.guard.feed_keys
-        scope["query_string"] = clean_query(scope["query_string"], terms.query, also)
+
+
+def checked_query(raw: bytes, terms: RouteTerms) -> bytes:
+    also = None if terms.any_query else ["key"] * terms.guard.feed_keys
+    return clean_query(raw, terms.query, also)
 
 
 async def provide_call(scope: Scope) -> Call:

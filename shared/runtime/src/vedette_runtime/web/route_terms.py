@@ -26,7 +26,6 @@ class RouteTerms:
     rate: Rate
     queued: bool  # it waits its organisation's turn among the costly queries
     query: dict[str, FieldDefinition]  # by the name in the address
-    needs_query: bool
     any_query: bool  # unknown parameters are ignored, for probes and others' protocols
     data: Any  # the type of its JSON body, if it takes one
 
@@ -88,7 +87,6 @@ def _terms(method: str, route: HTTPRoute, handler: HTTPRouteHandler) -> RouteTer
         rate=rate,
         queued=handler.opt.get("queued", rate in ("list", "feed")),
         query=query,
-        needs_query=any(field.is_required for field in query.values()),
         any_query=handler.opt.get("any_query", False),
         data=next((field.annotation for field in fields if field.name == "data"), None),
     )
