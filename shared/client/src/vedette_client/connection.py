@@ -80,7 +80,7 @@ class Connection:
         patient: bool = False,
     ) -> T:
         """`key` is the Idempotency-Key, if the caller has one of its own."""
-        headers = {"Content-Type": "application/json"} | ({"Idempotency-Key": key} if key else {})
+        headers = {"Idempotency-Key": key} if key else {}
         answer = self.send("POST", path, repeat=repeat, body=body, headers=headers, patient=patient)
         return unwrap(answer, kind)
 

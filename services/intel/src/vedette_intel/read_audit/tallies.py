@@ -8,14 +8,14 @@ from vedette_schema.access import Credential
 class ReadAudit:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._pending: dict[str, store.Reads] = {}
+        self._pending: dict[tuple[int, str, str, str], store.Reads] = {}
 
     def note(self, key: Credential, resource: str, ip: str) -> None:
-        tally = f"{int(self._db.clock.seconds()) // 60} {key.id} {resource} {ip}"
+        tally = int(self._db.clock.seconds()) // 60, key.id, resource, ip
         if tally not in self._pending:
             now = self._db.clock.now()
             self._pending[tally] = store.Reads(
-                tally, now, key.org_id, resource, key.hint, key.name, ip
+                " ".join(map(str, tally)), now, key.org_id, resource, key.hint, key.name, ip
             )
         self._pending[tally].count += 1
 

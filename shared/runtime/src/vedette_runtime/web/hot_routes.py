@@ -22,6 +22,8 @@ from vedette_runtime.web.requests import check_path, checked_query
 from vedette_runtime.web.route_terms import documented
 from vedette_schema.wire import encode
 
+Header = tuple[bytes, bytes]
+
 
 class HotRoutes:
     """A hot route has one role guard, waits in no queue, and has no list in its `params`."""
@@ -79,15 +81,24 @@ def _pattern(path: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\{(\w+):str\}", r"(?P<\1>[^/]+)", path))
 
 
-def _rendered(result: object, status: int) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
-    headers, media_type = [], "application/json"
-    if isinstance(result, Response):
-        status, body = result.status_code or status, result.content
-        headers = [(name.encode(), value.encode()) for name, value in result.headers.items()]
-        if (media_type := str(result.media_type)).startswith("text/"):
-            media_type += "; charset=utf-8"
-    else:
+def _rendered(result: object, status: int) -> tuple[int, list[Header], bytes]:
+    if not isinstance(result, Response):
         body = encode(result)
-    if status != 304:
-        headers += [(b"content-type", media_type.encode()), (b"content-length", b"%d" % len(body))]
-    return status, headers, body
+        return status, _describing(body, "application/json"), body
+    status, body = result.status_code or status, result.content
+    headers = [*map(_header, result.headers.items())]
+    return (
+        status,
+        headers if status == 304 else headers + _describing(body, result.media_type),
+        body,
+    )
+
+
+def _describing(body: bytes, media_type: Any) -> list[Header]:
+    charset = "; charset=utf-8" if media_type.startswith("text/") else ""
+    return [_header(("content-type", media_type + charset)), (b"content-length", b"%d" % len(body))]
+
+
+@lru_cache(maxsize=256)
+def _header(field: tuple[str, str]) -> Header:
+    return field[0].encode(), field[1].encode()

@@ -16,12 +16,11 @@ from vedette_runtime.runtime import Runtime
 from vedette_runtime.telemetry import logs
 from vedette_runtime.web import cors
 from vedette_runtime.web.call import Call
-from vedette_runtime.web.hot_routes import HotRoutes
+from vedette_runtime.web.hot_routes import Header, HotRoutes
 from vedette_runtime.web.refusals import refusal
 from vedette_runtime.web.route_terms import RouteTerms, terms_of
 
 logger = structlog.get_logger()
-Header = tuple[bytes, bytes]
 _PIECE = 64 * 1024
 _STALL_SECONDS = 60
 _ABANDONED = 499  # as nginx logs a client that left before the answer
