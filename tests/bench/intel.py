@@ -7,7 +7,7 @@ from tests.bench.client import Answer, Client, batches, encode
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import check
 from tests.bench.runs import worker_pid
-from tests.support.backends import eventually
+from tests.support.api import soon
 from tests.support.stack import running_stack
 
 BLOCKLIST = "/api/feeds/ip-blocklist"
@@ -29,7 +29,7 @@ class Intel:
         with stack.client("account") as account:
             key = account.post("/api/keys", json=wanted).raise_for_status().json()["data"]["key"]
         with stack.client("intel", key) as intel:
-            eventually(lambda: intel.get("/api/stats").is_success)
+            soon(lambda: intel.get("/api/stats").is_success)
         self.client = Client(stack.url("intel"), {"Authorization": f"Bearer {key}"})
         check(self.client.get("/api/stats").headers["RateLimit-Limit"], "the key has no limit")
 

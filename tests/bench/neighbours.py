@@ -16,7 +16,7 @@ from tests.bench.intel_million import TAXII
 from tests.bench.products import usual_size
 from tests.bench.report import at_most, check, figure, under
 from tests.bench.runs import memory, reset_peak, worker_pid
-from tests.support.backends import eventually
+from tests.support.api import soon
 
 _LOOPBACK_CHANNELS = {"VEDETTE_CHANNEL_PRIVATE_RANGES": "127.0.0.1/32"}
 _VARIANTS = [
@@ -74,7 +74,7 @@ def _organisation(stack, name):
         token = account.post("/api/keys", json=key).raise_for_status().json()["data"]["key"]
     for service in ("intel", "fleet"):
         with stack.client(service, token) as client:
-            eventually(lambda client=client: client.get("/api/audit-log").is_success)
+            soon(lambda client=client: client.get("/api/audit-log").is_success)
     return [Client(stack.url(service), {}).with_key(token) for service in ("intel", "fleet")]
 
 

@@ -5,8 +5,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support.backends import eventually
-
 _SAMPLE_SECONDS = 0.25
 _QUIET_SHARE_OF_A_CORE = 0.15
 
@@ -18,7 +16,7 @@ def wait_until_quiet(stack) -> None:
         time.sleep(_SAMPLE_SECONDS)
         return 0 <= _processor_seconds(pids) - before < _QUIET_SHARE_OF_A_CORE * _SAMPLE_SECONDS
 
-    eventually(is_quiet, seconds=600)
+    soon(is_quiet, seconds=600)
 
 
 def _processor_seconds(pids: set[int]) -> float:

@@ -5,7 +5,7 @@ import subprocess
 from contextlib import contextmanager
 
 from tests.bench.report import CannotRun
-from tests.support.backends import eventually
+from tests.support.api import soon
 
 
 @contextmanager
@@ -13,7 +13,7 @@ def serving(command, port, **options):
     """The process, once it listens on `port`. `options` go to Popen."""
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, **options) as process:
         try:
-            eventually(lambda: process.poll() is not None or _listens(port))
+            soon(lambda: process.poll() is not None or _listens(port))
             if process.poll() is not None:
                 raise CannotRun(f"{command[0]} ended with status {process.returncode}.")
             yield process

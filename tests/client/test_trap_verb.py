@@ -6,7 +6,8 @@ import pytest
 from tests.client.cowrie_logs import START, append, line, visit
 from tests.client.relay import relay
 from tests.client.tables import counts
-from tests.support.backends import eventually, reserved_ports
+from tests.support.api import soon
+from tests.support.backends import reserved_ports
 from tests.support.stack import VEDETTE
 
 COWRIE = ("trap", "cowrie", "cowrie.json", "--state", "state.db")
@@ -93,15 +94,15 @@ def test_following_survives_rotation_and_being_killed(run, log, stack, tmp_path,
 
     with following(stack, tmp_path):
         append(log, visits(range(40)))
-        eventually(sightings)
+        soon(sightings)
     log.rename(f"{log}.1")
     append(log, visits(range(40, 45)))
     with following(stack, tmp_path) as process:
-        eventually(lambda: sightings() >= 45)
+        soon(lambda: sightings() >= 45)
         assert "another process" in run(*COWRIE).stderr
         log.rename(f"{log}.2")
         append(log, visits(range(45, 50)))
-        eventually(lambda: sightings() >= 50)
+        soon(lambda: sightings() >= 50)
         process.terminate()
         assert process.wait() == 0
 

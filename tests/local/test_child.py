@@ -2,7 +2,8 @@ import sys
 
 import pytest
 
-from tests.support.backends import descendants, eventually, live_processes
+from tests.support.api import soon
+from tests.support.backends import descendants, live_processes
 from vedette_local import child as child_module
 from vedette_local import supervision
 from vedette_local.child import Child, stop_leftovers
@@ -31,7 +32,7 @@ def test_a_stop_ends_the_workers_of_a_dead_master(tmp_path):
     worker = int(master.output())
     assert worker in live_processes()
     master.stop()
-    eventually(lambda: worker not in live_processes())
+    soon(lambda: worker not in live_processes())
 
 
 def test_a_child_that_ignores_the_signal_is_killed(tmp_path, monkeypatch):
@@ -41,7 +42,7 @@ def test_a_child_that_ignores_the_signal_is_killed(tmp_path, monkeypatch):
     stubborn.wait_until(lambda: "ready" in stubborn.output())
     family = {stubborn.pid, *descendants(stubborn.pid)}
     stubborn.stop()
-    eventually(lambda: not family & live_processes().keys())
+    soon(lambda: not family & live_processes().keys())
 
 
 def test_a_recorded_id_that_now_belongs_to_another_process_is_left_alone(tmp_path):

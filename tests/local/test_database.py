@@ -2,6 +2,7 @@ import psycopg
 import pytest
 
 from tests.support import backends
+from tests.support.api import soon
 
 
 @pytest.fixture(scope="module")
@@ -72,4 +73,4 @@ def test_a_frozen_cluster_answers_only_once_thawed(cluster):
         assert not cluster.server.answers()
     finally:
         cluster.thaw()
-    backends.eventually(cluster.server.answers)
+    soon(cluster.server.answers)

@@ -3,7 +3,8 @@ import sys
 import psutil
 import pytest
 
-from tests.support.backends import eventually, reserved_ports
+from tests.support.api import soon
+from tests.support.backends import reserved_ports
 from vedette_local import watchdogs
 from vedette_local.child import Child
 from vedette_local.services import Service
@@ -21,9 +22,9 @@ def start(tmp_path, monkeypatch):
         program = f"import time; print('up', flush=True)\n{code}"
         children.append(child := Child("part", [sys.executable, "-c", program], tmp_path))
         child.start()
-        eventually(lambda: "up" in child.output())
+        soon(lambda: "up" in child.output())
         if "sleep" in code:
-            eventually(lambda: psutil.Process(child.pid).status() == psutil.STATUS_SLEEPING)
+            soon(lambda: psutil.Process(child.pid).status() == psutil.STATUS_SLEEPING)
         return child
 
     yield start

@@ -10,7 +10,8 @@ import psycopg
 import pytest
 
 from tests.support import backends
-from tests.support.backends import eventually, reserved_ports
+from tests.support.api import soon
+from tests.support.backends import reserved_ports
 from tests.support.serving import command
 from tests.support.world import variables
 from vedette_local.child import Child
@@ -51,7 +52,7 @@ def test_sigterm_ends_the_wait_cleanly(tmp_path):
         waiting(f"postgresql://role@127.0.0.1:{unused}/none", tmp_path) as (child, _),
     ):
         os.kill(child.pid, signal.SIGTERM)
-        eventually(lambda: not child.running)
+        soon(lambda: not child.running)
         assert "exited with status 0" in child.describe_exit()
 
 

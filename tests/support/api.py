@@ -14,10 +14,11 @@ from urllib.parse import quote
 import httpx
 
 
-def soon(condition, seconds=30):
+def soon(condition, seconds=120):
     """Repeat `condition` until it returns something true, and return that.
 
-    A failed assertion, such as that of a refused request, counts as "not yet".
+    A failed assertion, such as that of a refused request, counts as "not yet". The limit
+    only keeps a failure from hanging.
     """
 
     def attempt():

@@ -13,7 +13,6 @@ import secrets
 import shutil
 import signal
 import tempfile
-import time
 import warnings
 from contextlib import closing, contextmanager, suppress
 from functools import cache, cached_property, partial
@@ -22,6 +21,7 @@ from pathlib import Path
 import psycopg
 from psycopg.sql import SQL, Identifier
 
+from tests.support.api import soon
 from tests.support.templates import Template
 from vedette_local import ports, programs, provisioning
 from vedette_local.bus import Bus, greets
@@ -116,15 +116,6 @@ def is_free(port):
     except OSError:
         return False
     return True
-
-
-def eventually(condition, seconds=120):
-    """The first true value of `condition()`. The limit only keeps a failure from hanging."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-    return value
 
 
 def live_processes():
@@ -246,7 +237,7 @@ class ContainerPostgres(Postgres):
         else:
             self._container.start()
             self.server = Server(*_address(self._container, 5432), self._passwords)
-        eventually(self.server.answers)
+        soon(self.server.answers)
 
     def stop(self):
         self.thaw()
@@ -279,7 +270,7 @@ class ContainerNats:
             self._create()
         host, port = _address(self._container, 4222)
         self.urls = nats_urls(self._passwords, host=host, port=port)
-        eventually(lambda: greets(host, port))
+        soon(lambda: greets(host, port))
 
     def stop(self):
         self._container.get_wrapped_container().stop()

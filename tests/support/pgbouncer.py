@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from tests.support.backends import eventually, reserved_ports
+from tests.support.api import soon
+from tests.support.backends import reserved_ports
 from tests.support.proxy import program
 from vedette_local.provisioning import role_name
 from vedette_local.topology import LOOPBACK, SERVICES
@@ -67,7 +68,7 @@ def pgbouncer(server, **settings):
         pooler.configure(**settings)
         with subprocess.Popen([program("pgbouncer"), pooler.file], user=user) as pooler.process:
             try:
-                eventually(pooler.listens)
+                soon(pooler.listens)
                 yield pooler
             finally:
                 pooler.process.kill()

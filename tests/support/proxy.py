@@ -14,7 +14,8 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.backends import eventually, reserved_ports
+from tests.support.api import soon
+from tests.support.backends import reserved_ports
 from vedette_local import certificates
 
 SHIPPED = Path(__file__).parents[2] / "deploy/nginx"
@@ -93,7 +94,7 @@ def running_proxy(folder, replicas):
         with subprocess.Popen(command, stderr=errors) as process:
             try:
                 proxy = Proxy(folder, urls, authority, psutil.Process(process.pid))
-                eventually(lambda: process.poll() is not None or (folder / "nginx.pid").exists())
+                soon(lambda: process.poll() is not None or (folder / "nginx.pid").exists())
                 assert process.poll() is None, proxy.logs
                 yield proxy
             finally:

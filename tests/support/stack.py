@@ -11,7 +11,8 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.backends import descendants, eventually, live_processes, reserved_ports
+from tests.support.api import soon
+from tests.support.backends import descendants, live_processes, reserved_ports
 from vedette_client.environment import read_env_file
 
 VEDETTE = Path(sys.executable).with_name("vedette")
@@ -97,7 +98,7 @@ class Stack:
         self.env = read_env_file(self.dir / "env")
 
     def wait_for(self, text):
-        eventually(lambda: text in self.output or self.process.poll() is not None, seconds=600)
+        soon(lambda: text in self.output or self.process.poll() is not None, seconds=600)
         assert text in self.output, self.output
 
     def wait(self):
@@ -134,7 +135,7 @@ class Stack:
         self.process.send_signal(signal.SIGSTOP)
         try:
             os.killpg(pid, signal.SIGKILL)
-            eventually(lambda: not family & live_processes().keys())
+            soon(lambda: not family & live_processes().keys())
             yield
         finally:
             self.process.send_signal(signal.SIGCONT)

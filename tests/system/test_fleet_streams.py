@@ -14,8 +14,8 @@ from unittest.mock import AsyncMock
 import httpx
 import pytest
 
-from tests.support.api import Api
-from tests.support.backends import descendants, eventually, is_free, reserved_ports
+from tests.support.api import Api, soon
+from tests.support.backends import descendants, is_free, reserved_ports
 from tests.support.samples import enrol
 from tests.support.serving import many_open_files, serving
 from tests.support.world import new_world
@@ -90,7 +90,7 @@ def through_nginx(program, server, folder):
             httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client,
         ):
             try:
-                eventually(lambda: nginx.poll() is not None or (folder / "nginx.pid").exists())
+                soon(lambda: nginx.poll() is not None or (folder / "nginx.pid").exists())
                 assert not is_free(port)
                 yield Api(client, server.api.token)
             finally:

@@ -12,7 +12,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.support.backends import eventually, postgres, reserved_ports
+from tests.support.api import soon
+from tests.support.backends import postgres, reserved_ports
 from tests.support.stack import running_stack
 
 ROOT = Path(__file__).parents[2]
@@ -219,7 +220,7 @@ def test_the_dockerfile_installs_a_service_that_runs_alone(service, tools, datab
         environment["VEDETTE_SECRET_KEY"] = "k" * 32
         with subprocess.Popen([command, "serve"], cwd=tmp_path, env=environment) as server:
             try:
-                eventually(lambda: server.poll() is not None or is_ready(http))
+                soon(lambda: server.poll() is not None or is_ready(http))
                 subprocess.run(health_check, env=environment, check=True)
                 key = subprocess.check_output(
                     [command, "keys", "create", "--name", "alone", "--role", "operator"],

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.backends import eventually
+from tests.support.api import soon
 from tests.support.manual import shell_blocks
 from tests.support.namespaces import namespace, require
 from vedette_local import programs
@@ -55,7 +55,7 @@ class Host:
         self.follow(f"runuser -u postgres -- initdb -N --auth-host=scram-sha-256 -D {data}")
         options = ["-D", data, "-F", "-k", "/run/postgresql"]
         self._start("postgres", [self._postgres, *options], user="postgres")
-        eventually(lambda: not self.inside.run(self._postgres.with_name("pg_isready")).returncode)
+        soon(lambda: not self.inside.run(self._postgres.with_name("pg_isready")).returncode)
 
     def follow(self, step, *, online=False, typed=""):
         prefix = [word for word in self.inside.prefix if not (online and word == "--net")]
@@ -140,16 +140,16 @@ def test_the_steps_for_a_plain_host_give_a_whole_vedette(source, tmp_path):
             host.follow(step)
         key = host.follow(first_operator, typed=f"{PASSWORD}\n" * 2).split()[-1]
 
-        eventually(lambda: all(map(host.is_ready, SERVICE_PORTS)))
+        soon(lambda: all(map(host.is_ready, SERVICE_PORTS)))
         assert "<title>Vedette" in host.call(443, "/")
         login = {"email": "you@example.com", "password": PASSWORD}
         assert host.call(3000, "/api/auth/login", body=login)
-        eventually(lambda: host.call(4000, "/api/audit-log", key))
-        eventually(lambda: host.call(8443, "/api/agents", key))
+        soon(lambda: host.call(4000, "/api/audit-log", key))
+        soon(lambda: host.call(8443, "/api/agents", key))
 
         threat = {"type": "ip", "value": "203.0.113.5", "source": "manual"}
         assert host.call(4000, "/api/threats", key, {"threats": [threat]})
-        eventually(lambda: "203.0.113.5" in host.call(4000, "/api/feeds/ip-blocklist", key))
+        soon(lambda: "203.0.113.5" in host.call(4000, "/api/feeds/ip-blocklist", key))
 
         # Fleet signs this with the evidence key.
         assert host.call(8443, "/api/evidence", key, {"from": "2020-01-01", "to": "2999-01-01"})

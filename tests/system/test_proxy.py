@@ -14,7 +14,8 @@ from urllib.parse import quote
 import httpx
 import pytest
 
-from tests.support.backends import eventually, reserved_ports
+from tests.support.api import soon
+from tests.support.backends import reserved_ports
 from tests.support.proxy import BEHIND_NGINX, PORTS, SHIPPED, replicas_of, running_proxy
 from tests.support.stack import running_stack
 from vedette_client import Vedette
@@ -100,7 +101,7 @@ def test_no_key_reaches_a_log_even_when_a_replica_fails(proxy):
             intel.get("/api/feeds/ip-blocklist?key=hush", auth=("hush", "hush"))
         intel.post("/api/feeds/ip-blocklist?key=hush", content=bytes(3 * MIB))
         intel.get("/the-last?key=hush")
-    eventually(lambda: "/the-last" in proxy.logs)
+    soon(lambda: "/the-last" in proxy.logs)
 
     assert "hush" not in proxy.logs
     assert '"upstreamStatus":"502, ' in proxy.logs
@@ -175,7 +176,7 @@ def intel_replica(stack, port):
     command = [sys.executable, "-m", "vedette_intel", "serve"]
     with subprocess.Popen(command, env=environment) as process:
         try:
-            eventually(ready)
+            soon(ready)
             yield
         finally:
             process.terminate()

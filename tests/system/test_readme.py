@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from tests.support.backends import eventually, live_processes
+from tests.support.api import soon
+from tests.support.backends import live_processes
 from tests.support.proxy import program
 from tests.support.stack import Stack, new_stack
 
@@ -64,4 +65,4 @@ def test_the_commands_do_what_the_readme_says(source, tmp_path, monkeypatch):
     # The SIGTERM went to make.
     assert "Stopped" in stack.output
     assert (stack.dir / "postgres").is_dir()
-    eventually(lambda: not started & live_processes().keys())
+    soon(lambda: not started & live_processes().keys())

@@ -11,7 +11,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.backends import descendants, eventually, is_free, live_processes
+from tests.support.api import soon
+from tests.support.backends import descendants, is_free, live_processes
 from tests.support.disks import small_disk
 from tests.support.samples import PASSWORD
 from tests.support.stack import new_stack, running_stack
@@ -147,8 +148,8 @@ class TestWhileRunning:
             with suppress(FileNotFoundError, IndexError):
                 return stack.pid(child) in live_processes()
 
-        eventually(restarted)
-        eventually(lambda: all(serves(stack, service) for service in SERVICES))
+        soon(restarted)
+        soon(lambda: all(serves(stack, service) for service in SERVICES))
 
     def test_children_that_hang_are_restarted_and_those_that_wait_for_them_are_not(self, stack):
         hung = ("fleet", "nats", "postgres")
@@ -161,17 +162,17 @@ class TestWhileRunning:
                 os.kill(pid, signal.SIGSTOP)
         for child in hung:
             stack.wait_for(f"{child} hangs: it does not answer")
-        eventually(lambda: not survivors(frozen))
-        eventually(lambda: all(serves(stack, service) for service in SERVICES))
+        soon(lambda: not survivors(frozen))
+        soon(lambda: all(serves(stack, service) for service in SERVICES))
         assert others == {child: stack.pid(child) for child in others}
 
     def test_nats_comes_back_with_its_storage_wiped(self, stack):
         port = stack.port + 5
-        eventually(lambda: not is_free(port))
+        soon(lambda: not is_free(port))
         with stack.without("nats"):
             stack.wipe_nats()
-            eventually(lambda: is_free(port))
-        eventually(lambda: (stack.dir / "nats" / "jetstream").exists())
+            soon(lambda: is_free(port))
+        soon(lambda: (stack.dir / "nats" / "jetstream").exists())
 
 
 @slow
@@ -195,7 +196,7 @@ def test_the_children_end_when_up_is_killed(fresh):
     fresh.start()
     pids = fresh.pids()
     fresh.stop(signal.SIGKILL)
-    eventually(lambda: not survivors(pids))
+    soon(lambda: not survivors(pids))
 
 
 @slow
@@ -213,13 +214,13 @@ def test_revocations_arrive_again_after_the_disk_of_nats_was_full(fresh, tmp_pat
             disk.fill()
             for _ in range(20):  # more than the last page of the stream's file has room for
                 account.post("/api/keys", json=form).raise_for_status()
-            eventually(lambda: bus() == "stalled")
+            soon(lambda: bus() == "stalled")
             assert "NATS is connected but stalled" in fresh.log("account")
             disk.free()
             account.delete(f"/api/keys/{key['id']}").raise_for_status()
-            eventually(lambda: bus() == "connected")
+            soon(lambda: bus() == "connected")
         with fresh.client("intel", key["key"]) as intel:
-            eventually(lambda: intel.get("/api/audit-log").status_code == 401)
+            soon(lambda: intel.get("/api/audit-log").status_code == 401)
         fresh.stop()
 
 
@@ -243,7 +244,7 @@ def test_a_start_ends_what_a_killed_run_left_behind(fresh):
 @pytest.mark.parametrize(("step", "how"), [("initdb", signal.SIGKILL), ("operator", signal.SIGINT)])
 def test_an_interrupted_first_start_can_be_repeated(fresh, step, how):
     fresh.launch()
-    eventually((fresh.dir / "logs" / f"{step}.log").exists)
+    soon((fresh.dir / "logs" / f"{step}.log").exists)
     fresh.stop(how)
     fresh.start()
     assert sign_in(fresh).status_code == 200

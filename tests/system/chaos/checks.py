@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from typing import NamedTuple
 
-from tests.support.backends import eventually
+from tests.support.api import soon
 from tests.system.chaos.writers import OWNERS
 from vedette_local.topology import FOLLOWS, SERVICES
 
@@ -133,7 +133,7 @@ def _verify_jobs(deployment):
         ran = dict(deployment.sql(name, "SELECT name, extract(epoch FROM ran_at) FROM jobs"))
         return ran.get(frequent, 0) > since and max(ran.values()) <= deployment.now
 
-    eventually(lambda: running("intel", "expire indicators") and running("fleet", "end blocks"))
+    soon(lambda: running("intel", "expire indicators") and running("fleet", "end blocks"))
 
 
 def _verify_totals(deployment):

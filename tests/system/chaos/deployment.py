@@ -14,7 +14,8 @@ from pathlib import Path
 import httpx
 import psycopg
 
-from tests.support.backends import descendants, eventually, reserved_ports
+from tests.support.api import soon
+from tests.support.backends import descendants, reserved_ports
 from tests.support.disks import small_disk
 from tests.support.links import link_to
 from tests.support.serving import command
@@ -117,7 +118,7 @@ class Deployment:
         self.token = minted.run().strip()
         for name in SERVICES:
             for url in self.urls(name):
-                eventually(lambda url=url: self.readiness(url))
+                soon(lambda url=url: self.readiness(url))
 
     def close(self):
         self.client.close()

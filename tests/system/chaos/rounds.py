@@ -1,6 +1,6 @@
 """One round: faults under load, the recovery, then the checks."""
 
-from tests.support.backends import eventually
+from tests.support.api import soon
 from tests.system.chaos.checks import recovery, verify
 from tests.system.chaos.faults import inflict
 
@@ -8,7 +8,7 @@ from tests.system.chaos.faults import inflict
 def write_more(writers, count, *kinds):
     """Wait until `count` more writes of each kind are acknowledged."""
     goal = {kind: writers.counts[kind] + count for kind in kinds or writers.counts}
-    eventually(lambda: writers.refused or all(writers.counts[k] >= n for k, n in goal.items()))
+    soon(lambda: writers.refused or all(writers.counts[k] >= n for k, n in goal.items()))
     assert not writers.refused, writers.refused
 
 

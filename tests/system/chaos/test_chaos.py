@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.backends import eventually
+from tests.support.api import soon
 from tests.support.proxy import running_proxy
 from tests.system.chaos.checks import recovery, verify
 from tests.system.chaos.deployment import deployed, freeze, kill, send, start
@@ -59,7 +59,7 @@ def test_a_rolling_restart_behind_nginx_fails_no_request(deployment, writers, tm
                 child.finish()
             start(replicas)
             for name in SERVICES:
-                eventually(partial(deployment.readiness, deployment.urls(name)[number]))
+                soon(partial(deployment.readiness, deployment.urls(name)[number]))
             proxy.take_out()
         recovery(deployment, writers)
     assert not writers.retried, [line for line in proxy.logs.splitlines() if '"503"' in line]
@@ -97,7 +97,7 @@ def test_all_agree_after_a_restore_whose_new_writes_pass_the_old_position(
     try:
         start(deployment.replicas[name])
         with writers.writing(name):
-            eventually(lambda: writers.refused or head(deployment, name) > old_position)
+            soon(lambda: writers.refused or head(deployment, name) > old_position)
             send(asleep, signal.SIGCONT)
             recovery(deployment, writers)
     finally:
