@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.api import soon
-from vedette_agent.log_watcher import Watcher
+from vedette_agent.blocking.protection import Protection
 from vedette_agent.logs.file import LogFile
 from vedette_agent.logs.pipe import Pipe
-from vedette_agent.protection import Protection
+from vedette_agent.logs.watcher import Watcher
 
 
 def drain(log):

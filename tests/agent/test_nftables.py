@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from tests.support.namespaces import namespace
-from vedette_agent.enforcers import nftables
-from vedette_agent.enforcers.nftables import Nftables
+from vedette_agent.blocking.enforcers import nftables
+from vedette_agent.blocking.enforcers.nftables import Nftables
 
 pytestmark = pytest.mark.slow
 TABLE = "inet vedette_agent"

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from vedette_agent.blocking.protection import Protection
+from vedette_agent.parsers.sshd import Attempt
 from vedette_agent.policy import HostRule, Plan
-from vedette_agent.protection import Protection
-from vedette_agent.sshd import Attempt
 from vedette_schema.feeds import AgentConfig, AgentUpdate, Blocklists, Spared
 from vedette_schema.wire import Timestamp
 

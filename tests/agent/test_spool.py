@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from vedette_agent.spool import Spool
+from vedette_agent.link.spool import Spool
 from vedette_client import ApiError
 from vedette_schema.fleet import AgentEvent
 

@@ -8,7 +8,7 @@ import pytest
 
 from vedette_agent.logs import syslog
 from vedette_agent.logs.source import lines
-from vedette_agent.sshd import Parser
+from vedette_agent.parsers.sshd import Parser
 
 CASES = Path(__file__).with_name("sshd")
 HEAD = "Mar  7 13:06:56 web sshd[12]: "

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.proxy import PORTS, program
-from vedette_agent.membership import REMOVED
+from vedette_agent.link.membership import REMOVED
 from vedette_client.environment import read_env_file
 from vedette_local import compose_files
 from vedette_local.errors import LocalError

@@ -10,19 +10,21 @@ from pathlib import Path
 
 import click
 
-from vedette_agent import VERSION, log_watcher, protection_state, threads
-from vedette_agent.enforcement import Enforcement, Enforcer
-from vedette_agent.enforcers.block_file import BlockFile
-from vedette_agent.enforcers.nftables import Nftables
+from vedette_agent import VERSION, threads
+from vedette_agent.blocking import protection_state
+from vedette_agent.blocking.enforcement import Enforcement, Enforcer
+from vedette_agent.blocking.enforcers.block_file import BlockFile
+from vedette_agent.blocking.enforcers.nftables import Nftables
+from vedette_agent.blocking.protection import Protection
 from vedette_agent.health import Health
-from vedette_agent.log_watcher import Watcher
-from vedette_agent.membership import REMOVED, Membership
-from vedette_agent.protection import Protection
-from vedette_agent.reporter import Reporter
-from vedette_agent.spool import Spool
+from vedette_agent.link.heartbeat import Status
+from vedette_agent.link.membership import REMOVED, Membership
+from vedette_agent.link.reporter import Reporter
+from vedette_agent.link.spool import Spool
+from vedette_agent.link.sync import Hints, Removed, Sync
+from vedette_agent.logs import watcher
+from vedette_agent.logs.watcher import Watcher
 from vedette_agent.state import State
-from vedette_agent.status import Status
-from vedette_agent.sync import Hints, Removed, Sync
 from vedette_client import ApiError, Vedette
 from vedette_client.fleet import Fleet
 from vedette_schema import ip
@@ -133,7 +135,7 @@ def _claim(folder: Path) -> None:
 
 def _leave(state: State, enforcement: Enforcement) -> click.ClickException:
     enforcement.remove()
-    state.delete(protection_state.FILE, log_watcher.POSITIONS)
+    state.delete(protection_state.FILE, watcher.POSITIONS)
     return click.ClickException(
         "a person has removed this agent from fleet, so it blocks nothing. "
         f"To enrol it again, delete {state.folder / REMOVED} and start it."

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from vedette_agent.addresses import addresses
-from vedette_agent.attempts import Attempts
+from vedette_agent.blocking.attempts import Attempts
+from vedette_agent.blocking.protection_state import ProtectionState
 from vedette_agent.policy import PERMANENT, HostRule
-from vedette_agent.protection_state import ProtectionState
 from vedette_schema import ip
 from vedette_schema.attacks import ATTACK_ATTEMPTS, ATTACK_WINDOW, KNOWN_FACTOR, KNOWN_FOR
 from vedette_schema.blocks import HostBlock

@@ -15,10 +15,10 @@ from itertools import chain
 from msgspec.structs import replace
 
 from vedette_agent import host, policy
+from vedette_agent.blocking.protection import Protection
 from vedette_agent.health import Health
-from vedette_agent.membership import Link, Membership
-from vedette_agent.protection import Protection
-from vedette_agent.status import Status
+from vedette_agent.link.heartbeat import Status
+from vedette_agent.link.membership import Link, Membership
 from vedette_client import ApiError, retries
 from vedette_client.sse import StreamEvent
 from vedette_schema.attacks import SIGN_IN

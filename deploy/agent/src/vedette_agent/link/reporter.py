@@ -5,7 +5,7 @@ import threading
 import time
 from functools import partial
 
-from vedette_agent.spool import Send, Spool
+from vedette_agent.link.spool import Send, Spool
 from vedette_client import retries
 from vedette_schema.fleet import AgentEvent
 

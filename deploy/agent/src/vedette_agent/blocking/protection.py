@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from vedette_agent import protection_state
 from vedette_agent.addresses import addresses, supernets
-from vedette_agent.host_rules import MAX_KEPT, HostRules
+from vedette_agent.blocking import protection_state
+from vedette_agent.blocking.host_rules import MAX_KEPT, HostRules
+from vedette_agent.parsers.sshd import Attempt
 from vedette_agent.policy import Plan
-from vedette_agent.sshd import Attempt
 from vedette_agent.state import State
 from vedette_schema.blocks import HostBlock
 from vedette_schema.feeds import AgentUpdate

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
+from vedette_agent.blocking.protection import Protection, Wanted
 from vedette_agent.health import Health, cause
-from vedette_agent.protection import Protection, Wanted
 
 RETRY_SECONDS = 2
 

@@ -6,13 +6,13 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable
 from pathlib import Path
 
-from vedette_agent import sshd
+from vedette_agent.blocking.protection import Protection
 from vedette_agent.health import Health, cause
 from vedette_agent.logs.file import LogFile
 from vedette_agent.logs.journal import Journal
 from vedette_agent.logs.pipe import StandardInput
 from vedette_agent.logs.source import Message, Position, Source
-from vedette_agent.protection import Protection
+from vedette_agent.parsers import sshd
 from vedette_agent.state import State
 from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN
 from vedette_schema.fleet import AgentEvent

@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 from vedette_agent import VERSION, host
 from vedette_agent.addresses import addresses
-from vedette_agent.enforcement import Enforcement
+from vedette_agent.blocking.enforcement import Enforcement
+from vedette_agent.blocking.protection import Protection
 from vedette_agent.health import Health
-from vedette_agent.log_watcher import Watcher
-from vedette_agent.membership import Identity
-from vedette_agent.protection import Protection
+from vedette_agent.link.membership import Identity
+from vedette_agent.logs.watcher import Watcher
 from vedette_schema import ip
 from vedette_schema.fleet import MAX_ADDRESSES, Heartbeat, HostState
 

@@ -1,0 +1,1 @@
+"""What this host blocks, and the firewall and file that enforce it."""

@@ -1,0 +1,1 @@
+"""The agent's dealings with fleet: its identity, heartbeats, updates and events."""
