@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from vedette_agent.blocking.protection import Protection
-from vedette_agent.parsers.sshd import Attempt
 from vedette_agent.policy import HostRule, Plan
 from vedette_schema.feeds import AgentConfig, AgentUpdate, Blocklists, Spared
+from vedette_schema.fleet import AgentEvent
 from vedette_schema.wire import Timestamp
 
 ATTACKER = "203.0.113.5"
@@ -28,14 +28,14 @@ class Guard:
         version, config = str(next(self.versions)), AgentConfig(60, "info")
         self.protection.apply_update(AgentUpdate(version, full, {}, *lists, config, **more))
 
-    def fail(self, address=ATTACKER, times=1, user="root", at=None):
+    def fail(self, address=ATTACKER, times=1, user="root", at=None, kind="brute_force"):
+        at = Timestamp.of(self.clock.now if at is None else at)
         for _ in range(times):
-            self.protection.count(
-                Attempt(address, user, False, None), self.clock.now if at is None else at
-            )
+            self.protection.count(AgentEvent(kind, "low", {"sourceIp": address, "user": user}, at))
 
-    def sign_in(self, user="root"):
-        self.protection.count(Attempt(ATTACKER, user, True, None), self.clock.now)
+    def sign_in(self, user="root", service="ssh"):
+        details = {"clientIp": ATTACKER, "user": user, "service": service}
+        self.protection.count(AgentEvent("sign_in", "low", details, Timestamp.of(self.clock.now)))
 
     def blocked(self, now=None):
         self.clock.now = self.clock.now if now is None else now

@@ -5,6 +5,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from tests.support.api import soon
+
 _SAMPLE_SECONDS = 0.25
 _QUIET_SHARE_OF_A_CORE = 0.15
 

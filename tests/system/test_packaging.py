@@ -46,7 +46,12 @@ MEMBERS = {
 
 
 def test_the_bundle_depends_on_exactly_what_its_members_do():
-    needed = {line for member in MEMBERS.values() for line in member["dependencies"]}
+    needed = {
+        line
+        for member in MEMBERS.values()
+        for lines in (member["dependencies"], *member.get("optional-dependencies", {}).values())
+        for line in lines
+    }
     ours = {member["name"] for member in MEMBERS.values()}
 
     assert set(BUNDLE["project"]["dependencies"]) == needed - ours

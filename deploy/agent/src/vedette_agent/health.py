@@ -31,6 +31,10 @@ class Health:
                 log.info("No longer so: %s", problem)
                 self._on_change()
 
+    def all_problems(self) -> list[str]:
+        with self._lock:
+            return list(self._problems.values())
+
     def problems(self, area: Area) -> dict[str, str]:
         """The text of each problem, by the part that has it."""
         with self._lock:

@@ -4,7 +4,7 @@ import msgspec
 
 from vedette_schema import durations
 from vedette_schema.attacks import BRUTE_FORCE
-from vedette_schema.policies import AgentPolicy, BlockIpConfig, Threshold
+from vedette_schema.policies import AgentPolicy, BlockIpConfig, Rule, Threshold
 from vedette_schema.wire import Wire
 
 PERMANENT = 36_500 * 86_400
@@ -16,12 +16,14 @@ class HostRule(Wire):
     duration: int
     include_private: bool
     summary: str = "A rule of scope host"
+    trigger: str = BRUTE_FORCE
 
 
 class Plan(Wire):
     version: str | None = None
     rules: list[HostRule] = []
     problems: list[str] = []
+    responses: list[Rule] = []  # the auto_respond and custom rules
 
 
 def plan(policy: AgentPolicy) -> Plan:
@@ -30,9 +32,10 @@ def plan(policy: AgentPolicy) -> Plan:
         # Alerts, like blocks of scope fleet, are counted by fleet.
         if not rule.enabled or rule.type == "alert_threshold":
             continue
+        if rule.type != "block_ip":
+            result.responses.append(rule)
+            continue
         try:
-            if rule.type != "block_ip":
-                raise ValueError("this agent does not carry out such rules")
             config = msgspec.convert(rule.config, BlockIpConfig, strict=False)
             if config.scope == "host":
                 result.rules.append(_host_rule(config))
@@ -42,15 +45,16 @@ def plan(policy: AgentPolicy) -> Plan:
 
 
 def _host_rule(config: BlockIpConfig) -> HostRule:
-    if config.trigger not in (None, BRUTE_FORCE):
-        raise ValueError(f"this agent does not detect {config.trigger}")
-    window, duration = _seconds(config.window), _seconds(config.duration)
-    return HostRule(config.threshold, window, duration, config.include_private, config.summary)
+    window, duration = seconds(config.window), seconds(config.duration)
+    trigger = config.trigger or BRUTE_FORCE
+    return HostRule(
+        config.threshold, window, duration, config.include_private, config.summary, trigger
+    )
 
 
-def _seconds(text: str) -> int:
+def seconds(text: str) -> int:
     if (text := text.lower()) == "permanent":
         return PERMANENT
-    if (seconds := durations.seconds(text)) is None:
+    if (length := durations.seconds(text)) is None:
         raise ValueError(f"{text} is no duration")
-    return seconds
+    return length

@@ -11,6 +11,8 @@ from vedette_client import retries, sse
 from vedette_client.connection import Routes, segment
 from vedette_client.errors import ApiError
 from vedette_schema import wire
+from vedette_schema.actions import ActionReport, ActionReports
+from vedette_schema.approvals import Approval, ApprovalRequest
 from vedette_schema.blocks import HostBlock, HostBlocks
 from vedette_schema.evidence import EvidenceRequest, EvidenceSummary
 from vedette_schema.feeds import AgentUpdate
@@ -55,6 +57,19 @@ class Fleet(Routes):
     def host_blocks(self, agent_id: str) -> list[HostBlock]:
         path = f"/api/agents/{segment(agent_id)}/blocks"
         return list(self._api.get_all(path, HostBlock, {"limit": 1000}))
+
+    def ask_approval(
+        self, agent_id: str, request: ApprovalRequest, *, idempotency_key: str | None = None
+    ) -> Approval:
+        path = f"/api/agents/{segment(agent_id)}/approvals"
+        return self._api.post(path, request, Approval, repeat="keyed", key=idempotency_key)
+
+    def approval(self, approval_id: str) -> Approval:
+        return self._api.get(f"/api/approvals/{segment(approval_id)}", Approval)
+
+    def send_actions(self, agent_id: str, actions: Iterable[ActionReport]) -> None:
+        path = f"/api/agents/{segment(agent_id)}/actions"
+        self._api.post(path, ActionReports(list(actions)), wire.Message, repeat="harmless")
 
     def policy(self, agent_id: str) -> AgentPolicy:
         return self._api.get(f"/api/policy/agent/{segment(agent_id)}", AgentPolicy)

@@ -3,6 +3,11 @@
 from datetime import timedelta
 
 BRUTE_FORCE = "brute_force"
+WEB_ATTACK = "web_attack"
+MALWARE_DETECTED = "malware_detected"
+SUSPICIOUS_PROCESS = "suspicious_process"
+SUSPICIOUS_LOG = "suspicious_log"
+BLOCKLIST_HIT = "blocklist_hit"
 SIGN_IN = "sign_in"
 SUSPICIOUS_SIGN_IN = "suspicious_sign_in"
 

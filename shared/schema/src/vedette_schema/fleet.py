@@ -4,8 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from vedette_schema.actions import Order
 from vedette_schema.approvals import Verdict
 from vedette_schema.events import Event
+from vedette_schema.feeds import Family
 from vedette_schema.wire import (
     Confidence,
     Count,
@@ -32,6 +34,26 @@ class Registration(Wire):
     ip: str | None = None
     org_id: Name | None = org_id_field()
     tags: list[Name] = []
+
+
+class RuleCount(Wire):
+    """How many of a family's rules an agent runs, and how many it does not, by the reason."""
+
+    loaded: Count = 0
+    skipped: Annotated[dict[str, Count], Meta(max_length=50)] = {}
+
+
+class Capabilities(Wire):
+    """`detects` are the types of event that the agent can report with what it watches now.
+
+    `actions` are those that its host allows. With `conditions` it evaluates custom rules.
+    """
+
+    detects: Annotated[list[Name], Meta(max_length=100)] = []
+    actions: Annotated[list[Name], Meta(max_length=20)] = []
+    conditions: bool = False
+    logs: Annotated[list[FreeText], Meta(max_length=100)] = []
+    rules: dict[Family, RuleCount] = {}
 
 
 class Agent(Wire, kw_only=True):
@@ -107,6 +129,7 @@ class HostState(Wire, kw_only=True):
     watching: bool | None = None
     watch_error: FreeText | None = None
     problems: Annotated[list[FreeText], Meta(max_length=20)] = []
+    capabilities: Capabilities | None = None
 
 
 class Heartbeat(Wire):
@@ -132,6 +155,7 @@ class Pulse(Wire):
     heartbeat_interval: float
     bundle_version: str
     approvals: list[Verdict] = []
+    orders: list[Order] = []
 
 
 class AgentEvent(Wire):

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from vedette_schema.actions import ActionName
 from vedette_schema.attacks import BRUTE_FORCE
 from vedette_schema.events import Event
 from vedette_schema.wire import (
@@ -52,9 +53,10 @@ class AlertThresholdConfig(Wire):
 
 class AutoRespondConfig(Wire):
     trigger: Name | None = None
-    action: Literal["kill_process", "quarantine_file", "block_ip", "isolate_host"] | None = None
+    action: ActionName | None = None
     min_confidence: Confidence | None = None
     require_approval: bool = False
+    duration: str = "1h"  # of a block or an isolation
 
 
 class CustomConfig(Wire):

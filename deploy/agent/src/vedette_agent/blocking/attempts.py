@@ -1,6 +1,5 @@
 """Each address's recent failures on this host."""
 
-import math
 from collections import OrderedDict, deque
 from typing import NamedTuple
 
@@ -33,7 +32,7 @@ class Attempts:
         if failures := self._failures.get(address):
             self._failures[address] = deque(each for each in failures if each.user != user)
 
-    def clear(self, address: str, before: float = math.inf) -> None:
+    def clear(self, address: str, before: float) -> None:
         failures = self._failures.pop(address, ())
         if later := deque(each for each in failures if each.at >= before):
             self._failures[address] = later

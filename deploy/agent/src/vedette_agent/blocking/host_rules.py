@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -11,8 +12,16 @@ from vedette_agent.blocking.attempts import Attempts
 from vedette_agent.blocking.protection_state import ProtectionState
 from vedette_agent.policy import PERMANENT, HostRule
 from vedette_schema import ip
-from vedette_schema.attacks import ATTACK_ATTEMPTS, ATTACK_WINDOW, KNOWN_FACTOR, KNOWN_FOR
+from vedette_schema.attacks import (
+    ATTACK_ATTEMPTS,
+    ATTACK_WINDOW,
+    BRUTE_FORCE,
+    KNOWN_FACTOR,
+    KNOWN_FOR,
+    SIGN_IN,
+)
 from vedette_schema.blocks import HostBlock
+from vedette_schema.fleet import AgentEvent
 from vedette_schema.ranges import RangeSet
 from vedette_schema.wire import Timestamp
 
@@ -30,7 +39,7 @@ class HostRules:
     def __init__(self, state: ProtectionState, on_change: Callable[[], None]) -> None:
         self._state = state
         self._on_change = on_change
-        self._attempts = Attempts()
+        self._attempts: defaultdict[str, Attempts] = defaultdict(Attempts)  # by the event's type
         self._spared = RangeSet([])
 
     def spare(self, local: list[str]) -> None:
@@ -39,24 +48,50 @@ class HostRules:
         for address in [each for each in self._state.own_blocks if self._spared.overlaps(each)]:
             self.end(address, "The address is now spared.")
 
-    def count_failure(self, address: str, user: str, at: float, now: float) -> None:
+    def count(self, event: AgentEvent, now: float, *, listed: bool, vouch: bool) -> None:
+        """`listed` is whether fleet blocks the address of a sign-in."""
+        at, user = (
+            event.timestamp.timestamp() if event.timestamp else now,
+            event.details.get("user"),
+        )
+        if event.type == SIGN_IN:
+            vouch &= event.details["service"] == "ssh"
+            self._count_success(
+                event.details["clientIp"], user or "", at, listed=listed, vouch=vouch
+            )
+        elif address := event.details.get("sourceIp"):
+            self._count_failure(event.type, address, user or "", at, now)
+
+    def block_at_once(self, address: str, reason: str, duration: int, now: float) -> str | None:
+        """Block without a count, or say why not."""
+        if self._spared.overlaps(address) or not ip.is_public(address):
+            return f"{address} is spared."
+        if self._factor(address, now) > 1:
+            return f"Somebody has signed in from {address}."
+        if address not in self._state.own_blocks:
+            self._block(address, reason, duration, now)
+        return None
+
+    def _count_failure(self, trigger: str, address: str, user: str, at: float, now: float) -> None:
         state = self._state
         if address in state.own_blocks or self._spared.overlaps(address):
             return
         most = max([ATTACK_ATTEMPTS, *(math.ceil(rule.threshold) for rule in state.plan.rules)])
-        self._attempts.add(address, user, at, min(most * KNOWN_FACTOR, MAX_FAILURES))
+        self._attempts[trigger].add(address, user, at, min(most * KNOWN_FACTOR, MAX_FAILURES))
         if rules := [rule for rule in self._crossed(address, now) if _covers(rule, address)]:
-            self._block(address, max(rules, key=lambda rule: rule.duration), now)
+            longest = max(rules, key=lambda rule: rule.duration)
+            self._block(address, longest.summary, longest.duration, now)
 
-    def count_success(
+    def _count_success(
         self, address: str, user: str, at: float, *, listed: bool, vouch: bool
     ) -> None:
         """A sign-in from an address that is blocked or past a threshold changes nothing."""
+        failures = self._attempts[BRUTE_FORCE]
         attack = ATTACK_ATTEMPTS * self._factor(address, at), at - ATTACK_WINDOW.total_seconds()
         blocked = listed or address in self._state.own_blocks
-        if blocked or self._crossed(address, at) or self._attempts.has_reached(address, *attack):
+        if blocked or self._crossed(address, at) or failures.has_reached(address, *attack):
             return
-        self._attempts.clear_user(address, user)
+        failures.clear_user(address, user)
         if vouch and address not in self._state.known:
             self._state.vouched[address] = at + KNOWN_FOR.total_seconds()
             if len(self._state.vouched) > MAX_KEPT:
@@ -70,7 +105,7 @@ class HostRules:
 
     def unblock(self, address: str, before: float) -> None:
         """Forget the failures and the block from before a time. Later ones still count."""
-        self._attempts.clear(address, before)
+        self._forget(address, before)
         block = self._state.own_blocks.get(address)
         if block and block.created_at.timestamp() < before:
             self.end(address, "It was unblocked.")
@@ -96,19 +131,23 @@ class HostRules:
         return [
             rule
             for rule in self._state.plan.rules
-            if self._attempts.has_reached(
+            if self._attempts[rule.trigger].has_reached(
                 address, math.ceil(rule.threshold) * factor, now - rule.window
             )
         ]
 
-    def _block(self, address: str, rule: HostRule, now: float) -> None:
-        log.info("Blocking %s on this host: %s", address, rule.summary)
-        self._attempts.clear(address)  # or one failure after the block would block it again
+    def _forget(self, address: str, before: float = math.inf) -> None:
+        for attempts in self._attempts.values():
+            attempts.clear(address, before)
+
+    def _block(self, address: str, reason: str, duration: int, now: float) -> None:
+        log.info("Blocking %s on this host: %s", address, reason)
+        self._forget(address)  # or one failure after the block would block it again
         self._state.own_blocks[address] = HostBlock(
             value=address,
-            reason=rule.summary,
+            reason=reason,
             created_at=Timestamp.of(now),
-            expires_at=Timestamp.of(now + rule.duration) if rule.duration < PERMANENT else None,
+            expires_at=Timestamp.of(now + duration) if duration < PERMANENT else None,
             policy_version=self._state.plan.version,
         )
         self._on_change()

@@ -6,14 +6,15 @@ import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from vedette_agent.addresses import addresses, supernets
+from vedette_agent.addresses import addresses
 from vedette_agent.blocking import protection_state
 from vedette_agent.blocking.host_rules import MAX_KEPT, HostRules
-from vedette_agent.parsers.sshd import Attempt
 from vedette_agent.policy import Plan
 from vedette_agent.state import State
+from vedette_schema.attacks import SIGN_IN
 from vedette_schema.blocks import HostBlock
 from vedette_schema.feeds import AgentUpdate
+from vedette_schema.fleet import AgentEvent
 from vedette_schema.ranges import RangeSet
 
 LOOPBACK = ("127.0.0.0/8", "::1")
@@ -49,6 +50,7 @@ class Protection:
         self._rules = HostRules(self._state, self._note_change)
         self._reported: dict[str, HostBlock] = {}
         self._pieces: dict[str, list[str]] = {}  # listed ranges without their spared parts
+        self._ranges: RangeSet | None = None  # the listed ranges, worked out when needed
         self._due, self._is_saved = 0.0, False
         if not vouches:
             self._state.vouched.clear()
@@ -87,7 +89,7 @@ class Protection:
 
     def apply_plan(self, plan: Plan) -> None:
         with self._lock:
-            for address in [] if plan.rules else list(self._state.own_blocks):
+            for address in [] if plan.rules or plan.responses else list(self._state.own_blocks):
                 self._rules.end(address, "The host has no rule of its own left.")
             if plan != self._state.plan:
                 self._state.plan = plan
@@ -99,7 +101,7 @@ class Protection:
             if update.version == state.version and not update.full:
                 return
             allowlist, hosts, known = state.allowlist, state.hosts, state.known
-            added = state.apply(update)
+            added, self._ranges = state.apply(update), None
             if update.full or allowlist != state.allowlist:
                 self._spare()
             else:
@@ -118,16 +120,39 @@ class Protection:
             state.unblocked = dict(list(state.unblocked.items())[-MAX_KEPT:])
             self._note_change()
 
-    def count(self, attempt: Attempt, at: float) -> None:
-        """`at` is by fleet's clock."""
-        address, user = attempt.address, attempt.user
+    def count(self, event: AgentEvent) -> None:
+        """Its time is by fleet's clock."""
         with self._lock:
-            if not attempt.succeeded:
-                self._rules.count_failure(address, user, at, self._now())
-            else:
-                around = self._state.listed.intersection(supernets(address))
-                listed = not all(map(self._has_ended, around))
-                self._rules.count_success(address, user, at, listed=listed, vouch=self.vouches)
+            listed = event.type == SIGN_IN and self._is_listed(event.details["clientIp"])
+            self._rules.count(event, self._now(), listed=listed, vouch=self.vouches)
+
+    def block(self, address: str, reason: str, duration: int) -> str | None:
+        """Block an address on this host, or say why not."""
+        with self._lock:
+            return self._rules.block_at_once(address, reason, duration, self._now())
+
+    def listed(self, addresses: Iterable[str]) -> set[str]:
+        """Those that fleet says to block."""
+        with self._lock:
+            return {
+                each
+                for each in addresses
+                if self._is_listed(each) and not self._spared.overlaps(each)
+            }
+
+    def lifelines(self) -> set[str]:
+        """What an isolated host must still reach, and be reached from."""
+        with self._lock:
+            state, now = self._state, self._now()
+            vouched = (each for each, until in state.vouched.items() if until > now)
+            return addresses(
+                [*self._never, *state.manager, *state.allowlist, *state.known, *vouched]
+            )
+
+    def blocks(self) -> tuple[int, list[HostBlock]]:
+        """How many values fleet lists, and this host's own blocks."""
+        with self._lock:
+            return len(self._state.listed), list(self._state.own_blocks.values())
 
     def note_sign_ins_delivered(self, addresses: Iterable[str]) -> None:
         with self._lock:
@@ -148,6 +173,8 @@ class Protection:
                 blocked.update(self._pieces[value])
             ends = [*state.ends.values(), *(each.expires_at for each in state.own_blocks.values())]
             coming = (end.timestamp() for end in ends if end and end.timestamp() > now)
+            if self._due:  # the time of a block has run out
+                self._ranges = None
             self._due = min(coming, default=math.inf)
             return Wanted(state.version, blocked.union(state.own_blocks))
 
@@ -192,6 +219,13 @@ class Protection:
 
     def _now(self) -> float:
         return self._clock() + self.clock_offset
+
+    def _is_listed(self, address: str) -> bool:
+        if self._ranges is None:
+            listed = self._state.listed
+            self._ranges = RangeSet.of(e for e in listed if "/" in e and not self._has_ended(e))
+        is_listed = address in self._state.listed and not self._has_ended(address)
+        return is_listed or self._ranges.overlaps(address)
 
     def _has_ended(self, value: str) -> bool:
         end = self._state.ends.get(value)

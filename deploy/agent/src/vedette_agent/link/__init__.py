@@ -1,1 +1,1 @@
-"""The agent's dealings with fleet: its identity, heartbeats, updates and events."""
+"""The agent's dealings with fleet: its identity, and the events that it sends."""

@@ -53,6 +53,10 @@ class _Queue:
         query = "SELECT id, CAST(ifnull(event, '') AS BLOB) FROM waiting WHERE id > ? ORDER BY id"
         return self.db.execute(f"{query} LIMIT {BATCH}", (self._done,)).fetchall()
 
+    def waiting(self) -> int:
+        query = "SELECT count(*) FROM waiting WHERE id > ?"
+        return int(self.db.execute(query, (self._done,)).fetchone()[0])
+
     def finish(self, last: _Row, refusal: str | None) -> None:
         self._done = last[0]
         with self.db:
@@ -94,6 +98,13 @@ class Spool:
             if not rows:
                 return
             self._send(queue, rows, send)
+
+    def waiting(self) -> int:
+        with self._lock:
+            in_memory = self._memory.waiting()
+            with self._tolerating_faults():
+                return in_memory + self._open().waiting()
+            return in_memory
 
     def close(self) -> None:
         for queue in filter(None, (self._disk, self._memory)):

@@ -3,10 +3,10 @@
 import threading
 import time
 from collections import Counter, OrderedDict
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 
-from vedette_agent.blocking.protection import Protection
+from vedette_agent.findings import Finding, Inspector, Report
 from vedette_agent.health import Health, cause
 from vedette_agent.logs.file import LogFile
 from vedette_agent.logs.journal import Journal
@@ -16,7 +16,7 @@ from vedette_agent.parsers import sshd
 from vedette_agent.state import State
 from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN
 from vedette_schema.fleet import AgentEvent
-from vedette_schema.wire import Timestamp
+from vedette_schema.wire import Timestamp, Wire
 
 POSITIONS = "positions.json"
 POLL_SECONDS = 0.1
@@ -26,6 +26,13 @@ SAVE_SECONDS = 30
 MAX_REMEMBERED = 20_000
 
 
+class LogStatus(Wire):
+    name: str
+    kind: str
+    read: int
+    matched: int
+
+
 class Watcher:
     """Reads all the logs in turn, from one thread."""
 
@@ -33,12 +40,14 @@ class Watcher:
         self,
         state: State,
         health: Health,
-        protection: Protection,
-        report: Callable[[list[AgentEvent]], None],
+        report: Report,
+        inspectors: Sequence[Inspector] = (),
+        parsers: Path | None = None,
+        proxies: Sequence[str] = (),
     ) -> None:
         self._state = state
         self._health = health
-        self._protection = protection
+        self.detects = {BRUTE_FORCE}
         self._report = report
         remedy = "Each log is read from its present end."
         self._saved = state.load(POSITIONS, dict[str, Position], remedy) or {}
@@ -64,6 +73,9 @@ class Watcher:
         problems = self._health.problems("watching")
         return not problems, " ".join(problems.values()) or None
 
+    def logs(self) -> list[LogStatus]:
+        return [LogStatus(source.name, "sshd", 0, 0) for source in self._parsers]
+
     def run(self) -> None:
         while True:
             if not self.step():
@@ -80,7 +92,7 @@ class Watcher:
                 for event in self._events(source, message)
             ]
             if events:
-                self._report(events)
+                self._report([Finding(each) for each in events])
             if read:  # after `close` there are no sources, and saving would lose the positions
                 self._save_positions(at_once=bool(events))
         return any(messages is not None for messages in read.values())
@@ -106,10 +118,9 @@ class Watcher:
         return messages
 
     def _events(self, source: Source, message: Message) -> list[AgentEvent]:
-        at, events = message.at + self._protection.clock_offset, []
+        at, events = message.at, []
         for number, attempt in enumerate(self._parsers[source].attempts(message)):
             if self._is_first_source(source, message, attempt):
-                self._protection.count(attempt, at)
                 events.append(_event(attempt, at, f"{message.id}-{number}"))
         return events
 

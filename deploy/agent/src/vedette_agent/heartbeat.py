@@ -8,27 +8,33 @@ from vedette_agent import VERSION, host
 from vedette_agent.addresses import addresses
 from vedette_agent.blocking.enforcement import Enforcement
 from vedette_agent.blocking.protection import Protection
+from vedette_agent.detectors import Detectors
 from vedette_agent.health import Health
 from vedette_agent.link.membership import Identity
-from vedette_agent.logs.watcher import Watcher
+from vedette_agent.responses.responder import Responder
 from vedette_schema import ip
-from vedette_schema.fleet import MAX_ADDRESSES, Heartbeat, HostState
+from vedette_schema.fleet import MAX_ADDRESSES, Capabilities, Heartbeat, HostState
+
+_MAX_PROBLEMS = 20
+_MAX_NAMES = 100
 
 
-class Status:
+class Heartbeats:
     def __init__(
         self,
         fleet_url: str,
         health: Health,
         protection: Protection,
         enforcement: Enforcement,
-        watcher: Watcher,
+        detectors: Detectors,
+        responder: Responder,
     ) -> None:
         self._fleet_host = urlsplit(fleet_url.strip()).hostname
         self._health = health
         self._protection = protection
         self._enforcement = enforcement
-        self._watcher = watcher
+        self._detectors = detectors
+        self._responder = responder
         self._own: set[str] = set()
 
     def find_own_addresses(self) -> None:
@@ -41,6 +47,18 @@ class Status:
         with suppress(OSError):
             found = socket.getaddrinfo(self._fleet_host, None, type=socket.SOCK_STREAM)
             self._protection.set_addresses(self._own, addresses(str(each[4][0]) for each in found))
+
+    def capabilities(self) -> Capabilities:
+        return Capabilities(
+            detects=self._detectors.detects()[:_MAX_NAMES],
+            actions=self._responder.actions,
+            conditions=self._responder.has_conditions,
+            logs=[each.name for each in self._detectors.watcher.logs()][:_MAX_NAMES],
+            rules=self._detectors.rules(),
+        )
+
+    def policy_problems(self) -> list[str]:
+        return [*self._protection.plan.problems, *self._responder.problems()]
 
     def farewell(self, identity: Identity, hostname: str) -> Heartbeat:
         """The last heartbeat. It says not enforcing, since nothing will check nftables now."""
@@ -55,7 +73,7 @@ class Status:
         # Read the version first, so that a new one is never paired with an older success.
         version, plan = self._enforcement.version, self._protection.plan
         enforcing, enforcement_error = self._enforcement.status()
-        watching, watch_error = self._watcher.status()
+        watching, watch_error = self._detectors.watcher.status()
         public_first = sorted(self._own, key=lambda each: (not ip.is_public(each), each))
         state = HostState(
             hostname=hostname,
@@ -68,12 +86,13 @@ class Status:
             enforcement_error=enforcement_error,
             watching=watching,
             watch_error=watch_error,
-            problems=list(self._health.problems("state").values()),
+            problems=list(self._health.problems("state").values())[:_MAX_PROBLEMS],
+            capabilities=self.capabilities(),
         )
         return Heartbeat(
             version=VERSION,
             policy_version=plan.version,
-            policy_error="; ".join(plan.problems) or None,
+            policy_error="; ".join(self.policy_problems()) or None,
             bundle_version=version,
             host=state,
         )

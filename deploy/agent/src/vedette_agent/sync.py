@@ -16,14 +16,17 @@ from msgspec.structs import replace
 
 from vedette_agent import host, policy
 from vedette_agent.blocking.protection import Protection
+from vedette_agent.bundle import Bundle
 from vedette_agent.health import Health
-from vedette_agent.link.heartbeat import Status
+from vedette_agent.heartbeat import Heartbeats
 from vedette_agent.link.membership import Link, Membership
+from vedette_agent.responses.responder import Responder
 from vedette_client import ApiError, retries
 from vedette_client.sse import StreamEvent
 from vedette_schema.attacks import SIGN_IN
 from vedette_schema.blocks import MAX_HOST_BLOCKS
 from vedette_schema.fleet import AgentEvent, BundleUpdated, Heartbeat
+from vedette_schema.wire import Timestamp
 
 JITTER_SECONDS = 30
 GOODBYE_SECONDS = 2
@@ -34,7 +37,7 @@ _POLICY_HINTS = _ANYTHING | {
     *("policy_created", "policy_withdrawn", "overrides_changed", "agent_retagged"),
 }
 _URGENT_HINTS = _ANYTHING | {"block_created", "block_lifted", "address_unblocked"}
-_HEARTBEAT_HINTS = _ANYTHING | {"agent_restarted"}
+_HEARTBEAT_HINTS = _ANYTHING | {"agent_restarted", "approval_decided", "action_ordered"}
 
 log = logging.getLogger(__name__)
 # An event of the stream, a reason to send a heartbeat, or None for a change on this host.
@@ -55,13 +58,18 @@ class Sync:
         self,
         membership: Membership,
         protection: Protection,
-        status: Status,
+        bundle: Bundle,
+        responder: Responder,
+        heartbeats: Heartbeats,
         health: Health,
         hints: Hints,
     ) -> None:
         self._membership = membership
         self._protection = protection
-        self._status = status
+        self._bundle = bundle
+        self._responder = responder
+        self._heartbeats = heartbeats
+        self.last_contact: Timestamp | None = None
         self._health = health
         self._hints = hints
         self._first_heartbeat = threading.Event()
@@ -72,7 +80,7 @@ class Sync:
         self._start_afresh()
 
     def send_events(self, events: list[AgentEvent]) -> None:
-        identity, fleet = self._link_when_ready()
+        identity, fleet = self.link_when_ready()
         fleet.send_events(identity.id, events)
         signed_in = (each.details["clientIp"] for each in events if each.type == SIGN_IN)
         self._protection.note_sign_ins_delivered(signed_in)
@@ -107,7 +115,7 @@ class Sync:
         def send(link: Link) -> None:
             self._sending.acquire()  # never released, so no heartbeat follows this one
             self._beats, self._nonce = self._beats + 1, None
-            beat = self._status.farewell(link.identity, self._membership.hostname)
+            beat = self._heartbeats.farewell(link.identity, self._membership.hostname)
             with suppress(ApiError):
                 link.fleet.heartbeat(link.identity.id, self._numbered(beat))
 
@@ -118,7 +126,7 @@ class Sync:
 
     def _open_stream(self) -> tuple[Link, StreamEvent, Generator[StreamEvent, None, None]]:
         """A stream connects only when it is read, so this also takes its first event."""
-        link = self._link_when_ready()
+        link = self.link_when_ready()
         stream = link.fleet.stream()
         return link, next(stream), stream
 
@@ -126,7 +134,7 @@ class Sync:
         log.warning("No event stream: %s", error)
         self._hints.put(error)
 
-    def _link_when_ready(self) -> Link:
+    def link_when_ready(self) -> Link:
         """Wait for the first heartbeat, so that fleet knows what to spare before any event."""
         self._first_heartbeat.wait()
         assert self._membership.link
@@ -140,7 +148,7 @@ class Sync:
 
     def _step(self) -> None:
         if time.monotonic() >= self._heartbeat_at:
-            self._status.find_fleet()
+            self._heartbeats.find_fleet()
             self._membership.save_if_needed()
         link = self._send_heartbeat(self._membership.link or self._membership.enrol())
         self._first_heartbeat.set()
@@ -149,7 +157,11 @@ class Sync:
             self._protection.recover_blocks(fleet.host_blocks(identity.id))
         # The update first, so that no rule runs before the agent knows what to spare.
         if time.monotonic() >= self._update_at:
-            self._protection.apply_update(fleet.update(self._protection.version))
+            held = self._protection.version
+            since = None if self._bundle.lags(held) else held
+            update = fleet.update(since)
+            self._protection.apply_update(update)
+            self._bundle.apply(update, since)
             self._update_at = math.inf
         if self._policy_due:
             self._protection.apply_plan(policy.plan(fleet.policy(identity.id)))
@@ -166,7 +178,7 @@ class Sync:
 
     def _send_heartbeat(self, link: Link) -> Link:
         """Send a heartbeat if one is due or it has changed. Returns the link to go on with."""
-        beat = self._status.heartbeat(link.identity, self._membership.hostname)
+        beat = self._heartbeats.heartbeat(link.identity, self._membership.hostname)
         if beat == self._sent and time.monotonic() < self._heartbeat_at:
             return link
         if self._membership.is_copy:
@@ -178,10 +190,12 @@ class Sync:
         except ApiError as error:
             return self._recover(link, error)
         self._protection.set_fleet_time(pulse.last_heartbeat.timestamp())
+        self._responder.take(pulse)
+        self.last_contact = pulse.last_heartbeat
         self._sent, self._interval = beat, pulse.heartbeat_interval
         self._heartbeat_at = time.monotonic() + self._interval
         self._policy_due |= pulse.pending_policies > 0
-        if pulse.bundle_version != self._protection.version:
+        if pulse.bundle_version != (held := self._protection.version) or self._bundle.lags(held):
             self._update_within(JITTER_SECONDS)
         return link
 
@@ -214,7 +228,7 @@ class Sync:
                 raise
             problem = f"Another machine has this identity, and fleet gave no new one: {error}"
             self._health.report("state", "identity", problem)
-            self._sent = self._status.heartbeat(shared.identity, self._membership.hostname)
+            self._sent = self._heartbeats.heartbeat(shared.identity, self._membership.hostname)
             self._update_at, self._policy_due = 0, True
             self._heartbeat_at = time.monotonic() + self._interval
             return shared

@@ -1,0 +1,1 @@
+"""The actions that a policy asks for in response to a finding."""

@@ -1,0 +1,1 @@
+"""Sigma rules, run on log entries and on process starts."""
