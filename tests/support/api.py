@@ -14,7 +14,7 @@ from urllib.parse import quote
 import httpx
 
 
-def soon(condition, seconds=120):
+def soon(condition, seconds=60):
     """Repeat `condition` until it returns something true, and return that.
 
     A failed assertion, such as that of a refused request, counts as "not yet". The limit
