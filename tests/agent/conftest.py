@@ -64,6 +64,10 @@ class Host:
         soon(lambda: self.detail()["bundleVersion"] is not None)
         return self
 
+    def command(self, *words):
+        command = [*self.program, *words, "--state", self.state]
+        return subprocess.run(command, capture_output=True, text=True, timeout=60)
+
     def blocked(self):
         file = self.state / "blocked.txt"
         return set(file.read_text().split()) if file.exists() else None

@@ -1,4 +1,5 @@
 import gzip
+import json
 import re
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.agent.conftest import COMMAND
-from tests.support.api import soon
+from tests.support.api import soon, soon_passes
 from tests.support.namespaces import namespace
 from tests.support.samples import real_data
 
@@ -118,6 +119,29 @@ def test_a_host_rule_is_carried_out_shown_and_undone(fleet, start_host):
     soon(
         lambda: (host.detail()["activePolicyVersion"], host.detail()["policyError"]) == (None, None)
     )
+
+
+def test_status_shows_what_the_agent_reads_runs_and_blocks(fleet, start_host):
+    block(fleet, BYSTANDER)
+    publish(fleet, threshold=3)
+    host = start_host(fleet, "web").ready()
+    soon(lambda: host.detail()["activePolicyVersion"])
+    host.attack(ATTACKER, 3)
+    host.write(f"Received disconnect from {BYSTANDER} port 4022:11: Bye Bye")
+
+    def shows_all():
+        shown = host.command("status").stdout
+        assert re.search(rf"{host.log} \(.*\): 4 lines read, 3 matched", shown)
+        assert "1 from fleet and 1 of this host's own, NOT dropped" in shown
+        assert re.search(rf"{ATTACKER} until .*: 3 or more brute_force events", shown)
+        assert re.search(r"last contact \d+ s ago\nSpool +0 events", shown)
+
+    soon_passes(shows_all)
+    (hit,) = soon(lambda: fleet.get("/api/threats", type="blocklist_hit"))
+    assert BYSTANDER in hit["details"].values()
+    host.stop()
+    stopped = host.command("status", "--json")
+    assert (stopped.returncode, json.loads(stopped.stdout)["running"]) == (1, False)
 
 
 def test_what_is_logged_during_a_restart_is_reported_once_with_its_own_time(

@@ -59,6 +59,38 @@ def test_a_host_block_keeps_to_its_window_and_duration_across_a_restart(state):
     assert guard.blocked(112) == []
 
 
+def test_each_rule_counts_the_events_of_its_own_trigger(state):
+    guard = Guard(state)
+    rules = [HostRule(2, 10, 100, False), HostRule(3, 10, 100, False, trigger="web_attack")]
+    guard.protection.apply_plan(Plan("2", rules))
+    guard.fail()
+    guard.fail(times=2, kind="web_attack")
+    guard.fail(times=9, kind="blocklist_hit")
+    assert guard.blocked() == []
+    guard.fail(kind="web_attack")
+    assert guard.blocked() == [ATTACKER]
+
+
+def test_a_sign_in_to_mail_clears_its_failures_and_vouches_for_nothing(state):
+    guard = Guard(state)
+    guard.fail()
+    guard.sign_in(service="imap")
+    guard.fail()
+    assert guard.blocked() == []
+    guard.fail()
+    assert guard.blocked() == [ATTACKER]
+
+
+def test_a_response_blocks_at_once_but_spares_what_rules_spare(state):
+    guard = Guard(state, never=["198.51.100.1"])
+    guard.update(full=True, spared=Spared(protected=["8.8.8.8"], known=["198.51.100.2"]))
+    spared = ["198.51.100.1", "198.51.100.2", "8.8.8.8", "10.0.0.1"]
+
+    assert all(guard.protection.block(each, "A response", 50) for each in spared)
+    assert guard.protection.block(ATTACKER, "A response", 50) is None
+    assert (guard.blocked(49), guard.blocked(50)) == ([ATTACKER], [])
+
+
 def test_a_backlog_is_no_burst(state):
     guard = Guard(state, now=1000)
     for at in range(0, 1001, 20):

@@ -23,6 +23,7 @@ SCENARIOS = {
     "fleet-growth": "fleet_growth",
     "fleet-streams": "fleet_streams",
     "fleet-crowd": "fleet_crowd",
+    "agent-idle": "agent_idle",
     "hot-routes": "hot_routes",
     "neighbours": "neighbours",
 }

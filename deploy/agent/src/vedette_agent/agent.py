@@ -31,7 +31,6 @@ from vedette_agent.sync import Hints, Removed, Sync
 from vedette_client import Vedette
 from vedette_client.fleet import Fleet
 from vedette_schema.actions import ActionName
-from vedette_schema.fleet import Capabilities
 from vedette_schema.wire import Timestamp
 
 REVIEW_SECONDS = 2
@@ -148,14 +147,14 @@ class Agent:
     def _review(self) -> None:
         """Notice the changes that nothing announces, and keep the overview up to date."""
         saved: Overview | None = None
-        told: Capabilities | None = None
+        told = None
         while True:
-            overview_now = self._overview()
-            if overview_now.capabilities != told:
-                told = overview_now.capabilities
+            seen = self._overview()
+            if (seen.capabilities, seen.problems) != told:
+                told = seen.capabilities, seen.problems
                 self._hints.put(None)
-            if overview_now != saved and self._state.save(overview.FILE, overview_now):
-                saved = overview_now
+            if seen != saved and self._state.save(overview.FILE, seen):
+                saved = seen
             time.sleep(REVIEW_SECONDS)
             self._heartbeats.find_own_addresses()
 
