@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.api import soon
 from tests.support.samples import (
+    act,
     brute_force,
     enrol,
     fresh,
@@ -12,12 +13,15 @@ from tests.support.samples import (
     threat,
 )
 
-LISTS = ("agents", "threats", "blocks", "allowlist", "approvals", "exposures", "channels", "policy")
+LISTS = (
+    *("agents", "threats", "blocks", "allowlist", "approvals", "actions", "exposures"),
+    *("channels", "policy"),
+)
 ERASED = {
     *("agents", "alert_crossings", "allowlist", "approvals", "attacks", "blocks", "channels"),
     *("confirmations", "counted_threats", "exposures", "gaps", "holes", "marked_entries"),
     *("marked_exposures", "policies", "receipts", "rollups", "sign_ins", "spared"),
-    *("standing_threats", "threats", "unblockings"),
+    *("actions", "standing_threats", "threats", "unblockings"),
 }
 KEPT = {"audit", "credentials", "evidence", "org_bundles", "removed_agents"}
 
@@ -32,6 +36,7 @@ def fill(world, fleet):
     report(agent, brute_force(fresh_ip()), sign_in(fresh_ip()), contact)
     submit(world.intel, threat(seen))
     agent.api.post(f"{agent.path}/approvals", {"action": "kill_process"})
+    act(agent)
     fleet.post("/api/blocks", {"value": fresh_ip(), "reason": "A reason"})
     fleet.post("/api/unblock", {"value": fresh_ip()})
     fleet.post("/api/allowlist", {"value": fresh_ip(), "reason": "A reason"})

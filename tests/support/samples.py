@@ -82,6 +82,12 @@ def beat(agent, **host):
     return agent.api.post(f"{agent.path}/heartbeat", {"host": host})
 
 
+def act(agent, id="one", **fields):
+    """Report an isolation, or what `fields` make of it."""
+    action = {"id": id, "action": "isolate_host", "status": "active", "at": "2026-01-01"} | fields
+    agent.api.post(f"{agent.path}/actions", {"actions": [action]})
+
+
 def block_rule(fleet, **config):
     config = {"trigger": "brute_force", "scope": "fleet", "threshold": 3} | config
     rules = [{"type": "block_ip", "config": config}]

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.people import join
 from tests.support.routes import routes_of
-from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report, sign_up, trap
+from tests.support.samples import act, brute_force, enrol, fresh, fresh_ip, report, sign_up, trap
 from tests.support.world import SERVICES, new_world
 
 OPERATOR = {"operator"}
@@ -97,6 +97,9 @@ WHO_MAY = {
         (AGENT | VIEWER, "GET /api/approvals/{id}"),
         (VIEWER, "GET /api/approvals, GET /api/exposures"),
         (ANALYST, "POST /api/approvals/{id}"),
+        (AGENT, "POST /api/agents/{agent_id}/actions"),
+        (VIEWER, "GET /api/actions, GET /api/actions/{id}"),
+        (ANALYST, "POST /api/actions/{id}/undo, POST /api/actions/{id}/renew"),
         (AGENT, "POST /api/agents/{agent_id}/heartbeat, POST /api/agents/{agent_id}/events"),
         (AGENT | VIEWER, "GET /api/policy/active, GET /api/policy/agent/{agent_id}"),
         (AGENT | VIEWER, "GET /api/feeds/agent-update, GET /api/events/stream"),
@@ -122,6 +125,7 @@ ROUTES = [
 # Good enough for every route that acts on an object, so that a refusal is about whose it is.
 ANY_BODY = {"role": "viewer", "tags": [], "rules": [], "events": [brute_force("203.0.113.9")]}
 ANY_BODY |= {"action": "kill_process", "approve": True, "blocks": []}
+ANY_BODY |= {"actions": [], "duration": "1h"}
 ANY_BODY |= {"hostname": "copy", "os": "linux", "version": "1"}
 PRIVATE = "private-to-the-first"
 
@@ -151,6 +155,7 @@ def first(closed):
         fresh_ip(),
     )
     report(agent, brute_force(value, details={"sourceIp": value, "note": PRIVATE}))
+    act(agent, reason=PRIVATE)
     intel.post("/api/trap-intel", trap(f"echo {PRIVATE}", attacker=value, trapId=PRIVATE))
     # The reason becomes the shared indicator's whitelistReason. Who made the entry is private.
     override = {"value": fresh_ip(), "reason": "shown to every trusted reader"}
@@ -174,6 +179,7 @@ def first(closed):
         "/api/blocks": fleet.post("/api/blocks", {"value": fresh_ip(), "reason": PRIVATE})["id"],
         "fleet /api/allowlist": fleet.post("/api/allowlist", override | {"reason": PRIVATE})["id"],
         "/api/approvals": agent.api.post(f"{agent.path}/approvals", {"action": PRIVATE})["id"],
+        "/api/actions": fleet.get("/api/actions")[0]["id"],
         "/api/policy/agent": agent.id,
         "/api/evidence": fleet.post("/api/evidence", ever)["id"],
     }

@@ -28,6 +28,7 @@ from tests.support.backends import reserved_ports
 from tests.support.people import FORGOT, SETUP, enable_totp, join, mailed_token
 from tests.support.samples import (
     PASSWORD,
+    act,
     brute_force,
     enrol,
     fresh,
@@ -191,7 +192,12 @@ def real_fleet(live):
     def approval():
         return made(fleet, f"/api/agents/{agent()['agent_id']}/approvals", action="kill_process")
 
+    def isolation():
+        act(one := enrol(fleet, org_id=fresh("org")))
+        return {"id": fleet.get("/api/actions", agentId=one.id)[0]["id"], "duration": "1h"}
+
     return {
+        "/api/actions/": isolation,
         "/api/agents/{agent_id}": agent,
         "/api/agents/{agent_id}/events": lambda: agent() | {"events": [brute_force(fresh_ip())]},
         "/api/agents/{agent_id}/blocks": lambda: agent() | {"blocks": [host_block()]},

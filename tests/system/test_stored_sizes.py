@@ -22,6 +22,7 @@ LARGE = {"sourceIp": "203.0.113.9", "text": "x" * 63 * KIB}
 IP, HASH = "203.0.113.7", "ab" * 32
 ENTRY = {"value": IP, "reason": "A reason"}
 HOST = {"hostname": "h", "os": "linux", "version": "1", "ip": IP, "tags": ["a"]}
+ACTION = {"id": "a", "action": "kill_process", "status": "done", "at": "2026-01-01"}
 RULES = [{"type": "custom", "config": {}}]
 # For each type of body with a field that its type does not bound: a sound one, with those fields.
 BODIES = {
@@ -51,6 +52,7 @@ BODIES = {
             "enforcementError": "e",
             "watchError": "e",
             "problems": ["e"],
+            "capabilities": {"logs": ["e"], "rules": {}},
         },
     },
     "Retagging": {"tags": ["a"]},
@@ -62,6 +64,7 @@ BODIES = {
     "HostBlocks": {"blocks": [ENTRY | {"createdAt": "2026-01-01"}]},
     "NewAllowance": ENTRY,
     "ApprovalRequest": {"action": "kill_process", "details": {}},
+    "ActionReports": {"actions": [ACTION | {"reason": "r", "details": {}}]},
     "NewChannel": {"name": "N", "events": ["agent_online"]},
 }
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests.support import backends
 from tests.support.people import all_mail_sent, enable_totp, join
-from tests.support.samples import brute_force, enrol, report, submit, threat, trap
+from tests.support.samples import act, beat, brute_force, enrol, report, submit, threat, trap
 from tests.support.world import SERVICES, new_world
 from vedette_local import programs
 from vedette_runtime.db import migrations
@@ -22,7 +22,7 @@ _READS = {
     "intel": """iocs iocs/203.0.113.5 iocs/198.51.100.9 campaigns allowlist pins rules
         feeds/iocs query/geo""",
     "fleet": """agents threats threats/feed threats/summary policy blocks allowlist approvals
-        channels exposures audit-log""",
+        actions channels exposures audit-log""",
 }
 
 
@@ -57,8 +57,10 @@ def _fill(world):
     fleet.post("/api/allowlist", {"value": "192.0.2.8", "reason": "ours"})
     fleet.post("/api/channels", {"name": "idle", "url": "http://localhost"})  # gets no event
     agent = enrol(fleet, tags=["web"])
-    agent.api.post(f"{agent.path}/heartbeat")
-    agent.api.post(f"{agent.path}/approvals", {"action": "isolate"})
+    beat(agent, capabilities={"detects": ["brute_force"], "rules": {"yara": {"loaded": 1}}})
+    approval = agent.api.post(f"{agent.path}/approvals", {"action": "isolate_host"})
+    act(agent, approvalId=approval["id"], details={"why": "Größe"})
+    fleet.post(f"/api/actions/{fleet.get('/api/actions')[0]['id']}/renew", {"duration": "2h"})
     report(agent, *[brute_force("198.51.100.20", details={"ip": "198.51.100.20"})] * 2)
     report(agent, brute_force(None, type="dns", details={"domain": "seen.example"}))
     submit(intel, threat("seen.example", "domain"))

@@ -16,6 +16,7 @@ from vedette_fleet.delivery.stream.hub import Hub
 from vedette_fleet.delivery.stream.routes import router as stream
 from vedette_fleet.delivery.updates.routes import router as updates
 from vedette_fleet.delivery.updates.server import UpdateServer
+from vedette_fleet.enforcement.actions.routes import router as actions
 from vedette_fleet.enforcement.allowlist import lifecycle as allowlist_lifecycle
 from vedette_fleet.enforcement.allowlist.routes import router as allowlist
 from vedette_fleet.enforcement.approvals import lifecycle as approval_lifecycle
@@ -78,6 +79,7 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
         "record the retention horizon", HOUR, lambda tx: reports.record_retention_horizon(tx, kept)
     )
     runtime.retain("approvals", "requested_at", kept, counted_by="org_id")
+    runtime.retain("actions", "closed_at", kept, counted_by="org_id")
     runtime.retain("exposures", "found_at", kept, counted_by="org_id")
     runtime.retain("marked_exposures", "found_at", kept)
     # A delta tells an agent that a block ended by reading its row, so the row must outlive the
@@ -107,6 +109,7 @@ service = Service(
         allowlist,
         updates,
         approvals,
+        actions,
         exposures,
         channels,
         stream,

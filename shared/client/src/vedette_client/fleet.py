@@ -1,7 +1,7 @@
 """Fleet's routes."""
 
 import random
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 
 import httpx
@@ -11,7 +11,14 @@ from vedette_client import retries, sse
 from vedette_client.connection import Routes, segment
 from vedette_client.errors import ApiError
 from vedette_schema import wire
-from vedette_schema.actions import ActionReport, ActionReports
+from vedette_schema.actions import (
+    Action,
+    ActionName,
+    ActionReport,
+    ActionReports,
+    ActionStatus,
+    Renewal,
+)
 from vedette_schema.approvals import Approval, ApprovalRequest
 from vedette_schema.blocks import HostBlock, HostBlocks
 from vedette_schema.evidence import EvidenceRequest, EvidenceSummary
@@ -70,6 +77,26 @@ class Fleet(Routes):
     def send_actions(self, agent_id: str, actions: Iterable[ActionReport]) -> None:
         path = f"/api/agents/{segment(agent_id)}/actions"
         self._api.post(path, ActionReports(list(actions)), wire.Message, repeat="harmless")
+
+    def actions(
+        self,
+        *,
+        agent_id: str | None = None,
+        action: ActionName | None = None,
+        status: ActionStatus | None = None,
+    ) -> Iterator[Action]:
+        query = {"agentId": agent_id, "action": action, "status": status}
+        return self._api.get_all("/api/actions", Action, query)
+
+    def undo_action(self, action_id: str) -> Action:
+        """Order it undone. The answer comes before the agent has done so."""
+        return self._api.post(
+            f"/api/actions/{segment(action_id)}/undo", None, Action, repeat="never"
+        )
+
+    def renew_action(self, action_id: str, duration: str) -> Action:
+        path = f"/api/actions/{segment(action_id)}/renew"
+        return self._api.post(path, Renewal(duration), Action, repeat="harmless")
 
     def policy(self, agent_id: str) -> AgentPolicy:
         return self._api.get(f"/api/policy/agent/{segment(agent_id)}", AgentPolicy)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
+from vedette_schema.actions import ActionStatus
 from vedette_schema.events import Event
 from vedette_schema.wire import Name, Note, Object, Timestamp, Wire
 
@@ -25,6 +26,11 @@ class Decision(Wire):
 
 
 class Approval(Wire, kw_only=True):
+    """`actionId`, `actionStatus` and `actionReason` say what came of it, once the agent reports.
+
+    `marked` details name a marked entry, and are empty for a caller who may not see it.
+    """
+
     id: str
     org_id: str = field(name="org_id")
     agent_id: str
@@ -38,6 +44,10 @@ class Approval(Wire, kw_only=True):
     decided_at: Timestamp | None = None
     decided_by: str | None = None
     reason: str | None = None
+    marked: bool = False
+    action_id: str | None = None
+    action_status: ActionStatus | None = None
+    action_reason: str | None = None
 
 
 class Verdict(Wire):

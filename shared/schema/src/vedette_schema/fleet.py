@@ -103,6 +103,7 @@ class AgentDetail(Agent, kw_only=True):
     addresses: list[str] = []
     never_block: list[str] = []
     vouches: bool = True
+    capabilities: Capabilities | None = None
 
 
 class Retagging(Wire):

@@ -1,1 +1,37 @@
 ALTER TABLE agents ADD COLUMN capabilities jsonb;
+
+-- `closed_at` is null while an action is in force on a host that fleet knows, which keeps the row.
+-- The `order_` columns hold the order that its agent has not answered yet.
+CREATE TABLE actions (
+    id text COLLATE "C" PRIMARY KEY,
+    org_id text NOT NULL,
+    agent_id text COLLATE "C" NOT NULL,
+    hostname text NOT NULL,
+    local_id text COLLATE "C" NOT NULL,
+    revision int NOT NULL,
+    action text NOT NULL,
+    status text NOT NULL,
+    at timestamptz NOT NULL,
+    ends_at timestamptz,
+    reason text,
+    trigger text,
+    approval_id text COLLATE "C",
+    details jsonb NOT NULL,
+    marked boolean NOT NULL,
+    received_at timestamptz NOT NULL,
+    closed_at timestamptz,
+    order_id text,
+    order_kind text,
+    order_until timestamptz,
+    ordered_at timestamptz,
+    ordered_by text,
+    UNIQUE (agent_id, local_id)
+);
+CREATE INDEX ON actions (received_at, id);
+CREATE INDEX ON actions (org_id, received_at, id);
+CREATE INDEX ON actions (agent_id, received_at, id);
+CREATE INDEX ON actions (closed_at);
+CREATE INDEX ON actions (agent_id, ordered_at) WHERE order_id IS NOT NULL;
+
+ALTER TABLE approvals ADD marked boolean NOT NULL DEFAULT false,
+    ADD action_id text, ADD action_status text, ADD action_reason text;

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 import click
 
 VERBS = {
+    "actions": "vedette_client.cli.actions:actions",
     "airgap": "vedette_client.cli.airgap:airgap",
     "allow": "vedette_client.cli.allow:allow",
     "evidence": "vedette_client.cli.evidence:evidence",

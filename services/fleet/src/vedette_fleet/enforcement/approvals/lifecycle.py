@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from vedette_domain.object_limits import object_limit
 from vedette_fleet.enforcement.approvals import store
+from vedette_fleet.records.marked.details import reveal_an_entry
 from vedette_fleet.visibility import about_agent
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
@@ -31,6 +32,7 @@ async def request(tx: Transaction, call: Call, agent: Agent, form: ApprovalReque
     await tx.lock(f"approvals {agent.id}")
     if await store.requested_since(tx, agent.id, tx.now - _HOUR) >= MAX_PER_HOUR:
         raise TooMany(f"An agent may ask for {MAX_PER_HOUR} approvals an hour.", retry_after=60)
+    details = object_limit(call).cut(form.details)
     approval = Approval(
         id=new_id("approval"),
         org_id=agent.org_id,
@@ -38,7 +40,8 @@ async def request(tx: Transaction, call: Call, agent: Agent, form: ApprovalReque
         hostname=agent.hostname,
         action=form.action,
         trigger=form.trigger,
-        details=object_limit(call).cut(form.details),
+        details=details,
+        marked=await reveal_an_entry(tx, agent.org_id, form.trigger, details),
         status="pending",
         requested_at=tx.now,
         expires_at=tx.now + _HOUR,

@@ -5,6 +5,7 @@ from litestar.params import FromPath, JSONBody
 from vedette_domain.entitlements import charge_body
 from vedette_fleet.enforcement.approvals import lifecycle, store
 from vedette_fleet.records.agents import lookup
+from vedette_fleet.visibility import as_seen_by
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
@@ -35,7 +36,7 @@ async def request_approval(
         charge_body(call, tx, agent.id)
         return await lifecycle.request(tx, call, agent, data)
 
-    return success(await call.once(Approval, request))
+    return success(as_seen_by(call, await call.once(Approval, request)))
 
 
 @get(
@@ -49,7 +50,9 @@ async def list_approvals(
 ) -> Collection[Approval]:
     """List approvals, newest first."""
     org_id = call.scope(params.org_id)
-    return await store.page(call.db, org_id, params.status, params.agent_id, params.window)
+    page = await store.page(call.db, org_id, params.status, params.agent_id, params.window)
+    page.data = [as_seen_by(call, each) for each in page.data]
+    return page
 
 
 @get("/api/approvals/{id:str}", guards=[requires("viewer", "agent")], opt={"rate": "lookup"})
@@ -57,7 +60,7 @@ async def get_approval(call: NamedDependency[Call], id: FromPath[str]) -> Succes
     """Show an approval. An agent may read its own."""
     approval = await lifecycle.find(call.db, call, id)
     lookup.require_own(call, approval.agent_id)
-    return success(approval)
+    return success(as_seen_by(call, approval))
 
 
 @post(
@@ -68,7 +71,7 @@ async def decide_approval(
 ) -> Success[Approval]:
     """Approve or deny, once. A second decision, or one after the hour, is a 409."""
     async with call.db.transaction() as tx:
-        return success(await lifecycle.decide(tx, call, id, data))
+        return success(as_seen_by(call, await lifecycle.decide(tx, call, id, data)))
 
 
 router = Router(

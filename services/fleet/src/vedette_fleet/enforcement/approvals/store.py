@@ -4,6 +4,7 @@ import msgspec
 
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders, records
 from vedette_runtime.db.transaction import Transaction
+from vedette_schema.actions import Action
 from vedette_schema.approvals import Approval, ApprovalStatus, Outcome
 from vedette_schema.wire import Collection, Timestamp
 
@@ -71,6 +72,17 @@ async def decide(
         by=by,
         reason=reason,
         now=tx.now,
+    )
+
+
+async def note_results(tx: Transaction, actions: list[Action]) -> None:
+    """Copy each action's result to its approval, if the same agent asked for that."""
+    await tx.execute(
+        """UPDATE approvals SET action_id = done.id, action_status = done.status,
+               action_reason = done.reason
+           FROM actions done WHERE done.id = ANY(%(ids)s) AND approvals.id = done.approval_id
+               AND approvals.agent_id = done.agent_id""",
+        ids=[each.id for each in actions],
     )
 
 

@@ -142,6 +142,7 @@ async def detail(db: Queries, agent_id: str, now: Timestamp) -> AgentDetail | No
         AgentDetail,
         f"""SELECT {AGENT}, cpu, memory, uptime, policy_error, bundle_version,
                 enforcement_error, watch_error, problems, addresses, never_block, vouches,
+                capabilities,
                 coalesce(confirmed_version, 'v' || fetched_version) AS active_policy_version,
                 (SELECT count(*) FROM threats WHERE agent_id = agents.id
                  AND timestamp >= %(now)s - interval '24 hours') AS recent_threats

@@ -6,6 +6,7 @@ import secrets
 import msgspec
 
 from vedette_domain.event_chunks import chunks
+from vedette_fleet.enforcement.actions import store as actions
 from vedette_fleet.enforcement.approvals import lifecycle as approval_lifecycle
 from vedette_fleet.enforcement.blocklist import host_blocks
 from vedette_fleet.enforcement.policies import store as policies
@@ -76,7 +77,7 @@ async def enrol(
 
 
 async def remove(tx: Transaction, ids: list[str], *, final: bool) -> None:
-    """Remove agents, and end their keys, approvals and host blocks. Their events stay.
+    """Remove agents, and end their keys, approvals, orders and host blocks. Their events stay.
 
     An agent whose removal is `final` is told not to enrol again.
     """
@@ -85,6 +86,7 @@ async def remove(tx: Transaction, ids: list[str], *, final: bool) -> None:
     await spared.end_of_agents(tx, ids)
     await host_blocks.end_of_removed(tx, ids)
     await approval_lifecycle.end_of_removed(tx, ids)
+    await actions.close_for(tx, ids)
     await access.delete_credentials(tx, ids)
 
 

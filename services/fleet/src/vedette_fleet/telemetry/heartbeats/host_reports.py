@@ -1,6 +1,7 @@
 """Validates and stores the state of a host, which a heartbeat may carry."""
 
 import hashlib
+from collections import Counter
 
 from msgspec.structs import asdict, replace
 
@@ -13,10 +14,12 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Invalid
 from vedette_schema import ip
 from vedette_schema.addresses import SparedKind
-from vedette_schema.fleet import AgentRestarted, HostState
+from vedette_schema.fleet import AgentRestarted, Capabilities, HostState, RuleCount
 from vedette_schema.wire import encode
 
 _LONGEST_TEXT = 1000
+_LONGEST_LOG = 200
+_LONGEST_REASON = 100
 
 
 def checked(host: HostState) -> HostReport:
@@ -28,9 +31,27 @@ def checked(host: HostState) -> HostReport:
         enforcement_error=host.enforcement_error and host.enforcement_error[:_LONGEST_TEXT],
         watch_error=host.watch_error and host.watch_error[:_LONGEST_TEXT],
         problems=[each[:_LONGEST_TEXT] for each in host.problems],
+        capabilities=host.capabilities and _shortened(host.capabilities),
     )
     lasting = encode(replace(state, beat=0, nonce=None))
     return HostReport(state, hashlib.blake2b(lasting, digest_size=12).hexdigest())
+
+
+def _shortened(capabilities: Capabilities) -> Capabilities:
+    rules = {}
+    for family, count in capabilities.rules.items():
+        skipped = Counter[str]()
+        for reason, number in count.skipped.items():
+            skipped[_plain(reason, _LONGEST_REASON)] += number
+        rules[family] = RuleCount(count.loaded, skipped)
+    logs = [_plain(each, _LONGEST_LOG) for each in capabilities.logs]
+    return replace(capabilities, logs=logs, rules=rules)
+
+
+def _plain(text: str, longest: int) -> str:
+    """Cut the text, and replace controls and direction marks, which a file's name may hold."""
+    text = text[:longest]
+    return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)
 
 
 def _canonical(values: list[str], field: str, *, ranges: bool) -> list[str]:

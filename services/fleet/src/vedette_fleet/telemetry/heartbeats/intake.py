@@ -12,6 +12,7 @@ from vedette_runtime.concurrency.batcher import Batcher
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import ApiError, Conflict
+from vedette_schema.actions import Order
 from vedette_schema.approvals import Verdict
 from vedette_schema.fleet import AgentOnline, Pulse
 from vedette_schema.wire import Timestamp, decode
@@ -71,6 +72,7 @@ class Heartbeats:
             self._interval,
             version(agent.bundle_at),
             decode(agent.verdicts, list[Verdict]) if agent.verdicts else [],
+            decode(agent.orders, list[Order]) if agent.orders else [],
         )
 
 

@@ -3,6 +3,7 @@
 import msgspec
 from msgspec.structs import asdict
 
+from vedette_fleet.enforcement.actions.store import WAITING_ORDERS
 from vedette_fleet.enforcement.approvals.store import RECENT_VERDICTS
 from vedette_fleet.enforcement.policies.store import PENDING
 from vedette_fleet.telemetry.heartbeats.identity import IdentityHolder
@@ -88,6 +89,7 @@ class BeatResult(msgspec.Struct, gc=False):
     returned: bool
     pending: int
     verdicts: msgspec.Raw | None
+    orders: msgspec.Raw | None
     bundle_at: Timestamp
 
 
@@ -130,7 +132,7 @@ async def beat(
            FROM beat WHERE agents.id = beat.id
            RETURNING agents.id, org_id, hostname, ip, agents.host_digest, agents.nonce,
                returned, {PENDING} AS pending,
-               {RECENT_VERDICTS} AS verdicts,
+               {RECENT_VERDICTS} AS verdicts, {WAITING_ORDERS} AS orders,
                greatest((SELECT at FROM bundle),
                    (SELECT greatest(at, marked_at) FROM org_bundles
                     WHERE org_id = agents.org_id)) AS bundle_at""",

@@ -1,0 +1,1 @@
+"""What agents have done about threats, and orders to undo or renew it."""
