@@ -145,3 +145,15 @@ def test_failures_that_were_too_few_to_be_shared_are_no_evidence_and_so_count(wo
     world.settle()
     report(enrol(fleet), *[brute_force(address, severity="medium")] * 9)
     assert exposures(world, fleet)[address]["count"] == 9
+
+
+def test_rule_matches_and_a_lone_web_attack_are_no_evidence_and_so_count(world, fleet):
+    prober, logged, digest = fresh_ip(), fresh_ip(), fresh_hash()
+    report(
+        enrol(fleet),
+        brute_force(prober, type="web_attack"),
+        brute_force(logged, type="suspicious_log"),
+        contact(fileSha256=digest, listedHash=digest) | {"type": "malware_detected"},
+    )
+    submit(world.intel, threat(prober), threat(logged), threat(digest, "hash"))
+    assert exposures(world, fleet).keys() == {prober, logged, digest}

@@ -10,6 +10,7 @@ from tests.support.api import soon
 from tests.support.histories import caller
 from tests.support.mirrors import UpdateMirror, held
 from tests.support.samples import (
+    act,
     beat,
     enrol,
     fresh,
@@ -269,6 +270,28 @@ def test_malware_that_only_marked_evidence_lists_is_not_shared(world, fleet, org
     sql = "SELECT body FROM log WHERE type = 'reports_shared' AND body->>'orgId' = %s"
     ((shared,),) = world.sql("fleet", sql, org)
     assert [each["value"] for each in shared["reports"]] == [other]
+
+
+def test_a_marked_hash_is_hidden_from_outsiders_from_detection_to_quarantine(world, fleet, org):
+    agent, secret, public = enrol(fleet), fresh_hash(), fresh_hash()
+    tell(world, org, secret, "hash")
+    for digest in (secret, public):
+        report(agent, contact(fileSha256=digest, listedHash=digest) | {"type": "malware_detected"})
+        about = {"action": "quarantine_file", "trigger": "malware_detected"}
+        about["details"] = {"file": {"sha256": digest}}
+        approval = agent.api.post(f"{agent.path}/approvals", about)
+        act(agent, digest[-6:], **about)
+        action = fleet.get("/api/actions")[0]
+        answers = [
+            world.fleet.get(f"/api/approvals/{approval['id']}"),
+            world.fleet.post(f"/api/approvals/{approval['id']}", {"approve": True}),
+            world.fleet.get(f"/api/actions/{action['id']}"),
+            world.fleet.post(f"/api/actions/{action['id']}/undo"),
+        ]
+        assert {digest in str(each) for each in answers} == {digest == public}
+    for path in ("/api/threats", "/api/approvals", "/api/actions"):
+        inside, outside = str(fleet.get(path)), str(world.fleet.get(path, org_id=org))
+        assert (secret in inside, secret in outside, public in outside) == (True, False, True)
 
 
 def test_stream_ids_and_an_agents_version_tell_of_no_marked_change(make_world):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report
+from tests.support.samples import beat, brute_force, enrol, fresh, fresh_ip, report
 
 
 def block(trigger="brute_force", **config):
@@ -129,7 +129,68 @@ def test_a_trigger_gets_no_warning_once_an_agent_of_the_organisation_reports_it(
     report(enrol(world.fleet), brute_force(fresh_ip(), type="port_scan"))
     assert len(publish(fleet, block(), block("port_scan"))["warnings"]) == 1
     report(enrol(fleet), brute_force(fresh_ip(), type="port_scan"))
-    assert publish(fleet, block(), block("port_scan"))["warnings"] == []
+    assert publish(fleet, block(), block("port_scan", scope="fleet"))["warnings"] == []
+
+
+def respond(action, trigger="suspicious_process", **config):
+    return {"type": "auto_respond", "config": {"trigger": trigger, "action": action} | config}
+
+
+def custom(condition="true", action="block_ip", **params):
+    config = {"condition": condition, "action": action, "params": params}
+    return {"type": "custom", "config": config}
+
+
+def test_warnings_count_the_agents_that_cannot_carry_out_each_rule(fleet):
+    able, limited, _ = (enrol(fleet, tags=["web"]) for _ in range(3))
+    detects, actions = ["brute_force", "suspicious_process"], ["block_ip", "kill_process"]
+    beat(able, capabilities={"detects": detects * 2, "actions": actions, "conditions": True})
+    for agent in (limited, enrol(fleet)):
+        beat(agent, capabilities={"detects": detects[:1], "actions": actions[:1]})
+    rules = [block(), respond("KILL_PROCESS"), custom(), custom() | {"enabled": False}]
+    policy = publish(fleet, *rules, tags=["web"])
+    cannot, silent = "1 of 3 agents cannot carry it out:", "1 of 3 agents report no capabilities"
+    assert [each.partition(",")[0] for each in policy["warnings"]] == [
+        f"rules[1]: {cannot} they do not detect suspicious_process.",
+        f"rules[1]: {cannot} their hosts do not allow kill_process.",
+        f"rules[1]: {silent}",
+        f"rules[2]: {cannot} they evaluate no conditions.",
+        f"rules[2]: {silent}",
+    ]
+    assert fleet.post(f"/api/policy/{policy['id']}/restore")["warnings"] == policy["warnings"]
+    for agent, count in [(able, 0), (limited, 3)]:
+        own = fleet.put(f"/api/policy/agent/{agent.id}/overrides", {"rules": rules})
+        assert ["1 of 1 agents" in each for each in own["warnings"]] == [True] * count
+
+
+@pytest.mark.parametrize(
+    ("rule", "warning"),
+    [
+        (respond(None, None), "has no trigger and no action"),
+        (respond("kill_process", "brute_force"), "names no process"),
+        (respond("quarantine_file", "web_attack"), "names no file"),
+        (custom(None), "has no condition"),
+        (custom(action="reboot"), "action is unknown"),
+        (custom(requireApproval="yes"), "params.requireApproval"),
+        (custom(action="isolate_host", duration="permanent"), "params.duration"),
+        (custom("event.type =="), "Syntax error"),
+        (custom("severity == 'high'"), "undeclared reference to 'severity'"),
+        (custom("1 + 1"), "not true or false"),
+        (custom("true || " * 200 + "true"), "was not checked"),
+        (custom("event.type == 'a' && 'web' in host.tags", requireApproval=True), None),
+        (custom("[1]" + ".map(x, {x: x})" * 28 + " == []"), None),  # its type has 2**28 parts
+        (respond("block_ip", "web_attack", duration="permanent"), None),
+    ],
+)
+def test_a_rule_that_can_never_act_gets_one_warning(fleet, rule, warning):
+    found = publish(fleet, rule)["warnings"]
+    assert [warning in each for each in found] == [True] if warning else not found, found
+
+
+@pytest.mark.parametrize("duration", ["soon", "permanent"])
+def test_an_isolation_needs_a_duration_that_ends(fleet, duration):
+    body = {"name": "bad", "rules": [respond("isolate_host", duration=duration)]}
+    assert "rules[0].config.duration" in fleet.refused(400, "POST", "/api/policy", body)["error"]
 
 
 def test_withdrawing_a_policy_gives_its_agents_the_next_that_matches(make_world):

@@ -105,10 +105,11 @@ def test_an_event_counts_for_as_many_attempts_as_it_says(world, fleet):
     assert [status(world, each) for each in (few, many)] == ["unknown", "active"]
 
 
-def test_failures_that_a_success_has_cleared_make_no_attack(world, fleet):
+@pytest.mark.parametrize("service", ["ssh", "imap", "http"])
+def test_failures_that_a_success_has_cleared_make_no_attack(world, fleet, service):
     agent, address = enrol(fleet), fresh_ip()
     beat(agent, vouches=False)
-    report(agent, *([mistype(address)] * 4 + [sign_in(address)]) * 3)
+    report(agent, *([mistype(address)] * 4 + [sign_in(address, service=service)]) * 3)
     assert status(world, address) == "unknown"
 
 
@@ -128,3 +129,37 @@ def test_reports_are_withdrawn_when_a_host_turns_out_to_have_the_address(world, 
     assert status(world, address) == "active"
     beat(enrol(fleet), addresses=[address])
     soon(lambda: status(world, address) == "expired")
+
+
+def test_web_attacks_are_shared_once_one_host_has_counted_ten_at_any_severity(world, fleet):
+    agent, address = enrol(fleet), fresh_ip()
+    probe = brute_force(address, type="web_attack")
+    report(agent, *[probe] * 9)
+    assert status(world, address) == "unknown"
+    report(agent, probe)
+    world.settle()
+    found = world.intel.lookup(address)
+    assert (found["sightings"], found["category"]) == (10, "exploit")
+
+
+def test_a_stale_password_is_no_attack_but_trying_many_users_or_a_login_page_is(world, fleet):
+    def failure(address, service, user):
+        return mistype(address, details={"sourceIp": address, "service": service, "user": user})
+
+    agent, carrier, sprayer, poster = enrol(fleet), fresh_ip(), fresh_ip(), fresh_ip()
+    stale = [("imap", "alice"), ("smtp", None), ("http", "bob")]
+    report(agent, *(failure(carrier, *each) for each in stale * 30))
+    report(agent, *(failure(sprayer, "imap", f"user{n}") for n in range(10)))
+    report(agent, *[failure(poster, "http", None)] * 10)
+    assert [status(world, e) for e in (carrier, sprayer, poster)] == ["unknown", "active", "active"]
+
+
+def test_a_match_of_the_rules_that_all_hosts_have_is_not_shared(world, fleet):
+    address, listed, innocent = fresh_ip(), fresh_hash(), fresh_hash()
+    report(
+        enrol(fleet),
+        *(brute_force(address, type=each) for each in ("suspicious_log", "suspicious_process")),
+        brute_force(None, type="malware_detected", details={"listedHash": listed}),
+        brute_force(None, type="malware_detected", details={"fileSha256": innocent}),
+    )
+    assert {status(world, each) for each in (address, listed, innocent)} == {"unknown"}

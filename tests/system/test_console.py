@@ -17,7 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.api import Api, soon, soon_passes
 from tests.support.people import mailed_token, mails_to
 from tests.support.proxy import program
-from tests.support.samples import PASSWORD, brute_force, enrol, report, sign_up, submit, threat
+from tests.support.samples import PASSWORD, act, brute_force, enrol, report, sign_up, submit, threat
 from tests.support.stack import running_stack
 
 pytestmark = pytest.mark.slow
@@ -587,6 +587,28 @@ def axe():
     return Path(file).read_text()
 
 
+def test_an_action_shows_its_result_and_is_renewed_and_undone(apis, operator):
+    agent = enrol(apis["fleet"])
+    rules = {"sigma": {"loaded": 7, "skipped": {MARKUP: 2}}}
+    beat(agent, capabilities={"actions": ["isolate_host"], "logs": [MARKUP], "rules": rules})
+    approval = agent.api.post(f"{agent.path}/approvals", {"action": "isolate_host"})
+    act(agent, approvalId=approval["id"], reason=MARKUP, endsAt="2999-01-01")
+    operator.visit(f"#/approvals?agentId={agent.id}")
+    expect(operator.rows("Approvals")).to_contain_text(MARKUP)
+    for address, verb in [
+        (f"#/actions?agentId={agent.id}", "Renew"),
+        (f"#/agents/{agent.id}", "Undo"),
+    ]:
+        operator.visit(address)
+        operator.press(f"{verb} isolate_host on {agent.hostname}")
+        operator.confirm(agent.hostname, verb)
+        operator.shows(f"An order to {verb.lower()} it waits")
+    operator.shows(f"2 skipped: {MARKUP}")
+    assert [each["kind"] for each in agent.api.post(f"{agent.path}/heartbeat")["orders"]] == [
+        "undo"
+    ]
+
+
 @pytest.fixture(scope="module")
 def filled(stack, apis):
     """The demo, and what it leaves out: an approval, an exposure and an allowlist entry."""
@@ -594,7 +616,8 @@ def filled(stack, apis):
     assert demo.returncode == 0, demo.stderr
     intel, fleet = apis["intel"], apis["fleet"]
     agent = enrol(fleet)
-    agent.api.post(f"{agent.path}/approvals", {"action": "isolate_host"})
+    approval = agent.api.post(f"{agent.path}/approvals", {"action": "isolate_host"})
+    act(agent, approvalId=approval["id"])
     report(agent, {"type": "dns_query", "severity": "low", "details": {"domain": "late.example"}})
     submit(intel, threat("late.example", "domain"))
     intel.post("/api/allowlist", {"value": "192.0.2.200", "reason": "Ours"})

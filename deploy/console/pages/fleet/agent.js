@@ -5,6 +5,7 @@ import { action, ask, done, field } from "../../js/forms.js";
 import { card, empty, facts, figures, notice, row } from "../../js/layout.js";
 import { go } from "../../js/router.js";
 import { session } from "../../js/session.js";
+import { ACTION_EVENTS, actionTable } from "./actions.js";
 import { AGENT_EVENTS, doing } from "./agents.js";
 import { live } from "./live.js";
 import { count, foreign, link, orgFact, splitTags, tags, toolbar } from "./parts.js";
@@ -12,7 +13,13 @@ import { POLICY_EVENTS } from "./policies.js";
 import { ruleTable } from "./policy.js";
 import { eventTable } from "./threats.js";
 
-const EVENTS = [...AGENT_EVENTS, ...POLICY_EVENTS, "threats_reported", "overrides_changed"];
+const EVENTS = [
+  ...AGENT_EVENTS,
+  ...POLICY_EVENTS,
+  ...ACTION_EVENTS,
+  "threats_reported",
+  "overrides_changed",
+];
 const percent = (value) => (value == null ? NONE : `${Math.round(value)}%`);
 
 function uptime(seconds) {
@@ -59,9 +66,26 @@ function troubles({ enforcing, enforcementError, watching, watchError, problems 
   ];
 }
 
+const values = (label, list) =>
+  h("div", {}, h("dt", {}, label), h("dd", {}, list.length ? row(list.map(code)) : NONE));
+
+function abilities({ capabilities }) {
+  if (!capabilities) return card("What it can do", h("p", {}, "It reports no capabilities."));
+  const { detects, actions, conditions, logs, rules } = capabilities;
+  const left = ([reason, n]) => h("div", { class: "muted" }, `${number(n)} skipped: `, foreign(reason));
+  const family = ([name, { loaded, skipped }]) => {
+    const counts = [`${number(loaded)} loaded`, Object.entries(skipped).map(left)];
+    return h("div", {}, h("dt", {}, `Rules: ${name}`), h("dd", {}, counts));
+  };
+  const lists = [values("Detects", detects), values("Allowed actions", actions), values("Logs", logs)];
+  return card(
+    "What it can do",
+    h("dl", { class: "stack" }, lists, Object.entries(rules).map(family)),
+    !conditions && h("p", {}, "It evaluates no conditions, so custom rules do nothing here."),
+  );
+}
+
 function spared({ addresses, neverBlock, vouches }) {
-  const values = (label, list) =>
-    h("div", {}, h("dt", {}, label), h("dd", {}, list.length ? row(list.map(code)) : NONE));
   return card(
     "What it spares",
     h("dl", { class: "stack" }, values("Own addresses", addresses), values("Never block", neverBlock)),
@@ -107,11 +131,12 @@ function rules({ policyId, policyVersion, rules, overrides }, { policyError }) {
 export function agent(page) {
   const agentId = page.params.id;
   const { box, status } = live(page, EVENTS, async (refresh) => {
-    const [agent, policy, events] = await Promise.all([
+    const [agent, policy, events, taken] = await Promise.all([
       api.fleet.get(`/api/agents/${agentId}`),
       // Without `peek`, looking would count as the agent's own fetch.
       api.fleet.get(`/api/policy/agent/${agentId}`, { peek: true }),
       api.fleet.get("/api/threats", { agentId, limit: 10 }),
+      api.fleet.get("/api/actions", { agentId, limit: 10 }),
     ]);
     const none = empty("No events from this agent.", "They appear here as it reports them.");
     return [
@@ -124,7 +149,13 @@ export function agent(page) {
         ["Uptime", uptime(agent.uptime)],
       ]),
       rules(policy, agent),
+      abilities(agent),
       spared(agent),
+      taken.length > 0 &&
+        card(
+          ["Latest actions", link("/actions", "All its actions", { agentId })],
+          actionTable(taken, null, refresh, { hosts: false }),
+        ),
       card(
         ["Latest threats", link("/threats", "All from this agent", { agentId })],
         eventTable(events, none, { hosts: false }),

@@ -4,12 +4,13 @@ import { badge, code, muted, time } from "../../js/format.js";
 import { ask, done, field, filters } from "../../js/forms.js";
 import { card, facts, pager, row, table } from "../../js/layout.js";
 import { session } from "../../js/session.js";
+import { result, wanted } from "./actions.js";
 import { live } from "./live.js";
-import { anyOf, foreign, host, nothing, orgColumn, orgFact, orgField } from "./parts.js";
+import { anyOf, foreign, host, link, nothing, orgColumn, orgFact, orgField } from "./parts.js";
 import { pairs, pick, rowAction, toolbar } from "./parts.js";
 
 const STATUSES = ["pending", "approved", "denied", "expired"];
-const EVENTS = ["approval_requested", "approval_decided"];
+const EVENTS = ["approval_requested", "approval_decided", "action_reported"];
 
 // The dialog repeats the request, since a live list can move under the pointer.
 function decide(request, approve, refresh) {
@@ -43,10 +44,12 @@ function decision(request, refresh) {
   ];
 }
 
-const wanted = ({ action, trigger }) => [
-  code(action),
-  trigger && h("div", { class: "muted" }, "after ", foreign(trigger)),
-];
+const outcome = ({ actionStatus, actionReason, agentId, hostname }) =>
+  actionStatus && [
+    result(actionStatus, actionReason),
+    actionStatus === "active" &&
+      h("div", {}, link("/actions", "Undo…", { agentId, status: "active" }, `Undo on ${hostname}`)),
+  ];
 
 export function approvals(page) {
   const { query } = page;
@@ -61,6 +64,7 @@ export function approvals(page) {
       orgColumn(),
       ["Details", (request) => pairs(request.details), "prose"],
       ["Decision", (request) => decision(request, refresh), "actions"],
+      ["Result", outcome, "prose"],
     ];
     const advice = ["An agent asks here when one of its rules has ", code("requireApproval"), "."];
     const none = nothing(asked, "/approvals", "No agent has asked for approval.", advice);

@@ -1,3 +1,4 @@
+import { actions } from "./actions.js";
 import { agent } from "./agent.js";
 import { agents } from "./agents.js";
 import { approvals } from "./approvals.js";
@@ -20,4 +21,5 @@ export const pages = [
   { path: "/blocks/:id", title: "Block", render: block },
   { path: "/exposures", title: "Exposures", nav, render: exposures },
   { path: "/approvals", title: "Approvals", nav, render: approvals },
+  { path: "/actions", title: "Actions", nav, render: actions },
 ].map((page) => ({ ...page, service: "fleet" }));

@@ -35,3 +35,26 @@ CREATE INDEX ON actions (agent_id, ordered_at) WHERE order_id IS NOT NULL;
 
 ALTER TABLE approvals ADD marked boolean NOT NULL DEFAULT false,
     ADD action_id text, ADD action_status text, ADD action_reason text;
+
+-- The views gain `retried`, for a failure that a program with a stale password would repeat by
+-- itself: one of mail, or of HTTP authentication. A post to a login page names no user.
+CREATE OR REPLACE VIEW standing_threats AS
+SELECT id, org_id, agent_id, type, severity, confidence, timestamp, received_at, attacker,
+    details->>'user' AS username,
+    CASE WHEN jsonb_typeof(details->'attempts') = 'number'
+        THEN greatest((details->>'attempts')::numeric, 1) ELSE 1 END AS attempts,
+    type = 'brute_force' AND (
+        details->>'service' ~* '^(smtp|submission|imap|pop3|(manage)?sieve|mail|postfix|dovecot)'
+        OR details->>'service' ~* '^http' AND details->>'user' <> '') IS TRUE AS retried
+FROM threats
+WHERE NOT EXISTS (
+        SELECT FROM unblockings WHERE org_id = threats.org_id COLLATE "default"
+            AND value = threats.attacker
+            AND (at > threats.received_at OR at > threats.timestamp + '1 s') OFFSET 0);
+
+CREATE OR REPLACE VIEW counted_threats AS
+SELECT * FROM standing_threats event
+WHERE NOT (type = 'brute_force' AND EXISTS (
+    SELECT FROM sign_ins WHERE address = event.attacker AND org_id = event.org_id
+        AND username = event.username AND NOT suspicious
+        AND (timestamp, id) > (event.timestamp, event.id)));

@@ -10,15 +10,22 @@ from vedette_fleet.enforcement.allowlist.rules import Allowlist
 from vedette_fleet.enforcement.blocklist import store as blocks
 from vedette_fleet.enforcement.spared import store as spared
 from vedette_fleet.records.attacks import store as attacks
-from vedette_fleet.records.marked import store as marked
 from vedette_fleet.records.threats.mentions import Mentions
 from vedette_fleet.records.threats.store import ThreatRow
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.access import Organisation
-from vedette_schema.attacks import BRUTE_FORCE
+from vedette_schema.attacks import (
+    BLOCKLIST_HIT,
+    BRUTE_FORCE,
+    MALWARE_DETECTED,
+    MATCH_KEYS,
+    SUSPICIOUS_LOG,
+    SUSPICIOUS_PROCESS,
+    WEB_ATTACK,
+)
 from vedette_schema.events import AgentReport, ReportsShared
 from vedette_schema.fleet import Agent
-from vedette_schema.indicators import Indicator, IndicatorType, is_public
+from vedette_schema.indicators import IndicatorType, is_public
 from vedette_schema.intel import Category
 from vedette_schema.wire import Timestamp
 
@@ -28,8 +35,9 @@ ATTACKS_KEPT = timedelta(days=14)
 _LOG_PRECISION = timedelta(seconds=1)
 _MEANINGS: Mapping[str, tuple[Category | None, str | None]] = {
     BRUTE_FORCE: ("bruteforce", "T1110"),
+    WEB_ATTACK: ("exploit", "T1190"),
     "port_scan": ("scanner", "T1595"),
-    "malware_detected": ("malware", None),
+    MALWARE_DETECTED: ("malware", None),
     "exploit_attempt": ("exploit", "T1190"),
     "privilege_escalation": ("exploit", "T1068"),
     "phishing": ("phishing", "T1566"),
@@ -40,18 +48,16 @@ async def share(
     tx: Transaction, agent: Agent, org: Organisation, events: list[tuple[ThreatRow, Mentions]]
 ) -> None:
     found = [
-        _report(kind, value, row.type, row, row.timestamp or tx.now)
+        (row.type, _report(kind, value, row, row.timestamp or tx.now))
         for row, mentions in events
         for kind, value in _shareable(row, mentions)
     ]
-    # A host may have detected a file by a marked hash, which reporting it would make public.
-    hashes = [Indicator("hash", each.value) for each in found if each.type == "hash"]
-    secret = await marked.unpublished_among(tx, org.id, hashes)
-    found = [each for each in found if each.value not in secret]
     by_reporter: defaultdict[str, list[AgentReport]] = defaultdict(list)
     lesser: list[AgentReport] = []
-    for report in await _not_spared(tx, org.id, found) if found else []:
-        is_lesser = report.category == "bruteforce" and report.severity in ("low", "medium")
+    for event_type, report in await _not_spared(tx, org.id, found) if found else []:
+        is_lesser = event_type == WEB_ATTACK or (
+            event_type == BRUTE_FORCE and report.severity in ("low", "medium")
+        )
         (lesser if is_lesser else by_reporter[agent.reporter]).append(report)
     for reporter, report in await _confirmed_attacks(tx, agent, lesser) if lesser else []:
         by_reporter[reporter].append(report)
@@ -64,21 +70,26 @@ async def share(
 
 def _shareable(row: ThreatRow, mentions: Mentions) -> list[tuple[IndicatorType, str]]:
     shared: list[tuple[IndicatorType, str]] = []
+    if _only_matched_a_rule(row):
+        return shared
     if row.attacker and is_public(row.attacker):
         shared.append(("ip", row.attacker))
-    if row.type == "malware_detected":
+    if row.type == MALWARE_DETECTED:
         shared += {(each.type, each.value) for each in mentions.others if each.type == "hash"}
     return shared
 
 
+def _only_matched_a_rule(row: ThreatRow) -> bool:
+    """Every host has the same rules and lists, so hosts that agree on a match confirm nothing."""
+    if row.type == MALWARE_DETECTED:
+        return any(key in row.details for key in MATCH_KEYS)
+    return row.type in (SUSPICIOUS_LOG, SUSPICIOUS_PROCESS)
+
+
 def _report(
-    kind: IndicatorType,
-    value: str,
-    event_type: str,
-    event: ThreatRow | attacks.Failure,
-    at: Timestamp,
+    kind: IndicatorType, value: str, event: ThreatRow | attacks.Failure, at: Timestamp
 ) -> AgentReport:
-    category, technique = _MEANINGS.get(event_type, (None, None))
+    category, technique = _MEANINGS.get(event.type, (None, None))
     return AgentReport(
         type=kind,
         value=value,
@@ -88,19 +99,21 @@ def _report(
         category=category,
         technique=technique,
         # A hit was caused by the listing, so it must not count as evidence for it.
-        weightless=event_type == "blocklist_hit",
+        weightless=event.type == BLOCKLIST_HIT,
     )
 
 
-async def _not_spared(tx: Transaction, org_id: str, found: list[AgentReport]) -> list[AgentReport]:
+async def _not_spared(
+    tx: Transaction, org_id: str, found: list[tuple[str, AgentReport]]
+) -> list[tuple[str, AgentReport]]:
     """Drop reports of spared or allowlisted values, and those from before an unblocking."""
-    addresses = list({report.value for report in found if report.type == "ip"})
+    addresses = list({report.value for _, report in found if report.type == "ip"})
     ours = {cover.address for cover in await spared.covers(tx, org_id, addresses, tx.now)}
     unblocked = await blocks.unblocked(tx, org_id, values=addresses)
     allowed = Allowlist(await allowlist.of(tx, org_id))
     return [
-        each
-        for each in found
+        (event_type, each)
+        for event_type, each in found
         if each.value not in ours
         and not allowed.covers(each.type, each.value)
         and not (
@@ -112,10 +125,10 @@ async def _not_spared(tx: Transaction, org_id: str, found: list[AgentReport]) ->
 async def _confirmed_attacks(
     tx: Transaction, agent: Agent, lesser: list[AgentReport]
 ) -> list[tuple[str, AgentReport]]:
-    """Pick the failed sign-ins to share, each with the agent that reported it.
+    """Pick the failed sign-ins and web attacks to share, each with the agent that reported it.
 
-    A few failures may be typing errors, so they are held back until they add up to an attack. The
-    earlier ones are then shared too.
+    A few may be typing errors or odd links, so they are held back until they add up to an attack.
+    The earlier ones are then shared too.
     """
     await blocks.lock(tx, agent.org_id)  # so that each batch sees all before it
     attacking = set(
@@ -125,7 +138,7 @@ async def _confirmed_attacks(
     latest_first = sorted(lesser, key=lambda each: each.timestamp, reverse=True)
     if earliest := {e.value: e.timestamp for e in latest_first if e.value not in attacking}:
         shared += [
-            (each.reporter, _report("ip", each.attacker, BRUTE_FORCE, each, each.timestamp))
+            (each.reporter, _report("ip", each.attacker, each, each.timestamp))
             for each in await attacks.begin(tx, agent.org_id, agent.id, earliest)
         ]
     return shared

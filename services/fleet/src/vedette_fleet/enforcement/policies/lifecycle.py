@@ -34,7 +34,9 @@ async def publish(
     call.audit(tx, "create", "policy", f"{version}: {policy.name}{note}", policy.org_id)
     reach = await store.reach(tx, policy)
     policy.in_use = reach.taking_effect > 0 or not policy.tags
-    warnings = _warnings(policy, reach) + await rule_warnings(tx, policy.org_id, policy.rules)
+    agents = await store.abilities_under(tx, policy)
+    warnings = _warnings(policy, reach)
+    warnings += await rule_warnings(tx, policy.org_id, policy.rules, agents)
     warnings += await alert_warnings(tx, policy)
     return narrow(policy, PublishedPolicy, broadcasted_to=reach.online, warnings=warnings)
 

@@ -5,19 +5,16 @@ from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 
 from vedette_fleet.enforcement.policies import store
+from vedette_fleet.enforcement.policies.feasibility import obstacles
 from vedette_fleet.enforcement.policies.rules import CONFIGS, configs
 from vedette_fleet.records.threats import store as threats
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.attacks import BRUTE_FORCE, SUSPICIOUS_SIGN_IN
+from vedette_schema.attacks import THREAT_TYPES
 from vedette_schema.policies import AlertThresholdConfig, BlockIpConfig, Policy, Rule
 from vedette_schema.wire import Object, Wire
 
-_BUILT_IN = (BRUTE_FORCE, SUSPICIOUS_SIGN_IN)
-_USUAL_TYPES = (
-    *("port_scan", "malware_detected", "suspicious_process"),
-    *("file_integrity", "privilege_escalation"),
-)
+_USUAL_TYPES = ("port_scan", "file_integrity", "privilege_escalation")
 _LONGEST_NAME = 80
 
 
@@ -32,8 +29,10 @@ def unknown_keys(sent: Object, form: type[Wire]) -> list[str]:
     return found
 
 
-async def rule_warnings(tx: Transaction, org_id: str | None, rules: list[Rule]) -> list[str]:
-    reported, found = set(_BUILT_IN), []
+async def rule_warnings(
+    tx: Transaction, org_id: str | None, rules: list[Rule], agents: store.Abilities
+) -> list[str]:
+    reported, found = {*THREAT_TYPES, *agents.detects}, []
     if not reported.issuperset(filter(None, map(_trigger, rules))):
         reported.update(await threats.types_reported(tx, org_id, tx.now))
     for index, rule in enumerate(rules):
@@ -50,7 +49,7 @@ async def rule_warnings(tx: Transaction, org_id: str | None, rules: list[Rule]) 
                 f"rules[{index}].config.trigger: no agent reports {_quoted(trigger)}, so the rule "
                 f"does nothing until one does.{_nearest(trigger, {*reported, *_USUAL_TYPES})}"
             )
-    return found
+    return found + obstacles(rules, agents)
 
 
 def _trigger(rule: Rule) -> str | None:

@@ -1,9 +1,12 @@
+import asyncio
+
 from litestar import Router, get, post, put
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
 from vedette_domain.object_limits import object_limit
 from vedette_fleet.enforcement.policies import assignment, lifecycle, lint, rules, store
+from vedette_fleet.enforcement.policies.conditions import condition_warnings
 from vedette_fleet.fields import checked_tags
 from vedette_fleet.records.agents import lookup
 from vedette_fleet.settings import FleetSettings
@@ -54,6 +57,7 @@ async def create_policy(
     policy = await call.once(
         PublishedPolicy, lambda tx: lifecycle.publish(tx, call, data, settings)
     )
+    policy.warnings += await asyncio.to_thread(condition_warnings, data.rules)
     policy.warnings += lint.unknown_keys(decode_body(call.body, dict), NewPolicy)
     return success(policy)
 
@@ -127,7 +131,9 @@ async def set_overrides(
         tx.emit(OverridesChanged(agent_id, len(data.rules)), about_agent(agent.org_id, agent_id))
         call.audit(tx, "update", "overrides", f"{agent_id}: {len(data.rules)} rules", agent.org_id)
         policy = await assignment.for_agent(tx, agent_id, await store.peek(tx, agent_id))
-        warnings = await lint.rule_warnings(tx, agent.org_id, data.rules)
+        abilities = await store.abilities_of(tx, agent_id)
+        warnings = await lint.rule_warnings(tx, agent.org_id, data.rules, abilities)
+    warnings += await asyncio.to_thread(condition_warnings, data.rules)
     warnings += lint.unknown_keys(decode_body(call.body, dict), Overrides)
     return success(narrow(policy, OverriddenPolicy, warnings=warnings))
 
@@ -176,11 +182,11 @@ async def restore_policy(
     """Publish an old policy again, for the same agents, as the next version."""
     old = await _find_own(call, id, "restore")
     form, note = narrow(old, NewPolicy), f", restored from {old.version}"
-    return success(
-        await call.once(
-            PublishedPolicy, lambda tx: lifecycle.publish(tx, call, form, settings, note)
-        )
+    policy = await call.once(
+        PublishedPolicy, lambda tx: lifecycle.publish(tx, call, form, settings, note)
     )
+    policy.warnings += await asyncio.to_thread(condition_warnings, form.rules)
+    return success(policy)
 
 
 @post(

@@ -34,6 +34,10 @@ def check(rules: list[Rule], settings: FleetSettings, limit: ObjectLimit) -> Non
             duration(config.duration, f"{field}.duration")
             if duration(config.window, f"{field}.window") is None:
                 raise Invalid(f"{field}.window: expected a duration such as 10m or 1h")
+        elif isinstance(config, wire.AutoRespondConfig):
+            is_permanent = duration(config.duration, f"{field}.duration") is None
+            if is_permanent and config.action == "isolate_host":
+                raise Invalid(f"{field}.duration: an isolation must end, as with 30m or 4h")
     if len(encode(rules)) > settings.max_policy_bytes:
         raise Invalid(f"rules: are larger than the limit of {settings.max_policy_bytes} bytes")
 

@@ -52,6 +52,16 @@ class Reach(msgspec.Struct):
     online: int
 
 
+class Abilities(msgspec.Struct):
+    """How many of some agents report capabilities, and how many of those have each."""
+
+    total: int
+    reporting: int
+    conditions: int
+    detects: dict[str, int]
+    actions: dict[str, int]
+
+
 def _decoded(policy: Policy) -> Policy:
     policy.rules = decode(policy.rules, list[Rule])  # type: ignore[arg-type]
     return policy
@@ -155,14 +165,54 @@ async def versions_in_use(db: Queries, org_id: str | None) -> set[int]:
     return set(await db.values(sql, **own.params))
 
 
+def _matching(newest: Policy) -> tuple[Where, str]:
+    """The agents that a policy matches, and the condition on which it takes effect for one."""
+    where = Where("tags @> %(tags)s::text[]", tags=newest.tags).equal(org_id=newest.org_id)
+    own = """SELECT FROM policies
+             WHERE org_id = agents.org_id AND tags <@ agents.tags AND withdrawn_at IS NULL"""
+    return where, "true" if newest.org_id else f"NOT EXISTS ({own})"
+
+
 async def reach(tx: Transaction, policy: Policy) -> Reach:
-    where = Where("tags @> %(tags)s::text[]", tags=policy.tags).equal(org_id=policy.org_id)
-    effect = "true" if policy.org_id else f"{APPLYING} = {number(policy)}"
+    where, effect = _matching(policy)
     return await tx.exactly(
         Reach,
         f"""SELECT count(*) AS matching, count(*) FILTER (WHERE effect) AS taking_effect,
                 count(*) FILTER (WHERE effect AND status = 'online') AS online
             FROM (SELECT status, {effect} AS effect FROM agents WHERE {where} OFFSET 0) matching""",
+        **where.params,
+    )
+
+
+async def abilities_under(db: Queries, policy: Policy) -> Abilities:
+    where, effect = _matching(policy)
+    return await _abilities(db, where.given(effect))
+
+
+async def abilities_of(db: Queries, agent_id: str) -> Abilities:
+    return await _abilities(db, Where().equal(id=agent_id))
+
+
+async def _abilities(db: Queries, where: Where) -> Abilities:
+    """Most agents are alike, so they are grouped before their lists are taken apart."""
+
+    def tally(key: str) -> str:
+        return f"""(SELECT coalesce(jsonb_object_agg(name, agents), '{{}}') FROM (
+            SELECT name, sum(agents) AS agents FROM kinds,
+                LATERAL (SELECT DISTINCT jsonb_array_elements_text(can->'{key}') AS name) names
+            GROUP BY name) sums) AS {key}"""
+
+    return await db.exactly(
+        Abilities,
+        f"""WITH kinds AS (
+                SELECT capabilities - '{{logs,rules}}'::text[] AS can, count(*) AS agents
+                FROM agents WHERE {where} GROUP BY 1)
+            SELECT coalesce(sum(agents), 0)::int AS total,
+                coalesce(sum(agents) FILTER (WHERE can IS NOT NULL), 0)::int AS reporting,
+                coalesce(sum(agents) FILTER (WHERE can->'conditions' = 'true'), 0)::int
+                    AS conditions,
+                {tally("detects")}, {tally("actions")}
+            FROM kinds""",
         **where.params,
     )
 

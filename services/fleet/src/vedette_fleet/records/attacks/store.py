@@ -1,20 +1,26 @@
-"""SQL for attacks: enough failed sign-ins from one address to rule out typing errors."""
+"""SQL for attacks: enough failed sign-ins or odd requests from one address to rule out a slip."""
 
 import msgspec
 
 from vedette_runtime.db.queries import Queries, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.attacks import ATTACK_ATTEMPTS, ATTACK_WINDOW, BRUTE_FORCE
+from vedette_schema.attacks import ATTACK_ATTEMPTS, ATTACK_WINDOW, BRUTE_FORCE, WEB_ATTACK
 from vedette_schema.wire import Severity, Timestamp
 
 _MOST_EARLIER = 5000
 _FAILURES = f"""counted_threats
-    WHERE attacker = address AND org_id = %(org_id)s AND type = '{BRUTE_FORCE}'"""
+    WHERE attacker = address AND org_id = %(org_id)s
+        AND type IN ('{BRUTE_FORCE}', '{WEB_ATTACK}')"""
+# A phone with a stale password fails all day, so each user's retried failures count once an hour.
+_WEIGHT = """CASE WHEN NOT retried THEN attempts
+    WHEN lag(timestamp) OVER (PARTITION BY retried, username ORDER BY timestamp)
+        >= timestamp - %(window)s THEN 0 ELSE 1 END"""
 
 
 class Failure(msgspec.Struct):
     reporter: str
     attacker: str
+    type: str
     severity: Severity
     confidence: float | None
     timestamp: Timestamp
@@ -39,26 +45,26 @@ async def begin(
 ) -> list[Failure]:
     """Record an attack for each address whose failures on this host have reached the threshold.
 
-    `earliest` has the time of each address's first new event. Returns the `low` and `medium`
-    failures of the new attackers on every host, which have not been shared yet, from an hour before
-    the threshold was reached.
+    `earliest` has the time of each address's first new event. Returns the new attackers' events on
+    every host that have been held back, from an hour before the threshold was reached.
     """
     return await tx.all(
         Failure,
         f"""WITH crossed AS (
                 SELECT address, min(timestamp) AS began
                 FROM json_each_text(%(earliest)s) AS given (address, first), LATERAL (
-                    SELECT timestamp, sum(attempts) OVER (
-                        ORDER BY timestamp RANGE %(window)s PRECEDING) AS attempts
-                    FROM {_FAILURES} AND agent_id || '' = %(agent_id)s
-                        AND timestamp >= first::timestamptz - %(window)s) running
+                    SELECT timestamp, sum(weight) OVER (
+                        PARTITION BY type ORDER BY timestamp RANGE %(window)s PRECEDING) AS attempts
+                    FROM (SELECT type, timestamp, {_WEIGHT} AS weight
+                          FROM {_FAILURES} AND agent_id || '' = %(agent_id)s
+                              AND timestamp >= first::timestamptz - %(window)s) weighed) running
                 WHERE attempts >= {ATTACK_ATTEMPTS} GROUP BY address),
             noted AS (INSERT INTO attacks SELECT %(org_id)s, address, began, %(now)s FROM crossed)
             SELECT coalesce((SELECT origin FROM agents WHERE id = agent_id), agent_id) AS reporter,
-                attacker, severity, confidence, timestamp
+                attacker, type, severity, confidence, timestamp
             FROM crossed, LATERAL (
                 SELECT * FROM {_FAILURES} AND timestamp >= began - %(window)s
-                    AND severity IN ('low', 'medium')
+                    AND (severity IN ('low', 'medium') OR type = '{WEB_ATTACK}')
                 ORDER BY timestamp DESC LIMIT {_MOST_EARLIER}) lesser
             ORDER BY timestamp""",
         org_id=org_id,

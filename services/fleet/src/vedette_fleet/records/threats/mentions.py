@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
+from vedette_schema.attacks import MATCH_KEYS
 from vedette_schema.indicators import Indicator, IndicatorType, InvalidIndicator, canonical
 from vedette_schema.wire import Object
 
@@ -17,6 +18,7 @@ _OTHER_KEYS: Mapping[str, IndicatorType] = {
     "sha256": "hash",
     "hash": "hash",
     "fileHash": "hash",
+    **dict.fromkeys(MATCH_KEYS, "hash"),
 }
 
 

@@ -7,7 +7,16 @@ import msgspec
 from vedette_domain.bulk import batch, rows_of
 from vedette_runtime.db.queries import Queries, Where, Window, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN, SUSPICIOUS_SIGN_IN
+from vedette_schema.attacks import (
+    BRUTE_FORCE,
+    MALWARE_DETECTED,
+    MATCH_KEYS,
+    SIGN_IN,
+    SUSPICIOUS_LOG,
+    SUSPICIOUS_PROCESS,
+    SUSPICIOUS_SIGN_IN,
+    WEB_ATTACK,
+)
 from vedette_schema.events import IndicatorChange
 from vedette_schema.exposures import ExposedHost, Exposure
 from vedette_schema.wire import Collection, Object, Timestamp
@@ -27,8 +36,10 @@ _COVERED = """SELECT listed.id, listed.value
 # SQL for whether an event's attacker was reported to intel. A listing that such an event may have
 # caused is no exposure. Keep this in step with `telemetry/sharing.py`.
 _WAS_SHARED = f"""(org_id IN (SELECT id FROM organisations WHERE share_intel)
-    AND type <> '{SUSPICIOUS_SIGN_IN}'
-    AND (type <> '{BRUTE_FORCE}' OR severity IN ('high', 'critical') OR EXISTS (
+    AND type NOT IN ('{SUSPICIOUS_SIGN_IN}', '{SUSPICIOUS_LOG}', '{SUSPICIOUS_PROCESS}')
+    AND (type <> '{MALWARE_DETECTED}' OR NOT details ?| '{{{",".join(MATCH_KEYS)}}}')
+    AND (type NOT IN ('{BRUTE_FORCE}', '{WEB_ATTACK}')
+        OR type = '{BRUTE_FORCE}' AND severity IN ('high', 'critical') OR EXISTS (
         SELECT FROM attacks WHERE attacks.org_id = threats.org_id COLLATE "default"
             AND address = attacker)))"""
 
