@@ -14,7 +14,8 @@ _MOST_MACROS_CHECKED = 2
 
 def condition_warnings(rules: list[Rule]) -> list[str]:
     """They are never refusals, since another agent may have a language of its own."""
-    found, deadline = [], time.thread_time() + _SECONDS_A_POLICY
+    found: list[str] = []
+    deadline = time.thread_time() + _SECONDS_A_POLICY
     for index, rule in enumerate(rules):
         if rule.type != "custom" or not (condition := rule.config.get("condition")):
             continue
