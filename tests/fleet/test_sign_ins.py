@@ -251,3 +251,11 @@ def test_a_late_sign_in_is_judged_by_how_things_stood_then(world, fleet):
     for address, minutes in [(during, 25), (after, 10), (before, 10)]:
         report(agent, sign_in(address, timestamp=ago(world, minutes=minutes)))
     assert [is_known(fleet, each) for each in (during, after, before)] == [False, True, True]
+
+
+def test_a_stale_mail_password_raises_no_alarm_for_others_behind_the_address(fleet):
+    agent, carrier = enrol(fleet), fresh_ip()
+    stale = mistype(carrier, details={"sourceIp": carrier, "service": "imap", "user": "alice"})
+    report(agent, *[stale] * 30, *(sign_in(carrier, user, "imap") for user in ("bob", "alice")))
+    alarms = fleet.get("/api/threats", type="suspicious_sign_in")
+    assert [each["details"]["user"] for each in alarms] == ["alice"]

@@ -30,6 +30,7 @@ class Failure(msgspec.Struct, gc=False):
     username: str | None
     timestamp: Timestamp
     attempts: int
+    retried: bool = False  # a program with a stale password may have repeated it
 
 
 class SignIn(msgspec.Struct, kw_only=True):
@@ -119,6 +120,7 @@ def _cause(
         return "The address is blocked."
     if history.listed_at and history.listed_at < at + _MARGIN and not trusted:
         return LISTED
+    failures = _without_neighbours_retries(failures, sign_in.username)
     by_host: dict[str, int] = {}
     for each in failures:
         if each.timestamp >= at - ATTACK_WINDOW:
@@ -132,6 +134,17 @@ def _cause(
         if count >= rule.threshold * factor:
             return f"The address was past a threshold: {rule.summary}."
     return None
+
+
+def _without_neighbours_retries(failures: list[Failure], user: str) -> list[Failure]:
+    """Keep only the latest of each other user's: many phones share a carrier's address."""
+    kept, latest = [], {}
+    for each in failures:
+        if each.retried and each.username != user:
+            latest[each.agent_id, each.username] = each
+        else:
+            kept.append(each)
+    return [*kept, *latest.values()]
 
 
 def _is_in_force(block: BlockPeriod, at: Timestamp) -> bool:

@@ -83,7 +83,7 @@ async def histories(
     for failure in await db.all(
         Failure,
         f"""SELECT events.* FROM {_GIVEN}, LATERAL (
-                SELECT id, attacker AS address, agent_id, username, timestamp,
+                SELECT id, attacker AS address, agent_id, username, timestamp, retried,
                     least(attempts, 1e6)::int AS attempts
                 FROM standing_threats WHERE attacker = asked AND org_id = %(org_id)s
                     AND type = '{BRUTE_FORCE}' AND {recent}) events""",
