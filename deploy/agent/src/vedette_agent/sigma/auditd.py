@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vedette_agent.logs.file import LogFile
-from vedette_agent.logs.source import Position
+from vedette_agent.logs.source import CHUNK_BYTES, Position
 from vedette_agent.sigma import audit_format, procfs
 from vedette_agent.sigma.audit_format import Line
 from vedette_agent.sigma.processes import Start
@@ -54,15 +54,17 @@ class AuditLog:
         self._earlier_agent = self._saved.agent if self._saved else agent
         self._unfinished: dict[str, list[Line]] = {}
         self._execs: Recent[int, _Exec] = Recent(_MAX_EXECS)
+        self._done_to = self._file.position
         self._save_at = 0.0
         self.has_more = False
 
     def read(self) -> list[Record]:
         """Some of what is new. It may raise `OSError`."""
-        if not self._unfinished:
-            self._save()
-        messages = self._file.read()
-        self.has_more = bool(messages)
+        self._save()
+        before, messages = self._file.position, self._file.read()
+        size = sum(len(each.text) for each in messages or ())
+        # After a short read, auditd gets time to write the rest of its last event.
+        self.has_more = messages == [] or size > CHUNK_BYTES / 2
         events, touched = self._unfinished, set()
         for line in filter(None, (audit_format.parse(each.text) for each in messages or ())):
             if len(lines := events.setdefault(line.event, [])) < _MAX_LINES:
@@ -74,6 +76,7 @@ class AuditLog:
             for event, lines in events.items()
             if event in touched and lines[-1].type not in ("PROCTITLE", "EOE")
         }
+        self._done_to = before if self._unfinished else self._file.position
         finished = (lines for event, lines in events.items() if event not in self._unfinished)
         return [record for lines in finished for record in self._records(lines)]
 
@@ -81,7 +84,7 @@ class AuditLog:
         self._file.close()
 
     def _save(self) -> None:
-        if (position := self._file.position) and time.monotonic() >= self._save_at:
+        if (position := self._done_to) and time.monotonic() >= self._save_at:
             saved = _Saved(position, self._agent)
             if saved != self._saved:
                 self._saved, self._save_at = saved, time.monotonic() + SAVE_SECONDS

@@ -161,4 +161,4 @@ class SigmaDetector:
 def _blindness() -> str | None:
     if not procfs.is_ours():
         return _BLIND
-    return None if procfs.link(1, "exe") else _HALF_BLIND
+    return None if procfs.shows_all() else _HALF_BLIND

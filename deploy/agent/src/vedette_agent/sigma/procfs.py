@@ -10,6 +10,7 @@ from typing import NamedTuple
 MAX_COMMAND_BYTES = 128 * 1024
 _FORKED_WITHOUT_EXEC, _KERNEL_THREAD = 0x40, 0x200000
 _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
+_CAP_SYS_PTRACE = 1 << 19
 _MAX_ANCESTORS = 32
 
 
@@ -98,6 +99,12 @@ def boot_id() -> str:
 def is_ours() -> bool:
     """Whether /proc numbers processes as the agent's own namespace does."""
     return Path("/proc/self").resolve().name == str(os.getpid())
+
+
+def shows_all() -> bool:
+    """Whether the agent may see other users' processes, and the programs that they run."""
+    held = _read(os.getpid(), "status", 65536).partition(b"\nCapEff:")[2].split(maxsplit=1)
+    return bool(held and int(held[0], 16) & _CAP_SYS_PTRACE and stat(1))
 
 
 def _read(pid: int, name: str, most: int = 4096) -> bytes:
