@@ -1,0 +1,73 @@
+"""How often the agent responds: once to each thing, and only so many times an hour."""
+
+import os
+import time
+from collections.abc import Iterable
+
+from vedette_agent.responses.cases import Case
+from vedette_agent.responses.errors import Refused
+from vedette_schema.actions import ActionName
+
+HOUR = 3600
+CAPS: dict[ActionName, int] = {
+    "kill_process": 20,
+    "quarantine_file": 20,
+    "isolate_host": 3,
+    "block_ip": 500,
+}
+# For each action. Together they are within what fleet takes from one agent.
+MAX_REQUESTS = 25
+MAX_REFUSALS = 100
+
+
+def is_repeat(new: Case, cases: Iterable[Case]) -> bool:
+    return any(each.action == new.action and _settles(each, new) for each in cases)
+
+
+def check_cap(action: ActionName, cases: Iterable[Case]) -> None:
+    """Approved actions count too, since whoever steals a key can also approve."""
+    if sum(each.action == action and _is_recent(each.acted) for each in cases) >= CAPS[action]:
+        raise Refused(f"This host's cap of {CAPS[action]} an hour for {action} is reached.")
+
+
+def check_requests(action: ActionName, cases: Iterable[Case]) -> None:
+    requests = sum(
+        each.stage == "waiting" or _is_recent(each.asked and each.asked.at)
+        for each in cases
+        if each.action == action
+    )
+    if requests >= MAX_REQUESTS:
+        raise Refused(f"This host's cap of {MAX_REQUESTS} requests an hour for {action} is reached.")
+
+
+def may_note_refusal(action: ActionName, cases: Iterable[Case]) -> bool:
+    """A flood of findings must not fill the disk with refusals."""
+    unmet = (each for each in cases if each.action == action and each.stage in ("refused", "failed"))
+    return sum(_is_recent(each.changed) for each in unmet) < MAX_REFUSALS
+
+
+def _settles(earlier: Case, new: Case) -> bool:
+    if earlier.stage == "active" and new.action == "isolate_host":
+        return True
+    if earlier.stage == "waiting" and new.action == "isolate_host":
+        return new.needs_approval
+    if earlier.subject != new.subject:
+        return False
+    match earlier.stage:
+        case "waiting":
+            return new.needs_approval
+        case "denied" | "lapsed":
+            is_same_thing = bool(earlier.process or earlier.file)
+            return new.needs_approval and (is_same_thing or _is_recent(earlier.changed))
+        case "active":  # a quarantined file may be put there again
+            return not (earlier.file and os.path.lexists(earlier.file.path))
+        case "undone":
+            return bool(earlier.file) or _is_recent(earlier.changed)
+        case "expired":
+            return False
+        case _:
+            return _is_recent(earlier.changed) and time.time() < (earlier.ends or float("inf"))
+
+
+def _is_recent(at: float | None) -> bool:
+    return at is not None and time.time() - at < HOUR
