@@ -14,12 +14,9 @@ from vedette_agent.policy import PERMANENT
 from vedette_agent.responses import isolation, limits, processes, quarantine, rules
 from vedette_agent.responses.cases import Case, Cases
 from vedette_agent.responses.errors import Refused
-from vedette_agent.responses.targets import MAX_ISOLATION_SECONDS
 from vedette_agent.state import State
 from vedette_schema.actions import ActionReport, ActionStatus, Order
 from vedette_schema.wire import Timestamp, Wire
-
-MAX_RENEWED_SECONDS = 7 * 86_400
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +76,7 @@ class Actions:
         self._cases.save(case)
 
     def note_failure(self, case: Case, error: Refused | OSError) -> None:
-        if case.asked or limits.may_note_refusal(case.action, self._cases) or case in self._cases:
+        if case in self._cases or limits.is_new_failure(case, cause(error), self._cases):
             self.note(case, "refused" if isinstance(error, Refused) else "failed", cause(error))
 
     def obey(self, order: Order, case: Case) -> None:
@@ -91,7 +88,7 @@ class Actions:
                 if case.stage != "active":
                     self.note(case, case.report.status, case.report.reason)
                 elif order.kind == "undo":
-                    self._end(case, "undone", "It was undone from fleet.")
+                    self._end(case, "It was undone from fleet.")
                 else:
                     self._renew(case, order.until)
         except (Refused, OSError) as error:
@@ -113,7 +110,7 @@ class Actions:
         for case in self._cases.at("active"):
             if case.action == "isolate_host":
                 with suppress(OSError), self._cases.locked():
-                    self._end(case, "undone", reason)
+                    self._end(case, reason)
 
     def _take(self, case: Case) -> ActionStatus:
         case.acted = time.time()
@@ -154,7 +151,9 @@ class Actions:
         if any(each.action == "isolate_host" for each in self._cases.at("active")):
             raise Refused("The host is isolated already.")
         self._protection.save()
-        fleet = self._state.load(protection_state.FILE, _FleetAddresses, "The host is not isolated.")
+        fleet = self._state.load(
+            protection_state.FILE, _FleetAddresses, "The host is not isolated."
+        )
         if not (fleet and fleet.manager):
             raise Refused("Fleet's address is not known, so isolating would cut it off.")
         case.ends, hold = ends, self._cases.hold(case)
@@ -196,7 +195,7 @@ class Actions:
             if case.action in self._allowed:
                 self._isolation.hold(self._deadline(case), self._protection.lifelines())
             else:
-                self._end(case, "undone", "The host no longer allows isolate_host.")
+                self._end(case, "The host no longer allows isolate_host.")
         except OSError as error:
             problem = f"Cannot change the isolation's table: {cause(error)}"
             self._state.health.report("state", "isolation", problem)
@@ -214,22 +213,22 @@ class Actions:
             raise Refused("Only an isolation that the host allows can be renewed.")
         now = time.time()
         wanted = until.timestamp() - self._protection.clock_offset if until else now + case.duration
-        ceiling = min(now + MAX_ISOLATION_SECONDS, (case.acted or now) + MAX_RENEWED_SECONDS)
+        ceiling = (case.acted or now) + limits.MAX_RENEWED_SECONDS
         case.ends = min(wanted, ceiling)
         self._keep_isolated(case)
         if case.stage == "active":
             reason = "It was renewed as far as the host permits." if wanted > ceiling + 60 else None
             self.note(case, "active", reason)
 
-    def _end(self, case: Case, status: ActionStatus, reason: str) -> None:
+    def _end(self, case: Case, reason: str) -> None:
         undo(case, self._cases)
         self._state.health.clear("state", "isolation")
-        self.note(case, status, reason)
+        self.note(case, "undone", reason)
 
     def _deadline(self, case: Case) -> float:
         """By the monotonic clock, so that setting the host's clock back prolongs nothing."""
         key = case.id, case.ends or 0
         if key not in self._deadlines:
-            left = min(key[1] - time.time(), MAX_ISOLATION_SECONDS)
+            left = min(key[1] - time.time(), limits.MAX_RENEWED_SECONDS)
             self._deadlines = {key: time.monotonic() + left}
         return self._deadlines[key]

@@ -23,7 +23,9 @@ from vedette_schema.policies import Rule
 from vedette_schema.wire import Object, Wire
 
 FOLDER = "responses"
-KEPT_SECONDS = 86_400
+KEPT_SECONDS = 2 * 3600
+# For so long nobody is asked again about the same process or file.
+UNAPPROVED_SECONDS = 86_400
 MAX_UNDELIVERED = 5000
 Stage = Literal["waiting", "denied", "lapsed", "acting", ActionStatus]
 
@@ -56,6 +58,13 @@ class Case(Wire, kw_only=True):
     orders: list[str] = []
     report: ActionReport | None = None
     delivered: tuple[str, int] | None = None  # as which agent, and which revision
+
+    @property
+    def is_over(self) -> bool:
+        """A restored file is never forgotten, so that it is not quarantined again."""
+        if self.stage in ("waiting", "acting", "active") or (self.file and self.stage == "undone"):
+            return False
+        return time.time() - self.changed > (KEPT_SECONDS if self.report else UNAPPROVED_SECONDS)
 
     @property
     def is_delivered(self) -> bool:
@@ -105,14 +114,8 @@ class Cases:
             self._write(case)
 
     def tidy(self) -> None:
-        """Save what is unsaved, and forget what is over. A restored file is never forgotten."""
-        over = [
-            each
-            for each in self
-            if each.stage not in ("waiting", "acting", "active")
-            and not (each.file and each.stage == "undone")
-            and time.time() - each.changed > KEPT_SECONDS
-        ]
+        """Save what is unsaved, and forget what is over."""
+        over = [each for each in self if each.is_over]
         undelivered = [each for each in over if not each.is_delivered]
         for case in [each for each in over if each.is_delivered] + undelivered[:-MAX_UNDELIVERED]:
             with self._lock:

@@ -5,7 +5,6 @@ process with limits, which is there only while events come.
 """
 
 import json
-import socket
 import subprocess
 import sys
 import threading
@@ -24,7 +23,8 @@ _WORKER = Path(__file__).with_name("condition_worker.py")
 class Conditions:
     """Any thread may use it. `costly` are the conditions that have broken the limits."""
 
-    def __init__(self) -> None:
+    def __init__(self, hostname: str) -> None:
+        self._host = {"hostname": hostname}
         self.available = find_spec("cel_expr_python") is not None
         self.costly: set[str] = set()
         self._lock = threading.Lock()
@@ -47,7 +47,7 @@ class Conditions:
             "sigmaRuleId": event.sigma_rule_id,
             "details": event.details,
         }
-        variables = {"event": facts, "host": {"hostname": socket.gethostname()}}
+        variables = {"event": facts, "host": self._host}
         return condition not in self.costly and "holds" in self._ask(condition, variables)
 
     def close_if_idle(self) -> None:

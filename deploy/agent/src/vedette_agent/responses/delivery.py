@@ -50,7 +50,7 @@ class Delivery:
         try:
             link.fleet.send_actions(link.identity.id, reports)
         except ApiError as error:
-            if error.code not in ("invalid_request", "payload_too_large"):
+            if error.code not in ("invalid_request", "too_large"):
                 raise
             if len(cases) > 1:
                 for case in cases:

@@ -17,7 +17,9 @@ CAPS: dict[ActionName, int] = {
 }
 # For each action. Together they are within what fleet takes from one agent.
 MAX_REQUESTS = 25
-MAX_REFUSALS = 100
+MAX_FAILURES = 100
+MAX_ISOLATION_SECONDS = 24 * HOUR
+MAX_RENEWED_SECONDS = 7 * 24 * HOUR
 
 
 def is_repeat(new: Case, cases: Iterable[Case]) -> bool:
@@ -32,18 +34,25 @@ def check_cap(action: ActionName, cases: Iterable[Case]) -> None:
 
 def check_requests(action: ActionName, cases: Iterable[Case]) -> None:
     requests = sum(
-        each.stage == "waiting" or _is_recent(each.asked and each.asked.at)
+        each.stage == "waiting" or (each.asked is not None and _is_recent(each.asked.at))
         for each in cases
         if each.action == action
     )
     if requests >= MAX_REQUESTS:
-        raise Refused(f"This host's cap of {MAX_REQUESTS} requests an hour for {action} is reached.")
+        raise Refused(
+            f"This host's cap of {MAX_REQUESTS} requests an hour for {action} is reached."
+        )
 
 
-def may_note_refusal(action: ActionName, cases: Iterable[Case]) -> bool:
+def is_new_failure(new: Case, reason: str, cases: Iterable[Case]) -> bool:
     """A flood of findings must not fill the disk with refusals."""
-    unmet = (each for each in cases if each.action == action and each.stage in ("refused", "failed"))
-    return sum(_is_recent(each.changed) for each in unmet) < MAX_REFUSALS
+    recent = [
+        (each.subject, each.report.reason)
+        for each in cases
+        if each.action == new.action and each.stage in ("refused", "failed") and each.report
+        if _is_recent(each.changed)
+    ]
+    return len(recent) < MAX_FAILURES and (new.subject, reason) not in recent
 
 
 def _settles(earlier: Case, new: Case) -> bool:
@@ -63,6 +72,8 @@ def _settles(earlier: Case, new: Case) -> bool:
             return not (earlier.file and os.path.lexists(earlier.file.path))
         case "undone":
             return bool(earlier.file) or _is_recent(earlier.changed)
+        case "refused" | "failed" if new.action == "quarantine_file":
+            return False  # a file that was gone or changed may be back
         case "expired":
             return False
         case _:

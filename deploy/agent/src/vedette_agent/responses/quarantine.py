@@ -69,16 +69,18 @@ def identify(seen: SeenFile, state: Path) -> File:
 
 def take(file: File, kept: Path) -> None:
     """The copy is safely on disk before the original goes. After a crash, call it again."""
+    is_resumed = kept.exists()
     try:
         with _refusing(), _folder_of(file.path) as folder:
-            if not kept.exists():
+            if not is_resumed:
                 with _opened(folder, file.path.name) as source:
                     _keep(source, file, kept)
             _remove(folder, file, _spare_name(kept))
     except (OSError, Refused):
-        if os.path.lexists(file.path) or os.path.lexists(file.path.with_name(_spare_name(kept))):
+        # The copy stays if it may be the only one: the original may have gone before a crash.
+        is_needed = not _is_in_place(file) and (is_resumed or not os.path.lexists(file.path))
+        if not (is_needed and kept.exists()):
             kept.unlink(missing_ok=True)
-        if not kept.exists():
             raise
 
 
@@ -103,13 +105,14 @@ def restore(file: File, kept: Path) -> None:
 
 
 def _keep(source: BinaryIO, file: File, kept: Path) -> None:
-    with _folder_of(kept.resolve()) as folder:
-        draft = f"{kept.name}.draft"
-        kept.with_name(draft).unlink(missing_ok=True)
+    folder, draft = os.open(kept.parent, os.O_RDONLY), f"{kept.name}.draft"
+    try:
         with _drafted(folder, draft) as target:
             _copy(source, file, target)
             os.rename(draft, kept.name, src_dir_fd=folder, dst_dir_fd=folder)
         os.fsync(folder)
+    finally:
+        os.close(folder)
 
 
 def _remove(folder: int, file: File, aside: str) -> None:
@@ -131,6 +134,12 @@ def _remove(folder: int, file: File, aside: str) -> None:
 def _link(folder: int, old: str, new: str) -> None:
     """Unlike renaming, this fails if the new name is taken."""
     os.link(old, new, src_dir_fd=folder, dst_dir_fd=folder, follow_symlinks=False)
+
+
+def _is_in_place(file: File) -> bool:
+    with suppress(OSError), _folder_of(file.path) as folder:
+        return _has_content(folder, file.path.name, file)
+    return False
 
 
 def _is_back(folder: int, file: File) -> bool:
@@ -208,7 +217,9 @@ def _refusing() -> Iterator[None]:
     except FileNotFoundError:
         raise Refused("The file is gone.") from None
     except NotADirectoryError:
-        raise Refused("A folder in the file's path has been replaced by a link or a file.") from None
+        raise Refused(
+            "A folder in the file's path has been replaced by a link or a file."
+        ) from None
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Carries out the policy's auto_respond and custom rules."""
 
 import logging
+import socket
 import threading
 import time
 from collections import deque
@@ -32,11 +33,17 @@ log = logging.getLogger(__name__)
 
 
 class Responder:
-    def __init__(self, state: State, protection: Protection, allowed: Sequence[ActionName]) -> None:
+    def __init__(
+        self,
+        state: State,
+        protection: Protection,
+        allowed: Sequence[ActionName],
+        hostname: str | None = None,
+    ) -> None:
         self.actions: list[str] = [each for each in ACTIONS if each in (*allowed, "block_ip")]
         self._state = state
         self._protection = protection
-        self._conditions = Conditions()
+        self._conditions = Conditions(hostname or socket.gethostname())
         self.has_conditions = self._conditions.available
         self._cases = Cases(state)
         self._actions = Actions(state, protection, self._cases, self.actions)
@@ -135,7 +142,7 @@ class Responder:
 
     def _respond(self, response: Response, finding: Finding) -> None:
         case = targets.open_case(response, finding)
-        if limits.is_repeat(case, self._cases):
+        if limits.is_repeat(case, self._cases) or self._is_blocked(case):
             return
         try:
             targets.identify(case, finding, self._state.folder)
@@ -149,6 +156,10 @@ class Responder:
             self._cases.save(case)
         else:
             self._actions.take(case)
+
+    def _is_blocked(self, case: Case) -> bool:
+        address = case.details.get("sourceIp")
+        return bool(address) and any(each.value == address for each in self._protection.blocks()[1])
 
     def _obey_orders(self) -> None:
         orders = {each.action_id: each for each in self._orders}

@@ -5,14 +5,13 @@ import uuid
 from pathlib import Path
 
 from vedette_agent.findings import Finding
-from vedette_agent.responses import processes, quarantine
+from vedette_agent.responses import limits, processes, quarantine
 from vedette_agent.responses.cases import Case
 from vedette_agent.responses.errors import Refused
 from vedette_agent.responses.rules import Response
 from vedette_schema import ip
 from vedette_schema.wire import Object
 
-MAX_ISOLATION_SECONDS = 86_400
 _MAX_EVIDENCE = 12
 _MAX_EVIDENCE_LENGTH = 300
 _MAX_COMMAND_LENGTH = 1000
@@ -26,14 +25,17 @@ def open_case(response: Response, finding: Finding) -> Case:
     subject: object = event.type
     match response.action:
         case "kill_process" if process:
-            subject, details = process, {"pid": process.pid, "executable": _text(process.executable)}
+            subject, details = (
+                process,
+                {"pid": process.pid, "executable": _text(process.executable)},
+            )
         case "quarantine_file" if file:
             subject, details = file, {"path": _text(file.path), "sha256": file.sha256}
         case "block_ip" if isinstance(address, str) and "/" not in address:
             if subject := ip.normalise(address):
                 details = {"sourceIp": subject, "durationSeconds": duration}
         case "isolate_host":
-            duration = min(duration, MAX_ISOLATION_SECONDS)
+            duration = min(duration, limits.MAX_ISOLATION_SECONDS)
             details = {"durationSeconds": duration}
     return Case(
         id=f"action_{uuid.uuid4().hex[:16]}",
