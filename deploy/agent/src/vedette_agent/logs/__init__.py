@@ -1,1 +1,1 @@
-"""Where sshd's messages come from: files, standard input and the journal."""
+"""Following logs, and making events of their lines."""

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from vedette_agent.logs import syslog
-from vedette_agent.logs.source import CHUNK_BYTES, Message, Position, finished, lines
+from vedette_agent.logs.source import CHUNK_BYTES, Message, Position, finished, lines, message
 
 _REMEMBERED_BYTES = 256
+_HISTORY_BYTES = 32 * 1024
 
 
 class LogFile:
@@ -50,7 +50,7 @@ class LogFile:
         read_at = written_at(start + end)
         self.position = replace(place, offset=start + end, read_at=read_at, before=before)
         return [
-            syslog.message(
+            message(
                 f"{place.generation}-{start + offset}",
                 line,
                 now,
@@ -58,6 +58,14 @@ class LogFile:
             )
             for offset, line in lines(data, len(place.before))
         ]
+
+    def history(self) -> list[str]:
+        """The last few lines before the position. They show what kind of log it is."""
+        if self._descriptor is None or self.position is None:
+            return []
+        start = max(self.position.offset - _HISTORY_BYTES, 0)
+        data = os.pread(self._descriptor, self.position.offset - start, start)
+        return [line for _, line in lines(data, min(start, 1, len(data)))]
 
     def close(self) -> None:
         if self._descriptor is not None:

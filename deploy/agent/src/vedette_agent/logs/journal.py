@@ -1,26 +1,31 @@
-"""sshd's messages in systemd's journal."""
+"""The messages in systemd's journal."""
 
 import hashlib
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec import field
 
 from vedette_agent.logs.pipe import Pipe
-from vedette_agent.logs.source import Message, Position
+from vedette_agent.logs.source import Message, Position, Sender
 
-_JOURNALCTL = ("journalctl", "--system", "--output=json", "--output-fields=MESSAGE,_PID")
-# The kernel gives these fields, so a local user cannot forge sshd's lines with logger.
-_OF_SSHD = ("_UID=0", "_COMM=sshd", "_COMM=sshd-session", "_COMM=sshd-auth")
+_FIELDS = "MESSAGE,SYSLOG_IDENTIFIER,_PID,_UID,_COMM"
+_JOURNALCTL = ("journalctl", "--output=json", f"--output-fields={_FIELDS}")
+_SOCKET = Path("/run/systemd/journal/socket")
+_UNREADABLE = Message("", 0, "unknown", "", "", "", Sender(-1, ""))
 
 
 class _Entry(msgspec.Struct):
     cursor: str = field(name="__CURSOR")
     microseconds: int = field(name="__REALTIME_TIMESTAMP")
     pid: str = field(name="_PID", default="")
-    text: object = field(name="MESSAGE", default=None)  # a list of bytes if it is not text
+    uid: int = field(name="_UID", default=0)  # the kernel's own messages have none
+    command: object = field(name="_COMM", default="")
+    program: object = field(name="SYSLOG_IDENTIFIER", default="")
+    text: object = field(name="MESSAGE", default=None)
 
 
 _decode = msgspec.json.Decoder(_Entry, strict=False).decode
@@ -53,27 +58,47 @@ class Journal:
         latest = _latest_cursor()
         if self.position is None or _journalctl("--lines=1", *self._from).returncode:
             self.position = Position(latest)
-        command = [*_JOURNALCTL, "--quiet", "--follow", "--no-tail", *self._from, *_OF_SSHD]
+        command = [*_JOURNALCTL, "--quiet", "--follow", "--no-tail", *self._from]
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
         assert process.stdout
         return process, Pipe(process.stdout.fileno())
 
     @property
     def _from(self) -> list[str]:
-        # --after-cursor would pass over an entry of sshd's when the cursor's is another program's.
+        # --after-cursor would pass over an entry if the cursor's own has been deleted.
         return [f"--cursor={self.position.cursor}"] if self.position else []
 
     def _messages(self, lines: list[str]) -> list[Message]:
         messages = []
         for line in lines:
-            with suppress(msgspec.DecodeError):
+            try:
                 entry = _decode(line)
-                if self.position != Position(entry.cursor) and isinstance(entry.text, str):
-                    own_id = hashlib.blake2b(entry.cursor.encode(), digest_size=16).hexdigest()
-                    at = min(entry.microseconds / 1e6, time.time())
-                    messages.append(Message(own_id, at, entry.pid, entry.text))
-                self.position = Position(entry.cursor)
+            except msgspec.DecodeError:
+                messages.append(_UNREADABLE)
+                continue
+            if self.position != Position(entry.cursor):
+                messages.append(_message(entry))
+            self.position = Position(entry.cursor)
         return messages
+
+
+def is_running() -> bool:
+    return _SOCKET.exists()
+
+
+def _message(entry: _Entry) -> Message:
+    own_id = hashlib.blake2b(entry.cursor.encode(), digest_size=16).hexdigest()
+    at, command = min(entry.microseconds / 1e6, time.time()), _text(entry.command)
+    program, text = _text(entry.program) or command or "unknown", _text(entry.text)
+    return Message(own_id, at, program, entry.pid, text, text, Sender(entry.uid, command))
+
+
+def _text(value: object) -> str:
+    """A field is a list of bytes if it is not printable, and null if it is long."""
+    with suppress(TypeError, ValueError):
+        if isinstance(value, list):
+            return bytes(value).decode(errors="replace")
+    return value if isinstance(value, str) else ""
 
 
 def _journalctl(*options: str) -> subprocess.CompletedProcess[bytes]:

@@ -5,8 +5,7 @@ import select
 import time
 import uuid
 
-from vedette_agent.logs import syslog
-from vedette_agent.logs.source import CHUNK_BYTES, Message, Position, finished, lines
+from vedette_agent.logs.source import CHUNK_BYTES, Message, Position, finished, lines, message
 
 
 class Pipe:
@@ -36,7 +35,7 @@ class StandardInput:
     def read(self) -> list[Message] | None:
         if (found := self._pipe.read()) is None:
             return None
-        return [syslog.message(uuid.uuid4().hex, line, time.time()) for line in found]
+        return [message(uuid.uuid4().hex, line, time.time()) for line in found]
 
     def close(self) -> None:
         pass

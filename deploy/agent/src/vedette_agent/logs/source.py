@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple, Protocol
 
 from msgspec import Meta
 
+from vedette_agent.parsers import syslog
 from vedette_schema.wire import Wire
 
 CHUNK_BYTES = 64 * 1024
@@ -14,13 +15,26 @@ MAX_LINE_BYTES = 8192
 _LINE = re.compile(rb"(?<![^\n\0])[^\n\0]++(?=\n)")
 
 
+class Sender(NamedTuple):
+    """Who wrote to the journal. The kernel gives this, so it cannot be forged."""
+
+    uid: int
+    command: str
+
+
 class Message(NamedTuple):
-    """A message of sshd. Reading it again gives the same `id`, so that fleet stores it once."""
+    """Reading it again gives the same `id`, so that fleet stores it once.
+
+    `text` is the `line` without a logger's header. Both are empty if it was too long to keep.
+    """
 
     id: str
     at: float
+    program: str
     pid: str
     text: str
+    line: str
+    sender: Sender | None = None
 
 
 class Position(Wire):
@@ -44,15 +58,24 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
+def message(line_id: str, line: str, now: float, undated: float | None = None) -> Message:
+    at, program, pid, text = syslog.split(line, now)
+    return Message(
+        line_id, (undated or now) if at is None else min(at, now), program, pid, text, line
+    )
+
+
 def lines(data: bytes, start: int) -> Iterator[tuple[int, str]]:
     """The whole lines from `start` on, with their offsets.
 
-    An overlong line is dropped, and so is the rest of one that began before `start`, since a part
-    of a line could pass for a line.
+    An overlong line is given as empty, and so is the rest of one that began before `start`, since
+    a part of a line could pass for a line.
     """
+    if start and data[start - 1] not in b"\n\0" and b"\n" in data[start:]:
+        yield start, ""
     for found in _LINE.finditer(data, start):
-        if len(found[0]) <= MAX_LINE_BYTES:
-            yield found.start(), found[0].removesuffix(b"\r").decode(errors="replace")
+        kept = found[0] if len(found[0]) <= MAX_LINE_BYTES else b""
+        yield found.start(), kept.removesuffix(b"\r").decode(errors="replace")
 
 
 def finished(data: bytes) -> int:

@@ -1,29 +1,31 @@
-"""From the messages of each log to counts on this host, and events for fleet."""
+"""Finds and follows the logs, and reports what is in them."""
 
 import threading
 import time
-from collections import Counter, OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from vedette_agent.findings import Finding, Inspector, Report
-from vedette_agent.health import Health, cause
+from vedette_agent.health import Health
+from vedette_agent.logs import discovery, journal
+from vedette_agent.logs.analysis import Analysis
 from vedette_agent.logs.file import LogFile
+from vedette_agent.logs.followed import Followed
 from vedette_agent.logs.journal import Journal
 from vedette_agent.logs.pipe import StandardInput
-from vedette_agent.logs.source import Message, Position, Source
-from vedette_agent.parsers import sshd
+from vedette_agent.logs.reader import Reader
+from vedette_agent.logs.source import Message, Position, Source, message
+from vedette_agent.parsers.library import Library, reads_whole_lines
+from vedette_agent.parsers.parser import Parser
 from vedette_agent.state import State
-from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN
-from vedette_schema.fleet import AgentEvent
-from vedette_schema.wire import Timestamp, Wire
+from vedette_schema.wire import Wire
 
 POSITIONS = "positions.json"
-POLL_SECONDS = 0.1
-RETRY_SECONDS = 1
+POLL_SECONDS = 0.25
+SEARCH_SECONDS = 5
 # Going back over lines that held no attempt does no harm, so their position is saved less often.
 SAVE_SECONDS = 30
-MAX_REMEMBERED = 20_000
 
 
 class LogStatus(Wire):
@@ -45,28 +47,37 @@ class Watcher:
         parsers: Path | None = None,
         proxies: Sequence[str] = (),
     ) -> None:
-        self._state = state
-        self._health = health
-        self.detects = {BRUTE_FORCE}
-        self._report = report
+        self._state, self._health = state, health
+        self._report, self._inspectors = report, inspectors
+        self._library = Library(parsers)
+        for path, problem in self._library.problems.items():
+            health.report("state", str(path), problem)
+        self.detects = self._library.detects
+        self._analysis = Analysis(proxies)
         remedy = "Each log is read from its present end."
         self._saved = state.load(POSITIONS, dict[str, Position], remedy) or {}
-        self._parsers: dict[Source, sshd.Parser] = {}
-        self._retry_at: dict[Source, float] = {}
-        self._seen: OrderedDict[tuple[str, sshd.Attempt], Counter[Source]] = OrderedDict()
-        self._save_at, self._is_saved = 0.0, True
+        self._logs: dict[str, Followed] = {}
+        self._globs: list[str] = []
+        self._discovers = False
+        self._search_at, self._save_at, self._is_saved = 0.0, 0.0, True
         self._lock = threading.Lock()
 
     def follow(self, paths: list[Path], *, with_journal: bool) -> None:
-        sources: list[Source] = [
-            StandardInput() if path == Path("-") else LogFile(path, self._saved.get(str(path)))
-            for path in dict.fromkeys(p if p == Path("-") else p.absolute() for p in paths)
-        ]
+        """With no paths it finds the logs by itself."""
+        self._discovers = not paths
+        if self._discovers:
+            named = (name for each in self._library.parsers for name in each.definition.files)
+            self._globs = list(dict.fromkeys([*named, *discovery.SYSLOG_FILES]))
         if with_journal:
-            sources.append(Journal(self._saved.get(Journal.name)))
-        self._parsers = {source: sshd.Parser() for source in sources}
-        if not sources:
-            self._health.report("watching", "", "It watches no log. Give it --journal or --log.")
+            self._add(Journal(self._saved.get(Journal.name)), required=True)
+        for path in dict.fromkeys(p if p == Path("-") else p.absolute() for p in paths):
+            if path == Path("-"):
+                self._add(StandardInput(), required=True)
+            elif discovery.is_glob(path):
+                self._globs.append(str(path))
+            else:
+                self._add(LogFile(path, self._saved.get(str(path))), required=True)
+        self._search(start=None)
 
     def status(self) -> tuple[bool, str | None]:
         """Whether every log is being read, and the problems if not."""
@@ -74,7 +85,8 @@ class Watcher:
         return not problems, " ".join(problems.values()) or None
 
     def logs(self) -> list[LogStatus]:
-        return [LogStatus(source.name, "sshd", 0, 0) for source in self._parsers]
+        readers = [each.reader for each in list(self._logs.values())]
+        return [LogStatus(each.name, each.kind, each.lines, each.matched) for each in readers]
 
     def run(self) -> None:
         while True:
@@ -84,58 +96,88 @@ class Watcher:
     def step(self) -> bool:
         """Returns whether any log had something new."""
         with self._lock:
-            read = {source: self._read(source) for source in self._parsers}
-            events = [
-                event
-                for source, messages in read.items()
-                for message in messages or ()
-                for event in self._events(source, message)
-            ]
-            if events:
-                self._report([Finding(each) for each in events])
-            if read:  # after `close` there are no sources, and saving would lose the positions
-                self._save_positions(at_once=bool(events))
-        return any(messages is not None for messages in read.values())
+            if (self._globs or self._discovers) and time.monotonic() >= self._search_at:
+                self._search(start=Position())
+            read = self._read()
+            findings = [each for log, messages in read for each in self._findings(log, messages)]
+            if findings:
+                self._report(findings)
+            is_due = bool(read) or time.monotonic() >= self._save_at
+            if self._logs and is_due:  # after `close`, saving would lose the positions
+                self._save_positions(at_once=bool(findings))
+        return bool(read)
 
     def close(self) -> None:
         with self._lock:
-            for source in self._parsers:
-                source.close()
-            self._parsers = {}
+            for log in self._logs.values():
+                log.source.close()
+            self._logs, self._globs, self._discovers = {}, [], False
 
-    def _read(self, source: Source) -> list[Message] | None:
-        if time.monotonic() < self._retry_at.get(source, 0):
-            return None
-        try:
-            messages = source.read()
-        except OSError as error:
-            self._retry_at[source] = time.monotonic() + RETRY_SECONDS
-            self._health.report(
-                "watching", source.name, f"Cannot read {source.name}: {cause(error)}"
-            )
-            return None
-        self._health.clear("watching", source.name)
-        return messages
+    def _search(self, start: Position | None) -> None:
+        """A file that is there at first is read from its end, and a later one from its start."""
+        for name in [name for name, log in self._logs.items() if log.is_gone]:
+            self._logs.pop(name).source.close()
+        if self._discovers and Journal.name not in self._logs and journal.is_running():
+            self._add(Journal(self._saved.get(Journal.name)), required=False)
+        for pattern in self._globs:
+            for name in discovery.matches(pattern, self._logs):
+                self._add(LogFile(Path(name), self._saved.get(name, start)), required=False)
+        if self._logs:
+            self._health.clear("watching", "")
+        else:
+            sought = "in the usual places" if self._discovers else f"at {', '.join(self._globs)}"
+            self._health.report("watching", "", f"It finds no log {sought}. Name one with --log.")
+        self._search_at = time.monotonic() + SEARCH_SECONDS
 
-    def _events(self, source: Source, message: Message) -> list[AgentEvent]:
-        at, events = message.at, []
-        for number, attempt in enumerate(self._parsers[source].attempts(message)):
-            if self._is_first_source(source, message, attempt):
-                events.append(_event(attempt, at, f"{message.id}-{number}"))
-        return events
+    def _add(self, source: Source, *, required: bool) -> None:
+        owner = self._owner(source.name)
+        reader = Reader(source.name, self._library, is_named=not self._discovers, owner=owner)
+        if isinstance(source, Journal):
+            reader = Reader(source.name, self._library, is_named=False)
+            reader.kind = "syslog"
+        self._logs[source.name] = Followed(source, reader, self._health, required=required)
 
-    def _is_first_source(self, source: Source, message: Message, attempt: sshd.Attempt) -> bool:
-        """Two logs may carry the same messages, as the journal and a syslog file do."""
-        if len(self._parsers) == 1:
-            return True
-        counts = self._seen.setdefault((message.pid, attempt), Counter())
-        if len(self._seen) > MAX_REMEMBERED:
-            self._seen.popitem(last=False)
-        counts[source] += 1
-        return all(count < counts[source] for other, count in counts.items() if other != source)
+    def _owner(self, name: str) -> Parser | None:
+        for parser in self._library.parsers:
+            is_listed = any(Path(name).match(each) for each in parser.definition.files if each)
+            if is_listed and parser.is_own and reads_whole_lines(parser):
+                return parser
+        return None
+
+    def _read(self) -> list[tuple[Followed, list[Message]]]:
+        """The journal comes first, so that its copy of a line is the one that is judged."""
+        read: list[tuple[Followed, list[Message] | None]]
+        if first := self._logs.get(Journal.name):
+            news = first.read()
+            read = [(first, news)] + [
+                (log, log.read_behind(first.source, journal_is_idle=news is None))
+                for log in self._logs.values()
+                if log is not first
+            ]
+        else:
+            read = [(log, log.read()) for log in self._logs.values()]
+        return [(log, messages) for log, messages in read if messages is not None]
+
+    def _findings(self, log: Followed, messages: list[Message]) -> list[Finding]:
+        now = time.time()
+        if not log.has_learnt and isinstance(log.source, LogFile):
+            with suppress(OSError):
+                history = [message("", line, now) for line in log.source.history()]
+                self._analysis.learn(log.reader, history)
+            log.has_learnt = True
+        entries, events = self._analysis.read(log.reader, messages, now)
+        if proxy := self._analysis.unnamed_proxy:
+            problem = f"{proxy} seems to be a proxy, so attacks through it block nobody."
+            self._health.report("state", "proxy", f"{problem} If it is yours, give it to --proxy.")
+        inspected = [each for inspect in self._inspectors if entries for each in inspect(entries)]
+        return [*map(Finding, events), *inspected]
 
     def _save_positions(self, *, at_once: bool) -> None:
-        now = {source.name: source.position for source in self._parsers if source.position}
+        places = {name: log.source.position for name, log in self._logs.items()}
+        oldest = [log.waiting[0] for log in self._logs.values() if log.waiting]
+        for batch in sorted(oldest, key=lambda each: each.due, reverse=True):
+            places |= batch.positions
+        now = {name: place for name, place in places.items() if place}
         # Lines that are read again must keep their ids, so a new file is noted at once.
         at_once |= any(
             name not in self._saved or self._saved[name].generation != place.generation
@@ -145,15 +187,3 @@ class Watcher:
             if now != self._saved or not self._is_saved:
                 self._saved, self._is_saved = now, self._state.save(POSITIONS, now)
             self._save_at = time.monotonic() + SAVE_SECONDS
-
-
-def _event(attempt: sshd.Attempt, at: float, event_id: str) -> AgentEvent:
-    # Only an attacker goes under sourceIp.
-    address = {"clientIp" if attempt.succeeded else "sourceIp": attempt.address}
-    return AgentEvent(
-        type=SIGN_IN if attempt.succeeded else BRUTE_FORCE,
-        severity="low" if attempt.succeeded else "medium",
-        details=address | {"service": "ssh", "user": attempt.user},
-        timestamp=Timestamp.of(max(at, 0)),
-        event_id=event_id,
-    )

@@ -1,10 +1,9 @@
-"""The time and the sender that a logger puts before sshd's words."""
+"""The time and the sender that a logger puts before a program's words."""
 
 import re
 from contextlib import suppress
 from datetime import datetime
-
-from vedette_agent.logs.source import Message
+from typing import NamedTuple
 
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 _DAY = 86_400
@@ -12,24 +11,32 @@ _TIME = (
     r"(?P<iso>\d{4}-\d\d-\d\d[T ]\d\d:\d\d\S*)"
     r"|(?:\w{3} )?(?P<month>[^\s<]+) +(?P<day>\d{1,2}) (?P<clock>\d\d:\d\d:[\d.]+)(?: \d{4})?"
 )
-_SSHD = r"(?:/[\w/]+/)?sshd(?:-session|-auth|\.pam|\.krb5)?"
+_PROGRAM = r"(?:/[\w/]+/)?(?P<program>[^\s:\[]++)"
 # BusyBox and the BSDs add a facility and level. No field ends in a colon, as a program's name does.
 _FIELDS = r"(?: +[^\s:]\S*(?<!:))?(?: [a-z0-9]+\.[a-z]+)?"
 _FORMATS = (
     re.compile(
-        rf"(?:<\d+>)?(?:{_TIME})(?: <[a-z0-9.]+>)?{_FIELDS} {_SSHD}(?:\[(?P<pid>\d+)\])?: "
+        rf"(?:<\d+>)?(?:{_TIME})(?: <[a-z0-9.]+>)?{_FIELDS} {_PROGRAM}(?:\[(?P<pid>\d+)\])?: "
         r"(?:\[ID \d+ [a-z0-9.]+\] )?(?P<text>.*)"
     ),
-    re.compile(rf"<\d+>1 (?:{_TIME}) \S+ {_SSHD} (?P<pid>\S+) \S+ - +(?P<text>.*)"),  # RFC 5424
+    re.compile(rf"<\d+>1 (?:{_TIME}) \S+ {_PROGRAM} (?P<pid>\S+) \S+ - +(?P<text>.*)"),  # RFC 5424
 )
 
 
-def message(line_id: str, line: str, now: float, undated: float | None = None) -> Message:
-    """A line of no known form is taken whole, as `sshd -E` writes it with nothing before it."""
+class Line(NamedTuple):
+    """With no `program`, no logger has put anything before the text."""
+
+    at: float | None
+    program: str
+    pid: str
+    text: str
+
+
+def split(line: str, now: float) -> Line:
     for form in _FORMATS:
         if found := form.fullmatch(line):
-            return Message(line_id, min(_time(found, now), now), found["pid"] or "", found["text"])
-    return Message(line_id, undated or now, "", line)
+            return Line(_time(found, now), found["program"], found["pid"] or "", found["text"])
+    return Line(None, "", "", line)
 
 
 def _time(found: re.Match[str], now: float) -> float:

@@ -1,0 +1,172 @@
+"""From the messages of all logs to entries and events. The agent and `replay` both use this."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from vedette_agent.findings import Entry
+from vedette_agent.logs.accounts import Accounts
+from vedette_agent.logs.duplicates import Duplicates
+from vedette_agent.logs.impostors import Impostors
+from vedette_agent.logs.proxies import Proxies
+from vedette_agent.logs.reader import Reader, Reading
+from vedette_agent.logs.recent import Recent
+from vedette_agent.logs.source import Message
+from vedette_agent.logs.tallies import Tallies
+from vedette_agent.parsers import sshd
+from vedette_agent.parsers.definition import IGNORE
+from vedette_agent.parsers.parser import Fields, Match
+from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN
+from vedette_schema.fleet import AgentEvent
+from vedette_schema.wire import Timestamp
+
+MAX_REPEATS = 1000
+MAX_DETAIL = 256
+_REPEATED = re.compile(r"message repeated (?P<times>[0-9]{1,9}) times: \[ (?P<text>.*?) ?\]")
+_REQUEST = ("method", "path", "status", "agent", "referer", "host", "user")
+
+
+class Analysis:
+    def __init__(self, proxies: Sequence[str]) -> None:
+        self.unnamed_proxy: str | None = None  # the latest through which an attack came
+        self._proxies = Proxies(proxies)
+        self._lines = Duplicates(tolerance=math.inf)
+        self._requests = Duplicates(tolerance=2)  # an access log and an error log word it apart
+        self._impostors = Impostors()
+        self._connections = sshd.Connections()
+        self._accounts = Accounts()
+        self._tallies = Tallies()
+        self._challenged: Recent[int, None] = Recent()
+
+    def learn(self, reader: Reader, history: list[Message]) -> None:
+        """Find the log's kind and its proxies in lines that are not to be counted."""
+        for message in history:
+            self._client(reader.read(message, None))
+
+    def read(
+        self, reader: Reader, messages: list[Message], now: float | None
+    ) -> tuple[list[Entry], list[AgentEvent]]:
+        """`now` is None in a replay."""
+        entries, events = [], []
+        for line in messages:
+            message, times = _unfolded(line)
+            reading = self._vetted(message, reader.read(message, now))
+            reader.lines += 1
+            reader.matched += _is_detected(reading)
+            text = message.text.strip()
+            times = sum(self._lines.is_new(text, reader.name, 0) for _ in range(times))
+            if not times or not text:
+                continue
+            client = self._client(reading)
+            if client and message.program and not message.sender:
+                client = None if self._impostors.may_have_named(client) else client
+            entries.append(_entry(reader.name, message, reading, client))
+            if client:
+                counted = self._counted(reader.name, message, reading, client, times)
+                events += [
+                    self._event(match, client, reading.at, f"{message.id}-{number}")
+                    for number, match in enumerate(counted)
+                ]
+        return entries, events
+
+    def _vetted(self, message: Message, reading: Reading) -> Reading:
+        """A message in the journal means nothing unless its sender is the program it names."""
+        if not message.sender or (reading.parser and reading.parser.trusts(*message.sender)):
+            return reading
+        if message.sender.uid:
+            self._impostors.note(message)
+        return Reading(reading.at)
+
+    def _client(self, reading: Reading) -> str | None:
+        fields = reading.matches[0].fields if reading.matches else reading.fields
+        client, claimed = self._proxies.client(
+            fields.get("address", ""), fields.get("forwarded", "")
+        )
+        if client and claimed:
+            served = fields.get("status", "").startswith(("2", "304"))
+            offending = any(e.detection.event not in (IGNORE, SIGN_IN) for e in reading.matches)
+            self._proxies.note(client, claimed, served=served, offending=offending)
+        return client
+
+    def _counted(
+        self, log: str, message: Message, reading: Reading, client: str, times: int
+    ) -> list[Match]:
+        if reading.fields.get("status") == "401":
+            self._challenged[_request_key(client, reading.fields)] = None
+        return [
+            match
+            for match in reading.matches
+            for _ in range(min(times * _times(match.fields), MAX_REPEATS))
+            if self._counts(log, message.pid, match, client, reading.at)
+        ]
+
+    def _counts(self, log: str, pid: str, match: Match, client: str, at: float) -> bool:
+        detection, definition, fields = match.detection, match.parser.definition, match.fields
+        user = fields.get("user", "")[:MAX_DETAIL]
+        if detection.cancels:
+            self._tallies.cancel(match, client)
+        if detection.event == IGNORE:
+            return False
+        if detection.stage:
+            return not sshd.may_be_cut(user) and self._connections.is_new(
+                detection.stage, client, pid, fields.get("port")
+            )
+        if detection.after_challenge and _request_key(client, fields) not in self._challenged:
+            return False
+        if not self._tallies.counts(match, client, at):
+            return False
+        is_http = definition.service == "http"
+        if is_http and not self._requests.is_new((detection.event, client), log, at):
+            return False
+        if definition.stored_passwords and detection.event == SIGN_IN:
+            return self._accounts.is_notable_sign_in(client, user, at)
+        if definition.stored_passwords and detection.event == BRUTE_FORCE:
+            return self._accounts.is_guess(client, user, at)
+        return True
+
+    def _event(self, match: Match, client: str, at: float, event_id: str) -> AgentEvent:
+        detection, service = match.detection, match.parser.definition.service
+        # Rules block what is under sourceIp, so only an attacker goes there.
+        key = "clientIp" if detection.event == SIGN_IN else "sourceIp"
+        if key == "sourceIp" and service == "http" and self._proxies.is_unnamed_proxy(client):
+            key, self.unnamed_proxy = "proxyIp", client
+        details = {key: client, "service": service}
+        if detection.event in (BRUTE_FORCE, SIGN_IN) or "user" in match.fields:
+            details["user"] = match.fields.get("user", "")[:MAX_DETAIL]
+        if detection.name:
+            details["detection"] = detection.name
+        if "page" in match.fields:  # without the query, which may hold a visitor's secrets
+            details["path"] = match.fields.get("path", "").partition("?")[0][:MAX_DETAIL]
+        severity = "low" if detection.event == SIGN_IN else detection.severity
+        return AgentEvent(
+            detection.event, severity, details, Timestamp.of(max(at, 0)), event_id=event_id
+        )
+
+
+def _unfolded(message: Message) -> tuple[Message, int]:
+    """rsyslog folds a run of equal messages into one."""
+    if found := _REPEATED.fullmatch(message.text):
+        return message._replace(text=found["text"]), min(int(found["times"]), MAX_REPEATS)
+    return message, 1
+
+
+def _is_detected(reading: Reading) -> bool:
+    return any(each.detection.event != IGNORE for each in reading.matches)
+
+
+def _times(fields: Fields) -> int:
+    times = fields.get("times", "")
+    return int(times[:9]) if times.isdecimal() else 1
+
+
+def _request_key(client: str, fields: Fields) -> int:
+    return hash((client, fields.get("method"), fields.get("host"), fields.get("path")))
+
+
+def _entry(log: str, message: Message, reading: Reading, client: str | None) -> Entry:
+    parser = reading.parser
+    program = message.program or (parser.name if parser else "")
+    if parser and parser.definition.web:
+        fields = {name: reading.fields.get(name, "") for name in _REQUEST}
+        return Entry(message.id, reading.at, log, "web", program, message.text, client, fields)
+    return Entry(message.id, reading.at, log, "syslog", program, message.text, client, {})

@@ -1,0 +1,123 @@
+"""The built-in parsers and the administrator's, each checked against its examples."""
+
+import time
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from vedette_agent.health import cause
+from vedette_agent.parsers import syslog, values
+from vedette_agent.parsers.definition import IGNORE, Definition, Example
+from vedette_agent.parsers.parser import Fields, Match, Parser
+from vedette_schema.attacks import SIGN_IN
+
+BUILTIN = Path(__file__).with_name("builtin")
+
+
+class Library:
+    """A bad file in `folder` is left out, and `problems` says why."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.problems: dict[Path, str] = {}
+        builtin = {path.stem: _load(path, is_own=False) for path in _files(BUILTIN)}
+        self._arrange(list(builtin.values()))
+        for parser in builtin.values():
+            self._check(parser)
+        own: dict[str, Parser] = {}
+        for path in self._own_files(folder) if folder else []:
+            try:
+                parser = _load(path, is_own=path.stem not in builtin)
+                self._check(parser)
+            except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+                self.problems[path] = f"The parser {path} is not used: {cause(error)}"
+            else:
+                (own if parser.is_own else builtin)[parser.name] = parser
+                self._arrange([*own.values(), *builtin.values()])
+
+    @property
+    def detects(self) -> set[str]:
+        events = {each.event for parser in self.parsers for each in parser.definition.detections}
+        return events - {IGNORE, SIGN_IN}
+
+    def matches(self, parser: Parser, fields: Fields) -> list[Match]:
+        """At most one from each file. What the administrator ignores, later files do not see."""
+        found = []
+        for each in [parser, *self._for_requests] if parser.definition.web else [parser]:
+            if match := each.match(fields):
+                found.append(match)
+                if each.is_own and match.detection.event == IGNORE:
+                    break
+        return found
+
+    def _arrange(self, parsers: list[Parser]) -> None:
+        self.parsers = parsers
+        self._for_requests = [each for each in parsers if each.definition.web == "detections"]
+        self.of_program = lru_cache(maxsize=512)(self._of_program)
+
+    def _of_program(self, program: str) -> list[Parser]:
+        return [each for each in self.parsers if each.is_for(program)]
+
+    def _own_files(self, folder: Path) -> list[Path]:
+        try:
+            return _files(folder)
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            self.problems[folder] = f"Cannot read the parsers in {folder}: {cause(error)}"
+            return []
+
+    def _check(self, parser: Parser) -> None:
+        shown = []
+        for number, example in enumerate(parser.definition.examples, 1):
+            fields = self._parse(parser, example.line)
+            match = parser.match(fields) if fields else None
+            if fault := _fault(example, match.fields if match else fields or {}, match):
+                raise ValueError(f"example {number} {fault}")
+            shown += [match.detection] if match else []
+        for number, detection in enumerate(parser.definition.detections, 1):
+            if detection not in shown:
+                raise ValueError(f"detection {number} matches no example")
+
+    def _parse(self, parser: Parser, line: str) -> Fields | None:
+        if parser.definition.web == "detections":
+            formats = (each for each in self.parsers if each.definition.web == "format")
+            return next(filter(None, (each.parse(line) for each in formats)), None)
+        header = syslog.split(line, time.time())
+        if parser.is_for(header.program):
+            return parser.parse(header.text)
+        return parser.parse(line) if reads_whole_lines(parser) else None
+
+
+def reads_whole_lines(parser: Parser) -> bool:
+    """Whether it is for lines with no syslog header."""
+    definition = parser.definition
+    if definition.web == "detections":
+        return False
+    return parser.has_format or definition.headless or not definition.program
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix == ".toml")
+
+
+def _load(path: Path, *, is_own: bool) -> Parser:
+    document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    return Parser(path.stem, msgspec.convert(document, Definition), is_own=is_own)
+
+
+def _fault(example: Example, fields: Fields, match: Match | None) -> str | None:
+    event = match.detection.event if match and match.detection.event != IGNORE else None
+    address = values.address(fields.get("address", ""))
+    if event != example.event:
+        return f"gives {event or 'no event'}, but expects {example.event or 'no event'}"
+    if event and not address:
+        return "gives no address: put {{address}} in the pattern"
+    if example.address and address != values.address(example.address):
+        return f"gives the address {address}, but expects {example.address}"
+    if example.user is not None and fields.get("user", "") != example.user:
+        return f"gives the user '{fields.get('user', '')}', but expects '{example.user}'"
+    if "time" in fields and values.seconds(fields["time"]) is None:
+        return f"has the time '{fields['time']}', which is in no known form"
+    return None
