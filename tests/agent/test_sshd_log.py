@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from vedette_agent.logs import syslog
-from vedette_agent.logs.source import lines
-from vedette_agent.parsers.sshd import Parser
+from tests.agent.log_lines import LIBRARY
+from vedette_agent.logs.analysis import Analysis
+from vedette_agent.logs.reader import Reader
+from vedette_agent.logs.source import lines, message
 
 CASES = Path(__file__).with_name("sshd")
 HEAD = "Mar  7 13:06:56 web sshd[12]: "
@@ -19,12 +20,12 @@ NOW = datetime(2026, 3, 8, tzinfo=UTC).timestamp()
 
 
 def attempts(*texts):
-    parser = Parser()
-    return [each for line in texts for each in parser.attempts(syslog.message("", line, NOW))]
+    messages = [message("", line, NOW) for line in texts]
+    return Analysis([]).read(Reader("", LIBRARY, is_named=True), messages, NOW)[1]
 
 
 def blamed(*texts):
-    return [each.address for each in attempts(*texts) if not each.succeeded]
+    return [each.details["sourceIp"] for each in attempts(*texts) if each.type == "brute_force"]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,7 @@ def in_berlin(monkeypatch):
 def test_each_loggers_lines_count_and_bear_their_own_time(in_berlin, head):
     repeated = f"{head}message repeated 2 times: [ {FAILED}]"
     assert blamed(head + FAILED, repeated) == ["203.0.113.5"] * 3
-    at = syslog.message("", head + FAILED, NOW).at
+    at = message("", head + FAILED, NOW).at
     assert datetime.fromtimestamp(at, UTC).isoformat() == "2026-03-07T12:06:56+00:00"
 
 
@@ -81,8 +82,8 @@ def test_each_loggers_lines_count_and_bear_their_own_time(in_berlin, head):
 )
 def test_a_time_with_no_year_or_zone_is_the_latest_that_it_can_be(in_berlin, stamp, now, meant):
     now, meant = (datetime.fromisoformat(each).timestamp() for each in (now, meant))
-    message = syslog.message("", f"{stamp} web sshd[1]: {FAILED}", now)
-    assert (message.at, message.text) == (meant, FAILED)
+    found = message("", f"{stamp} web sshd[1]: {FAILED}", now)
+    assert (found.at, found.text) == (meant, FAILED)
 
 
 PAM = "error: PAM: Authentication failure for illegal user x from 203.0.113.5"
@@ -172,7 +173,9 @@ def test_each_connection_from_one_port_counts():
 def test_a_success_names_its_user_and_a_certificate_vouches_for_nobody_else():
     forged = "ID x from 198.51.100.1 port 1 ssh2: (serial 0)"
     found = attempts(f"{HEAD}Accepted publickey for alice {FROM} ssh2: RSA-CERT {forged}")
-    assert [each[:3] for each in found] == [("203.0.113.5", "alice", True)]
+    assert [(each.type, each.details) for each in found] == [
+        ("sign_in", {"clientIp": "203.0.113.5", "service": "ssh", "user": "alice"})
+    ]
 
 
 @pytest.mark.parametrize(

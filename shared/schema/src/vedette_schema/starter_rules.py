@@ -7,7 +7,7 @@ from vedette_schema.policies import Rule
 # that a colleague's script with an old password, which fails every few seconds, stays below that.
 _THRESHOLDS = [
     (BRUTE_FORCE, 5, "1m", "1d"),
-    (BRUTE_FORCE, 20, "1h", "1d"),
+    (BRUTE_FORCE, 15, "1h", "1d"),
     (WEB_ATTACK, 5, "10m", "4h"),
 ]
 

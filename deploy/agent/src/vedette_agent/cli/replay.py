@@ -1,10 +1,14 @@
 """The command vedette-agent replay."""
 
+import bz2
 import gzip
+import lzma
 import zlib
-from collections.abc import Iterator
-from io import BufferedReader
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterator
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,7 +18,11 @@ from vedette_agent.logs import replay as replays
 from vedette_agent.parsers.library import Library
 from vedette_schema import wire
 
-_GZIP = b"\x1f\x8b"
+_DECOMPRESSORS: dict[bytes, Callable[[BufferedReader], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 
 
 @click.command()
@@ -32,20 +40,20 @@ def replay(
 ) -> None:
     """Show what a log would have caused under the starter rules. It changes nothing.
 
-    FILE may be compressed with gzip, or - for standard input.
+    FILE may be compressed with gzip, bzip2 or xz, or be - for standard input.
     """
     library = Library(parsers)
     for problem in library.problems.values():
         click.echo(problem, err=True)
     try:
-        log = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
-        outcome = replays.replay(log, library, proxy, never_block)
-    except (OSError, EOFError, zlib.error) as error:
+        with _text(file) as log:
+            outcome = replays.replay(log, library, proxy, never_block)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise click.ClickException(f"cannot read {file.name}: {cause(error)}") from None
     if outcome.lines and outcome.kind == "unknown":
         click.echo(
-            f"No parser knows any line of {file.name}. It must be UTF-8 text, plain or in gzip, "
-            "and a format that is not built in needs a file in --parsers.",
+            f"No parser knows any line of {file.name}. "
+            "A format that is not built in needs a file in --parsers.",
             err=True,
         )
     if as_json:
@@ -54,6 +62,17 @@ def replay(
         click.echo(wire.encode({"lines": outcome.lines, "events": events, "blocked": blocked}))
     else:
         click.echo("\n".join(_report(outcome)))
+
+
+def _text(file: BufferedReader) -> TextIOWrapper:
+    for magic, decompress in _DECOMPRESSORS.items():
+        if file.peek(len(magic)).startswith(magic):
+            file = decompress(file)
+    head = file.peek(2)
+    encoding = "utf-16" if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8"
+    # Where there are line feeds a carriage return ends no line, as a client may have put it there.
+    newline = "\r" if b"\r" in head and b"\n" not in head else "\n"
+    return TextIOWrapper(file, encoding, errors="replace", newline=newline)
 
 
 def _report(outcome: replays.Outcome) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Programs that sign in by themselves with a stored password, as mail clients do.
 
-With a stale password such a program fails for one account, at a steady and slow rate. So each
-account at each address earns an allowance of failures as time passes, and those are no events.
+With a stale password such a program fails for one account, and pauses before it tries again. So
+each pause earns that account, at that address, an allowance of failures that are no events.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from vedette_agent.logs.recent import Recent
 from vedette_schema.attacks import KNOWN_FACTOR, KNOWN_FOR
 
-SECONDS_PER_RETRY = 50
+PAUSE_SECONDS = 120
+KNOWN_PAUSE_SECONDS = 5  # for an account that has signed in from the address
 MAX_RETRIES_SAVED = 4
 REPORT_SIGN_IN_SECONDS = 86_400
 
@@ -28,8 +29,9 @@ class Accounts:
 
     def is_guess(self, address: str, user: str, at: float) -> bool:
         account = self._account(address, user, at)
-        factor = KNOWN_FACTOR if at < account.known_until else 1
-        earned = max(at - account.seen_at, 0) / SECONDS_PER_RETRY * factor
+        is_known = at < account.known_until
+        pause, factor = (KNOWN_PAUSE_SECONDS, KNOWN_FACTOR) if is_known else (PAUSE_SECONDS, 1)
+        earned = max(at - account.seen_at, 0) // pause
         account.allowance = min(account.allowance + earned, MAX_RETRIES_SAVED * factor)
         account.seen_at = max(at, account.seen_at)
         if user and account.allowance >= 1:

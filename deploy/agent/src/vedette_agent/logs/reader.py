@@ -32,7 +32,7 @@ class Reader:
         self._formats = [each for each in whole if each.has_format and not each.is_own]
         self._own = [each for each in whole if is_named and each.is_own]
         self._headless = [e for e in whole if is_named and not e.has_format and not e.is_own]
-        self._may_hold_syslog, self._has_known_programs = True, False
+        self._may_hold_syslog = True
         self._follows_unknown = False
         self._spill, self._spill_until = 0, 0.0
 
@@ -64,26 +64,25 @@ class Reader:
         if message.program and (parsers := self._library.of_program(message.program)):
             if not self._may_hold_syslog:
                 return None
-            self._has_known_programs = True
-            self._note_syslog()
+            self._note_kind("syslog")
             return _first(parsers, message.text)
         if found := _first(self._own, message.line):
-            if not self._has_known_programs:
-                self._owner, self.kind = found[0], found[0].name
+            self._note_kind(found[0].name)
             return found
         if message.program:
-            self._note_syslog()
+            self._note_kind("syslog")
             return None
         if found := _first(self._formats, message.line):
+            # A web log quotes its clients, so looser parsers must not see its lines from now on.
             self.kind, self._own, self._headless = found[0].name, [], []
             self._may_hold_syslog &= not found[0].definition.spill
-        elif (found := _first(self._headless, message.line)) and self.kind == "unknown":
-            self.kind = found[0].name
+        elif found := _first(self._headless, message.line):
+            self._note_kind(found[0].name)
         return found
 
-    def _note_syslog(self) -> None:
+    def _note_kind(self, kind: str) -> None:
         if self.kind == "unknown":
-            self.kind = "syslog"
+            self.kind = kind
 
 
 def _first(parsers: list[Parser], text: str) -> tuple[Parser, Fields] | None:

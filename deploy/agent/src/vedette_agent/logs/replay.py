@@ -1,7 +1,6 @@
 """What a log would have caused under the starter rules, by its own times."""
 
 import time
-from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -21,7 +20,8 @@ from vedette_schema.blocks import HostBlock
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.policies import AgentPolicy
 
-# What fleet would say to spare. A test keeps it equal to fleet's list.
+# What fleet would say to spare. Its source is too large a package for the agent, so this is a
+# copy, which a test keeps equal.
 PROTECTED = Path(__file__).with_name("protected.txt")
 
 
@@ -34,14 +34,16 @@ class Outcome(NamedTuple):
 
 
 def replay(
-    log: Iterable[bytes], library: Library, proxies: Sequence[str], never_block: Sequence[str]
+    log: Iterable[str], library: Library, proxies: Sequence[str], never_block: Sequence[str]
 ) -> Outcome:
     reader, analysis = Reader("", library, is_named=True), Analysis(proxies)
     events: list[AgentEvent] = []
     count, now = 0, time.time()
-    for count, raw in enumerate(log, 1):
-        whole = (raw.removeprefix(BOM_UTF8) if count == 1 else raw).rstrip() + b"\n"
-        messages = [_message(line, now) for _, line in lines(whole, 0)]
+    for text in log:
+        count += 1
+        # Files that were joined may each begin with a byte order mark.
+        whole = text.removeprefix("\ufeff").strip() + "\n"
+        messages = [_message(line, now) for _, line in lines(whole.encode(), 0)]
         events += analysis.read(reader, messages, None)[1]
     threats: dict[str, Counter[str]] = {}
     for event in events:

@@ -130,11 +130,12 @@ class Watcher:
         self._search_at = time.monotonic() + SEARCH_SECONDS
 
     def _add(self, source: Source, *, required: bool) -> None:
-        owner = self._owner(source.name)
-        reader = Reader(source.name, self._library, is_named=not self._discovers, owner=owner)
         if isinstance(source, Journal):
             reader = Reader(source.name, self._library, is_named=False)
             reader.kind = "syslog"
+        else:
+            owner = self._owner(source.name)
+            reader = Reader(source.name, self._library, is_named=not self._discovers, owner=owner)
         self._logs[source.name] = Followed(source, reader, self._health, required=required)
 
     def _owner(self, name: str) -> Parser | None:

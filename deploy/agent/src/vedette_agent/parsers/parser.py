@@ -41,6 +41,8 @@ class Parser:
         for each in definition.detections:
             if durations.seconds(each.within) is None:
                 raise ValueError(f"within = '{each.within}' is no duration, such as 10m")
+            if each.cancels and each.cancels not in (e.name for e in definition.detections):
+                raise ValueError(f"cancels = '{each.cancels}' names no detection in this file")
 
     def is_for(self, program: str) -> bool:
         return self._program is not None and self._program.fields(program) is not None
