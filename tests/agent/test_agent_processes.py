@@ -7,6 +7,7 @@ import sys
 import tarfile
 from collections import Counter
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -295,6 +296,7 @@ def test_a_full_disk_stops_neither_the_firewall_nor_the_reports(fleet, start_hos
             assert len(agents) == 1
             return fleet.get(f"/api/agents/{agents[0]['id']}")
 
+        failures = partial(fleet.total, "/api/threats", type="brute_force")
         soon(lambda: detail()["bundleVersion"] is not None)
         for number, address in enumerate((ATTACKER, BYSTANDER)):
             inside.sh(f"cat /dev/zero >> {disk}/filler || true")
@@ -306,10 +308,10 @@ def test_a_full_disk_stops_neither_the_firewall_nor_the_reports(fleet, start_hos
             soon(lambda path=path: fleet.get(path)["receipt"]["confirmed"] == 1)
             assert address in inside.sh("nft list ruleset")
             host.attack(address, 1)
-            soon(lambda address=address: fleet.total("/api/threats", indicator=address) == 1)
+            soon(lambda address=address: failures(indicator=address) == 1)
             soon(lambda: "No space" in "".join(detail()["problems"]))
             assert "blocked.txt: No space" in detail()["enforcementError"]
-        assert fleet.total("/api/threats") == 2
+        assert failures() == 2
 
         inside.sh(f"rm {disk}/filler")
         host.attack(ATTACKER, 1)

@@ -213,7 +213,7 @@ def test_the_agent_itself_never_imports_pysigma():
 
 @pytest.mark.slow
 def test_a_rule_that_never_converts_does_not_hold_up_the_next(rig):
-    endless = rule(PROCESS, {"CommandLine|windash": " -a" * 30})
+    endless = rule(PROCESS, {"CommandLine" + "|base64offset" * 25: "Each modifier triples it"})
     rig.change(endless=endless, following=rule(LINUX, ["shred"]))
 
     assert rig.detector.count == RuleCount(len(RULES) + 1, {rules.TOO_COMPLEX: 1})

@@ -1,11 +1,12 @@
 """The rules, domains and hashes from fleet. They stay on disk, since the lists can be long."""
 
+import shutil
 import sqlite3
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal
 
 import msgspec
@@ -14,8 +15,9 @@ from vedette_agent.state import State
 from vedette_schema.feeds import AgentUpdate, Family, RuleFile
 
 FILE = "bundle.db"
-# A full update is costly for fleet, and a full disk would have the agent ask for one each time.
+# A full update is costly for fleet. After a failed write, the next waits for time or for room.
 RETRY_SECONDS = 600
+RETRY_ROOM_BYTES = 256 * 1024
 Kind = Literal["domain", "hash"]
 _TABLES = """
 CREATE TABLE IF NOT EXISTS version (version TEXT);
@@ -32,12 +34,13 @@ class Bundle:
         self._state = state
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
-        self._retry_at = 0.0
+        self._retry_at, self._retry_with = 0.0, 0
 
     def lags(self, version: str | None) -> bool:
         """Whether only a full update would bring it to the version of the agent's blocks."""
         held = self._rows("SELECT version FROM version")
-        return held != [(version,)] and time.monotonic() >= self._retry_at
+        may_retry = time.monotonic() >= self._retry_at or self._room() >= self._retry_with
+        return held != [(version,)] and may_retry
 
     def apply(self, update: AgentUpdate, since: str | None) -> None:
         """`since` is the version that the update was asked for."""
@@ -71,6 +74,11 @@ class Bundle:
             self._db.close()
         self._db = None
 
+    def _room(self) -> int:
+        with suppress(OSError):
+            return shutil.disk_usage(self._state.folder).free
+        return 0
+
     def _rows(self, query: str, *values: str) -> list[tuple[str, ...]]:
         with self._lock, self._tolerating_faults():
             return self._open().execute(query, values).fetchall()
@@ -92,6 +100,7 @@ class Bundle:
             yield
         except sqlite3.OperationalError as error:
             self._retry_at = time.monotonic() + RETRY_SECONDS
+            self._retry_with = 2 * self._room() + RETRY_ROOM_BYTES
             self._state.health.report(
                 "state",
                 f"write {FILE}",

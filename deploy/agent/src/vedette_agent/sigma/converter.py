@@ -15,6 +15,7 @@ import re2
 from sigma.backends.sqlite.sqlite import sqliteBackend
 from sigma.collection import SigmaCollection
 from sigma.conditions import ConditionNOT
+from sigma.exceptions import SigmaRegularExpressionError
 from sigma.rule import SigmaRule
 from sigma.types import SigmaExists, SigmaFieldReference, SigmaNull, SigmaRegularExpression
 
@@ -45,7 +46,7 @@ def convert(content: str) -> Outcome:
         return [_rule(each) for each in rules]
     except CannotRun as reason:
         return str(reason)
-    except re2.error:
+    except (re2.error, SigmaRegularExpressionError):
         return "has a regular expression that RE2 does not take"
     except (MemoryError, RecursionError):
         return TOO_COMPLEX
