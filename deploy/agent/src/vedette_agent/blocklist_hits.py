@@ -2,19 +2,18 @@
 
 import hashlib
 import re
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
 from vedette_agent.blocking.protection import Protection
 from vedette_agent.bundle import Bundle
 from vedette_agent.findings import Entry, Finding
+from vedette_agent.recent import Recent
 from vedette_schema import ip
 from vedette_schema.attacks import BLOCKLIST_HIT
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.wire import Timestamp
 
 QUIET_SECONDS = 3600
-MAX_REMEMBERED = 20_000
 _NAME = re.compile(r"(?<![\w.-])[\w-]++(?:\.[\w-]++)++", re.ASCII)
 _IPV6 = re.compile(r"(?<![\w:.])[0-9a-f]{4}:[0-9a-f:]{2,34}+(?!\w)", re.ASCII)
 # A browser's version, as in Chrome/120.0.0.0, looks like an address.
@@ -28,7 +27,7 @@ class BlocklistHits:
     def __init__(self, protection: Protection, bundle: Bundle) -> None:
         self._protection = protection
         self._bundle = bundle
-        self._reported: OrderedDict[tuple[str, str], float] = OrderedDict()
+        self._reported: Recent[tuple[str, str], float] = Recent()
 
     def inspect(self, entries: list[Entry]) -> list[Finding]:
         # The agent's own messages name what it blocks.
@@ -58,9 +57,6 @@ class BlocklistHits:
         if entry.at < self._reported.get(key, 0) + QUIET_SECONDS:
             return False
         self._reported[key] = entry.at
-        self._reported.move_to_end(key)
-        if len(self._reported) > MAX_REMEMBERED:
-            self._reported.popitem(last=False)
         return True
 
 

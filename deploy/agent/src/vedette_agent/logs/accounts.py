@@ -6,7 +6,7 @@ each pause earns that account, at that address, an allowance of failures that ar
 
 from dataclasses import dataclass
 
-from vedette_agent.logs.recent import Recent
+from vedette_agent.recent import Recent
 from vedette_schema.attacks import KNOWN_FACTOR, KNOWN_FOR
 
 PAUSE_SECONDS = 120

@@ -10,12 +10,12 @@ from vedette_agent.logs.duplicates import Duplicates
 from vedette_agent.logs.impostors import Impostors
 from vedette_agent.logs.proxies import Proxies
 from vedette_agent.logs.reader import Reader, Reading
-from vedette_agent.logs.recent import Recent
 from vedette_agent.logs.source import Message
 from vedette_agent.logs.tallies import Tallies
 from vedette_agent.parsers import sshd
 from vedette_agent.parsers.definition import IGNORE
 from vedette_agent.parsers.parser import Fields, Match
+from vedette_agent.recent import Recent
 from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.wire import Timestamp

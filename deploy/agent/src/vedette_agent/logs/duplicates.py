@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from vedette_agent.logs.recent import Recent
+from vedette_agent.recent import Recent
 
 _MAX_SIGHTINGS = 1000
 

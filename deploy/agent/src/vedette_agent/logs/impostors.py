@@ -8,9 +8,9 @@ if an unprivileged process has just named its address in the journal.
 import re
 import time
 
-from vedette_agent.logs.recent import MAX_KEYS, Recent
 from vedette_agent.logs.source import Message
 from vedette_agent.parsers import values
+from vedette_agent.recent import MAX_KEYS, Recent
 
 _DOUBT_SECONDS = 120
 # journald drops a sender's messages beyond 10,000 in 30 s, but still passes them on to syslog.

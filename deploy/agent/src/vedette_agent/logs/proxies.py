@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vedette_agent.addresses import addresses
-from vedette_agent.logs.recent import Recent
 from vedette_agent.parsers import values
+from vedette_agent.recent import Recent
 from vedette_schema.ranges import RangeSet
 
 MIN_VISITORS = 3

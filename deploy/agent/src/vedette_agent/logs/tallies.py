@@ -1,7 +1,7 @@
 """The detections that give an event only after several lines, or for distinct values."""
 
-from vedette_agent.logs.recent import Recent
 from vedette_agent.parsers.parser import Match
+from vedette_agent.recent import Recent
 from vedette_schema import durations
 
 _SPARE_PLACES = 50

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from vedette_agent.logs.file import LogFile
 from vedette_agent.logs.source import CHUNK_BYTES, Position
+from vedette_agent.recent import Recent
 from vedette_agent.sigma import audit_format, procfs
 from vedette_agent.sigma.audit_format import Line
 from vedette_agent.sigma.processes import Start
 from vedette_agent.sigma.procfs import Program
-from vedette_agent.sigma.recent import Recent
 from vedette_agent.sigma.records import Fields, Record, without_numbers
 from vedette_agent.sigma.sources import FIELDS, FULL_TEXT
 from vedette_agent.state import State
@@ -98,7 +98,7 @@ class AuditLog:
         if start:
             executable, command_line = start.program
             program = Program(executable, command_line[:_MAX_PARENT_COMMAND])
-            self._execs.set(start.pid, _Exec(call.at, program, is_agents))
+            self._execs[start.pid] = _Exec(call.at, program, is_agents)
         if is_agents:
             return
         started = start.record() if start else None

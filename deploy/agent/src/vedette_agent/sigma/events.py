@@ -4,15 +4,14 @@ import hashlib
 import threading
 
 from vedette_agent.findings import Finding
+from vedette_agent.recent import Recent
 from vedette_agent.sigma.matcher import Match
-from vedette_agent.sigma.recent import Recent
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.wire import Object, Timestamp
 
 QUIET_SECONDS = 600
 MAX_A_MINUTE = 20  # for one rule, and as many again for running processes
 MAX_DETAIL = 2000
-_MAX_REMEMBERED = 10_000
 
 
 class Events:
@@ -21,9 +20,9 @@ class Events:
     def __init__(self) -> None:
         self.held_back = False
         self._lock = threading.Lock()
-        self._processes: Recent[str, bool] = Recent(_MAX_REMEMBERED)
-        self._reported_at: Recent[str, float] = Recent(_MAX_REMEMBERED)
-        self._sent: Recent[tuple[str, bool, float], int] = Recent(_MAX_REMEMBERED // 10)
+        self._processes: Recent[str, bool] = Recent()
+        self._reported_at: Recent[str, float] = Recent()
+        self._sent: Recent[tuple[str, bool, float], int] = Recent()
         self._folded: dict[str, int] = {}
 
     def findings(self, matches: list[Match]) -> list[Finding]:
@@ -45,10 +44,10 @@ class Events:
             self._folded[file] = self._folded.get(file, 0) + 1
             self.held_back |= is_running
             return False
-        self._sent.set(minute, sent + 1)
-        self._reported_at.set(subject, record.at)
+        self._sent[minute] = sent + 1
+        self._reported_at[subject] = record.at
         if is_running:
-            self._processes.set(own_id, True)
+            self._processes[own_id] = True
         return True
 
     def _finding(self, match: Match) -> Finding:
