@@ -2,11 +2,13 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 
+from tests.agent.responding import Guard
 from tests.support.api import soon
 from vedette_agent.health import Health
 from vedette_agent.state import State
@@ -106,3 +108,9 @@ def health():
 @pytest.fixture
 def state(tmp_path, health):
     return State(tmp_path, health)
+
+
+@pytest.fixture
+def guard(world, tmp_path):
+    with ExitStack() as stack:
+        yield Guard(world.fleet, tmp_path / "state", stack)

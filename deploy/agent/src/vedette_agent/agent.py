@@ -80,7 +80,9 @@ class Agent:
         )
         self._spool, rules = Spool(state), Bundle(state)
         self._reporter = Reporter(self._spool)
-        self._responder = responder = Responder(state, protection, options.allow)
+        self._responder = responder = Responder(
+            state, protection, options.allow, membership.hostname
+        )
         self._detectors = Detectors(
             state,
             protection,

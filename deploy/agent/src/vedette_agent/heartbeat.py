@@ -3,6 +3,7 @@
 import socket
 from contextlib import suppress
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from vedette_agent import VERSION, host
 from vedette_agent.addresses import addresses
@@ -12,11 +13,21 @@ from vedette_agent.detectors import Detectors
 from vedette_agent.health import Health
 from vedette_agent.link.membership import Identity
 from vedette_agent.responses.responder import Responder
+from vedette_client.connection import LOOPBACK
 from vedette_schema import ip
 from vedette_schema.fleet import MAX_ADDRESSES, Capabilities, Heartbeat, HostState
 
 _MAX_PROBLEMS = 20
 _MAX_NAMES = 100
+
+
+def first_hop(fleet_url: str) -> str | None:
+    """The host that the agent connects to: fleet, or the proxy that the environment names."""
+    url, proxies = urlsplit(fleet_url.strip()), getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or url.hostname in LOOPBACK or proxy_bypass(url.netloc):
+        return url.hostname
+    return urlsplit(proxy if "://" in proxy else f"//{proxy}").hostname
 
 
 class Heartbeats:
@@ -29,7 +40,7 @@ class Heartbeats:
         detectors: Detectors,
         responder: Responder,
     ) -> None:
-        self._fleet_host = urlsplit(fleet_url.strip()).hostname
+        self._fleet_host = first_hop(fleet_url)
         self._health = health
         self._protection = protection
         self._enforcement = enforcement

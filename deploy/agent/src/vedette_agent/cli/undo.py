@@ -1,6 +1,7 @@
 """The command vedette-agent undo."""
 
 import os
+import time
 from pathlib import Path
 
 import click
@@ -55,7 +56,8 @@ def _undo(cases: Cases, what: str) -> str:
 
 
 def _in_force(cases: Cases) -> list[Case]:
-    return [each for each in cases.at("acting", "active") if cases.hold(each).exists()]
+    held = (each for each in cases.at("acting", "active") if cases.hold(each).exists())
+    return [each for each in held if each.ends is None or each.ends > time.time()]
 
 
 def _is_named(case: Case, what: str) -> bool:

@@ -43,7 +43,8 @@ class Actions:
         self._cases = cases
         self._allowed = allowed
         self._isolation = isolation.Isolation()
-        self._deadlines: dict[tuple[str, float], float] = {}
+        self._end_of: tuple[str, float] | None = None  # the isolation that `_ends_at` is for
+        self._ends_at = 0.0
 
     def take(self, case: Case) -> None:
         try:
@@ -181,9 +182,14 @@ class Actions:
             self.note(case, "active")
 
     def _notice_undoing(self, case: Case) -> None:
-        if case.stage == "active" and not os.path.lexists(self._cases.hold(case)):
-            if not case.file:
-                self._release(case)
+        if case.stage != "active" or os.path.lexists(self._cases.hold(case)):
+            return
+        if not case.file:
+            self._release(case)
+        if case.file and not os.path.lexists(case.file.path):
+            # Not `undone`, which would spare the file if it came again.
+            self.note(case, "done", "The quarantined copy was deleted on the host.")
+        else:
             self.note(case, "undone", "It was undone on the host.")
 
     def _keep_isolated(self, case: Case) -> None:
@@ -227,8 +233,8 @@ class Actions:
 
     def _deadline(self, case: Case) -> float:
         """By the monotonic clock, so that setting the host's clock back prolongs nothing."""
-        key = case.id, case.ends or 0
-        if key not in self._deadlines:
-            left = min(key[1] - time.time(), limits.MAX_RENEWED_SECONDS)
-            self._deadlines = {key: time.monotonic() + left}
-        return self._deadlines[key]
+        ends = case.ends or 0
+        if self._end_of != (case.id, ends):
+            left = min(ends - time.time(), limits.MAX_RENEWED_SECONDS)
+            self._end_of, self._ends_at = (case.id, ends), time.monotonic() + left
+        return self._ends_at

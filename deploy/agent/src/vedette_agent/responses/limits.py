@@ -72,8 +72,8 @@ def _settles(earlier: Case, new: Case) -> bool:
             return not (earlier.file and os.path.lexists(earlier.file.path))
         case "undone":
             return bool(earlier.file) or _is_recent(earlier.changed)
-        case "refused" | "failed" if new.action == "quarantine_file":
-            return False  # a file that was gone or changed may be back
+        case "refused" | "failed" | "done" if new.action == "quarantine_file":
+            return False  # a file that was gone, changed or deleted may be back
         case "expired":
             return False
         case _:

@@ -1,28 +1,34 @@
-"""Whether a file is as dpkg or rpm installed it."""
+"""Protects the files that are as dpkg or rpm installed them."""
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from vedette_agent.responses.errors import Refused
+
 DPKG = Path("/var/lib/dpkg")
+SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/", "/lib", "/etc/", "/boot/", "/opt/", "/nix/")
 _ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256", 96: "sha384", 128: "sha512"}
 
 
-def is_intact(path: str, digest: Callable[[str], str]) -> bool:
-    """`digest` gives the file's digest by an algorithm. `path` has no link in it."""
+def check(path: str, digest: Callable[[str], str]) -> None:
+    """Refuse a package's intact file. `digest` hashes it by an algorithm. `path` has no link."""
+    has_dpkg, of_rpm = (DPKG / "status").exists(), _rpm_files(path)
     # Under a merged /usr, a package may list /bin/ls for /usr/bin/ls.
-    if DPKG.exists() and path in map(os.path.realpath, _dpkg_paths(digest("md5").encode())):
-        return True
-    return any(
+    by_dpkg = has_dpkg and path in map(os.path.realpath, _dpkg_paths(digest("md5").encode()))
+    by_rpm = any(
         len(listed) in _ALGORITHMS
         and os.path.realpath(name) == path
         and digest(_ALGORITHMS[len(listed)]) == listed
-        for listed, name in _rpm_files(path)
+        for listed, _, name in (line.partition(" ") for line in of_rpm or [])
     )
+    if by_dpkg or by_rpm:
+        raise Refused("The file is as its package installed it.")
+    if not has_dpkg and of_rpm is None and path.startswith(SYSTEM_FOLDERS):
+        raise Refused("The file may be a package's, and neither dpkg nor rpm can tell.")
 
 
 def _dpkg_paths(md5: bytes) -> Iterator[str]:
@@ -42,15 +48,12 @@ def _content(path: Path) -> bytes:
     return b""
 
 
-def _rpm_files(path: str) -> Iterator[tuple[str, str]]:
-    """The digest and name of each file of the packages that own the path."""
-    if not shutil.which("rpm"):
-        return
+def _rpm_files(path: str) -> list[str] | None:
+    """A line for each file of the packages that own the path, or None if rpm cannot tell."""
     command = ["rpm", "--query", "--queryformat", "[%{FILEDIGESTS} %{FILENAMES}\n]", "--file", path]
     try:
-        listing = subprocess.run(command, capture_output=True, timeout=60).stdout
-    except subprocess.TimeoutExpired:
-        raise OSError("rpm did not say whether the file is a package's") from None
-    for line in os.fsdecode(listing).splitlines():
-        listed, _, name = line.partition(" ")
-        yield listed, name
+        done = subprocess.run(command, capture_output=True, timeout=60)
+    except (FileNotFoundError, subprocess.TimeoutExpired):
+        return None
+    # It also fails for a file of no package, but says that on standard output.
+    return None if done.returncode and done.stderr else os.fsdecode(done.stdout).splitlines()

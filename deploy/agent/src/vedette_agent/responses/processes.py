@@ -29,7 +29,7 @@ def identify(seen: SeenProcess) -> tuple[Process, Object]:
     """The process, and what to show of it, if it is still as it was seen and may be killed."""
     with _opened(seen.pid) as pidfd:
         process = _inspect(pidfd, seen.pid, seen.started)
-        if _executable(pidfd) != seen.executable.removesuffix(" (deleted)"):
+        if _executable(pidfd) != seen.executable:
             raise Refused("The process now runs another program.")
         command = _read(pidfd, "cmdline").replace(b"\0", b" ").decode(errors="replace").strip()
         return process, {"commandLine": command, "uid": int(_status(pidfd, b"Uid:"))}
@@ -64,13 +64,13 @@ def _opened(pid: int) -> Iterator[int]:
 
 def _inspect(pidfd: int, pid: int, started: int) -> Process:
     fields = _read(pidfd, "stat").rpartition(b")")[2].split()
-    parent, group, flags, start = (int(fields[index]) for index in (1, 2, 6, 19))
+    parent, session, flags, start = (int(fields[index]) for index in (1, 3, 6, 19))
     leader = int(_status(pidfd, b"Tgid:"))  # a signal to a thread would kill its whole process
     if start != started:
         raise Refused("The process has ended, and another has its id.")
     if leader == 1 or flags & _KERNEL_THREAD:
         raise Refused("Process 1 and the kernel's threads are never killed.")
-    if leader == os.getpid() or (parent, group) == (os.getpid(), os.getpgrp()):
+    if leader == os.getpid() or (parent, session) == (os.getpid(), os.getsid(0)):
         raise Refused("The agent never kills itself.")
     program = os.stat("exe", dir_fd=pidfd)
     if is_sshd(_executable(pidfd), program.st_uid):
@@ -79,7 +79,8 @@ def _inspect(pidfd: int, pid: int, started: int) -> Process:
 
 
 def _executable(pidfd: int) -> str:
-    return os.readlink("exe", dir_fd=pidfd).removesuffix(" (deleted)")
+    """Spelled as in a finding, or a name that is not UTF-8 would save its process."""
+    return os.readlink(b"exe", dir_fd=pidfd).decode(errors="replace").removesuffix(" (deleted)")
 
 
 def _status(pidfd: int, name: bytes) -> bytes:

@@ -53,8 +53,7 @@ def identify(seen: SeenFile, state: Path) -> File:
             raise Refused(_CHANGED)
         if is_sshd(seen.path, facts.st_uid) or any(map(path.is_relative_to, _own_folders(state))):
             raise Refused("sshd and the agent's own files are never quarantined.")
-        if packages.is_intact(seen.path, partial(_digest, source, facts.st_size)):
-            raise Refused("The file is as its package installed it.")
+        packages.check(seen.path, partial(_digest, source, facts.st_size))
         return File(
             os.fsencode(path),
             seen.sha256,

@@ -1,7 +1,6 @@
 """Carries out the policy's auto_respond and custom rules."""
 
 import logging
-import socket
 import threading
 import time
 from collections import deque
@@ -34,20 +33,16 @@ log = logging.getLogger(__name__)
 
 class Responder:
     def __init__(
-        self,
-        state: State,
-        protection: Protection,
-        allowed: Sequence[ActionName],
-        hostname: str | None = None,
+        self, state: State, protection: Protection, allowed: Sequence[ActionName], hostname: str
     ) -> None:
         self.actions: list[str] = [each for each in ACTIONS if each in (*allowed, "block_ip")]
         self._state = state
         self._protection = protection
-        self._conditions = Conditions(hostname or socket.gethostname())
+        self._conditions = Conditions(hostname)
         self.has_conditions = self._conditions.available
         self._cases = Cases(state)
         self._actions = Actions(state, protection, self._cases, self.actions)
-        self._delivery = Delivery(self._cases, lambda verdict: self._verdicts.append(verdict))
+        self.delivery = Delivery(self._cases, self._note_verdict)
         self._rules = Rules([], self.actions, self._conditions)
         self._reading, self._acting = threading.Lock(), threading.Lock()
         self._news = threading.Event()
@@ -108,7 +103,7 @@ class Responder:
 
     def deliver(self, link_when_ready: Callable[[], Link]) -> None:
         """Send fleet the requests for approval and the actions' results."""
-        self._delivery.run(link_when_ready)
+        self.delivery.run(link_when_ready)
 
     def remove(self) -> None:
         """The agent has been removed from fleet. Quarantined files stay, for `undo`."""
@@ -119,6 +114,10 @@ class Responder:
                 case.stage = "lapsed"
                 self._cases.save(case)
         self._conditions.close()
+
+    def _note_verdict(self, verdict: Verdict) -> None:
+        self._verdicts.append(verdict)
+        self._news.set()
 
     def _current_rules(self) -> Rules:
         with self._reading:

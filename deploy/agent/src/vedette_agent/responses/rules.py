@@ -60,11 +60,12 @@ class Rules:
         return [each for each in self.usable if self._meets(each, event)]
 
     def _meets(self, response: Response, event: AgentEvent) -> bool:
+        least, confidence = response.min_confidence, event.confidence
+        if least is not None and (confidence is None or confidence < least):
+            return False
         if response.condition:
             return self._conditions.holds(response.condition, event)
-        least, confidence = response.min_confidence, event.confidence
-        is_sure = least is None or (confidence is not None and confidence >= least)
-        return is_sure and event.type == response.trigger
+        return event.type == response.trigger
 
     def _checked(self, response: Response, allowed: Collection[str]) -> Response:
         if response.action not in allowed:
@@ -88,7 +89,8 @@ def _read(rule: Rule) -> Response:
         custom = msgspec.convert(rule.config, CustomConfig)
         if not (condition := custom.condition):
             raise ValueError("it has no condition")
-        settings = (custom.params or {}) | {"action": custom.action, "trigger": None}
+        # A `requireApproval` written beside `params`, as auto_respond has it, must hold too.
+        settings = settings | (custom.params or {}) | {"action": custom.action, "trigger": None}
     config = msgspec.convert(settings, AutoRespondConfig, strict=False)
     if not config.action:
         raise ValueError("it has no action")
