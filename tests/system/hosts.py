@@ -15,6 +15,7 @@ from tests.support.api import soon
 from tests.support.backends import reserved_ports
 from tests.support.namespaces import namespace, require
 from tests.support.stack import VEDETTE, Stack
+from vedette_local import programs
 
 JOURNALD = Path("/lib/systemd/systemd-journald")
 PASSWORD = "the right one"
@@ -55,6 +56,8 @@ class Network(ExitStack):
         return process
 
     def start_vedette(self):
+        # What is missing cannot be fetched from inside a namespace.
+        programs.locate([programs.POSTGRES, programs.NATS], self.folder)
         self.server = self.machine(SERVER)
         port = self.enter_context(reserved_ports())
         self.stack = _StackInside(self.folder, port, ["--host", SERVER], {})
