@@ -101,6 +101,7 @@ class Servers(Network):
         settings = ["-f", "/dev/null", "-h", host.folder / "key", "-o", "PidFile=none"]
         self.start(host, shutil.which("sshd"), "-D", *settings)
         wait_for_ports(host, 22, 25, 80, 143, FORWARDED_PORT)
+        soon(lambda: all(inside(host, f"/var/log/{log}.log").exists() for log in ("auth", "mail")))
         self.start(
             host,
             *(AGENT, "--state", host.folder / "state", "--hostname", name, "--nftables", *options),

@@ -48,6 +48,11 @@ def signs_in(net, service, *arguments, **options):
     return (net.ssh if service == "ssh" else getattr(servers, service))(*arguments, **options)
 
 
+def agent(net, host):
+    [found] = [each for each in net.api("/api/agents") if each["hostname"] == host.name]
+    return net.api(f"/api/agents/{found['id']}")
+
+
 def events(net, address):
     activity = net.api(f"/api/why?value={address}")["activity"]
     return {(each["hostname"], each["type"]): each["count"] for each in activity}
@@ -73,6 +78,13 @@ def wait_until_dropped(net, attackers, port):
 def assert_welcome(net, client, port):
     assert blocks(net, client) == []
     assert all(reaches(client, host, port) for host in net.hosts)
+
+
+def test_the_agents_find_the_logs(net):
+    files, journal = (set(agent(net, host)["capabilities"]["logs"]) for host in net.hosts)
+    usual = {f"/var/log/{name}.log" for name in ("mail", "nginx/access", "nginx/error")}
+    assert usual <= files & journal
+    assert ("the journal" in files, "the journal" in journal) == (False, True)
 
 
 @pytest.mark.parametrize("service", PORTS)
@@ -139,8 +151,7 @@ def test_a_proxy_that_nobody_named_is_not_blocked_or_believed_and_fleet_says_so(
     wait_until_dropped(net, [direct], 80)
     assert events(net, hidden.address) == {}
     assert_welcome(net, proxy, 80)
-    [agent] = [each["id"] for each in net.api("/api/agents") if each["hostname"] == host.name]
-    soon(lambda: f"{UNNAMED_PROXY} seems to be a proxy" in str(net.api(f"/api/agents/{agent}")))
+    soon(lambda: f"{UNNAMED_PROXY} seems to be a proxy" in str(agent(net, host)["problems"]))
 
 
 def encoded(text):

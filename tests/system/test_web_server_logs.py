@@ -13,7 +13,7 @@ from tests.system.servers import browse, get, http, probe, put, wait_for_ports
 
 pytestmark = pytest.mark.slow
 VICTIM = "198.51.100.9"
-MODULES = "mpm_event dir authn_core authn_file authz_core authz_user auth_basic".split()
+MODULES = ["mpm_event", "dir", "authn_core", "authn_file", "authz_core", "authz_user", "auth_basic"]
 # The formats are Debian's.
 APACHE = r"""
 ServerName site.example
@@ -34,9 +34,15 @@ CustomLog /var/log/vhost.log "%v:%p %h %l %u %t \"%r\" %>s %O \"%{Referer}i\" \"
     Require valid-user
 </Location>
 """
-BCRYPT = "$2b$04$8/OMMO3COvFJOpF35lVfuOczn2R1DWLCWfU8TqcwW7OX01.FUCWty"  # of PASSWORD, at a low cost
+BCRYPT = (
+    "$2b$04$8/OMMO3COvFJOpF35lVfuOczn2R1DWLCWfU8TqcwW7OX01.FUCWty"  # of PASSWORD, at a low cost
+)
 CADDY = """{
     admin off
+    log {
+        level debug
+        output file /var/log/caddy-error.log
+    }
 }
 :80 {
     root * /run/www
@@ -134,3 +140,6 @@ def test_caddys_log_blocks_those_who_guess_and_probe(net):
     visit(net.clients, host)
     stop(server)
     assert replay(net, host, "caddy.log") == (EVENTS, BLOCKED)
+    # At the level debug the error log has each refused request, but not the challenge of a 401.
+    events, blocked = replay(net, host, "caddy-error.log")
+    assert (set(events), blocked) == ({"prober", "climber"}, {"climber"})
