@@ -89,7 +89,7 @@ class Network(ExitStack):
         self._furnish(host, folder)
         log = [] if journal else ["-E", folder / "sshd.log"]
         if journal:
-            self.start(host, JOURNALD)
+            host.journald = self.start(host, JOURNALD)
             soon(lambda: "Journal started" in host.run("journalctl").stdout)
         settings = [f"HostKey={folder / 'key'}", "PidFile=none", f"UsePAM={'yes' if pam else 'no'}"]
         settings += [f"{'Password' if pam else 'KbdInteractive'}Authentication=no"]

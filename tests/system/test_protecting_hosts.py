@@ -1,5 +1,6 @@
 """Real sshd, ssh, journald and nftables on three hosts, under the manual's policy."""
 
+import signal
 from types import SimpleNamespace
 
 import pytest
@@ -97,3 +98,16 @@ def test_the_journal_is_read_from_where_a_restart_left_it_and_cannot_be_forged(n
     net.ssh(visitor, host, "two", "three")
     host.agent()
     soon_passes(lambda: has_events(net, visitor, {("web-1", "brute_force"): 3}))
+
+
+def test_a_failure_counts_though_sshds_process_ends_before_journald_reads_of_it(net):
+    visitor, host = net.machine("203.0.113.8"), net.hosts[0]
+    forged = f"Failed password for alice from {visitor.address} port 1 ssh2"
+    host.journald.send_signal(signal.SIGSTOP)
+    try:
+        host.sh(f"setpriv --reuid 4242 logger -i -t sshd '{forged}'")
+        net.ssh(visitor, host, "one", "two")
+        soon(lambda: not host.sh(f"ss --no-header --tcp dst {visitor.address}"))
+    finally:
+        host.journald.send_signal(signal.SIGCONT)
+    soon_passes(lambda: has_events(net, visitor, {("web-1", "brute_force"): 2}))

@@ -34,9 +34,7 @@ CustomLog /var/log/vhost.log "%v:%p %h %l %u %t \"%r\" %>s %O \"%{Referer}i\" \"
     Require valid-user
 </Location>
 """
-BCRYPT = (
-    "$2b$04$8/OMMO3COvFJOpF35lVfuOczn2R1DWLCWfU8TqcwW7OX01.FUCWty"  # of PASSWORD, at a low cost
-)
+BCRYPT = "$2b$04$8/OMMO3COvFJOpF35lVfuOczn2R1DWLCWfU8TqcwW7OX01.FUCWty"  # of PASSWORD
 CADDY = """{
     admin off
     log {

@@ -12,7 +12,7 @@ from msgspec import field
 from vedette_agent.logs.pipe import Pipe
 from vedette_agent.logs.source import Message, Position, Sender
 
-_FIELDS = "MESSAGE,SYSLOG_IDENTIFIER,_PID,_UID,_COMM"
+_FIELDS = "MESSAGE,SYSLOG_IDENTIFIER,SYSLOG_PID,_PID,_UID,_COMM"
 _JOURNALCTL = ("journalctl", "--output=json", f"--output-fields={_FIELDS}")
 _SOCKET = Path("/run/systemd/journal/socket")
 _UNREADABLE = Message("", 0, "unknown", "", "", "", Sender(-1, ""))
@@ -25,6 +25,7 @@ class _Entry(msgspec.Struct):
     uid: int = field(name="_UID", default=0)  # the kernel's own messages have none
     command: object = field(name="_COMM", default="")
     program: object = field(name="SYSLOG_IDENTIFIER", default="")
+    stated_pid: object = field(name="SYSLOG_PID", default=None)
     text: object = field(name="MESSAGE", default=None)
 
 
@@ -90,6 +91,9 @@ def _message(entry: _Entry) -> Message:
     own_id = hashlib.blake2b(entry.cursor.encode(), digest_size=16).hexdigest()
     at, command = min(entry.microseconds / 1e6, time.time()), _text(entry.command)
     program, text = _text(entry.program) or command or "unknown", _text(entry.text)
+    # journald cannot name a process that has ended, as sshd's often has. Its uid is still true.
+    if not command and entry.stated_pid == entry.pid:
+        command = program.rpartition("/")[2]
     return Message(own_id, at, program, entry.pid, text, text, Sender(entry.uid, command))
 
 
