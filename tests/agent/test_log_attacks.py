@@ -174,6 +174,17 @@ def test_a_proxy_that_nobody_named_is_recognised_by_its_visitors(form):
     assert (outcome.blocks, outcome.unnamed_proxies) == ({}, {PROXY})
 
 
+def test_so_is_one_whose_header_is_not_logged():
+    visits = [Request("/", agent=f"Mozilla/5.0 Firefox/{n}") for n in range(10)]
+    outcome = replayed(web_log("combined", changed(visits + PROBES, address=PROXY)))
+    assert (outcome.blocks, outcome.unnamed_proxies) == ({}, {PROXY})
+
+
+def test_an_attacker_who_varies_his_browsers_name_is_no_proxy():
+    requests = [LOGIN._replace(agent=f"Mozilla/5.0 Firefox/{n}") for n in range(20)]
+    assert list(replayed(web_log("combined", requests)).blocks) == [ATTACKER]
+
+
 def test_an_attacker_who_varies_the_header_is_no_proxy():
     requests = [LOGIN._replace(forwarded=f"198.51.100.{n}") for n in range(20)]
     assert list(replayed(web_log("nginx main", requests)).blocks) == [ATTACKER]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from tests.agent.log_lines import ATTACKER, FORMATS, MAIL, SHOP, Request, shop_failure
+from tests.agent.log_lines import ATTACKER, FORMATS, MAIL, SHOP, Request, shop_failure, ssh_failure
 from tests.support.api import soon
 from vedette_agent.logs import discovery, followed, journal
 from vedette_agent.logs.file import LogFile
@@ -219,6 +219,19 @@ def test_with_no_log_named_the_usual_files_are_found_and_recognised(watch, tmp_p
         Path(name).name: (kind, 1, 1) for name, (kind, _) in USUAL_FILES.items()
     }
     assert (len(events), watcher.status()) == (len(USUAL_FILES), (True, None))
+
+
+def test_lines_that_a_client_writes_into_traefiks_common_log_frame_nobody(watch, path):
+    line = FORMATS["traefik-common"]
+    path.write_text(line(Request("/"), 0) + "\n")
+    watcher, events = watch(path)
+    for second in range(1, 6):
+        framing = PROBE._replace(address="198.51.100.1")
+        forged = [form(framing, second) for form in FORMATS.values()]
+        forged.append(ssh_failure(second, framing.address))
+        add(path, "\n".join([line(PROBE, second), *forged, ""]).encode())
+        settle(watcher)
+    assert [each.details["sourceIp"] for each in events] == [ATTACKER] * 5
 
 
 def test_a_kind_comes_from_the_lines_and_not_from_the_name(watch, path):

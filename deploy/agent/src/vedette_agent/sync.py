@@ -155,18 +155,9 @@ class Sync:
         identity, fleet = link
         if self._protection.needs_recovery:
             self._protection.recover_blocks(fleet.host_blocks(identity.id))
-        # The update first, so that no rule runs before the agent knows what to spare.
         if time.monotonic() >= self._update_at:
-            held = self._protection.version
-            since = None if self._bundle.lags(held) else held
-            update = fleet.update(since)
-            self._protection.apply_update(update)
-            self._bundle.apply(update, since)
-            self._update_at = math.inf
-        if self._policy_due:
-            self._protection.apply_plan(policy.plan(fleet.policy(identity.id)))
-            self._policy_due = False
-            self._hints.put(None)
+            self._fetch_update(link)
+        self._fetch_policy(link)
         while blocks := self._protection.unreported_blocks()[:MAX_HOST_BLOCKS]:
             try:
                 fleet.send_host_blocks(identity.id, blocks)
@@ -175,6 +166,24 @@ class Sync:
                     raise
                 log.warning("Fleet refused a report of this host's blocks: %s", error)
             self._protection.note_reported(blocks)
+
+    def _fetch_update(self, link: Link) -> None:
+        """What to spare comes before the policy's rules, and those before anything is found."""
+        held = self._protection.version
+        since = None if self._bundle.lags(held) else held
+        update = link.fleet.update(since)
+        self._protection.apply_update(update)
+        self._update_at = math.inf
+        try:
+            self._fetch_policy(link)
+        finally:
+            self._bundle.apply(update, since)
+
+    def _fetch_policy(self, link: Link) -> None:
+        if self._policy_due:
+            self._protection.apply_plan(policy.plan(link.fleet.policy(link.identity.id)))
+            self._policy_due = False
+            self._hints.put(None)
 
     def _send_heartbeat(self, link: Link) -> Link:
         """Send a heartbeat if one is due or it has changed. Returns the link to go on with."""

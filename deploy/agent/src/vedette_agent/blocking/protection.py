@@ -69,6 +69,10 @@ class Protection:
         return self._state.plan
 
     @property
+    def knows_fleet(self) -> bool:
+        return bool(self._state.manager)
+
+    @property
     def never_block(self) -> list[str]:
         return sorted(self._never | self._state.manager)
 

@@ -82,10 +82,11 @@ class Analysis:
         client, claimed = self._proxies.client(
             fields.get("address", ""), fields.get("forwarded", "")
         )
-        if client and claimed:
+        if client:
             served = fields.get("status", "").startswith(("2", "304"))
             offending = any(e.detection.event not in (IGNORE, SIGN_IN) for e in reading.matches)
-            self._proxies.note(client, claimed, served=served, offending=offending)
+            agent = fields.get("agent", "")
+            self._proxies.note(client, claimed, agent, served=served, offending=offending)
         return client
 
     def _counted(

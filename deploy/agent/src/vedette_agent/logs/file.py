@@ -24,8 +24,10 @@ class LogFile:
         self._path = path
         self._descriptor: int | None = None
         self._idle_at = 0.0  # when this process last found nothing new
+        self._is_between_writes = False
 
     def read(self) -> list[Message] | None:
+        begins_write, self._is_between_writes = self._is_between_writes, False
         if self._descriptor is None or self.position is None:
             return self._resume()
         place = self.position
@@ -35,7 +37,7 @@ class LogFile:
             return self._resume()
         end = finished(data)
         if end <= len(place.before):
-            self._idle_at = time.time()
+            self._idle_at, self._is_between_writes = time.time(), data == place.before
             return self._follow_rotation(self._descriptor)
         now, status = time.time(), os.fstat(self._descriptor)
 
@@ -49,7 +51,7 @@ class LogFile:
         before = data[:end][-_REMEMBERED_BYTES:]
         read_at = written_at(start + end)
         self.position = replace(place, offset=start + end, read_at=read_at, before=before)
-        return [
+        messages = [
             message(
                 f"{place.generation}-{start + offset}",
                 line,
@@ -58,6 +60,8 @@ class LogFile:
             )
             for offset, line in lines(data, len(place.before))
         ]
+        messages[:1] = [each._replace(begins_write=begins_write) for each in messages[:1]]
+        return messages
 
     def history(self) -> list[str]:
         """The last few lines before the position. They show what kind of log it is."""
@@ -112,6 +116,7 @@ class LogFile:
         self.close()
         self._descriptor, status = descriptor, os.fstat(descriptor)
         offset = status.st_size if at_end else 0
+        self._is_between_writes = not offset
         remembered = min(offset, _REMEMBERED_BYTES)
         before = os.pread(descriptor, remembered, offset - remembered)
         self.position = Position("", uuid.uuid4().hex, status.st_ino, offset, time.time(), before)

@@ -34,6 +34,7 @@ class Reader:
         self._headless = [e for e in whole if is_named and not e.has_format and not e.is_own]
         self._may_hold_syslog = True
         self._follows_unknown = False
+        self._forgeable: set[str] = set()  # the programs, with "" for the whole log
         self._spill, self._spill_until = 0, 0.0
 
     def read(self, message: Message, now: float | None) -> Reading:
@@ -45,8 +46,12 @@ class Reader:
         at = min(at, now or at)
         is_spilt = self._spill > 0 and (now or at) <= self._spill_until
         self._spill -= len(message.line)
-        if parser is None or (follows_unknown and parser.definition.skip_after_unknown):
+        if parser and parser.definition.forgeable:
+            self._forgeable.add(message.program)
+        if parser is None or (follows_unknown and parser.definition.forgeable):
             return Reading(at)
+        if now and not message.begins_write and self._forgeable & {"", message.program}:
+            return Reading(at, parser, fields | {"address": ""})
         matches = self._library.matches(parser, fields)
         if parser.definition.spill and not matches:
             self._expect_spill(message.line, parser.definition.spill, now or at)

@@ -35,6 +35,7 @@ class Message(NamedTuple):
     text: str
     line: str
     sender: Sender | None = None
+    begins_write: bool = False  # so it is surely not the rest of a line that a client broke
 
 
 class Position(Wire):

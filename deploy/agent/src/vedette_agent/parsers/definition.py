@@ -56,4 +56,4 @@ class Definition(Struct, forbid_unknown_fields=True):
     # Logs that cut lines, or let a client break them.
     max_length: int | None = None
     spill: int = 0
-    skip_after_unknown: bool = False
+    forgeable: bool = False

@@ -6,7 +6,6 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 
-from vedette_agent.blocking import protection_state
 from vedette_agent.blocking.protection import Protection
 from vedette_agent.findings import SeenFile
 from vedette_agent.health import cause
@@ -16,13 +15,9 @@ from vedette_agent.responses.cases import Case, Cases
 from vedette_agent.responses.errors import Refused
 from vedette_agent.state import State
 from vedette_schema.actions import ActionReport, ActionStatus, Order
-from vedette_schema.wire import Timestamp, Wire
+from vedette_schema.wire import Timestamp
 
 log = logging.getLogger(__name__)
-
-
-class _FleetAddresses(Wire):
-    manager: set[str] = set()
 
 
 def undo(case: Case, cases: Cases) -> None:
@@ -151,11 +146,7 @@ class Actions:
     def _isolate(self, case: Case, ends: float) -> None:
         if any(each.action == "isolate_host" for each in self._cases.at("active")):
             raise Refused("The host is isolated already.")
-        self._protection.save()
-        fleet = self._state.load(
-            protection_state.FILE, _FleetAddresses, "The host is not isolated."
-        )
-        if not (fleet and fleet.manager):
+        if not self._protection.knows_fleet:
             raise Refused("Fleet's address is not known, so isolating would cut it off.")
         case.ends, hold = ends, self._cases.hold(case)
         self._begin(case)
