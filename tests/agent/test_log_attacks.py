@@ -100,6 +100,8 @@ VISITS = {
     ),
     "a forgotten password": ([LOGIN] * 8 + [LOGIN._replace(status=302)], 5),
     "password prompts": ([Request("/p/", 401), Request("/p/", user="alice")] * 30, 1),
+    "an office signing in": ([LOGIN._replace(status=302)] * 40, 1),
+    "an office using an API": ([Request("/api/user/login", method="POST")] * 40, 1),
     "an editor at work": ([Request("/wp-admin/admin-ajax.php", method="POST")] * 60, 1),
     "a query language": ([Request("/find?q=" + quote("a='x' and b='y'"), agent="curl/8")] * 9, 1),
     "searches": ([Request("/?q=" + quote("O'Brien or select union <script> tag"))] * 9, 1),
@@ -119,8 +121,18 @@ def test_a_visitor_is_blocked_in_no_format(name):
             [each for probe in PROBES * 2 + SQL for each in (probe, Request("/"))], agent=BINGBOT
         ),
         [Request(f"/{word}.php", 404, agent=BINGBOT) for word in WORDS],
+        [Request(f"/repo/.git/objects/{word}", 404, agent=BINGBOT) for word in WORDS],
+        [Request(f"/{word}", 404, agent="GoogleOther") for word in WORDS],
+        [Request(f"/p/{word}.png", 401, user="alice", referer=f"{SITE}/p/") for word in WORDS],
     ],
-    ids=["a browser", "a crawler", "a crawler on a site that has moved"],
+    ids=[
+        "a browser",
+        "a crawler",
+        "a moved site",
+        "a deleted repository",
+        "Google",
+        "a stale page",
+    ],
 )
 def test_links_that_look_like_attacks_cause_no_event_for_whoever_follows_them(requests):
     assert [form for form in WITH_HEADERS if replayed(web_log(form, requests)).events] == []

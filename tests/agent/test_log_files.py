@@ -234,6 +234,14 @@ def test_lines_that_a_client_writes_into_traefiks_common_log_frame_nobody(watch,
     assert [each.details["sourceIp"] for each in events] == [ATTACKER] * 5
 
 
+def test_a_file_whose_name_is_not_text_is_passed_over(watch, tmp_path):
+    watcher, events = watch(tmp_path / "*.log")
+    add(tmp_path / os.fsdecode(b"caf\xe9.log"), failure(1))
+    add(tmp_path / "café.log", failure(2))
+    settle(watcher)
+    assert (list(shown(watcher)), len(events)) == (["café.log"], 1)
+
+
 def test_a_kind_comes_from_the_lines_and_not_from_the_name(watch, path):
     path.write_text(FORMATS["caddy"](PROBE, 0) + "\n")
     watcher, events = watch(path)

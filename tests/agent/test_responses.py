@@ -83,6 +83,16 @@ def test_an_address_is_blocked_for_the_rules_duration_unless_it_is_spared(guard)
     ]
 
 
+def test_a_listing_makes_no_block_of_the_hosts_own_which_could_disclose_it(guard):
+    counting = Rule("block_ip", {"trigger": "blocklist_hit", "threshold": 1})
+    guard.start(rule("block_ip", trigger="blocklist_hit"), counting, allow=())
+    hit = finding(sourceIp=ATTACKER)
+    hit.event.type = "blocklist_hit"
+    guard.see(hit)
+    assert (guard.protection.blocks()[1], guard.protection.plan.rules) == ([], [])
+    assert guard.outcomes() == [("refused", "A listed address is dropped already.")]
+
+
 @pytest.mark.parametrize(
     "given", [rule("block_ip", minConfidence=0.8), custom("true", params={"minConfidence": 0.8})]
 )

@@ -135,6 +135,12 @@ def test_a_web_client_is_not_named_as_an_attacker(rig):
     ]
 
 
+def test_a_visitors_token_stays_on_the_host(rig):
+    (finding,) = rig.detector.inspect([request("/db.bak?access_token=hunter2&page=2")])
+
+    assert "access_token=***&page=2" in finding.event.details["line"]
+
+
 def test_repeats_are_folded_and_storms_are_capped(rig):
     assert rig.matches(*(request(f"/{n}.bak", at=n) for n in range(50))) == ["probe"]
     (later,) = rig.detector.inspect([request("/x.bak", at=events.QUIET_SECONDS)])

@@ -3,11 +3,13 @@
 import msgspec
 
 from vedette_schema import durations
-from vedette_schema.attacks import BRUTE_FORCE
+from vedette_schema.attacks import BLOCKLIST_HIT, BRUTE_FORCE
 from vedette_schema.policies import AgentPolicy, BlockIpConfig, Rule, Threshold
 from vedette_schema.wire import Wire
 
 PERMANENT = 36_500 * 86_400
+# A host's blocks are shown to all, so one made for a listing could disclose a marked entry.
+ALREADY_DROPPED = "A listed address is dropped already."
 
 
 class HostRule(Wire):
@@ -47,6 +49,8 @@ def plan(policy: AgentPolicy) -> Plan:
 def _host_rule(config: BlockIpConfig) -> HostRule:
     window, duration = seconds(config.window), seconds(config.duration)
     trigger = config.trigger or BRUTE_FORCE
+    if trigger == BLOCKLIST_HIT:
+        raise ValueError(ALREADY_DROPPED)
     return HostRule(
         config.threshold, window, duration, config.include_private, config.summary, trigger
     )

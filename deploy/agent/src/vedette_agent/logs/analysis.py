@@ -1,6 +1,5 @@
 """From the messages of all logs to entries and events. The agent and `replay` both use this."""
 
-import math
 import re
 from collections.abc import Sequence
 
@@ -30,7 +29,7 @@ class Analysis:
     def __init__(self, proxies: Sequence[str]) -> None:
         self.unnamed_proxy: str | None = None  # the latest through which an attack came
         self._proxies = Proxies(proxies)
-        self._lines = Duplicates(tolerance=math.inf)
+        self._lines = Duplicates(tolerance=0)
         self._requests = Duplicates(tolerance=2)  # an access log and an error log word it apart
         self._impostors = Impostors()
         self._connections = sshd.Connections()

@@ -35,5 +35,6 @@ def _is_rotated(name: str, followed: Collection[str]) -> bool:
 
 
 def _is_new(name: str, followed: Collection[str]) -> bool:
-    is_file = os.path.isfile(name)  # noqa: PTH113 (Path.is_file may raise)
+    # A name that is not text could be neither saved nor told to fleet.
+    is_file = name.isprintable() and os.path.isfile(name)  # noqa: PTH113 (Path.is_file may raise)
     return is_file and os.path.realpath(name) not in map(os.path.realpath, followed)

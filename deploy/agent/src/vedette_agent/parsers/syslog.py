@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
+from vedette_agent.parsers.values import LAST_SECOND
+
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 _DAY = 86_400
 _TIME = (
@@ -43,7 +45,7 @@ def _time(found: re.Match[str], now: float) -> float:
     """A time with no zone is local. One that cannot be read is that of the reading."""
     with suppress(ValueError, OverflowError):
         if found["iso"]:
-            return max(datetime.fromisoformat(found["iso"]).timestamp(), 0)
+            return min(max(datetime.fromisoformat(found["iso"]).timestamp(), 0), LAST_SECOND)
         rest = f"{_MONTHS.index(found['month']) + 1:02}-{int(found['day']):02}T{found['clock']}"
         return min(_readings(rest, now), key=lambda seconds: abs(now - seconds))
     return now

@@ -15,7 +15,7 @@ _TIME_FORMATS = (
     "%a %b %d %H:%M:%S.%f %Y",
     "%a %b %d %H:%M:%S %Y",
 )
-_LAST_SECOND = 2**33
+LAST_SECOND = 2**33
 
 
 def address(text: str) -> str | None:
@@ -29,13 +29,13 @@ def address(text: str) -> str | None:
 def seconds(text: str) -> float | None:
     """A time with no zone is local."""
     found = _seconds(text)
-    return found if found is not None and 0 <= found < _LAST_SECOND else None
+    return found if found is not None and 0 <= found < LAST_SECOND else None
 
 
 def _seconds(text: str) -> float | None:
     with suppress(ValueError):
         number = float(text)
-        return number / 1000 if number > _LAST_SECOND else number
+        return number / 1000 if number > LAST_SECOND else number
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(text).timestamp()
     for form in _TIME_FORMATS:

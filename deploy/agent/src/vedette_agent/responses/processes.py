@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from vedette_agent.findings import SeenProcess
+from vedette_agent.masking import masked
 from vedette_agent.responses.errors import Refused
 from vedette_schema.wire import Object, Wire
 
@@ -32,7 +33,7 @@ def identify(seen: SeenProcess) -> tuple[Process, Object]:
         if _executable(pidfd) != seen.executable:
             raise Refused("The process now runs another program.")
         command = _read(pidfd, "cmdline").replace(b"\0", b" ").decode(errors="replace").strip()
-        return process, {"commandLine": command, "uid": int(_status(pidfd, b"Uid:"))}
+        return process, {"commandLine": masked(command), "uid": int(_status(pidfd, b"Uid:"))}
 
 
 def kill(process: Process) -> None:

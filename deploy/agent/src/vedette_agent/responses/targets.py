@@ -5,11 +5,13 @@ import uuid
 from pathlib import Path
 
 from vedette_agent.findings import Finding
+from vedette_agent.policy import ALREADY_DROPPED
 from vedette_agent.responses import limits, processes, quarantine
 from vedette_agent.responses.cases import Case
 from vedette_agent.responses.errors import Refused
 from vedette_agent.responses.rules import Response
 from vedette_schema import ip
+from vedette_schema.attacks import BLOCKLIST_HIT
 from vedette_schema.wire import Object
 
 _MAX_EVIDENCE = 12
@@ -66,6 +68,8 @@ def identify(case: Case, finding: Finding, state: Path) -> None:
             case.file = file = quarantine.identify(finding.file, state)
             more = {"size": file.size, "uid": file.owner[0], "otherLinks": file.links - 1}
         case "block_ip":
+            if case.trigger == BLOCKLIST_HIT:
+                raise Refused(ALREADY_DROPPED)
             if "sourceIp" not in case.details:
                 raise Refused("The event names no attacker's address.")
             if not ip.is_public(case.details["sourceIp"]):

@@ -4,6 +4,7 @@ import hashlib
 import threading
 
 from vedette_agent.findings import Finding
+from vedette_agent.masking import masked
 from vedette_agent.recent import Recent
 from vedette_agent.sigma.matcher import Match
 from vedette_schema.fleet import AgentEvent
@@ -55,7 +56,7 @@ class Events:
         about_rule = {"title": rule.title, "author": rule.author, "sigmaId": rule.sigma_id}
         given = {**about_rule, **record.details, "folded": self._folded.pop(file, None)}
         details: Object = {
-            name: value[:MAX_DETAIL].replace("\0", " ") if isinstance(value, str) else value
+            name: _shown(name, value) if isinstance(value, str) else value
             for name, value in given.items()
             if value is not None
         }
@@ -69,6 +70,11 @@ class Events:
             event_id=_digest(match, record.id),
         )
         return Finding(event, record.process)
+
+
+def _shown(name: str, text: str) -> str:
+    text = text[:MAX_DETAIL].replace("\0", " ")
+    return masked(text) if name in ("line", "commandLine") else text
 
 
 def _digest(match: Match, text: str) -> str:
