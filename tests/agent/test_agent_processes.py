@@ -369,6 +369,20 @@ def test_nftables_drops_an_address_though_the_block_file_cannot_be_written(
     assert host.detail()["enforcementError"] == "The agent has been stopped."
 
 
+def test_starting_without_nftables_lifts_the_blocks_but_not_another_agents(
+    firewall, fleet, start_host
+):
+    block(fleet, ATTACKER)
+    host = start_host(fleet, "web", "--nftables", PATH=firewall.path).ready()
+    start_host(fleet, "trial", PATH=firewall.path).ready()
+    host.stop()
+    assert firewall.heard() == []
+
+    host.options.remove("--nftables")
+    host.start()
+    soon(lambda: firewall.heard() == [ATTACKER])
+
+
 def test_removal_by_a_person_is_final_until_undone_on_the_host(firewall, fleet, start_host):
     block(fleet, ATTACKER)
     host = start_host(fleet, "web", "--nftables", PATH=firewall.path).ready()

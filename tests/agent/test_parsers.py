@@ -91,3 +91,17 @@ def test_the_manuals_parsers_load_and_its_exception_holds(load):
     assert (library.problems, sum(each.is_own for each in library.parsers)) == ({}, 4)
     log = web_log("combined", [Request("/reports/run?q=1%27%20or%201=1")] * 5)
     assert (list(replayed(log).blocks), replayed(log, library=library).events) == ([ATTACKER], {})
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "advice"),
+    [
+        ("shop.conf", SHOP, "ends in .toml"),
+        ("shop.toml", SHOP.replace("brute_force", "bruteforce"), "Did you mean 'brute_force'?"),
+        ("shop.toml", SHOP.replace("{{address}}", "<HOST>"), "write {{address}}"),
+    ],
+    ids=["name", "event", "host"],
+)
+def test_a_habit_from_fail2ban_gets_advice(tmp_path, name, text, advice):
+    (tmp_path / name).write_text(text)
+    assert advice in Library(tmp_path).problems[tmp_path / name]

@@ -127,3 +127,15 @@ def test_a_real_hosts_log_blocks_guessers_and_nobody_who_signed_in(replay):
     assert {each for each, n in found["events"].items() if n >= 15} - signed_in <= set(
         found["blocked"]
     )
+
+
+@pytest.mark.parametrize("head", ["Mar {:2} 13:06:56", "2026-03-{:02}T13:06:56Z"])
+def test_the_file_name_that_grep_adds_hides_no_time(replay, head):
+    text = f" web sshd[7]: Failed password for root from {ATTACKER} port 22 ssh2\n"
+    log = "".join(f"/var/log/auth.log.1:{head.format(day)}{text}" for day in range(1, 21))
+    assert as_json(replay, log) == {"lines": 20, "events": {ATTACKER: 20}, "blocked": []}
+
+
+def test_times_that_cannot_be_read_are_pointed_out(replay):
+    line = f"Dez 10 13:06:56 web sshd[7]: Failed password for root from {ATTACKER} port 22 ssh2\n"
+    assert "7 events have no time" in replay(line * 7).stderr

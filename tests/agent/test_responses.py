@@ -325,3 +325,11 @@ def test_approved_actions_count_towards_the_cap_and_requests_have_their_own(guar
         "This host's cap of 1 an hour for block_ip is reached.",
         "This host's cap of 25 requests an hour for block_ip is reached.",
     ]
+
+
+@pytest.mark.parametrize("key", ["require_approval", "requiresApproval", "threshold"])
+def test_a_rule_with_a_mistaken_safeguard_is_not_carried_out(guard, key):
+    guard.start(rule("block_ip", **{key: 5}))
+    guard.see(finding(sourceIp=ATTACKER))
+    assert guard.protection.blocks()[1] == []
+    assert key in guard.responder.problems()[0]

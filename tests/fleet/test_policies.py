@@ -175,6 +175,7 @@ def test_warnings_count_the_agents_that_cannot_carry_out_each_rule(fleet):
         (custom(action="isolate_host", duration="permanent"), "params.duration"),
         (custom("event.type =="), "Syntax error"),
         (custom("severity == 'high'"), "undeclared reference to 'severity'"),
+        (custom("event.severty == 'high'"), "event has no severty"),
         (custom("1 + 1"), "not true or false"),
         (custom("true || " * 200 + "true"), "was not checked"),
         (custom("event.type == 'a' && 'web' in host.tags", requireApproval=True), None),

@@ -3,7 +3,7 @@
 import os
 import socket
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from vedette_agent.blocking.protection import Protection
 from vedette_agent.bundle import Bundle
 from vedette_agent.detectors import Detectors
 from vedette_agent.findings import Finding
-from vedette_agent.health import Health
+from vedette_agent.health import Health, cause
 from vedette_agent.heartbeat import Heartbeats
 from vedette_agent.link.membership import REMOVED, Membership
 from vedette_agent.link.reporter import Reporter
@@ -34,6 +34,7 @@ from vedette_schema.actions import ActionName
 from vedette_schema.wire import Timestamp
 
 REVIEW_SECONDS = 2
+USES_NFTABLES = "uses-nftables"
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class Agent:
             self._lift_blocks()
             raise Removed
         self._membership = membership = self._join()
+        self._keep_track_of_table()
         self._protection = protection = Protection(
             state,
             enforcement.in_force,
@@ -121,6 +123,19 @@ class Agent:
             raise
         self._protection.save()
         sync.say_goodbye()
+
+    def _keep_track_of_table(self) -> None:
+        """A table that an earlier run filled would go on dropping, with nobody to lift a block."""
+        if self._options.nftables:
+            with suppress(OSError):
+                (self._state.folder / USES_NFTABLES).touch()
+        elif (self._state.folder / USES_NFTABLES).exists():
+            try:
+                Nftables().remove()
+                self._state.delete(USES_NFTABLES)
+            except OSError as error:
+                problem = f"Cannot remove the table of an earlier --nftables: {cause(error)}"
+                self._health.report("state", USES_NFTABLES, problem)
 
     def _join(self) -> Membership:
         options = self._options

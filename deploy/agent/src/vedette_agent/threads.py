@@ -1,5 +1,6 @@
 """The agent's threads, and the loop that outlives them."""
 
+import logging
 import queue
 import signal
 import threading
@@ -7,6 +8,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 TICK_SECONDS = 0.1
+
+log = logging.getLogger(__name__)
 
 
 def run(jobs: Iterable[Callable[[], None]], tick: Callable[[], None]) -> None:
@@ -23,6 +26,7 @@ def run(jobs: Iterable[Callable[[], None]], tick: Callable[[], None]) -> None:
             errors.put(error)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, lambda *_: log.info("SIGHUP changes nothing: restart instead"))
     for job in jobs:
         threading.Thread(target=guarded, args=(job,), daemon=True).start()
     # This thread never waits for the network, so blocks begin and end while fleet is down.

@@ -53,7 +53,14 @@ def replay(
     if outcome.lines and outcome.kind == "unknown":
         click.echo(
             f"No parser knows any line of {file.name}. "
+            "It must be text, plain or in gzip, bzip2 or xz. "
             "A format that is not built in needs a file in --parsers.",
+            err=True,
+        )
+    if outcome.undated:
+        click.echo(
+            f"{outcome.undated:,} events have no time that can be read, so they count as "
+            "simultaneous. The agent would date them as it reads them, and may block fewer.",
             err=True,
         )
     if as_json:

@@ -19,6 +19,7 @@ from vedette_schema.attacks import SIGN_IN
 from vedette_schema.blocks import HostBlock
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.policies import AgentPolicy
+from vedette_schema.wire import Timestamp
 
 # What fleet would say to spare. Its source is too large a package for the agent, so this is a
 # copy, which a test keeps equal.
@@ -31,6 +32,7 @@ class Outcome(NamedTuple):
     events: dict[str, Counter[str]]  # each address's threats, by type
     blocks: dict[str, HostBlock]  # each address's first
     unnamed_proxies: set[str]
+    undated: int  # the events whose lines have no time that can be read
 
 
 def replay(
@@ -51,7 +53,9 @@ def replay(
             address = event.details.get("sourceIp") or event.details["proxyIp"]
             threats.setdefault(address, Counter())[event.type] += 1
     unnamed = {each.details["proxyIp"] for each in events if "proxyIp" in each.details}
-    return Outcome(count, reader.kind, threats, _blocks(events, [*proxies, *never_block]), unnamed)
+    undated = sum(each.timestamp == Timestamp.of(now) for each in events)
+    blocks = _blocks(events, [*proxies, *never_block])
+    return Outcome(count, reader.kind, threats, blocks, unnamed, undated)
 
 
 def _message(line: str, now: float) -> Message:

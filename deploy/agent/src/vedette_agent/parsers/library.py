@@ -2,6 +2,7 @@
 
 import time
 import tomllib
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from vedette_agent.health import cause
 from vedette_agent.parsers import syslog, values
 from vedette_agent.parsers.definition import IGNORE, Definition, Example
 from vedette_agent.parsers.parser import Fields, Match, Parser
-from vedette_schema.attacks import SIGN_IN
+from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN, WEB_ATTACK
 
 BUILTIN = Path(__file__).with_name("builtin")
+_COUNTED = (BRUTE_FORCE, SIGN_IN, WEB_ATTACK)
 
 
 class Library:
@@ -61,6 +63,8 @@ class Library:
 
     def _own_files(self, folder: Path) -> list[Path]:
         try:
+            for path in folder.glob("*.conf"):
+                self.problems[path] = f"{path} is not used: a parser's name ends in .toml."
             return _files(folder)
         except FileNotFoundError:
             return []
@@ -77,6 +81,9 @@ class Library:
                 raise ValueError(f"example {number} {fault}")
             shown += [match.detection] if match else []
         for number, detection in enumerate(parser.definition.detections, 1):
+            for meant in get_close_matches(detection.event, _COUNTED, cutoff=0.85):
+                if meant != detection.event:
+                    raise ValueError(f"no rule counts '{detection.event}'. Did you mean '{meant}'?")
             if detection not in shown:
                 raise ValueError(f"detection {number} matches no example")
 

@@ -16,6 +16,8 @@ class Pattern:
     """It works on bytes, for which the library is twice as fast. A bad one raises `ValueError`."""
 
     def __init__(self, source: str, defined: Mapping[str, str]) -> None:
+        if "<HOST>" in source:
+            raise ValueError("write {{address}} for fail2ban's <HOST>")
         try:
             self._compiled = re2.compile(_expand(source, {**_SHARED, **defined}).encode(), _OPTIONS)
         except re2.error as error:

@@ -16,10 +16,11 @@ _TIME = (
 _PROGRAM = r"(?:/[\w/]+/)?(?P<program>[^\s:\[]++)"
 # BusyBox and the BSDs add a facility and level. No field ends in a colon, as a program's name does.
 _FIELDS = r"(?: +[^\s:]\S*(?<!:))?(?: [a-z0-9]+\.[a-z]+)?"
+_FILE_NAME = r"(?:[A-Za-z/.][^\s:]*+:)?"  # grep adds it
 _FORMATS = (
     re.compile(
-        rf"(?:<\d+>)?(?:{_TIME})(?: <[a-z0-9.]+>)?{_FIELDS} {_PROGRAM}(?:\[(?P<pid>\d+)\])?: "
-        r"(?:\[ID \d+ [a-z0-9.]+\] )?(?P<text>.*)"
+        rf"{_FILE_NAME}(?:<\d+>)?(?:{_TIME})(?: <[a-z0-9.]+>)?{_FIELDS} {_PROGRAM}"
+        r"(?:\[(?P<pid>\d+)\])?: (?:\[ID \d+ [a-z0-9.]+\] )?(?P<text>.*)"
     ),
     re.compile(rf"<\d+>1 (?:{_TIME}) \S+ {_PROGRAM} (?P<pid>\S+) \S+ - +(?P<text>.*)"),  # RFC 5424
 )

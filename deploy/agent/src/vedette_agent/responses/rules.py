@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple, get_args
 
 import msgspec
@@ -83,6 +84,17 @@ def label(rule: Rule) -> str:
     return " ".join(str(each)[:100] for each in words if each)
 
 
+def _check_keys(settings: Collection[str]) -> None:
+    """To act without a safeguard that its author meant, such as `require_approval`, is unsafe."""
+    known = AutoRespondConfig.__struct_encode_fields__
+    spellings = {each.lower(): each for each in known}
+    for key in sorted(set(settings).difference(known, CustomConfig.__struct_encode_fields__)):
+        if key in ("threshold", "window"):
+            raise ValueError(f"one event is enough for it, so {key} belongs in a block_ip rule")
+        for meant in get_close_matches(key[:80].lower(), spellings, n=1, cutoff=0.75):
+            raise ValueError(f"{key[:80]} is unknown. Did you mean {spellings[meant]}?")
+
+
 def _read(rule: Rule) -> Response:
     settings, condition = rule.config, None
     if rule.type == "custom":
@@ -91,6 +103,7 @@ def _read(rule: Rule) -> Response:
             raise ValueError("it has no condition")
         # A `requireApproval` written beside `params`, as auto_respond has it, must hold too.
         settings = settings | (custom.params or {}) | {"action": custom.action, "trigger": None}
+    _check_keys(settings)
     config = msgspec.convert(settings, AutoRespondConfig, strict=False)
     if not config.action:
         raise ValueError("it has no action")

@@ -10,6 +10,8 @@ _SECONDS_A_POLICY = 0.25
 # Each macro can multiply the size of a type, so checking types costs exponentially in their number.
 _MACRO = re.compile(r"\b(?:all|exists|exists_one|filter|map)\b")
 _MOST_MACROS_CHECKED = 2
+_FIELD = re.compile(r"(?<![\w.'\"/-])event\.(\w++)(?!\()")
+_FIELDS = ("type", "severity", "confidence", "sigmaRuleId", "details")
 
 
 def condition_warnings(rules: list[Rule]) -> list[str]:
@@ -39,6 +41,8 @@ def _fault(condition: str) -> str | None:
         result = environment.compile(condition, disable_check=syntax_only).return_type()
     except RuntimeError as error:
         return str(error).splitlines()[0].rpartition("<input>:")[2][:200]
+    if unknown := set(_FIELD.findall(condition)).difference(_FIELDS):
+        return f"event has no {min(unknown)}, only {', '.join(_FIELDS)}."
     if syntax_only or result in (cel.Type.BOOL, cel.Type.DYN):
         return None
     return "its result is not true or false."

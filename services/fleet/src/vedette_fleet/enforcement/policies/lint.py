@@ -43,6 +43,8 @@ async def rule_warnings(
             if rule.config.get("requireApproval"):
                 names.remove("requireApproval")
                 found.append(f"rules[{index}] blocks at once: only auto_respond asks for approval.")
+        if rule.type == "custom":  # the agent heeds these beside `params` too
+            names = [each for each in names if each not in ("requireApproval", "minConfidence")]
         found += _unknown(names, CONFIGS[rule.type], f"rules[{index}].config.")
         if (trigger := _trigger(rule)) and trigger not in reported:
             found.append(
