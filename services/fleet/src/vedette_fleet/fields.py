@@ -12,11 +12,15 @@ def any_indicator(text: str, field: str) -> Indicator:
         raise Invalid(f"{field}: {error}") from None
 
 
-def one_address(text: str, field: str) -> str:
+def address_or_range(text: str, field: str) -> Indicator:
     try:
-        address = canonical("ip", text)
+        return canonical("ip", text)
     except InvalidIndicator as error:
         raise Invalid(f"{field}: {error}") from None
+
+
+def one_address(text: str, field: str) -> str:
+    address = address_or_range(text, field)
     if address.is_range:
         raise Invalid(f"{field}: expected one address, not a range")
     return address.value

@@ -42,10 +42,13 @@ class Receipt(Wire):
 
 
 class NewBlock(Wire):
+    """`value` is an address or a range. One wider than /16 (in IPv6, /32) needs `confirm`."""
+
     value: str
     reason: Reason
     duration: str = "1h"
     org_id: Name | None = org_id_field()
+    confirm: bool = False
 
 
 class Block(Wire, kw_only=True):

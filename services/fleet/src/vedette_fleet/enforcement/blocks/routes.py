@@ -3,19 +3,20 @@ from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
 from vedette_domain.entitlements import charge_body
+from vedette_domain.protected.breadth import is_very_wide
 from vedette_fleet.enforcement.blocklist import host_blocks
 from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
 from vedette_fleet.enforcement.blocklist import store as blocks
 from vedette_fleet.enforcement.blocks import explanation, manual
 from vedette_fleet.enforcement.blocks.unblock import unblock
 from vedette_fleet.enforcement.policies.rules import duration
-from vedette_fleet.fields import one_address
+from vedette_fleet.fields import address_or_range, one_address
 from vedette_fleet.records.agents import lookup
 from vedette_fleet.records.intel.link import IntelLink
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.visibility import acting_for
 from vedette_runtime.db.transaction import Transaction
-from vedette_runtime.errors import NotFound
+from vedette_runtime.errors import Invalid, NotFound
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import InOrg, Limit, Paged, PagedInOrg
@@ -55,14 +56,24 @@ class WhyQuery(InOrg, kw_only=True):
 async def create_block(
     call: NamedDependency[Call], data: JSONBody[NewBlock], settings: NamedDependency[FleetSettings]
 ) -> Success[BlockDetail]:
-    """Block one address on all of your agents. One that must not be blocked is `withheld`."""
-    address, lasts = one_address(data.value, "value"), duration(data.duration)
+    """Block an address or a range on all of your agents, or record it as `withheld`.
+
+    What must not be blocked is cut out of a range, and named in `warnings`. A very wide range is
+    400 unless `confirm` is true.
+    """
+    target, lasts = address_or_range(data.value, "value"), duration(data.duration)
+    if is_very_wide(target) and not data.confirm:
+        raise Invalid(
+            f"value: {target.value} is a very wide range, which many unrelated people share. "
+            'If you mean to block them all, send "confirm": true.',
+            "confirmation_required",
+        )
     org, by = await acting_for(call, data.org_id), call.caller.credential.name
 
     async def block(tx: Transaction) -> str:
-        made = block_lifecycle.draft(org.id, address, data.reason, by, tx.now, lasts)
+        made = block_lifecycle.draft(org.id, target.value, data.reason, by, tx.now, lasts)
         await manual.add(tx, made, settings.max_manual_blocks)
-        call.audit(tx, "create", "blocks", f"{address} ({made.status}): {data.reason}", org.id)
+        call.audit(tx, "create", "blocks", f"{made.value} ({made.status}): {data.reason}", org.id)
         return made.id
 
     return success(await _detail(call, await call.once(str, block)))
@@ -80,7 +91,7 @@ async def list_blocks(
     """List fleet's blocks and each host's own, also those that ended or were withheld."""
     filters = {
         "status": params.status,
-        "value": params.value and one_address(params.value, "value"),
+        "value": params.value and address_or_range(params.value, "value").value,
         "scope": params.scope,
         "agent_id": params.agent_id,
     }
@@ -150,7 +161,10 @@ async def report_host_blocks(
     """Report blocks that a host has made, or ended early, by its own rules."""
     agent = await lookup.find(call.db, call, agent_id)
     for index, block in enumerate(data.blocks):
-        block.value = one_address(block.value, f"blocks[{index}].value")
+        target = address_or_range(block.value, f"blocks[{index}].value")
+        if is_very_wide(target):
+            raise Invalid(f"blocks[{index}].value: is a wider range than a host's rule may block")
+        block.value = target.value
 
     async def record(tx: Transaction) -> Message:
         charge_body(call, tx, agent.id)
