@@ -102,6 +102,9 @@ def test_a_redirect_is_not_followed(pair, org, receiver):
     made = channel(pair.fleet, org, receiver.url)
     attack(pair.fleet, org)
     assert "307" in first_error(pair.fleet, made)
+    (listed,) = pair.fleet.get("/api/channels", org_id=org)
+    assert "307" in listed["error"]
+    assert listed["failingSince"]
     pair.fleet.delete(f"/api/channels/{made['id']}")
     assert {each.path for each in receiver.got} == {"/"}
 

@@ -145,8 +145,7 @@ class Deployment:
             certificate=self._certificate,
         )
         console = self._console_origins()
-        if name == "account":
-            defaults["VEDETTE_PORTAL_URL"] = console[0]
+        defaults["VEDETTE_PORTAL_URL"] = console[0]
         others = value_of("VEDETTE_CORS_ORIGINS", os.environ)
         wiring = {
             "VEDETTE_CORS_ORIGINS": ",".join(filter(None, [*console, others])),

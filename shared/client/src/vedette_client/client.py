@@ -6,6 +6,7 @@ from typing import Self
 
 from vedette_client.account import Account
 from vedette_client.blocks import Blocks
+from vedette_client.channels import Channels
 from vedette_client.connection import Connection
 from vedette_client.environment import read_environment
 from vedette_client.errors import ApiError
@@ -68,6 +69,10 @@ class Vedette:
     @cached_property
     def blocks(self) -> Blocks:
         return Blocks(self.connection("fleet"))
+
+    @cached_property
+    def channels(self) -> Channels:
+        return Channels(self.connection("fleet"))
 
     @cached_property
     def account(self) -> Account:

@@ -22,7 +22,10 @@ class NewChannel(Wire):
 
 
 class Channel(Wire, kw_only=True):
-    """`target` is the URL without its path and query, which are often a secret."""
+    """`target` is the URL without its path and query, which are often a secret.
+
+    A channel is failing while it has an `error`, which is that of its last attempt.
+    """
 
     id: str
     org_id: str = field(name="org_id")
@@ -31,6 +34,8 @@ class Channel(Wire, kw_only=True):
     target: str
     events: list[str]
     created_at: Timestamp
+    error: str | None = None
+    failing_since: Timestamp | None = None
 
 
 class CreatedChannel(Channel, kw_only=True):

@@ -167,7 +167,11 @@ async def finish(
 ) -> None:
     """Record an attempt's result, unless its lease ran out and another worker has taken over."""
     await tx.execute(
-        "UPDATE channels SET busy_until = 'epoch' WHERE id = %(id)s AND busy_until = %(until)s",
+        """UPDATE channels SET busy_until = 'epoch', error = %(error)s, failing_since =
+               CASE WHEN %(error)s::text IS NOT NULL THEN coalesce(failing_since, %(now)s) END
+           WHERE id = %(id)s AND busy_until = %(until)s""",
+        error=error,
+        now=tx.now,
         id=attempt.channel_id,
         until=attempt.busy_until,
     )
