@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 from vedette_client.account import Account
+from vedette_client.agents import Agents
 from vedette_client.blocks import Blocks
 from vedette_client.channels import Channels
 from vedette_client.connection import Connection
@@ -65,6 +66,10 @@ class Vedette:
     @cached_property
     def fleet(self) -> Fleet:
         return Fleet(self.connection("fleet"))
+
+    @cached_property
+    def agents(self) -> Agents:
+        return Agents(self.connection("fleet"))
 
     @cached_property
     def blocks(self) -> Blocks:

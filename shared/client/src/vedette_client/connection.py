@@ -3,7 +3,7 @@
 import ssl
 import threading
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Literal, TypeVar
@@ -24,7 +24,7 @@ from vedette_client.errors import ApiError
 from vedette_schema import wire
 
 T = TypeVar("T")
-Query = Mapping[str, str | float | None]
+Query = Mapping[str, str | float | Sequence[str] | None]
 # Why a request may be sent twice: it changes nothing more, or it carries an Idempotency-Key.
 Repeat = Literal["harmless", "keyed", "never"]
 

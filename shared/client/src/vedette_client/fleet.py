@@ -98,8 +98,10 @@ class Fleet(Routes):
         path = f"/api/actions/{segment(action_id)}/renew"
         return self._api.post(path, Renewal(duration), Action, repeat="harmless")
 
-    def policy(self, agent_id: str) -> AgentPolicy:
-        return self._api.get(f"/api/policy/agent/{segment(agent_id)}", AgentPolicy)
+    def policy(self, agent_id: str, *, peek: bool = False) -> AgentPolicy:
+        """Without `peek`, fleet takes it that the agent has fetched its policy."""
+        query = {"peek": "true"} if peek else None
+        return self._api.get(f"/api/policy/agent/{segment(agent_id)}", AgentPolicy, query)
 
     def update(self, current_version: str | None = None) -> AgentUpdate:
         query = {"currentVersion": current_version}

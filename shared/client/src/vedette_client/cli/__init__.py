@@ -7,6 +7,7 @@ import click
 
 VERBS = {
     "actions": "vedette_client.cli.actions:actions",
+    "agents": "vedette_client.cli.agents:agents",
     "airgap": "vedette_client.cli.airgap:airgap",
     "allow": "vedette_client.cli.allow:allow",
     "evidence": "vedette_client.cli.evidence:evidence",
