@@ -89,7 +89,7 @@ WHO_MAY = {
             "GET /api/blocks, GET /api/blocks/{id}, GET /api/allowlist, GET /api/allowlist/{id}",
         ),
         (ANALYST, "POST /api/blocks, DELETE /api/blocks/{id}, POST /api/unblock"),
-        (VIEWER, "GET /api/why"),
+        (VIEWER, "GET /api/why, GET /api/whoami"),
         (AGENT, "POST /api/agents/{agent_id}/blocks, POST /api/agents/{agent_id}/split"),
         (AGENT | VIEWER, "GET /api/agents/{agent_id}/blocks"),
         (ANALYST, "POST /api/allowlist, DELETE /api/allowlist/{id}"),

@@ -39,6 +39,7 @@ from vedette_fleet.telemetry.heartbeats.intake import Heartbeats
 from vedette_fleet.telemetry.sharing import ATTACKS_KEPT
 from vedette_fleet.telemetry.threats import summary
 from vedette_fleet.telemetry.threats.routes import router as threats
+from vedette_fleet.whoami import router as whoami
 from vedette_runtime.limits.meter import HOUR
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
@@ -115,6 +116,7 @@ service = Service(
         stream,
         evidence,
         erasure,
+        whoami,
         sla,
     ],
     wire,

@@ -13,6 +13,7 @@ from vedette_client.environment import read_environment
 from vedette_client.errors import ApiError
 from vedette_client.fleet import Fleet
 from vedette_client.intel import Intel
+from vedette_client.policies import Policies
 from vedette_client.subscriptions import Subscriptions
 
 
@@ -70,6 +71,10 @@ class Vedette:
     @cached_property
     def agents(self) -> Agents:
         return Agents(self.connection("fleet"))
+
+    @cached_property
+    def policies(self) -> Policies:
+        return Policies(self.connection("fleet"))
 
     @cached_property
     def blocks(self) -> Blocks:

@@ -32,11 +32,15 @@ from vedette_schema.fleet import (
     Received,
     Registered,
     Registration,
+    Whoami,
 )
 from vedette_schema.policies import AgentPolicy
 
 
 class Fleet(Routes):
+    def whoami(self) -> Whoami:
+        return self._api.get("/api/whoami", Whoami)
+
     def register(self, agent: Registration, *, idempotency_key: str | None = None) -> Registered:
         """Repeating it with the same `idempotency_key`, even after a restart, makes one agent."""
         path = "/api/agents/register"

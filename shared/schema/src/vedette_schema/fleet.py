@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from vedette_schema.access import Role
 from vedette_schema.actions import Order
 from vedette_schema.approvals import Verdict
 from vedette_schema.events import Event
@@ -25,6 +26,13 @@ SummaryPeriod = Literal["1h", "6h", "24h", "7d", "30d"]
 AgentStatus = Literal["online", "stale", "offline"]
 MAX_ADDRESSES = 1000
 Addresses = Annotated[list[str], Meta(max_length=MAX_ADDRESSES)]
+
+
+class Whoami(Wire, kw_only=True):
+    id: str
+    name: str
+    role: Role
+    org_id: str = field(name="org_id")
 
 
 class Registration(Wire):

@@ -1,5 +1,6 @@
 """Policies and their rules."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
@@ -63,6 +64,14 @@ class CustomConfig(Wire):
     condition: str | None = None
     action: str | None = None
     params: Object | None = None
+
+
+CONFIGS: Mapping[RuleType, type[Wire]] = {
+    "block_ip": BlockIpConfig,
+    "alert_threshold": AlertThresholdConfig,
+    "auto_respond": AutoRespondConfig,
+    "custom": CustomConfig,
+}
 
 
 class NewPolicy(Wire):

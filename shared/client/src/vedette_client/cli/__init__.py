@@ -14,6 +14,7 @@ VERBS = {
     "import": "vedette_client.cli.import_:import_",
     "imports": "vedette_client.cli.imports:imports",
     "lookup": "vedette_client.cli.lookup:lookup",
+    "policy": "vedette_client.cli.policy:policy",
     "retract": "vedette_client.cli.retract:retract",
     "rules": "vedette_client.cli.rules:rules",
     "subscribe": "vedette_client.cli.subscribe:subscribe",

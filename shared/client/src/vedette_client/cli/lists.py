@@ -53,6 +53,8 @@ def print_list(
     headings: Sequence[str],
     row: Callable[[W], Row],
     empty: str,
+    *,
+    name_orgs: bool = True,
 ) -> None:
     """JSON lines, a table, or the sentence `empty`. Organisations are named if they differ."""
     if as_json:
@@ -60,7 +62,7 @@ def print_list(
             print_json(item)
     elif not (found := list(items)):
         say(empty)
-    elif len(set(orgs := [getattr(each, "org_id", None) for each in found])) > 1:
+    elif name_orgs and len(set(orgs := [getattr(each, "org_id", None) for each in found])) > 1:
         rows = ((*row(each), org) for each, org in zip(found, orgs, strict=True))
         print_table((*headings, "Organisation"), rows)
     else:

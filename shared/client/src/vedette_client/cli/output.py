@@ -26,6 +26,10 @@ def warn(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int | None]]) -> None:
     """One line a row and nothing cut, so that a value can be copied or found with grep."""
     body = list(rows)

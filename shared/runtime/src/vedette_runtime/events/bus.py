@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Literal
 
 import nats.errors
 import structlog
@@ -12,9 +11,9 @@ from nats.aio.client import Client
 
 from vedette_runtime.concurrency.loops import cancel
 from vedette_runtime.errors import Unavailable
+from vedette_schema.health import BusState
 
 logger = structlog.get_logger()
-BusState = Literal["connected", "stalled", "disconnected", "off"]
 # Failing for this long is a stall. Less is usual while a stream is made or a leader elected.
 _STALL_SECONDS = 4
 # A stuck server may keep dropping connections, so reconnecting this soon does not end a stall.

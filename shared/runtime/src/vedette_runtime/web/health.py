@@ -7,36 +7,14 @@ from litestar.di import NamedDependency
 
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.events import store
-from vedette_runtime.events.bus import BusState
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import RoleGuard, requires
 from vedette_runtime.web.responses import success
-from vedette_schema.wire import Success, Timestamp, Wire
+from vedette_schema.health import Following, Health, Readiness
+from vedette_schema.wire import Success
 
 _PROBE = {"any_query": True}
-
-
-class Health(Wire):
-    service: str
-    version: str
-
-
-class Following(Wire):
-    owner: str
-    current: bool
-    behind_seconds: float
-    position: int
-    parked: int
-    missed_from: Timestamp | None
-    missed_until: Timestamp | None
-
-
-class Readiness(Wire):
-    database: str
-    bus: BusState
-    unpublished: int
-    followers: list[Following]
 
 
 class _MetricsGuard(RoleGuard):

@@ -6,12 +6,12 @@ from difflib import get_close_matches
 
 from vedette_fleet.enforcement.policies import store
 from vedette_fleet.enforcement.policies.feasibility import obstacles
-from vedette_fleet.enforcement.policies.rules import CONFIGS, configs
+from vedette_fleet.enforcement.policies.rules import configs
 from vedette_fleet.records.threats import store as threats
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.attacks import THREAT_TYPES
-from vedette_schema.policies import AlertThresholdConfig, BlockIpConfig, Policy, Rule
+from vedette_schema.policies import CONFIGS, AlertThresholdConfig, BlockIpConfig, Policy, Rule
 from vedette_schema.wire import Object, Wire
 
 _USUAL_TYPES = ("port_scan", "file_integrity", "privilege_escalation")

@@ -1,6 +1,5 @@
 """Checking rules, and merging an agent's overrides into them. No I/O."""
 
-from collections.abc import Mapping
 from datetime import timedelta
 from typing import TypeVar
 
@@ -10,17 +9,11 @@ from vedette_runtime.decoding.lenient import convert
 from vedette_runtime.errors import Invalid
 from vedette_schema import durations
 from vedette_schema import policies as wire
-from vedette_schema.policies import Rule, RuleType
+from vedette_schema.policies import CONFIGS, Rule, RuleType
 from vedette_schema.wire import Object, Wire, encode
 
 _LONGEST = timedelta(days=36_500)
 C = TypeVar("C", bound=Wire)
-CONFIGS: Mapping[RuleType, type[Wire]] = {
-    "block_ip": wire.BlockIpConfig,
-    "alert_threshold": wire.AlertThresholdConfig,
-    "auto_respond": wire.AutoRespondConfig,
-    "custom": wire.CustomConfig,
-}
 
 
 def check(rules: list[Rule], settings: FleetSettings, limit: ObjectLimit) -> None:

@@ -139,6 +139,14 @@ async def is_known(db: Queries, place: FeedCursor) -> bool:
     )
 
 
+async def feed_end(db: Queries, org_id: str | None) -> FeedCursor | None:
+    """The place after every event of the latest batch."""
+    where = Where().equal(org_id=org_id)
+    sql = f"""SELECT number, batch, 'fff' AS index FROM receipts WHERE {where}
+              ORDER BY number DESC LIMIT 1"""
+    return await db.one(FeedCursor, sql, **where.params)
+
+
 async def received_after(
     tx: Transaction, org_id: str | None, marked_org: str | None, after: FeedCursor, limit: int
 ) -> tuple[list[NumberedEvent], NumberedEvent | None]:

@@ -123,7 +123,10 @@ async def summarise_threats(
 async def threat_feed(
     call: NamedDependency[Call], params: NamedDependency[FeedQuery]
 ) -> Success[ThreatFeed]:
-    """Give every event exactly once, in order of receipt, up to 1,000 at a time."""
+    """Give every event exactly once, in order of receipt, up to 1,000 at a time.
+
+    `cursor=now` passes over the events that are stored already.
+    """
     limit = min(params.limit, _MAX_FEED_LIMIT)
     marked_org = cleared_org(call.caller.credential)
     async with call.db.transaction() as tx:

@@ -14,12 +14,17 @@ from vedette_schema.fleet import (
 from vedette_schema.wire import narrow
 
 _CURSOR = re.compile(r"([0-9]{1,18})\.(evt_[0-9a-f]{23}|)\.([0-9a-f]{3}|)")
+_START = FeedCursor(0, "", "")
 
 
 async def feed(
     tx: Transaction, org_id: str | None, marked_org: str | None, cursor: str | None, limit: int
 ) -> ThreatFeed:
-    last = await _place(tx, cursor) if cursor else FeedCursor(0, "", "")
+    last = _START
+    if cursor == "now":
+        last = await threats.feed_end(tx, org_id) or _START
+    elif cursor:
+        last = await _place(tx, cursor)
     given, beyond = await threats.received_after(tx, org_id, marked_org, last, limit)
     if given:
         last = FeedCursor(given[-1].number, given[-1].id[:-3], given[-1].id[-3:])
