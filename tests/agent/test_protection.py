@@ -5,6 +5,7 @@ import pytest
 
 from vedette_agent.blocking.protection import Protection
 from vedette_agent.policy import HostRule, Plan
+from vedette_schema.blocks import HostBlock
 from vedette_schema.feeds import AgentConfig, AgentUpdate, Blocklists, Spared
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.wire import Timestamp
@@ -190,6 +191,16 @@ def test_a_host_block_ends_when_the_address_turns_out_to_have_been_known(state):
     guard = Guard(state)
     guard.fail(times=2)
     guard.update(spared=Spared(known=[ATTACKER]))
+    assert guard.blocked() == []
+
+
+def test_a_hosts_block_of_a_64_ends_when_an_address_in_it_turns_out_to_have_been_known(state):
+    guard, subnet = Guard(state), "2001:db8::/64"
+    block = HostBlock(value=subnet, reason="A rule", created_at=Timestamp.of(0))
+    guard.protection.recover_blocks([block])
+    guard.update(spared=Spared(known=["2001:db8:1::1"]))
+    assert guard.blocked() == [subnet]
+    guard.update(spared=Spared(known=["2001:db8::1"]))
     assert guard.blocked() == []
 
 

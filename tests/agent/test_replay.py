@@ -13,7 +13,7 @@ from tests.agent.log_lines import ATTACKER, SHOP, shop_failure, ssh_failure, sys
 from tests.support.samples import real_data
 from vedette_agent.cli import main
 from vedette_agent.logs.replay import PROTECTED
-from vedette_fleet.enforcement.spared.exemptions import protected
+from vedette_fleet.enforcement.blocklist.cuts import protected
 
 TEXT = "".join(f"{ssh_failure(n, user='zoë')}\n" for n in range(5))
 

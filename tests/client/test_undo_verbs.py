@@ -90,9 +90,27 @@ def test_unblocking_says_who_still_lists_the_address_and_suggests_allow(run, sta
 
 
 @pytest.mark.parametrize("verb", ["why", "unblock"])
-def test_what_is_not_one_address_is_refused(run, verb):
-    done = run(verb, "192.0.2.0/24")
-    assert (done.returncode, "not a range" in done.stderr) == (1, True)
+def test_what_is_no_address_or_range_is_refused(run, verb):
+    done = run(verb, "192.0.2.0/0")
+    assert (done.returncode, "wider than /8" in done.stderr) == (1, True)
+
+
+def test_an_address_in_a_persons_range_is_blocked_until_it_is_allowed(run, stack):
+    wide, address = "2001:db8:21::/48", "2001:db8:21::7"
+    with stack.client("fleet") as fleet:
+        fleet.post("/api/blocks", json={"value": wide, "reason": "A hoster"}).raise_for_status()
+    assert f"{address} is blocked by fleet" in run("why", address).stdout
+    assert "is partly blocked" in run("why", "2001:db8:20::/47").stdout
+
+    done = run("unblock", address, "--wait", "0")
+    assert (done.returncode, "ended: 0" in done.stdout) == (1, True)
+    assert f"as a part of {wide}" in done.stderr
+
+    run("allow", address, "--reason", "A customer")
+    said = run("why", address).stdout
+    assert f"{address} is not blocked" in said
+    assert f"cut out of the blocked range {wide}" in said
+    assert "ended: 1" in run("unblock", wide, "--wait", "0").stdout
 
 
 def test_evidence_is_explained_and_can_be_retracted(run, vedette):

@@ -55,6 +55,7 @@ def _fill(world):
     config = {"trigger": "brute_force", "threshold": 2, "scope": "fleet"}
     fleet.post("/api/policy", {"name": "P", "rules": [{"type": "block_ip", "config": config}]})
     fleet.post("/api/allowlist", {"value": "192.0.2.8", "reason": "ours"})
+    fleet.post("/api/blocks", {"value": "192.0.2.8/30", "reason": "cut", "duration": "permanent"})
     fleet.post("/api/channels", {"name": "idle", "url": "http://localhost"})  # gets no event
     agent = enrol(fleet, tags=["web"])
     beat(agent, capabilities={"detects": ["brute_force"], "rules": {"yara": {"loaded": 1}}})

@@ -22,9 +22,12 @@ export const expiry = ({ status, expiresAt }) =>
   status === "active" || status === "expired" ? time(expiresAt) : null;
 
 export function liftButton({ id, value, status }, refresh) {
+  const isShared = Number(value.split("/")[1]) < 64;
   const effect = [
-    "This unblocks the address altogether. It ends fleet's block and every host's own, and " +
-      "withdraws what the organisation's agents told intel of it.",
+    isShared
+      ? "This ends the block of the range. Addresses in it that have blocks of their own keep them."
+      : "This unblocks the address altogether. It ends fleet's block and every host's own, and " +
+        "withdraws what the organisation's agents told intel of it.",
     "If others still list it on intel, agents go on blocking it, and you are told. New events " +
       "can block it again. To prevent both, put it on the allowlist.",
   ].map((text) => h("p", {}, text));
@@ -38,17 +41,26 @@ export function liftButton({ id, value, status }, refresh) {
 
 function add(query) {
   const fields = [
-    field("Address", "value", { required: true, placeholder: "203.0.113.5" }),
+    field("Address or range", "value", { required: true, placeholder: "203.0.113.5" }),
     field("Reason", "reason", { required: true }),
     field("Duration, such as 30m, 24h or 7d", "duration", { required: true, value: "1h" }),
     orgField(query, "Empty for your own"),
   ];
-  ask("New block", fields, "Block", async (values) => {
-    const made = await api.fleet.post("/api/blocks", { ...values, value: values.value.trim() });
+  ask("New block", fields, "Block", (values) => addOrAsk({ ...values, value: values.value.trim() }));
+}
+
+async function addOrAsk(block) {
+  try {
+    const made = await api.fleet.post("/api/blocks", block);
     if (made.status === "withheld") toast(`Not blocked: ${made.outcome}`, "warn");
     else done("Block made. The receipt shows where it is enforced.", made);
     go(`/blocks/${made.id}`);
-  });
+  } catch (error) {
+    if (error.code !== "confirmation_required") throw error;
+    // Without the field's name and the advice, which are for programs.
+    const effect = h("p", {}, error.message.replace(/^value: | If you mean .*/g, ""));
+    ask("Block all of this?", [effect], "Block all of it", () => addOrAsk({ ...block, confirm: true }));
+  }
 }
 
 export function blocks(page) {

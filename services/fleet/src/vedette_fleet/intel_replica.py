@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from vedette_fleet.enforcement.allowlist import lifecycle as allowlist_lifecycle
-from vedette_fleet.enforcement.allowlist import store as allowlist
 from vedette_fleet.enforcement.blocklist import store as blocks
 from vedette_fleet.enforcement.spared import store as spared
 from vedette_fleet.records.intel import store as intel
@@ -64,7 +63,7 @@ class IntelReplica(Replica):
         await intel.clear(tx)
         # There is now no record of what left the lists, so every agent needs a full update.
         await versions.new_version(tx, recut=True)
-        await allowlist.delete_intels(tx)
+        await allowlist_lifecycle.forget_intels(tx)
 
 
 def _shared_changes(events: Sequence[Event]) -> list[IndicatorChange]:

@@ -44,6 +44,7 @@ class AddressStanding(Wire, kw_only=True):
 
     `markedListings` are those of them that only the organisation's restricted evidence lists.
     `blocks` has those in force and then the latest others, and `activity` the 200 latest rows.
+    Ranges around it are among them, unless it is cut out. A range is `blocked` if any part is.
     `receipt` is of fleet's block or intel's listing, whichever came first.
     """
 

@@ -112,10 +112,11 @@ class Protection:
                 self._cut(added)
                 if hosts != state.hosts:
                     self._rules.spare(self._local)
-            for address in (state.own_blocks.keys() & state.known) - known - state.vouched.keys():
+            newly_known = RangeSet.of(addresses(state.known - known - state.vouched.keys()))
+            for address in list(filter(newly_known.overlaps, state.own_blocks)):
                 self._rules.end(address, "Somebody had signed in from the address before.")
             # Stop vouching for an address once fleet has marked it known, or has blocked it.
-            for address in state.vouched.keys() & (state.known | added):
+            for address in [e for e in state.vouched if e in state.known or self._is_listed(e)]:
                 del state.vouched[address]
             for address, at in update.unblocked.items():
                 if state.unblocked.pop(address, None) != at:

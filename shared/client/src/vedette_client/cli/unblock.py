@@ -26,12 +26,13 @@ _POLL_SECONDS = 0.25
 def unblock(address: str, org: str | None, wait: float) -> None:
     """End an address's fleet and host blocks, and withdraw your agents' evidence from intel.
 
-    New attacks can block it again. The exit status is 1 if it may still be dropped.
+    ADDRESS may be a range. New attacks can block it again.
+    The exit status is 1 if it may still be dropped.
     """
     with connect() as vedette:
         before = vedette.blocks.why(address, org_id=org)
         standing = vedette.blocks.unblock(address, org_id=org)
-        ended = sum(each.status == "active" for each in before.blocks)
+        ended = len(_in_force(before) - _in_force(standing))
         if before.blocked:
             say(f"Blocks of {standing.value} ended: {ended:,}")
         else:
@@ -51,6 +52,10 @@ def unblock(address: str, org: str | None, wait: float) -> None:
             warn(warning)
         warn(problem)
         raise SystemExit(1)
+
+
+def _in_force(standing: AddressStanding) -> set[str]:
+    return {each.id for each in standing.blocks if each.status == "active"}
 
 
 def _is_pending(standing: AddressStanding) -> bool:

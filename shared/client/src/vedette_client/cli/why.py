@@ -11,6 +11,7 @@ from vedette_client.cli.output import print_table, say, warn
 from vedette_client.cli.receipts import print_receipt
 from vedette_schema.addresses import AddressStanding
 from vedette_schema.blocks import Block
+from vedette_schema.ranges import RangeSet
 
 org_option = click.option("--org", help="The organisation, if an operator means another one.")
 
@@ -19,10 +20,12 @@ org_option = click.option("--org", help="The organisation, if an operator means 
 @click.argument("address")
 @org_option
 def why(address: str, org: str | None) -> None:
-    """Name everything that blocks or spares an address."""
+    """Name everything that blocks or spares an address or a range."""
     with connect() as vedette:
         standing = vedette.blocks.why(address, org_id=org)
         say(f"{standing.value} {_verdict(standing)}.")
+        for warning in standing.warnings:
+            say(warning)
         _print_blocks(standing)
         _print_exemptions(standing)
         print_listings(vedette, standing)
@@ -40,14 +43,17 @@ def _verdict(standing: AddressStanding) -> str:
     if standing.listed:
         causes.append("by intel's list")
     if causes:
-        return f"is blocked {' and '.join(causes)}"
+        listed = standing.listings if standing.listed else []
+        around = RangeSet.of([*(each.value for each in active), *listed])
+        part = "" if around.covering(standing.value) else "partly "
+        return f"is {part}blocked {' and '.join(causes)}"
     return "is not blocked" + (", though intel lists it" if standing.listings else "")
 
 
 def _print_blocks(standing: AddressStanding) -> None:
     if standing.blocks:
         say("")
-        headings = ("Blocked on", "Status", "Since", "Ends", "Cause")
+        headings = ("Blocked on", "Value", "Status", "Since", "Ends", "Cause")
         print_table(headings, map(_block_row, standing.blocks))
     if standing.receipt:
         say("")
@@ -64,6 +70,7 @@ def _block_row(block: Block) -> tuple[str | None, ...]:
     where = block.hostname if block.scope == "host" else "all hosts"
     return (
         where,
+        block.value,
         block.status,
         str(block.created_at),
         None if block.status == "withheld" else str(ends),
@@ -85,7 +92,8 @@ def print_listings(vedette: Vedette, standing: AddressStanding) -> None:
     """Each of intel's entries that covers the address, with its evidence if intel answers."""
     for listing in standing.listings:
         say("")
-        covering = "" if listing == standing.value else f", which covers {standing.value}"
+        verb = "covers" if RangeSet.of([listing]).covering(standing.value) else "lies in"
+        covering = "" if listing == standing.value else f", which {verb} {standing.value}"
         say(f"Intel lists {listing}{covering}.")
         try:
             if explanation := vedette.intel.lookup(listing, explain=True).explanation:

@@ -7,14 +7,14 @@ from vedette_fleet.delivery.updates.marked_lists import MarkedLists
 from vedette_fleet.enforcement.allowlist import store as allowlist
 from vedette_fleet.enforcement.allowlist.rules import Allowlist
 from vedette_fleet.enforcement.blocklist import store as blocks
+from vedette_fleet.enforcement.blocklist.cuts import protected
 from vedette_fleet.enforcement.spared import store as spared
-from vedette_fleet.enforcement.spared.exemptions import protected
 from vedette_fleet.records.intel import store as intel
 from vedette_fleet.records.marked import store as marked
 from vedette_fleet.records.versions import store as versions
 from vedette_runtime.db.queries import Queries
 from vedette_schema.blocks import Allowed
-from vedette_schema.feeds import AgentUpdate
+from vedette_schema.feeds import AgentUpdate, Blocklists
 from vedette_schema.ranges import RangeSet
 
 _SLICE = 10_000
@@ -48,7 +48,7 @@ async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
         return _add_protected
     entries, holes = await allowlist.of(db, org_id), await spared.holes(db, org_id)
     changed = await blocks.changed_since(db, org_id, span.since) if span.since else None
-    ends = {each.value: each.expires_at for each in await blocks.active(db, org_id, scope="fleet")}
+    ends = await blocks.served(db, org_id)
     touched = set(ends if changed is None else changed)
     listed = set(await intel.listed_among(db, list(touched))).difference(holes)
     spared_changes = await spared.changes(db, org_id, span.since)
@@ -59,12 +59,15 @@ async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
         allowed, added, removed = Allowlist(_to_cut(entries)), update.iocs, update.removed_iocs
         added.ip_blocklist = _cut(added.ip_blocklist, holes)
         lasting = listed | own.add_to(update) if own else listed
+        added = allowed.cut(added)
+        # A piece of a listed range may equal a blocked value, and must then outlast the block.
+        lasting = lasting | (ends.keys() & added.ip_blocklist)
         # A blocked address that intel delists is sent again, now with the end of its block.
         resent = touched | (ends.keys() & removed.ip_blocklist)
         served = {each for each in resent if each in ends or each in lasting}
-        added.ip_blocklist += sorted(served)
+        added.ip_blocklist += allowed.cut(Blocklists(sorted(served), [], [])).ip_blocklist
         removed.ip_blocklist += sorted(resent - served)
-        added, removed = allowed.cut(added), allowed.cut(removed)
+        removed = allowed.cut(removed)
         added.ip_blocklist = _without_repeats(added.ip_blocklist)
         removed.ip_blocklist = [each for each in removed.ip_blocklist if each not in ends]
         update.iocs, update.removed_iocs = added, removed

@@ -5,6 +5,7 @@ prevents deadlocks.
 """
 
 from vedette_fleet.enforcement.allowlist import store
+from vedette_fleet.enforcement.blocklist import cuts
 from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
 from vedette_fleet.enforcement.blocklist import store as blocks
 from vedette_fleet.records.versions.announcements import announce
@@ -21,13 +22,16 @@ async def add(tx: Transaction, entry: Allowed, most: int) -> store.StoredEntry:
         raise LimitReached(most, "allowlist entries", "End one, or allow a range.")
     await _lift_covered(tx, entry)
     at = await announce(tx, entry.org_id, recut=True)
-    return await store.save(tx, narrow(entry, store.StoredEntry, version_at=at, pending=False))
+    stored = await store.save(tx, narrow(entry, store.StoredEntry, version_at=at, pending=False))
+    await _review_ranges(tx, entry.org_id, [entry])
+    return stored
 
 
 async def remove(tx: Transaction, entry: Allowed) -> None:
     await blocks.lock(tx, entry.org_id)
     await announce(tx, entry.org_id, recut=True)
     await store.delete(tx, entry.id)
+    await _review_ranges(tx, entry.org_id, [entry])
 
 
 async def expire(tx: Transaction) -> bool:
@@ -35,6 +39,7 @@ async def expire(tx: Transaction) -> bool:
         await blocks.lock(tx, org_id)
         await announce(tx, org_id, recut=True)
         await store.delete_expired(tx, org_id)
+        await cuts.review(tx, org_id)
     return org_id is not None
 
 
@@ -52,6 +57,16 @@ async def follow(tx: Transaction, change: AllowlistChanged) -> None:
         await store.save(tx, copy)
     for entry in change.ended:
         await store.delete_intels(tx, entry.org_id, entry.value)
+    for org_id in orgs:
+        own = [each for each in change.entries + change.ended if each.org_id == org_id]
+        await _review_ranges(tx, org_id, own)
+
+
+async def forget_intels(tx: Transaction) -> None:
+    """Delete every entry that came from intel. The caller has made a version."""
+    await store.delete_intels(tx)
+    for org_id in await blocks.orgs_with_cut_ranges(tx):
+        await cuts.review(tx, org_id)
 
 
 async def lift_pending(tx: Transaction) -> bool:
@@ -60,6 +75,10 @@ async def lift_pending(tx: Transaction) -> bool:
         await _lift_covered(tx, entry)
         await store.settle(tx, entry.id)
     return entry is not None
+
+
+async def _review_ranges(tx: Transaction, org_id: str, changed: list[Allowed]) -> None:
+    await cuts.review(tx, org_id, [each.value for each in changed if each.type == "ip"])
 
 
 async def _lift_covered(tx: Transaction, entry: Allowed) -> None:

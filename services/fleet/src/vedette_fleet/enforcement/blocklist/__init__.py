@@ -1,1 +1,1 @@
-"""The record of an organisation's blocks. It does not check what is exempt: `blocks` does."""
+"""The record of an organisation's blocks. Whether to make one is for `blocks` to decide."""

@@ -49,4 +49,5 @@ def _stored(agent: Agent, block: HostBlock) -> store.StoredBlock:
         hostname=agent.hostname,
         ended_at=None,
         version_at=None,
+        pieces=None,
     )

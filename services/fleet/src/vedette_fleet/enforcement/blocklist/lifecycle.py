@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from vedette_fleet.enforcement.blocklist import store
+from vedette_fleet.enforcement.blocklist import cuts, store
 from vedette_fleet.enforcement.blocklist.store import StoredBlock
 from vedette_fleet.records.versions import store as versions
 from vedette_fleet.records.versions.announcements import announce
@@ -38,8 +38,9 @@ def withhold(block: StoredBlock, why: str) -> None:
 async def record(tx: Transaction, org_id: str, blocks: list[StoredBlock]) -> None:
     if made := [each for each in blocks if each.status == "active"]:
         at = await versions.new_org_version(tx, org_id, recut=False)
+        pieces = await cuts.pieces(tx, org_id, [each.value for each in made if "/" in each.value])
         for block in made:
-            block.version_at = at
+            block.version_at, block.pieces = at, pieces.get(block.value)
             tx.emit(
                 BlockCreated(block.id, block.value, block.expires_at), Audience(org_id, agents=True)
             )

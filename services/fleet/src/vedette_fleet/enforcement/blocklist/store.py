@@ -13,10 +13,25 @@ from vedette_schema.events import EvidenceWithdrawn
 from vedette_schema.wire import Collection, Timestamp
 
 BLOCK = columns(Block)
+_PIECES = "unnest(coalesce(pieces, ARRAY[value])) piece"
 
 
 class StoredBlock(Block, kw_only=True):
     version_at: Timestamp | None = None
+    pieces: list[str] | None = None  # what is served of a range that has addresses cut out
+
+
+class Cut(msgspec.Struct):
+    """An address or range that is cut out of a blocked range, and the kind of its exemption."""
+
+    range: str
+    value: str
+    kind: str
+
+
+class _Served(msgspec.Struct, gc=False):
+    piece: str
+    expires_at: Timestamp | None
 
 
 class UnblockRecord(msgspec.Struct):
@@ -145,6 +160,7 @@ async def active(
     scope: BlockScope | None = None,
     values: list[str] | None = None,
     within: list[str] | None = None,
+    overlapping: list[str] | None = None,
     expired_by: Timestamp | None = None,
 ) -> list[Block]:
     where = (
@@ -152,9 +168,62 @@ async def active(
         .equal(org_id=org_id)
         .given("value = ANY(%(values)s)", values=values)
         .given("value::inet <<= ANY(%(ranges)s::inet[])", ranges=within)
+        .given("value::inet && ANY(%(overlapping)s::inet[])", overlapping=overlapping)
         .given("expires_at <= %(now)s", now=expired_by)
     )
     return await db.all(Block, f"SELECT {BLOCK} FROM blocks WHERE {where}", **where.params)
+
+
+async def served(db: Queries, org_id: str) -> dict[str, Timestamp | None]:
+    """What fleet's blocks add to the agents' lists, each with the end of its longest block."""
+    rows = await db.all(
+        _Served,
+        f"""SELECT DISTINCT ON (piece) piece, expires_at FROM blocks, {_PIECES}
+            WHERE org_id = %(org_id)s AND status = 'active' AND scope = 'fleet'
+            ORDER BY piece, expires_at DESC NULLS FIRST""",
+        org_id=org_id,
+    )
+    return {each.piece: each.expires_at for each in rows}
+
+
+async def blocked_ranges(db: Queries, org_id: str, overlapping: list[str]) -> list[StoredBlock]:
+    return await db.all(
+        StoredBlock,
+        f"""SELECT {columns(StoredBlock)} FROM blocks
+            WHERE org_id = %(org_id)s AND status = 'active' AND scope = 'fleet'
+                AND strpos(value, '/') > 0 AND value::inet && ANY(%(overlapping)s::inet[])""",
+        org_id=org_id,
+        overlapping=overlapping,
+    )
+
+
+async def cuts(db: Queries, org_id: str, ranges: list[str]) -> list[Cut]:
+    """The allowlisted, own and known addresses in each range."""
+    return await db.all(
+        Cut,
+        """SELECT DISTINCT range, value, kind FROM unnest(%(ranges)s::text[]) range, LATERAL (
+               SELECT value COLLATE "C", 'allowlist' AS kind FROM allowlist
+               WHERE org_id = %(org_id)s
+                   AND CASE WHEN type = 'ip' THEN value::inet && range::inet END
+               UNION ALL SELECT value, kind FROM spared
+               WHERE net && range::inet AND ended_at IS NULL AND org_id || '' = %(org_id)s
+                   AND kind <> 'never_block' OFFSET 0) exempt
+           ORDER BY range, kind, value""",
+        org_id=org_id,
+        ranges=ranges,
+    )
+
+
+async def set_pieces(
+    tx: Transaction, block_id: str, pieces: list[str] | None, at: Timestamp
+) -> None:
+    sql = "UPDATE blocks SET pieces = %(pieces)s, version_at = %(at)s WHERE id = %(id)s"
+    await tx.execute(sql, id=block_id, pieces=pieces, at=at)
+
+
+async def orgs_with_cut_ranges(db: Queries) -> list[str]:
+    sql = "SELECT DISTINCT org_id FROM blocks WHERE status = 'active' AND pieces IS NOT NULL"
+    return await db.values(sql)
 
 
 async def of_hosts(db: Queries, agent_ids: list[str]) -> list[Block]:
@@ -192,13 +261,13 @@ async def count_manual(db: Queries, org_id: str) -> int:
 
 
 async def latest(db: Queries, org_id: str, value: str) -> list[StoredBlock]:
-    """An address's blocks: those in force, fleet's first, and then the ten latest others."""
-    select = (
-        f"SELECT {columns(StoredBlock)} FROM blocks WHERE org_id = %(org_id)s AND value = %(value)s"
-    )
+    """The blocks that overlap a value: those in force, fleet's first, and the ten latest others."""
+    select = f"""SELECT {columns(StoredBlock)} FROM blocks
+                 WHERE org_id || '' = %(org_id)s AND value::inet && %(value)s::inet"""
     return await db.all(
         StoredBlock,
-        f"""({select} AND status = 'active' ORDER BY scope, hostname LIMIT 1000)
+        f"""({select} AND status = 'active'
+                ORDER BY scope, masklen(value::inet), hostname LIMIT 1000)
             UNION ALL ({select} AND status <> 'active' ORDER BY created_at DESC LIMIT 10)""",
         org_id=org_id,
         value=value,
@@ -212,8 +281,8 @@ async def an_org_with_expired(tx: Transaction) -> str | None:
 
 
 async def changed_since(db: Queries, org_id: str, since: Timestamp) -> list[str]:
-    sql = """SELECT DISTINCT value FROM blocks
-             WHERE org_id = %(org_id)s AND version_at > %(since)s AND scope = 'fleet'"""
+    sql = f"""SELECT DISTINCT piece FROM blocks, {_PIECES}
+              WHERE org_id = %(org_id)s AND version_at > %(since)s AND scope = 'fleet'"""
     return await db.values(sql, org_id=org_id, since=since)
 
 
@@ -225,9 +294,13 @@ async def get(db: Queries, block_id: str, org_id: str | None) -> StoredBlock | N
 
 
 async def page(
-    db: Queries, org_id: str | None, filters: Mapping[str, str | None], window: Window
+    db: Queries,
+    org_id: str | None,
+    covering: str | None,
+    filters: Mapping[str, str | None],
+    window: Window,
 ) -> Collection[Block]:
-    where = Where().equal(**filters)
+    where = Where().equal(**filters).given("value::inet >>= %(value)s::inet", value=covering)
     total = None if where else await db.total("blocks", org_id)
     return await db.page(
         Block,
@@ -241,13 +314,16 @@ async def page(
     )
 
 
-async def save_unblocking(tx: Transaction, org_id: str, value: str, by: str, at: Timestamp) -> None:
+async def save_unblockings(
+    tx: Transaction, org_id: str, values: list[str], by: str, at: Timestamp
+) -> None:
     await tx.execute(
-        """INSERT INTO unblockings VALUES (%(org_id)s, %(value)s, %(at)s, %(by)s, %(at)s)
+        """INSERT INTO unblockings
+           SELECT %(org_id)s, unnest(%(values)s::text[]), %(at)s, %(by)s, %(at)s
            ON CONFLICT (org_id, value) DO UPDATE SET at = %(at)s, created_by = %(by)s,
                version_at = %(at)s, evidence = NULL, sources = '{}'""",
         org_id=org_id,
-        value=value,
+        values=values,
         by=by,
         at=at,
     )
@@ -264,8 +340,12 @@ async def settle_unblocking(tx: Transaction, answer: EvidenceWithdrawn, at: Time
 
 
 async def unblocking(db: Queries, org_id: str, value: str) -> UnblockRecord | None:
-    sql = f"""SELECT {columns(UnblockRecord)} FROM unblockings
-              WHERE org_id = %(org_id)s AND value = %(value)s"""
+    """The evidence of a range is that of the addresses that were unblocked with it."""
+    sql = """SELECT value, at, created_by, version_at, sources, evidence + (
+                 SELECT coalesce(sum(evidence), 0)::int FROM unblockings
+                 WHERE org_id = asked.org_id AND at = asked.at AND value::inet << asked.value::inet
+                 ) AS evidence
+             FROM unblockings asked WHERE org_id = %(org_id)s AND value = %(value)s"""
     return await db.one(UnblockRecord, sql, org_id=org_id, value=value)
 
 

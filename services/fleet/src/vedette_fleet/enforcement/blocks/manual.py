@@ -11,7 +11,7 @@ _BINDING = ("allowlist", "protected", "own")
 
 
 async def add(tx: Transaction, block: blocks.StoredBlock, most: int) -> None:
-    """Store a drafted block. If its address must not be blocked, it is changed to `withheld`."""
+    """Store a drafted block. If all of it must not be blocked, it is changed to `withheld`."""
     org_id, address = block.org_id, block.value
     await blocks.lock(tx, org_id)
     if await blocks.active(tx, org_id, scope="fleet", values=[address]):

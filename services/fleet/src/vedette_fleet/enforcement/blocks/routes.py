@@ -10,7 +10,7 @@ from vedette_fleet.enforcement.blocklist import store as blocks
 from vedette_fleet.enforcement.blocks import explanation, manual
 from vedette_fleet.enforcement.blocks.unblock import unblock
 from vedette_fleet.enforcement.policies.rules import duration
-from vedette_fleet.fields import address_or_range, one_address
+from vedette_fleet.fields import address_or_range
 from vedette_fleet.records.agents import lookup
 from vedette_fleet.records.intel.link import IntelLink
 from vedette_fleet.settings import FleetSettings
@@ -88,14 +88,17 @@ async def create_block(
 async def list_blocks(
     call: NamedDependency[Call], params: NamedDependency[BlockQuery]
 ) -> Collection[Block]:
-    """List fleet's blocks and each host's own, also those that ended or were withheld."""
+    """List fleet's blocks and each host's own, also those that ended or were withheld.
+
+    `value` finds the blocks of an address or range, and those of ranges around it.
+    """
+    value = address_or_range(params.value, "value").value if params.value else None
     filters = {
         "status": params.status,
-        "value": params.value and address_or_range(params.value, "value").value,
         "scope": params.scope,
         "agent_id": params.agent_id,
     }
-    return await blocks.page(call.db, call.scope(params.org_id), filters, params.window)
+    return await blocks.page(call.db, call.scope(params.org_id), value, filters, params.window)
 
 
 @get("/api/blocks/{id:str}", guards=[requires("viewer")], opt={"rate": "list"})
@@ -110,7 +113,7 @@ async def get_block(call: NamedDependency[Call], id: FromPath[str]) -> Success[B
 async def lift_block(
     call: NamedDependency[Call], id: FromPath[str], intel: NamedDependency[IntelLink]
 ) -> Success[BlockDetail]:
-    """Lift a block that is in force, by unblocking its address as `POST /api/unblock` does."""
+    """Lift a block that is in force, by unblocking its value as `POST /api/unblock` does."""
     block = await _find(call, id)
     if block.status == "active":
         await unblock(call, block.org_id, block.value, intel)
@@ -126,9 +129,9 @@ async def lift_block(
 async def explain_address(
     call: NamedDependency[Call], params: NamedDependency[WhyQuery]
 ) -> Success[AddressStanding]:
-    """Name all that blocks or spares an address, and the events behind it."""
+    """Name all that blocks or spares an address or range, and the events behind it."""
     org_id = call.scope(params.org_id) or call.caller.org.id
-    address = one_address(params.value, "value")
+    address = address_or_range(params.value, "value").value
     return success(await explanation.of_address(call, org_id, address))
 
 
@@ -139,8 +142,9 @@ async def unblock_address(
     """End an address's fleet and host blocks, and withdraw what your agents told intel of it.
 
     New events can block it again. If others still list it, `listed` is true and `warnings` say who.
+    A rule's block of its /64 ends too. A person's wider range stays, and `blocked` is then true.
     """
-    address = one_address(data.value, "value")
+    address = address_or_range(data.value, "value").value
     org = await acting_for(call, data.org_id)
     await unblock(call, org.id, address, intel)
     return success(await explanation.of_address(call, org.id, address))

@@ -3,6 +3,7 @@
 It is a periodic job, so that a burst of enrolments or sign-ins makes one version, not one each.
 """
 
+from vedette_fleet.enforcement.blocklist import cuts
 from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
 from vedette_fleet.enforcement.blocklist import store as blocks
 from vedette_fleet.enforcement.spared import store
@@ -30,6 +31,7 @@ async def publish(tx: Transaction) -> bool:
         await versions.new_marked_version(tx, org_id, recut=True)
     if ours := list({each.value for each in changes if each.kind != "known" and not each.ended}):
         await _undo_within(tx, org_id, ours)
+    await cuts.review(tx, org_id, list(addresses))
     await announce(tx, org_id, recut=recut)
     return True
 
@@ -38,7 +40,7 @@ async def _undo_within(tx: Transaction, org_id: str, ours: list[str]) -> None:
     """Lift rules' blocks and withdraw reports of addresses that a host now has or never blocks."""
     by_rule = [
         each
-        for each in await blocks.active(tx, org_id, scope="fleet", within=ours)
+        for each in await blocks.active(tx, org_id, scope="fleet", overlapping=ours)
         if each.agent_id
     ]
     outcome = "One of the organisation's hosts has the address, or is set never to block it."

@@ -38,7 +38,7 @@ def _rows(structs: list[Membership] | list[CampaignState]) -> object:
 async def listed_among(db: Queries, addresses: list[str]) -> list[str]:
     """Those addresses that intel lists, by themselves or as a piece of a partly protected range."""
     return await db.values(
-        """SELECT value FROM entries WHERE id = ANY(%(ids)s) AND listed
+        """SELECT value FROM entries WHERE id = ANY(%(ids)s) AND listed AND pieces IS NULL
            UNION SELECT piece FROM entries, unnest(pieces) piece
            WHERE pieces IS NOT NULL AND listed AND piece = ANY(%(addresses)s)""",
         ids=[indicator_id(each) for each in addresses],
@@ -49,7 +49,7 @@ async def listed_among(db: Queries, addresses: list[str]) -> list[str]:
 async def listings_around(db: Queries, address: str, marked_org: str | None) -> list[Listing]:
     """The listed entries that cover an address: itself, and then ranges from the narrowest."""
     serving = """listed AND (id = %(id)s OR net >> %(address)s::inet
-        AND coalesce(%(address)s::inet <<= ANY(pieces::inet[]), true))"""
+        AND coalesce(%(address)s::inet && ANY(pieces::inet[]), true))"""
     return await db.all(
         Listing,
         f"""SELECT value, min(listing_at) AS listing_at, bool_and(marked) AS marked FROM (
@@ -60,6 +60,27 @@ async def listings_around(db: Queries, address: str, marked_org: str | None) -> 
         marked_org=marked_org,
         id=indicator_id(address),
         address=address,
+    )
+
+
+async def listings_within(db: Queries, value: str, marked_org: str | None) -> list[Listing]:
+    """The first 20 listed entries that lie inside a range.
+
+    Single addresses have no index by place, so their first number is compared before parsing any.
+    """
+    inside = """listed AND CASE WHEN type = 'ip' AND starts_with(value, %(start)s)
+        THEN value::inet << %(range)s::inet END"""
+    separator = ":" if ":" in value else "."
+    return await db.all(
+        Listing,
+        f"""SELECT value, min(listing_at) AS listing_at, bool_and(marked) AS marked FROM (
+                SELECT value, listing_at, false AS marked FROM entries WHERE {inside}
+                UNION ALL SELECT value, listing_at, true FROM marked_entries
+                WHERE org_id = %(marked_org)s AND {inside}) inside
+            GROUP BY value ORDER BY value LIMIT 20""",
+        marked_org=marked_org,
+        start=value.partition(separator)[0] + separator,
+        range=value,
     )
 
 

@@ -198,22 +198,23 @@ async def page(
 
 
 async def activity(
-    db: Queries, org_id: str, marked_org: str | None, address: str
+    db: Queries, org_id: str, marked_org: str | None, addresses: list[str]
 ) -> list[Activity]:
-    """An address's events and sign-ins, by host and type, the latest first."""
+    """These addresses' events and sign-ins, by host and type, the latest first."""
     return await db.all(
         Activity,
         f"""SELECT agent_id, hostname, type, count(*), min(timestamp) AS first_seen,
                 max(timestamp) AS last_seen FROM (
                 SELECT agent_id, hostname, type, timestamp FROM threats
-                WHERE (attacker = %(address)s OR {_MARKED_MENTION}) AND org_id = %(org_id)s
+                WHERE (attacker = ANY(%(addresses)s) OR {_MARKED_MENTION}) AND org_id = %(org_id)s
                 UNION ALL SELECT agent_id, hostname, '{SIGN_IN}', timestamp FROM sign_ins
-                WHERE address = %(address)s AND org_id = %(org_id)s AND NOT suspicious) events
+                WHERE address = ANY(%(addresses)s) AND org_id = %(org_id)s AND NOT suspicious
+                ) events
             GROUP BY 1, 2, 3 ORDER BY last_seen DESC, 2, 3 LIMIT 200""",
         org_id=org_id,
         marked_org=marked_org,
-        address=address,
-        mentions=[indicator_id(address)],
+        addresses=addresses,
+        mentions=[indicator_id(each) for each in addresses],
     )
 
 

@@ -52,6 +52,7 @@ class BlockPeriod(msgspec.Struct):
     agent_id: str | None
     created_at: Timestamp
     ended_at: Timestamp | None
+    of_range: bool = False  # it is of a range around the address
 
 
 class History(msgspec.Struct):
@@ -113,10 +114,11 @@ def _cause(
 ) -> str | None:
     """Why a sign-in is suspicious, or None if it is not.
 
-    A `trusted` address is known or spared: intel's listings are ignored, and thresholds are higher.
+    A `trusted` address is known or spared: intel's listings and blocks of ranges are ignored, and
+    thresholds are higher.
     """
     at, factor = sign_in.timestamp, KNOWN_FACTOR if trusted else 1
-    if any(_is_in_force(block, at) for block in history.blocks):
+    if any(_is_in_force(block, at) for block in history.blocks if not (trusted and block.of_range)):
         return "The address is blocked."
     if history.listed_at and history.listed_at < at + _MARGIN and not trusted:
         return LISTED
@@ -160,5 +162,6 @@ def _ends(blocks: list[BlockPeriod], rule: Limit, sign_in: SignIn) -> list[Times
         each.ended_at
         for each in blocks
         if each.ended_at and each.created_at <= sign_in.timestamp + _MARGIN
+        if each.agent_id or not each.of_range
         if each.scope == rule.scope and (rule.scope == "fleet" or each.agent_id == sign_in.agent_id)
     ]

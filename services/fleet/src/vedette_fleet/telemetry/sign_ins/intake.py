@@ -17,6 +17,7 @@ from vedette_runtime.errors import Invalid, NotFound
 from vedette_schema.attacks import ATTACK_WINDOW, BRUTE_FORCE, KNOWN_FOR
 from vedette_schema.events import WithdrawalRequested
 from vedette_schema.fleet import Agent, AgentEvent
+from vedette_schema.ranges import RangeSet
 from vedette_schema.wire import Timestamp, not_after
 
 _LONGEST_NAME = 255
@@ -134,12 +135,17 @@ async def _undo_since(tx: Transaction, org_id: str, known_since: dict[str, Times
     await blocks.lock(tx, org_id)
     mistaken = [
         each
-        for each in await blocks.active(tx, org_id, scope="fleet", values=list(known_since))
-        if each.agent_id and each.created_at > known_since[each.value]
+        for each in await blocks.active(tx, org_id, scope="fleet", overlapping=list(known_since))
+        if each.agent_id and each.created_at > _first_within(each.value, known_since)
     ]
     await block_lifecycle.end(tx, org_id, mistaken, "lifted", _LATE)
     for address in await attacks.forget_begun_after(tx, org_id, known_since):
         tx.emit(WithdrawalRequested(org_id, address, tx.now))
+
+
+def _first_within(blocked: str, times: dict[str, Timestamp]) -> Timestamp:
+    within = RangeSet.of([blocked])
+    return min(at for address, at in times.items() if within.overlaps(address))
 
 
 def _precedes_a_block(history: History, new: set[str]) -> bool:

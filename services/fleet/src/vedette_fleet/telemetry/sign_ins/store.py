@@ -101,9 +101,10 @@ async def histories(
     for block in await db.all(
         BlockPeriod,
         f"""SELECT blocks.* FROM {_GIVEN}, LATERAL (
-                SELECT value AS address, scope, agent_id, created_at,
+                SELECT asked AS address, value <> asked AS of_range, scope, agent_id, created_at,
                     CASE WHEN status <> 'active' THEN least(ended_at, expires_at) END AS ended_at
-                FROM blocks WHERE org_id = %(org_id)s AND value = asked AND status <> 'withheld'
+                FROM blocks WHERE org_id || '' = %(org_id)s AND value::inet >>= asked::inet
+                    AND status <> 'withheld'
                     AND coalesce(ended_at >= start::timestamptz - %(lead)s, true)
                 OFFSET 0) blocks""",
         **params,
