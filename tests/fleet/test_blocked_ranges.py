@@ -96,6 +96,21 @@ def test_lifting_a_wide_range_leaves_the_attackers_in_it_but_a_64_is_one_attacke
     assert not drops(held(agent), address)
 
 
+def test_an_entry_on_intels_allowlist_is_cut_out_while_it_lasts(world, fleet, org):
+    intel, agent = world.intel.using(world.key("admin", org_id=org)), enrol(fleet)
+    mirror, address, subnet = UpdateMirror(), "2001:db8:a5::1", "2001:db8:a5::/64"
+    block(fleet, subnet)
+    mirror.sync(agent.api)
+    entry = intel.post("/api/allowlist", {"value": address, "reason": "A partner"})
+    world.settle()
+    mirror.sync(agent.api)
+    assert (drops(mirror.held, address), drops(mirror.held, "2001:db8:a5::2")) == (False, True)
+    intel.delete(f"/api/allowlist/{entry['id']}")
+    world.settle()
+    mirror.sync(agent.api)
+    assert [each for each in mirror.held if each.startswith("2001:db8:a5:")] == [subnet]
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 def test_an_agent_that_follows_deltas_drops_exactly_what_it_should(world, fleet, seed):
     """The ranges are so small that their pieces often equal other blocks and listings."""

@@ -20,7 +20,7 @@ TABLES = {
     "blocks": (
         "value, status, reason, created_by, created_at",
         "'203.0.113.1', 'lifted', 'r', 'c', at",
-        lambda tx: blocks.page(tx, "org", {}, DEEP),
+        lambda tx: blocks.page(tx, "org", None, {}, DEEP),
     ),
     "approvals": (
         "agent_id, hostname, action, details, status, requested_at, expires_at",

@@ -4,6 +4,8 @@ Each function makes its version before it writes an entry. Taking the locks in t
 prevents deadlocks.
 """
 
+from collections.abc import Iterable
+
 from vedette_fleet.enforcement.allowlist import store
 from vedette_fleet.enforcement.blocklist import cuts
 from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
@@ -13,6 +15,7 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import LimitReached
 from vedette_schema.blocks import Allowed
 from vedette_schema.events import AllowlistChanged
+from vedette_schema.intel import Override
 from vedette_schema.wire import narrow
 
 
@@ -77,7 +80,9 @@ async def lift_pending(tx: Transaction) -> bool:
     return entry is not None
 
 
-async def _review_ranges(tx: Transaction, org_id: str, changed: list[Allowed]) -> None:
+async def _review_ranges(
+    tx: Transaction, org_id: str, changed: Iterable[Allowed | Override]
+) -> None:
     await cuts.review(tx, org_id, [each.value for each in changed if each.type == "ip"])
 
 
