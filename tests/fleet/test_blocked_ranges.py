@@ -8,7 +8,8 @@ import pytest
 from tests.fleet.test_unblocking import confirm, own_block
 from tests.support.api import soon, soon_passes
 from tests.support.mirrors import UpdateMirror, held
-from tests.support.samples import beat, enrol, mistype, report, sign_in, submit, threat
+from tests.support.samples import ago, beat, enrol, mistype, report, sign_in, submit, threat
+from vedette_fleet.enforcement.blocklist import lifecycle
 
 
 def block(fleet, value, **fields):
@@ -94,6 +95,28 @@ def test_lifting_a_wide_range_leaves_the_attackers_in_it_but_a_64_is_one_attacke
     standing = fleet.post("/api/unblock", {"value": subnet})
     assert (standing["blocked"], standing["unblocking"]["evidenceWithdrawn"]) == (False, 2)
     assert not drops(held(agent), address)
+
+
+@pytest.mark.parametrize("cause", ["own", "late sign-in", "unblocking"])
+def test_a_rules_64_ends_for_one_address_in_it(world, fleet, org, cause):
+    agent, address = enrol(fleet), "2001:db8:a6::1"
+
+    async def by_rule(tx):
+        made = lifecycle.draft(org, "2001:db8:a6::/64", "A rule", "policy", tx.now, None)
+        made.agent_id = agent.id
+        await lifecycle.record(tx, org, [made])
+        return {"id": made.id}
+
+    made = world.transact("fleet", by_rule)
+    assert drops(held(agent), address)
+    if cause == "own":
+        beat(agent, addresses=[address])
+    elif cause == "late sign-in":
+        report(agent, sign_in(address, timestamp=ago(world, minutes=1)))
+    else:
+        assert not fleet.post("/api/unblock", {"value": address})["blocked"]
+    soon(lambda: status(fleet, made) == "lifted")
+    assert not drops(held(agent), "2001:db8:a6::2")
 
 
 def test_an_entry_on_intels_allowlist_is_cut_out_while_it_lasts(world, fleet, org):
