@@ -94,7 +94,7 @@ def test_an_alert_reaches_its_channel_once_with_its_text_escaped(pair, org, rece
     for made in (named, both):
         soon(lambda made=made: [each["status"] for each in log(pair.fleet, made)] == ["delivered"])
     (slack,) = [each for each in receiver.got if "webhook-id" not in each.headers]
-    assert "hostname: &lt;!channel&gt; &amp; co" in json.loads(slack.body)["text"]
+    assert "The last came from &lt;!channel&gt; &amp; co." in json.loads(slack.body)["text"]
 
 
 def test_a_redirect_is_not_followed(pair, org, receiver):

@@ -110,7 +110,7 @@ WHO_MAY = {
         (ADMIN, "POST /api/policy, POST /api/policy/{id}/restore, POST /api/policy/{id}/withdraw"),
         (ADMIN, "PUT /api/policy/agent/{agent_id}/overrides"),
         (ADMIN, "POST /api/channels, GET /api/channels, DELETE /api/channels/{id}"),
-        (ADMIN, "GET /api/channels/{id}/deliveries"),
+        (ADMIN, "GET /api/channels/{id}/deliveries, POST /api/channels/{id}/test"),
         (ADMIN, "POST /api/evidence, GET /api/evidence"),
         (ADMIN, "GET /api/evidence/{id}, GET /api/evidence/{id}/html"),
         (VIEWER, "GET /api/evidence/keys"),

@@ -13,8 +13,9 @@ from vedette_account.authentication.attempts.throttle import may_send_reset
 from vedette_account.authentication.passwords.lifecycle import new_reset_token
 from vedette_account.identity.users import store as users
 from vedette_account.mail import store, templates
-from vedette_account.mail.delivery import TryLater, Undeliverable, deliver
+from vedette_account.mail.delivery import deliver
 from vedette_account.settings import AccountSettings
+from vedette_domain.mail import MailText, NotSent, Undeliverable
 from vedette_runtime.audit import store as audit
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
@@ -44,17 +45,17 @@ class MailSender:
                 return True
         try:
             await deliver(mail_text, mail.email, tx.now, self._settings)
-        except TryLater as error:
+        except Undeliverable as error:
+            logger.error("a mail was refused", kind=mail.kind, cause=str(error))
+        except NotSent as error:
             logger.warning("a mail will be tried again", kind=mail.kind, cause=str(error))
             pause = timedelta(seconds=min(2 ** min(mail.tries - 1, 10), _LONGEST_PAUSE_SECONDS))
             await store.postpone(self._db, mail, self._db.clock.now() + pause)
             return True
-        except Undeliverable as error:
-            logger.error("a mail was refused", kind=mail.kind, cause=str(error))
         await store.remove(self._db, mail)
         return True
 
-    async def _write(self, tx: Transaction, mail: store.QueuedMail) -> templates.MailText | None:
+    async def _write(self, tx: Transaction, mail: store.QueuedMail) -> MailText | None:
         match mail.kind:
             case "reset":
                 return await self._reset(tx, mail)
@@ -63,7 +64,7 @@ class MailSender:
             case notice:
                 return templates.notice(notice, mail.queued_at, mail.about)
 
-    async def _reset(self, tx: Transaction, mail: store.QueuedMail) -> templates.MailText | None:
+    async def _reset(self, tx: Transaction, mail: store.QueuedMail) -> MailText | None:
         """Write a reset mail, if the address has an account and is within its limit.
 
         This is decided here and not in the request, whose duration would reveal the answer.

@@ -11,7 +11,8 @@ from vedette_account.authentication.passwords import strength
 from vedette_account.authentication.passwords.hashing import hash_password
 from vedette_account.authentication.twofactor import factors
 from vedette_account.identity.access import changes
-from vedette_account.identity.users import accounts, emails, store
+from vedette_account.identity.users import accounts, store
+from vedette_domain import emails
 from vedette_runtime.audit import store as audit
 from vedette_runtime.cli.context import in_transaction
 from vedette_runtime.db.transaction import Transaction

@@ -1,8 +1,10 @@
 """The settings of the rules in this package."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from vedette_runtime.settings import KIB, MIB, Settings, about, check_ranges
+from vedette_runtime.settings import KIB, MIB, BadSetting, Settings, about, check_ranges
 
 
 class DomainSettings(Settings, kw_only=True, frozen=True):
@@ -28,7 +30,36 @@ class DomainSettings(Settings, kw_only=True, frozen=True):
     airgap_ranges: Annotated[
         tuple[str, ...], about("Addresses and ranges that channels and subscriptions may then use.")
     ] = ()
+    portal_url: Annotated[
+        str | None, about("The console's address, for links in mail and channels. None: no links.")
+    ] = None
+    mail_from: Annotated[str, about("The sender of mail.")] = "Vedette <vedette@localhost>"
+    smtp_host: Annotated[str | None, about("The mail server, for account and fleet.")] = None
+    smtp_port: Annotated[int, about("Its port.", least=1, most=65535)] = 587
+    smtp_security: Annotated[
+        Literal["starttls", "tls", "none"],
+        about("With starttls, a server without it gets nothing."),
+    ] = "starttls"
+    smtp_username: Annotated[str | None, about("For authentication.")] = None
+    smtp_password: Annotated[str | None, about("For authentication.")] = None
+    smtp_ca: Annotated[str | None, about("A private authority to trust (PEM file).")] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_ranges("VEDETTE_AIRGAP_RANGES", self.airgap_ranges)
+        if self.portal_url and not _is_web_address(self.portal_url):
+            raise BadSetting("VEDETTE_PORTAL_URL: expected an address such as https://soc.example")
+        if "@" not in self.mail_from or not self.mail_from.isprintable():
+            raise BadSetting("VEDETTE_MAIL_FROM: expected an e-mail address")
+        if (self.smtp_username is None) != (self.smtp_password is None):
+            raise BadSetting("VEDETTE_SMTP_USERNAME and VEDETTE_SMTP_PASSWORD: set both or neither")
+        if self.smtp_ca and not Path(self.smtp_ca).is_file():
+            raise BadSetting(f"VEDETTE_SMTP_CA: {self.smtp_ca} is not a file")
+
+
+def _is_web_address(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+    except ValueError:
+        return False
+    return url.scheme in ("http", "https") and bool(url.hostname) and not url.fragment

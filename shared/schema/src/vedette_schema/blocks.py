@@ -136,6 +136,7 @@ class HostBlocksChanged(Event):
     NAME = "host_blocks_changed"
     agent_id: str
     hostname: str
+    block_ids: list[str] = []
 
 
 class AddressUnblocked(Event):

@@ -253,6 +253,18 @@ class ThreatsReported(Event):
     max_severity: Severity
 
 
+class SuspiciousSignIn(Event):
+    """The last four are null if they would reveal a marked entry."""
+
+    NAME = "suspicious_sign_in"
+    agent_id: str
+    hostname: str
+    source_ip: str | None = None
+    user: str | None = None
+    service: str | None = None
+    cause: str | None = None
+
+
 class AgentOffline(Event):
     NAME = "agent_offline"
     agent_id: str

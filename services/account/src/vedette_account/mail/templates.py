@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-import msgspec
-
 from vedette_account.mail.store import Notice
+from vedette_domain.mail import MailText
 from vedette_schema.account import Invitation
 from vedette_schema.wire import Timestamp
 
@@ -15,11 +14,6 @@ _NOTICES: Mapping[Notice, str] = {
     "backup code used": "A backup code was used to sign in to your Vedette account",
     "new backup codes": "Your Vedette backup codes were replaced",
 }
-
-
-class MailText(msgspec.Struct):
-    subject: str
-    text: str
 
 
 def _how(portal: str | None, page: str, token: str) -> str:

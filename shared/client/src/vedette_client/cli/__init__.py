@@ -10,6 +10,7 @@ VERBS = {
     "agents": "vedette_client.cli.agents:agents",
     "airgap": "vedette_client.cli.airgap:airgap",
     "allow": "vedette_client.cli.allow:allow",
+    "channels": "vedette_client.cli.channels:channels",
     "evidence": "vedette_client.cli.evidence:evidence",
     "import": "vedette_client.cli.import_:import_",
     "imports": "vedette_client.cli.imports:imports",

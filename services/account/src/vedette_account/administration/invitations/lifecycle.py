@@ -6,10 +6,11 @@ from msgspec.structs import asdict
 
 from vedette_account.administration.invitations import store
 from vedette_account.identity.access import changes
-from vedette_account.identity.users import emails
 from vedette_account.identity.users import store as users
 from vedette_account.mail import store as outbox
 from vedette_account.mail import templates
+from vedette_domain import emails
+from vedette_domain.mail import MailText
 from vedette_runtime.access import store as access
 from vedette_runtime.access import tokens
 from vedette_runtime.access.directory import Caller
@@ -50,9 +51,7 @@ async def invite(
     return CreatedInvitation(**asdict(invitation), token=token)
 
 
-async def mail_text(
-    tx: Transaction, invitation_id: str, portal: str | None
-) -> templates.MailText | None:
+async def mail_text(tx: Transaction, invitation_id: str, portal: str | None) -> MailText | None:
     """Give the invitation a token to mail, and write the mail. None if the invitation has ended."""
     token = tokens.new_token("inv")
     invitation = await store.add_token(tx, invitation_id, tokens.digest(token))

@@ -6,9 +6,9 @@ from vedette_account.authentication.passwords import lifecycle, store, strength
 from vedette_account.authentication.passwords.hashing import PasswordHasher
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
 from vedette_account.identity.access import changes
-from vedette_account.identity.users import emails
 from vedette_account.identity.users import store as users
 from vedette_account.mail import store as outbox
+from vedette_domain import emails
 from vedette_runtime.access import tokens
 from vedette_runtime.audit import store as audit
 from vedette_runtime.errors import Invalid

@@ -11,8 +11,9 @@ from vedette_account.identity.access import changes
 from vedette_account.identity.access.store import credential
 from vedette_account.identity.sessions import store
 from vedette_account.identity.sessions.lifecycle import end_sessions, open_session
-from vedette_account.identity.users import accounts, emails
+from vedette_account.identity.users import accounts
 from vedette_account.settings import AccountSettings
+from vedette_domain import emails
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Forbidden, NotFound
 from vedette_runtime.web.call import Call

@@ -1,1 +1,1 @@
-"""Webhook and Slack channels, which pass fleet's events to other systems."""
+"""Webhook, Slack and e-mail channels, which pass fleet's events to systems and people."""

@@ -5,8 +5,10 @@ The position in the log is saved in the same transaction, so each entry is queue
 
 from collections.abc import Callable
 
-from vedette_fleet.delivery.channels import messages, store
+from vedette_fleet.delivery.channels import messages, pacing, store
+from vedette_fleet.delivery.channels.notices.sentences import describe
 from vedette_runtime.db.pool import Database
+from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.events import store as log
 from vedette_runtime.ids import new_id
 from vedette_schema.channels import AlertTriggered
@@ -15,7 +17,7 @@ from vedette_schema.events import Entry
 _POSITION = "channels"
 
 
-async def queue_next(db: Database, on_queued: Callable[[], object]) -> bool:
+async def queue_next(db: Database, portal_url: str | None, on_queued: Callable[[], object]) -> bool:
     """Queue the deliveries for the next entries, and return whether more may be left."""
     if not await store.is_behind(db, _POSITION):
         return False
@@ -26,23 +28,36 @@ async def queue_next(db: Database, on_queued: Callable[[], object]) -> bool:
         if not entries:
             return False
         channels = await store.listeners(tx, [entry for entry in entries if entry.audience])
-        deliveries = [
-            store.QueuedDelivery(
-                new_id("msg"),
-                channel.id,
-                entry.seq,
-                entry.type,
-                messages.body(channel.type, entry, channel.org_id),
-            )
-            for entry in entries
-            for channel in channels
-            if _wants(channel, entry)
-        ]
+        deliveries = []
+        for entry in entries:
+            if wanting := [channel for channel in channels if _wants(channel, entry)]:
+                deliveries += await _deliveries(tx, entry, wanting, portal_url)
         if deliveries:
             await store.queue(tx, deliveries)
             tx.after_commit.append(on_queued)
         await log.move(tx, _POSITION, entries[-1].position)
     return True
+
+
+async def _deliveries(
+    tx: Transaction, entry: Entry, channels: list[store.Subscriber], portal_url: str | None
+) -> list[store.QueuedDelivery]:
+    # An event for every organisation says the same to each, so any of them will do.
+    if (notice := await describe(tx, entry, channels[0].org_id)) is None:
+        return []
+    link, rows = messages.link(portal_url, notice.page), []
+    for channel in channels:
+        item = messages.Item(new_id("msg"), entry.type, notice.text, link, entry.at)
+        if channel.type == "webhook":
+            body, due = messages.for_webhook(item, channel.org_id, entry.body), tx.now
+        else:
+            body, due = None, pacing.due(entry.type, tx.now, channel.sent_at, channel.quiet_until)
+        rows.append(
+            store.QueuedDelivery(
+                item.id, channel.id, entry.seq, entry.type, item.text, link, body, due
+            )
+        )
+    return rows
 
 
 def _wants(channel: store.Subscriber, entry: Entry) -> bool:

@@ -2,10 +2,11 @@ from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
-from vedette_fleet.delivery.channels import destinations, messages, store
+from vedette_fleet.delivery.channels import destinations, messages, sender, store
 from vedette_fleet.delivery.stream.event_types import EVENT_TYPES
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.visibility import acting_for
+from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import Conflict, Invalid, NotFound
@@ -15,7 +16,14 @@ from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import Paged, PagedInOrg
 from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success
-from vedette_schema.channels import Channel, CreatedChannel, Delivery, DeliveryStatus, NewChannel
+from vedette_schema.channels import (
+    Channel,
+    ChannelTest,
+    CreatedChannel,
+    Delivery,
+    DeliveryStatus,
+    NewChannel,
+)
 from vedette_schema.fleet import Connected, Resync
 from vedette_schema.wire import Collection, Message, Success
 
@@ -34,23 +42,24 @@ async def create_channel(
     settings: NamedDependency[FleetSettings],
     vault: NamedDependency[Vault],
 ) -> Success[CreatedChannel]:
-    """Add a signed webhook or a Slack-style one. The secret is shown only in this answer."""
+    """Add a webhook, Slack or e-mail channel. A webhook's secret is shown only in this answer."""
     events = {name.lower() for name in data.events}
     if events - _SUBSCRIBABLE:
         raise Invalid(f"events: expected some of {', '.join(sorted(_SUBSCRIBABLE))}")
     org = await acting_for(call, data.org_id)
-    url = destinations.checked_url(data.url, org, settings)
+    url, target = destinations.checked(data, org, settings)
     channel = CreatedChannel(
         id=new_id("channel"),
         org_id=org.id,
         name=data.name,
-        type=data.type,
-        target=f"{url.scheme}://{url.netloc.decode()}",
+        kind=data.type,
+        type="slack" if data.type == "slack" else "webhook",
+        target=target,
         events=sorted(events),
         created_at=call.now,
         secret=messages.new_secret() if data.type == "webhook" else None,
     )
-    sealed_url = vault.seal(str(url), channel.id)
+    sealed_url = vault.seal(url, channel.id)
     sealed_secret = vault.seal(channel.secret, channel.id) if channel.secret else None
     async with call.db.transaction() as tx:
         await tx.lock(f"channels:{org.id}")
@@ -103,6 +112,30 @@ async def list_deliveries(
     return await store.deliveries(call.db, id, params.status, params.window)
 
 
+@post(
+    "/api/channels/{id:str}/test",
+    guards=[requires("admin")],
+    opt={"rate": "write"},
+    status_code=200,
+)
+async def test_channel(
+    call: NamedDependency[Call],
+    id: FromPath[str],
+    settings: NamedDependency[FleetSettings],
+    channel_tests: NamedDependency[FairQueue],
+) -> Success[ChannelTest]:
+    """Send a channel a test message now, and say whether its receiver took it."""
+    channel = await _find(call.db, call, id)
+    if (receiver := await store.receiver(call.db, id)) is None:
+        raise NotFound("No such channel.")
+    async with call.in_queue(channel_tests):
+        error = await sender.send_test(call.runtime, receiver, settings)
+    async with call.db.transaction() as tx:
+        await store.note_result(tx, id, error)
+        call.audit(tx, "update", "channels", f"{channel.name}: tested", channel.org_id)
+    return success(ChannelTest(error is None, error))
+
+
 async def _find(db: Queries, call: Call, channel_id: str) -> Channel:
     if channel := await store.get(db, channel_id, call.scope()):
         return channel
@@ -112,5 +145,5 @@ async def _find(db: Queries, call: Call, channel_id: str) -> Channel:
 router = Router(
     "/",
     tags=["Channels"],
-    route_handlers=[create_channel, list_channels, delete_channel, list_deliveries],
+    route_handlers=[create_channel, list_channels, delete_channel, list_deliveries, test_channel],
 )

@@ -6,13 +6,14 @@ from functools import partial
 
 import structlog
 
-from vedette_fleet.delivery.channels import dispatch, messages, store, transport
+from vedette_fleet.delivery.channels import dispatch, messages, pacing, store, transport
+from vedette_fleet.delivery.channels.handover import hand_over
+from vedette_fleet.delivery.channels.notices.text import plain
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.concurrency.fair_queue import FairQueue
 from vedette_runtime.concurrency.loops import repeat
-from vedette_runtime.encryption.vault import Vault, WrongKey
+from vedette_runtime.ids import new_id
 from vedette_runtime.runtime import Runtime
-from vedette_schema.channels import DeliveryStatus
 
 logger = structlog.get_logger()
 
@@ -26,9 +27,13 @@ _LONGEST_PAUSE = timedelta(minutes=15)
 
 def start(runtime: Runtime, settings: FleetSettings) -> None:
     db, sender = runtime.db, Sender(runtime, settings)
-    runtime.repeat("queue deliveries", lambda: dispatch.queue_next(db, sender.wake.set), 0.5)
+    queue_next = partial(dispatch.queue_next, db, settings.portal_url, sender.wake.set)
+    runtime.repeat("queue deliveries", queue_next, 0.5)
+    runtime.provide(channel_tests=FairQueue("channel tests", places=16, share=2, waiting=8))
     runtime.repeat("send deliveries", sender.run, _POLL_SECONDS)
     runtime.limit_ahead("channels", "busy_until", _LEASE)
+    runtime.limit_ahead("channels", "sent_at")
+    runtime.limit_ahead("channels", "quiet_until", pacing.LONGEST_QUIET)
     runtime.limit_ahead("deliveries", "next_attempt_at", _LONGEST_PAUSE)
     runtime.retain("deliveries", "created_at", timedelta(days=settings.delivery_days))
 
@@ -75,25 +80,25 @@ def pause_after(attempts: int) -> timedelta:
 
 
 async def send(runtime: Runtime, attempt: store.Attempt, settings: FleetSettings) -> None:
-    db = runtime.db
-    now = db.clock.now()
-    status: DeliveryStatus = "delivered"
-    error = retry_at = None
-    try:
-        await _post(attempt, runtime, settings)
-    except (transport.NotDelivered, WrongKey) as cause:
-        status, error = "failed", str(cause)
-        if now - attempt.created_at < _PATIENCE:
-            status, retry_at = "pending", db.clock.now() + pause_after(attempt.attempts)
+    db, ids = runtime.db, [attempt.id]
+    message: str | list[messages.Item] | None = attempt.body
+    if message is None:
+        async with db.transaction() as tx:
+            quiet_until = pacing.quiet_after(tx.now, attempt.sent_at, attempt.quiet_until)
+            message = await store.fold(tx, attempt, quiet_until)
+        if not (ids := [each.id for each in message]):  # the channel is gone, or the lease is
+            return
+    error = await hand_over(runtime, settings, attempt, attempt.id, message)
     async with db.transaction() as tx:
-        await store.finish(tx, attempt, status, error, retry_at)
+        retry_at = tx.now + pause_after(attempt.attempts)
+        await store.finish(tx, attempt, ids, error, retry_at, tx.now - _PATIENCE)
 
 
-async def _post(attempt: store.Attempt, runtime: Runtime, settings: FleetSettings) -> None:
-    vault, sealed_secret = runtime.part(Vault), attempt.sealed_secret
-    url = vault.open(attempt.sealed_url, attempt.channel_id)
-    secret = vault.open(sealed_secret, attempt.channel_id) if sealed_secret else None
-    headers = messages.headers(attempt.id, attempt.body, secret, runtime.db.clock.now())
-    # Read at each attempt, because the operator may have withdrawn its trust.
-    org = await runtime.directory.organisation(attempt.org_id)
-    await transport.post(url, headers, attempt.body, org, settings)
+async def send_test(runtime: Runtime, to: store.Receiver, settings: FleetSettings) -> str | None:
+    """Send a message past the queue. Returns the cause if it fails."""
+    text = f'This is a test of the Vedette channel "{plain(to.name)}".'
+    link = messages.link(settings.portal_url, "/")
+    item = messages.Item(new_id("msg"), "channel_test", text, link, runtime.db.clock.now())
+    data = {"channelId": to.channel_id}
+    message = messages.for_webhook(item, to.org_id, data) if to.type == "webhook" else [item]
+    return await hand_over(runtime, settings, to, item.id, message)

@@ -26,7 +26,8 @@ async def record(tx: Transaction, agent: Agent, reported: list[HostBlock], most:
     if added and await store.count_of_host(tx, agent.id) > most:
         raise LimitReached(most, "blocks on one host", "Give its rules a shorter duration.")
     if changed:
-        tx.emit(HostBlocksChanged(agent.id, agent.hostname), Audience(agent.org_id))
+        event = HostBlocksChanged(agent.id, agent.hostname, [each.id for each in blocks])
+        tx.emit(event, Audience(agent.org_id))
 
 
 async def end_of_removed(tx: Transaction, agent_ids: list[str]) -> None:

@@ -20,7 +20,15 @@ from vedette_fleet.visibility import about_agent
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.access import Organisation
 from vedette_schema.attacks import SIGN_IN, SUSPICIOUS_SIGN_IN
-from vedette_schema.fleet import Agent, AgentEvent, CampaignMatch, Received, ThreatsReported
+from vedette_schema.events import Audience
+from vedette_schema.fleet import (
+    Agent,
+    AgentEvent,
+    CampaignMatch,
+    Received,
+    SuspiciousSignIn,
+    ThreatsReported,
+)
 from vedette_schema.indicators import indicator_id
 from vedette_schema.wire import SEVERITIES, not_after
 
@@ -140,6 +148,9 @@ async def _raise_alarms(
         await marked_hits.conceal(tx, agent.org_id, [(e, Mentions.of(e.details)) for e in rows])
         await threat_store.insert(tx, replace(agent, id=host[0], hostname=host[1]), rows)
         threat_store.add_receipt(tx, batch, agent.org_id)
+        for row in rows:
+            told = (row.details.get(name) for name in ("sourceIp", "user", "service", "cause"))
+            tx.emit(SuspiciousSignIn(*host, *told), Audience(agent.org_id))
         alarms += rows
     return alarms
 

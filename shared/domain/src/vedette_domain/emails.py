@@ -10,11 +10,11 @@ from vedette_runtime.errors import Invalid
 email_validator.SPECIAL_USE_DOMAIN_NAMES[:] = ["arpa", "invalid", "onion"]
 
 
-def normalise(text: str) -> str:
+def normalise(text: str, field: str = "email") -> str:
     try:
         address = email_validator.validate_email(
             text.strip(), check_deliverability=False, globally_deliverable=False
         )
     except email_validator.EmailNotValidError as error:
-        raise Invalid(f"email: {error}") from None
+        raise Invalid(f"{field}: {error}") from None
     return unicodedata.normalize("NFC", f"{address.local_part.lower()}@{address.ascii_domain}")

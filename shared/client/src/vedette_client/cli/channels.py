@@ -1,0 +1,152 @@
+"""`vedette channels`"""
+
+from itertools import islice
+from typing import get_args
+from urllib.parse import urlsplit
+
+import click
+
+from vedette_client.cli.connect import connect
+from vedette_client.cli.output import Failure, print_table, say
+from vedette_client.client import Vedette
+from vedette_schema.channels import Channel, ChannelKind, DeliveryStatus, NewChannel
+from vedette_schema.wire import encode
+
+# What somebody who names no events would want to be woken for.
+USUAL_EVENTS = ("suspicious_sign_in", "approval_requested", "exposure_found", "agent_offline")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, an object a line.")
+org_option = click.option("--org", metavar="ID", help="For an operator: the organisation.")
+
+
+@click.group(invoke_without_command=True)
+@org_option
+@json_option
+@click.pass_context
+def channels(context: click.Context, org: str | None, as_json: bool) -> None:
+    """List, add, test or remove the webhooks, Slack channels and addresses that are told."""
+    if context.invoked_subcommand:
+        if org or as_json:
+            raise click.UsageError(f"Put the options after `{context.invoked_subcommand}`.")
+        return
+    with connect() as vedette:
+        found = vedette.channels.all(org_id=org)
+    if as_json:
+        for channel in found:
+            click.echo(encode(channel))
+    else:
+        print_table(("Id", "Name", "Kind", "Target", "Events", "Error"), map(_row, found))
+
+
+@channels.command()
+@click.argument("name")
+@click.argument("destination")
+@click.option(
+    "--type", "kind", type=click.Choice(get_args(ChannelKind)), help="[default: by DESTINATION]"
+)
+@click.option(
+    "--event",
+    "events",
+    multiple=True,
+    metavar="TYPE",
+    help=f"Repeat it, or use commas. `none` is only alerts.  [default: {', '.join(USUAL_EVENTS)}]",
+)
+@org_option
+@json_option
+def add(
+    name: str,
+    destination: str,
+    kind: ChannelKind | None,
+    events: tuple[str, ...],
+    org: str | None,
+    as_json: bool,
+) -> None:
+    """Add one. DESTINATION is a URL or an e-mail address, or - to read it from standard input."""
+    if destination == "-":
+        destination = click.get_text_stream("stdin").read().lstrip("\ufeff")
+    destination = destination.strip()
+    named = ",".join(events or USUAL_EVENTS).replace(",", " ").split()
+    wanted = [each for each in named if each != "none"]
+    with connect() as vedette:
+        new = NewChannel(name, destination, kind or _kind_of(destination), wanted, org)
+        made = vedette.channels.create(new)
+    if as_json:
+        click.echo(encode(made))
+        return
+    told = ", ".join([*made.events, "the alerts whose rules name it"])
+    say(f'Added the {made.kind} channel "{made.name}". It gets {told}.')
+    if made.secret:
+        say(f"Its secret, which is shown only now: {made.secret}")
+    say("Try it with `vedette channels test`.")
+
+
+@channels.command()
+@click.argument("name")
+@org_option
+def remove(name: str, org: str | None) -> None:
+    """Delete one, with its log and whatever it has not yet been sent."""
+    with connect() as vedette:
+        channel = _find(vedette, name, org)
+        vedette.channels.delete(channel.id)
+    say(f'Removed "{channel.name}".')
+
+
+@channels.command()
+@click.argument("name")
+@org_option
+def test(name: str, org: str | None) -> None:
+    """Send one a message now. If that fails, exit 1 with the cause."""
+    with connect() as vedette:
+        channel = _find(vedette, name, org)
+        result = vedette.channels.test(channel.id)
+    if not result.delivered:
+        raise Failure(f'The test of "{channel.name}" failed. {result.error}')
+    receiver = "The mail server" if channel.kind == "email" else channel.target
+    say(f'{receiver} accepted a test message for "{channel.name}".')
+
+
+@channels.command()
+@click.argument("name")
+@click.option("--status", type=click.Choice(get_args(DeliveryStatus)))
+@click.option("--limit", type=click.IntRange(0), default=100, help="0 is all.  [default: 100]")
+@org_option
+@json_option
+def deliveries(
+    name: str, status: DeliveryStatus | None, limit: int, org: str | None, as_json: bool
+) -> None:
+    """List what one was sent or is waiting for, newest first."""
+    with connect() as vedette:
+        log = vedette.channels.deliveries(_find(vedette, name, org).id, status=status)
+        found = list(islice(log, limit or None))
+    if as_json:
+        for delivery in found:
+            click.echo(encode(delivery))
+    else:
+        rows = [
+            (str(d.created_at), d.status, d.attempts, d.text or d.event, d.error) for d in found
+        ]
+        print_table(("At", "Status", "Attempts", "Message", "Error"), rows)
+
+
+def _kind_of(destination: str) -> ChannelKind:
+    if "://" not in destination and "@" in destination:
+        return "email"
+    try:
+        host = urlsplit(destination).hostname
+    except ValueError:  # fleet says what is wrong with it
+        host = None
+    return "slack" if host == "hooks.slack.com" else "webhook"
+
+
+def _find(vedette: Vedette, name: str, org: str | None) -> Channel:
+    found = [each for each in vedette.channels.all(org_id=org) if name in (each.id, each.name)]
+    if not found:
+        raise Failure(f'No channel is named "{name}". `vedette channels` lists them.')
+    if len(found) > 1:
+        orgs = ", ".join(each.org_id for each in found)
+        raise Failure(f'Several organisations have a channel "{name}". Give --org, one of: {orgs}')
+    return found[0]
+
+
+def _row(channel: Channel) -> tuple[str | None, ...]:
+    events = ",".join(channel.events)
+    return channel.id, channel.name, channel.kind, channel.target, events, channel.error
