@@ -30,7 +30,8 @@ NOW = Timestamp.parse("2026-01-01")
 @pytest.fixture(scope="module")
 def world(cluster, tmp_path_factory):
     settings = {"channel_private_ranges": "127.0.0.1/32", "portal_url": "https://soc.example/"}
-    with new_world(cluster, tmp_path_factory.mktemp("notices"), "fleet", **settings) as world:
+    folder = tmp_path_factory.mktemp("notices")
+    with new_world(cluster, folder, "account", "fleet", **settings) as world:
         yield world
 
 
@@ -127,14 +128,11 @@ def test_nothing_names_a_marked_entry(world, fleet, org, listen, receiver):
 def test_an_agent_that_falls_silent(world, fleet, listen):
     told, agent = listen("agent_offline"), enrol(fleet, hostname="web-1", ip="192.0.2.4")
     beat(agent)
-    soon(lambda: world.clock.advance(seconds=10) or fleet.get(agent.path)["status"] != "online")
-    soon(lambda: world.clock.advance(seconds=10) or world.sql("fleet", OFFLINE, agent.id))
+    silent = "SELECT 1 FROM agents WHERE id = %s AND status <> 'online'"
+    soon(lambda: world.clock.advance(seconds=10) or world.sql("fleet", silent, agent.id))
     ((text, page),) = told()
     assert text.startswith("web-1 (192.0.2.4) went offline: it has been silent since ")
     assert page == f"/agents/{agent.id}"
-
-
-OFFLINE = "SELECT 1 FROM agents WHERE id = %s AND status <> 'online'"
 
 
 def test_a_digest_that_fails_is_sent_again_whole(world, fleet, receiver):
