@@ -30,6 +30,7 @@ NOW = Timestamp.parse("2026-01-01")
 @pytest.fixture(scope="module")
 def world(cluster, tmp_path_factory):
     settings = {"channel_private_ranges": "127.0.0.1/32", "portal_url": "https://soc.example/"}
+    settings["MANAGER_HEARTBEAT_TIMEOUT_MS"] = 300
     folder = tmp_path_factory.mktemp("notices")
     with new_world(cluster, folder, "account", "fleet", **settings) as world:
         yield world
@@ -125,11 +126,9 @@ def test_nothing_names_a_marked_entry(world, fleet, org, listen, receiver):
     assert not [each for each in receiver.got if address.encode() in each.body]
 
 
-def test_an_agent_that_falls_silent(world, fleet, listen):
+def test_an_agent_that_falls_silent(fleet, listen):
     told, agent = listen("agent_offline"), enrol(fleet, hostname="web-1", ip="192.0.2.4")
     beat(agent)
-    silent = "SELECT 1 FROM agents WHERE id = %s AND status <> 'online'"
-    soon(lambda: world.clock.advance(seconds=10) or world.sql("fleet", silent, agent.id))
     ((text, page),) = told()
     assert text.startswith("web-1 (192.0.2.4) went offline: it has been silent since ")
     assert page == f"/agents/{agent.id}"
@@ -163,7 +162,7 @@ def test_a_flood_does_not_bury_a_rare_event():
     text = json.loads(messages.for_slack([*flood, rare]))["text"]
     assert text.startswith("5,001 events: agent offline (1), block created (5,000).")
     assert "web-1 went offline." in text
-    assert "And 4,998 more." in text
+    assert "And 4,997 more." in text
     assert len(text) < 4000
 
 

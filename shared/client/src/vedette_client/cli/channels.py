@@ -1,40 +1,45 @@
 """`vedette channels`"""
 
-from itertools import islice
+import sys
 from typing import get_args
 from urllib.parse import urlsplit
 
 import click
 
 from vedette_client.cli.connect import connect
-from vedette_client.cli.output import Failure, print_table, say
+from vedette_client.cli.lists import (
+    ListingGroup,
+    Row,
+    json_option,
+    limit_option,
+    newest,
+    org_filter,
+    print_json,
+    print_list,
+)
+from vedette_client.cli.output import Failure, say
 from vedette_client.client import Vedette
-from vedette_schema.channels import Channel, ChannelKind, DeliveryStatus, NewChannel
-from vedette_schema.wire import encode
+from vedette_schema.channels import Channel, ChannelKind, Delivery, DeliveryStatus, NewChannel
 
 # What somebody who names no events would want to be woken for.
 USUAL_EVENTS = ("suspicious_sign_in", "approval_requested", "exposure_found", "agent_offline")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, an object a line.")
-org_option = click.option("--org", metavar="ID", help="For an operator: the organisation.")
+org_option = click.option("--org", help="For an operator: the channel's organisation.")
 
 
-@click.group(invoke_without_command=True)
-@org_option
-@json_option
-@click.pass_context
-def channels(context: click.Context, org: str | None, as_json: bool) -> None:
+@click.group(cls=ListingGroup)
+def channels() -> None:
     """List, add, test or remove the webhooks, Slack channels and addresses that are told."""
-    if context.invoked_subcommand:
-        if org or as_json:
-            raise click.UsageError(f"Put the options after `{context.invoked_subcommand}`.")
-        return
+
+
+@channels.command("list")
+@org_filter
+@json_option
+def list_(org: str | None, as_json: bool) -> None:
+    """List them, with the error of any that is failing."""
     with connect() as vedette:
         found = vedette.channels.all(org_id=org)
-    if as_json:
-        for channel in found:
-            click.echo(encode(channel))
-    else:
-        print_table(("Id", "Name", "Kind", "Target", "Events", "Error"), map(_row, found))
+    headings = ("Id", "Name", "Kind", "Target", "Events", "Error")
+    print_list(found, as_json, headings, _row, "No channels. `vedette channels add` adds one.")
 
 
 @channels.command()
@@ -62,7 +67,7 @@ def add(
 ) -> None:
     """Add one. DESTINATION is a URL or an e-mail address, or - to read it from standard input."""
     if destination == "-":
-        destination = click.get_text_stream("stdin").read().lstrip("\ufeff")
+        destination = sys.stdin.read().lstrip("\ufeff")
     destination = destination.strip()
     named = ",".join(events or USUAL_EVENTS).replace(",", " ").split()
     wanted = [each for each in named if each != "none"]
@@ -70,7 +75,7 @@ def add(
         new = NewChannel(name, destination, kind or _kind_of(destination), wanted, org)
         made = vedette.channels.create(new)
     if as_json:
-        click.echo(encode(made))
+        print_json(made)
         return
     told = ", ".join([*made.events, "the alerts whose rules name it"])
     say(f'Added the {made.kind} channel "{made.name}". It gets {told}.')
@@ -107,7 +112,7 @@ def test(name: str, org: str | None) -> None:
 @channels.command()
 @click.argument("name")
 @click.option("--status", type=click.Choice(get_args(DeliveryStatus)))
-@click.option("--limit", type=click.IntRange(0), default=100, help="0 is all.  [default: 100]")
+@limit_option(100)
 @org_option
 @json_option
 def deliveries(
@@ -116,15 +121,8 @@ def deliveries(
     """List what one was sent or is waiting for, newest first."""
     with connect() as vedette:
         log = vedette.channels.deliveries(_find(vedette, name, org).id, status=status)
-        found = list(islice(log, limit or None))
-    if as_json:
-        for delivery in found:
-            click.echo(encode(delivery))
-    else:
-        rows = [
-            (str(d.created_at), d.status, d.attempts, d.text or d.event, d.error) for d in found
-        ]
-        print_table(("At", "Status", "Attempts", "Message", "Error"), rows)
+        headings = ("At", "Status", "Attempts", "Message", "Error")
+        print_list(newest(log, limit), as_json, headings, _delivery_row, "No deliveries.")
 
 
 def _kind_of(destination: str) -> ChannelKind:
@@ -147,6 +145,10 @@ def _find(vedette: Vedette, name: str, org: str | None) -> Channel:
     return found[0]
 
 
-def _row(channel: Channel) -> tuple[str | None, ...]:
+def _delivery_row(sent: Delivery) -> Row:
+    return str(sent.created_at), sent.status, sent.attempts, sent.text or sent.event, sent.error
+
+
+def _row(channel: Channel) -> Row:
     events = ",".join(channel.events)
     return channel.id, channel.name, channel.kind, channel.target, events, channel.error
