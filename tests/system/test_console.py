@@ -386,6 +386,20 @@ def test_a_hosts_block_is_shown_live_and_lifted_with_fleets(console, fleet):
     assert [block["status"] for block in fleet.get("/api/blocks")] == ["lifted", "lifted"]
 
 
+def test_a_very_wide_range_is_blocked_once_confirmed_and_shows_what_is_cut_out(console, fleet):
+    console.visit("#/blocks")
+    console.press("New block")
+    console.fill({"Address or range": "8.0.0.0/8", "Reason": "A flood"}, "Block")
+    console.confirm("is a very wide range", "Block all of it")
+    expect(console.main).to_contain_text(re.compile("Cut out, because it is protected.*8.8.8.8"))
+    (note,) = console.errors
+    assert "400" in note
+    console.errors.clear()
+    console.press("Lift 8.0.0.0/8")
+    console.confirm("ends the block of the range", "Lift")
+    soon(lambda: fleet.total("/api/blocks", status="lifted") == 1)
+
+
 def test_unblocking_elsewhere_ends_a_hosts_block_live(console, fleet):
     block_on_host(enrol(fleet), "203.0.113.102")
     console.visit("#/blocks")
