@@ -11,7 +11,7 @@ INSTALL := $(UV) pip install --quiet --python $(BIN)/python \
 # With this set, each of the many Pythons that we start would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run up down demo test test-system chaos bench lint fmt docs lock airgap
+.PHONY: help run up down demo test test-system chaos bench lint fmt docs lock airgap agent-wheels
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -59,6 +59,9 @@ docs: .venv/.installed ## Write the API and settings pages, and the console's re
 
 airgap: | $(BIN)/uv ## Gather the wheels that install Vedette with no network; OUT= chooses the folder
 	@sh deploy/airgap/gather.sh "$${OUT:-dist/airgap}"
+
+agent-wheels: | $(BIN)/uv ## Gather the agent's wheels for other hosts, as in FOR="3.12-x86_64 3.11-aarch64"
+	@sh deploy/airgap/agent-wheels.sh "$${OUT:-dist/agent-wheels}" $$FOR
 
 lock: | $(BIN)/uv ## Bring requirements.lock in step with pyproject.toml, keeping its pins
 	$(UV) pip compile --quiet pyproject.toml --group dev --group build \

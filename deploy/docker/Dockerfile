@@ -33,6 +33,8 @@ CMD ["serve"]
 
 FROM tools AS build-fleet
 COPY services/fleet services/fleet
+COPY shared/client shared/client
+COPY deploy/agent deploy/agent
 RUN sh deploy/docker/install.sh /opt/uv fleet /opt/vedette
 
 FROM base AS fleet

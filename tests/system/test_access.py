@@ -83,7 +83,9 @@ WHO_MAY = {
         (OPERATOR, "PUT /api/rules/{family}/{id}, DELETE /api/rules/{family}/{id}"),
     ],
     "fleet": [
-        (ENROLLER, "POST /api/agents/register"),
+        (ENROLLER, "POST /api/agents/register, GET /api/installer, GET /api/installer/wheels"),
+        (ADMIN, "POST /api/installers, DELETE /api/installers/{id}"),
+        (AGENT, "POST /api/agents/{agent_id}/leave"),
         (
             VIEWER,
             "GET /api/blocks, GET /api/blocks/{id}, GET /api/allowlist, GET /api/allowlist/{id}",
@@ -176,6 +178,7 @@ def first(closed):
         "/api/policy": fleet.post("/api/policy", {"name": PRIVATE, "rules": []})["id"],
         "/api/channels": fleet.post("/api/channels", channel)["id"],
         "/api/agents": agent.id,
+        "/api/installers": fleet.post("/api/installers", {"url": "https://a.test"})["id"],
         "/api/blocks": fleet.post("/api/blocks", {"value": fresh_ip(), "reason": PRIVATE})["id"],
         "fleet /api/allowlist": fleet.post("/api/allowlist", override | {"reason": PRIVATE})["id"],
         "/api/approvals": agent.api.post(f"{agent.path}/approvals", {"action": PRIVATE})["id"],

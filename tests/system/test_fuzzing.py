@@ -23,6 +23,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from tests.support.platforms import this_platform
 from tests.support.api import soon
 from tests.support.backends import reserved_ports
 from tests.support.people import FORGOT, SETUP, enable_totp, join, mailed_token
@@ -192,6 +193,9 @@ def real_fleet(live):
     def approval():
         return made(fleet, f"/api/agents/{agent()['agent_id']}/approvals", action="kill_process")
 
+    def installer():
+        return fleet.post("/api/installers", {"url": unused(live)})
+
     def isolation():
         act(one := enrol(fleet, org_id=fresh("org")))
         return {"id": fleet.get("/api/actions", agentId=one.id)[0]["id"], "duration": "1h"}
@@ -203,6 +207,9 @@ def real_fleet(live):
         "/api/agents/{agent_id}/blocks": lambda: agent() | {"blocks": [host_block()]},
         "/api/orgs/": lambda: dict.fromkeys(("org_id", "confirm"), fresh("org")),
         "/api/why": entry,
+        "/api/installer": lambda: {"token": installer()["token"]} | this_platform(),
+        "/api/installers": lambda: org,
+        "/api/installers/": installer,
         "/api/unblock": lambda: entry() | org,
         "/api/policy": lambda: policy | {"rules": RULES},
         "/api/policy/agent/": agent,

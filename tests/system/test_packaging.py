@@ -238,7 +238,8 @@ def test_the_dockerfile_installs_a_service_that_runs_alone(service, tools, datab
 
     assert answer.status_code == 200
     assert subprocess.run(health_check, env=environment, capture_output=True).returncode
-    assert sorted(path.name for path in programs.glob("vedette*")) == [command.name]
+    for_hosts = ["vedette", "vedette-agent"] if service == "fleet" else []
+    assert sorted(path.name for path in programs.glob("vedette*")) == [*for_hosts, command.name]
 
 
 def is_ready(http):

@@ -57,6 +57,7 @@ def _fill(world):
     fleet.post("/api/allowlist", {"value": "192.0.2.8", "reason": "ours"})
     fleet.post("/api/blocks", {"value": "192.0.2.8/30", "reason": "cut", "duration": "permanent"})
     fleet.post("/api/channels", {"name": "idle", "url": "http://localhost"})  # gets no event
+    fleet.post("/api/installers", {"url": "https://fleet.example", "tags": ["web"]})
     agent = enrol(fleet, tags=["web"])
     beat(agent, capabilities={"detects": ["brute_force"], "rules": {"yara": {"loaded": 1}}})
     approval = agent.api.post(f"{agent.path}/approvals", {"action": "isolate_host"})

@@ -1,7 +1,7 @@
 """A certificate for the services, from an authority that belongs to one folder.
 
 The authority is kept, so clients trust it once. The certificate is made anew at each start,
-because the machine's names may have changed.
+because the machine's names may have changed. Its key is kept, because installers pin it.
 """
 
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ def issue(folder: Path, names: Sequence[str]) -> Certificate:
     folder.mkdir(mode=0o700, exist_ok=True)
     files = Certificate(folder / "server.pem", folder / "server.key", folder / "ca.pem")
     authority, authority_key = _authority(files.authority_file)
-    key = ec.generate_private_key(ec.SECP256R1())
+    key = _kept_key(files.key_file) or ec.generate_private_key(ec.SECP256R1())
     certificate = (
         _draft("Vedette", key, CERTIFICATE_DAYS, is_authority=False)
         .issuer_name(authority.subject)
@@ -58,6 +58,14 @@ def names_in(file: Path) -> list[str]:
     except ValueError as error:
         raise LocalError(f"{file} is not a certificate in PEM form.") from error
     return [str(name.value) for name in names if isinstance(name, x509.DNSName | x509.IPAddress)]
+
+
+def _kept_key(file: Path) -> ec.EllipticCurvePrivateKey | None:
+    try:
+        key = serialization.load_pem_private_key(file.read_bytes(), None)
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
+    return key if isinstance(key, ec.EllipticCurvePrivateKey) else None
 
 
 def _authority(file: Path) -> tuple[x509.Certificate, ec.EllipticCurvePrivateKey]:

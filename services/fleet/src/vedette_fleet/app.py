@@ -36,6 +36,8 @@ from vedette_fleet.telemetry.agents.routes import router as agents
 from vedette_fleet.telemetry.exposures import matcher
 from vedette_fleet.telemetry.exposures.routes import router as exposures
 from vedette_fleet.telemetry.heartbeats.intake import Heartbeats
+from vedette_fleet.telemetry.installers.routes import router as installers
+from vedette_fleet.telemetry.installers.wheels import Wheels
 from vedette_fleet.telemetry.sharing import ATTACKS_KEPT
 from vedette_fleet.telemetry.threats import summary
 from vedette_fleet.telemetry.threats.routes import router as threats
@@ -55,6 +57,7 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.provide(
         heartbeats=Heartbeats(db, settings), hub=Hub(runtime, settings), intel=intel, updates=server
     )
+    runtime.provide(wheels=Wheels(settings.agent_wheels))
     runtime.responder.sections.append(enrolment.snapshot)
     sender.start(runtime, settings)
 
@@ -91,6 +94,7 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     # An unblocking keeps earlier events from counting again, so it must outlive them. It must also
     # still be there for an agent that comes back after the longest silence allowed.
     runtime.retain("unblockings", "at", max(kept, timedelta(days=settings.offline_days)))
+    runtime.retain("installers", "expires_at", timedelta(0), counted_by="org_id")
     runtime.retain("sign_ins", "timestamp", kept)
     runtime.retain("mentioned", "seen_at", kept + timedelta(days=1))
     runtime.retain("attacks", "last_at", ATTACKS_KEPT)
@@ -104,6 +108,7 @@ service = Service(
     FleetSettings,
     [
         agents,
+        installers,
         threats,
         policies,
         blocks,

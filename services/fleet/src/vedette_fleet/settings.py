@@ -37,6 +37,9 @@ class FleetSettings(BundleSettings, kw_only=True, frozen=True):
     offline_days: Annotated[
         int, about("An agent that is silent for so long is removed.", least=1, most=MAX_DAYS)
     ] = 30
+    agent_wheels: Annotated[
+        str | None, about("A folder from `make agent-wheels`, for hosts of other platforms.")
+    ] = None
     max_full_downloads: Annotated[
         int, about("Full updates under way, per organisation and worker.", least=1)
     ] = 16

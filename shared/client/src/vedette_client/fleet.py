@@ -53,6 +53,10 @@ class Fleet(Routes):
         path = f"/api/agents/{segment(agent_id)}/split"
         return self._api.post(path, agent, Registered, repeat="keyed", key=idempotency_key)
 
+    def leave(self, agent_id: str) -> None:
+        path = f"/api/agents/{segment(agent_id)}/leave"
+        self._api.post(path, None, wire.Message, repeat="harmless")
+
     def heartbeat(self, agent_id: str, heartbeat: Heartbeat | None = None) -> Pulse:
         path = f"/api/agents/{segment(agent_id)}/heartbeat"
         return self._api.post(path, heartbeat, Pulse, repeat="harmless")

@@ -1,10 +1,14 @@
 """The options that several of the agent's commands take."""
 
 from pathlib import Path
+from typing import get_args
 
 import click
 
 from vedette_schema import ip
+from vedette_schema.actions import ActionName
+
+_NEED_ALLOWING = [each for each in get_args(ActionName) if each != "block_ip"]
 
 # Whether it can be read is found out, and reported, when it is used.
 PATH = click.Path(path_type=Path, readable=False)
@@ -44,5 +48,11 @@ never_block = click.option(
     multiple=True,
     callback=_addresses,
     help="An address or range.",
+)
+allow = click.option(
+    "--allow",
+    type=click.Choice(_NEED_ALLOWING),
+    multiple=True,
+    help="An action that the policy may take on this host.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

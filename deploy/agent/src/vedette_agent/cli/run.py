@@ -1,7 +1,7 @@
 """The command vedette-agent, which with no subcommand runs the agent."""
 
 import logging
-from typing import Any, get_args
+from typing import Any
 
 import click
 
@@ -12,9 +12,6 @@ from vedette_agent.cli.options import PATH
 from vedette_agent.link.membership import REMOVED
 from vedette_agent.sync import Removed
 from vedette_client import ApiError
-from vedette_schema.actions import ActionName
-
-_NEED_ALLOWING = [each for each in get_args(ActionName) if each != "block_ip"]
 
 
 @click.group(
@@ -36,12 +33,7 @@ _NEED_ALLOWING = [each for each in get_args(ActionName) if each != "block_ip"]
 @options.proxy
 @click.option("--audit-log", type=PATH, default="/var/log/audit/audit.log", help="auditd's log.")
 @click.option("--watch", type=PATH, multiple=True, help="A folder to search for malware.")
-@click.option(
-    "--allow",
-    type=click.Choice(_NEED_ALLOWING),
-    multiple=True,
-    help="An action that the policy may take on this host.",
-)
+@options.allow
 @click.option("--block-file", type=PATH, help="Instead of blocked.txt in the agent's folder.")
 @click.option("--nftables", is_flag=True, help="Also drop blocked addresses with nftables.")
 @options.never_block

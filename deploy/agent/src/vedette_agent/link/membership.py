@@ -22,6 +22,7 @@ REMOVED = "removed"
 _IDENTITY = "identity.json"
 _COPY = "identity.copy.json"
 _ATTEMPT = "enrolment.json"
+IDENTITY_FILES = (_IDENTITY, _COPY)
 
 log = logging.getLogger(__name__)
 _Word = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,255}\Z")]
@@ -40,6 +41,14 @@ class Identity(Wire):
 class Link(NamedTuple):
     identity: Identity
     fleet: Fleet
+
+
+def saved_identity(state: State) -> Identity | None:
+    # Whoever deletes the identity wants a new one, so the copy stands in only for damage.
+    if not (state.folder / _IDENTITY).exists():
+        return None
+    identity = state.load(_IDENTITY, Identity, "The agent turns to its copy.")
+    return identity or state.load(_COPY, Identity, "The agent enrols again.")
 
 
 class Membership:
@@ -61,7 +70,7 @@ class Membership:
         self._form = Registration(hostname, platform.system().lower(), VERSION, tags=tags)
         self._attempt = state.load(_ATTEMPT, _Word, "Enrolment starts again.")
         self._is_saved = True
-        if saved := self._load():
+        if saved := saved_identity(state):
             machine = saved.machine or host.machine()
             started = replace(saved, machine=machine, run=saved.run + 1, instance=uuid.uuid4().hex)
             # An unsaved run number would repeat at the next start, and look like a clone's.
@@ -81,7 +90,7 @@ class Membership:
     def enrol(self) -> Link:
         if not self._token:
             raise ApiError.not_configured(
-                "to enrol, set VEDETTE_TOKEN to a key of the role enroller"
+                "to enrol, run an installer, or set VEDETTE_TOKEN to a key of the role enroller"
             )
         return self._obtain(self._connect(self._token).register)
 
@@ -102,13 +111,6 @@ class Membership:
             (self._state.folder / _IDENTITY).replace(self._state.folder / REMOVED)
             (self._state.folder / REMOVED).write_text("Delete this file to let the agent enrol.\n")
         self._state.delete(_COPY, _ATTEMPT)
-
-    def _load(self) -> Identity | None:
-        # Whoever deletes the identity wants a new one, so the copy stands in only for damage.
-        if not (self._state.folder / _IDENTITY).exists():
-            return None
-        identity = self._state.load(_IDENTITY, Identity, "The agent turns to its copy.")
-        return identity or self._state.load(_COPY, Identity, "The agent enrols again.")
 
     def _obtain(self, register: Callable[..., Registered]) -> Link:
         # Saved first, so that a crash before the answer does not leave a second agent behind.

@@ -8,6 +8,7 @@ import click
 from vedette_client.cli.confirmation import confirm, yes_option
 from vedette_client.cli.connect import connect
 from vedette_client.cli.hosts import find_agent
+from vedette_client.cli.installer import installer
 from vedette_client.cli.lists import (
     ListingGroup,
     Row,
@@ -27,6 +28,9 @@ _STATED = {True: "yes", False: "no", None: None}
 @click.group(cls=ListingGroup)
 def agents() -> None:
     """List and manage the protected hosts. HOST is a hostname or an agent's id."""
+
+
+agents.add_command(installer)
 
 
 @agents.command("list")

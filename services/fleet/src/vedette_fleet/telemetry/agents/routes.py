@@ -17,7 +17,7 @@ from vedette_fleet.telemetry.heartbeats.intake import Heartbeats
 from vedette_fleet.telemetry.heartbeats.store import Beat
 from vedette_fleet.visibility import about_agent, acting_for, cleared_org
 from vedette_runtime.db.queries import Window
-from vedette_runtime.errors import Conflict
+from vedette_runtime.errors import Conflict, Forbidden
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import InOrg, Limit, Paged
@@ -192,6 +192,24 @@ async def remove_agent(call: NamedDependency[Call], agent_id: FromPath[str]) -> 
     return success(Message("The agent is removed."))
 
 
+@post(
+    "/api/agents/{agent_id:str}/leave",
+    guards=[requires("agent")],
+    opt={"rate": "write"},
+    status_code=200,
+)
+async def leave_fleet(call: NamedDependency[Call], agent_id: FromPath[str]) -> Success[Message]:
+    """Remove an agent that is being uninstalled, with its own key. Its events stay."""
+    async with call.db.transaction() as tx:
+        agent = await lookup.find(tx, call, agent_id)
+        if call.caller.credential.role == "gateway":
+            raise Forbidden("Only the agent itself, or an admin, may remove it.")
+        await enrolment.remove(tx, [agent.id], final=False)
+        note = f"{agent.id}: {agent.hostname}, uninstalled"
+        call.audit(tx, "delete", "agents", note, agent.org_id)
+    return success(Message("The agent is removed."))
+
+
 async def _detail(call: Call, agent_id: str) -> AgentDetail:
     agent = await agents.detail(call.db, agent_id, call.now)
     if agent is None or not call.sees(agent.org_id):
@@ -216,5 +234,6 @@ router = Router(
         get_agent,
         retag_agent,
         remove_agent,
+        leave_fleet,
     ],
 )

@@ -1,0 +1,1 @@
+"""Putting the agent on a host that runs systemd, upgrading it, and taking it off."""

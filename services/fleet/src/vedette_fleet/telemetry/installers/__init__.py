@@ -1,0 +1,1 @@
+"""The script and the wheels that put the agent on a host."""

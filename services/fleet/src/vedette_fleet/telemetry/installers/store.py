@@ -1,0 +1,31 @@
+"""SQL for installers."""
+
+from vedette_runtime.db.queries import Queries
+from vedette_runtime.db.transaction import Transaction
+from vedette_schema.access import Credential
+from vedette_schema.installers import Invitation
+
+
+async def insert(tx: Transaction, key: Credential, invitation: Invitation) -> None:
+    await tx.execute(
+        """INSERT INTO installers (id, org_id, url, authority, tags, expires_at)
+           VALUES (%(id)s, %(org_id)s, %(url)s, %(authority)s, %(tags)s, %(expires_at)s)""",
+        id=key.id,
+        org_id=key.org_id,
+        url=invitation.url,
+        authority=invitation.authority,
+        tags=invitation.tags,
+        expires_at=key.expires_at,
+    )
+
+
+async def invitation(db: Queries, installer_id: str) -> Invitation | None:
+    sql = "SELECT url, authority, tags, '' AS token FROM installers WHERE id = %(id)s"
+    return await db.one(Invitation, sql, id=installer_id)
+
+
+async def owner(db: Queries, installer_id: str) -> str | None:
+    org_id: str | None = await db.value(
+        "SELECT max(org_id) FROM installers WHERE id = %(id)s", id=installer_id
+    )
+    return org_id

@@ -1,0 +1,91 @@
+"""The command vedette agents installer."""
+
+import re
+import sys
+from urllib.parse import urlsplit
+
+import click
+
+from vedette_client import Vedette, installers
+from vedette_client.cli.connect import connect
+from vedette_client.cli.output import Failure, warn
+from vedette_client.connection import LOOPBACK
+from vedette_client.environment import read_environment
+from vedette_client.starter import starter_policy
+from vedette_schema.installers import MAX_SECONDS, NewInstaller
+from vedette_schema.policies import Policy, PublishedPolicy
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def _seconds(_: click.Context, __: click.Parameter, text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,9})([smhd])", text)
+    if not match or not 0 < (seconds := int(match[1]) * _UNITS[match[2]]) <= MAX_SECONDS:
+        raise click.BadParameter("expected a time such as 30m or 24h, and at most 90d")
+    return seconds
+
+
+@click.command()
+@click.option("--tag", "tags", multiple=True, help="A tag for the hosts that it adds.")
+@click.option("--expires", default="24h", show_default=True, callback=_seconds, help="Its life.")
+@click.option("--url", help="Fleet's address as hosts reach it, if that is not yours.")
+@click.option(
+    "--starter/--no-starter",
+    default=None,
+    help="Publish the starter policy if there is none. A terminal is asked; otherwise it is yes.",
+)
+@click.option("--revoke", metavar="ID", help="End an installer's token now, and make none.")
+def installer(
+    tags: tuple[str, ...], expires: int, url: str | None, starter: bool | None, revoke: str | None
+) -> None:
+    """Print a script that protects a host, and the one line that fetches and runs it."""
+    with connect() as vedette:
+        routes = installers.Installers(vedette.connection("fleet"))
+        if revoke:
+            routes.revoke(revoke)
+            warn("The installer is revoked. The hosts that it added stay.")
+            return
+        environment = read_environment()
+        url = (url or environment.fleet_url or "").rstrip("/")
+        is_local, is_secure = _kind_of(url)
+        ca_file = environment.ca_file if is_secure else None
+        authority = installers.authority_in(ca_file) if ca_file else None
+        pin = installers.key_pin(url, authority) if authority else None
+        made = routes.create(NewInstaller(url, authority, list(tags), expires))
+        click.echo(made.script, nl=False)
+        warn("")
+        _offer_starter(vedette, made.org_id, set(tags), starter)
+    if is_local:
+        warn(f"Only this machine can reach {url}. For others, start Vedette with --host.")
+    until = f"{made.expires_at.astimezone():%Y-%m-%d %H:%M %Z}"
+    warn(f"Installer {made.id} works until {until}. Run this on each host (root needs no sudo):")
+    click.echo(f"\n {installers.one_line(url, made.token, pin)}\n", err=True)
+
+
+def _kind_of(url: str) -> tuple[bool, bool]:
+    """Whether it is this machine's loopback, and whether it has TLS."""
+    try:
+        parts = urlsplit(url)
+        is_local, is_secure = parts.hostname in LOOPBACK, parts.scheme == "https" and parts.port != 0
+    except ValueError as error:
+        raise Failure(f"{url} is no address: {error}") from None
+    if not (is_local or is_secure):
+        raise Failure(f"Hosts run as root what they fetch, so {url} must begin with https://.")
+    return is_local, is_secure
+
+
+def _offer_starter(vedette: Vedette, org_id: str, tags: set[str], wanted: bool | None) -> None:
+    fleet = vedette.connection("fleet")
+    policies = list(fleet.get_all("/api/policy", Policy, {"org_id": org_id}))
+    if any(not each.withdrawn_at and tags.issuperset(each.tags) for each in policies):
+        return
+    # An organisation that has had a policy may be without one on purpose.
+    if wanted is None and not policies:
+        question = "There is no policy, so attackers would not be blocked. Publish the starter one?"
+        is_attended = sys.stdin.isatty() and sys.stderr.isatty()
+        wanted = not is_attended or click.confirm(question, default=True, err=True)
+    if wanted:
+        made = fleet.post("/api/policy", starter_policy(org_id), PublishedPolicy, repeat="keyed")
+        warn(f"Published the starter policy, {made.version}. `vedette policy show` prints it.")
+    else:
+        warn("No policy applies to these hosts, so no rule will block. --starter publishes one.")

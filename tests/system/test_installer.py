@@ -1,0 +1,134 @@
+"""The one line, on a host with a booted systemd, no checkout and no package index.
+
+The tests tell one host's story, in order.
+"""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from tests.support.api import soon
+from tests.system.booted import booted
+from tests.system.hosts import Network
+
+pytestmark = pytest.mark.slow
+
+ADMIN, ATTACKER = "198.51.100.7", "203.0.113.5"
+# Like the real one, it drops the environment.
+SUDO = """printf '#!/bin/sh\\nenv -i PATH=$PATH "$@"\\n' >/usr/local/bin/sudo
+chmod +x /usr/local/bin/sudo"""
+PLACES = "/etc /opt /run /usr/local /var/lib /var/log /tmp /root"
+ENV = "/etc/vedette-agent/env"
+
+
+@pytest.fixture(scope="module")
+def net(tmp_path_factory):
+    with Network(tmp_path_factory.mktemp("installer")) as network:
+        network.start_vedette()
+        made = network.vedette("agents", "installer", "--tag", "web")
+        assert made.returncode == 0, made.stderr
+        network.script, network.line = made.stdout, made.stderr.strip().splitlines()[-1]
+        yield network
+
+
+@pytest.fixture(scope="module")
+def host(net):
+    with booted(net.machine("192.0.2.21"), net.folder / "host") as host:
+        host.sh(SUDO)
+        yield host
+
+
+def typed(host, text):
+    session = {"PATH": "/usr/local/bin:/usr/bin", "SSH_CONNECTION": f"{ADMIN} 5 {host.address} 22"}
+    return host.run("sh", input=text, env=session, stderr=subprocess.STDOUT, **PIPED)
+
+
+PIPED = {"capture_output": False, "stdout": subprocess.PIPE}
+
+
+def succeeds(host, text):
+    done = typed(host, text)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def status(host):
+    return json.loads(succeeds(host, "vedette-agent status --json"))
+
+
+def traces(host):
+    return host.sh(f"find {PLACES} -maxdepth 4 -name '*vedette-agent*'; nft list tables").split()
+
+
+def test_nothing_is_run_from_another_server_or_from_half_a_script(net, host):
+    other = re.sub(r"sha256//\S+", "sha256//" + "A" * 43 + "=", net.line)
+    assert "does not match pinned" in typed(host, other).stdout
+    assert net.script.startswith("#!")
+    for end in (len(net.script) // 2, -3):
+        assert typed(host, net.script[:end]).returncode
+    assert traces(host) == []
+
+
+def test_a_host_without_nftables_is_told_so_and_left_alone(net, host):
+    host.sh("mv /usr/sbin/nft /usr/sbin/away")
+    done = typed(host, net.line)
+    host.sh("mv /usr/sbin/away /usr/sbin/nft")
+    assert (done.returncode, "apt install nftables" in done.stdout) == (1, True), done.stdout
+    assert (traces(host), net.api("/api/agents")) == ([], [])
+
+
+def test_the_line_gives_a_protected_host(net, host):
+    shown = succeeds(host, net.line)
+    assert "dropped by nftables" in shown
+    assert "blocks after 5 brute_force" in shown
+    [agent] = net.api("/api/agents")
+    assert (agent["hostname"], agent["tags"]) == ("web-1", ["web"])
+    assert ADMIN in net.api(f"/api/agents/{agent['id']}")["neverBlock"]
+    assert host.sh("systemctl is-enabled vedette-agent") == "enabled\n"
+
+    host.sh(f"""for port in 1 2 3 4 5 6; do for from in {ADMIN} {ATTACKER}; do
+        logger -t sshd -p auth.info "Failed password for root from $from port 400$port ssh2"
+        done; done""")
+    soon(lambda: ATTACKER in host.sh("nft list table inet vedette_agent"))
+    assert ADMIN not in host.sh("nft list table inet vedette_agent")
+
+    token = re.search(r"key_[\w-]+", net.line)[0]
+    kept = "/etc/vedette-agent /etc/systemd /var/lib/vedette-agent/ /run/log /var/log /tmp /root"
+    assert host.run("grep", "-rlF", "-D", "skip", token, *kept.split()).stdout == ""
+
+
+def test_a_failed_upgrade_leaves_the_old_agent_working(net, host):
+    before = status(host)["agentId"], host.sh(f"cat {ENV}; stat -c %i /opt/vedette-agent")
+    host.sh(f"""cd /etc/systemd/system; mkdir -p vedette-agent.service.d
+        printf '[Service]\\nExecStartPre=sh -c "! grep -q 192.0.2.99 {ENV}"\\n' >vedette-agent.service.d/x.conf
+        sed -i 's/=sh/=+sh/' vedette-agent.service.d/x.conf""")
+    done = typed(host, f"{net.line} --proxy 192.0.2.99")
+    assert done.returncode == 1, done.stdout
+    soon(lambda: not typed(host, "vedette-agent status").returncode)
+    assert (status(host)["agentId"], host.sh(f"cat {ENV}; stat -c %i /opt/vedette-agent")) == before
+
+
+def test_running_it_again_keeps_the_identity_and_the_owners_settings(net, host):
+    before = status(host)["agentId"]
+    host.sh(f"echo '# mine\nVEDETTE_AGENT_PROXY=192.0.2.1' >>{ENV}; mkdir -p '/srv/a b'")
+    succeeds(host, f"{net.line} --proxy 192.0.2.2 --allow quarantine_file --watch '/srv/a b'")
+    seen = status(host)
+    assert [seen["agentId"]] == [before] == [each["id"] for each in net.api("/api/agents")]
+    assert "quarantine_file" in seen["capabilities"]["actions"]
+    assert seen["folders"] == ["/srv/a b"]
+    lines = host.sh(f"cat {ENV}").splitlines()
+    assert {"# mine", 'VEDETTE_AGENT_PROXY="192.0.2.1 192.0.2.2"'} <= set(lines)
+    assert ATTACKER in host.sh("nft list table inet vedette_agent")
+
+
+def test_uninstalling_leaves_nothing_but_asks_before_losing_quarantined_files(net, host):
+    host.sh("""cd /var/lib/vedette-agent; mkdir -p actions; touch actions/a.quarantined
+        nft add table inet vedette_isolation""")
+    refused = typed(host, f"{net.line} --uninstall")
+    assert (refused.returncode, "--delete-quarantined" in refused.stdout) == (1, True)
+    assert host.sh("systemctl is-active vedette-agent") == "active\n"
+
+    succeeds(host, f"{net.line} --uninstall --delete-quarantined")
+    assert (traces(host), net.api("/api/agents")) == ([], [])
