@@ -21,6 +21,7 @@ run: .venv/.installed ## Start Vedette; DIR= chooses its folder and PORT= the fi
 	@exec $(BIN)/vedette up $${DIR:+--dir "$$DIR"} $${PORT:+--port "$$PORT"} $(ARGS)
 
 up: .venv/.installed ## Start Vedette in containers behind nginx; ARGS="--name HOST" for the certificate
+	@mkdir -p dist/agent-wheels # or Docker would, as root
 	@$(BIN)/python -m vedette_local.compose up $(ARGS)
 
 down: .venv/.installed ## Stop the containers, keeping their data

@@ -65,6 +65,8 @@ services:
     environment:
       <<: *environment
       VEDETTE_EVIDENCE_KEY_FILE: /run/secrets/evidence_key
+      VEDETTE_AGENT_WHEELS: /opt/agent-wheels
+    volumes: [/tmp, "./dist/agent-wheels:/opt/agent-wheels:ro"]
     secrets:
       - {source: fleet_database_url, target: database_url}
       - {source: fleet_nats_url, target: nats_url}

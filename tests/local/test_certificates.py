@@ -23,6 +23,14 @@ def test_a_later_certificate_is_trusted_through_the_first_authority(tmp_path):
         verify(later, authority, x509.DNSName("localhost"))
 
 
+def test_a_later_certificate_has_the_key_that_installers_pinned(tmp_path):
+    first, later = (
+        x509.load_pem_x509_certificate(issue(tmp_path, [name]).file.read_bytes())
+        for name in ("localhost", "vedette.test")
+    )
+    assert first.public_key() == later.public_key()
+
+
 @pytest.mark.parametrize(
     ("host", "url_host"), [("0.0.0.0", "127.0.0.1"), ("::", "[::1]"), ("192.0.2.1", "192.0.2.1")]
 )

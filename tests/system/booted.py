@@ -34,7 +34,7 @@ ln -s /dev/null etc/systemd/system/systemd-journald-audit.socket
 ln -s /dev/null etc/systemd/system/systemd-tmpfiles-setup.service
 ln -s /dev/null etc/systemd/system/systemd-remount-fs.service
 printf '[Journal]\\nReadKMsg=no\\nAudit=\\n' >etc/systemd/journald.conf
-mkdir .old; pivot_root . .old; umount -l /.old; cd /; hostname web-1
+mkdir .old; pivot_root . .old; umount -l /.old; cd /; echo web-1 >/etc/hostname
 exec env -i container=test setpriv --bounding-set=-sys_time,-sys_module,-sys_rawio,-sys_boot \
     /lib/systemd/systemd --unit=test.target
 """

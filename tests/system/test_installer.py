@@ -42,10 +42,8 @@ def host(net):
 
 def typed(host, text):
     session = {"PATH": "/usr/local/bin:/usr/bin", "SSH_CONNECTION": f"{ADMIN} 5 {host.address} 22"}
-    return host.run("sh", input=text, env=session, stderr=subprocess.STDOUT, **PIPED)
-
-
-PIPED = {"capture_output": False, "stdout": subprocess.PIPE}
+    merged = {"capture_output": False, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return host.run("sh", input=text, env=session, **merged)
 
 
 def succeeds(host, text):
@@ -102,8 +100,8 @@ def test_the_line_gives_a_protected_host(net, host):
 def test_a_failed_upgrade_leaves_the_old_agent_working(net, host):
     before = status(host)["agentId"], host.sh(f"cat {ENV}; stat -c %i /opt/vedette-agent")
     host.sh(f"""cd /etc/systemd/system; mkdir -p vedette-agent.service.d
-        printf '[Service]\\nExecStartPre=sh -c "! grep -q 192.0.2.99 {ENV}"\\n' >vedette-agent.service.d/x.conf
-        sed -i 's/=sh/=+sh/' vedette-agent.service.d/x.conf""")
+        cd vedette-agent.service.d; echo '[Service]' >fault.conf
+        echo 'ExecStartPre=+sh -c "! grep -q 192.0.2.99 {ENV}"' >>fault.conf""")
     done = typed(host, f"{net.line} --proxy 192.0.2.99")
     assert done.returncode == 1, done.stdout
     soon(lambda: not typed(host, "vedette-agent status").returncode)
@@ -124,7 +122,7 @@ def test_running_it_again_keeps_the_identity_and_the_owners_settings(net, host):
 
 
 def test_uninstalling_leaves_nothing_but_asks_before_losing_quarantined_files(net, host):
-    host.sh("""cd /var/lib/vedette-agent; mkdir -p actions; touch actions/a.quarantined
+    host.sh("""cd /var/lib/vedette-agent; mkdir -p responses; touch responses/a.quarantined
         nft add table inet vedette_isolation""")
     refused = typed(host, f"{net.line} --uninstall")
     assert (refused.returncode, "--delete-quarantined" in refused.stdout) == (1, True)

@@ -55,6 +55,7 @@ BODIES = {
             "capabilities": {"logs": ["e"], "rules": {}},
         },
     },
+    "NewInstaller": {"tags": ["a"]},
     "Retagging": {"tags": ["a"]},
     "EventBatch": {"events": [brute_force(IP)]},
     "NewPolicy": {"name": "N", "rules": RULES, "tags": ["a"]},

@@ -12,6 +12,7 @@ from vedette_client.connection import Connection
 from vedette_client.environment import read_environment
 from vedette_client.errors import ApiError
 from vedette_client.fleet import Fleet
+from vedette_client.installers import Installers
 from vedette_client.intel import Intel
 from vedette_client.policies import Policies
 from vedette_client.subscriptions import Subscriptions
@@ -83,6 +84,10 @@ class Vedette:
     @cached_property
     def channels(self) -> Channels:
         return Channels(self.connection("fleet"))
+
+    @cached_property
+    def installers(self) -> Installers:
+        return Installers(self.connection("fleet"))
 
     @cached_property
     def account(self) -> Account:

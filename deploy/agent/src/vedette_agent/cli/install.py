@@ -33,14 +33,15 @@ def _folders(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 @options.proxy
 @options.never_block
 @click.option("--no-vouch", is_flag=True, help="Let no sign-in here make its address known.")
-@click.option("--nftables/--no-nftables", default=None, help="Block, as at first, or only report.")
+# Under another name, because the group passes on its own `nftables` as a default.
+@click.option("--nftables/--no-nftables", "blocks", default=None, help="Block, as at first, or only report.")
 def install(
     allow: tuple[str, ...],
     watch: list[str],
     proxy: tuple[str, ...],
     never_block: tuple[str, ...],
     no_vouch: bool,
-    nftables: bool | None,
+    blocks: bool | None,
 ) -> None:
     """Install or upgrade the agent. Options add to its settings. --uninstall removes it."""
     if Path(sys.prefix) != system.STAGED:
@@ -55,9 +56,10 @@ def install(
         settings.add("VEDETTE_AGENT_NEVER_BLOCK", filter(None, [*never_block, address]))
         if no_vouch:
             settings.set("VEDETTE_AGENT_NO_VOUCH", "true")
-        if nftables is not None or settings.is_new:
-            settings.set("VEDETTE_AGENT_NFTABLES", "false" if nftables is False else "true")
-        installation.install(settings, invitation)
+        if blocks is not None or settings.is_new:
+            settings.set("VEDETTE_AGENT_NFTABLES", "false" if blocks is False else "true")
+        privileged = bool({"kill_process", "quarantine_file"} & set(allow))
+        installation.install(settings, invitation, privileged=privileged)
         if installation.has_own_unit():
             click.echo(f"{system.UNIT} has changes of your own, so it is kept.")
     if address:

@@ -22,7 +22,7 @@ _UNIT = (Path(__file__).parent / system.UNIT.name).read_bytes()
 _PRIVILEGES = (Path(__file__).parent / system.PRIVILEGES.name).read_bytes()
 
 
-def install(settings: Settings, invitation: Invitation) -> None:
+def install(settings: Settings, invitation: Invitation, *, privileged: bool) -> None:
     if settings.uses_nftables and not shutil.which("nft"):
         raise Failed(
             "The agent blocks with nftables, which this host lacks. Install it, as with "
@@ -34,7 +34,7 @@ def install(settings: Settings, invitation: Invitation) -> None:
         undo.callback(system.run, "systemctl", "daemon-reload")
         if settings.is_new and not settings.state.exists():
             undo.callback(uninstall.erase, settings)
-        _configure(settings, invitation, undo)
+        _configure(settings, invitation, privileged, undo)
         must_enrol = enrolment.is_needed(settings)
         system.stop()
         if must_enrol:
@@ -59,7 +59,7 @@ def has_own_unit() -> bool:
     return not is_ours and hashlib.sha256(held).hexdigest() != _UNCHANGED
 
 
-def _configure(settings: Settings, invitation: Invitation, undo: ExitStack) -> None:
+def _configure(settings: Settings, invitation: Invitation, privileged: bool, undo: ExitStack) -> None:
     settings.set("VEDETTE_FLEET_URL", invitation.url)
     settings.set("VEDETTE_CA_FILE", str(system.AUTHORITY) if invitation.authority else None)
     files = {system.ENV: settings.encode()}
@@ -67,7 +67,7 @@ def _configure(settings: Settings, invitation: Invitation, undo: ExitStack) -> N
         files[system.AUTHORITY] = invitation.authority.encode()
     if not has_own_unit():
         files[system.UNIT] = _UNIT
-    if {"kill_process", "quarantine_file"} & set(settings.get("VEDETTE_AGENT_ALLOW").split()):
+    if privileged:
         files[system.PRIVILEGES] = _PRIVILEGES
     for path, content in files.items():
         _remember(path, undo)
@@ -78,7 +78,7 @@ def _remember(path: Path, undo: ExitStack) -> None:
     if path.exists():
         undo.callback(_write, path, path.read_bytes(), path.stat().st_mode)
     else:
-        undo.callback(system.delete, path)
+        undo.callback(system.delete, path if path.parent.exists() else path.parent)
 
 
 def _write(path: Path, content: bytes, mode: int) -> None:

@@ -6,21 +6,21 @@ from urllib.parse import urlsplit
 
 import click
 
-from vedette_client import Vedette, installers
+from vedette_client import Vedette, install_line
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import Failure, warn
 from vedette_client.connection import LOOPBACK
 from vedette_client.environment import read_environment
 from vedette_client.starter import starter_policy
 from vedette_schema.installers import MAX_SECONDS, NewInstaller
-from vedette_schema.policies import Policy, PublishedPolicy
+from vedette_client.policy_versions import for_tags
+from vedette_schema import durations
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 def _seconds(_: click.Context, __: click.Parameter, text: str) -> int:
-    match = re.fullmatch(r"([0-9]{1,9})([smhd])", text)
-    if not match or not 0 < (seconds := int(match[1]) * _UNITS[match[2]]) <= MAX_SECONDS:
+    is_span = re.fullmatch(r"[1-9][0-9]{0,4}[smhdw]", text)
+    if not is_span or (seconds := durations.seconds(text)) > MAX_SECONDS:
         raise click.BadParameter("expected a time such as 30m or 24h, and at most 90d")
     return seconds
 
@@ -40,26 +40,25 @@ def installer(
 ) -> None:
     """Print a script that protects a host, and the one line that fetches and runs it."""
     with connect() as vedette:
-        routes = installers.Installers(vedette.connection("fleet"))
         if revoke:
-            routes.revoke(revoke)
+            vedette.installers.revoke(revoke)
             warn("The installer is revoked. The hosts that it added stay.")
             return
         environment = read_environment()
         url = (url or environment.fleet_url or "").rstrip("/")
         is_local, is_secure = _kind_of(url)
         ca_file = environment.ca_file if is_secure else None
-        authority = installers.authority_in(ca_file) if ca_file else None
-        pin = installers.key_pin(url, authority) if authority else None
-        made = routes.create(NewInstaller(url, authority, list(tags), expires))
+        authority = install_line.authority_in(ca_file) if ca_file else None
+        pin = install_line.key_pin(url, authority) if authority else None
+        made = vedette.installers.create(NewInstaller(url, authority, list(tags), expires))
         click.echo(made.script, nl=False)
         warn("")
         _offer_starter(vedette, made.org_id, set(tags), starter)
     if is_local:
-        warn(f"Only this machine can reach {url}. For others, start Vedette with --host.")
+        warn(f"Only this machine can reach {url}. For others, start it with --host ADDRESS, or give --url.")
     until = f"{made.expires_at.astimezone():%Y-%m-%d %H:%M %Z}"
     warn(f"Installer {made.id} works until {until}. Run this on each host (root needs no sudo):")
-    click.echo(f"\n {installers.one_line(url, made.token, pin)}\n", err=True)
+    click.echo(f"\n {install_line.one_line(url, made.token, pin)}\n", err=True)
 
 
 def _kind_of(url: str) -> tuple[bool, bool]:
@@ -75,9 +74,8 @@ def _kind_of(url: str) -> tuple[bool, bool]:
 
 
 def _offer_starter(vedette: Vedette, org_id: str, tags: set[str], wanted: bool | None) -> None:
-    fleet = vedette.connection("fleet")
-    policies = list(fleet.get_all("/api/policy", Policy, {"org_id": org_id}))
-    if any(not each.withdrawn_at and tags.issuperset(each.tags) for each in policies):
+    policies = list(vedette.policies.all(org_id=org_id))
+    if for_tags((each for each in policies if not each.withdrawn_at), tags):
         return
     # An organisation that has had a policy may be without one on purpose.
     if wanted is None and not policies:
@@ -85,7 +83,7 @@ def _offer_starter(vedette: Vedette, org_id: str, tags: set[str], wanted: bool |
         is_attended = sys.stdin.isatty() and sys.stderr.isatty()
         wanted = not is_attended or click.confirm(question, default=True, err=True)
     if wanted:
-        made = fleet.post("/api/policy", starter_policy(org_id), PublishedPolicy, repeat="keyed")
+        made = vedette.policies.publish(starter_policy(org_id))
         warn(f"Published the starter policy, {made.version}. `vedette policy show` prints it.")
     else:
         warn("No policy applies to these hosts, so no rule will block. --starter publishes one.")

@@ -9,6 +9,8 @@ from vedette_fleet.records.versions import store as versions
 from vedette_fleet.telemetry.agents import enrolment
 from vedette_fleet.telemetry.exposures import store as exposures
 from vedette_fleet.telemetry.threats import summary
+from vedette_fleet.telemetry.installers import store as installers
+from vedette_runtime.access import store as access
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.web.call import Call
 
@@ -18,7 +20,8 @@ _REPORTED = ("agents", "threats", "sign_ins", "blocks", "policies")
 async def erase(call: Call, org_id: str) -> str:
     """Erase the organisation's data, and return a summary of how much was deleted."""
     async with call.db.transaction() as tx:
-        # Agents go first, so that no more events arrive.
+        # Agents, and the tokens that could add more, go first, so that no more events arrive.
+        await access.delete_credentials(tx, await installers.ids(tx, org_id))
         agents = await store.agent_ids(tx, org_id)
         await enrolment.remove(tx, agents, final=True)
         call.audit(tx, "delete", "orgs", f"{org_id}: all its data on fleet", org_id)

@@ -74,7 +74,7 @@ async def delete_the_rest(tx: Transaction, org_id: str) -> int:
     """Returns the number of blocks. Copies of intel's entries stay until intel ends them."""
     blocks = await _delete(tx, "blocks", org_id)
     tx.count("blocks", org_id, -blocks)
-    for table in ("approvals", "actions"):
+    for table in ("approvals", "actions", "installers"):
         tx.count(table, org_id, -await _delete(tx, table, org_id))
     for table in _UNCOUNTED:
         await _delete(tx, table, org_id)

@@ -24,6 +24,10 @@ async def invitation(db: Queries, installer_id: str) -> Invitation | None:
     return await db.one(Invitation, sql, id=installer_id)
 
 
+async def ids(db: Queries, org_id: str) -> list[str]:
+    return await db.values("SELECT id FROM installers WHERE org_id = %(org_id)s", org_id=org_id)
+
+
 async def owner(db: Queries, installer_id: str) -> str | None:
     org_id: str | None = await db.value(
         "SELECT max(org_id) FROM installers WHERE id = %(id)s", id=installer_id
