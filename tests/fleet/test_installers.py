@@ -36,7 +36,7 @@ def test_a_token_ends_when_it_expires_is_revoked_or_its_organisation_is_erased(m
     made = [world.fleet.post("/api/installers", URL | body) for body in bodies]
     world.fleet.delete(f"/api/installers/{made[1]['id']}")
     world.fleet.delete(f"/api/orgs/{org}/data?confirm={org}")
-    world.clock.advance(601)
+    world.clock.advance(seconds=601)
     answers = [world.fleet.using(each["token"]).send("GET", "/api/installer") for each in made]
     assert [each.status_code for each in answers] == [401, 401, 401, 200]
 
@@ -88,6 +88,9 @@ def test_fleet_knows_all_that_the_agent_requires():
     declared = set()
     for folder in ("deploy/agent", "shared/client", "shared/schema"):
         project = tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"]
-        declared |= {*project["dependencies"], *project.get("optional-dependencies", {}).get("rules", [])}
+        declared |= {
+            *project["dependencies"],
+            *project.get("optional-dependencies", {}).get("rules", []),
+        }
     on_linux = {each for each in declared if not Requirement(each).marker}
     assert set(requirements.REQUIREMENTS) == on_linux - {"vedette-client", "vedette-schema"}

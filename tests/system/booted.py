@@ -26,6 +26,7 @@ for each in ".$checkout" dev run root var/log; do
 done
 mount -t tmpfs empty tmp
 cp -a /dev/null /dev/zero /dev/random /dev/urandom /dev/tty dev
+ln -s /run/systemd/journal/dev-log dev/log
 rm -rf ./etc/systemd/system/* ./etc/fstab ./etc/pip.conf ./usr/lib/systemd/system/*.wants \
     ./usr/lib/systemd/system-generators ./opt/vedette-agent ./etc/vedette-agent
 tr -d - </proc/sys/kernel/random/uuid >etc/machine-id

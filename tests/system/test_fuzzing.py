@@ -23,10 +23,10 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from tests.support.platforms import this_platform
 from tests.support.api import soon
 from tests.support.backends import reserved_ports
 from tests.support.people import FORGOT, SETUP, enable_totp, join, mailed_token
+from tests.support.platforms import this_platform
 from tests.support.samples import (
     PASSWORD,
     act,

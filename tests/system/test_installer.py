@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.api import soon
 from tests.system.booted import booted
-from tests.system.hosts import Network
+from tests.system.hosts import Network, reaches
 
 pytestmark = pytest.mark.slow
 
@@ -19,6 +19,8 @@ ADMIN, ATTACKER = "198.51.100.7", "203.0.113.5"
 # Like the real one, it drops the environment.
 SUDO = """printf '#!/bin/sh\\nenv -i PATH=$PATH "$@"\\n' >/usr/local/bin/sudo
 chmod +x /usr/local/bin/sudo"""
+SSHD = """mkdir /run/sshd; ssh-keygen -q -t ed25519 -N '' -f /run/key
+systemd-run --unit=sshd /usr/sbin/sshd -D -f /dev/null -h /run/key -o UsePAM=no"""
 PLACES = "/etc /opt /run /usr/local /var/lib /var/log /tmp /root"
 ENV = "/etc/vedette-agent/env"
 
@@ -80,17 +82,19 @@ def test_a_host_without_nftables_is_told_so_and_left_alone(net, host):
 def test_the_line_gives_a_protected_host(net, host):
     shown = succeeds(host, net.line)
     assert "dropped by nftables" in shown
-    assert "blocks after 5 brute_force" in shown
+    assert "blocks after 5 or more brute_force" in shown
     [agent] = net.api("/api/agents")
     assert (agent["hostname"], agent["tags"]) == ("web-1", ["web"])
     assert ADMIN in net.api(f"/api/agents/{agent['id']}")["neverBlock"]
     assert host.sh("systemctl is-enabled vedette-agent") == "enabled\n"
 
-    host.sh(f"""for port in 1 2 3 4 5 6; do for from in {ADMIN} {ATTACKER}; do
-        logger -t sshd -p auth.info "Failed password for root from $from port 400$port ssh2"
-        done; done""")
+    host.sh(SSHD)
+    admin, attacker = net.machine(ADMIN), net.machine(ATTACKER)
+    soon(lambda: reaches(admin, host))
+    for visitor in (admin, attacker):
+        assert not net.ssh(visitor, host, *"abcde", user="guest")
     soon(lambda: ATTACKER in host.sh("nft list table inet vedette_agent"))
-    assert ADMIN not in host.sh("nft list table inet vedette_agent")
+    assert (reaches(admin, host), reaches(attacker, host)) == (True, False)
 
     token = re.search(r"key_[\w-]+", net.line)[0]
     kept = "/etc/vedette-agent /etc/systemd /var/lib/vedette-agent/ /run/log /var/log /tmp /root"

@@ -10,9 +10,8 @@ import httpx
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from vedette_client.connection import LOOPBACK, Routes, segment
+from vedette_client.connection import LOOPBACK
 from vedette_client.errors import ApiError
-from vedette_schema.installers import Installer, NewInstaller
 
 
 def authority_in(ca_file: str) -> str:
@@ -44,4 +43,6 @@ def one_line(url: str, token: str, pin: str | None) -> str:
     """
     trust = f" -k --pinnedpubkey {pin}" if pin else ""
     address = shlex.quote(f"{url}/api/installer")
-    return f"echo 'Authorization: Bearer {token}' | curl -fsS -H @-{trust} {address} | sudo sh -s --"
+    return (
+        f"echo 'Authorization: Bearer {token}' | curl -fsS -H @-{trust} {address} | sudo sh -s --"
+    )

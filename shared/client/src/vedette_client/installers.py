@@ -10,5 +10,3 @@ class Installers(Routes):
 
     def revoke(self, installer_id: str) -> None:
         self._api.delete(f"/api/installers/{segment(installer_id)}")
-
-

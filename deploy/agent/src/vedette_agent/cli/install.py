@@ -34,7 +34,9 @@ def _folders(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 @options.never_block
 @click.option("--no-vouch", is_flag=True, help="Let no sign-in here make its address known.")
 # Under another name, because the group passes on its own `nftables` as a default.
-@click.option("--nftables/--no-nftables", "blocks", default=None, help="Block, as at first, or only report.")
+@click.option(
+    "--nftables/--no-nftables", "blocks", default=None, help="Block, as at first, or only report."
+)
 def install(
     allow: tuple[str, ...],
     watch: list[str],

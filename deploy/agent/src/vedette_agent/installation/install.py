@@ -59,7 +59,9 @@ def has_own_unit() -> bool:
     return not is_ours and hashlib.sha256(held).hexdigest() != _UNCHANGED
 
 
-def _configure(settings: Settings, invitation: Invitation, privileged: bool, undo: ExitStack) -> None:
+def _configure(
+    settings: Settings, invitation: Invitation, privileged: bool, undo: ExitStack
+) -> None:
     settings.set("VEDETTE_FLEET_URL", invitation.url)
     settings.set("VEDETTE_CA_FILE", str(system.AUTHORITY) if invitation.authority else None)
     files = {system.ENV: settings.encode()}

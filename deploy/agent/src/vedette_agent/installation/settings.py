@@ -10,7 +10,9 @@ from vedette_agent.installation.system import ENV, STATE
 class Settings:
     def __init__(self) -> None:
         self.is_new = not ENV.exists()
-        self._lines = [] if self.is_new else ENV.read_text("utf-8-sig", "surrogateescape").splitlines()
+        self._lines = (
+            [] if self.is_new else ENV.read_text("utf-8-sig", "surrogateescape").splitlines()
+        )
 
     def get(self, name: str) -> str:
         found = [match[1].strip() for line in self._lines if (match := _assigns(name, line))]

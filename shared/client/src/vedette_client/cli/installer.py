@@ -1,6 +1,5 @@
 """The command vedette agents installer."""
 
-import re
 import sys
 from urllib.parse import urlsplit
 
@@ -11,16 +10,14 @@ from vedette_client.cli.connect import connect
 from vedette_client.cli.output import Failure, warn
 from vedette_client.connection import LOOPBACK
 from vedette_client.environment import read_environment
-from vedette_client.starter import starter_policy
-from vedette_schema.installers import MAX_SECONDS, NewInstaller
 from vedette_client.policy_versions import for_tags
+from vedette_client.starter import starter_policy
 from vedette_schema import durations
-
+from vedette_schema.installers import MAX_SECONDS, NewInstaller
 
 
 def _seconds(_: click.Context, __: click.Parameter, text: str) -> int:
-    is_span = re.fullmatch(r"[1-9][0-9]{0,4}[smhdw]", text)
-    if not is_span or (seconds := durations.seconds(text)) > MAX_SECONDS:
+    if not (seconds := durations.seconds(text)) or seconds > MAX_SECONDS:
         raise click.BadParameter("expected a time such as 30m or 24h, and at most 90d")
     return seconds
 
@@ -55,7 +52,9 @@ def installer(
         warn("")
         _offer_starter(vedette, made.org_id, set(tags), starter)
     if is_local:
-        warn(f"Only this machine can reach {url}. For others, start it with --host ADDRESS, or give --url.")
+        warn(
+            f"Only this machine can reach {url}. Use `vedette up --host ADDRESS`, or --url."
+        )
     until = f"{made.expires_at.astimezone():%Y-%m-%d %H:%M %Z}"
     warn(f"Installer {made.id} works until {until}. Run this on each host (root needs no sudo):")
     click.echo(f"\n {install_line.one_line(url, made.token, pin)}\n", err=True)
@@ -65,7 +64,10 @@ def _kind_of(url: str) -> tuple[bool, bool]:
     """Whether it is this machine's loopback, and whether it has TLS."""
     try:
         parts = urlsplit(url)
-        is_local, is_secure = parts.hostname in LOOPBACK, parts.scheme == "https" and parts.port != 0
+        is_local, is_secure = (
+            parts.hostname in LOOPBACK,
+            parts.scheme == "https" and parts.port != 0,
+        )
     except ValueError as error:
         raise Failure(f"{url} is no address: {error}") from None
     if not (is_local or is_secure):

@@ -13,8 +13,8 @@ from vedette_client.cli.lists import ListingGroup, Row, json_option, print_json,
 from vedette_client.cli.output import Failure, counted, printable, say, warn
 from vedette_client.cli.times import local
 from vedette_client.policy_files import PolicyFile
+from vedette_client.starter import starter_policy
 from vedette_client.yaml_values import InvalidFile
-from vedette_schema import starter_rules
 from vedette_schema.policies import AgentRollout, NewPolicy, Policy, PublishedPolicy, RolloutState
 from vedette_schema.wire import narrow
 
@@ -71,7 +71,7 @@ def show(
 @policy.command()
 def starter() -> None:
     """Print a first policy, which blocks the attacks that agents detect by themselves."""
-    click.echo(policy_files.write(NewPolicy("Starter", starter_rules.RULES)), nl=False)
+    click.echo(policy_files.write(starter_policy()), nl=False)
 
 
 @policy.command()

@@ -8,8 +8,8 @@ from vedette_fleet.enforcement.policies import store as policies
 from vedette_fleet.records.versions import store as versions
 from vedette_fleet.telemetry.agents import enrolment
 from vedette_fleet.telemetry.exposures import store as exposures
-from vedette_fleet.telemetry.threats import summary
 from vedette_fleet.telemetry.installers import store as installers
+from vedette_fleet.telemetry.threats import summary
 from vedette_runtime.access import store as access
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.web.call import Call

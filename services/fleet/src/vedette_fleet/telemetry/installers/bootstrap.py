@@ -79,7 +79,9 @@ def install(text: bytes, arguments: list[str]) -> int:
 
 def explain(error: HTTPError) -> str:
     if error.code == 401:
-        return "this installer has expired or was revoked. `vedette agents installer` makes another."
+        return (
+            "this installer has expired or was revoked. `vedette agents installer` makes another."
+        )
     try:
         return str(json.load(error)["error"])
     except (ValueError, KeyError):
