@@ -32,8 +32,8 @@ class Account(Routes):
     def create_key(self, key: NewKey) -> CreatedKey:
         return self._api.post("/api/keys", key, CreatedKey, repeat="never")
 
-    def list_keys(self) -> Iterator[Key]:
-        return self._api.get_all("/api/keys", Key)
+    def list_keys(self, *, org_id: str | None = None) -> Iterator[Key]:
+        return self._api.get_all("/api/keys", Key, {"org_id": org_id})
 
     def revoke_key(self, key_id: str) -> None:
         self._api.delete(f"/api/keys/{segment(key_id)}")

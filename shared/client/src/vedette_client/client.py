@@ -8,7 +8,7 @@ from vedette_client.account import Account
 from vedette_client.agents import Agents
 from vedette_client.blocks import Blocks
 from vedette_client.channels import Channels
-from vedette_client.connection import Connection
+from vedette_client.connection import Connection, unwrap
 from vedette_client.environment import read_environment
 from vedette_client.errors import ApiError
 from vedette_client.fleet import Fleet
@@ -16,6 +16,11 @@ from vedette_client.installers import Installers
 from vedette_client.intel import Intel
 from vedette_client.policies import Policies
 from vedette_client.subscriptions import Subscriptions
+from vedette_client.threats import Threats
+from vedette_schema.health import Readiness
+
+SERVICES = ("intel", "fleet", "account")
+_PROBE_SECONDS = 5
 
 
 class Vedette:
@@ -57,6 +62,13 @@ class Vedette:
         """Whether the service has an address."""
         return bool(self._urls[service])
 
+    def readiness(self, service: str) -> Readiness:
+        """Raises `ApiError` unless the service and its database answer within a few seconds."""
+        with self._copy(None, 1) as anonymous:
+            connection = anonymous.connection(service)
+            answer = connection.send("GET", "/ready", repeat="harmless", timeout=_PROBE_SECONDS)
+            return unwrap(answer, Readiness)
+
     @cached_property
     def intel(self) -> Intel:
         return Intel(self.connection("intel"))
@@ -76,6 +88,10 @@ class Vedette:
     @cached_property
     def policies(self) -> Policies:
         return Policies(self.connection("fleet"))
+
+    @cached_property
+    def threats(self) -> Threats:
+        return Threats(self.connection("fleet"))
 
     @cached_property
     def blocks(self) -> Blocks:

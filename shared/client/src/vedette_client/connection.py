@@ -98,6 +98,7 @@ class Connection:
         headers: Mapping[str, str] | None = None,
         stream: bool = False,
         patient: bool = False,
+        timeout: float | None = None,
     ) -> httpx.Response:
         """The successful response, after as many attempts as are safe."""
         if isinstance(body, wire.Wire):
@@ -106,9 +107,9 @@ class Connection:
                 {"Content-Type": "application/json", **(headers or {})},
             )
         params = {name: value for name, value in (query or {}).items() if value is not None}
-        timeout = _PATIENT if patient else self._http.timeout
+        limit = _PATIENT if patient else timeout or self._http.timeout
         request = self._http.build_request(
-            method, path, params=params, content=body, headers=headers, timeout=timeout
+            method, path, params=params, content=body, headers=headers, timeout=limit
         )
         if repeat == "keyed":
             request.headers.setdefault("Idempotency-Key", str(uuid.uuid4()))

@@ -19,7 +19,7 @@ from vedette_schema.actions import (
     ActionStatus,
     Renewal,
 )
-from vedette_schema.approvals import Approval, ApprovalRequest
+from vedette_schema.approvals import Approval, ApprovalRequest, ApprovalStatus, Decision
 from vedette_schema.blocks import HostBlock, HostBlocks
 from vedette_schema.evidence import EvidenceRequest, EvidenceSummary
 from vedette_schema.feeds import AgentUpdate
@@ -81,6 +81,20 @@ class Fleet(Routes):
 
     def approval(self, approval_id: str) -> Approval:
         return self._api.get(f"/api/approvals/{segment(approval_id)}", Approval)
+
+    def approvals(
+        self,
+        *,
+        status: ApprovalStatus | None = None,
+        agent_id: str | None = None,
+        org_id: str | None = None,
+    ) -> Iterator[Approval]:
+        query = {"status": status, "agentId": agent_id, "org_id": org_id}
+        return self._api.get_all("/api/approvals", Approval, query)
+
+    def decide(self, approval_id: str, decision: Decision) -> Approval:
+        path = f"/api/approvals/{segment(approval_id)}"
+        return self._api.post(path, decision, Approval, repeat="never")
 
     def send_actions(self, agent_id: str, actions: Iterable[ActionReport]) -> None:
         path = f"/api/agents/{segment(agent_id)}/actions"

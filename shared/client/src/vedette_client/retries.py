@@ -18,10 +18,11 @@ from vedette_client.errors import ApiError
 BACKOFF = wait_exponential(0.125, max=15) + wait_random_exponential(0.125, max=15)
 # Rate limits count by the minute. A longer wait is a daily quota, which the caller should hear of.
 MAX_RETRY_AFTER = 120
+OnFailure = Callable[[ApiError], object]
 
 
 def until_success(
-    on_failure: Callable[[ApiError], object], when: Callable[[ApiError], bool] = lambda _: True
+    on_failure: OnFailure, when: Callable[[ApiError], bool] = lambda _: True
 ) -> Retrying:
     """Retry without limit after each `ApiError` that `when` accepts, and tell `on_failure`."""
 

@@ -6,31 +6,33 @@ from typing import get_args
 import click
 
 from vedette_client.cli.connect import connect
-from vedette_client.cli.output import print_table, say
+from vedette_client.cli.descriptions import cause, target
+from vedette_client.cli.hosts import agent_id, agent_option
+from vedette_client.cli.lists import ListingGroup, Row, json_option, print_list
+from vedette_client.cli.output import say
+from vedette_client.cli.times import local
 from vedette_schema.actions import Action, ActionName, ActionStatus
-from vedette_schema.wire import encode
 
-HEADINGS = ("Id", "At", "Host", "Action", "Status", "Ends", "Waiting", "Reason", "Details")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, an action a line.")
+HEADINGS = ("Id", "At", "Host", "Action", "Status", "Ends", "Waiting", "Reason", "Cause", "Target")
 
 
-@click.group(invoke_without_command=True)
-@click.option("--agent", metavar="ID", help="Only this agent's.")
+@click.group(cls=ListingGroup)
+def actions() -> None:
+    """List what agents have done about threats, or undo or renew it."""
+
+
+@actions.command("list")
+@agent_option
 @click.option("--action", type=click.Choice(get_args(ActionName)))
 @click.option("--status", type=click.Choice(get_args(ActionStatus)))
 @json_option
-@click.pass_context
-def actions(
-    context: click.Context,
-    agent: str | None,
-    action: ActionName | None,
-    status: ActionStatus | None,
-    as_json: bool,
+def list_(
+    agent: str | None, action: ActionName | None, status: ActionStatus | None, as_json: bool
 ) -> None:
-    """List what agents have done about threats, or undo or renew it."""
-    if context.invoked_subcommand is None:
-        with connect() as vedette:
-            _print(vedette.fleet.actions(agent_id=agent, action=action, status=status), as_json)
+    """List them, newest first."""
+    with connect() as vedette:
+        host = agent_id(vedette, agent)
+        _print(vedette.fleet.actions(agent_id=host, action=action, status=status), as_json)
 
 
 @actions.command()
@@ -59,16 +61,12 @@ def _print_order(action: Action, as_json: bool) -> None:
 
 
 def _print(found: Iterable[Action], as_json: bool) -> None:
-    if as_json:
-        for action in found:
-            click.echo(encode(action))
-    else:
-        print_table(HEADINGS, map(_row, found))
+    print_list(found, as_json, HEADINGS, _row, "No action matches.")
 
 
-def _row(action: Action) -> tuple[str | None, ...]:
+def _row(action: Action) -> Row:
     return (
-        *(action.id, str(action.at), action.hostname, action.action, action.status),
-        str(action.ends_at) if action.ends_at else None,
-        *(action.order_kind, action.reason, encode(action.details).decode()),
+        *(action.id, local(action.at), action.hostname, action.action, action.status),
+        *(local(action.ends_at) if action.ends_at else None, action.order_kind, action.reason),
+        *(cause(action.trigger, action.details), target(action.action, action.details)),
     )

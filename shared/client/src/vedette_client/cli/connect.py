@@ -26,6 +26,7 @@ def _advice(error: ApiError) -> str:
     if error.status is None:
         return (
             "\nStart Vedette with `vedette up`, and set VEDETTE_DIR if you gave it a folder."
-            "\nFor another machine's, set VEDETTE_INTEL_URL and VEDETTE_TOKEN."
+            "\nFor another machine's, set VEDETTE_INTEL_URL, VEDETTE_FLEET_URL, "
+            "VEDETTE_ACCOUNT_URL and VEDETTE_TOKEN."
         )
     return ""

@@ -1,32 +1,38 @@
 """`vedette imports`"""
 
-from collections.abc import Iterable
-
 import click
 
 from vedette_client import Vedette
 from vedette_client.cli.connect import connect
+from vedette_client.cli.lists import ListingGroup, Row, json_option, print_json, print_list
 from vedette_client.cli.output import print_table, say, warn
+from vedette_client.cli.times import local
 from vedette_schema.intel import Import, ImportDetail
 
 HEADINGS = ("Id", "Last run", "By", "Source", "TLP", "Values", "New", "Name")
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def imports(context: click.Context) -> None:
+@click.group(cls=ListingGroup)
+def imports() -> None:
     """List, show or undo imports."""
-    if context.invoked_subcommand is None:
-        with connect() as vedette:
-            _print_imports(vedette.intel.list_imports())
+
+
+@imports.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List them."""
+    with connect() as vedette:
+        empty = "Nothing has been imported. `vedette import FILE` does that."
+        print_list(vedette.intel.list_imports(), as_json, HEADINGS, _row, empty)
 
 
 @imports.command()
 @click.argument("import_id", metavar="ID")
-def show(import_id: str) -> None:
+@json_option
+def show(import_id: str, as_json: bool) -> None:
     """Show one, and what undoing it would delist."""
     with connect() as vedette:
-        _print_detail(_preview_undo(vedette, import_id))
+        (print_json if as_json else _print_detail)(_preview_undo(vedette, import_id))
 
 
 @imports.command()
@@ -48,17 +54,13 @@ def _preview_undo(vedette: Vedette, import_id: str) -> ImportDetail:
     return vedette.intel.get_import(import_id)
 
 
-def _print_imports(found: Iterable[Import]) -> None:
-    rows = (
-        (i.id, str(i.updated_at), i.created_by, i.source, i.tlp, i.values, i.new, i.name)
-        for i in found
-    )
-    print_table(HEADINGS, rows)
+def _row(i: Import) -> Row:
+    return i.id, local(i.updated_at), i.created_by, i.source, i.tlp, i.values, i.new, i.name
 
 
 def _print_detail(detail: ImportDetail) -> None:
-    _print_imports([detail])
-    say(f"First run at {detail.created_at}, as {detail.reporter} of {detail.org_id}.")
+    print_table(HEADINGS, [_row(detail)])
+    say(f"First run at {local(detail.created_at)}, as {detail.reporter} of {detail.org_id}.")
     say(f"Undoing it delists {detail.would_delist:,}{':' if detail.would_delist else '.'}")
     for value in detail.would_delist_sample:
         say(f"- {value}")

@@ -14,6 +14,7 @@ W = TypeVar("W", bound=Wire)
 Row = Sequence[str | int | None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, an object a line.")
+org_option = click.option("--org", help="The organisation, if an operator means another one.")
 org_filter = click.option("--org", help="Only this organisation's. An operator sees them all.")
 
 

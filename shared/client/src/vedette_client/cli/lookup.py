@@ -6,8 +6,8 @@ import click
 
 from vedette_client import ApiError, Vedette
 from vedette_client.cli.connect import connect
+from vedette_client.cli.lists import json_option, print_json
 from vedette_client.cli.output import print_table, say, warn
-from vedette_schema.blocks import Block
 from vedette_schema.intel import Explanation, Lookup, WeighedEvidence
 
 HEADINGS = ("Value", "Type", "Reputation", "Status", "Listed", "Sightings", "Category", "Note")
@@ -17,7 +17,8 @@ EVIDENCE_HEADINGS = ("Reporter", "Trust", "Source", "Weight", "Last report", "TL
 @click.command()
 @click.argument("values", metavar="VALUE...", nargs=-1, required=True)
 @click.option("--explain", is_flag=True, help="Show the evidence behind each score.")
-def lookup(values: tuple[str, ...], explain: bool) -> None:
+@json_option
+def lookup(values: tuple[str, ...], explain: bool, as_json: bool) -> None:
     """Show what is known of indicators.
 
     A VALUE is an address, range, domain, URL, hash, email address or CVE, defanged or not.
@@ -34,15 +35,22 @@ def lookup(values: tuple[str, ...], explain: bool) -> None:
                 warn(
                     f"Error: {error}" if error.status == 400 else f"Error: {value} is no indicator"
                 )
-        blocked = _blocked_by_fleet(vedette, [each.value for each in answers if each.type == "ip"])
-    if answers:
-        print_table(HEADINGS, (_row(each, each.value in blocked) for each in answers))
+        if as_json:
+            for answer in answers:
+                print_json(answer)
+        elif answers:
+            _print(vedette, answers)
+    if len(answers) < len(values):
+        raise SystemExit(1)
+
+
+def _print(vedette: Vedette, answers: list[Lookup]) -> None:
+    blocked = _blocked_by_fleet(vedette, [each.value for each in answers if each.type == "ip"])
+    print_table(HEADINGS, (_row(each, each.value in blocked) for each in answers))
     for answer in answers:
         if answer.explanation:
             say("")
             print_explanation(answer.value, answer.explanation)
-    if len(answers) < len(values):
-        raise SystemExit(1)
 
 
 def print_explanation(value: str, explanation: Explanation) -> None:
@@ -74,8 +82,7 @@ def _blocked_by_fleet(vedette: Vedette, addresses: list[str]) -> set[str]:
     blocked = set()
     with suppress(ApiError), vedette.without_retries() as impatient:
         for address in (each for each in addresses if "/" not in each):
-            query = {"value": address, "status": "active", "limit": "1"}
-            if impatient.connection("fleet").get("/api/blocks", list[Block], query):
+            if any(impatient.blocks.find(value=address, status="active")):
                 blocked.add(address)
     return blocked
 

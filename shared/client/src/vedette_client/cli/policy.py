@@ -9,7 +9,14 @@ from vedette_client import ApiError, Vedette, policy_files, policy_versions
 from vedette_client.cli.confirmation import confirm, yes_option
 from vedette_client.cli.connect import connect
 from vedette_client.cli.hosts import find_agent
-from vedette_client.cli.lists import ListingGroup, Row, json_option, print_json, print_list
+from vedette_client.cli.lists import (
+    ListingGroup,
+    Row,
+    json_option,
+    org_option,
+    print_json,
+    print_list,
+)
 from vedette_client.cli.output import Failure, counted, printable, say, warn
 from vedette_client.cli.times import local
 from vedette_client.policy_files import PolicyFile
@@ -21,7 +28,6 @@ from vedette_schema.wire import narrow
 HEADINGS = ("Version", "State", "Published", "For", "Rules", "Name")
 NO_POLICY = "There is no policy. To begin: vedette policy starter | vedette policy apply -"
 
-org_option = click.option("--org", help="The organisation, if an operator means another one.")
 file_argument = click.argument("file", type=click.File("rb"))
 
 

@@ -7,7 +7,9 @@ import click
 
 from vedette_client.cli.connect import connect
 from vedette_client.cli.import_options import import_options
-from vedette_client.cli.output import print_table, say
+from vedette_client.cli.lists import ListingGroup, Row, json_option, print_list
+from vedette_client.cli.output import say
+from vedette_client.cli.times import local
 from vedette_client.client import Vedette
 from vedette_schema.subscriptions import NewSubscription, SecretHeader, Subscription
 
@@ -32,13 +34,17 @@ def subscribe(url: str, header_file: IO[str] | None, **options: Any) -> None:
         )
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def subscriptions(context: click.Context) -> None:
+@click.group(cls=ListingGroup)
+def subscriptions() -> None:
     """List, refresh or remove subscriptions."""
-    if context.invoked_subcommand is None:
-        with connect() as vedette:
-            _show(vedette.subscriptions.all())
+
+
+@subscriptions.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List them, with the error of each that is failing."""
+    with connect() as vedette:
+        _show(vedette.subscriptions.all(), as_json)
 
 
 @subscriptions.command()
@@ -68,9 +74,14 @@ def _show_when_fetched(vedette: Vedette, subscription: Subscription) -> None:
         raise SystemExit(1)
 
 
-def _show(found: list[Subscription]) -> None:
-    rows = [(s.id, s.options.source, s.status, s.entries, str(s.checked_at or "")) for s in found]
-    print_table(("Id", "Source", "Status", "Entries", "Checked"), rows)
+def _show(found: list[Subscription], as_json: bool = False) -> None:
+    empty = "There is no subscription. `vedette subscribe URL` makes one."
+    print_list(found, as_json, ("Id", "Source", "Status", "Entries", "Checked"), _row, empty)
     for each in found:
-        if each.error:
+        if each.error and not as_json:
             say(f"{each.id}: {each.error}")
+
+
+def _row(each: Subscription) -> Row:
+    checked = local(each.checked_at) if each.checked_at else None
+    return each.id, each.options.source, each.status, each.entries, checked
