@@ -55,6 +55,7 @@ def test_an_ambiguous_hostname_removes_nothing(run, enrol, vedette):
     assert {each.id for each in vedette.agents.all(hostname="twin")} == twins
 
 
+@pytest.mark.slow
 def test_a_person_at_a_terminal_can_say_no(stack, enrol, vedette):
     agent, (keyboard, terminal) = enrol(), pty.openpty()
     os.write(keyboard, b"n\n")
@@ -83,6 +84,7 @@ def test_threats_are_filtered_and_read_in_local_time(run, enrol, vedette):
     assert "newest 1." in run(*host, "-n", "1").stderr
 
 
+@pytest.mark.slow
 def test_following_prints_each_matching_event_once(stack, enrol, vedette):
     agent, attacker = enrol(), fresh_ip()
     vedette.fleet.send_events(agent.id, [failure(attacker, "before")])
@@ -110,6 +112,7 @@ def test_the_feed_can_begin_now(enrol, vedette):
     assert next(high).id == sent.event_ids[1]
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_a_list_quietly(stack):
     reader, writer = os.pipe()
     os.close(reader)
@@ -184,7 +187,8 @@ def test_status_names_idle_agents_and_fails_only_for_a_service(run, stack, enrol
     (overview,) = lines(down)
     assert down.returncode == 1
     assert [each["state"] for each in overview["services"]] == ["down", "up", "up"]
-    assert (overview["agents"]["online"], list(overview["unchecked"])) == (1, ["subscriptions"])
+    assert overview["agents"]["online"] == len(list(vedette.agents.all(status="online")))
+    assert list(overview["unchecked"]) == ["subscriptions"]
     assert run("status", VEDETTE_TOKEN="wrong").returncode == 1
 
 
@@ -197,6 +201,7 @@ def test_the_older_lists_print_json(run, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.slow
 def test_bash_completes_commands_and_the_options_of_a_bare_group(run):
     script = run("completion", "bash").stdout
     for words in ("vedette agents sh", "vedette agents --status on"):

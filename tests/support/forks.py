@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from vedette_client.cli import main
@@ -30,6 +31,7 @@ def _main(arguments, cwd, env, outputs):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    time.tzset()
     for descriptor, path in enumerate(outputs, 1):
         with path.open("wb") as file:
             os.dup2(file.fileno(), descriptor)

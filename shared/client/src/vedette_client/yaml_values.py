@@ -72,7 +72,7 @@ class Reader:
 
     def fault(self, path: str, cause: str, near: str = "") -> InvalidFile:
         line = self.lines.get(path) or self.lines.get(near)
-        return InvalidFile(": ".join(filter(None, (line and f"line {line}", path, cause))))
+        return InvalidFile(": ".join(filter(None, (f"line {line}" if line else "", path, cause))))
 
     def mapping(self, node: yaml.Node, path: str) -> dict[str, yaml.Node]:
         if not isinstance(node, yaml.MappingNode):
@@ -165,7 +165,7 @@ def _text(node: yaml.ScalarNode) -> str:
 
 
 def _line(part: yaml.Node | yaml.Token) -> int:
-    return int(part.start_mark.line) + 1  # type: ignore[union-attr]
+    return int(part.start_mark.line) + 1
 
 
 def _described(error: yaml.MarkedYAMLError) -> str:

@@ -22,7 +22,8 @@ class ListingGroup(click.Group):
     """A group that runs the command named `default` when it is given none."""
 
     def __init__(self, *args: Any, default: str = "list", **kwargs: Any) -> None:
-        super().__init__(*args, subcommand_metavar="[COMMAND] [ARGS]...", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.subcommand_metavar = "[COMMAND] [ARGS]..."
         self._default = default
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

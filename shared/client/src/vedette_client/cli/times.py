@@ -21,7 +21,8 @@ def local(moment: datetime) -> str:
 
 def span(seconds: float) -> str:
     """The two largest units, as in `3 h 5 min`."""
-    parts, rest = [], round(seconds)
+    parts: list[str] = []
+    rest = round(seconds)
     for name, size in _UNITS:
         count, rest = divmod(rest, size)
         if count or parts:
