@@ -4,10 +4,11 @@ from types import SimpleNamespace
 import pytest
 
 from vedette_agent.blocking.protection import Protection
-from vedette_agent.policy import HostRule, Plan
 from vedette_schema.blocks import HostBlock
+from vedette_agent.policy import Plan
 from vedette_schema.feeds import AgentConfig, AgentUpdate, Blocklists, Spared
 from vedette_schema.fleet import AgentEvent
+from vedette_schema.thresholds import BlockRule
 from vedette_schema.wire import Timestamp
 
 ATTACKER = "203.0.113.5"
@@ -21,7 +22,7 @@ class Guard:
         self.protection = Protection(
             state, lambda: set(in_force), never, clock=lambda: self.clock.now, **options
         )
-        self.protection.apply_plan(Plan("1", [HostRule(2, 10, 100, private)]))
+        self.protection.apply_plan(Plan("1", [BlockRule(2, 10, 100, private)]))
         self.versions = iter(range(1, 999))
 
     def update(self, listed=(), removed=(), full=False, **more):
@@ -62,7 +63,7 @@ def test_a_host_block_keeps_to_its_window_and_duration_across_a_restart(state):
 
 def test_each_rule_counts_the_events_of_its_own_trigger(state):
     guard = Guard(state)
-    rules = [HostRule(2, 10, 100, False), HostRule(3, 10, 100, False, trigger="web_attack")]
+    rules = [BlockRule(2, 10, 100, False), BlockRule(3, 10, 100, False, trigger="web_attack")]
     guard.protection.apply_plan(Plan("2", rules))
     guard.fail()
     guard.fail(times=2, kind="web_attack")
@@ -252,3 +253,30 @@ def test_the_file_of_release_0_1_opens_whole(state, health):
     guard = Guard(state)
     assert [each.value for each in guard.protection.unreported_blocks()] == [ATTACKER]
     assert (guard.blocked(61), health.problems("state")) == (["192.0.2.0"], {})
+
+
+def test_an_ipv6_attacker_is_blocked_by_its_64_unless_that_holds_a_spared_address(state):
+    guard = Guard(state, never=["2001:db8:2::1"])
+    guard.update(spared=Spared(known=["2001:db8:3::1"]))
+    for network in (1, 2, 3, 4):
+        guard.fail(f"2001:db8:{network}::7")
+        guard.fail(f"2001:db8:{network}::8")
+    guard.fail("2001:db8:3::8")
+    assert guard.blocked() == ["2001:db8:1::/64", "2001:db8:3::8", "2001:db8:4::/64"]
+    guard.update(
+        unblocked={"2001:db8:1::9": Timestamp.of(0)}, spared=Spared(known=["2001:db8:4::1"])
+    )
+    assert guard.blocked() == ["2001:db8:3::8"]
+
+
+def test_a_repeat_offender_is_remembered_across_a_restart(state):
+    plan, lengths = Plan("1", [BlockRule(2, 10, 100, False, max_duration=300)]), []
+    for now in (0, 1000, 2000, 3000):
+        guard = Guard(state, now)
+        guard.protection.apply_plan(plan)
+        guard.blocked()
+        guard.fail(times=2)
+        (block,) = guard.protection.blocks()[1]
+        lengths.append((block.expires_at - block.created_at).seconds)
+        guard.blocked()
+    assert lengths == [100, 200, 300, 300]

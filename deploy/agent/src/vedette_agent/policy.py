@@ -2,28 +2,18 @@
 
 import msgspec
 
-from vedette_schema import durations
-from vedette_schema.attacks import BLOCKLIST_HIT, BRUTE_FORCE
-from vedette_schema.policies import AgentPolicy, BlockIpConfig, Rule, Threshold
+from vedette_schema.attacks import BLOCKLIST_HIT
+from vedette_schema.policies import AgentPolicy, BlockIpConfig, Rule
+from vedette_schema.thresholds import BlockRule
 from vedette_schema.wire import Wire
 
-PERMANENT = 36_500 * 86_400
 # A host's blocks are shown to all, so one made for a listing could disclose a marked entry.
 ALREADY_DROPPED = "A listed address is dropped already."
 
 
-class HostRule(Wire):
-    threshold: Threshold
-    window: int
-    duration: int
-    include_private: bool
-    summary: str = "A rule of scope host"
-    trigger: str = BRUTE_FORCE
-
-
 class Plan(Wire):
     version: str | None = None
-    rules: list[HostRule] = []
+    rules: list[BlockRule] = []
     problems: list[str] = []
     responses: list[Rule] = []  # the auto_respond and custom rules
 
@@ -46,19 +36,7 @@ def plan(policy: AgentPolicy) -> Plan:
     return result
 
 
-def _host_rule(config: BlockIpConfig) -> HostRule:
-    window, duration = seconds(config.window), seconds(config.duration)
-    trigger = config.trigger or BRUTE_FORCE
-    if trigger == BLOCKLIST_HIT:
+def _host_rule(config: BlockIpConfig) -> BlockRule:
+    if config.trigger == BLOCKLIST_HIT:
         raise ValueError(ALREADY_DROPPED)
-    return HostRule(
-        config.threshold, window, duration, config.include_private, config.summary, trigger
-    )
-
-
-def seconds(text: str) -> int:
-    if (text := text.lower()) == "permanent":
-        return PERMANENT
-    if (length := durations.seconds(text)) is None:
-        raise ValueError(f"{text} is no duration")
-    return length
+    return BlockRule.of(config)

@@ -24,6 +24,7 @@ from vedette_fleet.enforcement.approvals.routes import router as approvals
 from vedette_fleet.enforcement.blocklist import lifecycle as block_lifecycle
 from vedette_fleet.enforcement.blocks.routes import router as blocks
 from vedette_fleet.enforcement.policies.routes import router as policies
+from vedette_fleet.enforcement.preview.routes import router as preview
 from vedette_fleet.enforcement.spared import publisher as spared
 from vedette_fleet.gate import FleetGate
 from vedette_fleet.intel_replica import IntelReplica
@@ -111,6 +112,7 @@ service = Service(
         installers,
         threats,
         policies,
+        preview,
         blocks,
         allowlist,
         updates,

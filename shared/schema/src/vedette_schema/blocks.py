@@ -52,7 +52,10 @@ class NewBlock(Wire):
 
 
 class Block(Wire, kw_only=True):
-    """`outcome` says why it was withheld or lifted. Scope `host` is `agentId` alone."""
+    """`outcome` says why it was withheld or lifted. Scope `host` is `agentId` alone.
+
+    A `simulated` one is withheld, and `expiresAt` says when it would have ended.
+    """
 
     id: str
     org_id: str = field(name="org_id")
@@ -68,6 +71,7 @@ class Block(Wire, kw_only=True):
     hostname: str | None = None
     policy_version: str | None = None
     ended_at: Timestamp | None = None
+    simulated: bool = False
 
 
 class BlockDetail(Block, kw_only=True):

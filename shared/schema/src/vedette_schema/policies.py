@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from msgspec import Meta, field
+from msgspec import UNSET, Meta, UnsetType, field
 
 from vedette_schema.actions import ActionName
 from vedette_schema.attacks import BRUTE_FORCE
@@ -29,6 +29,12 @@ class Rule(Wire):
     type: RuleType
     config: Object = {}
     enabled: bool = True
+    simulate: bool | UnsetType = UNSET
+
+    @property
+    def simulates(self) -> bool:
+        """It holds in either place, since a rule that was meant as a trial must never bite."""
+        return self.simulate is True or self.config.get("simulate") is True
 
 
 class BlockIpConfig(Wire):
@@ -38,6 +44,8 @@ class BlockIpConfig(Wire):
     duration: str = "1h"
     scope: Literal["host", "fleet"] = "host"
     include_private: bool = False
+    max_duration: str | None = None
+    simulate: bool = False
 
     @property
     def summary(self) -> str:

@@ -24,6 +24,9 @@ class Attempts:
         if len(self._failures) > MAX_ADDRESSES:
             self._failures.popitem(last=False)
 
+    def times(self, address: str) -> list[float]:
+        return sorted(each.at for each in self._failures.get(address, ()))
+
     def has_reached(self, address: str, threshold: int, since: float) -> bool:
         failures = self._failures.get(address, ())
         return len(failures) >= threshold and sum(each.at > since for each in failures) >= threshold

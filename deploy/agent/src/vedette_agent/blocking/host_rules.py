@@ -3,14 +3,14 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import chain
 
 from msgspec.structs import replace
 
 from vedette_agent.addresses import addresses
 from vedette_agent.blocking.attempts import Attempts
 from vedette_agent.blocking.protection_state import ProtectionState
-from vedette_agent.policy import PERMANENT, HostRule
 from vedette_schema import ip
 from vedette_schema.attacks import (
     ATTACK_ATTEMPTS,
@@ -23,6 +23,15 @@ from vedette_schema.attacks import (
 from vedette_schema.blocks import HostBlock
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.ranges import RangeSet
+from vedette_schema.thresholds import (
+    PERMANENT,
+    BlockRule,
+    Term,
+    counted_as,
+    network_of,
+    reached,
+    strictest,
+)
 from vedette_schema.wire import Timestamp
 
 MAX_KEPT = 10_000
@@ -68,19 +77,23 @@ class HostRules:
             return f"{address} is spared."
         if self._factor(address, now) > 1:
             return f"Somebody has signed in from {address}."
-        if address not in self._state.own_blocks:
+        if not self._blocks_of(address):
             self._block(address, reason, duration, now)
         return None
 
     def _count_failure(self, trigger: str, address: str, user: str, at: float, now: float) -> None:
         state = self._state
-        if address in state.own_blocks or self._spared.overlaps(address):
+        if self._blocks_of(address) or self._spared.overlaps(address):
             return
         most = max([ATTACK_ATTEMPTS, *(math.ceil(rule.threshold) for rule in state.plan.rules)])
-        self._attempts[trigger].add(address, user, at, min(most * KNOWN_FACTOR, MAX_FAILURES))
-        if rules := [rule for rule in self._crossed(address, now) if _covers(rule, address)]:
-            longest = max(rules, key=lambda rule: rule.duration)
-            self._block(address, longest.summary, longest.duration, now)
+        kept = min(most * KNOWN_FACTOR, MAX_FAILURES)
+        for each in _with_network(address):
+            self._attempts[trigger].add(each, f"{address} {user}", at, kept)
+        value = counted_as(address, lambda network: self._holds_spared(network, now))
+        if rules := [each for each in self._crossed(trigger, value, now) if each.covers(value)]:
+            previous = state.served.get(value)
+            rule = strictest(rules, previous, now)
+            self._block(value, rule.summary, rule.length(previous, now), now)
 
     def _count_success(
         self, address: str, user: str, at: float, *, listed: bool, vouch: bool
@@ -88,10 +101,11 @@ class HostRules:
         """A sign-in from an address that is blocked or past a threshold changes nothing."""
         failures = self._attempts[BRUTE_FORCE]
         attack = ATTACK_ATTEMPTS * self._factor(address, at), at - ATTACK_WINDOW.total_seconds()
-        blocked = listed or address in self._state.own_blocks
-        if blocked or self._crossed(address, at) or failures.has_reached(address, *attack):
+        is_past = self._crossed(BRUTE_FORCE, address, at) or failures.has_reached(address, *attack)
+        if listed or self._blocks_of(address) or is_past:
             return
-        failures.clear_user(address, user)
+        for each in _with_network(address):
+            failures.clear_user(each, f"{address} {user}")
         if vouch and address not in self._state.known:
             self._state.vouched[address] = at + KNOWN_FOR.total_seconds()
             if len(self._state.vouched) > MAX_KEPT:
@@ -105,36 +119,47 @@ class HostRules:
 
     def unblock(self, address: str, before: float) -> None:
         """Forget the failures and the block from before a time. Later ones still count."""
-        self._forget(address, before)
-        block = self._state.own_blocks.get(address)
-        if block and block.created_at.timestamp() < before:
-            self.end(address, "It was unblocked.")
+        for value in _with_network(address):
+            self._forget(value, before)
+            if (term := self._state.served.get(value)) and term.start < before:
+                del self._state.served[value]
+            block = self._state.own_blocks.get(value)
+            if block and block.created_at.timestamp() < before:
+                self.end(value, "It was unblocked.")
 
     def expire(self, now: float) -> None:
-        for address, block in list(self._state.own_blocks.items()):
+        served = self._state.served
+        for value, block in list(self._state.own_blocks.items()):
             if block.expires_at and block.expires_at.timestamp() <= now:
-                self.end(address, None)
+                self.end(value, None)
+                if any(rule.max_duration for rule in self._state.plan.rules):
+                    served[value] = Term(block.created_at.timestamp(), block.expires_at.timestamp())
+                if len(served) > MAX_KEPT:
+                    del served[next(iter(served))]
 
     def end(self, address: str, outcome: str | None) -> None:
         log.info("No longer blocking %s on this host. %s", address, outcome or "Its time is up.")
         ended = self._state.ended_blocks
         ended.append(replace(self._state.own_blocks.pop(address), outcome=outcome))
         del ended[:-MAX_KEPT]
+        self._state.served.pop(address, None)
         self._on_change()
 
     def _factor(self, address: str, now: float) -> int:
         is_known = address in self._state.known or self._state.vouched.get(address, 0) > now
         return KNOWN_FACTOR if is_known else 1
 
-    def _crossed(self, address: str, now: float) -> list[HostRule]:
-        factor = self._factor(address, now)
-        return [
-            rule
-            for rule in self._state.plan.rules
-            if self._attempts[rule.trigger].has_reached(
-                address, math.ceil(rule.threshold) * factor, now - rule.window
-            )
-        ]
+    def _crossed(self, trigger: str, value: str, now: float) -> list[BlockRule]:
+        rules = (rule for rule in self._state.plan.rules if rule.trigger == trigger)
+        return reached(rules, self._attempts[trigger].times(value), now, self._factor(value, now))
+
+    def _blocks_of(self, address: str) -> list[str]:
+        return [each for each in _with_network(address) if each in self._state.own_blocks]
+
+    def _holds_spared(self, network: str, now: float) -> bool:
+        vouched = (each for each, until in self._state.vouched.items() if until > now)
+        known = (network_of(each) for each in chain(self._state.known, vouched) if ":" in each)
+        return self._spared.overlaps(network) or network in known
 
     def _forget(self, address: str, before: float = math.inf) -> None:
         for attempts in self._attempts.values():
@@ -153,5 +178,6 @@ class HostRules:
         self._on_change()
 
 
-def _covers(rule: HostRule, address: str) -> bool:
-    return ip.is_public(address) or (rule.include_private and ip.is_private(address))
+def _with_network(value: str) -> list[str]:
+    network = None if "/" in value else network_of(value)
+    return [value, network] if network else [value]

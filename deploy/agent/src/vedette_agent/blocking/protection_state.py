@@ -7,6 +7,7 @@ from vedette_agent.policy import Plan
 from vedette_agent.state import State
 from vedette_schema.blocks import HostBlock
 from vedette_schema.feeds import AgentUpdate
+from vedette_schema.thresholds import Term
 from vedette_schema.wire import Timestamp, Wire
 
 FILE = "protection.json"
@@ -25,6 +26,7 @@ class ProtectionState(Wire):
     vouched: dict[str, float] = {}  # signed in on this host, so known until that time
     unblocked: dict[str, Timestamp] = {}  # unblockings that have been carried out here
     own_blocks: dict[str, HostBlock] = {}
+    served: dict[str, Term] = {}  # each attacker's last block, for the rules on repeat offenders
     ended_blocks: list[HostBlock] = []  # until fleet has been told
     lost: bool = False  # the file was unusable, so `own_blocks` must be fetched from fleet
 

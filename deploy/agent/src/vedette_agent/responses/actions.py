@@ -9,12 +9,12 @@ from contextlib import suppress
 from vedette_agent.blocking.protection import Protection
 from vedette_agent.findings import SeenFile
 from vedette_agent.health import cause
-from vedette_agent.policy import PERMANENT
 from vedette_agent.responses import isolation, limits, processes, quarantine, rules
 from vedette_agent.responses.cases import Case, Cases
 from vedette_agent.responses.errors import Refused
 from vedette_agent.state import State
 from vedette_schema.actions import ActionReport, ActionStatus, Order
+from vedette_schema.thresholds import PERMANENT
 from vedette_schema.wire import Timestamp
 
 log = logging.getLogger(__name__)

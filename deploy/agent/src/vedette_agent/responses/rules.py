@@ -7,8 +7,8 @@ from typing import NamedTuple, get_args
 
 import msgspec
 
-from vedette_agent import policy
 from vedette_agent.responses.conditions import Conditions
+from vedette_schema import thresholds
 from vedette_schema.actions import ActionName
 from vedette_schema.attacks import SIGN_IN
 from vedette_schema.fleet import AgentEvent
@@ -115,7 +115,7 @@ def _read(rule: Rule) -> Response:
         rule,
         config.action,
         config.require_approval,
-        policy.seconds(config.duration),
+        thresholds.seconds(config.duration),
         config.trigger,
         config.min_confidence,
         condition,

@@ -73,6 +73,10 @@ class Builtin:
         data = (sorted(set(parts)), self.ranges, self.domains, self._hashes, suffix_rules)
         self.fingerprint: str = hashlib.sha256(msgspec.json.encode(data)).hexdigest()[:16]
 
+    def overlaps(self, value: str) -> bool:
+        """Whether any part of an address or range is protected."""
+        return self._range_set.overlaps(value)
+
     def reason(self, type: IndicatorType, value: str) -> str | None:
         """Why a canonical value is protected, or None. A range must be covered as a whole."""
         match type:

@@ -51,13 +51,9 @@ async def record(tx: Transaction, org_id: str, blocks: list[StoredBlock]) -> Non
 async def lengthen(
     tx: Transaction, org_id: str, blocks: list[Block], duration: timedelta | None
 ) -> None:
-    """Make these blocks last at least `duration`, and tell the agents, which keep each expiry."""
-    if shorter := [
-        each.id
-        for each in blocks
-        if each.expires_at and (not duration or each.expires_at < each.created_at + duration)
-    ]:
-        await store.lengthen(tx, shorter, duration, await announce(tx, org_id, recut=False))
+    """Make these blocks last for `duration`, and tell the agents, which keep each expiry."""
+    at = await announce(tx, org_id, recut=False)
+    await store.lengthen(tx, [each.id for each in blocks], duration, at)
 
 
 async def end(

@@ -43,15 +43,6 @@ class UnblockRecord(msgspec.Struct):
     sources: list[str]
 
 
-class Tally(msgspec.Struct, frozen=True):
-    """Which of an attacker's events to count, and how many of them cross a threshold."""
-
-    type: str
-    threshold: int
-    since: Timestamp
-    agent_id: str | None = None  # None counts the events of every host
-
-
 async def lock(tx: Transaction, org_id: str) -> None:
     """Serialise changes to one organisation's blocks and allowlist.
 
@@ -60,36 +51,8 @@ async def lock(tx: Transaction, org_id: str) -> None:
     await tx.lock(f"blocks {org_id}")
 
 
-async def over_threshold(
-    tx: Transaction, org_id: str, attackers: list[str], tally: Tally
-) -> list[str]:
-    """The attackers that have reached the tally's threshold.
-
-    Events from before an address's last fleet block ended do not count. Otherwise they would block
-    it again at once.
-    """
-    where = (
-        Where("attacker = address AND timestamp > greatest(%(since)s, ended - interval '1 s')")
-        .given("received_at > coalesce(ended, '-infinity')")
-        .equal(org_id=org_id, type=tally.type)
-        .given("agent_id || '' = %(agent_id)s", agent_id=tally.agent_id)
-    )
-    return await tx.values(
-        f"""SELECT address FROM unnest(%(attackers)s::text[]) address, LATERAL (
-                SELECT max(ended_at) AS ended FROM blocks WHERE org_id = %(org_id)s
-                    AND value = address AND status <> 'withheld' AND scope = 'fleet') earlier
-            WHERE %(threshold)s <= (SELECT count(*) FROM (
-                SELECT FROM counted_threats WHERE {where} LIMIT %(threshold)s) counted)
-            ORDER BY address""",
-        **where.params,
-        attackers=attackers,
-        since=tally.since,
-        threshold=tally.threshold,
-    )
-
-
 async def lengthen(
-    tx: Transaction, ids: list[str], duration: timedelta | None, at: Timestamp
+    tx: Transaction, ids: list[str], duration: timedelta | None, at: Timestamp | None
 ) -> None:
     await tx.execute(
         """UPDATE blocks SET expires_at = created_at + %(duration)s::interval, version_at = %(at)s
@@ -97,18 +60,6 @@ async def lengthen(
         ids=ids,
         duration=duration,
         at=at,
-    )
-
-
-async def withheld_since(
-    tx: Transaction, org_id: str, addresses: list[str], since: Timestamp
-) -> list[str]:
-    return await tx.values(
-        """SELECT value FROM blocks WHERE org_id = %(org_id)s AND value = ANY(%(addresses)s)
-           AND status = 'withheld' AND created_at > %(since)s""",
-        org_id=org_id,
-        addresses=addresses,
-        since=since,
     )
 
 
@@ -297,7 +248,7 @@ async def page(
     db: Queries,
     org_id: str | None,
     covering: str | None,
-    filters: Mapping[str, str | None],
+    filters: Mapping[str, object],
     window: Window,
 ) -> Collection[Block]:
     where = Where().equal(**filters).given("value::inet >>= %(value)s::inet", value=covering)

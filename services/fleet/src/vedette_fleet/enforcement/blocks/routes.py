@@ -40,6 +40,7 @@ class BlockQuery(PagedInOrg):
     value: str | None = None
     scope: BlockScope | None = None
     agent_id: str | None = None
+    simulated: bool | None = None
 
 
 class HostBlockQuery(Paged):
@@ -96,6 +97,7 @@ async def list_blocks(
     filters = {
         "status": params.status,
         "scope": params.scope,
+        "simulated": params.simulated,
         "agent_id": params.agent_id,
     }
     return await blocks.page(call.db, call.scope(params.org_id), value, filters, params.window)

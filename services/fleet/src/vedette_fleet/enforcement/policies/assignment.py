@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from vedette_fleet.enforcement.policies import rules, store
 from vedette_fleet.records.agents.lookup import unknown_agent
 from vedette_runtime.db.queries import Queries
@@ -26,10 +28,15 @@ async def for_agent(db: Queries, agent_id: str, assignment: store.Assignment | N
         agent_id=agent_id,
         policy_id=policy.id if policy else None,
         policy_version=policy.version if policy else None,
-        rules=rules.merged(policy.rules if policy else [], overrides),
+        rules=[_for_host(each) for each in rules.merged(policy.rules if policy else [], overrides)],
         overrides=overrides,
         applied_at=assignment.applied_at,
     )
+
+
+def _for_host(rule: Rule) -> Rule:
+    """Fleet simulates for the host, since an agent that does not know `simulate` would enforce."""
+    return replace(rule, enabled=False) if rule.simulates else rule
 
 
 async def in_force(db: Queries, agent_id: str) -> EffectivePolicy:

@@ -23,7 +23,7 @@ def unknown_keys(sent: Object, form: type[Wire]) -> list[str]:
     found = list(_unknown(sent, form, ""))
     for index, rule in enumerate(sent["rules"]):
         inner = [name for each in CONFIGS.values() for name in each.__struct_encode_fields__]
-        misplaced = rule.keys() & inner
+        misplaced = (rule.keys() & inner) - {"simulate"}
         found += [f"rules[{index}].{name} is ignored: it belongs in config." for name in misplaced]
         found += _unknown(rule.keys() - misplaced, Rule, f"rules[{index}].")
     return found

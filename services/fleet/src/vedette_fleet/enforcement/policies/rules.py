@@ -1,5 +1,6 @@
 """Checking rules, and merging an agent's overrides into them. No I/O."""
 
+import re
 from datetime import timedelta
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from vedette_schema import policies as wire
 from vedette_schema.policies import CONFIGS, Rule, RuleType
 from vedette_schema.wire import Object, Wire, encode
 
+_MEANS_SIMULATE = re.compile(r"(?i)sim+[ua]l\w{0,6}|dry[_-]?run")
 _LONGEST = timedelta(days=36_500)
 C = TypeVar("C", bound=Wire)
 
@@ -22,17 +24,34 @@ def check(rules: list[Rule], settings: FleetSettings, limit: ObjectLimit) -> Non
         raise Invalid(f"rules: holds more than the limit of {settings.max_rules}")
     for index, rule in enumerate(rules):
         field = f"rules[{index}].config"
+        _refuse_near_miss(rule.config, field)
         config = _typed(limit.check(rule.config, field), CONFIGS[rule.type], field)
         if isinstance(config, wire.BlockIpConfig):
-            duration(config.duration, f"{field}.duration")
-            if duration(config.window, f"{field}.window") is None:
-                raise Invalid(f"{field}.window: expected a duration such as 10m or 1h")
+            _check_block_rule(config, field)
+        elif rule.simulates:
+            raise Invalid(f"rules[{index}]: only block_ip can simulate. Try requireApproval.")
         elif isinstance(config, wire.AutoRespondConfig):
             is_permanent = duration(config.duration, f"{field}.duration") is None
             if is_permanent and config.action == "isolate_host":
                 raise Invalid(f"{field}.duration: an isolation must end, as with 30m or 4h")
     if len(encode(rules)) > settings.max_policy_bytes:
         raise Invalid(f"rules: are larger than the limit of {settings.max_policy_bytes} bytes")
+
+
+def _refuse_near_miss(config: Object, field: str) -> None:
+    """A trial whose key is misspelt would block for real."""
+    for key in config:
+        if key != "simulate" and _MEANS_SIMULATE.fullmatch(key):
+            raise Invalid(f"{field}.{key}: is unknown. Did you mean simulate?")
+
+
+def _check_block_rule(config: wire.BlockIpConfig, field: str) -> None:
+    first = duration(config.duration, f"{field}.duration") or _LONGEST
+    if duration(config.window, f"{field}.window") is None:
+        raise Invalid(f"{field}.window: expected a duration such as 10m or 1h")
+    cap = config.max_duration
+    if cap is not None and (duration(cap, f"{field}.maxDuration") or _LONGEST) < first:
+        raise Invalid(f"{field}.maxDuration: is shorter than duration, {config.duration}")
 
 
 def duration(text: str, field: str = "duration") -> timedelta | None:

@@ -78,6 +78,10 @@ def id_prefix(received_at: Timestamp) -> str:
     return f"evt_{max(int(received_at.timestamp() * 1000), 0):011x}"
 
 
+def receipt_time(event_id: str) -> float:
+    return int(event_id.removeprefix("evt_")[:11], 16) / 1000
+
+
 async def insert(tx: Transaction, agent: Agent, rows: list[ThreatRow]) -> set[str]:
     """Returns the ids of those stored. The others repeat an `eventId`."""
     sql = f"""INSERT INTO threats ({columns(ThreatRow)}, org_id, agent_id, hostname, received_at)

@@ -78,7 +78,9 @@ class Limit(NamedTuple):
 def limits(rules: list[Rule]) -> list[Limit]:
     return [
         Limit(math.ceil(rule.threshold), window, rule.scope, rule.summary)
-        for rule in configs(rules, "block_ip", BlockIpConfig)
+        for rule in configs(
+            [each for each in rules if not each.simulates], "block_ip", BlockIpConfig
+        )
         if rule.trigger == BRUTE_FORCE or (rule.trigger is None and rule.scope == "host")
         if (window := duration(rule.window))
     ]

@@ -7,6 +7,8 @@ from vedette_fleet.enforcement.blocklist import store as blocks
 from vedette_fleet.enforcement.policies.assignment import EffectivePolicy, in_force
 from vedette_fleet.enforcement.spared import store as spared
 from vedette_fleet.enforcement.spared.exemptions import exemptions
+from vedette_fleet.enforcement.thresholds.counting import is_still_earned
+from vedette_fleet.enforcement.thresholds.verdicts import ENFORCED, by_track
 from vedette_fleet.fields import one_address
 from vedette_fleet.records.attacks import store as attacks
 from vedette_fleet.records.threats.store import ThreatRow
@@ -18,6 +20,7 @@ from vedette_schema.attacks import ATTACK_WINDOW, BRUTE_FORCE, KNOWN_FOR
 from vedette_schema.events import WithdrawalRequested
 from vedette_schema.fleet import Agent, AgentEvent
 from vedette_schema.ranges import RangeSet
+from vedette_schema.policies import Rule
 from vedette_schema.wire import Timestamp, not_after
 
 _LONGEST_NAME = 255
@@ -83,7 +86,7 @@ async def take(
     for history in histories:
         history.spared = any(each.kind != "known" for each in exempt[history.address])
         for agent_id in {each.agent_id for each in history.sign_ins} - limits.keys():
-            limits[agent_id] = await _limits_of(tx, agent_id)
+            limits[agent_id] = detection.limits(await _rules_of(tx, agent_id))
         found += detection.break_ins(history, limits)
     for sign_in, _ in found:
         sign_in.suspicious = True
@@ -100,9 +103,9 @@ def _earliest(times: Iterable[tuple[str, Timestamp]]) -> dict[str, Timestamp]:
     return dict(sorted(times, key=lambda each: each[1], reverse=True))
 
 
-async def _limits_of(tx: Transaction, agent_id: str) -> list[detection.Limit]:
+async def _rules_of(tx: Transaction, agent_id: str) -> list[Rule]:
     try:
-        return detection.limits((await in_force(tx, agent_id)).rules)
+        return (await in_force(tx, agent_id)).rules
     except NotFound:  # it has been removed
         return []
 
@@ -157,10 +160,10 @@ def _precedes_a_block(history: History, new: set[str]) -> bool:
 async def _count_again(tx: Transaction, org_id: str, addresses: list[str]) -> None:
     """Lift rules' blocks that are below their threshold now that a sign-in has cleared failures."""
     await blocks.lock(tx, org_id)
-    for block in await blocks.active(tx, org_id, scope="fleet", values=addresses):
-        for rule in await _limits_of(tx, block.agent_id) if block.agent_id else []:
-            tally = blocks.Tally(BRUTE_FORCE, rule.threshold, block.created_at - rule.window)
-            if (rule.scope, rule.summary) == ("fleet", block.reason):
-                if not await blocks.over_threshold(tx, org_id, [block.value], tally):
+    for block in await blocks.active(tx, org_id, scope="fleet", overlapping=addresses):
+        enforced = by_track(await _rules_of(tx, block.agent_id) if block.agent_id else [])
+        for rule in enforced.get(ENFORCED, {}).get(BRUTE_FORCE, []):
+            if rule.summary == block.reason:
+                if not await is_still_earned(tx, block, rule):
                     await block_lifecycle.end(tx, org_id, [block], "lifted", _LATE)
                 break

@@ -6,8 +6,8 @@ from itertools import groupby, islice
 from msgspec.structs import replace
 
 from vedette_domain.object_limits import ObjectLimit
-from vedette_fleet.enforcement.blocks import thresholds
 from vedette_fleet.enforcement.policies.assignment import in_force
+from vedette_fleet.enforcement.thresholds import blocking
 from vedette_fleet.records.intel.store import active_campaigns
 from vedette_fleet.records.threats import store as threat_store
 from vedette_fleet.records.threats.mentions import Mentions
@@ -114,7 +114,7 @@ async def _act(
     # These come last, as they take locks that hold up the organisation's other batches.
     if org.share_intel:
         await share(tx, agent, org, threats)
-    await thresholds.apply(tx, agent, policy, rows)
+    await blocking.apply(tx, agent, policy, rows)
     await alerts.check(tx, agent, policy.rules, worst)
 
 

@@ -1,0 +1,1 @@
+"""Runs a policy over stored events, and stores nothing."""

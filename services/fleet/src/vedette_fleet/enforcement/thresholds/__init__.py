@@ -1,0 +1,1 @@
+"""Counts attackers' events, and blocks those that reach a rule's threshold."""
