@@ -21,6 +21,7 @@ SCENARIOS = {
     "million": "intel_million",
     "fleet-writes": "fleet_writes",
     "fleet-growth": "fleet_growth",
+    "fleet-preview": "fleet_preview",
     "fleet-streams": "fleet_streams",
     "fleet-crowd": "fleet_crowd",
     "agent-idle": "agent_idle",

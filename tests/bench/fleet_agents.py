@@ -90,8 +90,8 @@ def total(stack, path: str) -> int:
 
 
 def attacker(number: int) -> str:
-    """An address from the range kept for documentation, which fleet treats as public."""
-    return f"2001:db8:1::{number // 0x8000 + 1:x}:{number % 0x8000:x}"
+    """Behind a Teredo server kept for documentation, where rules count each address by itself."""
+    return f"2001:0:c000:201::{number // 0x8000 + 1:x}:{number % 0x8000:x}"
 
 
 def attempt(address: str, event_id: str) -> dict:

@@ -21,7 +21,8 @@ def fresh(prefix="test"):
 
 
 def fresh_ip():
-    return str(ipaddress.ip_address("2001:db8:aaaa::") + next(_numbers))
+    """Behind a Teredo server kept for documentation, where rules count each address by itself."""
+    return str(ipaddress.ip_address("2001:0:c000:201::") + next(_numbers))
 
 
 def fresh_group():

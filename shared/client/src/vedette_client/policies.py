@@ -1,9 +1,12 @@
 """Policies on fleet."""
 
 from collections.abc import Iterator
+from urllib.parse import urlencode
 
 from vedette_client.connection import Routes, segment
 from vedette_schema.policies import NewPolicy, Policy, PublishedPolicy, Rollout, RolloutState
+from vedette_schema.previews import Preview
+from vedette_schema.wire import Timestamp
 
 
 class Policies(Routes):
@@ -17,6 +20,12 @@ class Policies(Routes):
     def publish(self, policy: NewPolicy) -> PublishedPolicy:
         """Always makes a new version. An operator's policy with no `org_id` is global."""
         return self._api.post("/api/policy", policy, PublishedPolicy, repeat="keyed")
+
+    def preview(self, policy: NewPolicy, *, since: Timestamp | None = None) -> Preview:
+        """What it would have done with the stored events. It changes nothing."""
+        query = f"?{urlencode({'since': since})}" if since else ""
+        path = f"/api/policy/preview{query}"
+        return self._api.post(path, policy, Preview, repeat="harmless", patient=True)
 
     def rollout(
         self, policy_id: str, *, state: RolloutState | None = None, org_id: str | None = None

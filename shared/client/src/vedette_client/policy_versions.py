@@ -33,7 +33,7 @@ def is_same(new: NewPolicy, old: Policy) -> bool:
 
 
 def _meaning(policy: NewPolicy | Policy) -> tuple[object, ...]:
-    rules = [(rule.type, rule.enabled, _settings(rule)) for rule in policy.rules]
+    rules = [(rule.type, rule.enabled, rule.simulates, _settings(rule)) for rule in policy.rules]
     return policy.name, policy.description or "", set(policy.tags), rules
 
 

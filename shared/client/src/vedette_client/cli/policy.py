@@ -1,6 +1,7 @@
 """`vedette policy`"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import IO, get_args
 
 import click
@@ -18,12 +19,13 @@ from vedette_client.cli.lists import (
     print_list,
 )
 from vedette_client.cli.output import Failure, counted, printable, say, warn
-from vedette_client.cli.times import local
+from vedette_client.cli.previews import print_preview
+from vedette_client.cli.times import local, past
 from vedette_client.policy_files import PolicyFile
 from vedette_client.starter import starter_policy
 from vedette_client.yaml_values import InvalidFile
 from vedette_schema.policies import AgentRollout, NewPolicy, Policy, PublishedPolicy, RolloutState
-from vedette_schema.wire import narrow
+from vedette_schema.wire import Timestamp, narrow
 
 HEADINGS = ("Version", "State", "Published", "For", "Rules", "Name")
 NO_POLICY = "There is no policy. To begin: vedette policy starter | vedette policy apply -"
@@ -82,6 +84,31 @@ def starter() -> None:
 
 @policy.command()
 @file_argument
+@click.option("--since", callback=past, help="Only events since then, such as 7d.")
+@org_option
+@json_option
+def preview(file: IO[bytes], since: Timestamp | None, org: str | None, as_json: bool) -> None:
+    """Show whom FILE would have blocked, by the stored events. It changes nothing.
+
+    The exit status is 3 if it would have blocked an address from which somebody signed in.
+    """
+    source = read_file(file)
+    with connect() as vedette, _locating(file, source):
+        form = source.policy if source.is_global else addressed(vedette, source, org)
+        shown = vedette.policies.preview(
+            narrow(form, NewPolicy, org_id=form.org_id or org), since=since
+        )
+    if as_json:
+        print_json(shown)
+    else:
+        print_preview(shown)
+    _print_warnings([source.locate(each) for each in shown.warnings])
+    if shown.signed_in:
+        raise SystemExit(3)
+
+
+@policy.command()
+@file_argument
 @org_option
 def apply(file: IO[bytes], org: str | None) -> None:
     """Publish FILE as the next version, unless it is in force already. - is standard input.
@@ -95,12 +122,8 @@ def apply(file: IO[bytes], org: str | None) -> None:
         if same := next((each for each in before if policy_versions.is_same(new, each)), None):
             say(f"Nothing changed: {same.version} is the same.")
             return
-        try:
+        with _locating(file, source):
             published = vedette.policies.publish(new)
-        except ApiError as error:
-            if error.status != 400:
-                raise
-            raise Failure(f"{file.name}: {source.locate(error.message)}") from None
     published.warnings = [source.locate(each) for each in published.warnings]
     _print_published(published, before)
 
@@ -173,6 +196,17 @@ def read_file(file: IO[bytes]) -> PolicyFile:
         return policy_files.read(file.read())
     except InvalidFile as error:
         raise Failure(f"{file.name}: {error}") from None
+
+
+@contextmanager
+def _locating(file: IO[bytes], source: PolicyFile) -> Iterator[None]:
+    """Name the line of the file that fleet refuses."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status != 400:
+            raise
+        raise Failure(f"{file.name}: {source.locate(error.message)}") from None
 
 
 def addressed(vedette: Vedette, source: PolicyFile, org: str | None) -> NewPolicy:
