@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 from vedette_agent.blocking.protection import Protection
-from vedette_schema.blocks import HostBlock
 from vedette_agent.policy import Plan
+from vedette_schema.blocks import HostBlock
 from vedette_schema.feeds import AgentConfig, AgentUpdate, Blocklists, Spared
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.thresholds import BlockRule

@@ -22,6 +22,7 @@ def stack(cluster, tmp_path_factory):
         stack = Stack(folder, None, (), {})
         stack.env = {f"VEDETTE_{name.upper()}_URL": world.workers[name][0].url for name in SERVICES}
         stack.env["VEDETTE_TOKEN"] = world.token
+        stack.world = world
         stack.dir.mkdir()
         Folder(stack.dir).write_env(stack.env)
         yield stack

@@ -208,7 +208,7 @@ def test_a_rules_block_is_lifted_when_a_host_turns_out_to_have_the_address(fleet
 
 def test_an_entry_on_intels_allowlist_holds_on_that_organisations_fleet_alone(world, fleet):
     outside = world.fleet.using(world.key("admin", org_id=fresh("org")))
-    intel, blocked, later = world.intel.using(fleet.token), "2001:db8:77::1", "2001:db8:77::2"
+    intel, blocked, later = world.intel.using(fleet.token), "192.0.2.65", "192.0.2.66"
     for each in (fleet, outside):
         block_rule(each)
     agent, outsider = enrol(fleet), enrol(outside)
@@ -216,11 +216,11 @@ def test_an_entry_on_intels_allowlist_holds_on_that_organisations_fleet_alone(wo
     mirror = UpdateMirror()
     mirror.sync(agent.api)
 
-    entry = intel.post("/api/allowlist", {"value": "2001:db8:77::/64", "reason": "The office"})
+    entry = intel.post("/api/allowlist", {"value": "192.0.2.64/26", "reason": "The office"})
     soon(lambda: fleet.get("/api/blocks", value=blocked)[0]["status"] == "lifted")
     attack(agent, later)
     attack(outsider, later)
-    assert mirror.sync(agent.api)["allowlist"] == ["2001:db8:77::/64"]
+    assert mirror.sync(agent.api)["allowlist"] == ["192.0.2.64/26"]
     assert not {blocked, later} & mirror.held
     assert later in held(outsider)
     (copy,) = fleet.get("/api/allowlist", source="intel")

@@ -58,7 +58,10 @@ def write(policy: NewPolicy | Policy, *, is_global: bool = False) -> str:
         "tags": policy.tags,
     }
     rules = [
-        {"type": rule.type, **({} if rule.enabled else {"enabled": False}), "config": rule.config}
+        {"type": rule.type}
+        | ({} if rule.enabled else {"enabled": False})
+        | ({"simulate": True} if rule.simulate is True else {})
+        | {"config": rule.config}
         for rule in policy.rules
     ]
     document = {name: value for name, value in fields.items() if value} | {"rules": rules}
@@ -93,7 +96,7 @@ def _policy(root: yaml.Node) -> PolicyFile:
 def _rule(reader: yaml_values.Reader, node: yaml.Node, path: str) -> Rule:
     nodes = reader.mapping(node, path)
     for name in nodes:
-        if name in _SETTINGS:
+        if name in _SETTINGS and name not in Rule.__struct_encode_fields__:
             raise reader.fault(f"{path}.{name}", "belongs in config. Indent it below config:")
     _refuse_unknown(reader, nodes, Rule.__struct_encode_fields__, f"{path}.")
     config = nodes.pop("config", None)

@@ -27,7 +27,8 @@ def warn(text: str) -> None:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int | None]]) -> None:

@@ -19,7 +19,7 @@ _CHANGES = {
 def print_preview(preview: Preview) -> None:
     totals = preview.totals
     if preview.signed_in:
-        addresses = counted(totals.signed_in, "address", "addresses")
+        addresses = counted(totals.signed_in, "address")
         alarm = f"WARNING: it would have blocked {addresses} from which somebody signed in."
         click.secho(alarm, fg="red", bold=True)
         headings = ("Address", "User", "Host", "Sign-ins", "Locked out", "Last sign-in")
@@ -28,7 +28,7 @@ def print_preview(preview: Preview) -> None:
     since = f" since {local(preview.since)}" if preview.since else ""
     say(
         f"On {counted(totals.events, 'event')}{since}, it would have made "
-        f"{counted(totals.blocks, 'block')} of {counted(totals.addresses, 'address', 'addresses')}."
+        f"{counted(totals.blocks, 'block')} of {counted(totals.addresses, 'address')}."
         + (" Nobody has signed in from them." if totals.blocks and not preview.signed_in else "")
     )
     if preview.blocks:

@@ -71,9 +71,9 @@ def _block_row(block: Block) -> tuple[str | None, ...]:
     return (
         where,
         block.value,
-        block.status,
+        "simulated" if block.simulated else block.status,
         str(block.created_at),
-        None if block.status == "withheld" else str(ends),
+        None if block.status == "withheld" and not block.simulated else str(ends),
         cause,
     )
 

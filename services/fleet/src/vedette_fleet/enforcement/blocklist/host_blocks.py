@@ -50,5 +50,6 @@ def _stored(agent: Agent, block: HostBlock) -> store.StoredBlock:
         hostname=agent.hostname,
         ended_at=None,
         version_at=None,
+        simulated=False,
         pieces=None,
     )

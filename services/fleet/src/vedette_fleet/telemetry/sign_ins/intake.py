@@ -19,8 +19,8 @@ from vedette_runtime.errors import Invalid, NotFound
 from vedette_schema.attacks import ATTACK_WINDOW, BRUTE_FORCE, KNOWN_FOR
 from vedette_schema.events import WithdrawalRequested
 from vedette_schema.fleet import Agent, AgentEvent
-from vedette_schema.ranges import RangeSet
 from vedette_schema.policies import Rule
+from vedette_schema.ranges import RangeSet
 from vedette_schema.wire import Timestamp, not_after
 
 _LONGEST_NAME = 255
