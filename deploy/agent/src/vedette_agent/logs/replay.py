@@ -19,6 +19,7 @@ from vedette_schema.attacks import SIGN_IN
 from vedette_schema.blocks import HostBlock
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.policies import AgentPolicy
+from vedette_schema.thresholds import network_of
 from vedette_schema.wire import Timestamp
 
 # What fleet would say to spare. Its source is too large a package for the agent, so this is a
@@ -54,7 +55,9 @@ def replay(
             threats.setdefault(address, Counter())[event.type] += 1
     unnamed = {each.details["proxyIp"] for each in events if "proxyIp" in each.details}
     undated = sum(each.timestamp == Timestamp.of(now) for each in events)
-    blocks = _blocks(events, [*proxies, *never_block])
+    made = _blocks(events, [*proxies, *never_block])
+    found = {each: made.get(each) or made.get(network_of(each) or "") for each in threats}
+    blocks = {address: block for address, block in found.items() if block}
     return Outcome(count, reader.kind, threats, blocks, unnamed, undated)
 
 

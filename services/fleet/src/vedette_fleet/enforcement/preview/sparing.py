@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from vedette_fleet.enforcement.preview.store import SignIn
-from vedette_fleet.enforcement.spared.exemptions import protected
+from vedette_fleet.enforcement.blocklist.cuts import protected
 from vedette_fleet.enforcement.thresholds.verdicts import Objection
 from vedette_schema import ip
 from vedette_schema.attacks import KNOWN_FOR
