@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from vedette_fleet.enforcement.preview.store import SignIn
 from vedette_fleet.enforcement.blocklist.cuts import protected
+from vedette_fleet.enforcement.preview.store import SignIn
 from vedette_fleet.enforcement.thresholds.verdicts import Objection
 from vedette_schema import ip
 from vedette_schema.attacks import KNOWN_FOR

@@ -7,8 +7,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from vedette_fleet.enforcement.allowlist import store as allowlist
-from vedette_fleet.enforcement.spared.exemptions import exemptions
 from vedette_fleet.enforcement.blocklist.cuts import protected
+from vedette_fleet.enforcement.spared.exemptions import exemptions
 from vedette_fleet.enforcement.thresholds import store
 from vedette_fleet.enforcement.thresholds.verdicts import ENFORCED, Objection, Track, Verdict, judge
 from vedette_runtime.db.transaction import Transaction
