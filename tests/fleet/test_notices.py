@@ -110,6 +110,33 @@ def test_break_ins_actions_and_exposures(world, fleet, listen):
     ]
 
 
+def test_a_simulated_block_is_not_announced(fleet, listen, receiver):
+    block_rule(fleet, threshold=1, simulate=True)
+    told, real = listen("block_created"), fresh_ip()
+    report(enrol(fleet), brute_force(fresh_ip()))
+    assert [each["simulated"] for each in fleet.get("/api/blocks", simulated=True)] == [True]
+    fleet.post("/api/blocks", {"value": real, "reason": "r"})
+    assert told()[0][0].startswith(f"{real} was blocked")
+    assert len(receiver.got) == 1
+
+
+def test_what_people_decide(fleet, listen):
+    told = listen("approval_decided", "action_ordered", "block_lifted", "agent_retagged")
+    agent = enrol(fleet, hostname="web-1")
+    asked = agent.api.post(f"{agent.path}/approvals", {"action": "isolate_host"})
+    fleet.post(f"/api/approvals/{asked['id']}", {"approve": False, "reason": "A drill"})
+    act(agent)
+    fleet.post(f"/api/actions/{fleet.get('/api/actions')[0]['id']}/undo")
+    block = fleet.post("/api/blocks", {"value": "198.51.100.16/28", "reason": "r"})
+    fleet.delete(f"/api/blocks/{block['id']}")
+    fleet.patch(agent.path, {"tags": ["web"]})
+    decided, ordered, lifted, retagged = (text for text, _ in told())
+    assert decided == "The request of web-1 to isolate itself was denied. Cause: A drill."
+    assert ordered == "web-1 was ordered to undo its action to isolate itself."
+    assert lifted.startswith("The block of 198.51.100.16/28 on all hosts was lifted.")
+    assert retagged == "web-1 now has the tags web."
+
+
 def test_nothing_names_a_marked_entry(world, fleet, org, listen, receiver):
     told = listen(
         *("suspicious_sign_in", "threats_reported", "host_blocks_changed"),

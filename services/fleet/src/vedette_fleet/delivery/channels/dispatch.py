@@ -43,8 +43,7 @@ async def _deliveries(
     tx: Transaction, entry: Entry, channels: list[store.Subscriber], portal_url: str | None
 ) -> list[store.QueuedDelivery]:
     # An event for every organisation says the same to each, so any of them will do.
-    if (notice := await describe(tx, entry, channels[0].org_id)) is None:
-        return []
+    notice = await describe(tx, entry, channels[0].org_id)
     link, rows = messages.link(portal_url, notice.page), []
     for channel in channels:
         item = messages.Item(new_id("msg"), entry.type, notice.text, link, entry.at)

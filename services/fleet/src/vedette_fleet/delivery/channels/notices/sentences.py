@@ -43,8 +43,7 @@ class Notice(NamedTuple):
     page: str
 
 
-async def describe(db: Queries, entry: Entry, org_id: str) -> Notice | None:
-    """None if there is nothing to announce, as when a block is only simulated."""
+async def describe(db: Queries, entry: Entry, org_id: str) -> Notice:
     match event := entry.read(*EVENTS):
         case blocks.BlockCreated() | blocks.BlockLifted():
             return await _fleet_block(db, event)
@@ -100,10 +99,6 @@ def _self_contained(event: Event | None) -> Notice | None:
     return Notice(text, f"/agents/{event.agent_id}")
 
 
-def _is_simulated(block: blocks.Block) -> bool:
-    return bool(getattr(block, "simulated", False))
-
-
 def _until(end: Timestamp | None) -> str:
     return f"until {moment(end)}" if end else "with no end"
 
@@ -113,12 +108,8 @@ def _some(names: list[str], total: int) -> str:
     return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
 
 
-async def _fleet_block(
-    db: Queries, event: blocks.BlockCreated | blocks.BlockLifted
-) -> Notice | None:
+async def _fleet_block(db: Queries, event: blocks.BlockCreated | blocks.BlockLifted) -> Notice:
     block = next(iter(await store.blocks(db, [event.block_id])), None)
-    if block and _is_simulated(block):
-        return None
     if isinstance(event, blocks.BlockLifted):
         text = f"The block of {event.value} on all hosts "
         text += "ran out." if block and block.status == "expired" else "was lifted."
@@ -131,14 +122,11 @@ async def _fleet_block(
     return Notice(text + _cause(cause), f"/blocks/{event.block_id}")
 
 
-async def _host_blocks(db: Queries, event: blocks.HostBlocksChanged, org_id: str) -> Notice | None:
+async def _host_blocks(db: Queries, event: blocks.HostBlocksChanged, org_id: str) -> Notice:
     host, found = plain(event.hostname), await store.blocks(db, event.block_ids)
-    page = f"/agents/{event.agent_id}"
     if not found:
-        return Notice(f"{host} changed its own blocks.", page)
-    if not (real := [each for each in found if not _is_simulated(each)]):
-        return None
-    named, indicators = real[:_MOST_NAMED], {}
+        return Notice(f"{host} changed its own blocks.", "/blocks")
+    named, indicators = found[:_MOST_NAMED], {}
     for block in named:
         with suppress(InvalidIndicator):
             indicators[block.id] = identify(block.value)
@@ -153,9 +141,9 @@ async def _host_blocks(db: Queries, event: blocks.HostBlocksChanged, org_id: str
         else:
             text, cause = f"{host} blocked {value} {_until(block.expires_at)}.", block.reason
         parts.append(text + _cause(None if hidden else cause))
-    if rest := len(real) - len(named):
+    if rest := len(found) - len(named):
         parts.append(f"It reported {counted(rest, 'more block')}.")
-    return Notice(" ".join(parts), f"/blocks/{real[0].id}" if len(real) == 1 else "/blocks")
+    return Notice(" ".join(parts), f"/blocks/{found[0].id}" if len(found) == 1 else "/blocks")
 
 
 def _cause(text: str | None) -> str:
