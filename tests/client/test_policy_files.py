@@ -27,6 +27,7 @@ SAME = {
     "utf-16": YAML.encode("utf-16"),
     "windows-1252": YAML.encode("cp1252"),
     "trailing tabs": YAML.replace("\n", "\t\n").encode(),
+    "no-break spaces": YAML.replace(" ", "\xa0").encode(),
     "markers": f"---\n# ours\n{YAML}---\n".encode(),
     "no": YAML.replace("false", "No").encode(),
     "quoted no": YAML.replace("false", '"false"').encode(),
@@ -50,8 +51,13 @@ def test_a_file_means_the_same_however_it_was_saved(form):
 def test_text_stays_text_where_yaml_would_guess():
     found = policy_files.read(b"name: 2026-03-07\ntags: [no, 1.10, 010, 12:30]\nrules: []").policy
     assert (found.name, found.tags) == ("2026-03-07", ["no", "1.10", "010", "12:30"])
-    emoji = json.dumps({"name": "🔥", "rules": []}).encode()
-    assert policy_files.read(emoji).policy.name == "🔥"
+
+
+@pytest.mark.parametrize("escaped", [True, False])
+@pytest.mark.parametrize("name", ["🔥", "缉肪爆幅" * 5])
+def test_a_name_in_any_script_is_kept(name, escaped):
+    content = json.dumps(DOCUMENT | {"name": name}, indent=2, ensure_ascii=escaped).encode()
+    assert policy_files.read(content).policy.name == name
 
 
 def test_what_is_written_reads_back_as_it_was():

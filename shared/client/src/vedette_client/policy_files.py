@@ -39,12 +39,8 @@ class PolicyFile:
 
 def read(content: bytes) -> PolicyFile:
     """Raises `InvalidFile`, with a cause fit for the user."""
-    code_pages = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    text = charset_normalizer.from_bytes(content, cp_isolation=code_pages, threshold=1).best()
-    if text is None:
-        raise InvalidFile("is not text in UTF-8 or UTF-16")
     try:
-        return _policy(yaml_values.compose(str(text)))
+        return _policy(yaml_values.compose(_decoded(content)))
     except RecursionError:
         raise InvalidFile("is nested too deeply, or an alias refers to itself") from None
 
@@ -66,6 +62,14 @@ def write(policy: NewPolicy | Policy, *, is_global: bool = False) -> str:
     ]
     document = {name: value for name, value in fields.items() if value} | {"rules": rules}
     return yaml_values.dump(document)
+
+
+def _decoded(content: bytes) -> str:
+    # Unicode is tried alone first, or Chinese in UTF-8 may be judged to be Windows-1252.
+    for code_pages in (["utf_8", "utf_16", "utf_32"], ["cp1252"]):
+        if found := charset_normalizer.from_bytes(content, cp_isolation=code_pages, threshold=1):
+            return str(found.best())
+    raise InvalidFile("is not text in UTF-8, UTF-16 or Windows-1252")
 
 
 def _policy(root: yaml.Node) -> PolicyFile:

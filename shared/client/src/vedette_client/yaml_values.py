@@ -10,6 +10,7 @@ import yaml
 from msgspec import inspect
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_LAYOUT = re.compile(r'^[ \xa0-]*(?:"?\w+"?:[ \xa0]+)?', re.MULTILINE)
 _WHOLE = re.compile(r"[-+]?[0-9]{1,30}")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
 
@@ -21,6 +22,8 @@ class InvalidFile(ValueError):
 def compose(text: str) -> yaml.Node:
     """The file's one document."""
     text = re.sub(r"[ \t]*(?:\r\n?|\n|\Z)", "\n", text)
+    # Text that was copied from a web page is laid out with no-break spaces.
+    text = _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
     if text.lstrip().startswith("{"):  # JSON may be indented with tabs, which YAML forbids
         text = text.replace("\t", " ")
     try:

@@ -52,9 +52,7 @@ def installer(
         warn("")
         _offer_starter(vedette, made.org_id, set(tags), starter)
     if is_local:
-        warn(
-            f"Only this machine can reach {url}. Use `vedette up --host ADDRESS`, or --url."
-        )
+        warn(f"Only this machine can reach {url}. Use `vedette up --host ADDRESS`, or --url.")
     until = f"{made.expires_at.astimezone():%Y-%m-%d %H:%M %Z}"
     warn(f"Installer {made.id} works until {until}. Run this on each host (root needs no sudo):")
     click.echo(f"\n {install_line.one_line(url, made.token, pin)}\n", err=True)
