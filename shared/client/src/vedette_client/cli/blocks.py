@@ -1,5 +1,7 @@
 """`vedette blocks` and `vedette block`"""
 
+import heapq
+import time
 from collections.abc import Iterable
 from functools import partial
 from typing import get_args
@@ -45,7 +47,7 @@ def blocks(
     limit: int,
     as_json: bool,
 ) -> None:
-    """List the blocks in force, newest first."""
+    """List the blocks in force, simulated ones too, newest first."""
     with connect() as vedette:
         host = agent_id(vedette, agent, org)
         find = partial(vedette.blocks.find, scope=scope, value=value, agent_id=host, org_id=org)
@@ -53,7 +55,10 @@ def blocks(
         if everything or status:
             found, empty = find(status=status), "No block matches."
         else:
-            found = find(status="active")
+            simulated = filter(_would_hold, find(simulated=True))
+            found = heapq.merge(
+                find(status="active"), simulated, key=lambda each: each.created_at, reverse=True
+            )
             such = "such " if scope or value or agent else ""
             empty = f"No {such}block is in force. --all shows those that ended."
         print_list(newest(found, limit), as_json, HEADINGS, _row, empty)
@@ -97,11 +102,16 @@ def block(
         warn(warning)
 
 
+def _would_hold(simulated: Block) -> bool:
+    ends = simulated.ended_at or simulated.expires_at
+    return ends is None or ends.timestamp() > time.time()
+
+
 def _row(found: Block) -> Row:
-    never_held = found.status == "withheld"
+    never_held = found.status == "withheld" and not found.simulated
     return (
         found.value,
-        found.status,
+        "simulated" if found.simulated else found.status,
         found.hostname if found.scope == "host" else "all hosts",
         local(found.created_at),
         None if never_held else ending(found.ended_at or found.expires_at),
