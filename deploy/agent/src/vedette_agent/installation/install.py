@@ -29,7 +29,7 @@ def install(settings: Settings, invitation: Invitation, *, privileged: bool) -> 
             "`apt install nftables`, or give --no-nftables to report without blocking."
         )
     with ExitStack() as undo:
-        if system.is_active():
+        if system.is_started():
             undo.callback(system.run, "systemctl", "start", NAME)
         undo.callback(system.run, "systemctl", "daemon-reload")
         if settings.is_new and not settings.state.exists():

@@ -31,6 +31,11 @@ def is_active() -> bool:
     return run("systemctl", "is-active", NAME, check=False) == "active"
 
 
+def is_started() -> bool:
+    """Whether it runs, or systemd is about to restart it."""
+    return run("systemctl", "is-active", NAME, check=False) in ("active", "activating")
+
+
 def stop() -> None:
     if UNIT.exists():
         run("systemctl", "daemon-reload")

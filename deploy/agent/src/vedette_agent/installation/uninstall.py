@@ -13,7 +13,7 @@ from vedette_agent.responses import cases, isolation
 
 def uninstall(*, delete_quarantined: bool) -> str | None:
     """Returns what is left to do, if anything is."""
-    settings, was_active = Settings(), system.is_active()
+    settings, was_active = Settings(), system.is_started()
     system.stop()  # first, so that nothing is quarantined after the count
     held = list((settings.state / cases.FOLDER).glob("*.quarantined"))
     if held and not delete_quarantined:
