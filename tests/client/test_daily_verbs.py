@@ -7,16 +7,21 @@ import subprocess
 
 import pytest
 
+from tests.client.relay import relay
 from tests.client.tables import table
 from tests.support.api import soon
+from tests.support.receivers import receiving
 from tests.support.samples import fresh, fresh_ip
+from tests.support.sources import follow, serving
 from tests.support.stack import VEDETTE
-from vedette_client import ApiError
+from vedette_client import ApiError, Vedette
+from vedette_client.overview import gather
 from vedette_client.threats import ThreatFilter
 from vedette_schema.approvals import ApprovalRequest
 from vedette_schema.blocks import NewAllowance
 from vedette_schema.fleet import AgentEvent, Heartbeat, HostState, Registration
 from vedette_schema.intel import Threat
+from vedette_schema.policies import NewPolicy, Rule
 from vedette_schema.wire import Timestamp
 
 
@@ -133,6 +138,42 @@ def test_a_block_is_listed_while_in_force_and_a_withheld_one_fails(run, vedette)
     listed = table(run("blocks"))
     assert (listed[attacker]["Ends"], friend in listed) == ("never", False)
     assert table(run("blocks", "--all"))[friend]["Status"] == "withheld"
+
+
+def test_a_simulated_block_is_listed_for_as_long_as_it_would_hold(run, enrol, vedette):
+    agent, attacker = enrol(), fresh_ip()
+    vedette.agents.retag(agent.id, ["trial"])
+    config = {"trigger": "brute_force", "scope": "fleet", "threshold": 1, "simulate": True}
+    vedette.policies.publish(NewPolicy("Trial", [Rule("block_ip", config)], tags=["trial"]))
+    vedette.fleet.send_events(agent.id, [failure(attacker)])
+    (block,) = vedette.blocks.find(value=attacker)
+    row = table(run("blocks", TZ="UTC"))[attacker]
+    assert (row["Status"], row["Ends"]) == ("simulated", f"{block.expires_at:%Y-%m-%d %H:%M:%S}")
+
+
+def test_following_outlasts_a_broken_connection(stack, connect, enrol, vedette):
+    cursor, outages = vedette.threats.feed("now").next_cursor, []
+    sent = vedette.fleet.send_events(enrol().id, [failure(fresh_ip())])
+    with relay(stack.url("fleet"), break_at=b"nextCursor") as url:
+        events = connect(fleet_url=url, attempts=1).threats.follow(cursor, on_outage=outages.append)
+        assert [next(events).id] == sent.event_ids
+    assert [each.code for each in outages] == ["unreachable"]
+
+
+def test_status_names_a_failing_subscription_and_channel(make_world):
+    world = make_world("intel", "fleet", channel_private_ranges="127.0.0.1/32")
+    urls = {f"{name}_url": world.workers[name][0].url for name in ("intel", "fleet")}
+    with serving("") as source, receiving() as receiver:
+        source.status = receiver.status = 500
+        follow(world.intel, source.url, source="feed")
+        channel = world.fleet.post("/api/channels", {"name": "soc", "url": receiver.url})
+        world.fleet.send("POST", f"/api/channels/{channel['id']}/test")
+    with Vedette(**urls, token=world.token) as vedette:
+        problems = gather(vedette).problems
+    assert [(each.name, each.kind, "500" in each.reason) for each in problems] == [
+        ("feed", "subscription failing", True),
+        ("soc", "channel failing", True),
+    ]
 
 
 def test_an_approval_shows_its_rule_and_target_and_is_decided_once(run, enrol, vedette):

@@ -103,18 +103,19 @@ def block(
 
 
 def _would_hold(simulated: Block) -> bool:
-    ends = simulated.ended_at or simulated.expires_at
+    ends = simulated.expires_at
     return ends is None or ends.timestamp() > time.time()
 
 
 def _row(found: Block) -> Row:
+    ends = found.ended_at if found.status == "lifted" else found.expires_at
     never_held = found.status == "withheld" and not found.simulated
     return (
         found.value,
         "simulated" if found.simulated else found.status,
         found.hostname if found.scope == "host" else "all hosts",
         local(found.created_at),
-        None if never_held else ending(found.ended_at or found.expires_at),
+        None if never_held else ending(ends),
         f"policy {found.policy_version}" if found.policy_version else found.created_by,
         ". ".join(filter(None, (found.reason, found.outcome))),
     )
