@@ -209,7 +209,7 @@ def real_fleet(live):
         "/api/why": entry,
         "/api/installer": lambda: {"token": installer()["token"]} | this_platform(),
         "/api/installers": lambda: org,
-        "/api/installers/": installer,
+        "/api/installers/": lambda: {"id": installer()["id"]},
         "/api/unblock": lambda: entry() | org,
         "/api/policy": lambda: policy | {"rules": RULES},
         "/api/policy/agent/": agent,

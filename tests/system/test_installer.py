@@ -132,5 +132,5 @@ def test_uninstalling_leaves_nothing_but_asks_before_losing_quarantined_files(ne
     assert (refused.returncode, "--delete-quarantined" in refused.stdout) == (1, True)
     assert host.sh("systemctl is-active vedette-agent") == "active\n"
 
-    succeeds(host, f"{net.line} --uninstall --delete-quarantined")
+    succeeds(host, "vedette-agent uninstall --delete-quarantined")
     assert (traces(host), net.api("/api/agents")) == ([], [])

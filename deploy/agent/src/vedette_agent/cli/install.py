@@ -84,6 +84,8 @@ def uninstall(delete_quarantined: bool) -> None:
 def _changing_the_host() -> Iterator[None]:
     if os.geteuid():
         raise click.ClickException("This needs root. Try it with sudo.")
+    # Debian's `su` and cron leave the folder of nft off the path.
+    os.environ["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
     # Neither a dropped SSH session nor a time limit may leave the work half done.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
