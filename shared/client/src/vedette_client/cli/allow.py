@@ -1,7 +1,6 @@
 """`vedette allow`"""
 
 import re
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
@@ -12,12 +11,11 @@ from vedette_client import ApiError, Vedette
 from vedette_client.blocks import Blocks
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import Failure, print_table, say, warn
+from vedette_client.cli.times import from_now
 from vedette_client.intel import Intel
-from vedette_schema import durations
 from vedette_schema.blocks import Allowed, AllowedDetail, NewAllowance
 from vedette_schema.indicators import InvalidIndicator, identify
 from vedette_schema.intel import CreatedOverride, NewAllowlistEntry, Override
-from vedette_schema.wire import Timestamp
 
 T = TypeVar("T")
 
@@ -54,7 +52,7 @@ def allow(
         return
     if reason is None:
         raise click.UsageError("Missing option '--reason'.")
-    expires_at = None if duration is None else Timestamp.of(time.time() + _seconds(duration))
+    expires_at = None if duration is None else from_now(duration, "--for")
     entry = NewAllowlistEntry(value, reason, expires_at, confirm, disclose)
     with connect() as vedette:
         outcomes, failures = _on_each(
@@ -156,10 +154,3 @@ def _show(outcomes: dict[str, _Outcome]) -> None:
     for service, outcome in outcomes.items():
         for warning in outcome.warnings:
             say(f"{service}: {warning}")
-
-
-def _seconds(duration: str) -> int:
-    found = re.fullmatch(r"([1-9][0-9]{0,4}) ?([smhdw])", duration.strip())
-    if not (seconds := found and durations.seconds(found[1] + found[2])):
-        raise click.BadParameter("expected a number and s, m, h, d or w", param_hint="--for")
-    return seconds

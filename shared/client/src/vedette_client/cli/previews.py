@@ -22,7 +22,14 @@ def print_preview(preview: Preview) -> None:
         addresses = counted(totals.signed_in, "address")
         alarm = f"WARNING: it would have blocked {addresses} from which somebody signed in."
         click.secho(alarm, fg="red", bold=True)
-        headings = ("Address", "User", "Host", "Sign-ins", "Locked out", "Last sign-in")
+        headings: tuple[str, ...] = (
+            "Address",
+            "User",
+            "Host",
+            "Sign-ins",
+            "Locked out",
+            "Last sign-in",
+        )
         print_table(headings, map(_signed_in_row, preview.signed_in))
         say("")
     since = f" since {local(preview.since)}" if preview.since else ""

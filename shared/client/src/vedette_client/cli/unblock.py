@@ -5,9 +5,10 @@ import time
 import click
 
 from vedette_client.cli.connect import connect
+from vedette_client.cli.lists import org_option
 from vedette_client.cli.output import say, warn
 from vedette_client.cli.receipts import print_receipt
-from vedette_client.cli.why import org_option, print_listings
+from vedette_client.cli.why import print_listings
 from vedette_schema.addresses import AddressStanding
 
 _POLL_SECONDS = 0.25

@@ -6,23 +6,27 @@ import click
 
 from vedette_client import ApiError, Vedette
 from vedette_client.cli.connect import connect
+from vedette_client.cli.lists import json_option, org_option, print_json
 from vedette_client.cli.lookup import print_explanation
 from vedette_client.cli.output import print_table, say, warn
 from vedette_client.cli.receipts import print_receipt
+from vedette_client.cli.times import ending, local
 from vedette_schema.addresses import AddressStanding
 from vedette_schema.blocks import Block
 from vedette_schema.ranges import RangeSet
-
-org_option = click.option("--org", help="The organisation, if an operator means another one.")
 
 
 @click.command()
 @click.argument("address")
 @org_option
-def why(address: str, org: str | None) -> None:
+@json_option
+def why(address: str, org: str | None, as_json: bool) -> None:
     """Name everything that blocks or spares an address or a range."""
     with connect() as vedette:
         standing = vedette.blocks.why(address, org_id=org)
+        if as_json:
+            print_json(standing)
+            return
         say(f"{standing.value} {_verdict(standing)}.")
         for warning in standing.warnings:
             say(warning)
@@ -60,28 +64,26 @@ def _print_blocks(standing: AddressStanding) -> None:
         print_receipt("The block", standing.receipt)
     if standing.unblocking:
         say("")
-        say(f"Last unblocked by {standing.unblocking.by} at {standing.unblocking.at}.")
+        say(f"Last unblocked by {standing.unblocking.by} at {local(standing.unblocking.at)}.")
 
 
 def _block_row(block: Block) -> tuple[str | None, ...]:
     by = f"policy {block.policy_version}" if block.policy_version else block.created_by
     cause = f"{block.reason} ({by})" + (f". {block.outcome}" if block.outcome else "")
-    ends = block.ended_at if block.status == "lifted" else block.expires_at or "never"
+    ends = block.ended_at if block.status == "lifted" else block.expires_at
     where = block.hostname if block.scope == "host" else "all hosts"
     return (
         where,
         block.value,
         "simulated" if block.simulated else block.status,
-        str(block.created_at),
-        None if block.status == "withheld" and not block.simulated else str(ends),
+        local(block.created_at),
+        None if block.status == "withheld" and not block.simulated else ending(ends),
         cause,
     )
 
 
 def _print_exemptions(standing: AddressStanding) -> None:
-    if rows := [
-        (each.value, str(each.until or "never"), each.reason) for each in standing.exemptions
-    ]:
+    if rows := [(each.value, ending(each.until), each.reason) for each in standing.exemptions]:
         say("")
         print_table(("Spared", "Ends", "Reason"), rows)
         if any(each.status == "active" and not each.agent_id for each in standing.blocks):
@@ -112,7 +114,7 @@ def _print_reputation(vedette: Vedette, address: str) -> None:
 
 def _print_activity(standing: AddressStanding) -> None:
     if rows := [
-        (each.hostname, each.type, each.count, str(each.first_seen), str(each.last_seen))
+        (each.hostname, each.type, each.count, local(each.first_seen), local(each.last_seen))
         for each in standing.activity
     ]:
         say("")
