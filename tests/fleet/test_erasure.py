@@ -21,7 +21,7 @@ ERASED = {
     *("agents", "alert_crossings", "allowlist", "approvals", "attacks", "blocks", "channels"),
     *("confirmations", "counted_threats", "exposures", "gaps", "holes", "marked_entries"),
     *("marked_exposures", "policies", "receipts", "rollups", "sign_ins", "spared"),
-    *("actions", "standing_threats", "threats", "unblockings"),
+    *("actions", "installers", "standing_threats", "threats", "unblockings"),
 }
 KEPT = {"audit", "credentials", "evidence", "org_bundles", "removed_agents"}
 
@@ -41,6 +41,7 @@ def fill(world, fleet):
     fleet.post("/api/unblock", {"value": fresh_ip()})
     fleet.post("/api/allowlist", {"value": fresh_ip(), "reason": "A reason"})
     fleet.post("/api/channels", {"name": fresh(), "url": "http://localhost"})
+    fleet.post("/api/installers", {"url": "https://fleet.example"})
     agent.policy = fleet.post("/api/policy", {"name": "A policy", "rules": []})
     world.settle()
     rolled_up = "SELECT 1 FROM rolled, receipt_head WHERE receipt = number"

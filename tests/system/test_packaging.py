@@ -30,7 +30,7 @@ PLATFORMS = {
     "aarch64-apple-darwin": {"sys_platform": "darwin", "platform_machine": "arm64"},
 }
 # Their first number follows the calendar, or they bring data or security fixes only at the newest.
-WITHOUT_A_CEILING = {"cryptography", "publicsuffixlist", "pycountry", "structlog"}
+WITHOUT_A_CEILING = {"cryptography", "packaging", "publicsuffixlist", "pycountry", "structlog"}
 
 
 def read_project(folder):
