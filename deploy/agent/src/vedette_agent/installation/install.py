@@ -15,7 +15,7 @@ from vedette_agent.link.membership import IDENTITY_FILES
 from vedette_schema import wire
 from vedette_schema.installers import Invitation
 
-_START_SECONDS = 90
+_START_SECONDS, _POLICY_SECONDS = 90, 6
 # The unit as it was copied by hand, before there was an installer.
 _UNCHANGED = "c166ae5eb22282c3d3da08e07055a464ad5cb74d5f1d51f2fc5fefc2047d18e3"
 _UNIT = (Path(__file__).parent / system.UNIT.name).read_bytes()
@@ -110,11 +110,15 @@ def _start(settings: Settings) -> None:
     system.run("systemctl", "reset-failed", NAME, check=False)
     system.run("systemctl", "start", NAME)
     problems, deadline = [], time.monotonic() + _START_SECONDS
+    policy_due = None
     while system.is_active() and time.monotonic() < deadline:
         with suppress(FileNotFoundError):
             seen = wire.decode(status.read_bytes(), overview.Overview)
             if seen.last_contact and (seen.enforcing or not settings.uses_nftables):
-                return
+                # The policy comes a moment after the first contact, if there is one.
+                policy_due = policy_due or time.monotonic() + _POLICY_SECONDS
+                if seen.policy_version or time.monotonic() > policy_due:
+                    return
             problems = seen.problems
         time.sleep(0.25)
     log = system.run("journalctl", "--unit", NAME, "--lines=10", "--output=cat", check=False)

@@ -10,6 +10,7 @@ import json
 import os
 import platform
 import shutil
+import signal
 import ssl
 import subprocess
 import sys
@@ -74,6 +75,9 @@ def install(text: bytes, arguments: list[str]) -> int:
     with tempfile.TemporaryFile(dir=HOME.parent) as file:
         download(invitation, file)
         unpack(file)
+    # The agent takes its steps back when it is interrupted, and must be left time to.
+    for each in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, lambda *_: None)
     return subprocess.run([STAGED / "bin/python", *command], input=text).returncode
 
 
