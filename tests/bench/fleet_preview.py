@@ -1,8 +1,8 @@
 """How long a preview takes over a month of events, with the present policy run beside it.
 
 The events are written by SQL, since the API dates each one's receipt. Half come in bursts of 50,
-which the rules block, and half from 5,000 addresses that are too slow for them, so that every one
-must be counted. A hundredth of those addresses also sign in.
+which the rules block, and half from 5,000 addresses that are too slow for them.
+A hundredth of those addresses also sign in.
 """
 
 import time

@@ -52,15 +52,16 @@ class Replay:
         self._stations: dict[str, _Station] = {}
         self._cleared: defaultdict[tuple[str, str | None], list[SignIn]] = defaultdict(list)
         self._caused: defaultdict[str, deque[float]] = defaultdict(deque)
-        self._batch, self._unswept = "", 0
+        self._unswept = 0
+        self._due = ""  # the id after which a verdict or a sign-in waits to be acted on
         self._pending: dict[tuple[str, Ledger], tuple[Verdict, Host, float]] = {}
 
     def take(self, events: list[Event]) -> None:
         sparing, stations = self._sparing, self._stations
         for event in events:
             event_id, agent_id, kind, address, _, at, received = event
-            if (batch := event_id[:-_IN_BATCH]) != self._batch:
-                self._begin(batch)
+            if event_id > self._due:
+                self._begin(event_id)
             station = stations.get(agent_id) or self._station(agent_id)
             value = sparing.counted_as(address, received) if ":" in address else address
             signed_in = value in sparing.signed_in or (
@@ -82,15 +83,15 @@ class Replay:
     def finish(self) -> None:
         self._begin("~")
 
-    def _begin(self, batch: str) -> None:
+    def _begin(self, event_id: str) -> None:
         """Fleet acts once for each batch, and takes a batch's sign-ins before its failures."""
         if self._pending:
             for value, ledger in sorted(self._pending, key=lambda each: each[0]):
                 self._act(ledger, value, *self._pending[value, ledger])
             self._pending.clear()
-        self._batch = batch
-        while self._sign_ins and self._sign_ins[0].id[:-_IN_BATCH] <= batch:
+        while self._sign_ins and self._sign_ins[0].id[:-_IN_BATCH] < event_id:
             self._take_sign_in(self._sign_ins.popleft())
+        self._due = self._sign_ins[0].id[:-_IN_BATCH] if self._sign_ins else "~"
 
     def _add_with_care(
         self, ledger: Ledger, value: str, event: Event, now: float
@@ -107,6 +108,12 @@ class Replay:
     def _judge(
         self, ledger: Ledger, value: str, met: list[BlockRule], event: Event, host: Host, now: float
     ) -> None:
+        if (
+            ledger.track == ENFORCED
+            and not ledger.blocks(value, now)
+            and self._is_capped(host, now)
+        ):
+            return
         here = partial(ledger.on_host, value, event[2], event[1])
         objection = self._sparing.objection(value, now)
         verdict = judge(value, met, objection, here, ledger.previous(value), now)
@@ -116,20 +123,24 @@ class Replay:
             self._act(ledger, value, verdict, host, now)
         elif not (other := self._pending.get((value, ledger))) or verdict.weight > other[0].weight:
             self._pending[value, ledger] = verdict, host, now
+            self._due = f"{event[0][:-_IN_BATCH]}~"
 
     def _act(self, ledger: Ledger, value: str, verdict: Verdict, host: Host, now: float) -> None:
         signed_in = value in self._sparing.signed_in
         if ledger.lengthen(value, verdict, signed_in=signed_in):
             return
         if ledger.track == ENFORCED:
-            caused = self._caused[host.origin]
-            while caused and caused[0] <= now - 3600:
-                caused.popleft()
-            if len(caused) >= MOST_AN_HOUR:
+            if self._is_capped(host, now):
                 return
-            caused.append(now)
+            self._caused[host.origin].append(now)
         ledger.block(value, verdict, host, now)
         ledger.lengthen(value, verdict, signed_in=signed_in)
+
+    def _is_capped(self, host: Host, now: float) -> bool:
+        caused = self._caused[host.origin]
+        while caused and caused[0] <= now - 3600:
+            caused.popleft()
+        return len(caused) >= MOST_AN_HOUR
 
     def _take_sign_in(self, sign_in: SignIn) -> None:
         ledgers = (self._stations.get(sign_in.agent_id) or self._station(sign_in.agent_id)).ledgers

@@ -34,6 +34,13 @@ class SignIn(msgspec.Struct, gc=False):
     vouches: bool
 
 
+class Survey(msgspec.Struct):
+    """`dense` is a JSON object whose keys are attackers, which PostgreSQL searches quickly."""
+
+    events: int
+    dense: str
+
+
 async def hosts(db: Queries, org_id: str) -> list[Host]:
     """The first has no id or tags, and stands for the agents that have been removed."""
     return await db.all(
@@ -78,11 +85,34 @@ async def time_of_nth_latest(db: Queries, org_id: str, number: int) -> Timestamp
     return at
 
 
-async def events(db: Queries, org_id: str, after: str, before: str) -> list[Event]:
-    """A page of the events that name an attacker, in the order of receipt."""
+async def survey(db: Queries, org_id: str, since: Timestamp, least: int, window: int) -> Survey:
+    """Find the attackers who ever had `least` events within `window` seconds."""
+    return await db.exactly(
+        Survey,
+        """WITH spaced AS (
+               SELECT attacker, timestamp, lag(timestamp, %(least)s::int - 1) OVER (
+                   PARTITION BY attacker ORDER BY timestamp) AS earlier
+               FROM threats WHERE attacker IS NOT NULL AND org_id = %(org_id)s),
+           attackers AS (
+               SELECT attacker, count(*) FILTER (WHERE timestamp >= %(since)s) AS events,
+                   min(timestamp - earlier) <= make_interval(secs => %(window)s) AS is_dense
+               FROM spaced GROUP BY attacker)
+           SELECT coalesce(sum(events), 0)::int AS events,
+               coalesce(json_object_agg(attacker, 1) FILTER (WHERE is_dense), '{}')::text AS dense
+           FROM attackers""",
+        org_id=org_id,
+        since=since,
+        least=least,
+        window=window,
+    )
+
+
+async def events(db: Queries, org_id: str, dense: str, after: str, before: str) -> list[Event]:
+    """A page of those attackers' events, and of all in IPv6, in the order of receipt."""
     sql = f"""SELECT id, agent_id, type, attacker, details->>'user',
                   date_part('epoch', timestamp), date_part('epoch', received_at)
-              FROM threats WHERE org_id = %(org_id)s AND attacker IS NOT NULL
-                  AND id > %(after)s AND id < %(before)s ORDER BY id LIMIT {PAGE}"""
-    params = {"org_id": org_id, "after": after, "before": before}
+              FROM threats WHERE org_id = %(org_id)s AND id > %(after)s AND id < %(before)s
+                  AND (attacker LIKE '%%:%%' OR %(dense)s::jsonb ? attacker)
+              ORDER BY id LIMIT {PAGE}"""
+    params = {"org_id": org_id, "dense": dense, "after": after, "before": before}
     return await (await db.run(sql, params, tuple_row)).fetchall()

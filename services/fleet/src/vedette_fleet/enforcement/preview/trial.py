@@ -31,21 +31,21 @@ async def preview(
     since = max(filter(None, (since, oldest)), default=None)
     spared = [each.value for each in await allowlist.of(db, org_id) if each.type == "ip"]
     spared += await store.spared(db, org_id)
-    sign_ins, count = await store.sign_ins(db, org_id), 0
+    sign_ins = await store.sign_ins(db, org_id)
     proposed, present = await _assignments(db, org_id, policy)
     replays = [Replay(proposed, spared, sign_ins)]
     if present != proposed:
         replays.append(Replay(present, spared, sign_ins))
-    async with aclosing(_pages(db, org_id, since or EPOCH, now)) as pages:
+    survey = await store.survey(db, org_id, since or EPOCH, *_loosest(proposed + present))
+    async with aclosing(_pages(db, org_id, survey.dense, since or EPOCH, now)) as pages:
         async for page in pages:
-            count += len(page)
             for replay in replays:
                 async for events in in_chunks(page):
                     replay.take(events)
     for replay in replays:
         replay.finish()
     outcomes = replays[0].outcomes, replays[-1].outcomes
-    return await asyncio.to_thread(report, *outcomes, sign_ins, count, since)
+    return await asyncio.to_thread(report, *outcomes, sign_ins, survey.events, since)
 
 
 async def _assignments(
@@ -72,15 +72,23 @@ async def _assignments(
     )
 
 
+def _loosest(hosts: _Assignment) -> tuple[int, int]:
+    """The lowest threshold and the longest window. Who never reaches those needs no replay."""
+    distinct = {id(tracks): tracks for _, tracks in hosts}.values()
+    found = [e for tracks in distinct for t in tracks.values() for each in t.values() for e in each]
+    least = min((int(rule.threshold) for rule in found), default=MAX_EVENTS)
+    return least, max((rule.window for rule in found), default=0)
+
+
 async def _pages(
-    db: Queries, org_id: str, since: Timestamp, until: Timestamp
+    db: Queries, org_id: str, dense: str, since: Timestamp, until: Timestamp
 ) -> AsyncGenerator[list[store.Event], None]:
     """The database reads the next page while the caller works on this one."""
     end = f"{id_prefix(until)}~"
-    coming = asyncio.create_task(store.events(db, org_id, id_prefix(since), end))
+    coming = asyncio.create_task(store.events(db, org_id, dense, id_prefix(since), end))
     try:
         while page := await coming:
-            coming = asyncio.create_task(store.events(db, org_id, page[-1][0], end))
+            coming = asyncio.create_task(store.events(db, org_id, dense, page[-1][0], end))
             yield page
     finally:
         coming.cancel()
