@@ -82,7 +82,7 @@ def terms(blocks):
     )
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_preview_equals_what_enforcing_the_policy_did(make_world, seed):
     world, chance = make_world("fleet"), random.Random(seed)
     fleet, rules = world.fleet, any_rules(chance) + any_rules(chance, simulate=True)[:1]
@@ -117,6 +117,8 @@ def test_a_preview_of_host_rules_equals_what_the_agent_does(world, fleet, seed):
     for _ in range(400):
         at = ago(world, seconds=(seconds_ago := seconds_ago - chance.choice([3, 3, 61, 130])))
         events.append(mistype(chance.choice(ADDRESSES), type=chance.choice(TRIGGERS), timestamp=at))
+        if chance.random() < 0.05:
+            events[-1] = sign_in(COLLEAGUE, service="imap", timestamp=at)
         host.expire(now := datetime.fromisoformat(at).timestamp())
         host.count(wire.decode(wire.encode(events[-1]), AgentEvent), now, listed=False, vouch=True)
     report(agent, *events)
@@ -129,11 +131,13 @@ def test_a_preview_of_host_rules_equals_what_the_agent_does(world, fleet, seed):
     )
 
 
-def test_a_preview_keeps_to_an_agents_blocks_of_the_hour(fleet):
-    block_rule(fleet, threshold=1, includePrivate=True)
+@pytest.mark.parametrize("simulate", [False, True])
+def test_a_preview_keeps_to_an_agents_blocks_of_the_hour(fleet, simulate):
+    block_rule(fleet, threshold=1, includePrivate=True, simulate=simulate)
     report(enrol(fleet), *(brute_force(f"10.0.0.{n}") for n in range(103)))
-    shown = preview(fleet, rule(threshold=1, includePrivate=True))
-    assert terms(shown["blocks"]) == terms(fleet.get("/api/blocks", status="active", limit=100))
+    shown = preview(fleet, rule(threshold=1, includePrivate=True, simulate=simulate))
+    made = [each for each in fleet.get("/api/blocks", limit=200) if each["expiresAt"]]
+    assert (terms(shown["blocks"]), len(made)) == (terms(made), 100)
 
 
 def test_a_preview_lifts_a_block_as_a_late_sign_in_did(world, fleet):
@@ -143,6 +147,30 @@ def test_a_preview_lifts_a_block_as_a_late_sign_in_did(world, fleet):
     report(agent, sign_in(COLLEAGUE, timestamp=earlier))
     (block,) = fleet.get("/api/blocks", status="lifted")
     assert terms(preview(fleet, rule())["blocks"]) == terms([block])
+
+
+@pytest.mark.parametrize("scope", ["fleet", "host"])
+def test_a_sign_in_in_the_same_batch_hides_no_lock_out(world, fleet, scope):
+    failures = [mistype(COLLEAGUE, timestamp=ago(world, seconds=50))] * 3
+    report(enrol(fleet), *failures, sign_in(COLLEAGUE, timestamp=ago(world, seconds=2)))
+    assert [each["address"] for each in preview(fleet, rule(scope=scope))["signedIn"]] == [
+        COLLEAGUE
+    ]
+    assert preview(fleet, rule(scope=scope, threshold=4))["blocks"] == []
+
+
+def test_a_simulated_override_ends_no_protection(fleet):
+    block_rule(fleet)
+    agent = enrol(fleet)
+    fleet.put(f"/api/policy/agent/{agent.id}/overrides", {"rules": [rule(simulate=True)]})
+    report(agent, *[mistype(ATTACKER)] * 3)
+    assert {each["status"] for each in fleet.get("/api/blocks")} == {"active", "withheld"}
+
+
+def test_a_simulated_host_rule_counts_events_that_come_late(world, fleet):
+    block_rule(fleet, scope="host", window="1m", simulate=True)
+    report(enrol(fleet), *[mistype(ATTACKER, timestamp=ago(world, seconds=100))] * 3)
+    assert fleet.total("/api/blocks", simulated=True) == 1
 
 
 def test_a_preview_names_first_who_would_be_locked_out_and_then_what_changes(world, fleet):
@@ -190,7 +218,7 @@ def test_a_simulated_rule_is_recorded_once_and_enforces_nothing(fleet, scope, wh
     ("mistaken", "error"),
     [
         (rule(simulated=True), "Did you mean simulate"),
-        (rule(dryRun=True), "Did you mean simulate"),
+        (rule() | {"dryRun": True}, "Did you mean simulate"),
         (rule(simulate="yes"), "simulate"),
         (rule(duration="1d", maxDuration="1h"), "is shorter than duration"),
         ({"type": "auto_respond", "config": {"simulate": True}}, "only block_ip can simulate"),

@@ -63,16 +63,17 @@ async def lengthen(
     )
 
 
-async def count_caused_by(tx: Transaction, origin: str) -> int:
+async def count_caused_by(tx: Transaction, origin: str, *, simulated: bool = False) -> int:
     """The fleet blocks that an agent and its clones have caused in the last hour."""
     return int(
         await tx.value(
             """SELECT count(*) FROM blocks
                WHERE agent_id = ANY (ARRAY(SELECT id COLLATE "default" FROM agents
                                            WHERE origin = %(id)s) || %(id)s::text)
-                   AND status <> 'withheld' AND scope = 'fleet'
-                   AND created_at > %(now)s - interval '1 hour'""",
+                   AND CASE WHEN %(simulated)s THEN simulated ELSE status <> 'withheld' END
+                   AND scope = 'fleet' AND created_at > %(now)s - interval '1 hour'""",
             id=origin,
+            simulated=simulated,
             now=tx.now,
         )
     )

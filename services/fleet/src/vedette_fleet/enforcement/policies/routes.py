@@ -51,6 +51,7 @@ async def create_policy(
 ) -> Success[PublishedPolicy]:
     """Publish a policy as the next version. An operator's with no `org_id` is global."""
     rules.check(data.rules, settings, object_limit(call))
+    rules.refuse_misplaced_trial(sent := decode_body(call.body, dict))
     data.tags = checked_tags(data.tags, settings)
     if call.scope(data.org_id):
         data.org_id = (await acting_for(call, data.org_id)).id
@@ -58,7 +59,7 @@ async def create_policy(
         PublishedPolicy, lambda tx: lifecycle.publish(tx, call, data, settings)
     )
     policy.warnings += await asyncio.to_thread(condition_warnings, data.rules)
-    policy.warnings += lint.unknown_keys(decode_body(call.body, dict), NewPolicy)
+    policy.warnings += lint.unknown_keys(sent, NewPolicy)
     return success(policy)
 
 
@@ -125,6 +126,7 @@ async def set_overrides(
 ) -> Success[OverriddenPolicy]:
     """Set one agent's own rules. Each replaces the policy's of the same type and trigger."""
     rules.check(data.rules, settings, object_limit(call))
+    rules.refuse_misplaced_trial(sent := decode_body(call.body, dict))
     async with call.db.transaction() as tx:
         agent = await lookup.find(tx, call, agent_id)
         await store.set_overrides(tx, agent_id, data.rules)
@@ -134,7 +136,7 @@ async def set_overrides(
         abilities = await store.abilities_of(tx, agent_id)
         warnings = await lint.rule_warnings(tx, agent.org_id, data.rules, abilities)
     warnings += await asyncio.to_thread(condition_warnings, data.rules)
-    warnings += lint.unknown_keys(decode_body(call.body, dict), Overrides)
+    warnings += lint.unknown_keys(sent, Overrides)
     return success(narrow(policy, OverriddenPolicy, warnings=warnings))
 
 

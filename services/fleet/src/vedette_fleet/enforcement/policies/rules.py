@@ -24,7 +24,6 @@ def check(rules: list[Rule], settings: FleetSettings, limit: ObjectLimit) -> Non
         raise Invalid(f"rules: holds more than the limit of {settings.max_rules}")
     for index, rule in enumerate(rules):
         field = f"rules[{index}].config"
-        _refuse_near_miss(rule.config, field)
         config = _typed(limit.check(rule.config, field), CONFIGS[rule.type], field)
         if isinstance(config, wire.BlockIpConfig):
             _check_block_rule(config, field)
@@ -38,11 +37,14 @@ def check(rules: list[Rule], settings: FleetSettings, limit: ObjectLimit) -> Non
         raise Invalid(f"rules: are larger than the limit of {settings.max_policy_bytes} bytes")
 
 
-def _refuse_near_miss(config: Object, field: str) -> None:
-    """A trial whose key is misspelt would block for real."""
-    for key in config:
-        if key != "simulate" and _MEANS_SIMULATE.fullmatch(key):
-            raise Invalid(f"{field}.{key}: is unknown. Did you mean simulate?")
+def refuse_misplaced_trial(sent: Object) -> None:
+    """A trial whose key is misspelt would block for real. It takes the JSON as it was sent."""
+    for key in filter(_MEANS_SIMULATE.fullmatch, sent):
+        raise Invalid(f"{key}: is unknown. Put simulate in each rule, or preview the policy.")
+    for index, rule in enumerate(sent["rules"]):
+        for place, keys in (("", rule), (".config", rule.get("config") or ())):
+            for key in set(filter(_MEANS_SIMULATE.fullmatch, keys)) - {"simulate"}:
+                raise Invalid(f"rules[{index}]{place}.{key}: is unknown. Did you mean simulate?")
 
 
 def _check_block_rule(config: wire.BlockIpConfig, field: str) -> None:
@@ -69,12 +71,15 @@ def configs(rules: list[Rule], kind: RuleType, config: type[C]) -> list[C]:
 
 
 def merged(rules: list[Rule], overrides: list[Rule]) -> list[Rule]:
-    """An override takes the place of the rules of its type and trigger, or else is added."""
+    """An override takes the place of the rules of its type and trigger, or else is added.
 
-    def key(rule: Rule) -> tuple[str, str]:
-        return rule.type, repr(rule.config.get("trigger"))
+    A simulated one takes the place only of simulated ones, so that a trial ends no protection.
+    """
 
-    waiting: dict[tuple[str, str], list[Rule]] = {}
+    def key(rule: Rule) -> object:
+        return rule.type, repr(rule.config.get("trigger")), rule.simulates
+
+    waiting: dict[object, list[Rule]] = {}
     for override in overrides:
         waiting.setdefault(key(override), []).append(override)
     replaced, result = set(waiting), []

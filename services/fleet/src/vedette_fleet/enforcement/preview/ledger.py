@@ -64,6 +64,14 @@ class Ledger:
             self._events[value].append(event)
         return times
 
+    def times(self, value: str, trigger: str, now: float) -> list[float]:
+        if (block := self.latest.get(value)) and now > block.end and not block.is_over:
+            self._begin_again(block)
+        return self._times[trigger].get(value, [])
+
+    def cleared_by(self, sign_in: SignIn) -> list[float]:
+        return sorted(e[5] for e in self._events[sign_in.address] if is_cleared_by(e, sign_in))
+
     def on_host(self, value: str, trigger: str, agent_id: str) -> list[float]:
         return sorted(e[5] for e in self._events[value] if (e[1], e[2]) == (agent_id, trigger))
 

@@ -38,6 +38,7 @@ async def preview_policy(
 ) -> Success[Preview]:
     """Show whom a policy would have blocked, by your stored events. It changes nothing."""
     rules.check(data.rules, settings, object_limit(call))
+    rules.refuse_misplaced_trial(sent := decode_body(call.body, dict))
     data.tags = checked_tags(data.tags, settings)
     data.org_id = org_id = (await acting_for(call, data.org_id)).id
     preview = await trial.preview(call.db, org_id, data, params.since, call.now)
@@ -45,7 +46,7 @@ async def preview_policy(
         draft = Policy(**asdict(data), id="", version="", created_at=tx.now)
         agents = await store.abilities_under(tx, draft)
         preview.warnings = await lint.rule_warnings(tx, org_id, data.rules, agents)
-    preview.warnings += lint.unknown_keys(decode_body(call.body, dict), NewPolicy)
+    preview.warnings += lint.unknown_keys(sent, NewPolicy)
     preview.warnings += [
         f"rules[{index}] is not in the preview, which runs only block_ip rules."
         for index, rule in enumerate(data.rules)

@@ -69,8 +69,12 @@ async def sign_ins(db: Queries, org_id: str) -> list[SignIn]:
         """SELECT id, address, agent_id, hostname, username AS user, suspicious,
                date_part('epoch', timestamp) AS at, (service IN ('ssh', 'sshd')
                    AND (SELECT vouches FROM agents WHERE agents.id = agent_id)) IS TRUE AS vouches
-           FROM sign_ins WHERE org_id = %(org_id)s AND (address LIKE '%%:%%' OR EXISTS (
-               SELECT FROM threats WHERE attacker = address AND org_id = %(org_id)s OFFSET 0))
+           FROM sign_ins WHERE org_id = %(org_id)s AND (EXISTS (
+                   SELECT FROM threats WHERE attacker = address AND org_id = %(org_id)s OFFSET 0)
+               OR address LIKE '%%:%%' AND EXISTS (
+                   SELECT FROM threats WHERE attacker LIKE '%%:%%' AND org_id = %(org_id)s
+                       AND network(set_masklen(attacker::inet, 64))
+                           = network(set_masklen(address::inet, 64)) OFFSET 0))
            ORDER BY id""",
         org_id=org_id,
     )

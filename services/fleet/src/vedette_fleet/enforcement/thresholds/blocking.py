@@ -36,7 +36,9 @@ async def apply(
     for track, rules in by_track(policy.rules).items():
         if (track == ENFORCED or track.simulated) and rules.keys() & attackers.keys():
             await blocks.lock(tx, agent.org_id)
-            if verdicts := await counting.verdicts(tx, agent, track, rules, attackers):
+            # A host counts as it reads its log, even if fleet hears of that only later.
+            now = tx.now if track.scope == "fleet" else max(e.timestamp or tx.now for e in events)
+            if verdicts := await counting.verdicts(tx, agent, track, rules, attackers, now):
                 act = _simulate if track.simulated else _enforce
                 await act(tx, agent, track, policy.version, verdicts)
 
@@ -78,12 +80,15 @@ async def _simulate(
         in_force if track.scope == "fleet" else [], verdicts
     ).items():
         await blocks.lengthen(tx, [each.id for each in shorter], length, None)
-    drafts = []
-    for value in sorted(verdicts.keys() - {each.value for each in in_force}):
-        if not verdicts[value].withheld:
-            drafts.append(block := _draft(tx, agent, track, version, value, verdicts[value]))
-            block.status, block.outcome = "withheld", "The rule only simulates."
-            block.simulated, block.ended_at = True, tx.now
+    new = sorted(verdicts.keys() - {each.value for each in in_force})
+    new = [each for each in new if not verdicts[each].withheld]
+    if new and track.scope == "fleet":
+        caused = await blocks.count_caused_by(tx, agent.reporter, simulated=True)
+        del new[max(MOST_AN_HOUR - caused, 0) :]
+    drafts = [_draft(tx, agent, track, version, each, verdicts[each]) for each in new]
+    for block in drafts:
+        block.status, block.outcome = "withheld", "The rule only simulates."
+        block.simulated, block.ended_at = True, tx.now
     await block_lifecycle.record(tx, agent.org_id, drafts)
 
 

@@ -26,12 +26,13 @@ async def verdicts(
     track: Track,
     rules: Mapping[str, list[BlockRule]],
     attackers: Mapping[str, set[str]],
+    at: Timestamp,
 ) -> dict[str, Verdict]:
     """The verdict on each attacker that has reached a threshold. Both mappings go by trigger."""
     found: dict[str, Verdict] = {}
     for trigger in sorted(rules.keys() & attackers.keys()):
         values = await _counted_as(tx, agent.org_id, attackers[trigger])
-        for value, verdict in (await _judged(tx, agent, track, rules[trigger], values)).items():
+        for value, verdict in (await _judged(tx, agent, track, rules[trigger], values, at)).items():
             if value not in found or verdict.weight > found[value].weight:
                 found[value] = verdict
     return found
@@ -44,9 +45,14 @@ async def is_still_earned(tx: Transaction, block: Block, rule: BlockRule) -> boo
 
 
 async def _judged(
-    tx: Transaction, agent: Agent, track: Track, rules: list[BlockRule], values: list[str]
+    tx: Transaction,
+    agent: Agent,
+    track: Track,
+    rules: list[BlockRule],
+    values: list[str],
+    at: Timestamp,
 ) -> dict[str, Verdict]:
-    now, tally = tx.now.timestamp(), _tally(agent.org_id, track, rules, tx.now)
+    now, tally = at.timestamp(), _tally(agent.org_id, track, rules, at)
     here = replace(tally, agent_id=agent.id)
     records = await store.records(tx, values, here if track.scope == "host" else tally)
     over = {each.value: met for each in records if (met := reached(rules, each.times, now))}

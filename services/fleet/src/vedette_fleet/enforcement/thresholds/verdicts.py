@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from vedette_fleet.enforcement.policies.rules import configs
-from vedette_schema.attacks import KNOWN_FACTOR
+from vedette_schema.attacks import BLOCKLIST_HIT, KNOWN_FACTOR
 from vedette_schema.blocks import BlockScope
 from vedette_schema.policies import BlockIpConfig, Rule
 from vedette_schema.thresholds import BlockRule, Term, reached, strictest
@@ -48,7 +48,8 @@ def by_track(rules: list[Rule]) -> dict[Track, dict[str, list[BlockRule]]]:
     found: dict[Track, dict[str, list[BlockRule]]] = defaultdict(lambda: defaultdict(list))
     for each in rules:
         for config in configs([each], "block_ip", BlockIpConfig) if each.enabled else ():
-            if config.trigger or config.scope == "host":
+            # A fleet rule needs a trigger, and a host refuses to block what is listed already.
+            if config.trigger != (BLOCKLIST_HIT if config.scope == "host" else None):
                 rule = BlockRule.of(config)
                 found[Track(config.scope, each.simulates)][rule.trigger].append(rule)
     return {track: dict(triggers) for track, triggers in found.items()}
