@@ -10,7 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.support.platforms import this_platform
-from tests.support.samples import enrol, fresh
+from tests.support.samples import enrol, fresh, fresh_ip
 from vedette_fleet.telemetry.installers import requirements
 from vedette_runtime.errors import NotFound
 
@@ -39,6 +39,17 @@ def test_a_token_ends_when_it_expires_is_revoked_or_its_organisation_is_erased(m
     world.clock.advance(seconds=601)
     answers = [world.fleet.using(each["token"]).send("GET", "/api/installer") for each in made]
     assert [each.status_code for each in answers] == [401, 401, 401, 200]
+    [listed] = world.fleet.get("/api/installers")
+    assert (listed["id"], made[3]["token"] in str(listed)) == (made[3]["id"], False)
+
+
+def test_the_tokens_holder_chooses_neither_tags_nor_an_address_to_spare(world):
+    org, attacker = fresh("org"), fresh_ip()
+    made = world.fleet.post("/api/installers", URL | {"tags": ["web"], "org_id": org})
+    agent = enrol(world.fleet.using(made["token"]), tags=["lax"], ip=attacker)
+    assert agent.api.get(f"{agent.path}/enrolment") == {"org_id": org, "tags": ["web"]}
+    assert agent.ip != attacker
+    assert world.fleet.post("/api/blocks", {"value": attacker, "reason": "a", "org_id": org})["id"]
 
 
 def test_an_agent_may_leave_and_a_gateway_may_not_remove_it(world):

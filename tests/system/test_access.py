@@ -84,8 +84,8 @@ WHO_MAY = {
     ],
     "fleet": [
         (ENROLLER, "POST /api/agents/register, GET /api/installer, GET /api/installer/wheels"),
-        (ADMIN, "POST /api/installers, DELETE /api/installers/{id}"),
-        (AGENT, "POST /api/agents/{agent_id}/leave"),
+        (ADMIN, "POST /api/installers, GET /api/installers, DELETE /api/installers/{id}"),
+        (AGENT, "POST /api/agents/{agent_id}/leave, GET /api/agents/{agent_id}/enrolment"),
         (
             VIEWER,
             "GET /api/blocks, GET /api/blocks/{id}, GET /api/allowlist, GET /api/allowlist/{id}",

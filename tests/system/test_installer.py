@@ -42,14 +42,14 @@ def host(net):
         yield host
 
 
-def typed(host, text):
-    session = {"PATH": "/usr/local/bin:/usr/bin", "SSH_CONNECTION": f"{ADMIN} 5 {host.address} 22"}
+def typed(host, text, admin=ADMIN):
+    session = {"PATH": "/usr/local/bin:/usr/bin", "SSH_CONNECTION": f"{admin} 5 {host.address} 22"}
     merged = {"capture_output": False, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     return host.run("sh", input=text, env=session, **merged)
 
 
-def succeeds(host, text):
-    done = typed(host, text)
+def succeeds(host, text, admin=ADMIN):
+    done = typed(host, text, admin)
     assert done.returncode == 0, done.stdout
     return done.stdout
 
@@ -64,7 +64,8 @@ def traces(host):
 
 def test_nothing_is_run_from_another_server_or_from_half_a_script(net, host):
     other = re.sub(r"sha256//\S+", "sha256//" + "A" * 43 + "=", net.line)
-    assert "does not match pinned" in typed(host, other).stdout
+    done = typed(host, other)
+    assert (done.returncode, "does not match pinned" in done.stdout) == (1, True), done.stdout
     assert net.script.startswith("#!")
     for end in (len(net.script) // 2, -3):
         assert typed(host, net.script[:end]).returncode
@@ -115,22 +116,37 @@ def test_a_failed_upgrade_leaves_the_old_agent_working(net, host):
 def test_running_it_again_keeps_the_identity_and_the_owners_settings(net, host):
     before = status(host)["agentId"]
     host.sh(f"echo '# mine\nVEDETTE_AGENT_PROXY=192.0.2.1' >>{ENV}; mkdir -p '/srv/a b'")
-    succeeds(host, f"{net.line} --proxy 192.0.2.2 --allow quarantine_file --watch '/srv/a b'")
+    line = net.vedette("agents", "installer", "--tag", "db").stderr.strip().splitlines()[-1]
+    options = "--proxy 192.0.2.2 --allow quarantine_file --watch '/srv/a b'"
+    assert "vedette agents tag HOST db" in succeeds(host, f"{line} {options}", "198.51.100.8")
     seen = status(host)
     assert [seen["agentId"]] == [before] == [each["id"] for each in net.api("/api/agents")]
     assert "quarantine_file" in seen["capabilities"]["actions"]
     assert seen["folders"] == ["/srv/a b"]
     lines = host.sh(f"cat {ENV}").splitlines()
     assert {"# mine", 'VEDETTE_AGENT_PROXY="192.0.2.1 192.0.2.2"'} <= set(lines)
+    assert 'VEDETTE_AGENT_NEVER_BLOCK="198.51.100.8"' in lines
     assert ATTACKER in host.sh("nft list table inet vedette_agent")
 
 
-def test_uninstalling_leaves_nothing_but_asks_before_losing_quarantined_files(net, host):
+def test_another_organisations_installer_is_refused(net, host):
+    same = json.loads(net.script.splitlines()[-3])
+    form = {"url": same["url"], "authority": same["authority"], "org_id": "org_other"}
+    done = typed(host, net.api("/api/installers", form)["script"])
+    assert (done.returncode, "belongs to the organisation" in done.stdout) == (1, True), done.stdout
+    assert host.sh("systemctl is-active vedette-agent") == "active\n"
+
+
+def test_uninstalling_leaves_nothing_but_asks_before_losing_the_owners_files(net, host):
     host.sh("""cd /var/lib/vedette-agent; mkdir -p responses; touch responses/a.quarantined
         nft add table inet vedette_isolation""")
     refused = typed(host, f"{net.line} --uninstall")
     assert (refused.returncode, "--delete-quarantined" in refused.stdout) == (1, True)
     assert host.sh("systemctl is-active vedette-agent") == "active\n"
 
-    succeeds(host, "vedette-agent uninstall --delete-quarantined")
+    host.sh("mkdir /etc/vedette-agent/parsers; touch /etc/vedette-agent/parsers/mine.yaml")
+    refused = typed(host, "vedette-agent uninstall --delete-quarantined")
+    assert (refused.returncode, "--delete-parsers" in refused.stdout) == (1, True)
+
+    succeeds(host, "vedette-agent uninstall --delete-quarantined --delete-parsers")
     assert (traces(host), net.api("/api/agents")) == ([], [])

@@ -34,6 +34,7 @@ from vedette_schema.fleet import (
     Registration,
     Whoami,
 )
+from vedette_schema.installers import Enrolment
 from vedette_schema.policies import AgentPolicy
 
 
@@ -52,6 +53,9 @@ class Fleet(Routes):
         """A new identity for a machine that was copied from the agent."""
         path = f"/api/agents/{segment(agent_id)}/split"
         return self._api.post(path, agent, Registered, repeat="keyed", key=idempotency_key)
+
+    def enrolment(self, agent_id: str) -> Enrolment:
+        return self._api.get(f"/api/agents/{segment(agent_id)}/enrolment", Enrolment)
 
     def leave(self, agent_id: str) -> None:
         path = f"/api/agents/{segment(agent_id)}/leave"

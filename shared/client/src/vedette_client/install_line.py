@@ -13,6 +13,12 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from vedette_client.connection import LOOPBACK
 from vedette_client.errors import ApiError
 
+# Takes the line out of bash's history, unless HISTCONTROL has kept it out already.
+_FORGET = "history 1 2>/dev/null | grep -q Bearer && history -d -1"
+# A pipeline has its last command's status, so a failed download must become a script that fails.
+# The line break ends whatever part of the real one had arrived.
+_FAIL = r"\necho Not installed. A 401 means that the token has expired or was revoked. >&2; exit 1"
+
 
 def authority_in(ca_file: str) -> str:
     """The file's certificates, without any private key that is kept with them."""
@@ -43,6 +49,5 @@ def one_line(url: str, token: str, pin: str | None) -> str:
     """
     trust = f" -k --pinnedpubkey {pin}" if pin else ""
     address = shlex.quote(f"{url}/api/installer")
-    return (
-        f"echo 'Authorization: Bearer {token}' | curl -fsS -H @-{trust} {address} | sudo sh -s --"
-    )
+    fetch = f"echo 'Authorization: Bearer {token}' | curl -fsS -H @-{trust} {address}"
+    return f"{_FORGET}; ({fetch} || printf '{_FAIL}') | sudo sh -s --"

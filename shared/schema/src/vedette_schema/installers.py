@@ -28,10 +28,27 @@ class Installer(Wire, kw_only=True):
     script: str
 
 
+class ListedInstaller(Wire, kw_only=True):
+    id: str
+    org_id: str = field(name="org_id")
+    url: str
+    tags: list[str]
+    created_at: Timestamp
+    expires_at: Timestamp
+
+
+class Enrolment(Wire, kw_only=True):
+    """Where an agent belongs, which running an installer again does not change."""
+
+    org_id: str = field(name="org_id")
+    tags: list[str]
+
+
 class Invitation(Wire):
     """What an installer's script tells the host."""
 
     url: str
     authority: str | None
     tags: list[str]
+    org_id: str = field(name="org_id")
     token: str = ""

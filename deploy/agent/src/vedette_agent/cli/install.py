@@ -1,6 +1,7 @@
 """The commands vedette-agent install, which the installer's script runs, and uninstall."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from vedette_agent.installation import session, system
 from vedette_agent.installation import uninstall as removal
 from vedette_agent.installation.settings import Settings
 from vedette_client import ApiError
+from vedette_client.cli.output import printable
 from vedette_schema import wire
 from vedette_schema.installers import Invitation
 
@@ -55,15 +57,18 @@ def install(
         settings.add("VEDETTE_AGENT_ALLOW", allow)
         settings.add("VEDETTE_AGENT_WATCH", watch, ":")
         settings.add("VEDETTE_AGENT_PROXY", proxy)
-        settings.add("VEDETTE_AGENT_NEVER_BLOCK", filter(None, [*never_block, address]))
+        settings.spare(never_block, address)
         if no_vouch:
             settings.set("VEDETTE_AGENT_NO_VOUCH", "true")
         if blocks is not None or settings.is_new:
             settings.set("VEDETTE_AGENT_NFTABLES", "false" if blocks is False else "true")
         privileged = bool({"kill_process", "quarantine_file"} & set(allow))
-        installation.install(settings, invitation, privileged=privileged)
+        lacking = installation.install(settings, invitation, privileged=privileged)
         if installation.has_own_unit():
             click.echo(f"{system.UNIT} has changes of your own, so it is kept.")
+    if lacking:
+        tags = printable(shlex.join(lacking))
+        click.echo(f"An upgrade keeps the host's tags. Run `vedette agents tag HOST {tags}`.")
     if address:
         click.echo(f"{address}, where you signed in from, is never blocked.")
     elif not settings.get("VEDETTE_AGENT_NEVER_BLOCK"):
@@ -73,10 +78,13 @@ def install(
 
 @click.command()
 @click.option("--delete-quarantined", is_flag=True, help="Even if quarantined files are lost.")
-def uninstall(delete_quarantined: bool) -> None:
+@click.option("--delete-parsers", is_flag=True, help="Even if parsers of your own are lost.")
+def uninstall(delete_quarantined: bool, delete_parsers: bool) -> None:
     """Remove the agent from this host and from fleet, with its settings and firewall tables."""
     with _changing_the_host():
-        left = removal.uninstall(delete_quarantined=delete_quarantined)
+        left = removal.uninstall(
+            delete_quarantined=delete_quarantined, delete_parsers=delete_parsers
+        )
     click.echo(f"The agent is removed. {left or ''}".strip())
 
 

@@ -10,33 +10,31 @@ from vedette_agent.link.membership import REMOVED, Membership, saved_identity
 from vedette_agent.state import State
 from vedette_client import ApiError, Vedette
 from vedette_client.fleet import Fleet
-from vedette_schema.installers import Invitation
+from vedette_schema.installers import Enrolment, Invitation
 
 
-def is_needed(settings: Settings) -> bool:
-    """Whether the host lacks an identity that fleet knows."""
+def present(settings: Settings) -> Enrolment | None:
+    """None if the host lacks an identity that fleet knows."""
     removed = "A person removed this host from fleet. To add it again, first uninstall the agent."
     if (settings.state / REMOVED).exists():
         raise Failed(removed)
     if not (identity := saved_identity(State(settings.state, Health()))):
-        return True
+        return None
     try:
-        _connect(settings, identity.key).host_blocks(identity.id)
+        return _connect(settings, identity.key).enrolment(identity.id)
     except ApiError as error:
         if error.code == "agent_removed":
             raise Failed(removed) from None
         if error.status not in (401, 404):
             raise
-        return True
-    return False
+    return None
 
 
 def enrol(settings: Settings, invitation: Invitation) -> None:
     settings.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     state = State(settings.state, Health())
     name = settings.get("VEDETTE_AGENT_HOSTNAME") or socket.gethostname()
-    tags = [*settings.get("VEDETTE_AGENT_TAG").split(), *invitation.tags]
-    Membership(state, lambda key: _connect(settings, key), invitation.token, name, tags).enrol()
+    Membership(state, lambda key: _connect(settings, key), invitation.token, name, []).enrol()
 
 
 def leave(settings: Settings) -> str | None:

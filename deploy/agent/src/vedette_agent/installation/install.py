@@ -22,7 +22,8 @@ _UNIT = (Path(__file__).parent / system.UNIT.name).read_bytes()
 _PRIVILEGES = (Path(__file__).parent / system.PRIVILEGES.name).read_bytes()
 
 
-def install(settings: Settings, invitation: Invitation, *, privileged: bool) -> None:
+def install(settings: Settings, invitation: Invitation, *, privileged: bool) -> list[str]:
+    """Returns the installer's tags that the host lacks, since only enrolling gives tags."""
     if settings.uses_nftables and not shutil.which("nft"):
         raise Failed(
             "The agent blocks with nftables, which this host lacks. Install it, as with "
@@ -35,9 +36,14 @@ def install(settings: Settings, invitation: Invitation, *, privileged: bool) -> 
         if settings.is_new and not settings.state.exists():
             undo.callback(uninstall.erase, settings)
         _configure(settings, invitation, privileged, undo)
-        must_enrol = enrolment.is_needed(settings)
+        enrolled = enrolment.present(settings)
+        if enrolled and enrolled.org_id != invitation.org_id:
+            raise Failed(
+                f"This host belongs to the organisation {enrolled.org_id}, and the installer to "
+                f"{invitation.org_id}. To move it, first run `vedette-agent uninstall`."
+            )
         system.stop()
-        if must_enrol:
+        if not enrolled:
             for name in IDENTITY_FILES:
                 _remember(settings.state / name, undo)
             enrolment.enrol(settings, invitation)
@@ -50,6 +56,7 @@ def install(settings: Settings, invitation: Invitation, *, privileged: bool) -> 
     system.delete(system.PREVIOUS, system.LINK)
     system.LINK.parent.mkdir(parents=True, exist_ok=True)
     system.LINK.symlink_to(system.COMMAND)
+    return [tag for tag in invitation.tags if tag not in enrolled.tags] if enrolled else []
 
 
 def has_own_unit() -> bool:

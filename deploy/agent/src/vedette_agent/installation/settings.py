@@ -6,6 +6,10 @@ from pathlib import Path
 
 from vedette_agent.installation.system import ENV, STATE
 
+_NEVER_BLOCK = "VEDETTE_AGENT_NEVER_BLOCK"
+# Which of those the installer added by itself.
+_AUTOMATIC = "VEDETTE_INSTALLED_FROM"
+
 
 class Settings:
     def __init__(self) -> None:
@@ -30,6 +34,18 @@ class Settings:
         held = [each for each in self.get(name).split(separator) if each]
         if new := [each for each in dict.fromkeys(values) if each not in held]:
             self.set(name, separator.join(held + new))
+
+    def spare(self, given: tuple[str, ...], session: str | None) -> None:
+        """The session's address replaces the last session's. What the owner named stays."""
+        earlier = self.get(_AUTOMATIC)
+        if earlier and (session or earlier in given):
+            others = [each for each in self.get(_NEVER_BLOCK).split() if each != earlier]
+            self.set(_NEVER_BLOCK, " ".join(others))
+            self.set(_AUTOMATIC, None)
+        self.add(_NEVER_BLOCK, given)
+        if session and session not in self.get(_NEVER_BLOCK).split():
+            self.add(_NEVER_BLOCK, [session])
+            self.set(_AUTOMATIC, session)
 
     @property
     def state(self) -> Path:

@@ -11,8 +11,14 @@ from vedette_agent.link.membership import IDENTITY_FILES
 from vedette_agent.responses import cases, isolation
 
 
-def uninstall(*, delete_quarantined: bool) -> str | None:
+def uninstall(*, delete_quarantined: bool, delete_parsers: bool) -> str | None:
     """Returns what is left to do, if anything is."""
+    parsers = [each for each in system.PARSERS.rglob("*") if each.is_file()]
+    if parsers and not delete_parsers:
+        raise Failed(
+            f"Parsers of your own would be lost: {len(parsers)}, in {system.PARSERS}. Move them "
+            "elsewhere, or give --delete-parsers."
+        )
     settings, was_active = Settings(), system.is_started()
     system.stop()  # first, so that nothing is quarantined after the count
     held = list((settings.state / cases.FOLDER).glob("*.quarantined"))

@@ -20,6 +20,7 @@ from vedette_client.cli.lists import (
 from vedette_client.cli.output import Failure, say
 from vedette_client.cli.times import ago, local, span
 from vedette_schema.fleet import Agent, AgentDetail, AgentStatus
+from vedette_schema.installers import ListedInstaller
 
 HEADINGS = ("Host", "Status", "Last seen", "Watching", "Enforcing", "Address", "Version", "Tags")
 _STATED = {True: "yes", False: "no", None: None}
@@ -48,6 +49,17 @@ def list_(
     none_yet = "No agent has enrolled. `vedette agents installer` adds a host."
     empty = "No agent matches." if status or tags or org else none_yet
     print_list(found, as_json, HEADINGS, _row, empty)
+
+
+@agents.command()
+@org_filter
+@json_option
+def installers(org: str | None, as_json: bool) -> None:
+    """List the installers whose tokens still work."""
+    with connect() as vedette:
+        found = vedette.installers.all(org_id=org)
+    headings = ("Id", "Made", "Expires", "Fleet", "Tags")
+    print_list(found, as_json, headings, _installer_row, "No installer is in force.")
 
 
 @agents.command()
@@ -105,6 +117,10 @@ def _row(agent: Agent) -> Row:
         *(_STATED[agent.watching], _STATED[agent.enforcing]),
         *(agent.ip, agent.version, ",".join(agent.tags)),
     )
+
+
+def _installer_row(each: ListedInstaller) -> Row:
+    return each.id, local(each.created_at), local(each.expires_at), each.url, ",".join(each.tags)
 
 
 def _facts(agent: AgentDetail) -> Iterator[tuple[str, str | None]]:

@@ -3,7 +3,7 @@ from typing import cast
 from litestar import Router, delete, get, patch, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from vedette_domain.agent_updates import version, version_time
 from vedette_fleet.enforcement.policies import store as policies
@@ -15,6 +15,7 @@ from vedette_fleet.telemetry.agents import enrolment
 from vedette_fleet.telemetry.heartbeats import host_reports
 from vedette_fleet.telemetry.heartbeats.intake import Heartbeats
 from vedette_fleet.telemetry.heartbeats.store import Beat
+from vedette_fleet.telemetry.installers import store as installers
 from vedette_fleet.visibility import about_agent, acting_for, cleared_org
 from vedette_runtime.db.queries import Window
 from vedette_runtime.errors import Conflict, Forbidden
@@ -34,6 +35,7 @@ from vedette_schema.fleet import (
     Registration,
     Retagging,
 )
+from vedette_schema.installers import Enrolment
 from vedette_schema.wire import Collection, Message, Positive, Success, narrow
 
 _UNPAGED = Window(1, 10_000)
@@ -63,8 +65,14 @@ async def register_agent(
     data: JSONBody[Registration],
     settings: NamedDependency[FleetSettings],
 ) -> Success[Registered]:
-    """Register an agent, and give it a key of its own."""
+    """Register an agent, and give it a key of its own.
+
+    With an installer's token the agent gets that installer's tags, and `tags` and `ip` are ignored.
+    """
     org = await acting_for(call, data.org_id)
+    if invitation := await installers.invitation(call.db, call.caller.credential.id):
+        # Tags choose the policy, and an agent's address is never blocked.
+        data = replace(data, tags=invitation.tags, ip=None)
     agent = await call.once(Agent, lambda tx: enrolment.enrol(tx, call, org, data, settings))
     return success(await _registered(call, agent, settings))
 
@@ -155,6 +163,13 @@ async def get_agent(call: NamedDependency[Call], agent_id: FromPath[str]) -> Suc
     return success(await _detail(call, agent_id))
 
 
+@get("/api/agents/{agent_id:str}/enrolment", guards=[requires("agent")], opt={"rate": "lookup"})
+async def get_enrolment(call: NamedDependency[Call], agent_id: FromPath[str]) -> Success[Enrolment]:
+    """Tell an agent its organisation and its tags."""
+    agent = await lookup.find(call.db, call, agent_id)
+    return success(Enrolment(org_id=agent.org_id, tags=agent.tags))
+
+
 @patch("/api/agents/{agent_id:str}", guards=[requires("admin")], opt={"rate": "write"})
 async def retag_agent(
     call: NamedDependency[Call],
@@ -232,6 +247,7 @@ router = Router(
         heartbeat,
         list_agents,
         get_agent,
+        get_enrolment,
         retag_agent,
         remove_agent,
         leave_fleet,

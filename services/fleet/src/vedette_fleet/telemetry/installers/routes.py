@@ -17,10 +17,11 @@ from vedette_runtime.access import tokens
 from vedette_runtime.errors import LimitReached, NotFound
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
+from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success
-from vedette_schema.installers import Installer, Invitation, NewInstaller
-from vedette_schema.wire import Message, Success
+from vedette_schema.installers import Installer, Invitation, ListedInstaller, NewInstaller
+from vedette_schema.wire import Collection, Message, Success
 
 _MAX_INSTALLERS = 1000
 _SCRIPT, _ZIP = "text/plain", "application/zip"
@@ -45,7 +46,9 @@ async def create_installer(
         max_tlp=call.caller.credential.max_tlp,
     )
     tags = checked_tags(data.tags, settings)
-    invitation = Invitation(data.url.strip().rstrip("/"), data.authority or None, tags, token)
+    invitation = Invitation(
+        data.url.strip().rstrip("/"), data.authority or None, tags, org.id, token
+    )
     async with call.db.transaction() as tx:
         await access.save_credentials(tx, [key])
         await store.insert(tx, key, invitation)
@@ -54,6 +57,19 @@ async def create_installer(
         call.audit(tx, "create", "installers", f"{key.id}: until {ends:%Y-%m-%d %H:%M}", org.id)
     text = script.render(invitation)
     return success(Installer(id=key.id, org_id=org.id, token=token, expires_at=ends, script=text))
+
+
+@get(
+    "/api/installers",
+    guards=[requires("admin")],
+    opt={"rate": "list"},
+    dependencies={"params": provide_query(PagedInOrg)},
+)
+async def list_installers(
+    call: NamedDependency[Call], params: NamedDependency[PagedInOrg]
+) -> Collection[ListedInstaller]:
+    """List the installers that still work, newest first, without their tokens."""
+    return await store.page(call.db, call.scope(params.org_id), call.now, params.window)
 
 
 @delete(
@@ -99,5 +115,11 @@ async def get_agent_wheels(
 router = Router(
     "/",
     tags=["Installers"],
-    route_handlers=[create_installer, revoke_installer, get_installer_script, get_agent_wheels],
+    route_handlers=[
+        create_installer,
+        list_installers,
+        revoke_installer,
+        get_installer_script,
+        get_agent_wheels,
+    ],
 )
