@@ -26,6 +26,9 @@ def test_a_preview_begins_with_who_would_be_locked_out(stack, run, tmp_path):
     assert "Beside the present policy: 2 newly blocked." in result.stdout
     shown = json.loads(run("policy", "preview", file, "--json").stdout)
     assert shown["totals"]["signedIn"] == 1
+    assert "On 0 events" in run("policy", "preview", file, "--since", "2999-01-01").stdout
+    file.write_text(f"{TIGHTER}tags: [wbe]\n")
+    assert "No agent has all of these tags" in run("policy", "preview", file).stderr
     assert world.fleet.get("/api/blocks") == []
 
 

@@ -276,3 +276,10 @@ def test_a_very_wide_allowlist_entry_is_refused_with_its_effect_until_it_is_conf
     assert fleet.get("/api/allowlist") == []
     fleet.post("/api/allowlist", form | {"confirm": True})
     assert fleet.get("/api/blocks", status="active") == []
+
+
+@pytest.mark.parametrize("value", ["198.51.100.7", "198.51.100.0/24"])
+def test_a_block_by_hand_of_what_a_host_never_blocks_gets_a_warning(fleet, value):
+    beat(enrol(fleet), neverBlock=["198.51.100.7"])
+    (warning,) = fleet.post("/api/blocks", {"value": value, "reason": "a slip"})["warnings"]
+    assert "never block 198.51.100.7" in warning

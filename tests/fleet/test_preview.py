@@ -159,6 +159,11 @@ def test_a_sign_in_in_the_same_batch_hides_no_lock_out(world, fleet, scope):
     assert preview(fleet, rule(scope=scope, threshold=4))["blocks"] == []
 
 
+def test_a_trial_that_takes_the_place_of_the_real_rules_gets_a_warning(fleet):
+    block_rule(fleet)
+    assert "only simulates" in block_rule(fleet, simulate=True)["warnings"][0]
+
+
 def test_a_simulated_override_ends_no_protection(fleet):
     block_rule(fleet)
     agent = enrol(fleet)

@@ -1,9 +1,8 @@
 """Policies on fleet."""
 
 from collections.abc import Iterator
-from urllib.parse import urlencode
 
-from vedette_client.connection import Routes, segment
+from vedette_client.connection import Routes, segment, unwrap
 from vedette_schema.policies import NewPolicy, Policy, PublishedPolicy, Rollout, RolloutState
 from vedette_schema.previews import Preview
 from vedette_schema.wire import Timestamp
@@ -23,9 +22,11 @@ class Policies(Routes):
 
     def preview(self, policy: NewPolicy, *, since: Timestamp | None = None) -> Preview:
         """What it would have done with the stored events. It changes nothing."""
-        query = f"?{urlencode({'since': since})}" if since else ""
-        path = f"/api/policy/preview{query}"
-        return self._api.post(path, policy, Preview, repeat="harmless", patient=True)
+        path, query = "/api/policy/preview", {"since": str(since) if since else None}
+        answer = self._api.send(
+            "POST", path, repeat="harmless", query=query, body=policy, patient=True
+        )
+        return unwrap(answer, Preview)
 
     def rollout(
         self, policy_id: str, *, state: RolloutState | None = None, org_id: str | None = None

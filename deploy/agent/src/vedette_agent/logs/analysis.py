@@ -1,5 +1,6 @@
 """From the messages of all logs to entries and events. The agent and `replay` both use this."""
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -72,7 +73,8 @@ class Analysis:
         """A message in the journal means nothing unless its sender is the program it names."""
         if not message.sender or (reading.parser and reading.parser.trusts(*message.sender)):
             return reading
-        if message.sender.uid:
+        # The agent's own messages name the attackers that it blocks.
+        if message.sender.uid not in (0, os.getuid()):
             self._impostors.note(message)
         return Reading(reading.at)
 

@@ -6,6 +6,7 @@ from vedette_fleet.enforcement.blocklist import cuts
 from vedette_fleet.enforcement.blocklist import store as blocks
 from vedette_fleet.enforcement.blocklist.store import StoredBlock, UnblockRecord
 from vedette_fleet.enforcement.spared.exemptions import exemptions
+from vedette_fleet.enforcement.spared.store import never_blocked_in
 from vedette_fleet.records.attacks import store as attacks
 from vedette_fleet.records.intel import store as intel
 from vedette_fleet.records.threats import store as threats
@@ -150,6 +151,11 @@ async def of_block(call: Call, block: StoredBlock) -> BlockDetail:
         return narrow(block, BlockDetail, receipt=None, warnings=warnings)
     if block.status == "active":
         warnings = [] if block.pieces is None else await _cut_out(db, block)
+        if not block.agent_id and (near := await never_blocked_in(db, block.org_id, block.value)):
+            warnings.append(
+                f"Some hosts never block {', '.join(near)}, as an administrator's address or "
+                "fleet's. The others now drop it, which may lock you out."
+            )
         return narrow(
             block, BlockDetail, receipt=await _receipt_in_force(db, block), warnings=warnings
         )

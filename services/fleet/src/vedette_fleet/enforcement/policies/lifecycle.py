@@ -20,12 +20,18 @@ from vedette_schema.policies import (
 )
 from vedette_schema.wire import narrow
 
+_ONLY_TRIALS = (
+    "It only simulates, and an agent follows one policy, so no rule of its agents blocks now. "
+    "Put the trial beside the real rules."
+)
+
 
 async def publish(
     tx: Transaction, call: Call, form: NewPolicy, settings: FleetSettings, note: str = ""
 ) -> PublishedPolicy:
     version = f"v{await store.next_version(tx)}"
     policy = Policy(**asdict(form), id=new_id("policy"), version=version, created_at=tx.now)
+    had_one = bool(policy.org_id and await store.active(tx, policy.org_id))
     await store.insert(tx, policy, call.caller.credential.name)
     full = LimitReached(settings.max_policies, "policies", "Ask the operator to raise it.")
     tx.cap("policies", policy.org_id or store.GLOBAL, settings.max_policies, full)
@@ -36,6 +42,9 @@ async def publish(
     policy.in_use = reach.taking_effect > 0 or not policy.tags
     agents = await store.abilities_under(tx, policy)
     warnings = _warnings(policy, reach)
+    blocking = [each for each in policy.rules if each.enabled and each.type == "block_ip"]
+    if had_one and blocking and all(each.simulates for each in blocking):
+        warnings.append(_ONLY_TRIALS)
     warnings += await rule_warnings(tx, policy.org_id, policy.rules, agents)
     warnings += await alert_warnings(tx, policy)
     return narrow(policy, PublishedPolicy, broadcasted_to=reach.online, warnings=warnings)

@@ -16,6 +16,8 @@ from vedette_schema.previews import (
 from vedette_schema.thresholds import network_of
 from vedette_schema.wire import Timestamp
 
+# A block that begins a few events sooner is no difference in its length.
+_NOTABLE = 0.02
 _ORDER: tuple[Difference, ...] = ("added", "removed", "longer", "shorter")
 
 
@@ -71,9 +73,11 @@ def _changes(proposed: dict[str, int], present: dict[str, int]) -> list[Change]:
     found = []
     for value in proposed.keys() | present.keys():
         new, old = proposed.get(value, 0), present.get(value, 0)
+        if abs(new - old) < old * _NOTABLE:
+            continue
         if new > old:
             found.append(Change(value, "longer" if old else "added", new, old))
-        elif new < old:
+        else:
             found.append(Change(value, "shorter" if new else "removed", new, old))
     return sorted(found, key=lambda each: (_ORDER.index(each.difference), each.value))
 

@@ -46,6 +46,8 @@ async def preview_policy(
         draft = Policy(**asdict(data), id="", version="", created_at=tx.now)
         agents = await store.abilities_under(tx, draft)
         preview.warnings = await lint.rule_warnings(tx, org_id, data.rules, agents)
+    if data.tags and not agents.total:
+        preview.warnings.insert(0, "No agent has all of these tags, so this is the present policy.")
     preview.warnings += lint.unknown_keys(sent, NewPolicy)
     preview.warnings += [
         f"rules[{index}] is not in the preview, which runs only block_ip rules."

@@ -130,6 +130,13 @@ async def covers(
     )
 
 
+async def never_blocked_in(db: Queries, org_id: str, value: str) -> list[str]:
+    """Some of the hosts' never-block values that overlap an address or a range."""
+    sql = """SELECT DISTINCT value FROM spared WHERE net && %(value)s::inet AND ended_at IS NULL
+             AND kind = 'never_block' AND org_id || '' = %(org_id)s ORDER BY value LIMIT 5"""
+    return await db.values(sql, org_id=org_id, value=value)
+
+
 async def an_org_with_unpublished(tx: Transaction) -> str | None:
     org_id: str | None = await tx.value(
         "SELECT org_id FROM spared WHERE version_at IS NULL LIMIT 1 FOR UPDATE SKIP LOCKED"
