@@ -5,7 +5,8 @@ import re
 
 def table(done):
     """The rows by their first cell, each as a mapping from heading to cell."""
-    headings, *lines = (re.split(r" {2,}", line) for line in done.stdout.splitlines())
+    first = done.stdout.partition("\n\n")[0]
+    headings, *lines = (re.split(r" {2,}", line) for line in first.splitlines())
     return {row[0]: dict(zip(headings, row, strict=True)) for row in lines if len(row) > 1}
 
 

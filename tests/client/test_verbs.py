@@ -73,6 +73,7 @@ def test_a_dry_run_shows_the_format_and_stores_nothing(run, vedette):
 
     assert (table(done)["stdin"]["Format"], table(done)["stdin"]["Types"]) == ("text", "1 domain")
     assert "nothing was stored" in done.stdout
+    assert done.stdout.split()[-6:] == ["Type", "Listed", "Value", "domain", "yes", "dry-run.com"]
     assert vedette.intel.lookup("dry-run.com").status == "unknown"
 
 

@@ -35,6 +35,8 @@ def test_a_list_is_imported_with_its_problems_and_a_repeat_deepens_nothing(intel
         "skipped": 1,
         "problems": [{"line": 5, "cause": first["problems"][0]["cause"]}],
         "warnings": [],
+        "sample": [],
+        "fields": [],
     }
     before = intel.lookup("198.51.100.21")
     again = intel.post("/api/import", gzip.compress(LIST.encode("utf-16")), source="feed")
@@ -153,8 +155,41 @@ def test_a_dry_run_gives_the_real_counts_and_stores_nothing(alone):
     intel.post("/api/import", "198.51.0.0")
     dry = intel.post("/api/import", body, dryRun="true")
     assert intel.get("/api/stats")["totalIocs"] == 1
-    assert intel.post("/api/import", body) | {"id": None} == dry | {"warnings": []}
+    assert intel.post("/api/import", body) | {"id": None} == dry | {"warnings": [], "sample": []}
+    assert [each["value"] for each in dry["sample"]] == body.split()[:100]
     assert (dry["received"], dry["new"], dry["byType"]) == (700, 699, {"ip": 700})
+
+
+def test_a_dry_runs_sample_says_what_the_file_would_list(alone):
+    rows = """Indicator,status,confidence,last_seen,to_ids
+        198.51.100.1,offline,,,
+        198.51.100.1,,,,
+        198.51.100.2,offline,,,
+        198.51.100.3,,10,,
+        198.51.100.4,,,2020-01-01,
+        198.51.100.5,,,,false
+        10.0.0.1,,,,
+        CVE-2024-3094,,,,
+        bad[.]example,,,,"""
+    sample = alone.intel.post("/api/import", rows, dryRun=True)["sample"]
+    assert sample[-1] == {"type": "domain", "value": "bad.example", "listed": True}
+    assert [each["listed"] for each in sample] == [True, *[False] * 6, True]
+    alone.intel.post("/api/import", rows)
+    assert alone.intel.blocklist() == ["198.51.100.1"]
+
+
+@pytest.mark.parametrize(
+    ("body", "fields"),
+    [
+        ("seen,Dst IP,SHA-1\n2026-01-01,192.0.2.1," + "a1" * 20, ["Dst IP", "SHA-1"]),
+        ("IP Address\n192.0.2.1\n192.0.2.2", ["IP Address"]),
+        ("7,192.0.2.1,x\n8,192.0.2.2,y", ["column 2"]),
+        ('[{"note": "192.0.2.1", "ioc_value": "192.0.2.1:80"}]', ["ioc_value"]),
+        ("192.0.2.1", []),
+    ],
+)
+def test_a_dry_run_names_the_fields_that_it_read(intel, body, fields):
+    assert intel.post("/api/import", body, dryRun=True)["fields"] == fields
 
 
 def test_an_error_page_a_bomb_and_a_large_document_are_refused_with_the_cause(make_world):

@@ -294,11 +294,22 @@ class Problem(Wire):
     cause: str
 
 
+class SampleEntry(Wire):
+    """`listed` is whether the file is enough to list the value."""
+
+    type: IndicatorType
+    value: str
+    listed: bool
+
+
 class ImportResult(Wire):
     """`received` counts each value once. `id` is null for a dry run.
 
     Of those received, `tooOld` are not listed for their dates or status. `noted` are kept only as
     context, and `withdrawn` counts the entries that their publisher has taken back.
+
+    Only a dry run has a `sample`, of the first 100 distinct values. `fields` names the columns or
+    JSON fields that they were read from.
     """
 
     format: str
@@ -314,6 +325,8 @@ class ImportResult(Wire):
     too_old: int = 0
     noted: int = 0
     withdrawn: int = 0
+    sample: list[SampleEntry] = []
+    fields: list[str] = []
 
 
 class Import(Wire, kw_only=True):

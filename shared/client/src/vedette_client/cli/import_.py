@@ -124,6 +124,19 @@ def _summarise(results: list[tuple[str, ImportResult]]) -> None:
             say(f"{label}: {warning}")
         if result.id:
             say(f"{label}: to undo this import: vedette imports undo {result.id}")
+    for label, result in results:
+        if result.sample:
+            _show_sample(label, result)
+
+
+def _show_sample(label: str, result: ImportResult) -> None:
+    is_all = len(result.sample) == result.received + result.noted
+    which = "its values" if is_all else f"its first {len(result.sample)} values"
+    origin = f", read from {', '.join(result.fields)}" if result.fields else ""
+    click.echo()
+    say(f"{label}: {which}{origin}")
+    rows = [(each.type, "yes" if each.listed else "no", each.value) for each in result.sample]
+    print_table(("Type", "Listed", "Value"), rows)
 
 
 def _row(label: str, result: ImportResult) -> tuple[str | int, ...]:

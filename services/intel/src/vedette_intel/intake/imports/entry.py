@@ -39,6 +39,7 @@ class Entry(msgspec.Struct, gc=False):
     context: bool = False  # stored for lookups, but never listed
     marking: Marking = Marking()
     version: Version | None = None
+    record: Object | None = None  # the row or JSON object that it was read from
 
 
 class Withdrawal(msgspec.Struct, gc=False):

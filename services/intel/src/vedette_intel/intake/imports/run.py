@@ -35,6 +35,9 @@ class ImportRun:
         result = self._result
         result.new = await count_new(reader(self._call), self._chunks(""))
         result.updated = result.received - result.new
+        sample = self._survey.sample
+        result.sample = list(sample.entries.values())
+        result.fields = await asyncio.to_thread(lambda: sample.fields(self._upload.heads()))
         result.warnings.append("This was a dry run: nothing was stored.")
         return result
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from vedette_intel.intake.imports import entry_claims
 from vedette_intel.intake.imports.distinct import Distinct
 from vedette_intel.intake.imports.entry import Entry, Item, Notice, Withdrawal
+from vedette_intel.intake.imports.sample import Sample
 from vedette_intel.model.protection import Protection
 from vedette_runtime.errors import Invalid, TooLarge
 from vedette_schema.indicators import indicator_id
@@ -28,6 +29,7 @@ class Survey:
     ) -> None:
         self.result = result = ImportResult(kind, 0, 0, 0, {}, 0, 0, [])
         self.options, self.now = options, now
+        self.sample = Sample(options, protection, now)
         self.tlp = 0  # the rank of the strictest marking
         self.has_clear = False
         self.entries = 0  # with repeats and withdrawals
@@ -38,6 +40,7 @@ class Survey:
         for item in items:
             if isinstance(item, Entry):
                 self._count(item, protection)
+                self.sample.add(item)
             elif isinstance(item, Problem):
                 result.skipped += 1
                 result.problems += [item][: _MAX_PROBLEMS - len(result.problems)]

@@ -53,6 +53,9 @@ class Upload:
         _, items = dispatch.read(self._lines, self._given, self._dates)
         yield from (item for item in items if isinstance(item, Entry | Withdrawal))
 
+    def heads(self) -> list[list[str]]:
+        return [formats.head(self._lines())]
+
     def digest(self) -> str:
         hashed = hashlib.sha256()
         self._file.seek(0)

@@ -56,7 +56,8 @@ def read(record: Object, line: int, calendar: Calendar) -> Iterator[Item]:
     if found:
         said, marking = details.read(record, calendar), markings.within(record)
         inactive, context = _is_inactive(record), details.flag(record.get("toids")) is False
-        yield from (Entry(indicator, *said, inactive, context, marking) for indicator in found)
+        for indicator in found:
+            yield Entry(indicator, *said, inactive, context, marking, record=record)
     yield from (Problem(line, cause) for cause in causes)
 
 
