@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from vedette_intel.model import metadata, reputation
+from vedette_intel.model import context, metadata, reputation
+from vedette_intel.model.context import Context
 from vedette_intel.model.record import Evidence
 from vedette_intel.model.report import Report
 from vedette_schema.access import Trust
@@ -45,6 +46,10 @@ class Claim(msgspec.Struct, kw_only=True, gc=False):
     noted: bool = False  # the file gave the value only as context, so it has no weight
     retracted: bool = False
     superseded: bool = False
+    # Set these three with `describe`.
+    context: Context | None = None
+    terms: list[str] | None = None
+    words: str | None = None
 
     @classmethod
     def of(cls, report: Report, origin: str, now: Timestamp) -> "Claim":
@@ -87,6 +92,10 @@ class Claim(msgspec.Struct, kw_only=True, gc=False):
     @property
     def evidence(self) -> Evidence:
         return narrow(self, Evidence)
+
+    def describe(self, said: Context | None) -> None:
+        if said:
+            self.context, self.terms, self.words = said, context.terms(said), context.words(said)
 
     def has_ended(self, now: Timestamp) -> bool:
         return self.until is not None and self.until <= now
@@ -169,6 +178,8 @@ def united(held: Claim, new: Claim, kind: IndicatorType, limit: int) -> Claim:
     kept.campaigns = list(dict.fromkeys([*(held.campaigns or ()), *(new.campaigns or ())])) or None
     newest = new.at >= held.at
     kept.metadata = metadata.merge(held.metadata, new.metadata, newest=newest, limit=limit)
+    if held.context != new.context:
+        kept.describe(context.merged(held.context, new.context))
     return kept
 
 

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from vedette_intel.model.context import Context
 from vedette_schema.indicators import Indicator
 from vedette_schema.intel import Category, Problem
 from vedette_schema.markings import Tlp
@@ -35,6 +36,7 @@ class Entry(msgspec.Struct, gc=False):
     metadata: Object | None = None  # such as ports, malware, mitreIds and campaign
     dated: Timestamp | None = None  # last seen, else modified, else published
     valid_until: Timestamp | None = None
+    about: Context | None = None  # comments, tags and the like, as `context.of` leaves them
     inactive: bool = False  # its publisher says that it is offline
     context: bool = False  # stored for lookups, but never listed
     marking: Marking = Marking()

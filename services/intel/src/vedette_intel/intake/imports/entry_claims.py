@@ -74,6 +74,8 @@ def claim_of(
     )
     claim = Claim.of(report, origin, now)
     claim.until, claim.noted, claim.sightings = until, entry.context, int(not entry.context)
+    if entry.about:
+        claim.describe(entry.about)
     if entry.version:
         claim.object, claim.modified = entry.version.object, entry.version.modified
     return claim

@@ -100,6 +100,7 @@ class Importer:
                     chunk.stated.append((item.indicator, claim))
                 size += len(item.indicator.value)
                 size += len(encode(claim.metadata)) if claim.metadata else 0
+                size += len(encode(claim.context)) if claim.context else 0
             full = len(chunk.stated) + len(chunk.withdrawals) == _CHUNK or size > _CHUNK_BYTES
             if full and (chunk.stated or chunk.withdrawals):
                 break

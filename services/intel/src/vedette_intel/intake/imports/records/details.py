@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.records.dates import Calendar
+from vedette_intel.model import context
 from vedette_intel.model.metadata import as_list as listed
 from vedette_schema.intel import Category
 from vedette_schema.wire import SEVERITIES, Object, Severity, Timestamp
@@ -15,6 +16,7 @@ __all__ = ["Details", "flag", "is_blank", "listed", "names", "read", "relevant",
 _MAX_ITEMS = 10
 _MAX_TECHNIQUES = 50
 _MAX_NAME = 120
+_MAX_TEXT = 500
 
 _FIELDS = {
     "category": "category threattype threat classification categories type labels tags",
@@ -36,6 +38,14 @@ _FIELDS = {
     "mitreIds": "mitreids mitreid mitre mitreattack technique techniques techniqueid"
     " techniqueids attackid ttp ttps tags",
     "campaign": "campaign campaigns campaignname",
+    "tags": "tags tag labels label keywords",
+    "aliases": "malware malwarealias malwarealiases",
+    "actors": "actor actors threatactor threatactors actorname adversary intrusionset apt",
+    "reports": "reporttitle reportname eventinfo eventtitle pulsename title",
+    "comments": "comment comments description shortdescription note notes remark remarks reason"
+    " context",
+    "references": "reference references referenceurl referencelink ref refs link links permalink"
+    " urlhauslink urlhausreference phishdetailurl reporturl reportlink sourceurl",
 }
 _NAMES = {detail: fields.split() for detail, fields in _FIELDS.items()}
 _ALL_NAMES = {name for fields in _NAMES.values() for name in fields}
@@ -71,6 +81,7 @@ class Details(NamedTuple):
     metadata: Object | None
     dated: Timestamp | None
     valid_until: Timestamp | None
+    about: context.Context | None
 
 
 def relevant(record: Object) -> Object:
@@ -107,7 +118,29 @@ def read(record: Object, calendar: Calendar) -> Details:
         {name: value for name, value in metadata.items() if value} or None,
         last_seen or _date(said["modified"] + said["published"], calendar),
         _date(said["until"], calendar),
+        _about(said),
     )
+
+
+def _about(said: dict[str, list[list[str]]]) -> context.Context | None:
+    def every(detail: str) -> list[str]:
+        return [text for texts in said[detail] for text in texts]
+
+    # A family goes by several names, and a search for any of them should find it.
+    families = [*(said["malware"][0] if said["malware"] else ()), *_split(every("aliases"))]
+    return context.of(
+        malware=[name for name in families if not is_blank(name)],
+        actors=every("actors"),
+        tags=[tag for tag in _split(every("tags")) if not is_blank(tag)],
+        reports=every("reports"),
+        comments=every("comments"),
+        references=[link for text in every("references") for link in _links(text)],
+    )
+
+
+def _links(text: str) -> list[str]:
+    words = [word.rstrip(",;") for word in text.split()]
+    return words[:-1] if len(text) == _MAX_TEXT else words  # the last one was cut short
 
 
 def is_blank(text: str) -> bool:
@@ -132,7 +165,7 @@ def techniques(texts: Iterable[str]) -> list[str]:
 
 
 def _texts(value: Any) -> list[str]:
-    texts = (each[:500] for each in listed(value)[:_MAX_TECHNIQUES] if isinstance(each, str))
+    texts = (each[:_MAX_TEXT] for each in listed(value)[:_MAX_TECHNIQUES] if isinstance(each, str))
     return [text.strip() for text in texts if not is_blank(text)]
 
 
