@@ -33,6 +33,7 @@ def table(intel, kind="ip", **query):
         ("domain", {"format": "nftables"}),
         ("hash", {"format": "rpz"}),
         ("url", {"format": "adblock"}),
+        ("url", {"format": "suricata"}),
         ("url", {"format": "csv", "scheme": "false"}),
     ],
 )

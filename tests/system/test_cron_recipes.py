@@ -26,6 +26,9 @@ OUTCOMES = {
     "dnsmasq": (DOMAIN, "cat /etc/dnsmasq.d/vedette.conf", "systemctl restart dnsmasq"),
     "bind": (DOMAIN, "cat /var/lib/bind/vedette.rpz", "rndc -q reload vedette.rpz"),
     "nftables": (ADDRESS, "nft list table inet vedette", None),
+    "zeek": (DOMAIN, "cat /var/lib/vedette-zeek/domain.intel", None),
+    "suricata": (ADDRESS, "cat /var/lib/suricata/rules/*.list", "systemctl reload suricata"),
+    "wazuh": (ADDRESS, "cat /var/ossec/etc/lists/vedette-ip", "systemctl restart wazuh-manager"),
 }
 # Every folder that a recipe writes to is the namespace's own. The commands that would reach a
 # running service only note their arguments, in the places where the real ones are installed.
@@ -34,6 +37,7 @@ mount -t tmpfs run /run; mkdir /run/etc /run/work
 mount -t overlay etc -o lowerdir=/etc,upperdir=/run/etc,workdir=/run/work /etc
 for folder in /var /usr/local/sbin /usr/local/bin; do mount -t tmpfs own $folder; done
 mkdir -p /var/lib/misc /var/lib/bind /var/db/pfblockerng /etc/dnsmasq.d /etc/cron.d
+mkdir -p /var/ossec/etc/lists
 printf '#!/bin/sh\\necho "${0##*/} $*" >> /run/calls\\n' > /usr/local/bin/pihole
 chmod 755 /usr/local/bin/pihole; touch /run/calls
 for each in systemctl rndc; do mount --bind /usr/local/bin/pihole "$(command -v $each)"; done

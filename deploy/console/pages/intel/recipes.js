@@ -246,6 +246,111 @@ export const RECIPES = {
       }
     ]
   },
+  "zeek": {
+    "name": "Zeek",
+    "steps": [
+      {
+        "text": "An address or a command line ends up in logs, so `curl` reads the key from a file. As root, make one that nobody else can read:"
+      },
+      {
+        "code": "install -m 600 /dev/null /etc/vedette.header"
+      },
+      {
+        "text": "Put this line in it with an editor, which keeps the key out of the shell's history:"
+      },
+      {
+        "code": "Authorization: Bearer KEY"
+      },
+      {
+        "text": "As root, on the manager of a cluster:"
+      },
+      {
+        "code": "cat > /usr/local/sbin/vedette-zeek <<'END'\n#!/bin/sh\nset -e\nPATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\nmkdir -p /var/lib/vedette-zeek\ncd /var/lib/vedette-zeek\n# Zeek reads a touched file again, so its entries do not expire while intel is away.\ntouch -c ip.intel domain.intel url.intel hash.intel\nfetch() {\n    curl -fsS --compressed --max-time 60 -H @/etc/vedette.header -o new \"$2\"\n    mv new \"$1\"\n}\nfetch ip.intel 'https://intel.example/api/feeds/ip-blocklist?format=zeek'\nfetch domain.intel 'https://intel.example/api/feeds/domain-blocklist?format=zeek'\nfetch url.intel 'https://intel.example/api/feeds/url-blocklist?format=zeek'\nfetch hash.intel 'https://intel.example/api/feeds/hash-blocklist?format=zeek'\nEND\nchmod 755 /usr/local/sbin/vedette-zeek\necho '*/5 * * * * root /usr/local/sbin/vedette-zeek' > /etc/cron.d/vedette-zeek"
+      },
+      {
+        "text": "Run `/usr/local/sbin/vedette-zeek` once. Add this to `local.zeek`, and run `zeekctl deploy`. Zeek keeps an entry that has left its file, so the expiry is what removes it. Matches go to `intel.log`."
+      },
+      {
+        "code": "@load frameworks/intel/seen\n@load frameworks/intel/do_expire\n@load frameworks/files/hash-all-files\nredef Intel::item_expiration = 15min;\nredef Intel::read_files += {\n    \"/var/lib/vedette-zeek/ip.intel\",\n    \"/var/lib/vedette-zeek/domain.intel\",\n    \"/var/lib/vedette-zeek/url.intel\",\n    \"/var/lib/vedette-zeek/hash.intel\"\n};\nevent file_new(f: fa_file) { Files::add_analyzer(f, Files::ANALYZER_SHA256); }"
+      },
+      {
+        "text": "Zeek compares URLs without their scheme and without regard to case, so check a match on a link shortener with a lookup."
+      }
+    ]
+  },
+  "suricata": {
+    "name": "Suricata",
+    "steps": [
+      {
+        "text": "An address or a command line ends up in logs, so `curl` reads the key from a file. As root, make one that nobody else can read:"
+      },
+      {
+        "code": "install -m 600 /dev/null /etc/vedette.header"
+      },
+      {
+        "text": "Put this line in it with an editor, which keeps the key out of the shell's history:"
+      },
+      {
+        "code": "Authorization: Bearer KEY"
+      },
+      {
+        "text": "Addresses and ranges are IP reputation, in the category 59 with the score 127. Domains are a dataset, and hashes a list for `filesha256`. Suricata refuses an empty list of hashes, so that one then holds 64 zeros. As root:"
+      },
+      {
+        "code": "cat > /usr/local/sbin/vedette-suricata <<'END'\n#!/bin/sh\nset -e\nPATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\nmkdir -p /var/lib/suricata/rules\ncd /var/lib/suricata/rules\nfetch() {\n    curl -fsS --compressed --max-time 60 -H @/etc/vedette.header -o vedette.new \"$2\"\n    cmp -s vedette.new \"$1\" || { touch vedette.changed; mv vedette.new \"$1\"; }\n}\nfetch vedette-ip.list 'https://intel.example/api/feeds/ip-blocklist?format=suricata&comments=false'\nfetch vedette-domain.list 'https://intel.example/api/feeds/domain-blocklist?format=suricata'\nfetch vedette-hash.list 'https://intel.example/api/feeds/hash-blocklist?format=suricata&comments=false'\n[ -e vedette.changed ] || exit 0\nsystemctl reload suricata\nrm vedette.changed\nEND\nchmod 755 /usr/local/sbin/vedette-suricata\necho '*/5 * * * * root /usr/local/sbin/vedette-suricata' > /etc/cron.d/vedette-suricata\nmkdir -p /var/lib/suricata/rules\necho '59,Vedette,Listed by Vedette' > /var/lib/suricata/rules/vedette-categories.txt"
+      },
+      {
+        "text": "Run `/usr/local/sbin/vedette-suricata` once. Put these rules in `/var/lib/suricata/rules/vedette.rules`. They need Suricata 7.0.3 or later."
+      },
+      {
+        "code": "alert ip any any -> any any (msg:\"Vedette: listed address\"; iprep:any,Vedette,>,0; sid:1900001;)\nalert dns any any -> any any (msg:\"Vedette: listed domain in DNS\"; dns.query; to_lowercase; dataset:isset,vedette,type string,load vedette-domain.list; sid:1900002;)\nalert tls any any -> any any (msg:\"Vedette: listed domain in TLS\"; tls.sni; to_lowercase; dataset:isset,vedette,type string,load vedette-domain.list; sid:1900003;)\nalert http any any -> any any (msg:\"Vedette: listed domain in HTTP\"; http.host; dataset:isset,vedette,type string,load vedette-domain.list; sid:1900004;)\nalert http any any -> any any (msg:\"Vedette: listed file\"; filesha256:vedette-hash.list; sid:1900005;)"
+      },
+      {
+        "text": "Merge this into `suricata.yaml`, and restart Suricata. If you already have a file of categories, add Vedette's line to that instead. A file is hashed only if it fits within `response-body-limit` and `stream.reassembly.depth`."
+      },
+      {
+        "code": "default-rule-path: /var/lib/suricata/rules\nrule-files:\n  - vedette.rules\nreputation-categories-file: /var/lib/suricata/rules/vedette-categories.txt\nreputation-files:\n  - /var/lib/suricata/rules/vedette-ip.list"
+      }
+    ]
+  },
+  "wazuh": {
+    "name": "Wazuh",
+    "steps": [
+      {
+        "text": "An address or a command line ends up in logs, so `curl` reads the key from a file. As root, make one that nobody else can read:"
+      },
+      {
+        "code": "install -m 600 /dev/null /etc/vedette.header"
+      },
+      {
+        "text": "Put this line in it with an editor, which keeps the key out of the shell's history:"
+      },
+      {
+        "code": "Authorization: Bearer KEY"
+      },
+      {
+        "text": "Wazuh 4 compiles its CDB lists when the manager starts, so this job restarts it when one changes, at most once an hour. As root, on the manager:"
+      },
+      {
+        "code": "cat > /usr/local/sbin/vedette-wazuh <<'END'\n#!/bin/sh\nset -e\nPATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\ncd /var/ossec/etc/lists\nfetch() {\n    curl -fsS --compressed --max-time 240 -H @/etc/vedette.header -o vedette.new \"$2\"\n    chown --reference=. vedette.new\n    chmod 660 vedette.new\n    cmp -s vedette.new \"$1\" || { touch vedette.changed; mv vedette.new \"$1\"; }\n}\nfetch vedette-ip 'https://intel.example/api/feeds/ip-blocklist?format=wazuh'\nfetch vedette-domain 'https://intel.example/api/feeds/domain-blocklist?format=wazuh'\nfetch vedette-url 'https://intel.example/api/feeds/url-blocklist?format=wazuh'\nfetch vedette-hash 'https://intel.example/api/feeds/hash-blocklist?format=wazuh'\n[ -e vedette.changed ] || exit 0\nsystemctl restart wazuh-manager\nrm vedette.changed\nEND\nchmod 755 /usr/local/sbin/vedette-wazuh\necho '17 * * * * root /usr/local/sbin/vedette-wazuh' > /etc/cron.d/vedette-wazuh"
+      },
+      {
+        "text": "Add the lists to `<ruleset>` in `ossec.conf`:"
+      },
+      {
+        "code": "<list>etc/lists/vedette-ip</list>\n<list>etc/lists/vedette-domain</list>\n<list>etc/lists/vedette-url</list>\n<list>etc/lists/vedette-hash</list>"
+      },
+      {
+        "text": "Add rules such as these to `local_rules.xml`, and then run `/usr/local/sbin/vedette-wazuh` once:"
+      },
+      {
+        "code": "<group name=\"vedette,\">\n  <rule id=\"100900\" level=\"10\">\n    <if_group>web|sshd|firewall</if_group>\n    <list field=\"srcip\" lookup=\"address_match_key\">etc/lists/vedette-ip</list>\n    <description>Vedette lists $(srcip)</description>\n  </rule>\n  <rule id=\"100901\" level=\"12\">\n    <if_sid>550,554</if_sid>\n    <list field=\"sha256\" lookup=\"match_key\">etc/lists/vedette-hash</list>\n    <description>Vedette lists the file $(file)</description>\n  </rule>\n</group>"
+      },
+      {
+        "text": "Only `address_match_key` finds ranges. A range becomes the keys that cover exactly it: a /22 is four prefixes such as `198.51.100.`, and a /25 is 128 addresses. `limit` counts it once. Other keys match letter for letter, so a log must have names and hashes in lower case, and IPv6 in its shortest form."
+      }
+    ]
+  },
   "spreadsheets": {
     "name": "Spreadsheets",
     "steps": [

@@ -47,6 +47,7 @@ def _route(kind: IndicatorType) -> HTTPRouteHandler:
 
         `maxReputation` is a clearer name for the same. `scheme=false` leaves it off URLs. `hosts`,
         `adblock` and `dnsmasq` hold only domains, `nftables` addresses, and `rpz` either.
+        `suricata` holds no URLs.
         """
         threshold = (
             params.min_reputation if params.max_reputation is None else params.max_reputation

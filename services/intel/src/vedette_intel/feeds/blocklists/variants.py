@@ -15,6 +15,9 @@ from vedette_intel.feeds.blocklists.formats import (
     plain,
     rpz,
     spreadsheet,
+    suricata,
+    wazuh,
+    zeek,
 )
 from vedette_intel.feeds.blocklists.formats.listing import Listing, Output
 from vedette_intel.feeds.blocklists.store import Selection
@@ -24,7 +27,9 @@ from vedette_intel.model import reputation
 from vedette_runtime.errors import Invalid
 from vedette_schema.indicators import IndicatorType
 
-FormatName = Literal["plain", "hosts", "adblock", "dnsmasq", "rpz", "nftables", "csv"]
+FormatName = Literal[
+    "plain", "hosts", "adblock", "dnsmasq", "rpz", "nftables", "csv", "zeek", "suricata", "wazuh"
+]
 KINDS: tuple[IndicatorType, ...] = ("ip", "domain", "hash", "url")
 
 
@@ -43,6 +48,10 @@ FORMATS: Mapping[FormatName, Format] = {
     "rpz": Format(rpz.write, ("ip", "domain"), can_hold=rpz.can_hold),
     "nftables": Format(nftables.write, ("ip",)),
     "csv": Format(spreadsheet.write, KINDS, "text/csv"),
+    "zeek": Format(zeek.write, KINDS, can_hold=zeek.can_hold),
+    # No buffer of Suricata's holds both a URL's host and its path.
+    "suricata": Format(suricata.write, ("ip", "domain", "hash"), can_hold=suricata.can_hold),
+    "wazuh": Format(wazuh.write, KINDS, can_hold=wazuh.can_hold),
 }
 
 

@@ -9,13 +9,14 @@ def write(listing: Listing) -> Output:
     return Output(listing.header("#"), listing.text)
 
 
+def without_scheme(url: str) -> str:
+    """A URL from its host on."""
+    authority, slash, path = url.partition("://")[2].partition("/")
+    return authority.rpartition("@")[2] + slash + path
+
+
 def without_schemes(urls: Iterator[str]) -> Iterator[str]:
-    """URLs from the host on, as Palo Alto takes them."""
-    bare = []
-    for url in urls:
-        authority, slash, path = url.partition("://")[2].partition("/")
-        host = authority.rpartition("@")[2]
-        # The firewall would read a star as a wildcard, and block far more than was reported.
-        if "*" not in host:
-            bare.append(host + slash + path)
-    return iter(dict.fromkeys(bare))
+    """URLs as Palo Alto takes them."""
+    bare = dict.fromkeys(map(without_scheme, urls))
+    # The firewall would read a star as a wildcard, and block far more than was reported.
+    return (url for url in bare if "*" not in url.partition("/")[0])
