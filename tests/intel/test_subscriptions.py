@@ -133,3 +133,14 @@ def test_one_from_before_dates_counted_is_migrated(alone, source):
     assert (migrated["options"]["historic"], migrated["error"]) == (True, "It holds no indicator.")
     source.body = listing(1)
     assert "shrank from 10 to 1" in refresh(intel, made)["error"]
+
+
+def test_its_context_is_shown_while_the_source_has_the_entry(alone, source):
+    intel, value = alone.intel, "198.51.100.77"
+    source.body = f"{value} # Mirai loader\n{listing(*range(10))}"
+    subscription = settled(intel, intel.post(PATH, {"url": source.url}))
+    (context,) = intel.lookup(value)["context"]
+    assert (context["origin"]["id"], context["comments"]) == (subscription["id"], ["Mirai loader"])
+    source.body = listing(*range(10))
+    refresh(intel, subscription)
+    assert "context" not in intel.lookup(value)

@@ -75,6 +75,8 @@ WHO_MAY = {
         (VIEWER, "GET /api/campaigns, GET /api/campaigns/stats, GET /api/campaigns/{id}"),
         (VIEWER, "GET /api/rules, GET /api/rules/{family}/{id}"),
         (ANALYST, "POST /api/allowlist, GET /api/allowlist, DELETE /api/allowlist/{id}"),
+        (VIEWER, "GET /api/annotations"),
+        (ANALYST, "POST /api/annotations, DELETE /api/annotations/{id}"),
         (ANALYST, "POST /api/pins, GET /api/pins, DELETE /api/pins/{id}"),
         (ANALYST, "POST /api/retractions, PATCH /api/campaigns/{id}"),
         (OPERATOR, "POST /api/subscriptions, GET /api/subscriptions, GET /api/subscriptions/{id}"),
@@ -174,6 +176,9 @@ def first(closed):
         "/api/subscriptions": "for operators alone",
         "/api/allowlist": intel.post("/api/allowlist", override)["id"],
         "/api/imports": intel.post("/api/import", fresh_ip(), name=PRIVATE)["id"],
+        "/api/annotations": intel.post("/api/annotations", {"value": value, "note": PRIVATE})[0][
+            "id"
+        ],
         "/api/pins": intel.post("/api/pins", override)["id"],
         "/api/policy": fleet.post("/api/policy", {"name": PRIVATE, "rules": []})["id"],
         "/api/channels": fleet.post("/api/channels", channel)["id"],

@@ -165,6 +165,10 @@ def real_intel(live):
         "/api/iocs": lambda: {"value": value, "values": [value, fresh_ip()]},
         "/api/allowlist": entry,
         "/api/allowlist/": lambda: made(intel, "/api/allowlist", **entry()),
+        "/api/annotations": lambda: reported() | {"note": "A note", "tags": ["a"]},
+        "/api/annotations/": lambda: intel.post(
+            "/api/annotations", {"value": value, "note": fresh()}
+        )[0],
         "/api/pins": entry,
         "/api/pins/": lambda: made(intel, "/api/pins", **entry()),
         "/api/retractions": reported,

@@ -40,6 +40,7 @@ BODIES = {
     "NewSubscription": {"header": {"name": "n", "value": "v"}},
     "LookupBatch": {"values": [IP]},
     "NewAllowlistEntry": ENTRY,
+    "NewAnnotations": {"value": IP, "note": "A note"},
     "NewOverride": ENTRY,
     "Retraction": ENTRY,
     "RuleText": {"name": "N", "content": "rule always { condition: true }"},

@@ -12,7 +12,7 @@ from vedette_domain.sla.routes import router as sla
 from vedette_intel.airgap.routes import router as airgap
 from vedette_intel.campaigns.routes import router as campaigns
 from vedette_intel.campaigns.views import snapshot_campaigns, snapshot_members
-from vedette_intel.evidence import expiry
+from vedette_intel.evidence import context_erasure, expiry
 from vedette_intel.evidence.recheck import ProtectionRechecker
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.feeds.blocklists.lists import Blocklists
@@ -30,6 +30,7 @@ from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.marked.store import snapshot as snapshot_marked
 from vedette_intel.indicators.protection.cache import ProtectionCache
 from vedette_intel.indicators.routes import router as indicators
+from vedette_intel.intake.annotations.routes import router as annotations
 from vedette_intel.intake.community.routes import router as community
 from vedette_intel.intake.fleet_replica import FleetReplica
 from vedette_intel.intake.imports.importer import Importer
@@ -105,6 +106,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.every(
         "expire marked indicators", 0.5, partial(expiry.expire_marked, claims=recorder.claims)
     )
+    runtime.every("erase organisations' context", 2, context_erasure.erase_some)
     runtime.every("expire overrides", 0.5, overrides.expire)
     runtime.repeat("apply allowlist changes", rechecker.finish_next, 1, rechecker.waiting)
     runtime.every("apply changed built-in protection", 5, rechecker.review)
@@ -127,7 +129,7 @@ service = Service(
     [
         *(reports, traps, sightings, imports, subscriptions, indicators, protection, retractions),
         *(blocklists, feed, updates, rules, campaigns, statistics, community),
-        *(taxii, bouncers, airgap),
+        *(annotations, taxii, bouncers, airgap),
         sla,
     ],
     wire,

@@ -39,6 +39,7 @@ class IntelSettings(BundleSettings, kw_only=True, frozen=True):
     max_overrides: Annotated[
         int, about("Allowlist entries per organisation, and as many pins.", least=1)
     ] = 10_000
+    max_annotations: Annotated[int, about("Tags and notes per organisation.", least=1)] = 100_000
     max_detection_rules: Annotated[int, about("Of all families together.", least=1)] = 50_000
     sighting_days: Annotated[int, about("How long sightings are kept.", least=1, most=MAX_DAYS)] = (
         90

@@ -7,6 +7,8 @@ from typing import IO, Literal
 from vedette_client.connection import Routes, segment, unwrap
 from vedette_schema.feeds import Family, FeedPage, RuleSummary, RuleText
 from vedette_schema.intel import (
+    Annotation,
+    AnnotationKind,
     Category,
     CreatedOverride,
     DateOrder,
@@ -15,6 +17,7 @@ from vedette_schema.intel import (
     ImportFormat,
     ImportResult,
     Lookup,
+    NewAnnotations,
     NewOverride,
     Override,
     Retracted,
@@ -60,6 +63,18 @@ class Intel(Routes):
     def lookup(self, value: str, *, explain: bool = False) -> Lookup:
         query = {"explain": "true" if explain else None}
         return self._api.get(f"/api/iocs/{segment(value)}", Lookup, query)
+
+    def annotate(self, new: NewAnnotations) -> list[Annotation]:
+        """Add tags or a note to a stored value. One that it already has is not added again."""
+        return self._api.post("/api/annotations", new, list[Annotation], repeat="harmless")
+
+    def annotations(
+        self, value: str | None = None, *, kind: AnnotationKind | None = None
+    ) -> Iterator[Annotation]:
+        return self._api.get_all("/api/annotations", Annotation, {"value": value, "kind": kind})
+
+    def delete_annotation(self, annotation_id: str) -> None:
+        self._api.delete(f"/api/annotations/{segment(annotation_id)}")
 
     def allow(self, entry: NewOverride) -> CreatedOverride:
         """Allowlist a value. A very wide one needs a `NewAllowlistEntry` with `confirm`."""

@@ -166,6 +166,13 @@ class AgentsChanged(Event):
     agents: list[AgentState]
 
 
+class OrganisationErased(Event):
+    """Fleet is erasing its data, so intel deletes its tags, notes and imported context."""
+
+    NAME = "organisation_erased"
+    org_id: str
+
+
 class IndicatorChange(Wire, omit_defaults=True, gc=False):
     """An indicator changed in a way that feeds show."""
 

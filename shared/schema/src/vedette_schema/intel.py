@@ -180,8 +180,53 @@ class Explanation(Wire, kw_only=True):
     false_positives: list[FalsePositive] = []
 
 
+class ImportedContext(Wire, kw_only=True):
+    """What one import or subscription says of `value`: the one looked up, or its cover.
+
+    Only its own organisation's viewers and above get `origin` and `comments`.
+    """
+
+    value: str
+    source: str
+    origin: Origin | None
+    tlp: Tlp
+    malware: list[str] = []
+    actors: list[str] = []
+    reports: list[str] = []
+    tags: list[str] = []
+    comments: list[str] = []
+    references: list[str] = []
+
+
+AnnotationKind = Literal["tag", "note"]
+
+
+class NewAnnotations(Wire):
+    """Tags, a note, or both. They are marked at least as strictly as the value is known."""
+
+    value: str
+    tags: Annotated[list[Name], Meta(max_length=50)] = []
+    note: Note | None = None
+    tlp: GivenTlp | None = None
+
+
+class Annotation(Wire, kw_only=True):
+    """An analyst's tag or note. No other organisation sees it."""
+
+    id: str
+    value: str
+    kind: AnnotationKind
+    text: str
+    tlp: Tlp
+    created_by: str
+    created_at: Timestamp
+
+
 class Lookup(Wire, kw_only=True):
-    """What is known of a value. The optional fields are left out when nothing is stored."""
+    """What is known of a value. The optional fields are left out when nothing is stored.
+
+    `contextTruncated` says that there is more `context`, or more `annotations`, than fitted.
+    """
 
     value: str
     type: IndicatorType
@@ -204,6 +249,9 @@ class Lookup(Wire, kw_only=True):
     campaigns: list[str] | UnsetType = UNSET
     related_iocs: list[RelatedIoc] | UnsetType = UNSET
     explanation: Explanation | UnsetType = UNSET
+    context: list[ImportedContext] | UnsetType = UNSET
+    annotations: list[Annotation] | UnsetType = UNSET
+    context_truncated: bool | UnsetType = UNSET
 
 
 class LookupBatch(Wire):

@@ -1,5 +1,6 @@
 """Looking values up. Concurrent lookups share one query."""
 
+import asyncio
 import re
 from collections import defaultdict
 from functools import cache, partial
@@ -7,6 +8,8 @@ from functools import cache, partial
 import msgspec
 
 from vedette_intel.indicators import store, views
+from vedette_intel.indicators.context import answers
+from vedette_intel.indicators.context.audience import Audience
 from vedette_intel.indicators.protection.cache import ProtectionCache
 from vedette_intel.model import reputation
 from vedette_intel.model.cover import covering_values, host
@@ -56,6 +59,24 @@ class Lookups:
     async def look_up(self, asked: Indicator, trusted: bool, db: Queries) -> Lookup:
         known, protection, now = await self._batcher(db)(asked)
         return _answer(asked, known, protection, now, trusted)
+
+    async def in_context(self, asked: Indicator, audience: Audience, db: Queries) -> Lookup:
+        """A lookup for people to read. Only a value that has context takes further queries."""
+        known, protection, now = await self._batcher(db)(asked)
+        answer = _answer(asked, known, protection, now, audience.is_trusted)
+        if subjects := _with_context(answer, known):
+            await answers.add_context(self._db, audience, [(answer, subjects)])
+        return answer
+
+    async def all_in_context(
+        self, asked: list[Indicator], audience: Audience, db: Queries
+    ) -> list[Lookup]:
+        found, batch = await asyncio.gather(*map(self._batcher(db), asked)), []
+        for each, (known, protection, now) in zip(asked, found, strict=True):
+            answer = _answer(each, known, protection, now, audience.is_trusted)
+            batch.append((answer, _with_context(answer, known)))
+        await answers.add_context(self._db, audience, [pair for pair in batch if pair[1]])
+        return [answer for answer, _ in batch]
 
     async def as_rows(self, records: list[Record], trusted: bool, db: Queries) -> list[Ioc]:
         """Stored indicators for a list, each with the verdict that its lookup gives."""
@@ -137,6 +158,14 @@ def _cover(answer: Ioc | Lookup, around: list[store.LookupRow], now: Timestamp) 
         answer.reputation = min(answer.reputation, worst.reputation_at(now))
         answer.covered_by, answer.listed = worst.value, bool(listed)
         answer.tlp = TLPS[max(rank(answer.tlp or None), worst.tlp)]
+
+
+def _with_context(answer: Lookup, known: Matches) -> list[Record]:
+    """Of the value's own record and the one that covers it, those that have context."""
+    subjects: list[Record] = [known.own] if known.own and known.own.has_context else []
+    if answer.covered_by:
+        subjects += [e for e in known.around if e.has_context and e.value == answer.covered_by][:1]
+    return subjects
 
 
 def _answer(

@@ -1,4 +1,3 @@
-import asyncio
 from urllib.parse import unquote
 
 from litestar import Router, get, post
@@ -6,6 +5,7 @@ from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
 from vedette_intel.indicators import explanation, store
+from vedette_intel.indicators.context.audience import Audience
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.marked.visibility import Clearance, View, reader
 from vedette_runtime.errors import Invalid
@@ -71,7 +71,7 @@ async def look_up(
     """Look up a value in any spelling, or an id. An unknown value has the status `unknown`."""
     db = reader(call)
     indicator = await lookups.resolve(_value_in(call.raw_path), db=db)
-    answer = await lookups.look_up(indicator, call.trusted, db)
+    answer = await lookups.in_context(indicator, Audience.of(call), db)
     if params.explain:
         reader_org = call.scope() if call.who else ""
         answer.explanation = await explanation.explain(
@@ -92,9 +92,7 @@ async def look_up_many(
     """Look up as many as 1,000 values, and answer in their order."""
     db = reader(call)
     asked = [await lookups.resolve(text, f"values[{n}]", db) for n, text in enumerate(data.values)]
-    return success(
-        await asyncio.gather(*(lookups.look_up(each, call.trusted, db) for each in asked))
-    )
+    return success(await lookups.all_in_context(asked, Audience.of(call), db))
 
 
 def _value_in(raw_path: bytes) -> str:

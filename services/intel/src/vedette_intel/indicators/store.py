@@ -16,6 +16,10 @@ RECORD = columns(Record)
 EVIDENCE = columns(Evidence)
 KNOWN = "status <> 'unknown'"
 _MAX_RELATED = 50
+# OFFSET 0 keeps each a probe of a small index. PostgreSQL might otherwise hash the whole of it.
+_HAS_CONTEXT = """EXISTS (SELECT FROM claims
+        WHERE indicator_id = indicators.id AND context IS NOT NULL OFFSET 0)
+    OR EXISTS (SELECT FROM annotations WHERE indicator_id = indicators.id OFFSET 0)"""
 _COUNTED = ("type", "status", "category")
 
 
@@ -23,6 +27,7 @@ class LookupRow(Record, kw_only=True, gc=False):
     covers: str | None  # set on a range: the address that was asked about
     campaigns: list[str] | None
     related: msgspec.Raw | None
+    has_context: bool  # for some reader, though maybe not this one
 
 
 class EvidenceRow(Evidence, kw_only=True, gc=False):
@@ -58,14 +63,15 @@ async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Lookup
                  WHERE indicator_id = indicators.id) AS campaigns,
                 (SELECT json_agg(related) FROM (
                     SELECT value, type, relation FROM relations WHERE indicator_id = indicators.id
-                    ORDER BY relation, other_id LIMIT {_MAX_RELATED}) related) AS related
+                    ORDER BY relation, other_id LIMIT {_MAX_RELATED}) related) AS related,
+                {_HAS_CONTEXT} AS has_context
             FROM indicators WHERE id = ANY(ARRAY(SELECT json_array_elements_text(%(ids)s)))
                 AND {KNOWN}
             UNION ALL
-            SELECT {RECORD}, address, NULL, NULL
+            SELECT {RECORD}, address, NULL, NULL, has_context
             FROM json_array_elements_text(%(addresses)s) AS asked (address), LATERAL (
-                SELECT * FROM indicators WHERE net >> address::inet AND (listed OR tlp > 0)
-                OFFSET 0) around""",
+                SELECT *, {_HAS_CONTEXT} AS has_context FROM indicators
+                WHERE net >> address::inet AND (listed OR tlp > 0) OFFSET 0) around""",
         ids=records(ids),
         addresses=records(addresses),
     )

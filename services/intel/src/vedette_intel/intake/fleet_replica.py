@@ -1,4 +1,4 @@
-"""Follows fleet: its agents' reports, and which agents exist."""
+"""Follows fleet: its agents' reports, which agents exist, and whose data it has erased."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -6,6 +6,7 @@ from itertools import groupby
 from vedette_intel.agents import store
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.evidence.retractions.retraction import withdraw
+from vedette_intel.indicators.context import store as context
 from vedette_intel.model import metadata, reputation
 from vedette_intel.model.report import Report, Reporter
 from vedette_runtime.db.transaction import Transaction
@@ -14,6 +15,7 @@ from vedette_schema.events import (
     AgentReport,
     AgentsChanged,
     Event,
+    OrganisationErased,
     ReportsShared,
     WithdrawalRequested,
 )
@@ -25,7 +27,7 @@ SOURCE = "guard-agent"
 
 class FleetReplica(Replica):
     OWNER = "fleet"
-    EVENTS = (ReportsShared, WithdrawalRequested, AgentsChanged)
+    EVENTS = (ReportsShared, WithdrawalRequested, AgentsChanged, OrganisationErased)
     REPLAYS = True
 
     def __init__(self, recorder: ReportRecorder) -> None:
@@ -53,6 +55,8 @@ class FleetReplica(Replica):
             if isinstance(each, WithdrawalRequested):
                 await tx.flush()
                 await withdraw(tx, self._recorder.claims, each)
+            elif isinstance(each, OrganisationErased):
+                await context.begin_erasure(tx, each.org_id)
 
     async def clear(self, tx: Transaction) -> None:
         await store.clear(tx)

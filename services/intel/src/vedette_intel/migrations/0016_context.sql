@@ -25,3 +25,6 @@ CREATE TABLE annotations (
 CREATE INDEX ON annotations (indicator_id);
 CREATE INDEX ON annotations (org_id, created_at);
 CREATE INDEX ON annotations (org_id, folded) WHERE kind = 'tag';
+
+-- Erased organisations whose context is still being deleted. Indicators up to `after_id` are done.
+CREATE TABLE context_erasures (org_id text PRIMARY KEY, after_id text NOT NULL DEFAULT '');

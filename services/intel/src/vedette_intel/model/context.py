@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 from typing import Literal
-from unicodedata import normalize
+
+from vedette_schema.text import fold
 
 Field = Literal["tags", "malware", "actors", "reports", "comments", "references"]
 Context = dict[Field, list[str]]  # with no empty list
@@ -42,11 +43,6 @@ def merged(held: Context | None, new: Context | None) -> Context | None:
         field: _distinct([*held.get(field, ()), *texts])[-LIMITS[field][0] :]
         for field, texts in new.items()
     }
-
-
-def fold(text: str) -> str:
-    """The form in which texts are compared. The database's own `lower` knows only ASCII."""
-    return " ".join(normalize("NFC", text.casefold()).split())
 
 
 def term(field: Field, name: str) -> str:

@@ -8,7 +8,8 @@ from vedette_client import ApiError, Vedette
 from vedette_client.cli.connect import connect
 from vedette_client.cli.lists import json_option, print_json
 from vedette_client.cli.output import print_table, say, warn
-from vedette_schema.intel import Explanation, Lookup, WeighedEvidence
+from vedette_client.cli.times import local
+from vedette_schema.intel import Explanation, ImportedContext, Lookup, WeighedEvidence
 
 HEADINGS = ("Value", "Type", "Reputation", "Status", "Listed", "Sightings", "Category", "Note")
 EVIDENCE_HEADINGS = ("Reporter", "Trust", "Source", "Weight", "Last report", "TLP", "Origin")
@@ -48,9 +49,48 @@ def _print(vedette: Vedette, answers: list[Lookup]) -> None:
     blocked = _blocked_by_fleet(vedette, [each.value for each in answers if each.type == "ip"])
     print_table(HEADINGS, (_row(each, each.value in blocked) for each in answers))
     for answer in answers:
+        _print_context(answer)
         if answer.explanation:
             say("")
             print_explanation(answer.value, answer.explanation)
+
+
+def _print_context(answer: Lookup) -> None:
+    for said in answer.context or ():
+        _print_imported(said)
+    for value in dict.fromkeys(each.value for each in answer.annotations or ()):
+        say("")
+        say(f"{value}, by your organisation:")
+        own = [each for each in answer.annotations or () if each.value == value]
+        if tags := [each.text + _marked(each.tlp) for each in own if each.kind == "tag"]:
+            _print_fact("Tags", ", ".join(tags))
+        for note in (each for each in own if each.kind == "note"):
+            signature = f"({note.created_by}, {local(note.created_at)}){_marked(note.tlp)}"
+            _print_fact("Note", f"{' '.join(note.text.split())} {signature}")
+    if answer.context_truncated:
+        say(f"More is said of {answer.value} than is shown.")
+
+
+def _print_imported(said: ImportedContext) -> None:
+    origin = said.origin
+    by = f"{origin.kind} {origin.id} ({origin.name})" if origin else said.source
+    say("")
+    say(f"{said.value}, by {by}{_marked(said.tlp)}:")
+    for label, names in (("Malware", said.malware), ("Actor", said.actors), ("Tags", said.tags)):
+        if names:
+            _print_fact(label, ", ".join(names))
+    lines = {"Report": said.reports, "Comment": said.comments, "Reference": said.references}
+    for label, texts in lines.items():
+        for text in texts:
+            _print_fact(label, text)
+
+
+def _print_fact(label: str, text: str) -> None:
+    say(f"  {label:<9}  {text}")
+
+
+def _marked(tlp: str) -> str:
+    return "" if tlp == "clear" else f" [TLP:{tlp.upper()}]"
 
 
 def print_explanation(value: str, explanation: Explanation) -> None:

@@ -13,6 +13,7 @@ from vedette_fleet.telemetry.threats import summary
 from vedette_runtime.access import store as access
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.web.call import Call
+from vedette_schema.events import OrganisationErased
 
 _REPORTED = ("agents", "threats", "sign_ins", "blocks", "policies")
 
@@ -25,6 +26,7 @@ async def erase(call: Call, org_id: str) -> str:
         agents = await store.agent_ids(tx, org_id)
         await enrolment.remove(tx, agents, final=True)
         call.audit(tx, "delete", "orgs", f"{org_id}: all its data on fleet", org_id)
+        tx.emit(OrganisationErased(org_id))
     async with call.db.transaction() as tx:
         # This has its own transaction to avoid a deadlock: the job that publishes these rows locks
         # one of them first and the blocks second.

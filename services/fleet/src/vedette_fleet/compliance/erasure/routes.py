@@ -28,6 +28,7 @@ async def erase_organisation(
     """Erase an organisation's agents, events, blocks, policies and all else that was made here.
 
     `confirm` repeats its id. The audit log and signed evidence stay. It is safe to repeat.
+    Intel then deletes its tags and notes, and the context that its imports brought.
     """
     if params.confirm != org_id:
         raise Invalid("confirm: must repeat the organisation's id")

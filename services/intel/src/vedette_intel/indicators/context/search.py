@@ -12,6 +12,7 @@ from vedette_intel.indicators.context.audience import (
     Audience,
 )
 from vedette_intel.model import context
+from vedette_schema.text import fold
 
 
 class Ids(NamedTuple):
@@ -25,7 +26,7 @@ def tagged(audience: Audience, tag: str) -> Ids:
         WHERE terms @> ARRAY[%(tag_term)s::text] AND {SEES_CLAIM}
         UNION ALL SELECT indicator_id FROM annotations
         WHERE kind = 'tag' AND folded = %(folded_tag)s AND {SEES_ANNOTATION}"""
-    own = {"tag_term": context.term("tags", tag), "folded_tag": context.fold(tag)}
+    own = {"tag_term": context.term("tags", tag), "folded_tag": fold(tag)}
     return Ids(sql, audience.params | own)
 
 
@@ -36,7 +37,7 @@ def of_malware(audience: Audience, family: str) -> Ids:
         UNION ALL SELECT id FROM indicators
         WHERE metadata ? 'malware' AND lower((metadata->'malware')::text)::jsonb ? %(family)s
             AND corroborated AND %(is_trusted)s"""
-    own = {"malware_term": context.term("malware", family), "family": context.fold(family)}
+    own = {"malware_term": context.term("malware", family), "family": fold(family)}
     return Ids(sql, audience.params | own)
 
 
@@ -50,4 +51,4 @@ def mentioning(audience: Audience, text: str) -> Ids:
             AND ({IS_MEMBER} OR strpos(split_part(found, chr(9), 1), %(mention)s) > 0)
         UNION ALL SELECT indicator_id FROM annotations
         WHERE strpos(folded, %(mention)s) > 0 AND {SEES_ANNOTATION}"""
-    return Ids(sql, audience.params | {"mention": context.fold(text)})
+    return Ids(sql, audience.params | {"mention": fold(text)})

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from vedette_intel.intake.imports.entry import Entry, Item, Marking, Notice, Withdrawal
 from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.records import cells, dates, details, markings, versions
+from vedette_intel.model import context
+from vedette_intel.model.context import Context
 from vedette_schema.indicators import Indicator, InvalidIndicator
 from vedette_schema.intel import Problem
 from vedette_schema.markings import rank
@@ -15,6 +17,13 @@ from vedette_schema.wire import Object, Timestamp
 
 _SEVERITIES = {"1": "high", "2": "medium", "3": "low"}
 _GALAXY = re.compile(r'misp-galaxy:(?:malpedia|ransomware|rat|botnet|mitre-malware)="([^"]+)"')
+# A cluster's galaxy and name. MITRE's names end in an id, as in "Turla - G0010".
+_CLUSTER = re.compile(r'misp-galaxy:([\w-]+)="(.+?)(?: - [GS][0-9]{4})?"')
+_ACTORS = re.compile(r"threat-actor|microsoft-activity-group|mitre-[\w-]*intrusion-set")
+_FAMILIES = re.compile(
+    r"malpedia|ransomware|rat|botnet|backdoor|banker|stealer|android|tool|exploit-kit"
+    r"|mitre-[\w-]*malware"
+)
 _FALSE_POSITIVE = re.compile(
     r'false-positive:(?:risk="?(?:very-)?high"?|confirmed(?:="?true"?)?)'
     r'|(?:.*[:=])?"?(?:likely[ _-])?false[ _-]?positive"?',
@@ -33,6 +42,7 @@ class _Scope(NamedTuple):
     modified: Timestamp | None = None
     deleted: bool = False
     false_positive: bool = False
+    about: Context | None = None
 
 
 def events(tops: list[Object]) -> list[Object]:
@@ -62,15 +72,15 @@ def read(found: list[Object], calendar: dates.Calendar) -> Iterator[Item]:
 
 
 def _items(attribute: Object, scope: _Scope, calendar: dates.Calendar) -> list[Item]:
-    context = scope.false_positive or not details.flag(attribute.get("to_ids"))
+    idle = scope.false_positive or not details.flag(attribute.get("to_ids"))
     parts = (scope.event, _text(attribute, "type"), _text(attribute, "value"))
     name = _text(attribute, "uuid").lower() or " ".join(parts)
-    version = versions.of(name, scope.modified, context or scope.deleted)
+    version = versions.of(name, scope.modified, idle or scope.deleted)
     if scope.deleted:
         return [Withdrawal(version, scope.marking)]
-    said = details.read(scope.said, calendar)
+    said = details.read(scope.said, calendar)._replace(about=scope.about)
     return [
-        Entry(indicator, *said, context=context, marking=scope.marking, version=version)
+        Entry(indicator, *said, context=idle, marking=scope.marking, version=version)
         for indicator in _indicators(attribute)
     ]
 
@@ -106,7 +116,64 @@ def _of_event(event: Object, marking: Marking = markings.UNMARKED) -> _Scope:
     # Any edit moves an event's timestamp, so it says little of an attribute's age.
     if date:
         scope.said.pop("modified", None)
-    return scope
+    return scope._replace(about=context.merged(_about_event(event, scope.marking), scope.about))
+
+
+def _about_event(event: Object, marking: Marking) -> Context | None:
+    """Its title, with the links and actors among those attributes that are no more restricted."""
+
+    def values(kind: str) -> list[str]:
+        return [
+            _text(each, "value")
+            for each in _objects(event.get("Attribute"))
+            if each.get("type") == kind
+            and each.get("category") != "Internal reference"
+            and not details.flag(each.get("deleted"))
+            and markings.covers(marking, _marking(each, marking))
+        ]
+
+    return context.of(
+        reports=markings.tellable(marking, [_text(event, "info")]),
+        actors=values("threat-actor"),
+        references=values("link"),
+    )
+
+
+def _about(part: Object, marking: Marking) -> Context | None:
+    tags = _shareable_tags(part)
+    clusters = [match.groups() for tag in tags if (match := _CLUSTER.fullmatch(tag))]
+    return context.of(
+        malware=[name for galaxy, name in clusters if _FAMILIES.fullmatch(galaxy)],
+        actors=[name for galaxy, name in clusters if _ACTORS.fullmatch(galaxy)],
+        # Techniques are in `mitreIds`, and would crowd out the other tags.
+        tags=details.tags(tag for tag in tags if "attack-pattern=" not in tag),
+        comments=markings.tellable(marking, [_text(part, "comment")]),
+    )
+
+
+def _shareable_tags(part: Object) -> list[str]:
+    """Its tags and galaxy clusters, but not those that MISP itself would keep from others."""
+    links = _objects(part.get("EventTag")) + _objects(part.get("AttributeTag"))
+    holders = [part, *filter(_is_shareable, links)]
+    tags = (tag for holder in holders for tag in details.listed(holder.get("Tag")))
+    named = ({"name": tag} if isinstance(tag, str) else tag for tag in tags)
+    names = [_text(tag, "name").strip() for tag in _objects(list(named)) if _is_shareable(tag)]
+    withheld = set()
+    for galaxy in _objects(part.get("Galaxy")):
+        for cluster in _objects(galaxy.get("GalaxyCluster")):
+            kind = _text(cluster, "type") or _text(galaxy, "type")
+            name = f'misp-galaxy:{kind}="{_text(cluster, "value")}"'
+            if not _is_shareable(cluster):
+                withheld |= {name, _text(cluster, "tag_name")}
+            elif _CLUSTER.fullmatch(name):
+                names.append(name)
+    return [name for name in names if name not in withheld]
+
+
+def _is_shareable(tag: Object) -> bool:
+    restricted = tag.get("distribution") in _WITHHELD and not details.flag(tag.get("default"))
+    unexported = details.flag(tag.get("exportable")) is False
+    return not (restricted or unexported or details.flag(tag.get("local")))
 
 
 def _inside(outer: _Scope, part: Object) -> _Scope:
@@ -123,13 +190,15 @@ def _inside(outer: _Scope, part: Object) -> _Scope:
     # Deleting an object may leave the timestamps of its attributes as they were.
     if outer.deleted and outer.modified and modified:
         modified = max(modified, outer.modified)
+    marking = _marking(part, outer.marking)
     return _Scope(
         outer.event,
         outer.said | {name: value for name, value in details.relevant(said).items() if value},
-        _marking(part, outer.marking),
+        marking,
         modified or outer.modified,
         outer.deleted or bool(details.flag(part.get("deleted"))),
         outer.false_positive or any(map(_FALSE_POSITIVE.fullmatch, tags)),
+        context.merged(outer.about, _about(part, marking)),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from vedette_intel.intake.imports.entry import Entry, Item
 from vedette_intel.intake.imports.files import banners, log_lines
-from vedette_intel.intake.imports.records import names
+from vedette_intel.intake.imports.records import details, names
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem
 from vedette_schema.ip import IPV4
@@ -20,9 +20,10 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
     for number, line in enumerate(lines, start=1):
         if usual := _ADDRESS_AND_COUNT.fullmatch(line):
             yield Entry(Indicator("ip", usual[1]))
-        elif text := _COMMENT.split(line, maxsplit=1)[0].strip():
+        elif text := (parts := _COMMENT.split(line, maxsplit=1))[0].strip():
             try:
-                yield Entry(_indicator(text))
+                about = details.commented(parts[1]) if parts[1:] else None
+                yield Entry(_indicator(text), about=about)
             except InvalidIndicator as error:
                 if not (banners.may_mention(text) and banners.level(text)):
                     yield Problem(number, str(error))

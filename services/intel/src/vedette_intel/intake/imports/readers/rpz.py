@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from vedette_intel.intake.imports.entry import Entry, Item
+from vedette_intel.intake.imports.records import details
 from vedette_schema.indicators import Indicator, InvalidIndicator, canonical
 from vedette_schema.intel import Problem
 
@@ -36,7 +37,8 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
             zone = _absolute(owner, origin)
         elif record[1] in _ACTIONS and (name := _absolute(owner, origin)) != zone:
             try:
-                yield Entry(_blocked(name.removesuffix(f".{zone}"), record[2].removesuffix(".")))
+                blocked = _blocked(name.removesuffix(f".{zone}"), record[2].removesuffix("."))
+                yield Entry(blocked, about=details.commented(line.partition(";")[2]))
             except InvalidIndicator as error:
                 yield Problem(number, str(error))
 

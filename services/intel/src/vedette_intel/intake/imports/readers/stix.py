@@ -8,12 +8,15 @@ from vedette_intel.intake.imports.entry import Entry, Item, Marking, Notice, Wit
 from vedette_intel.intake.imports.readers import stix_patterns
 from vedette_intel.intake.imports.readers.stix_markings import Definitions
 from vedette_intel.intake.imports.records import dates, details, markings, versions
+from vedette_intel.model import context
+from vedette_intel.model.context import Context
 from vedette_schema.indicators import Indicator, InvalidIndicator
 from vedette_schema.intel import Problem
 from vedette_schema.wire import EPOCH, Object, Timestamp
 
 _NAMED = {"campaign": "campaign", "report": "campaign", "malware": "malware"}
 _LINKS = ("indicates", "related-to")
+_ACTORS = ("threat-actor", "intrusion-set")
 
 
 def objects(tops: list[Object]) -> list[Object]:
@@ -34,7 +37,7 @@ def read(found: list[Object], calendar: dates.Calendar) -> Iterator[Item]:
     newest = {_text(each, "id"): each for each in sorted(found, key=_age) if _text(each, "id")}
     definitions = Definitions(found)
     marking_by_id = {id: definitions.marking(each) for id, each in newest.items()}
-    context, exposed = _context(newest, marking_by_id)
+    linked, about, exposed = _linked(newest, marking_by_id)
     if not any(each.get("type") == "indicator" for each in found):
         yield Problem(1, "none of the STIX objects is an indicator")
     for number, each in enumerate(found, start=1):
@@ -45,7 +48,7 @@ def read(found: list[Object], calendar: dates.Calendar) -> Iterator[Item]:
             definitions.marking(each), marking_by_id.get(id, markings.UNMARKED)
         )
         try:
-            yield from _items(each, context.get(id, {}), marking, calendar)
+            yield from _items(each, linked.get(id, {}), about.get(id), marking, calendar)
         except InvalidIndicator as error:
             yield Problem(number, str(error))
     if exposed:
@@ -56,7 +59,7 @@ def read(found: list[Object], calendar: dates.Calendar) -> Iterator[Item]:
 
 
 def _items(
-    each: Object, context: Object, marking: Marking, calendar: dates.Calendar
+    each: Object, linked: Object, about: Context | None, marking: Marking, calendar: dates.Calendar
 ) -> Iterator[Item]:
     modified, withdrawn = _age(each)
     id = _text(each, "id")
@@ -73,7 +76,8 @@ def _items(
         if version and modified > (dates.read(each.get("created")) or modified):
             yield Withdrawal(versions.of(id, modified, withdrawn=True), marking)
         raise
-    said = details.read(_said(each) | context, calendar)
+    about = context.merged(about, _about_itself(each, indicators, marking))
+    said = details.read(_said(each) | linked, calendar)._replace(about=about)
     yield from (Entry(one, *said, marking=marking, version=version) for one in indicators)
 
 
@@ -101,17 +105,51 @@ def _said(each: Object) -> Object:
     }
 
 
-def _context(
+def _about_itself(each: Object, indicators: list[Indicator], marking: Marking) -> Context | None:
+    name = _text(each, "name")
+    # Most tools name an indicator after its value or pattern.
+    is_echo = name == each.get("pattern") or any(one.value in name.lower() for one in indicators)
+    comments = ["" if is_echo else name, _text(each, "description")]
+    return context.of(
+        tags=details.tags(_labels(each)),
+        comments=markings.tellable(marking, comments),
+        references=_urls(each),
+    )
+
+
+def _about_members(each: Object, marking: Marking) -> Context | None:
+    """What an object says of the indicators that are linked to it."""
+    kind, name = _text(each, "type"), _text(each, "name")
+    aliases = (alias for alias in details.listed(each.get("aliases")) if isinstance(alias, str))
+    if kind == "malware":
+        return context.of(malware=[name, *aliases])
+    if kind in _ACTORS:
+        return context.of(actors=[name, *aliases])
+    if kind == "report":
+        return context.of(
+            reports=markings.tellable(marking, [name]),
+            tags=details.tags(_labels(each)),
+            references=_urls(each),
+        )
+    if kind == "note":
+        return context.of(comments=markings.tellable(marking, [_text(each, "content")]))
+    return None
+
+
+def _linked(
     newest: dict[str, Object], marking_by_id: dict[str, Marking]
-) -> tuple[dict[str, dict[str, list[str]]], int]:
-    """The campaigns, malware and techniques of each indicator, by its id.
+) -> tuple[dict[str, dict[str, list[str]]], dict[str, Context | None], int]:
+    """The campaigns, malware and techniques of each indicator, and its context, by its id.
 
     What is marked more strictly than an indicator tells nothing about it. The number counts the
     indicators without a marking that lost a campaign so.
     """
     live = {id: each for id, each in newest.items() if not details.flag(each.get("revoked"))}
     said = {id: _contribution(each) for id, each in live.items()}
-    context: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    told = {id: _about_members(each, marking_by_id[id]) for id, each in live.items()}
+    linked: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    about: dict[str, Context | None] = {}
+    attributions = _attributions(live, marking_by_id, told)
     exposed = set()
     for source, target, link in _links(live, said):
         if target not in live or live.get(source, {}).get("type") != "indicator":
@@ -120,10 +158,31 @@ def _context(
             marking_by_id[source], markings.strictest(marking_by_id[target], marking_by_id[link])
         ):
             for name, values in said[target].items():
-                context[source][name] += values
+                linked[source][name] += values
+            about[source] = context.merged(about.get(source), told[target])
+            for marking, actor in attributions.get(target, {}).items():
+                if markings.covers(marking_by_id[source], marking):
+                    about[source] = context.merged(about[source], actor)
         elif marking_by_id[source] == markings.UNMARKED and "campaign" in said[target]:
             exposed.add(source)
-    return context, len(exposed)
+    return linked, about, len(exposed)
+
+
+def _attributions(
+    live: dict[str, Object], marking_by_id: dict[str, Marking], told: dict[str, Context | None]
+) -> dict[str, dict[Marking, Context | None]]:
+    """The actors behind each campaign or intrusion set, by how strictly that is marked.
+
+    An actor who only `uses` some malware is left out, since others may use it too.
+    """
+    found: dict[str, dict[Marking, Context | None]] = defaultdict(dict)
+    for id, each in live.items():
+        actor = _text(each, "target_ref")
+        if each.get("relationship_type") == "attributed-to" and told.get(actor):
+            marking = markings.strictest(marking_by_id[id], marking_by_id[actor])
+            actors = found[_text(each, "source_ref")]
+            actors[marking] = context.merged(actors.get(marking), told[actor])
+    return found
 
 
 def _links(
@@ -136,7 +195,7 @@ def _links(
         if each.get("relationship_type") in _LINKS
     ]
     for id, each in live.items():
-        if each.get("type") == "report":
+        if each.get("type") in ("report", "note"):
             references = details.listed(each.get("object_refs"))
             links += [(source, id, id) for source in references if isinstance(source, str)]
     # A bundle about one campaign often leaves the links to it unsaid.
@@ -157,6 +216,10 @@ def _contribution(each: Object) -> dict[str, list[str]]:
 def _techniques(each: Object) -> list[str]:
     references = _objects(each.get("external_references"))
     return details.techniques(_text(reference, "external_id") for reference in references)
+
+
+def _urls(each: Object) -> list[str]:
+    return [_text(reference, "url") for reference in _objects(each.get("external_references"))]
 
 
 def _labels(each: Object) -> list[Any]:

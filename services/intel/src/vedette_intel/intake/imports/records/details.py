@@ -11,7 +11,18 @@ from vedette_intel.model.metadata import as_list as listed
 from vedette_schema.intel import Category
 from vedette_schema.wire import SEVERITIES, Object, Severity, Timestamp
 
-__all__ = ["Details", "flag", "is_blank", "listed", "names", "read", "relevant", "techniques"]
+__all__ = [
+    "Details",
+    "commented",
+    "flag",
+    "is_blank",
+    "listed",
+    "names",
+    "read",
+    "relevant",
+    "tags",
+    "techniques",
+]
 
 _MAX_ITEMS = 10
 _MAX_TECHNIQUES = 50
@@ -38,16 +49,17 @@ _FIELDS = {
     "mitreIds": "mitreids mitreid mitre mitreattack technique techniques techniqueid"
     " techniqueids attackid ttp ttps tags",
     "campaign": "campaign campaigns campaignname",
-    "tags": "tags tag labels label keywords",
+    "tags": "tags tag labels label keywords attributetag eventtag",
     "aliases": "malware malwarealias malwarealiases",
     "actors": "actor actors threatactor threatactors actorname adversary intrusionset apt",
     "reports": "reporttitle reportname eventinfo eventtitle pulsename title",
     "comments": "comment comments description shortdescription note notes remark remarks reason"
-    " context",
+    " listingreason context",
     "references": "reference references referenceurl referencelink ref refs link links permalink"
     " urlhauslink urlhausreference phishdetailurl reporturl reportlink sourceurl",
 }
 _NAMES = {detail: fields.split() for detail, fields in _FIELDS.items()}
+_ABOUT = ("malware", "tags", "actors", "reports", "comments", "references")
 _ALL_NAMES = {name for fields in _NAMES.values() for name in fields}
 # On a wrapper, "expires" tells how long the answer may be cached.
 _SHARED_NAMES = _ALL_NAMES.difference(_NAMES["until"]) | {"validuntil"}
@@ -123,15 +135,18 @@ def read(record: Object, calendar: Calendar) -> Details:
 
 
 def _about(said: dict[str, list[list[str]]]) -> context.Context | None:
+    if not any(said[detail] for detail in _ABOUT):
+        return None
+
     def every(detail: str) -> list[str]:
         return [text for texts in said[detail] for text in texts]
 
     # A family goes by several names, and a search for any of them should find it.
-    families = [*(said["malware"][0] if said["malware"] else ()), *_split(every("aliases"))]
+    families = _split([*next(iter(said["malware"]), ()), *every("aliases")])
     return context.of(
         malware=[name for name in families if not is_blank(name)],
-        actors=every("actors"),
-        tags=[tag for tag in _split(every("tags")) if not is_blank(tag)],
+        actors=_split(every("actors")),
+        tags=tags(_split(every("tags"))),
         reports=every("reports"),
         comments=every("comments"),
         references=[link for text in every("references") for link in _links(text)],
@@ -141,6 +156,13 @@ def _about(said: dict[str, list[list[str]]]) -> context.Context | None:
 def _links(text: str) -> list[str]:
     words = [word.rstrip(",;") for word in text.split()]
     return words[:-1] if len(text) == _MAX_TEXT else words  # the last one was cut short
+
+
+def commented(comment: str) -> context.Context | None:
+    """The context in a line's trailing comment."""
+    if not (text := comment.lstrip("#;/ \t").rstrip()[:_MAX_TEXT]) or is_blank(text):
+        return None
+    return context.of(comments=[text], references=_links(text) if "://" in text else ())
 
 
 def is_blank(text: str) -> bool:
@@ -157,6 +179,12 @@ def names(texts: Iterable[str]) -> list[str]:
     """Without NUL and lone surrogates, which PostgreSQL cannot store."""
     tidied = (" ".join(text.split())[:_MAX_NAME].rstrip() for text in texts)
     return list(dict.fromkeys(name for name in tidied if name and name.isprintable()))[:_MAX_ITEMS]
+
+
+def tags(given: Iterable[Any]) -> list[str]:
+    """Those that say something. A TLP tag is kept as the entry's marking instead."""
+    texts = (each for each in given if isinstance(each, str))
+    return [each for each in texts if not is_blank(each) and each[:4].lower() != "tlp:"]
 
 
 def techniques(texts: Iterable[str]) -> list[str]:

@@ -26,6 +26,11 @@ def covers(own: Marking, other: Marking) -> bool:
     return rank(own.stated) >= rank(other.stated) and own.doubtful >= other.doubtful
 
 
+def tellable(own: Marking, texts: Iterable[str]) -> list[str]:
+    """The texts that may go with an entry so marked: none that claims a stricter marking."""
+    return [text for text in texts if text and covers(own, within(text))]
+
+
 def applied(marking: Marking, items: Iterable[Item]) -> Iterator[Item]:
     """The items, none of them marked more loosely than this."""
     for item in items:

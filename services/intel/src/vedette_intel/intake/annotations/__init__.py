@@ -1,0 +1,1 @@
+"""Analysts' tags and notes."""
