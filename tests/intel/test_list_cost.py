@@ -10,13 +10,16 @@ from tests.support.rows import rows_read, vacuum
 from tests.support.samples import submit, threat
 from tests.support.world import new_world
 from vedette_intel.feeds.taxii import store as taxii
-from vedette_intel.indicators import store
+from vedette_intel.indicators.context.audience import Audience
 from vedette_intel.indicators.marked.visibility import View
+from vedette_intel.indicators.search import store
+from vedette_intel.indicators.search.query import Search
 from vedette_runtime.db.queries import Window
+from vedette_schema.search import IocFilter
 from vedette_schema.wire import EPOCH
 
 ROWS, LIMIT = 20_000, 20
-NO_FILTERS = dict.fromkeys(store.Filters.__struct_fields__)
+ANALYST = Audience("org", 2, True, True)
 FILL = f"""
     INSERT INTO indicators (id, type, value, sources, categories, metadata, sightings, first_seen,
         last_seen, updated_at, corroborated, pinned, status, listed)
@@ -37,6 +40,7 @@ def filled(cluster, tmp_path_factory):
         world.sql("intel", FILL)
         # Its review of the built-in protection would otherwise go on writing to these rows.
         soon(lambda: world.sql("intel", "SELECT after_id FROM protection_review") == [(None,)])
+        soon(lambda: world.sql("intel", "SELECT max(high) FROM value_blocks") == [(ROWS,)])
         vacuum(world, "intel")
         yield world
 
@@ -54,13 +58,21 @@ def filled(cluster, tmp_path_factory):
         (1, {"category": "c2", "status": "active"}, ROWS // 2, ROWS),
         (1, {"category": "botnet", "source": "feed"}, 0, None),
         (1, {"since": EPOCH + timedelta(seconds=ROWS - 7)}, 7, ROWS),
+        (1, {"q": "19999.ex"}, 1, 19_999),
+        (1, {"q": "absent"}, 0, None),
+        (1, {"within": "777.example"}, 1, 777),
+        (1, {"within": "203.0.113.0/24"}, 0, None),
+        (1, {"country": "nl"}, 0, None),
+        (1, {"asn": "64496"}, 0, None),
+        (1, {"first_seen_before": EPOCH + timedelta(seconds=8)}, 7, 7),
+        (1, {"last_seen_before": EPOCH + timedelta(seconds=8)}, 7, 7),
     ],
 )
 def test_a_filtered_or_deep_page_does_not_read_the_table(filled, page, filters, total, first):
-    given, window = store.Filters(**NO_FILTERS | filters), Window(page, LIMIT)
+    given, window = IocFilter(**filters), Window(page, LIMIT)
 
     async def work(tx):
-        return await store.page(tx, given, tx.now, window, marked=False)
+        return await store.page(Search(tx, given, ANALYST, tx.now), window)
 
     found, read = rows_read(filled, "intel", "indicators", work)
 
@@ -72,8 +84,8 @@ def test_a_filtered_or_deep_page_does_not_read_the_table(filled, page, filters, 
 @pytest.mark.slow
 def test_marked_evidence_does_not_make_the_first_page_read_the_table(filled):
     async def work(tx):
-        everything = store.Filters(**NO_FILTERS)
-        return await store.page(View(tx, "org", 2), everything, tx.now, Window(1, 20), marked=True)
+        everything = Search(View(tx, "org", 2), IocFilter(), ANALYST, tx.now)
+        return await store.page(everything, Window(1, 20))
 
     found, read = rows_read(filled, "intel", "indicators", work)
     assert (len(found.data), found.pagination.total) == (20, ROWS)

@@ -70,6 +70,7 @@ WHO_MAY = {
             "POST /api/threats, POST /api/trap-intel, POST /api/sightings, POST /api/import",
         ),
         (REPORTER, "GET /api/imports, GET /api/imports/{id}, DELETE /api/imports/{id}"),
+        (VIEWER, "GET /api/iocs/export"),
         (VIEWER, "GET /api/iocs, GET /api/sightings, GET /api/stats, GET /api/query/timeseries"),
         (VIEWER, "GET /api/query/geo, GET /api/query/trends, GET /api/query/mitre-heatmap"),
         (VIEWER, "GET /api/campaigns, GET /api/campaigns/stats, GET /api/campaigns/{id}"),

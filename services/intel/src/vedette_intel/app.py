@@ -22,6 +22,7 @@ from vedette_intel.feeds.bouncers.routes import router as bouncers
 from vedette_intel.feeds.changes.compactor import ChangeCompactor
 from vedette_intel.feeds.changes.routes import router as feed
 from vedette_intel.feeds.changes.store import IS_PRUNABLE
+from vedette_intel.feeds.exports.routes import router as exports
 from vedette_intel.feeds.taxii.routes import router as taxii
 from vedette_intel.feeds.updates.routes import router as updates
 from vedette_intel.feeds.updates.store import snapshot as snapshot_listed
@@ -30,6 +31,7 @@ from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.marked.store import snapshot as snapshot_marked
 from vedette_intel.indicators.protection.cache import ProtectionCache
 from vedette_intel.indicators.routes import router as indicators
+from vedette_intel.indicators.search import value_blocks
 from vedette_intel.intake.annotations.routes import router as annotations
 from vedette_intel.intake.community.routes import router as community
 from vedette_intel.intake.fleet_replica import FleetReplica
@@ -98,6 +100,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
 
     runtime.log_prunable = IS_PRUNABLE
     runtime.repeat("compact the change log", compactor.catch_up, 1)
+    runtime.repeat("pack values for searching", partial(value_blocks.pack, db), 2)
     sync = SubscriptionSync(db, importer, recorder, runtime.part(Vault), settings)
     runtime.repeat("sync subscriptions", sync.sync_next, SYNC_POLL_SECONDS)
     runtime.limit_ahead("subscriptions", "running_until", SUBSCRIPTION_LEASE)
@@ -129,7 +132,7 @@ service = Service(
     [
         *(reports, traps, sightings, imports, subscriptions, indicators, protection, retractions),
         *(blocklists, feed, updates, rules, campaigns, statistics, community),
-        *(annotations, taxii, bouncers, airgap),
+        *(annotations, exports, taxii, bouncers, airgap),
         sla,
     ],
     wire,

@@ -15,6 +15,7 @@ from vedette_client.fleet import Fleet
 from vedette_client.installers import Installers
 from vedette_client.intel import Intel
 from vedette_client.policies import Policies
+from vedette_client.search import Search
 from vedette_client.subscriptions import Subscriptions
 from vedette_client.threats import Threats
 from vedette_schema.health import Readiness
@@ -72,6 +73,10 @@ class Vedette:
     @cached_property
     def intel(self) -> Intel:
         return Intel(self.connection("intel"))
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.connection("intel"))
 
     @cached_property
     def subscriptions(self) -> Subscriptions:

@@ -84,6 +84,7 @@ class Pagination(Wire):
     page: int
     limit: int
     pages: int
+    at_least: bool | msgspec.UnsetType = msgspec.UNSET  # counting stopped at `total`
 
 
 class Success(Wire, Generic[T]):

@@ -4,30 +4,27 @@ from litestar import Router, get, post
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
-from vedette_intel.indicators import explanation, store
+from vedette_intel.indicators import explanation
 from vedette_intel.indicators.context.audience import Audience
 from vedette_intel.indicators.lookup import Lookups
-from vedette_intel.indicators.marked.visibility import Clearance, View, reader
+from vedette_intel.indicators.marked.visibility import Clearance, reader
+from vedette_intel.indicators.search import store as matches
+from vedette_intel.indicators.search.query import Search
 from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
-from vedette_runtime.web.paging import Paged
+from vedette_runtime.web.paging import Limit, Paged
 from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success
-from vedette_schema.indicators import IndicatorType
-from vedette_schema.intel import Category, Ioc, Lookup, LookupBatch, Status
-from vedette_schema.wire import Collection, Percent, Success, Timestamp, Wire, narrow
+from vedette_schema.intel import Ioc, Lookup, LookupBatch
+from vedette_schema.search import IocFilter
+from vedette_schema.wire import Collection, Positive, Success, Wire, narrow
 
 
-class IocQuery(Paged):
-    type: IndicatorType | None = None
-    source: str | None = None
-    min_reputation: Percent | None = None
-    max_reputation: Percent | None = None
-    status: Status | None = None
-    category: Category | None = None
-    campaign: str | None = None
-    since: Timestamp | None = None
+class IocQuery(IocFilter):
+    page: Positive = 1
+    limit: Limit = 50
+    exact: bool = False
 
 
 class LookupQuery(Wire):
@@ -48,13 +45,13 @@ async def list_iocs(
     """List indicators, the last to be created first. `since` selects those updated after it.
 
     Each has the verdict that its lookup gives. The filters go by its own evidence, without a cover.
+    A search with over 2,000 matches may stop counting and sorting them, and then says `atLeast`.
+    `exact` prevents that.
     """
-    db = reader(call)
-    page = await store.page(
-        db, narrow(params, store.Filters), call.now, params.window, marked=isinstance(db, View)
-    )
-    iocs = await lookups.as_rows(page.data, call.trusted, db)
-    return params.window.of(iocs, page.pagination.total)
+    search, window = Search.of(call, params), narrow(params, Paged).window
+    page = await matches.page(search, window, exact=params.exact)
+    iocs = await lookups.as_rows(page.data, call.trusted, search.db)
+    return Collection(True, iocs, page.pagination)
 
 
 @get(

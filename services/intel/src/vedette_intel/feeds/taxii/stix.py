@@ -8,11 +8,12 @@ from vedette_schema.wire import Object
 
 _ID = re.compile(r"indicator--([0-9a-f]{8})-([0-9a-f]{4})-4000-8000-([0-9a-f]{12})")
 _PATHS = {"domain": "domain-name:value", "url": "url:value", "email": "email-addr:value"}
-# By rank. The first two are STIX 2.1's own, and the last is TLP 2.0's `amber+strict`.
-_MARKINGS = {
+# By rank. The third is TLP 2.0's `amber+strict`, and the others are STIX 2.1's own.
+MARKINGS = {
     1: "marking-definition--34098fce-860f-48ae-8e50-ebd3cc5e41da",
     2: "marking-definition--f88d31f6-486f-44da-b317-01333bde0b82",
     3: "marking-definition--939a9414-2ddd-4d32-a0cd-375ea402b003",
+    4: "marking-definition--5e57c739-391a-4eb3-b6be-7d15ca92d5ed",
 }
 _HASHES = {32: "MD5", 40: "'SHA-1'", 64: "'SHA-256'", 128: "'SHA-512'"}
 
@@ -33,7 +34,7 @@ def indicator(row: Version) -> Object:
     until = row.review_at if row.listed else row.listing_at or row.modified
     start = min(row.first_seen, min(row.modified, until or row.modified) - timedelta(seconds=1))
     optional: Object = {"valid_until": until, "labels": sorted(row.categories)}
-    optional["object_marking_refs"] = [_MARKINGS[row.tlp]] if row.tlp else None
+    optional["object_marking_refs"] = [MARKINGS[row.tlp]] if row.tlp else None
     return {
         "type": "indicator",
         "spec_version": "2.1",

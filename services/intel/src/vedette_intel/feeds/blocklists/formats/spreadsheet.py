@@ -33,7 +33,7 @@ def _rows(listing: Listing, output: Output) -> Iterator[str]:
         category = min(entry.categories, key=lambda c: (-entry.categories[c], c), default="")
         seen = f"{Timestamp.of(entry.first_seen)},{Timestamp.of(entry.last_seen)}"
         tlp = f",{TLPS[entry.tlp]}" if listing.tlp else ""
-        yield f"{_cell(entry.value)},{listing.type},{score},{category},{seen}{tlp}"
+        yield f"{cell(entry.value)},{listing.type},{score},{category},{seen}{tlp}"
 
 
 def _fades_from(score: int, entry: Details, kind: IndicatorType) -> float:
@@ -46,7 +46,7 @@ def _fades_from(score: int, entry: Details, kind: IndicatorType) -> float:
     return (level - math.log2(needed)) * reputation.HALF_LIFE[kind]
 
 
-def _cell(text: str) -> str:
+def cell(text: str) -> str:
     """Quote a value, and keep a spreadsheet from running it as a formula."""
     if text.startswith(_FORMULA_STARTS):
         text = f"'{text}"

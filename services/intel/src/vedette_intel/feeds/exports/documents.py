@@ -1,0 +1,26 @@
+"""What the JSON formats share."""
+
+from collections.abc import AsyncIterator
+
+from vedette_intel.model.record import Record
+from vedette_schema.wire import Object, Timestamp, encode
+
+
+def is_actionable(record: Record, now: Timestamp) -> bool:
+    """Whether a receiver should detect it: it is listed, or only TLP:RED keeps it off the lists."""
+    return record.type != "cve" and record.scores_for_listing(now)
+
+
+async def with_array(
+    head: Object, name: str, batches: AsyncIterator[list[Object]]
+) -> AsyncIterator[bytes]:
+    """`head` with one more member, an array that is left out if it is empty, as STIX demands."""
+    yield encode(head)[:-1]
+    begun = False
+    async for batch in batches:
+        if batch:
+            yield (b",\n" if begun else b',"%s":[\n' % name.encode()) + b",\n".join(
+                map(encode, batch)
+            )
+            begun = True
+    yield b"\n]}" if begun else b"}"

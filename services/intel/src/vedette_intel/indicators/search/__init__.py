@@ -1,0 +1,1 @@
+"""Finding indicators by their values and by what is known of them."""
