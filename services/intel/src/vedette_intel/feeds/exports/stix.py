@@ -47,7 +47,7 @@ def _object(record: Record, now: Timestamp) -> Object:
             "name": record.value,
             "external_references": [{"source_name": "cve", "external_id": record.value}],
         }
-    fields = asdict(record) | {"listed": is_actionable(record, now)}
+    fields: Object = asdict(record) | {"listed": is_actionable(record, now)}
     return stix.indicator(Version(**fields, modified=now, added=now, listing_at=None))
 
 
