@@ -2,7 +2,6 @@ import json
 import os
 import pty
 import shutil
-import signal
 import subprocess
 
 import pytest
@@ -101,7 +100,7 @@ def test_following_prints_each_matching_event_once(stack, enrol, vedette):
             vedette.fleet.send_events(agent.id, [failure(fresh_ip()), late, failure(attacker)])
             users += [json.loads(following.stdout.readline())["details"]["user"] for _ in "ab"]
         finally:
-            following.send_signal(signal.SIGINT)
+            following.kill()
     assert users == ["before", "late", "root"]
 
 
