@@ -44,8 +44,8 @@ def test_a_web_page_is_refused_whatever_format_is_given(given):
 
 
 def test_a_list_gives_its_first_column_but_no_file_name_or_start_of_a_range():
-    content = f"{HASH}  a.zip\nloader.exe\n192.0.2.1 - 192.0.2.9\n192.0.2.2 - scanner\nevil.zip # x"
-    assert read(content, "list") == ("list", [HASH, "192.0.2.2", "evil.zip"], [2, 3])
+    content = f"{HASH}  a.zip\nloader.exe\n192.0.2.8 - 192.0.2.9\n192.0.2.2 - scanner\nb.zip # x"
+    assert read(content, "list") == ("list", [HASH, "192.0.2.8/31", "192.0.2.2"], [2, 5])
 
 
 def test_a_hosts_file_gives_only_the_names_that_it_blocks():

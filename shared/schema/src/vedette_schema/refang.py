@@ -9,12 +9,22 @@ _BLANKS = (
 )
 _QUOTES = {'""', "''", "``", "<>", "\u201c\u201d", "\u2018\u2019"}
 
-_SQUARE_MARKER = re.compile(r" ?\[(\.|dot|://|:|/|@)\] ?", re.IGNORECASE | re.ASCII)
+_SQUARE_MARKER = re.compile(r" ?\\?\[ ?(\.|dot|://|:|//?|@) ?\\?\] ?", re.IGNORECASE | re.ASCII)
 _HOST_MARKER = re.compile(r" ?[(\[{](\.|dot|@|at)[)\]}] ?", re.IGNORECASE | re.ASCII)
 _WORDS = {"dot": ".", "at": "@"}
 
 _PARTS = re.compile(r"([A-Za-z]+://)?([^/\\?#]*)(.*)", re.DOTALL)
-_SCHEMES = {"hxxp://": "http://", "hxxps://": "https://", "fxp://": "ftp://"}
+_SCHEME = r"(?:h(?:xx|xt|tx|\*\*|__|\[(?:tt|xx)\])p(s|\[s\])?|http(\[s\])|(fxp))"
+_FALSE_SCHEME = re.compile(rf"{_SCHEME}://", re.IGNORECASE | re.ASCII)
+# Never under a working scheme, where a browser takes the backslash for the end of the host.
+_ESCAPED_HOST = re.compile(rf"(?:{_SCHEME}://)?[\w.@-]++\\\.\w", re.IGNORECASE | re.ASCII)
+MARKER = r"[\[({] ?(?:\.|dot|@|at|:|://) ?[\])}]"
+_DEFANGED = re.compile(rf"{MARKER}|\b{_SCHEME}:", re.IGNORECASE)
+
+
+def is_defanged(text: str) -> bool:
+    """Whether someone plainly defanged it. An escaped dot may be from a path or a pattern."""
+    return _DEFANGED.search(text) is not None
 
 
 def refang(text: str) -> str:
@@ -24,9 +34,14 @@ def refang(text: str) -> str:
         text = text[1:-1].strip(_BLANKS)
     if "[" in text:
         text = _SQUARE_MARKER.sub(_unmark, text)
+    if "\\" in text and _ESCAPED_HOST.match(text):
+        text = text.replace("\\.", ".")
+    if false := _FALSE_SCHEME.match(text):
+        real = "ftp" if false[3] else "https" if false[1] or false[2] else "http"
+        text = f"{real}://{text[false.end() :]}"
     # The other markers occur in real paths and queries, so they count only before those.
     scheme, host, rest = _PARTS.findall(text)[0]
-    return f"{_SCHEMES.get(scheme.lower(), scheme)}{_HOST_MARKER.sub(_unmark, host)}{rest}"
+    return f"{scheme}{_HOST_MARKER.sub(_unmark, host)}{rest}"
 
 
 def _unmark(marker: re.Match[str]) -> str:

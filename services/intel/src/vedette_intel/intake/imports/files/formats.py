@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from vedette_intel.intake.imports.files import log_lines, tables
+from vedette_intel.intake.imports.files import log_lines, ranges, tables
 from vedette_schema.indicators import InvalidIndicator, identify
 from vedette_schema.intel import ImportFormat
+from vedette_schema.refang import refang
 
 _HEAD_LINES = 300
 _HEAD_CHARACTERS = 1024 * 1024
@@ -25,10 +26,12 @@ _ZONE_START = re.compile(r"\$(?:ORIGIN|TTL)\s|(?:\S++\s++){1,3}SOA\s++\S*\.", re
 _ZONE_RULE = re.compile(r"(?:\S++\s++){1,3}CNAME\s++(?:\*?\.|rpz-)", re.IGNORECASE)
 _HOSTS_LINE = re.compile(
     r"(?:0|0\.0\.0\.0|127\.[0-9.]++|255\.255\.255\.255|::[01]?|f[ef]\w\w::\S*+)\s++[^\s#;]"
+    r"|(?:address|server|local) ?= ?/|local-(?:zone|data):|server:\Z"  # dnsmasq and Unbound
 )
 _REPORT_MARKUP = re.compile(r"```|\|===|(?:references?|sources?|links):?\Z", re.IGNORECASE)
 _LINK = re.compile(r"https?://")
-_COLUMN = re.compile(r"[\s,;]+")
+_COLUMN = re.compile(r"[\s,;#|]+")
+_PUNCTUATION = re.compile(r"[\u2014\u2018-\u201f\u2026]")
 
 
 class WebPage(ValueError):
@@ -54,8 +57,8 @@ def detect(head: list[str]) -> ImportFormat:
     data = [line for line in lines if not line.startswith(_COMMENT_MARKS)]
     if not data:
         return "adblock" if lines and lines[0].startswith("!") else "list"
-    if _JSON.match("".join(data[:2])):
-        return "jsonl" if _has_records(data) else "json"
+    if _JSON.match("".join((code := _unfenced(data))[:2])):
+        return "jsonl" if _has_records(code) else "json"
     if _ADBLOCK_HEADER.match(data[0]) or _most(data, _ADBLOCK_RULE.match):
         return "adblock"
     if _ZONE_START.match(data[0]) or _most(data, _ZONE_RULE.match):
@@ -76,6 +79,12 @@ def _most(lines: list[str], test: Callable[[str], object]) -> bool:
     return 2 * sum(1 for line in lines if test(line)) > len(lines)
 
 
+def _unfenced(data: list[str]) -> list[str]:
+    """Without the opening of a Markdown code fence, if the fence holds all of the file."""
+    is_fenced = data[0].startswith("```") and not any(line.startswith("```") for line in data[1:-1])
+    return data[1:] if is_fenced else data
+
+
 def _has_records(data: list[str]) -> bool:
     """Objects that follow each other with no comma between cannot be one document."""
     return any(one[0] + one[-1] == "{}" and other.startswith("{") for one, other in pairwise(data))
@@ -89,7 +98,7 @@ def _is_prose(data: list[str]) -> bool:
     # A quoted line of an access log starts with an address, but is no entry.
     listed = sum(1 for line in data if _starts_with_indicator(line) and not log_lines.kind(line))
     worded = sum(1 for line in others if len(line.split(maxsplit=1)) > 1 or line.endswith(":"))
-    return worded > listed or worded >= max(3, listed // 20)
+    return worded > listed or worded == listed > 1 or worded >= max(3, listed // 20)
 
 
 def _cites_a_link(data: list[str]) -> bool:
@@ -103,6 +112,7 @@ def _cites_a_link(data: list[str]) -> bool:
 def _starts_with_indicator(line: str) -> bool:
     for text in (_COLUMN.split(line, maxsplit=1)[0], line):
         with suppress(InvalidIndicator):
-            identify(text)
-            return True
-    return False
+            found = identify(text)
+            # A word with a sentence's dash or quote would pass for an international domain.
+            return found.type != "domain" or not _PUNCTUATION.search(refang(text))
+    return ranges.ends(line) is not None

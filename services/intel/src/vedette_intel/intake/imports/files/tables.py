@@ -9,6 +9,7 @@ from itertools import islice
 
 import msgspec
 
+from vedette_intel.intake.imports.files import ranges
 from vedette_schema.indicators import InvalidIndicator, identify
 
 HEAD_LINES = 300
@@ -19,7 +20,7 @@ _MAX_CELL_LINES = 100
 _MAX_NAME = 80
 _SINKHOLES = {"0.0.0.0", "127.0.0.1", "::", "::1"}
 _SEPARATOR = re.compile(r'"?sep=([\t,;|])"?[\t,;| ]*', re.IGNORECASE)
-_COMMENT = re.compile(r'\s*(?:#+|//|;+ (?=\w))|"#')
+_COMMENT = re.compile(r'\s*(?:#fields[\t,;|]|#+|//|;+ (?=\w))|"#')
 _PLAIN_CELL = re.compile(r"[A-Za-z][\w -]*|[0-9]{4}-[0-9]{2}-[0-9]{2}.*|")
 _DIGEST = r"(?:md5|sha(?:1|256|512)?)"
 _KINDS = {
@@ -37,6 +38,7 @@ _MARKING = re.compile(
     r"\w*(?:tlp|trafficlight(?:protocol)?)(?:v?[12]0?)?"
     r"(?:level|marking|label|classification|colou?r|value|name|code|tag|status|rating)?"
 )
+_FINGERPRINT = re.compile(r"(?:ja[34]s?|jarm|hassh|imphash)(?:md5|hash|digest|fingerprint)?")
 _KIND = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _KINDS.items()))
 
 
@@ -183,6 +185,7 @@ def _header(
             kind(cell) and not (first_row and at < len(first_row) and kind(first_row[at]))
             for at, cell in enumerate(cells)
         )
+        named = named or any(_FINGERPRINT.fullmatch(key(cell)) for cell in cells)
         aligned = first_row is not None and len(cells) == len(first_row)
         if not named and any(map(kind, cells)):
             named = any(key(cell).endswith("type") for cell in cells)
@@ -237,12 +240,14 @@ def _single_column(head: list[str]) -> Layout | None:
 
 
 def holds(cell: str) -> bool:
-    """Whether the cell is an indicator, or starts a run of hashes."""
+    """Whether the cell is an indicator or a range, or starts a run of hashes."""
     if cell.lower().endswith(".tlp"):  # the name of a nested field, which looks like a domain
         return False
     try:
         return bool(identify(cell)) and " " not in cell.partition("/")[2].strip()
     except InvalidIndicator:
+        if ends := ranges.ends(cell):
+            return cell.startswith(ends[0])
         return re.fullmatch(r"(?:[0-9a-fA-F]{32,128}+[\s,;|]*+){2,}", cell) is not None and (
             re.search(r"[\s,;|]", cell) is not None
         )

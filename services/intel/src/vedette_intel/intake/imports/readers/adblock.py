@@ -8,8 +8,11 @@ from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem
 
 _WHOLE_HOST = re.compile(r"\|\|([\w.\[\]-]++)\^\|?(?:\$(\S++))?")
+_WHOLE_PAGES = {"all", "document", "doc"}
 # Any other option narrows the rule to some requests, or cancels it.
-_BROAD_OPTIONS = {"all", "important", "document", "doc"}
+_BROAD_OPTIONS = {*_WHOLE_PAGES, "important"}
+# Beside an option for whole pages, these only block more.
+_REQUEST_TYPES = {"popup", "subdocument", "frame", "script", "image", "xmlhttprequest", "xhr"}
 
 
 def read(lines: Iterable[str]) -> Iterator[Item]:
@@ -28,7 +31,10 @@ def _blocked(rule: str) -> Indicator:
     match = _WHOLE_HOST.fullmatch(rule.split(maxsplit=1)[0])
     if not match:
         raise InvalidIndicator("the rule is a pattern, not of the form ||name^")
-    if match[2] and not _BROAD_OPTIONS.issuperset(match[2].lower().split(",")):
+    options = set(match[2].lower().split(",")) if match[2] else set()
+    if options & _WHOLE_PAGES:
+        options -= _REQUEST_TYPES
+    if not options <= _BROAD_OPTIONS:
         raise InvalidIndicator("the rule's options keep it from blocking the whole host")
     indicator = identify(match[1])
     if indicator.type not in {"domain", "ip"}:

@@ -13,7 +13,7 @@ def read(lines: Iterable[str], calendar: Calendar | None = None) -> Iterator[Ite
     noticed = False
     for number, line in enumerate(lines, start=1):
         text = line.strip().removesuffix(",")
-        if not text or text.startswith(("#", "//")):
+        if not text or text.startswith(("#", "//", "```")):
             continue
         try:
             values = documents.parse(text)

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Literal
 
 from vedette_intel.intake.imports.entry import Entry, Item
+from vedette_intel.intake.imports.files import ranges, remarks
 from vedette_intel.intake.imports.records import names
 from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_schema.indicators import Indicator, InvalidIndicator, host_of, identify
 from vedette_schema.intel import Problem
+from vedette_schema.refang import MARKER, is_defanged
 from vedette_schema.wire import Timestamp
 
-Section = Literal["harmless", "other", "indicators", "unknown"]
+Section = remarks.Caveat | Literal["other", "indicators", "unknown"]
 
 # What a heading says of the lines below it. The first match decides.
 _SECTIONS: dict[Section, re.Pattern[str]] = {
@@ -36,18 +39,26 @@ _DATELINE = re.compile(
 _HEADING = re.compile(r"[#=]++\s|\*\*")
 _BULLET = re.compile(r"(?:[-*+•>]++|[0-9]{1,3}[.)])\s++")
 _COMMENT = re.compile(r"\s(?:[#;]|//)")
-_WORD = re.compile(r"[^\s|`\"<>“”]+")
-_MARKER = r"[\[({](?:\.|dot|@|at|:|://)[\])}]"
-_DEFANGED = re.compile(rf"{_MARKER}|\b(?:hxxps?|fxp):", re.IGNORECASE)
-_SPACED_MARKER = re.compile(rf" ({_MARKER}) ", re.IGNORECASE)
+_WORD = re.compile(r"[^\s|`\"<>“”„«»…\u2013\u2014\u3001\u3002\uff08\uff09\uff0c\uff1a\uff1b]+")
+_SPACED_MARKER = re.compile(rf" {MARKER} |{MARKER}", re.IGNORECASE)
+_QUOTED = re.compile(r"['\u2018]([^'\u2018\u2019]*+)['\u2019]")
+_BEFORE_URL = re.compile(r"[^/]{0,80}?[(=:](?=[A-Za-z]{3,5}\[?:\]?//)")
+_HOSTILE_LABEL = re.compile(r"\W*+(?:c2|c&c|attacker|malicious|payload|phishing)\b", re.IGNORECASE)
+# A remark is set off from its value. Other words after one are the rest of a sentence.
+_REMARK = re.compile(r"[\s`*]*+[(\[|#:\u2013\u2014-]")
+_CONTEXT = 60  # characters on each side of a value
+_WIDEST_RAGGED_RANGE = 256
 _LABEL = re.compile(r"\A[A-Za-z][\w&-]{0,20}[:=](?![/:])")
 _HASH = re.compile(r"(?<![\w./\\{-])[0-9a-fA-F]{32,128}+(?![\w\\/-]|\.\w)")
 _NOT_OF_A_FILE = re.compile(
-    r"\b(?:serial|number|ja3s?|imphash|commit|mutex|key|id|guid|token|password)\W*\Z", re.IGNORECASE
+    r"(?:\b(?:serial|number|commit|mutex|key|id|guid|token|password|thumbprint"
+    r"|(?:ja[34]s?|hassh|imphash|certificate|tls|ssl)(?:[ _](?:hash|md5|sha-?1|sha-?256|fingerprint))*)"
+    r"|\$\w*+ = (?=\"))\W*\Z",  # a string in a YARA rule
+    re.IGNORECASE,
 )
-# Top-level domains that are more often the ends of file names.
-_EXTENSIONS = {"zip", "mov", "sh", "py", "pl", "pm", "md", "so", "rs", "ps", "cab", "one", "app"}
-_EXTENSIONS |= {"java", "run", "pub", "cc", "ml", "tf", "ai", "data", "save", "services", "target"}
+# In a report, still more top-level domains are likely to be the ends of file names.
+_EXTENSIONS = {*remarks.EXTENSIONS, "pl", "pm", "rs", "app", "run", "pub", "cc", "ml", "tf", "ai"}
+_EXTENSIONS |= {"data", "save", "services", "target"}
 
 
 def read(lines: Iterable[str], calendar: Calendar) -> Iterator[Item]:
@@ -60,11 +71,13 @@ def read(lines: Iterable[str], calendar: Calendar) -> Iterator[Item]:
         bullet = _BULLET.match(text)
         body = text[bullet.end() :] if bullet else text
         marked = list(_marked(body))
-        alone = None if marked else _alone(body)
+        alone = [] if marked else _alone(body)
         if not marked and not alone and not bullet:
             section = _section(text, section)
-        for indicator in [alone] if alone else marked:
-            if doubt := _doubt(indicator, body if alone else None, section):
+        own = _labelled(body, section) if marked else section
+        for indicator, is_cleared in marked or alone:
+            doubt = _doubt(indicator, body if alone else None, own)
+            if doubt := remarks.HARMLESS if is_cleared else doubt:
                 yield Problem(number, f'"{indicator.value[:80]}" {doubt}')
             else:
                 yield Entry(indicator, dated=dated)
@@ -82,43 +95,105 @@ def _section(text: str, present: Section) -> Section:
     words = len(text.split())
     titled = _HEADING.match(text) or text.endswith(":") or text.isupper()
     if titled or words <= 3:
-        lower = text.lower()
+        lower, caveat = text.lower(), remarks.of_heading(text)
+        if caveat and not _SECTIONS["harmless"].search(lower):
+            return caveat
         for section, pattern in _SECTIONS.items():
             if pattern.search(lower):
                 return section
     # A link after a sentence belongs to the sentence, not to the heading above it.
     # But a heading that warns holds until the next one.
-    return "unknown" if titled or (words > 3 and present == "indicators") else present
+    ends = words > 3 and present in ("indicators", "files", "fingerprints")
+    return "unknown" if titled or ends else present
 
 
-def _marked(text: str) -> Iterator[Indicator]:
-    """Hashes and defanged values, which cannot be mistaken wherever they stand."""
-    text = _SPACED_MARKER.sub(r"\1", text.replace("\\[", "[").replace("\\]", "]"))
-    for match in _WORD.finditer(text):
+def _labelled(text: str, section: Section) -> Section:
+    """The section for one line, whose label, as in `Victims: a, b`, outranks the heading."""
+    label, colon, _ = text[:_CONTEXT].partition(": ")
+    if not colon or is_defanged(label):
+        return section
+    if section == "victims" and _HOSTILE_LABEL.match(label):
+        return "unknown"
+    return remarks.of_heading(label) or section
+
+
+def _marked(text: str) -> Iterator[tuple[Indicator, bool]]:
+    """Hashes and defanged values, each with whether the words around it call it harmless."""
+    text = text.replace("\\[", "[").replace("\\]", "]")
+    text = _SPACED_MARKER.sub(lambda marker: marker[0].replace(" ", ""), text)
+    for start, end, found in _places(text):
+        before, after = text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
+        is_remarked = _REMARK.match(after) is not None and remarks.clears(after)
+        yield from ((each, is_remarked or remarks.clears_next(before)) for each in found)
+
+
+def _places(text: str) -> Iterator[tuple[int, int, list[Indicator]]]:
+    """The start and end of each range or word that holds indicators, in order."""
+    at = 0
+    for match in ranges.DASHED.finditer(text):
+        if is_defanged(match[0]) and (blocks := _range(match[1], match[2])):
+            yield from _words(text, at, match.start())
+            yield match.start(), match.end(), blocks
+            at = match.end()
+    yield from _words(text, at, len(text))
+
+
+def _words(text: str, start: int, end: int) -> Iterator[tuple[int, int, list[Indicator]]]:
+    for match in _WORD.finditer(text, start, end):
         word = match[0]
-        if _DEFANGED.search(word):
-            yield from _defanged(word)
+        if is_defanged(word):
+            yield match.start(), match.end(), list(_defanged(word))
         elif "://" not in word:
             for digest in _HASH.finditer(word):
-                start = match.start() + digest.start()
-                labelled = _NOT_OF_A_FILE.search(text[max(0, start - 20) : start])
+                at = match.start() + digest.start()
+                labelled = _NOT_OF_A_FILE.search(text[max(0, at - _CONTEXT) : at])
                 if not labelled and (indicator := _found(digest[0])):
-                    yield indicator
+                    yield at, at + len(digest[0]), [indicator]
 
 
 def _defanged(word: str) -> Iterator[Indicator]:
-    # The text of a Markdown link ends at its target. Only a URL holds commas and brackets.
-    word = re.sub(r"\]\((?=http)", " ", word).partition(" ")[0]
-    for part in [word] if "/" in word else re.split(r"[,;]|\((?=\w{4}|\w+\[)", word):
+    for part in _parts(word):
         part = part[1:-1] if part.startswith("_") and part.endswith("_") else part
         value = part.lstrip("([{*+'\u2018").rstrip(".,;:!?)]}*+'\u2019")
-        if _DEFANGED.search(value) and (found := _found(value) or _found(_LABEL.sub("", value))):
-            yield found
+        if is_defanged(value):
+            value = value if _found(value) else _LABEL.sub("", value)
+            # A slash between addresses means "and". Between names, it starts a path.
+            found = [_found(each) for each in value.split("/", 16)]
+            if not all(each and each.type == "ip" for each in found):
+                found = [_found(value)]
+            yield from filter(None, found)
 
 
-def _alone(text: str) -> Indicator | None:
-    value = _COMMENT.split(text, maxsplit=1)[0].strip(" \t|`*+,;")
-    return _found(value) if len(value.split()) == 1 else None
+def _parts(word: str) -> list[str]:
+    """The pieces of a word that may each be a value, as in a call or a list with no blanks."""
+    # The text of a Markdown link ends at its target.
+    word = re.sub(r"\]\((?=http)", " ", word).partition(" ")[0]
+    if "/" not in word:
+        return re.split(r"[,;'\u2018\u2019]|\((?=\w{4}|\w+\[)", word)
+    # Only a URL holds commas, quotes and brackets, unless they were opened before it.
+    if re.match(r"[^/]*?['\u2018]", word) and (quoted := _QUOTED.findall(word)):
+        return quoted
+    if before := _BEFORE_URL.match(word):
+        url = word[before.end() :]
+        return [before[0][:-1], url.partition(")")[0] if before[0].endswith("(") else url]
+    return [word]
+
+
+def _alone(text: str) -> list[tuple[Indicator, bool]]:
+    value, *comment = _COMMENT.split(text, maxsplit=1)
+    value = value.strip(" \t|`*+,;")
+    is_cleared = any(map(remarks.clears, comment))
+    if match := ranges.DASHED.fullmatch(value):
+        return [(block, is_cleared) for block in _range(match[1], match[2])]
+    found = _found(value) if len(value.split()) == 1 else None
+    return [(found, is_cleared)] if found else []
+
+
+def _range(first: str, last: str) -> list[Indicator]:
+    """Nothing if the dash may only part two addresses."""
+    with suppress(InvalidIndicator):
+        return ranges.between(first, last, _WIDEST_RAGGED_RANGE)
+    return []
 
 
 def _found(text: str) -> Indicator | None:
@@ -140,13 +215,13 @@ def _name(indicator: Indicator) -> str | None:
 
 def _doubt(indicator: Indicator, alone_on: str | None, section: Section) -> str | None:
     """Why a value may be innocent. `alone_on` is its line, if it was taken only for being alone."""
-    if section == "harmless":
-        return "is under a heading that calls it harmless"
+    if doubt := remarks.doubt(indicator, section):
+        return doubt
     if alone_on is None:
         return None
     if doubt := names.doubt(indicator, alone_on):
         return doubt
-    if section == "other":
+    if section == "other" or (section == "files" and indicator.type != "hash"):
         return "is under a heading that is not about indicators"
     if (name := _name(indicator)) is None:
         return None

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from vedette_intel.intake.imports.entry import NotReadable
-from vedette_intel.intake.imports.files import tables
+from vedette_intel.intake.imports.files import ranges, tables
 from vedette_schema.wire import Object
 
 _RANGE = re.compile(r"[0-9a-fA-F:.]++/[0-9]{1,3}")
@@ -26,15 +26,17 @@ def refuse(records: list[Object]) -> None:
 
 
 def _only_describes_a_range(record: Object) -> bool:
-    ranges = [name for name, value in record.items() if _is_range(value)]
+    blocks = [name for name, value in record.items() if _is_range(value)]
     if len(record) == 1 and _is_range(key := next(iter(record))):
         names = list(record[key]) if isinstance(record[key], dict) else []
-    elif len(ranges) == 1 and not _CLAIM.match(tables.key(ranges[0])):
-        names = [name for name in record if name not in ranges]
+    elif len(blocks) == 1 and not _CLAIM.match(tables.key(blocks[0])):
+        names = [name for name in record if name not in blocks]
+    elif ends := ranges.columns(list(map(tables.key, record))):
+        names = [name for name in record if tables.key(name) not in ends]
     else:
         return False
     return bool(names) and all(_PLACE_OR_OWNER.search(tables.key(name)) for name in names)
 
 
 def _is_range(value: Any) -> bool:
-    return isinstance(value, str) and _RANGE.fullmatch(value) is not None
+    return isinstance(value, str) and bool(_RANGE.fullmatch(value) or ranges.ends(value))

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from vedette_intel.intake.imports.entry import NotReadable
 from vedette_intel.intake.imports.files import log_lines, tables
 from vedette_intel.intake.imports.files.log_lines import LEVEL, METHOD, OTHER, SYSTEM, WEB
-from vedette_intel.intake.imports.records import cells
+from vedette_schema.refang import is_defanged
 from vedette_schema.wire import Object
 
 _HONEYPOT = "a Cowrie honeypot's log"
@@ -53,7 +53,7 @@ def refuse_records(records: Iterable[Object]) -> None:
 
 def _names_indicator(line: str) -> bool:
     words = line.split(maxsplit=3)
-    return cells.is_defanged(line) or (len(words) <= 3 and any(map(tables.holds, words)))
+    return is_defanged(line) or (len(words) <= 3 and any(map(tables.holds, words)))
 
 
 def _kind_of_record(record: Object) -> str | None:

@@ -1,10 +1,10 @@
 """Reads CSV and its relatives, a row at a time."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from vedette_intel.intake.imports.entry import Entry, Item
-from vedette_intel.intake.imports.files import banners, tables
+from vedette_intel.intake.imports.files import banners, remarks, tables
 from vedette_intel.intake.imports.records import fields, markings
 from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_schema.intel import Problem
@@ -18,11 +18,18 @@ def read(lines: Iterable[str], calendar: Calendar | None = None) -> Iterator[Ite
     layout = tables.layout(head) or tables.assumed(head)
     names = _names(layout.columns)
     skipped = layout.preamble
+    titles = head[: skipped - 1] if skipped else takewhile(tables.is_comment, head)
+    of_fingerprints = "fingerprints" in map(remarks.of_heading, titles)
     for number, cells in tables.rows(chain(head[skipped:], lines), layout.delimiter):
         if cells is None:
             yield Problem(skipped + number, "the row has an unclosed quote or a huge cell")
         elif cells != layout.columns:  # Files joined with cat repeat their header.
-            yield from _row(names, cells, skipped + number, calendar)
+            for item in _row(names, cells, skipped + number, calendar):
+                if of_fingerprints and isinstance(item, Entry) and item.indicator.type == "hash":
+                    cause = f'"{item.indicator.value}" {remarks.FINGERPRINT}'
+                    yield Problem(skipped + number, cause)
+                else:
+                    yield item
 
 
 def _names(columns: list[str]) -> list[str]:

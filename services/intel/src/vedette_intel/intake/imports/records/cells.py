@@ -4,9 +4,10 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-from vedette_intel.intake.imports.files import tables
+from vedette_intel.intake.imports.files import ranges, tables
 from vedette_intel.intake.imports.records import names
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
+from vedette_schema.refang import is_defanged
 
 _MAX_SHOWN = 80
 _NOT_INDICATORS = re.compile(
@@ -15,12 +16,11 @@ _NOT_INDICATORS = re.compile(
     r"|tls|ja[34]|jarm|hassh|imphash|pehash|authenti|vhash|cdhash|ssdeep|fingerprint|link$"
     r"|reference|comment|^text$|^other$|string|attachment|directory|folder|user|password|wallet"
     r"|btc|bitcoin|pdb|^target|victim|whois|emaildst|messageid|sha224|sha384|^sha3|^sha512[0-9]"
-    r"|^pattern|^name$|^hex$|library|module|script|executable|^dll$"
+    r"|^pattern|^name$|^hex$|library|module|script|executable|^dll$|software|pubkey|thumbprint"
+    r"|writeup|blog|article|^reports?$|^analysis$|^sources?$"
 )
 # Publishers mix these up freely, as in a "domain" that is an address.
 _ACCEPTED = {"domain": ("domain", "ip", "url"), "url": ("url", "domain", "ip")}
-_ALSO_EXTENSIONS = {"zip", "mov", "py", "sh", "so", "md", "ps", "cab", "one", "java"}
-_DEFANGED = re.compile(r"[\[({](?:\.|dot|@|at|:|://)[\])}]|\Ahxxp", re.IGNORECASE)
 _SEPARATORS = re.compile(r"[\s,;|]+")
 _NEXT_URL = re.compile(r"\s(?=[A-Za-z]{3,5}\[?:)")
 
@@ -39,7 +39,7 @@ def read(text: str, declared: str | None) -> list[Indicator]:
             raise InvalidIndicator(f"{shown(text)} does not fit its type, {shown(declared)}")
         if doubt := names.doubt(each, text):
             raise InvalidIndicator(f"{shown(text)} {doubt}")
-        if kind != "domain" and each.type == "domain" and not _is_domain(each.value, text):
+        if kind != "domain" and each.type == "domain" and names.may_be_file(each.value, text):
             raise InvalidIndicator(f"{shown(text)} may be the name of a file or a detection")
     return found
 
@@ -49,9 +49,14 @@ def guess(texts: list[str], declared: str | None) -> list[Indicator]:
     declared = declared or next((text for text in texts[:3] if _is_type(text)), None)
     found: list[Indicator] = []
     filled = 0
-    for text in texts:
+    for at, text in enumerate(texts):
+        if not found and ranges.ends(text):
+            return read(text, declared)
         with suppress(InvalidIndicator):
             found += read(text, declared)
+            is_pair = at == 1 and [each.type for each in found] == ["ip", "ip"]
+            if is_pair and (block := ranges.unlabelled(texts)):
+                return [block]
             filled += 1
     if not found:
         raise InvalidIndicator(f"{shown(', '.join(texts[:8]))} holds no indicator")
@@ -63,11 +68,8 @@ def guess(texts: list[str], declared: str | None) -> list[Indicator]:
     # A file's name reads as a domain, and its hashes all stand for the same file.
     if "hash" in types and types[0] not in ("ip", "url"):
         return [each for each in found if each.type == "hash"]
-    return [next((each for each in found if each.type != "email"), found[0])]
-
-
-def is_defanged(text: str) -> bool:
-    return _DEFANGED.search(text) is not None
+    subject = next((each for each in found if each.type != "email"), found[0])
+    return [next((each for each in found if names.is_host(subject, each)), subject)]
 
 
 def shown(text: str) -> str:
@@ -78,6 +80,7 @@ def shown(text: str) -> str:
 
 @lru_cache(maxsize=256)
 def _kind(declared: str) -> str:
+    declared = declared.removeprefix("Intel::")  # as in Zeek's files
     if kind := tables.kind(declared):
         return kind
     name = tables.key(declared)
@@ -127,12 +130,9 @@ def _several(text: str) -> list[Indicator]:
     try:
         return [identify(text)]
     except InvalidIndicator:
+        if ends := ranges.ends(text):
+            return ranges.between(*ends)
         with suppress(InvalidIndicator):
             if found := [identify(part) for part in _SEPARATORS.split(text) if part]:
                 return found
         raise
-
-
-def _is_domain(name: str, written: str) -> bool:
-    is_extension = name.rpartition(".")[2] in _ALSO_EXTENSIONS
-    return not is_extension or is_defanged(written) or name.startswith("www.")
