@@ -26,7 +26,7 @@ SAVINGS = {
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
 def test_a_file_gives_its_values_or_a_refusal_that_names_its_kind(intel, case):
-    response = intel.http.post("/api/import?dryRun=true", content=(FILES / case["file"]).read_bytes())
+    response = intel.send("POST", "/api/import", (FILES / case["file"]).read_bytes(), dryRun=True)
     if response.status_code == 400 and "orRefusalNaming" in case:
         assert case["orRefusalNaming"] in response.json()["error"]
     else:

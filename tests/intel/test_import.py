@@ -117,7 +117,7 @@ def test_a_real_feed_is_stored_and_served(make_world):
     assert len(set(intel.blocklist())) == 120_430 - result["protected"]
 
 
-@pytest.mark.parametrize("line", ["0.0.0.0 a.example", "127.0.0.1\ta.example", "1.2.3.4 - 1.2.3.9"])
+@pytest.mark.parametrize("line", ["0.0.0.0 a.example", "127.0.0.1\ta.example", "1.2.3.9 - 1.2.3.4"])
 def test_a_line_with_two_indicators_is_a_problem(intel, line):
     result = intel.post("/api/import", f"198.51.100.23, 7\n{line}\n")
     assert (result["received"], [problem["line"] for problem in result["problems"]]) == (1, [2])

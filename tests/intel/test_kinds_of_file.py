@@ -94,7 +94,10 @@ def test_what_is_called_harmless_or_a_victim_is_left_out(content):
         (f"{PROSE}Attachments:\ninvoice[.]zip\nDomains:\nevil[.]zip", ["evil.zip"]),
         ("bad.example\nevil.zip\nevil.sh", [BAD, "evil.zip", "evil.sh"]),
         ("one.zip\ntwo.zip", ["one.zip", "two.zip"]),
-        ("#fields\tindicator\tindicator_type\na.zip\tIntel::FILE_NAME\nb.zip\tIntel::DOMAIN", ["b.zip"]),
+        (
+            "#fields\tindicator\tindicator_type\na.zip\tIntel::FILE_NAME\nb.zip\tIntel::DOMAIN",
+            ["b.zip"],
+        ),
     ],
 )
 def test_a_name_with_a_files_ending_is_a_domain_only_among_domains(content, expected):
@@ -139,10 +142,16 @@ def test_a_fingerprint_is_no_files_hash(content):
         (f"{PROSE}Its MD5 is {MD5}, JA3 hash: {OTHER_MD5}, thumbprint: {'ab' * 20}.", [MD5]),
         (f'{PROSE}hash = "{MD5}"\n$s1 = "{OTHER_MD5}"', [MD5]),
         (f"domain,url\n{BAD},https://scanner.example/{BAD}", [BAD]),
-        ("address=/a.example/b.example/#\nlocal=/c.example/", ["a.example", "b.example", "c.example"]),
+        (
+            "address=/a.example/b.example/#\nlocal=/c.example/",
+            ["a.example", "b.example", "c.example"],
+        ),
         (f"server=/{BAD}/ # x\nserver=/corp.example/{IP}\naddress=/nas.example/{IP}", [BAD]),
         (f"server=/ok.example/#\nserver=/dns.example/127.0.0.1\naddress=/{BAD}/::", [BAD]),
-        (f'server:\nlocal-zone: "{BAD}." always_nxdomain\nlocal-zone: "a.example" transparent', [BAD]),
+        (
+            f'server:\nlocal-zone: "{BAD}." always_nxdomain\nlocal-zone: "a.example" transparent',
+            [BAD],
+        ),
         (f'local-zone: "{BAD}" redirect\nlocal-data: "{BAD} A 0.0.0.0"', [BAD]),
         (f'local-data: "nas.example A {IP}"', []),
         (f"||{BAD}^$all,popup\n||a.example^$popup\n||b.example^$document,third-party", [BAD]),
@@ -151,12 +160,22 @@ def test_a_fingerprint_is_no_files_hash(content):
         (f'```json\n{{"a": 1}}\n```\n{PROSE}It calls bad[.]example.', [BAD]),
         (f"IOC;Value\nC2 server;{IP}\nFile name;a.com\nBlog post;{URL}", [IP]),
         (f"Indicator,Data\nDomain,{BAD}\nIP,{IP}", [BAD, IP]),
+        (f"```csv\nip,role\n{IP},C2\n{OTHER_IP},benign\n```", [IP]),
         (f"indicator,value\n{IP},90", [IP]),
         ("bad\\[.\\]example\nbad[ . ]example\nbad\\.example", [BAD] * 3),
-        ("h**p://a\\.example/x\\.js\nhxxp[s]://a.example/", ["http://a.example/x.js", "https://a.example/"]),
+        (
+            "h**p://a\\.example/x\\.js\nhxxp[s]://a.example/",
+            ["http://a.example/x.js", "https://a.example/"],
+        ),
         ("http://bad.example\\.ok.example/", ["http://bad.example/.ok.example/"]),
-        (f"{PROSE}It runs connect('bad[.]example',443)\u2026 or get(hxxp://pages.isp[.]example/a);x", [BAD, URL]),
-        (f"{PROSE}See bad[.]example's page, \u00ab203.0.113[.]7\u00bb\uff0cand /ok\\.example/.", [BAD, IP]),
+        (
+            f"{PROSE}It runs connect('bad[.]example',443)\u2026 or get(hxxp://pages.isp[.]example/a);x",
+            [BAD, URL],
+        ),
+        (
+            f"{PROSE}See bad[.]example's page, \u00ab203.0.113[.]7\u00bb\uff0cand /ok\\.example/.",
+            [BAD, IP],
+        ),
         (f"{PROSE}It gets bad[.]example/a[.]zip at once.", ["http://bad.example/a.zip"]),
     ],
 )

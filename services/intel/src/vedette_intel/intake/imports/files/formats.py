@@ -26,7 +26,7 @@ _ZONE_START = re.compile(r"\$(?:ORIGIN|TTL)\s|(?:\S++\s++){1,3}SOA\s++\S*\.", re
 _ZONE_RULE = re.compile(r"(?:\S++\s++){1,3}CNAME\s++(?:\*?\.|rpz-)", re.IGNORECASE)
 _HOSTS_LINE = re.compile(
     r"(?:0|0\.0\.0\.0|127\.[0-9.]++|255\.255\.255\.255|::[01]?|f[ef]\w\w::\S*+)\s++[^\s#;]"
-    r"|(?:address|server|local) ?= ?/|local-(?:zone|data):|server:\Z"  # dnsmasq and Unbound
+    r"|(?:address|server|local) ?= ?\"?/|local-(?:zone|data):|server:\Z"  # dnsmasq and Unbound
 )
 _REPORT_MARKUP = re.compile(r"```|\|===|(?:references?|sources?|links):?\Z", re.IGNORECASE)
 _LINK = re.compile(r"https?://")

@@ -21,7 +21,7 @@ _CLOSING = r"(?: ?\([^()]*+\))?\W*+"
 _HEADINGS: dict[Caveat, re.Pattern[str]] = {
     "harmless": re.compile(
         rf"{_OPENING}(?:{_INNOCENT}|{_SPARE}(?: these)?){_THINGS}*{_CLOSING}"
-        rf"|.*[(,:-] ?{_SPARE}\W*+"
+        rf"|.*[(,:-] ?{_SPARE}\W*+|.*\({_SPARE}\).*"
     ),
     "victims": re.compile(
         rf"{_OPENING}(?:{_VICTIM}|(?:affected|impacted|targeted|our|our own){_THINGS}){_THINGS}*"

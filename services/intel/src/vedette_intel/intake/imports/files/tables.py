@@ -20,7 +20,7 @@ _MAX_CELL_LINES = 100
 _MAX_NAME = 80
 _SINKHOLES = {"0.0.0.0", "127.0.0.1", "::", "::1"}
 _SEPARATOR = re.compile(r'"?sep=([\t,;|])"?[\t,;| ]*', re.IGNORECASE)
-_COMMENT = re.compile(r'\s*(?:#fields[\t,;|]|#+|//|;+ (?=\w))|"#')
+_COMMENT = re.compile(r'\s*(?:#fields[\t,;|]|#+|//|```|;+ (?=\w))|"#')
 _PLAIN_CELL = re.compile(r"[A-Za-z][\w -]*|[0-9]{4}-[0-9]{2}-[0-9]{2}.*|")
 _DIGEST = r"(?:md5|sha(?:1|256|512)?)"
 _KINDS = {

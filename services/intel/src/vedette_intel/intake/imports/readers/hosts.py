@@ -19,7 +19,7 @@ _NO_BLOCK = "the line does not block: it forwards or answers for its names"
 
 def read(lines: Iterable[str]) -> Iterator[Item]:
     for number, line in enumerate(lines, start=1):
-        if "=" in line and (rule := _DNSMASQ.fullmatch(line)):
+        if "=" in line and (rule := _DNSMASQ.fullmatch(line.replace('"', ""))):
             yield from _dnsmasq(number, *rule.groups())
             continue
         if ":" in line and (rule := _UNBOUND.match(line)):

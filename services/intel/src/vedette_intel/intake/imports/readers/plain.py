@@ -30,7 +30,8 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
         if not caveat and (address := _ADDRESS_AND_COUNT.fullmatch(line)):
             yield Entry(Indicator("ip", address[1]))
             continue
-        text, *comment = _COMMENT.split(line, maxsplit=1)
+        is_word = line[:1].isalnum() and " " not in line and line.isprintable()
+        text, *comment = (line,) if is_word else _COMMENT.split(line, maxsplit=1)
         if not (text := text.strip()):
             # A feed's title stands some lines above its entries, with other notes between.
             titled = caveat == "fingerprints" and last_comment == number - 1

@@ -52,7 +52,8 @@ _LABEL = re.compile(r"\A[A-Za-z][\w&-]{0,20}[:=](?![/:])")
 _HASH = re.compile(r"(?<![\w./\\{-])[0-9a-fA-F]{32,128}+(?![\w\\/-]|\.\w)")
 _NOT_OF_A_FILE = re.compile(
     r"(?:\b(?:serial|number|commit|mutex|key|id|guid|token|password|thumbprint"
-    r"|(?:ja[34]s?|hassh|imphash|certificate|tls|ssl)(?:[ _](?:hash|md5|sha-?1|sha-?256|fingerprint))*)"
+    r"|(?:ja[34]s?|hassh|imphash|certificate|tls|ssl)"
+    r"(?:[ _](?:hash|md5|sha-?1|sha-?256|fingerprint))*)"
     r"|\$\w*+ = (?=\"))\W*\Z",  # a string in a YARA rule
     re.IGNORECASE,
 )
@@ -114,7 +115,9 @@ def _labelled(text: str, section: Section) -> Section:
         return section
     if section == "victims" and _HOSTILE_LABEL.match(label):
         return "unknown"
-    return remarks.of_heading(label) or section
+    caveat = remarks.of_heading(label)
+    # A fingerprint's label holds for one value, and files' hashes may follow.
+    return caveat if caveat and caveat != "fingerprints" else section
 
 
 def _marked(text: str) -> Iterator[tuple[Indicator, bool]]:

@@ -7,7 +7,6 @@ from functools import lru_cache
 from vedette_intel.intake.imports.files import ranges, tables
 from vedette_intel.intake.imports.records import names
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
-from vedette_schema.refang import is_defanged
 
 _MAX_SHOWN = 80
 _NOT_INDICATORS = re.compile(

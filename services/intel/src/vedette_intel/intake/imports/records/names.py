@@ -1,7 +1,7 @@
 """Tells a domain from a file or detection name, and a page from a link that only looks like one."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
 
@@ -17,6 +17,7 @@ _DIGEST = re.compile(r"\s*+\"?[0-9a-fA-F]{32}")
 _FILE_ENDING = re.compile(r"exe|dll|sys|bat|ps1|vbs|js|hta|lnk|msi|iso|rar|pdf|(?:doc|xls)[xm]?")
 
 
+@lru_cache(maxsize=2048)
 def is_top_level(label: str) -> bool:
     return label in _UNLISTED or _suffixes().publicsuffix(f"a.co.{label}") is not None
 
