@@ -73,6 +73,7 @@ def test_a_database_of_such_ranges_is_refused(content):
         f"{IP}\n" * 400 + f"Affected hosts:\n{OTHER_IP}",
         f"{PROSE}## Victim IP addresses\n- 203.0.113[.]9\nC2: 203.0.113[.]7",
         f"{PROSE}Victims: 203.0.113[.]9, mail.victim[.]example\nServer: 203.0.113[.]7",
+        f"{PROSE}C2: 203.0.113[.]7\nOur relays (do not block): both sites\n{OTHER_IP}",
         f"{PROSE}The victim at 203.0.113[.]9 called 203.0.113[.]7.",
         f"{PROSE}It calls 203.0.113[.]9 (legitimate) and 203.0.113[.]7 (C2).",
         f"{PROSE}It sends the victim's data to these servers:\n203.0.113[.]7",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from vedette_intel.intake.imports.entry import Entry, Item
+from vedette_intel.intake.imports.records import details
 from vedette_schema.indicators import InvalidIndicator, canonical
 from vedette_schema.intel import Problem
 
@@ -25,7 +26,8 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
         if ":" in line and (rule := _UNBOUND.match(line)):
             yield from _unbound(number, rule[1], rule[2].replace('"', " ").split())
             continue
-        words = line.partition("#")[0].lower().split()
+        text, _, comment = line.partition("#")
+        words = text.lower().split()
         if not words or words[0].startswith((";", "!", "//", "server:")):
             continue
         address, *names = words
@@ -33,7 +35,7 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
         if len(words) == 1:
             yield Problem(number, "the line is not an address followed by names")
         elif _is_sink(address):
-            yield from (_item(number, name) for name in names)
+            yield from (_item(number, name, comment) for name in names)
         elif names:
             yield Problem(number, "the line does not block: its address is not 0.0.0.0 or loopback")
 
@@ -76,8 +78,9 @@ def _is_sink(text: str) -> bool:
     return address.is_unspecified or (address.is_loopback and text != "127.0.1.1")
 
 
-def _item(number: int, name: str) -> Item:
+def _item(number: int, name: str, comment: str = "") -> Item:
     try:
-        return Entry(canonical("domain", name))
+        about = details.commented(comment) if comment else None
+        return Entry(canonical("domain", name), about=about)
     except InvalidIndicator as error:
         return Problem(number, str(error))

@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from vedette_intel.intake.imports.entry import Entry, Item
 from vedette_intel.intake.imports.files import banners, log_lines, ranges, remarks, tables
-from vedette_intel.intake.imports.records import names
+from vedette_intel.intake.imports.records import details, names
 from vedette_schema.indicators import Indicator, InvalidIndicator, identify
 from vedette_schema.intel import Problem
 from vedette_schema.ip import IPV4
@@ -52,7 +52,7 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
             if (caveat or usual) and (doubt := _doubt(each, text, caveat, usual)):
                 yield Problem(number, f'"{each.value[:80]}" {doubt}')
             else:
-                yield Entry(each)
+                yield Entry(each, about=details.commented(comment[0]) if comment else None)
 
 
 def _after(text: str, present: remarks.Caveat | None) -> remarks.Caveat | None:

@@ -95,7 +95,7 @@ def _section(text: str, present: Section) -> Section:
     """The section after a line with no indicator."""
     words = len(text.split())
     titled = _HEADING.match(text) or text.endswith(":") or text.isupper()
-    if titled or words <= 3:
+    if titled or words <= 3 or "(do not block)" in text.lower():
         lower, caveat = text.lower(), remarks.of_heading(text)
         if caveat and not _SECTIONS["harmless"].search(lower):
             return caveat
