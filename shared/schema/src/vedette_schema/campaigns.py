@@ -50,9 +50,9 @@ class Geography(Wire):
 
 
 class Reason(Wire):
-    """Why members belong together. Only the organisation that saw a script gets its `sample`."""
+    """Why members belong together. Only who first saw a script or a marker gets its `sample`."""
 
-    kind: Literal["name", "payload", "url", "key", "script"]
+    kind: Literal["name", "payload", "url", "key", "script", "marker"]
     value: str
     attackers: int | None
     text: str

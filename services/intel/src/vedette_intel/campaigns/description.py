@@ -15,6 +15,7 @@ _SHARED: Mapping[TraitKind, str] = {
     "url": "fetched {}",
     "payload": "left the file with the hash {}",
     "script": "ran the same script, apart from its random parts ({})",
+    "marker": "announced themselves with the same made-up word ({})",
 }
 _BY_CATEGORY = {
     "bruteforce": "They get in by guessing. Turn off password sign-in, at least for root.",

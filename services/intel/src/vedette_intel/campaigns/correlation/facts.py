@@ -15,7 +15,8 @@ from vedette_schema.wire import SEVERITIES, Severity, Timestamp
 ATTACKERS_FOR_A_CAMPAIGN = 3
 _ATTACKERS_FOR_CRITICAL = 100
 _SAMPLE_LENGTH = 1000
-TraitKind = Literal["key", "url", "payload", "script"]
+TraitKind = Literal["key", "url", "payload", "script", "marker"]
+_OF_COMMANDS = ("script", "marker")
 
 
 class Facts(msgspec.Struct, frozen=True):
@@ -65,17 +66,16 @@ class Facts(msgspec.Struct, frozen=True):
 
 
 class Trait(msgspec.Struct, frozen=True):
-    """An SSH key, URL, payload or script that unrelated attackers are unlikely to share."""
+    """An SSH key, URL, payload, script or marker that unrelated attackers are unlikely to share."""
 
     kind: TraitKind
     value: str
     sample: str | None = None
 
     @classmethod
-    def of_script(cls, script: str) -> "Trait":
-        return cls(
-            "script", hashlib.sha256(script.encode()).hexdigest()[:16], script[:_SAMPLE_LENGTH]
-        )
+    def of_text(cls, kind: Literal["script", "marker"], text: str) -> "Trait":
+        """A part of a transcript. Other organisations see only its digest."""
+        return cls(kind, hashlib.sha256(text.encode()).hexdigest()[:16], text[:_SAMPLE_LENGTH])
 
     @property
     def id(self) -> str:
@@ -87,13 +87,13 @@ class Trait(msgspec.Struct, frozen=True):
 
 def found_name(traits: list[Trait], tags: frozenset[str]) -> str:
     """Name a found campaign for its behaviour and main trait, never quoting attackers' commands."""
-    order: tuple[TraitKind, ...] = ("key", "url", "payload", "script")
+    order: tuple[TraitKind, ...] = ("key", "url", "payload", "script", "marker")
     mark = min(traits, key=lambda trait: order.index(trait.kind))
     headlines = (each.headline for each in behaviours.tagged(tags) if each.headline)
-    if mark.kind == "script":
+    if mark.kind in _OF_COMMANDS:
         looks_around = any(tag.endswith("discovery") for tag in tags)
         plain = "Host survey" if looks_around else "Shared commands"
-        return f"{next(headlines, plain)}, script {mark.value[:8]}"
+        return f"{next(headlines, plain)}, {mark.kind} {mark.value[:8]}"
     headline = next(headlines, "Shared payload" if mark.kind == "payload" else "Intrusions")
     if mark.kind == "url":
         host = host_of(mark.value)
@@ -104,6 +104,6 @@ def found_name(traits: list[Trait], tags: frozenset[str]) -> str:
 def found_severity(traits: list[Trait], tags: frozenset[str], attackers: int) -> Severity:
     """Medium for reconnaissance alone, high for harm, and critical for harm by many attackers."""
     harmful = any(each.headline for each in behaviours.tagged(tags))
-    if not harmful and all(trait.kind == "script" for trait in traits):
+    if not harmful and all(trait.kind in _OF_COMMANDS for trait in traits):
         return "medium"
     return "critical" if attackers >= _ATTACKERS_FOR_CRITICAL else "high"

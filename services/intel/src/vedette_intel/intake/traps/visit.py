@@ -4,7 +4,7 @@ import msgspec
 
 from vedette_intel.campaigns.correlation.facts import Trait
 from vedette_intel.intake.submissions import read
-from vedette_intel.intake.traps import scripts
+from vedette_intel.intake.traps import markers, scripts
 from vedette_intel.reference import behaviours
 from vedette_runtime.errors import Invalid
 from vedette_schema.indicators import Indicator
@@ -48,9 +48,12 @@ def understand(report: TrapReport) -> Visit:
 
     traits = [Trait("key", key) for key in scripts.ssh_keys(commands)[:5]]
     if script := scripts.distinctive(commands):
-        traits.append(Trait.of_script(script))
+        traits.append(Trait.of_text("script", script))
     traits += [Trait("url", url.value) for url in urls]
     traits += [Trait("payload", payload.value) for payload in payloads]
+    # A stock word beside another trait would merge the campaigns of rival botnets.
+    words = markers.made_up(commands, with_stock=not traits)
+    traits += [Trait.of_text("marker", word) for word in words]
     return Visit(
         attacker=attacker,
         category="bruteforce" if guessed else "exploit" if intruded else "scanner",
