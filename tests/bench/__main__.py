@@ -19,6 +19,7 @@ SCENARIOS = {
     "blocklist": "intel_blocklist",
     "stalls": "intel_stalls",
     "million": "intel_million",
+    "scan": "scan",
     "fleet-writes": "fleet_writes",
     "fleet-growth": "fleet_growth",
     "fleet-preview": "fleet_preview",

@@ -59,6 +59,7 @@ WHO_MAY = {
         (FEED, "GET /api/iocs/{value}, POST /api/iocs/lookup"),
         (FEED, "GET /api/feeds/ip-blocklist, GET /api/feeds/domain-blocklist"),
         (FEED, "GET /api/feeds/hash-blocklist, GET /api/feeds/url-blocklist"),
+        (FEED, "GET /api/feeds/exceptions, POST /api/iocs/extract"),
         (FEED, "GET /api/feeds/iocs, GET /api/feeds/agent-update"),
         (FEED, "GET /v1/decisions, GET /v1/decisions/stream, POST /v1/usage-metrics"),
         (FEED, f"GET /taxii2/, GET /taxii2/vedette/, GET {TAXII}/, GET {TAXII}/{{collection}}/"),

@@ -22,6 +22,7 @@ from vedette_intel.feeds.bouncers.routes import router as bouncers
 from vedette_intel.feeds.changes.compactor import ChangeCompactor
 from vedette_intel.feeds.changes.routes import router as feed
 from vedette_intel.feeds.changes.store import IS_PRUNABLE
+from vedette_intel.feeds.exceptions.routes import router as exceptions
 from vedette_intel.feeds.exports.routes import router as exports
 from vedette_intel.feeds.taxii.routes import router as taxii
 from vedette_intel.feeds.updates.routes import router as updates
@@ -40,6 +41,7 @@ from vedette_intel.intake.imports.routes import router as imports
 from vedette_intel.intake.overrides import announcements
 from vedette_intel.intake.overrides.editor import OverrideEditor
 from vedette_intel.intake.overrides.routes import router as protection
+from vedette_intel.intake.pasted.routes import router as pasted
 from vedette_intel.intake.reports.routes import router as reports
 from vedette_intel.intake.retractions.routes import router as retractions
 from vedette_intel.intake.sightings.routes import router as sightings
@@ -83,6 +85,7 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
         importer=importer,
         overrides=overrides,
         compactor=compactor,
+        protection_cache=protection_cache,
         lookups=Lookups(db, protection_cache),
         lists=Blocklists(db, protection_cache, settings),
         bundles=Bundles(db, "bundle_entries", settings),
@@ -132,7 +135,7 @@ service = Service(
     [
         *(reports, traps, sightings, imports, subscriptions, indicators, protection, retractions),
         *(blocklists, feed, updates, rules, campaigns, statistics, community),
-        *(annotations, exports, taxii, bouncers, airgap),
+        *(annotations, exceptions, exports, pasted, taxii, bouncers, airgap),
         sla,
     ],
     wire,

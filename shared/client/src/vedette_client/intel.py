@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Literal
 
 from vedette_client.connection import Routes, segment, unwrap
-from vedette_schema.feeds import Family, FeedPage, RuleSummary, RuleText
+from vedette_schema.feeds import Family, FeedPage, FeedType, ListException, RuleSummary, RuleText
 from vedette_schema.intel import (
     Annotation,
     AnnotationKind,
@@ -20,6 +20,7 @@ from vedette_schema.intel import (
     NewAnnotations,
     NewOverride,
     Override,
+    PastedText,
     Retracted,
     Retraction,
     Submitted,
@@ -63,6 +64,12 @@ class Intel(Routes):
     def lookup(self, value: str, *, explain: bool = False) -> Lookup:
         query = {"explain": "true" if explain else None}
         return self._api.get(f"/api/iocs/{segment(value)}", Lookup, query)
+
+    def lookup_text(self, text: str) -> list[Lookup]:
+        """Send a text to intel, which finds the indicators in it and looks them up."""
+        return self._api.post(
+            "/api/iocs/extract", PastedText(text), list[Lookup], repeat="harmless"
+        )
 
     def annotate(self, new: NewAnnotations) -> list[Annotation]:
         """Add tags or a note to a stored value. One that it already has is not added again."""
@@ -123,6 +130,16 @@ class Intel(Routes):
             query={"minReputation": max_reputation, "category": category, "limit": limit},
         )
         return [line for line in response.text.split("\n") if line and not line.startswith("#")]
+
+    def blocklist_rows(self, kind: FeedType) -> list[str]:
+        """The lines of a blocklist in the format `csv`, without the heading."""
+        path, query = f"/api/feeds/{kind}-blocklist", {"format": "csv"}
+        response = self._api.send("GET", path, repeat="harmless", query=query, patient=True)
+        return response.content.decode().splitlines()[1:]
+
+    def list_exceptions(self) -> list[ListException]:
+        """The protected domains, URLs and mailboxes that lie under a listed value."""
+        return self._api.get("/api/feeds/exceptions", list[ListException])
 
     def import_file(
         self,

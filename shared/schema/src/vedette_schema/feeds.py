@@ -44,6 +44,13 @@ class FeedPage(Wire):
     has_more: bool
 
 
+class ListException(Wire):
+    """A protected value under a listed one. `withSubdomains` if all below it is protected too."""
+
+    value: str
+    with_subdomains: bool
+
+
 class RuleText(Wire):
     name: Name
     content: Annotated[str, Meta(min_length=1)]

@@ -11,6 +11,7 @@ from vedette_schema.wire import Confidence, FreeText, Name, Note, Object, Severi
 
 Category = Literal["malware", "botnet", "phishing", "bruteforce", "scanner", "exploit", "c2"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
+MAX_PASTED_CHARACTERS = 100_000
 Status = Literal["active", "expired", "whitelisted"]
 ImportFormat = Literal[
     "list", "hosts", "adblock", "rpz", "csv", "json", "jsonl", "stix", "misp", "text"
@@ -256,6 +257,10 @@ class Lookup(Wire, kw_only=True):
 
 class LookupBatch(Wire):
     values: Annotated[list[str], Meta(max_length=1000)]
+
+
+class PastedText(Wire):
+    text: Annotated[str, Meta(max_length=MAX_PASTED_CHARACTERS)]
 
 
 class NewOverride(Wire):

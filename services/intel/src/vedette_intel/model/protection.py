@@ -1,12 +1,12 @@
 """Decides what protects or pins a value. No I/O."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
 from vedette_domain.protected.builtin import Builtin
 from vedette_intel.model.record import Record
-from vedette_schema.indicators import IndicatorType, parents
+from vedette_schema.indicators import Indicator, IndicatorType, parents
 from vedette_schema.intel import Override
 from vedette_schema.ranges import RangeSet
 
@@ -23,6 +23,11 @@ class Protection:
         self._builtin = builtin
         self._allowed = {each.value: f"{ALLOWLISTED}: {each.reason}" for each in allowlist}
         self._allowed_domains = {each.value for each in allowlist if each.type == "domain"}
+        self._allowed_names = [
+            Indicator(each.type, each.value)
+            for each in allowlist
+            if each.type in ("domain", "url", "email")
+        ]
         self._pinned = {each.value for each in pins}
         allowed = [
             (each.value, self._allowed[each.value]) for each in allowlist if each.type == "ip"
@@ -46,6 +51,13 @@ class Protection:
             if name not in blocked and not blocked.isdisjoint(above) and allowed.isdisjoint(above):
                 spared.append(ProtectedName(name, with_subdomains=name in allowed))
         return sorted(spared, key=lambda each: each.name)
+
+    def named(self) -> Iterator[tuple[Indicator, bool]]:
+        """The protected domains, URLs and mailboxes, each with whether its subdomains are too."""
+        for name in self._builtin.domains:
+            if name not in self._allowed:
+                yield Indicator("domain", name), False
+        yield from ((each, each.type == "domain") for each in self._allowed_names)
 
     def judge(self, record: Record) -> None:
         """Set the record's protection and pin, and cut protected addresses out of a range."""

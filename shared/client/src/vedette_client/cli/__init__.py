@@ -25,6 +25,7 @@ VERBS = {
     "policy": "vedette_client.cli.policy:policy",
     "retract": "vedette_client.cli.retract:retract",
     "rules": "vedette_client.cli.rules:rules",
+    "scan": "vedette_client.cli.scan:scan",
     "search": "vedette_client.cli.search:search",
     "status": "vedette_client.cli.status:status",
     "subscribe": "vedette_client.cli.subscribe:subscribe",

@@ -41,8 +41,13 @@ class ListingGroup(click.Group):
 
 
 def print_json(item: Wire) -> None:
+    click.echo(json_line(item))
+
+
+def json_line(item: Wire) -> str:
     """One line, as the API gives it. What could drive a terminal is escaped in JSON's way."""
-    click.echo("".join(map(_escaped, encode(item).decode())))
+    text = encode(item).decode()
+    return text if text.isprintable() else "".join(map(_escaped, text))
 
 
 def _escaped(char: str) -> str:

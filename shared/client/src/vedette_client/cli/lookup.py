@@ -1,5 +1,6 @@
 """`vedette lookup`"""
 
+import io
 from contextlib import suppress
 
 import click
@@ -7,26 +8,46 @@ import click
 from vedette_client import ApiError, Vedette
 from vedette_client.cli.connect import connect
 from vedette_client.cli.lists import json_option, print_json
-from vedette_client.cli.output import print_table, say, warn
+from vedette_client.cli.output import Failure, print_table, say, warn
 from vedette_client.cli.times import local
-from vedette_schema.intel import Explanation, ImportedContext, Lookup, WeighedEvidence
+from vedette_client.scanning import logs
+from vedette_schema.intel import (
+    MAX_PASTED_CHARACTERS,
+    Explanation,
+    ImportedContext,
+    Lookup,
+    WeighedEvidence,
+)
 
 HEADINGS = ("Value", "Type", "Reputation", "Status", "Listed", "Sightings", "Category", "Note")
 EVIDENCE_HEADINGS = ("Reporter", "Trust", "Source", "Weight", "Last report", "TLP", "Origin")
 
 
 @click.command()
-@click.argument("values", metavar="VALUE...", nargs=-1, required=True)
+@click.argument("values", metavar="[VALUE]...", nargs=-1)
+@click.option(
+    "--text", type=click.File("rb"), help="Send this file, or -, and look up the indicators in it."
+)
 @click.option("--explain", is_flag=True, help="Show the evidence behind each score.")
 @json_option
-def lookup(values: tuple[str, ...], explain: bool, as_json: bool) -> None:
+def lookup(
+    values: tuple[str, ...], text: io.BufferedReader | None, explain: bool, as_json: bool
+) -> None:
     """Show what is known of indicators.
 
     A VALUE is an address, range, domain, URL, hash, email address or CVE, defanged or not.
     Reputation runs from 0, the worst, to 100.
     """
+    if bool(values) == bool(text):
+        raise click.UsageError("Give either values or --text.")
     answers = []
     with connect() as vedette:
+        if text:
+            answers = vedette.intel.lookup_text(_pasted(text))
+            if not answers:
+                warn("The text holds nothing that an import would take, and no known value.")
+            if explain:
+                answers = [vedette.intel.lookup(each.value, explain=True) for each in answers]
         for value in values:
             try:
                 answers.append(vedette.intel.lookup(value, explain=explain))
@@ -43,6 +64,19 @@ def lookup(values: tuple[str, ...], explain: bool, as_json: bool) -> None:
             _print(vedette, answers)
     if len(answers) < len(values):
         raise SystemExit(1)
+
+
+def _pasted(file: io.BufferedReader) -> str:
+    text = ""
+    try:
+        for block in logs.blocks(file):
+            if len(text := f"{text}\n{block}" if text else block) > MAX_PASTED_CHARACTERS:
+                raise Failure(
+                    f"The text is over {MAX_PASTED_CHARACTERS:,} characters. Use `vedette scan`."
+                )
+    except logs.UnreadableLog as error:
+        raise Failure(f"The text {error}") from None
+    return text
 
 
 def _print(vedette: Vedette, answers: list[Lookup]) -> None:

@@ -8,6 +8,8 @@ from rich.cells import cell_len
 
 def printable(text: str) -> str:
     """`text` with terminal escapes, line breaks and direction marks spelled out."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 

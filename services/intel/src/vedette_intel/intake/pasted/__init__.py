@@ -1,0 +1,1 @@
+"""Looking up the indicators in pasted text. Nothing is stored."""

@@ -1,0 +1,1 @@
+"""Matching logs against the blocklists, on the machine that holds them."""
