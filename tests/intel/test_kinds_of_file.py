@@ -141,7 +141,7 @@ def test_a_fingerprint_is_no_files_hash(content):
         (f"md5,ja3\n{MD5},{OTHER_MD5}", [MD5]),
         (f"# JA3\n{OTHER_MD5}\n# Samples\n{MD5}", [MD5]),
         (f"{PROSE}Its MD5 is {MD5}, JA3 hash: {OTHER_MD5}, thumbprint: {'ab' * 20}.", [MD5]),
-        (f'{PROSE}hash = "{MD5}"\n$s1 = "{OTHER_MD5}"', [MD5]),
+        (f'{PROSE}hash = "{MD5}"\n$s1 = "{OTHER_MD5}"\n$s2 = {{ {OTHER_MD5} }}', [MD5]),
         (f"domain,url\n{BAD},https://scanner.example/{BAD}", [BAD]),
         (
             "address=/a.example/b.example/#\nlocal=/c.example/",

@@ -54,7 +54,7 @@ _NOT_OF_A_FILE = re.compile(
     r"(?:\b(?:serial|number|commit|mutex|key|id|guid|token|password|thumbprint"
     r"|(?:ja[34]s?|hassh|imphash|certificate|tls|ssl)"
     r"(?:[ _](?:hash|md5|sha-?1|sha-?256|fingerprint))*)"
-    r"|\$\w*+ = (?=\"))\W*\Z",  # a string in a YARA rule
+    r"|\$\w*+ = (?=[\"{]))\W*\Z",  # a string in a YARA rule
     re.IGNORECASE,
 )
 # In a report, still more top-level domains are likely to be the ends of file names.
