@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from tests.runtime.probe import probe_service
-from tests.support.routes import routes_of
+from tests.support.routes import FOREIGN, routes_of
 from tests.support.samples import brute_force, enrol, fresh_ip, report, sign_up, submit, threat
 from tests.support.world import SERVICES
 
@@ -163,7 +163,7 @@ def test_every_route_refuses_an_unknown_parameter_but_probes_and_foreign_ones(wo
             path = re.sub(r"\{.*?\}", "x", route.path)
             answer = caller.send(route.method, path, categry="c2")
             refused = answer.status_code == 400 and "categry: is not a parameter" in answer.text
-            lenient = path.startswith(("/taxii2/", "/v1/")) or path in ("/health", "/ready")
+            lenient = path.startswith(FOREIGN) or path in ("/health", "/ready")
             assert refused != lenient, (path, answer.text)
 
 

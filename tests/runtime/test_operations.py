@@ -6,6 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.runtime.probe import local_key, probe_service
+from tests.support.routes import FOREIGN
 from tests.support.world import SERVICES
 
 each_service = pytest.mark.parametrize("name", SERVICES)
@@ -60,7 +61,7 @@ def test_the_openapi_document_is_whole_and_true_about_authentication(world, name
             in_path = [each["name"] for each in operation["parameters"] if each["in"] == "path"]
             assert in_path == re.findall(r"\{(\w+)\}", path)
             address = re.sub(r"\{\w+\}", "x", path)
-            if path.startswith(("/taxii2/", "/v1/")):  # these have their own errors
+            if path.startswith(FOREIGN):
                 refused = api.send(method, address)
                 assert refused.status_code == (401 if "401" in operation["responses"] else 403)
                 described = operation["responses"][str(refused.status_code)]["content"]

@@ -6,6 +6,9 @@ from types import SimpleNamespace
 from docs.generate.apps import app_named
 from vedette_runtime.web.route_terms import documented
 
+# The paths of other programs' protocols, which have their own errors and parameters.
+FOREIGN = ("/taxii2/", "/v1/", "/attributes/", "/servers/", "/users/")
+
 
 def routes_of(name):
     return [

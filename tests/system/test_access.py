@@ -25,6 +25,7 @@ ANYONE = FEED | ENROLLER | AGENT | {"nobody"}
 SESSION = set()  # no key of any role
 
 TAXII = "/taxii2/vedette/collections"
+MISP = "/attributes/restSearch"
 COMMON = [
     (ANYONE, "GET /health, GET /ready"),
     (ADMIN, "GET /api/audit-log"),
@@ -62,6 +63,9 @@ WHO_MAY = {
         (FEED, "GET /api/feeds/exceptions, POST /api/iocs/extract"),
         (FEED, "GET /api/feeds/iocs, GET /api/feeds/agent-update"),
         (FEED, "GET /v1/decisions, GET /v1/decisions/stream, POST /v1/usage-metrics"),
+        (FEED, f"GET {MISP}, POST {MISP}, GET {MISP}/{{named}}, POST {MISP}/{{named}}"),
+        (FEED, "GET /attributes/describeTypes, GET /users/view/me"),
+        (FEED, "GET /servers/getVersion, GET /servers/getPyMISPVersion"),
         (FEED, f"GET /taxii2/, GET /taxii2/vedette/, GET {TAXII}/, GET {TAXII}/{{collection}}/"),
         (FEED, f"GET {TAXII}/{{collection}}/manifest/, GET {TAXII}/{{collection}}/objects/"),
         (FEED, f"GET {TAXII}/{{collection}}/objects/{{id}}/"),
@@ -228,7 +232,8 @@ def test_each_route_admits_exactly_its_roles(closed, tokens, name, route):
     expected = allowed(name, route) - (set() if name == "fleet" else {"agent"})
     assert {role for role, status in statuses.items() if status not in (401, 403)} == expected
     assert max(statuses.values()) < 500
-    bad_key = 403 if route.path.startswith("/v1/") else 401  # as CrowdSec answers
+    as_crowdsec_or_misp = route.path.startswith(("/v1/", "/attributes/", "/servers/", "/users/"))
+    bad_key = 403 if as_crowdsec_or_misp else 401
     assert send(api.using("key_" + "x" * 43), route, path).status_code == bad_key
     if route.needs_session:
         assert send(api.using(sign_up(closed).token), route, path).status_code not in (401, 403)
@@ -244,6 +249,7 @@ def test_nothing_crosses_to_another_organisation(closed, first, second, name, ro
         "/api/campaigns",
         "/api/rules",
         TAXII,
+        MISP,
     )
     path = re.sub(
         r"\{\w+\}",

@@ -175,6 +175,7 @@ def real_intel(live):
         "/api/rules/": rule,
         "/api/campaigns/": lambda: {"id": campaign, "name": fresh()},
         TAXII: lambda: {"collection": "listed", "id": listed[0]["id"]},
+        "/attributes/restSearch/": lambda: {"named": f"value:{value}"},
         "/v1/decisions": lambda: {"ip": value},
     }
 

@@ -85,6 +85,16 @@ def test_an_encoded_url_arrives_intact(intel, path):
     assert url in intel.get(f"/api/iocs/{quote(url, safe='')}").raise_for_status().text
 
 
+def test_a_misp_client_searches_with_its_bare_key(stack, intel):
+    url, bare = "http://bad.example/for/misp", {"Authorization": stack.token}
+    intel.post("/api/import", content=url).raise_for_status()
+
+    for path in ("/servers/getVersion", "/users/view/me"):
+        intel.get(path, headers=bare).raise_for_status()
+    found = intel.get(f"/attributes/restSearch/value:{quote(url, safe='')}", headers=bare).json()
+    assert [each["value"] for each in found["response"]["Attribute"]] == [url]
+
+
 def test_the_real_address_counts_and_a_claimed_one_does_not(stack, proxy):
     with proxy.client("intel", stack.token, address="127.0.0.9") as intel:
         claim = {"X-Forwarded-For": "198.51.100.1"}
@@ -116,6 +126,7 @@ def test_a_bouncer_gets_the_message_that_it_needs_while_intel_is_away(tmp_path):
         answer = intel.get("/v1/decisions/stream")
         assert answer.status_code == 503
         assert "does not answer" in answer.json()["message"]
+        assert "does not answer" in intel.post("/attributes/restSearch").json()["message"]
         assert refusal(intel.get("/api/stats")) == 503
 
 

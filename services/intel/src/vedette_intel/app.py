@@ -24,6 +24,7 @@ from vedette_intel.feeds.changes.routes import router as feed
 from vedette_intel.feeds.changes.store import IS_PRUNABLE
 from vedette_intel.feeds.exceptions.routes import router as exceptions
 from vedette_intel.feeds.exports.routes import router as exports
+from vedette_intel.feeds.misp.routes import routers as misp
 from vedette_intel.feeds.taxii.routes import router as taxii
 from vedette_intel.feeds.updates.routes import router as updates
 from vedette_intel.feeds.updates.store import snapshot as snapshot_listed
@@ -136,6 +137,7 @@ service = Service(
         *(reports, traps, sightings, imports, subscriptions, indicators, protection, retractions),
         *(blocklists, feed, updates, rules, campaigns, statistics, community),
         *(annotations, exceptions, exports, pasted, taxii, bouncers, airgap),
+        *misp,
         sla,
     ],
     wire,

@@ -8,6 +8,7 @@ from litestar.types import ASGIApp, Receive, Send
 
 from vedette_runtime.errors import Forbidden, Unauthorised
 from vedette_runtime.web.call import Call
+from vedette_runtime.web.guards import RoleGuard
 from vedette_runtime.web.route_terms import RouteTerms, terms_of
 
 
@@ -24,7 +25,7 @@ async def identify(call: Call, terms: RouteTerms, scope: Any) -> None:
     guard, query = terms.guard, scope["query_string"]
     if header := call.headers.get("authorization"):
         if not guard.takes_for_itself(call):
-            await _authenticate(call, _from_authorization(header, basic=guard.feed_keys))
+            await _authenticate(call, _from_authorization(header, guard))
     elif guard.key_header and (header := call.headers.get(guard.key_header)):
         await _authenticate(call, header.strip())
     elif guard.feed_keys and (keys := parse_qs(query.decode("latin-1")).get("key")):
@@ -47,11 +48,13 @@ async def _authenticate(call: Call, token: str) -> None:
     call.token, call.who = token, caller
 
 
-def _from_authorization(header: str, *, basic: bool) -> str:
+def _from_authorization(header: str, guard: RoleGuard) -> str:
     scheme, _, value = header.strip().partition(" ")
     if scheme.lower() == "bearer":
         return value.strip()
-    if basic and scheme.lower() == "basic":
+    if guard.bare_keys and not value:
+        return scheme
+    if guard.feed_keys and scheme.lower() == "basic":
         try:
             return base64.b64decode(value).decode().partition(":")[2]
         except ValueError:

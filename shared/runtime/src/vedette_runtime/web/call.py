@@ -45,7 +45,7 @@ class Call:
             self.headers[name] = f"{self.headers[name]},{value}" if name in self.headers else value
         peer = scope["client"][0] if scope["client"] else "unknown"
         self.address = runtime.proxies.client(peer, self.headers.get("x-forwarded-for"))
-        self.raw_path, self._query = scope["raw_path"], scope["query_string"]
+        self.raw_path, self.raw_query = scope["raw_path"], scope["query_string"]
         self._receive = receive
         self._task = asyncio.current_task()
         scope["state"]["call"] = self
@@ -145,7 +145,7 @@ class Call:
             if not (key := self.headers.get("idempotency-key")):
                 return await work(tx)
             sender = self.caller.credential.id
-            request = b"\0".join([self.raw_path, self._query, self.body])
+            request = b"\0".join([self.raw_path, self.raw_query, self.body])
             if first := await idempotency.claim(tx, sender, key, hashlib.sha256(request).digest()):
                 return decode(first, kind)
             result = await work(tx)

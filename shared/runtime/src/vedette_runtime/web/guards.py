@@ -16,6 +16,7 @@ class RoleGuard:
 
     `community` also admits anyone while the community tier is on. `feed_keys` also takes a key as
     the Basic password or as `?key=`, and `key_header` names another header that may carry one.
+    `bare_keys` also takes a key as the whole `Authorization` header, as MISP does.
     """
 
     def __init__(
@@ -24,11 +25,13 @@ class RoleGuard:
         community: bool = False,
         feed_keys: bool = False,
         key_header: str | None = None,
+        bare_keys: bool = False,
     ) -> None:
         self.roles = roles
         self.community = community
         self.feed_keys = feed_keys
         self.key_header = key_header
+        self.bare_keys = bare_keys
 
     async def __call__(
         self, connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler

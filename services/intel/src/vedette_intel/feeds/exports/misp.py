@@ -8,17 +8,21 @@ from vedette_intel.model.record import Record
 from vedette_schema.markings import TLPS
 from vedette_schema.wire import Object, Timestamp
 
-_TYPES = {
+TYPES = {
     "ip": "ip-dst",
     "domain": "domain",
     "url": "url",
     "email": "email",
     "cve": "vulnerability",
 }
-_HASHES = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
+HASHES = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 _CATEGORIES = {"hash": "Payload delivery", "email": "Payload delivery", "cve": "External analysis"}
 # MISP's distributions.
 _OWN_ORGANISATION, _THIS_COMMUNITY, _AS_THE_EVENT = "0", "1", "5"
+
+
+def category_of(kind: str) -> str:
+    return _CATEGORIES.get(kind, "Network activity")
 
 
 def attributes(record: Record, now: Timestamp, event_id: uuid.UUID) -> list[Object]:
@@ -26,12 +30,12 @@ def attributes(record: Record, now: Timestamp, event_id: uuid.UUID) -> list[Obje
 
     MISP lets an attribute belong to one event only, so its id depends on the event's.
     """
-    kind = _HASHES[len(record.value)] if record.type == "hash" else _TYPES[record.type]
+    kind = HASHES[len(record.value)] if record.type == "hash" else TYPES[record.type]
     return [
         {
             "uuid": str(uuid.uuid5(event_id, value)),
             "type": kind,
-            "category": _CATEGORIES.get(record.type, "Network activity"),
+            "category": category_of(record.type),
             "value": value,
             "to_ids": is_actionable(record, now),
             "distribution": _OWN_ORGANISATION if record.tlp else _AS_THE_EVENT,

@@ -1,0 +1,1 @@
+"""MISP's search of attributes, read-only, for scripts and connectors that were written for MISP."""
