@@ -271,7 +271,7 @@ export const RECIPES = {
         "text": "Run `/usr/local/sbin/vedette-zeek` once. Add this to `local.zeek`, and run `zeekctl deploy`. Zeek keeps an entry that has left its file, so the expiry is what removes it. Matches go to `intel.log`."
       },
       {
-        "code": "@load frameworks/intel/seen\n@load frameworks/intel/do_expire\n@load frameworks/files/hash-all-files\nredef Intel::item_expiration = 15min;\nredef Intel::read_files += {\n    \"/var/lib/vedette-zeek/ip.intel\",\n    \"/var/lib/vedette-zeek/domain.intel\",\n    \"/var/lib/vedette-zeek/url.intel\",\n    \"/var/lib/vedette-zeek/hash.intel\"\n};\nevent file_new(f: fa_file) { Files::add_analyzer(f, Files::ANALYZER_SHA256); }"
+        "code": "@load frameworks/intel/seen\n@load frameworks/intel/do_expire\n@load frameworks/files/hash-all-files\nredef Intel::item_expiration = 15min;\nredef Intel::read_files += {\n    \"/var/lib/vedette-zeek/ip.intel\",\n    \"/var/lib/vedette-zeek/domain.intel\",\n    \"/var/lib/vedette-zeek/url.intel\",\n    \"/var/lib/vedette-zeek/hash.intel\"\n};\nevent file_new(f: fa_file) { Files::add_analyzer(f, Files::ANALYZER_SHA256); }\n# Where the Host header has a port, Zeek's own URL has it twice and would match nothing.\nevent http_message_done(c: connection, is_orig: bool, stat: http_message_stat) {\n    if ( is_orig && c?$http && c$http?$host && c$http?$uri && /:[0-9]+$/ in c$http$host )\n        Intel::seen([$indicator=c$http$host + c$http$uri, $indicator_type=Intel::URL,\n                     $conn=c, $where=HTTP::IN_URL]);\n}"
       },
       {
         "text": "Zeek compares URLs without their scheme and without regard to case, so check a match on a link shortener with a lookup."
