@@ -20,6 +20,7 @@ SCENARIOS = {
     "stalls": "intel_stalls",
     "million": "intel_million",
     "scan": "scan",
+    "search": "intel_search",
     "fleet-writes": "fleet_writes",
     "fleet-growth": "fleet_growth",
     "fleet-preview": "fleet_preview",

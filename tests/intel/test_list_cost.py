@@ -1,6 +1,7 @@
 """A page of indicators is right for any filters, and reads few rows that it does not serve."""
 
 import itertools
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
@@ -72,6 +73,7 @@ def test_a_filtered_or_deep_page_does_not_read_the_table(filled, page, filters, 
     given, window = IocFilter(**filters), Window(page, LIMIT)
 
     async def work(tx):
+        tx.transaction = lambda: nullcontext(tx)  # rows are counted for one transaction
         return await store.page(Search(tx, given, ANALYST, tx.now), window)
 
     found, read = rows_read(filled, "intel", "indicators", work)

@@ -98,6 +98,7 @@ def insider(world, stored):
         ({"asn": "as644960"}, {"203.0.114.5"}),
         ({"malware": "=QAKBOT()"}, {"203.0.113.5"}),
         ({"malware": "emotet"}, {OLD}),
+        ({"q": "EMOT"}, {OLD}),
         ({"source": "@soc"}, {"203.0.113.5"}),
         ({"campaign": "EBB"}, {"203.0.113.5", "203.0.114.5"}),
         ({"import": "OLD"}, {OLD}),
@@ -172,30 +173,58 @@ def test_a_value_that_commits_late_is_not_left_out_of_the_blocks(alone):
     assert alone.intel.total(IOCS, q="late") == 32
 
 
+def test_a_url_with_any_host_is_stored_and_found_by_it(intel):
+    hosts = ("0xc0.0.2.1", "192.0.2.2.", "a:b%40@192.0.2.3:69", "[::ffff:1]", "1.2.3.4.x", "a_b")
+    tails = ("", "?a@[b:c]/d", "/a@[b:c]")
+    urls = [f"{scheme}://{h}{t}" for scheme in ("http", "tftp") for h in hosts for t in tails]
+    read = intel.post("/api/import", "\n".join(urls), format="plain")
+    assert len(found(intel, within="192.0.2.0/24")) == 18
+    intel.delete(f"/api/imports/{read['id']}")
+
+
 def test_no_cell_of_the_csv_is_a_formula(stored):
     text = stored.send("GET", EXPORT, format="csv", country="nl").text
     (row,) = csv.DictReader(io.StringIO(text))
     assert (row["value"], row["malware"], row["tlp"]) == ("203.0.113.5", "'=QakBot()", "clear")
 
 
-@pytest.mark.parametrize("form", ["stix", "misp", "csv", "jsonl"])
-def test_an_export_is_read_back_with_its_markings_and_lists_nothing_more(insider, alone, form):
-    analyst = insider["analyst"]
-    text = analyst.send("GET", EXPORT, format=form).text
-    alone.intel.post("/api/import", text)
+def test_an_export_is_read_back_with_its_markings_and_its_campaign(stored, insider, alone):
+    analyst, other = insider["analyst"], alone.intel
 
     def standing(api):
         rows = api.get(IOCS, limit=200)
         return {(e["value"], e["tlp"]) for e in rows if e["listed"] or e["tlp"] == "red"}
 
-    assert standing(alone.intel) == standing(analyst) > {(SECRET, "red"), ("203.0.114.5", "amber")}
-
-
-@pytest.mark.parametrize("form", ["stix", "misp"])
-def test_a_campaign_is_exported_with_its_name(stored, alone, form):
+    assert standing(analyst) > {(SECRET, "red"), ("203.0.114.5", "amber")}
+    for form in ("stix", "misp", "csv", "jsonl"):
+        read = other.post("/api/import", analyst.send("GET", EXPORT, format=form).text)
+        assert standing(other) == standing(analyst), form
+        other.delete(f"/api/imports/{read['id']}")
     (campaign,) = stored.lookup("203.0.113.5")["campaigns"]
-    alone.intel.post("/api/import", stored.send("GET", EXPORT, format=form, campaign=campaign).text)
-    assert found(alone.intel, campaign="Ebb") == {"203.0.113.5", "203.0.114.5"}
+    for form in ("stix", "misp"):
+        text = stored.send("GET", EXPORT, format=form, campaign=campaign).text
+        read = other.post("/api/import", text)
+        assert found(other, campaign="Ebb") == {"203.0.113.5", "203.0.114.5"}, form
+        other.delete(f"/api/imports/{read['id']}")
+
+
+def test_a_misp_event_of_marked_entries_is_itself_marked(insider):
+    answer = insider["analyst"].send("GET", EXPORT, format="misp", campaign="breach")
+    event = answer.json()["Event"]
+    assert (event["info"], event["distribution"]) == ("Breach", "0")
+    assert event["Tag"] == [{"name": "tlp:red"}]
+    assert (
+        "Breach" not in insider["viewer"].send("GET", EXPORT, format="misp", campaign="breach").text
+    )
+
+
+def test_tags_are_searched_whole_and_notes_in_part_by_their_organisation_alone(stored, insider):
+    said = {"value": MD5, "tags": ["Überfall"], "note": "Überfall: see case 100%"}
+    stored.post("/api/annotations", said)
+    for filters in ({"tag": "ÜBERFALL"}, {"q": "überf"}, {"q": "Case 100%", "type": "hash"}):
+        assert found(stored, **filters) == {MD5}
+        assert found(insider["analyst"], **filters) == set()
+    assert found(stored, tag="über") == set()
 
 
 @pytest.mark.parametrize("filters", [{"campaign": "Ebb"}, {"listed": False}, {"q": "absent"}])

@@ -45,7 +45,7 @@ async def list_iocs(
     """List indicators, the last to be created first. `since` selects those updated after it.
 
     Each has the verdict that its lookup gives. The filters go by its own evidence, without a cover.
-    A search with over 2,000 matches may stop counting and sorting them, and then says `atLeast`.
+    A search with over 1,000 matches may stop counting and sorting them, and then says `atLeast`.
     `exact` prevents that.
     """
     search, window = Search.of(call, params), narrow(params, Paged).window

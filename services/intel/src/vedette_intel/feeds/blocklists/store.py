@@ -4,7 +4,7 @@ from math import log2
 
 import msgspec
 
-from vedette_intel.feeds import long_reads
+from vedette_intel.indicators import long_reads
 from vedette_intel.indicators.marked.visibility import Reader
 from vedette_intel.model import reputation
 from vedette_runtime.db.queries import Queries, Where

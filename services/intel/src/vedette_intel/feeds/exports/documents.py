@@ -14,7 +14,7 @@ def is_actionable(record: Record, now: Timestamp) -> bool:
 async def with_array(
     head: Object, name: str, batches: AsyncIterator[list[Object]]
 ) -> AsyncIterator[bytes]:
-    """`head` with one more member, an array that is left out if it is empty, as STIX demands."""
+    """`head`, left open, with one more member: an array, or none if it is empty, as STIX asks."""
     yield encode(head)[:-1]
     begun = False
     async for batch in batches:
@@ -23,4 +23,5 @@ async def with_array(
                 map(encode, batch)
             )
             begun = True
-    yield b"\n]}" if begun else b"}"
+    if begun:
+        yield b"\n]"

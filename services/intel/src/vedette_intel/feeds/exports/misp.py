@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from vedette_intel.feeds.exports.documents import is_actionable, with_array
 from vedette_intel.model.record import Record
 from vedette_schema.markings import TLPS
-from vedette_schema.wire import Object, Timestamp
+from vedette_schema.wire import Object, Timestamp, encode
 
 TYPES = {
     "ip": "ip-dst",
@@ -51,7 +51,7 @@ def attributes(record: Record, now: Timestamp, event_id: uuid.UUID) -> list[Obje
 async def event(
     batches: AsyncIterator[list[Record]], now: Timestamp, title: str | None
 ) -> AsyncIterator[bytes]:
-    """A new, unpublished event. Markings are on the attributes, since they may differ."""
+    """A new, unpublished event. Its title may be secret, so it takes its loosest member's marking."""
     event_id = uuid.uuid4()
     head = {
         "uuid": str(event_id),
@@ -61,13 +61,18 @@ async def event(
         "published": False,
         "analysis": "2",
         "threat_level_id": "4",
-        "distribution": _THIS_COMMUNITY,
     }
-    listed = (
-        [each for record in batch for each in attributes(record, now, event_id)]
-        async for batch in batches
-    )
+    ranks = set[int]()
+
+    async def listed() -> AsyncIterator[list[Object]]:
+        async for batch in batches:
+            ranks.update(record.tlp for record in batch)
+            yield [each for record in batch for each in attributes(record, now, event_id)]
+
     yield b'{"Event":'
-    async for piece in with_array(head, "Attribute", listed):
+    async for piece in with_array(head, "Attribute", listed()):
         yield piece
-    yield b"}\n"
+    marking: Object = {"distribution": _THIS_COMMUNITY}
+    if loosest := min(ranks, default=0):
+        marking = {"distribution": _OWN_ORGANISATION, "Tag": [{"name": f"tlp:{TLPS[loosest]}"}]}
+    yield b"," + encode(marking)[1:] + b"}\n"

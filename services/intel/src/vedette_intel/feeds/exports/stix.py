@@ -18,7 +18,7 @@ async def bundle(
     head = {"type": "bundle", "id": f"bundle--{uuid.uuid4()}"}
     async for piece in with_array(head, "objects", _objects(batches, now, campaign)):
         yield piece
-    yield b"\n"
+    yield b"}\n"
 
 
 async def _objects(

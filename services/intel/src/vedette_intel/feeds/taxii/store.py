@@ -5,7 +5,7 @@ from functools import partial
 
 import msgspec
 
-from vedette_intel.feeds import long_reads
+from vedette_intel.indicators import long_reads
 from vedette_intel.indicators.marked.visibility import Reader
 from vedette_intel.model.record import Record
 from vedette_runtime.db.queries import Queries, Where, columns

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from vedette_intel.indicators.context import search as context
 from vedette_intel.indicators.context.audience import Audience
 from vedette_intel.indicators.context.search import Ids
-from vedette_intel.indicators.marked.visibility import View, reader
+from vedette_intel.indicators.marked.visibility import Reader, View, reader
 from vedette_intel.indicators.search import terms, value_blocks
 from vedette_intel.indicators.store import KNOWN
 from vedette_intel.model import reputation
-from vedette_runtime.db.queries import Queries, Where
+from vedette_runtime.db.queries import Where
 from vedette_runtime.web.call import Call
 from vedette_schema.markings import RED
 from vedette_schema.refang import refang
@@ -52,7 +52,7 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    db: Queries
+    db: Reader
     wanted: IocFilter
     audience: Audience
     now: Timestamp

@@ -5,6 +5,8 @@ from operator import attrgetter, itemgetter
 
 import msgspec
 
+from vedette_intel.indicators import long_reads
+from vedette_intel.indicators.marked.visibility import Reader
 from vedette_intel.indicators.search.query import CAMPAIGNS, Plan, Search
 from vedette_intel.indicators.store import KNOWN, RECORD, records_of
 from vedette_intel.model.record import Record
@@ -13,7 +15,7 @@ from vedette_runtime.errors import Invalid
 from vedette_schema.search import IocFilter
 from vedette_schema.wire import Collection
 
-MOST_COUNTED = 2000
+MOST_COUNTED = 1000
 _COUNTED = ("type", "status", "category")
 _FOUND_AT_ONCE = 20_000
 _READ_AT_ONCE = 250
@@ -74,7 +76,7 @@ async def campaign_name(search: Search) -> str | None:
     return name
 
 
-async def _planned_page(db: Queries, plan: Plan, window: Window) -> Collection[Record]:
+async def _planned_page(db: Reader, plan: Plan, window: Window) -> Collection[Record]:
     """Too many matches to count are too many to sort, so they stay in the index's order."""
     most = max(MOST_COUNTED, window.skip + window.limit)
     found = await _first(db, plan, min(most, _DEEPEST) + 1)
@@ -91,14 +93,15 @@ async def _planned_page(db: Queries, plan: Plan, window: Window) -> Collection[R
     return answer
 
 
-async def _first(db: Queries, plan: Plan, count: int) -> list[_Match]:
+async def _first(db: Reader, plan: Plan, count: int) -> list[_Match]:
     """The first matches, each once, though a candidate may come several times."""
     sql = f"""SELECT id, number FROM ({plan.candidates.sql} OFFSET 0) candidates (candidate),
             LATERAL (SELECT * FROM indicators WHERE id = candidate OFFSET 0) candidate_row
         WHERE {plan.where} LIMIT %(rows)s"""
     rows = count
     while True:
-        found = await db.all(_Match, sql, **plan.candidates.params | plan.where.params, rows=rows)
+        params = plan.candidates.params | plan.where.params
+        found = await long_reads.in_index_order(db, _Match, sql, **params, rows=rows)
         distinct = list({each.id: each for each in found}.values())
         if len(distinct) >= count or len(found) < rows:
             return distinct[:count]

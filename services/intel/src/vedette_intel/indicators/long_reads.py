@@ -1,4 +1,4 @@
-"""Ways to read a feed's long results, which each need a transaction of their own."""
+"""Ways to read long results, which each need a transaction of their own."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
