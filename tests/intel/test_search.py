@@ -177,7 +177,7 @@ def test_a_url_with_any_host_is_stored_and_found_by_it(intel):
     hosts = ("0xc0.0.2.1", "192.0.2.2.", "a:b%40@192.0.2.3:69", "[::ffff:1]", "1.2.3.4.x", "a_b")
     tails = ("", "?a@[b:c]/d", "/a@[b:c]")
     urls = [f"{scheme}://{h}{t}" for scheme in ("http", "tftp") for h in hosts for t in tails]
-    read = intel.post("/api/import", "\n".join(urls), format="plain")
+    read = intel.post("/api/import", "\n".join(urls), format="list")
     assert len(found(intel, within="192.0.2.0/24")) == 18
     intel.delete(f"/api/imports/{read['id']}")
 

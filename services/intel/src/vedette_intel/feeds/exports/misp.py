@@ -51,7 +51,7 @@ def attributes(record: Record, now: Timestamp, event_id: uuid.UUID) -> list[Obje
 async def event(
     batches: AsyncIterator[list[Record]], now: Timestamp, title: str | None
 ) -> AsyncIterator[bytes]:
-    """A new, unpublished event. Its title may be secret, so it takes its loosest member's marking."""
+    """An unpublished event. Its title may be secret, so it has its loosest member's marking."""
     event_id = uuid.uuid4()
     head = {
         "uuid": str(event_id),
