@@ -31,7 +31,7 @@ class IntelSettings(BundleSettings, kw_only=True, frozen=True):
         int, about("The same for a subscription, if that is lower.", least=1)
     ] = 256 * MIB
     max_document_bytes: Annotated[
-        int, about("The same for a JSON, STIX or MISP document.", least=1)
+        int, about("The same for a JSON, STIX, MISP, PDF or HTML file, or a spreadsheet.", least=1)
     ] = 32 * MIB
     max_import_entries: Annotated[int, about("In one file.", least=1)] = 40_000_000
     max_imports: Annotated[int, about("Per organisation.", least=1)] = 250_000

@@ -44,10 +44,10 @@ PARTLY_STORED = (
 def import_(
     paths: tuple[str, ...], source: str | None, dry_run: bool, name: str | None, **options: Any
 ) -> None:
-    """Import indicators from lists, tables, JSON, STIX, MISP or reports.
+    """Import indicators from lists, spreadsheets, JSON, STIX, MISP or reports, also PDF or HTML.
 
-    A FILE may be gzipped, and - is standard input. Importing again is safe: it refreshes the
-    entries and counts nothing twice. `vedette imports undo` takes a file back.
+    A FILE may be gzipped or a ZIP archive, and - is standard input. Importing again is safe: it
+    refreshes the entries and counts nothing twice. `vedette imports undo` takes a file back.
     """
     # An unset shell variable must not put the file in an import that nobody meant.
     if name is not None and not (name.strip() and name.isprintable() and len(name) <= MAX_NAME):

@@ -62,3 +62,7 @@ Item = Entry | Withdrawal | Problem | Notice
 
 class NotReadable(Exception):
     """The file as a whole cannot be read. The message says why."""
+
+
+class Unsupported(NotReadable):
+    """The file is sound, but of a kind that is not read."""

@@ -36,14 +36,14 @@ class Spool:
                             f"{self._max_bytes:,} bytes together. Wait for one to end.",
                             retry_after=30,
                         )
-                    _require_room(size)
+                    require_room(size)
                     file.write(chunk)
                 yield file
         finally:
             self._held -= Counter({org_id: size})
 
 
-def _require_room(size: int) -> None:
+def require_room(size: int) -> None:
     if size > _IN_MEMORY_BYTES and shutil.disk_usage(tempfile.gettempdir()).free < _FREE_BYTES:
         raise Unavailable(
             "Intel's folder for temporary files has too little room for this file.", retry_after=600

@@ -10,7 +10,7 @@ from vedette_intel.intake.imports.sample import Sample
 from vedette_intel.model.protection import Protection
 from vedette_runtime.errors import Invalid, TooLarge
 from vedette_schema.indicators import indicator_id
-from vedette_schema.intel import ImportFormat, ImportOptions, ImportResult, Problem
+from vedette_schema.intel import ImportOptions, ImportResult, Problem
 from vedette_schema.markings import RED, TLPS
 from vedette_schema.wire import Timestamp
 
@@ -20,7 +20,7 @@ _MAX_PROBLEMS = 100
 class Survey:
     def __init__(
         self,
-        kind: ImportFormat,
+        kind: str,
         items: Iterator[Item],
         options: ImportOptions,
         protection: Protection,

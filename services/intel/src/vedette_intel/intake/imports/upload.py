@@ -3,12 +3,11 @@
 import hashlib
 import traceback
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import IO, TypeVar
 
+from vedette_intel.intake.imports.contents import Contents
 from vedette_intel.intake.imports.entry import Entry, NotReadable, Withdrawal
 from vedette_intel.intake.imports.files import formats, text
-from vedette_intel.intake.imports.readers import dispatch, documents
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.model.protection import Protection
 from vedette_intel.settings import IntelSettings
@@ -22,12 +21,18 @@ T = TypeVar("T")
 class Upload:
     """Its methods read the file and take long, so call them from a thread."""
 
-    def __init__(self, file: IO[bytes], options: ImportOptions, settings: IntelSettings) -> None:
+    def __init__(
+        self,
+        file: IO[bytes],
+        options: ImportOptions,
+        settings: IntelSettings,
+        *,
+        web_pages: bool = False,
+    ) -> None:
+        """With `web_pages`, HTML is read as a report. From a feed, it is an error page."""
         self._file = file
-        self._text = text.TextFile(file, settings.max_import_bytes)
-        self._options = options
-        self._given, self._dates = options.format, options.dates
-        self._document_limit = settings.max_document_bytes
+        self._contents = Contents(file, options, settings)
+        self._options, self._web_pages = options, web_pages
         self._max_entries = settings.max_import_entries
 
     def survey(self, protection: Protection, now: Timestamp) -> Survey:
@@ -42,19 +47,18 @@ class Upload:
             raise Invalid(message, "unreadable_file") from None
 
     def _survey(self, protection: Protection, now: Timestamp) -> Survey:
-        self._refuse_crowded_lines()
-        self._narrow_limit()
-        kind, items = dispatch.read(self._lines, self._given, self._dates)
+        self._contents.open(web_pages=self._web_pages)
+        kind, items = self._contents.read()
         return Survey(
             kind, self._until_cancelled(items), self._options, protection, now, self._max_entries
         )
 
     def entries(self) -> Iterator[Entry | Withdrawal]:
-        _, items = dispatch.read(self._lines, self._given, self._dates)
+        _, items = self._contents.read()
         yield from (item for item in items if isinstance(item, Entry | Withdrawal))
 
     def heads(self) -> list[list[str]]:
-        return [formats.head(self._lines())]
+        return [formats.head(each.lines()) for each in self._contents.texts]
 
     def digest(self) -> str:
         hashed = hashlib.sha256()
@@ -65,31 +69,10 @@ class Upload:
 
     def cancel(self) -> None:
         """Have the thread that surveys it stop at its next block or record."""
-        self._text.cancelled = True
+        self._contents.cancel()
 
     def _until_cancelled(self, items: Iterator[T]) -> Iterator[T]:
         for item in items:
-            if self._text.cancelled:
+            if self._contents.cancelled:
                 raise NotReadable("the import was cancelled")
             yield item
-
-    def _refuse_crowded_lines(self) -> None:
-        """Refuse a line of too many values before joining it, which would stall other threads."""
-        values = 0
-        for piece in self._text.pieces():
-            _, newline, rest = piece.rpartition("\n")
-            values = documents.counted(rest, 0 if newline else values)
-
-    def _narrow_limit(self) -> None:
-        """A whole document is held in memory, so it may not be as large."""
-        with suppress(formats.WebPage):  # `dispatch.read` refuses it later
-            kind = self._given or formats.detect(formats.head(self._lines()))
-            if kind in dispatch.DOCUMENT_FORMATS:
-                self._text.max_bytes = min(self._text.max_bytes, self._document_limit)
-        # Check the sizes now: it is far quicker than finding a fault halfway through parsing.
-        for _ in self._lines():
-            pass
-
-    def _lines(self) -> Iterator[str]:
-        # A whole document may be one line.
-        return self._text.lines(max(self._document_limit, text.MAX_LINE_CHARACTERS))

@@ -8,8 +8,8 @@ from typing import Any
 from vedette_intel.intake.imports.entry import Entry, Notice, NotReadable
 from vedette_intel.intake.imports.files import tables, text
 from vedette_intel.intake.imports.readers import dispatch
+from vedette_intel.intake.imports.upload import Upload
 from vedette_intel.intake.subscriptions.body import Body
-from vedette_schema.intel import ImportOptions
 from vedette_schema.wire import Object
 
 _FAILURES = {"error", "fail", "failed", "failure"}
@@ -53,9 +53,9 @@ def is_empty(body: Body) -> bool:
         return False
 
 
-def digest(body: Body, options: ImportOptions) -> str:
+def digest(upload: Upload) -> str:
     """Of the values alone, since a feed's comments often give the time of the request."""
-    _, items = dispatch.read(body.lines, options.format, options.dates)
+    items = upload.entries()
     values = (item.indicator.value.encode() for item in items if isinstance(item, Entry))
     # A sum does not depend on their order.
     return f"{sum(int.from_bytes(hashlib.sha256(value).digest()) for value in values):x}"

@@ -105,7 +105,7 @@ class SubscriptionSync:
             if cause := shape.fault(before, now, format_given=options.format is not None):
                 raise Failed(f"{cause}. {_FORCE}")
             if shape.has_shrunk(before, now):
-                digest = await asyncio.to_thread(contents.digest, body, options) if survey else ""
+                digest = await asyncio.to_thread(contents.digest, upload) if survey else ""
                 same = earlier_fetches if digest == subscription.shrunk_digest else 0
                 if same + 1 < _CONFIRMING_FETCHES:
                     subscription.shrunk_digest, subscription.shrunk_fetches = digest, same + 1

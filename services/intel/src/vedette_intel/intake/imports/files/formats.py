@@ -15,8 +15,9 @@ _HEAD_CHARACTERS = 1024 * 1024
 
 _COMMENT_MARKS = ("#", ";", "//", "!")
 _HTML = re.compile(
-    r"(?:(?:<\?xml|<!--)[^>]*+>\s*+)*+<(?:!doctype\s+html|html|head|body|title|meta|script)[\s>]",
-    re.IGNORECASE,
+    r"(?:(?:<\?xml[^>]*+>|<!--.*?-->)\s*+)*+"
+    r"<(?:!doctype\s+html|html|head|body|title|meta|script|table|article)[\s>]",
+    re.IGNORECASE | re.DOTALL,
 )
 # A bracket also opens an IPv6 address, an adblock header and a Markdown link.
 _JSON = re.compile(r'\{\s*+["}]|\[\s*+[\[{"\]]')
@@ -70,8 +71,12 @@ def detect(head: list[str]) -> ImportFormat:
     return "text" if _is_prose(data) else "list"
 
 
+def is_web_page(start: str) -> bool:
+    return _HTML.match(start.lstrip()) is not None
+
+
 def refuse_web_page(head: list[str]) -> None:
-    if _HTML.match("\n".join(head).lstrip()):
+    if is_web_page("\n".join(head)):
         raise WebPage("the file is an HTML page, perhaps an error or a sign-in form")
 
 

@@ -62,24 +62,25 @@ class TextFile:
     def pieces(self) -> Iterator[str]:
         """The text in short pieces, however long its lines are. Every line ends in LF."""
         encoding, newlines = self._encoding, io.IncrementalNewlineDecoder(None, translate=True)
-        yield from map(newlines.decode, codecs.iterdecode(self._blocks(), encoding, "replace"))
+        yield from map(newlines.decode, codecs.iterdecode(self.blocks(), encoding, "replace"))
         yield newlines.decode("", final=True)
 
     @cached_property
     def _encoding(self) -> str:
         # Sizes first, so that a bomb of zeros is refused as too large and not as binary.
-        for _ in self._blocks():
+        for _ in self.blocks():
             pass
-        head = next(self._blocks(), b"")[:_HEAD_BYTES]
+        head = next(self.blocks(), b"")[:_HEAD_BYTES]
         for signature, kind in _NOT_TEXT.items():
             if head.startswith(signature):
                 raise UnreadableFile(f"the file is {kind}; save its contents as plain text")
-        encoding = encodings.guess(head, self._blocks())
+        encoding = encodings.guess(head, self.blocks())
         if encoding is None or _is_binary(head.decode(encoding, "replace")):
             raise UnreadableFile("the file holds binary data, not text or gzipped text")
         return encoding
 
-    def _blocks(self) -> Iterator[bytes]:
+    def blocks(self) -> Iterator[bytes]:
+        """Its bytes, unpacked if they are gzipped."""
         packed_size, size = self._file.seek(0, io.SEEK_END), 0
         self._check(packed_size, packed_size)
         self._file.seek(0)
@@ -101,12 +102,14 @@ class TextFile:
     def _check(self, size: int, packed_size: int) -> None:
         if self.cancelled:
             raise UnreadableFile("the import was cancelled")
-        if size > self.max_bytes:
-            raise FileTooLarge(f"the file holds more than the limit of {self.max_bytes:,} bytes")
-        if size > max(_HARMLESS_BYTES, packed_size * _MAX_EXPANSION):
-            raise FileTooLarge(
-                f"the gzip data expands more than the limit of {_MAX_EXPANSION} times"
-            )
+        check_size(size, packed_size, self.max_bytes)
+
+
+def check_size(size: int, packed_size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise FileTooLarge(f"the file holds more than the limit of {max_bytes:,} bytes")
+    if size > max(_HARMLESS_BYTES, packed_size * _MAX_EXPANSION):
+        raise FileTooLarge(f"the file expands more than the limit of {_MAX_EXPANSION} times")
 
 
 def _is_binary(head: str) -> bool:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from vedette_intel.intake.imports.entry import Item, Marking, NotReadable
+from vedette_intel.intake.imports.entry import Item, Marking, Unsupported
 from vedette_intel.intake.imports.files import formats
 from vedette_intel.intake.imports.files.file_survey import survey
 from vedette_intel.intake.imports.readers import (
     adblock,
+    detection_rules,
     documents,
     hosts,
     innocent_files,
@@ -42,10 +43,7 @@ def read(
 ) -> tuple[ImportFormat, Iterator[Item]]:
     """The file's format and contents. Each call of `lines` starts the file again."""
     head = formats.head(lines())
-    try:
-        formats.refuse_web_page(head)
-    except formats.WebPage as error:
-        raise NotReadable(str(error)) from None
+    refuse_unsupported(head)
     format = given or formats.detect(head)
     innocent_files.screen_head(head, format)
     whole = survey(lines(), format)
@@ -53,9 +51,17 @@ def read(
     if format in DOCUMENT_FORMATS:
         format, items = documents.read("\n".join(lines()), given, calendar)
     elif format in _DATED_READERS:
-        items = _DATED_READERS[format](lines(), calendar)
+        items = _DATED_READERS[format](detection_rules.without_references(lines()), calendar)
     else:
         items = _LIST_READERS[format](lines())
     if whole.tlp or whole.doubtful:
         items = markings.applied(Marking(whole.tlp, whole.doubtful), items)
     return format, chain(items, calendar.notices())
+
+
+def refuse_unsupported(head: list[str]) -> None:
+    try:
+        formats.refuse_web_page(head)
+    except formats.WebPage as error:
+        raise Unsupported(str(error)) from None
+    detection_rules.refuse(head)

@@ -1,0 +1,1 @@
+"""Turns archives, spreadsheets, PDF and HTML into the text and rows that the readers take."""

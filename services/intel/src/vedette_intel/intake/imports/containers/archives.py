@@ -1,0 +1,53 @@
+"""Chooses the files of a ZIP archive that may hold indicators."""
+
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from typing import IO
+
+from vedette_intel.intake.imports.containers import parts
+from vedette_intel.intake.imports.files import text
+
+_MAX_FILES = 1000
+
+_JUNK = re.compile(r"(?:\A|/)(?:__macosx/|\.[^./]|~\$|thumbs\.db\Z|desktop\.ini\Z)", re.IGNORECASE)
+# Their links are references, and their names of modules and files look like domains.
+_PROGRAM = re.compile(r"\.(?:bat|css|js|php|ps1|py|sh|vbs|yara?)\Z", re.IGNORECASE)
+
+
+@contextmanager
+def opened(file: IO[bytes]) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError):
+        raise text.UnreadableFile("the ZIP archive is damaged or cut short") from None
+    except NotImplementedError:
+        raise text.UnreadableFile("the ZIP archive is packed in a rare way; unpack it") from None
+
+
+def files(archive: zipfile.ZipFile, max_bytes: int, packed_size: int) -> list[zipfile.ZipInfo]:
+    """Its files, within the limits. `zipfile` unpacks no more than the sizes that they state."""
+    found = [each for each in archive.infolist() if each.file_size and not _JUNK.search(path(each))]
+    if len(found) > _MAX_FILES:
+        raise text.FileTooLarge(f"the archive holds more than the limit of {_MAX_FILES:,} files")
+    text.check_size(sum(each.file_size for each in found), packed_size, max_bytes)
+    if any(each.flag_bits & 1 for each in found):
+        raise text.UnreadableFile("the ZIP archive is encrypted; unpack it with its password")
+    return found
+
+
+def path(file: zipfile.ZipInfo) -> str:
+    # Some versions of PowerShell write backslashes.
+    return file.filename.replace("\\", "/")
+
+
+def is_aside(file: zipfile.ZipInfo) -> bool:
+    name = PurePosixPath(path(file))
+    # The top folder is often named after the whole archive.
+    folders = name.parent.parts[1:] or [each for each in name.parent.parts if each.isalpha()]
+    return bool(_PROGRAM.search(name.name)) or any(map(parts.is_aside, (name.stem, *folders)))

@@ -1,0 +1,56 @@
+"""Divides a report into its prose and its tables of indicators."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from vedette_intel.intake.imports.containers import parts, sheets
+from vedette_intel.intake.imports.containers.parts import Part
+from vedette_intel.intake.imports.files import tables
+
+# A line of text, or the cells of a row. A heading may start with "# ".
+Line = str | list[str]
+
+_INDICATORS = re.compile(r"\b(?:iocs?|indicators?|c2|infrastructure)\b", re.IGNORECASE)
+_HEADING_WORDS = 6
+
+
+def read(lines: Iterable[Line]) -> Iterator[Part]:
+    prose: list[str] = []
+    found: list[list[list[str]]] = []
+    table: list[list[str]] | None = None
+    heading = ""
+    for line in lines:
+        if isinstance(line, str):
+            prose.append(line)
+            # A page's footer may interrupt a table, so only a heading ends one.
+            if _is_heading(line):
+                heading, table = line, None
+        elif parts.is_aside(heading):
+            continue
+        elif _is_header(line):
+            found.append(table := [line])
+        elif table and len(line) == len(table[0]):
+            table.append(line)
+        elif _INDICATORS.search(heading) and any(map(tables.holds, line)):
+            found.append(table := [line])
+        else:
+            prose.append(f"| {' | '.join(line)} |")
+    yield parts.of_text("", "\n".join(prose), "text")
+    for number, rows in enumerate(found, 1):
+        if len(rows) > 1 or not _is_header(rows[0]):
+            yield parts.of_text(f"table {number}", sheets.as_text(rows, len(rows[0])), "csv")
+
+
+def _is_heading(line: str) -> bool:
+    if line.startswith("# "):
+        return True
+    is_short = len(line.split()) <= _HEADING_WORDS and not tables.holds(line)
+    return is_short and (parts.is_aside(line) or bool(_INDICATORS.search(line)))
+
+
+def _is_header(row: list[str]) -> bool:
+    """In "Domain | none found", the first cell is a row's label. A header is all short names."""
+    return any(map(tables.kind, row)) and not any(
+        tables.holds(cell) or len(cell.split()) > 4 or re.search(r"\w\[?\.\]?\w", cell)
+        for cell in row
+    )

@@ -1,0 +1,140 @@
+"""What is read of a received file: its text, or the parts of a container."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from vedette_intel.intake.imports.containers import kinds
+from vedette_intel.intake.imports.containers.parts import Part
+from vedette_intel.intake.imports.containers.unpacking import Unpacked
+from vedette_intel.intake.imports.entry import Item, Marking, Notice, NotReadable, Unsupported
+from vedette_intel.intake.imports.files import file_survey, formats, text
+from vedette_intel.intake.imports.readers import dispatch, documents
+from vedette_intel.intake.imports.records import markings
+from vedette_intel.settings import IntelSettings
+from vedette_schema.intel import ImportFormat, ImportOptions, Problem
+
+_MAX_NOTICES = 10
+
+
+class Text:
+    """A text file, by itself or in a container, where it has a `name`."""
+
+    def __init__(
+        self, file: text.TextFile, given: ImportFormat | None, settings: IntelSettings, name: str
+    ) -> None:
+        self.file, self.given, self.name = file, given, name
+        self._document_limit = settings.max_document_bytes
+
+    def lines(self) -> Iterator[str]:
+        # A whole document may be one line.
+        return self.file.lines(max(self._document_limit, text.MAX_LINE_CHARACTERS))
+
+    def check(self) -> None:
+        """Check the sizes now: it is far quicker than finding a fault halfway through parsing."""
+        # Refuse a line of too many values before joining it, which would stall other threads.
+        values = 0
+        for piece in self.file.pieces():
+            _, newline, rest = piece.rpartition("\n")
+            values = documents.counted(rest, 0 if newline else values)
+        # A whole document is held in memory, so it may not be as large.
+        if self._format() in dispatch.DOCUMENT_FORMATS:
+            self.file.max_bytes = min(self.file.max_bytes, self._document_limit)
+        for _ in self.lines():
+            pass
+
+    def banner(self) -> Marking:
+        found = file_survey.survey(self.lines(), self._format())
+        return Marking(found.tlp, found.doubtful)
+
+    def _format(self) -> ImportFormat:
+        with suppress(formats.WebPage):  # `dispatch.read` refuses it later
+            return self.given or formats.detect(formats.head(self.lines()))
+        return "text"
+
+
+class Contents:
+    """Its methods read the file and take long, so call them from a thread."""
+
+    def __init__(self, file: IO[bytes], options: ImportOptions, settings: IntelSettings) -> None:
+        self._options, self._settings = options, settings
+        self._file = text.TextFile(file, settings.max_import_bytes)
+        self.texts = [Text(self._file, options.format, settings, "")]
+        self._unpacked: Unpacked | None = None
+        self._banner = markings.UNMARKED
+        self._notices: list[str] = []
+
+    @property
+    def cancelled(self) -> bool:
+        return self._file.cancelled
+
+    def cancel(self) -> None:
+        for file in (self._file, *(each.file for each in self.texts)):
+            file.cancelled = True
+
+    def open(self, *, web_pages: bool) -> None:
+        """Check its limits, and take it apart if it is a container."""
+        kind = kinds.of(self._file)
+        if kind is None or (kind == "html" and not web_pages):
+            self.texts[0].check()
+            return
+        self._unpacked = Unpacked(self._file, self._settings.max_document_bytes)
+        self.texts = []
+        for part in self._unpacked.parts:
+            if self.cancelled:
+                raise NotReadable("the import was cancelled")
+            with _naming(part.name):
+                self._take(part)
+        if not self.texts:
+            causes = "".join(f" {notice}" for notice in self._notices[:3])
+            raise NotReadable(f"the file has no part that can be read.{causes}")
+
+    def read(self) -> tuple[str, Iterator[Item]]:
+        if self._unpacked:
+            return self._unpacked.kind, markings.applied(self._banner, self._items())
+        return dispatch.read(self.texts[0].lines, self._options.format, self._options.dates)
+
+    def _take(self, part: Part) -> None:
+        if part.role == "warning":
+            self._notices.append(part.content.read().decode("utf-8-sig"))
+            return
+        given = "text" if part.role == "aside" else part.format or self._options.format
+        file = text.TextFile(part.content, self._settings.max_import_bytes)
+        found = Text(file, given, self._settings, part.name)
+        self.texts.append(found)  # Now, so that `cancel` reaches it.
+        found.check()
+        # As in one file, a banner anywhere covers everything.
+        self._banner = markings.strictest(self._banner, found.banner())
+        try:
+            if part.role == "data":
+                dispatch.refuse_unsupported(formats.head(found.lines()))
+                return
+        except Unsupported as error:
+            self._notices.append(f"{part.name} was left out: {error}.")
+        self.texts.pop()
+
+    def _items(self) -> Iterator[Item]:
+        notices = self._notices.copy()
+        for each in self.texts:
+            prefix = f"{each.name}: " if each.name else ""
+            with _naming(each.name):
+                for item in dispatch.read(each.lines, each.given, self._options.dates)[1]:
+                    if isinstance(item, Notice):
+                        notices.append(prefix + item.text)
+                    elif isinstance(item, Problem):
+                        yield Problem(item.line, prefix + item.cause)
+                    else:
+                        yield item
+        yield from map(Notice, notices[:_MAX_NOTICES])
+        if more := notices[_MAX_NOTICES:]:
+            yield Notice(f"There are {len(more):,} more warnings about its parts.")
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (text.UnreadableFile, NotReadable) as error:
+        if name:
+            error.args = (f"in {name}, {error}",)
+        raise
