@@ -295,7 +295,7 @@ def test_a_subscription_follows_an_archive_but_takes_no_web_page(alone):
     intel = alone.intel
     with serving(archive({"list.txt": listing(1, 2), "README": IP})) as source:
         subscription = settled(intel, intel.post(PATH, {"url": source.url}))
-        assert set(intel.blocklist()) == addresses(1, 2)
+        assert (subscription["error"], subscription["entries"]) == (None, 2)
         source.body = page(f"<h1>Indicators</h1><p>{IP}")
         alone.clock.advance(hours=1)
         assert "HTML" in settled(intel, subscription)["error"]

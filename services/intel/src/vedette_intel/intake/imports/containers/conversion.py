@@ -41,6 +41,7 @@ class Conversion:
     def write(self, file: IO[bytes], output: IO[bytes]) -> None:
         """Write the parts as a tar archive, whose last member gives the kind or the refusal."""
         packed_size, size = file.seek(0, io.SEEK_END), 0
+        outcome: dict[str, str]
         with tarfile.open(fileobj=output, mode="w|") as archive:
             try:
                 kind = self._kind(file)

@@ -66,7 +66,9 @@ def _runs(characters: Any) -> Iterator[Run]:
             and run.left <= right
             and left - run.right < 0.8 * height
         ):
-            run = run._replace(text=run.text + space + letter, right=max(right, run.right))
+            # A ligature's box is smaller than a letter's.
+            box = max(right, run.right), max(top, run.top)
+            run = Run(run.text + space + letter, run.left, min(bottom, run.bottom), *box)
         else:
             yield from [run] if run else []
             run = Run(letter, left, bottom, right, top)
