@@ -3,13 +3,14 @@
 import gzip
 import hashlib
 import io
+import json
 from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.containers import archive, ods, pdf, xlsx
-from tests.support.reading import IP, OTHER_IP, entries
+from tests.support.reading import IP, OTHER_IP, entries, misp
 from tests.support.sources import PATH, addresses, listing, serving, settled
 from vedette_intel.intake.imports.containers import unpacking
 from vedette_intel.intake.imports.containers.conversion import Conversion
@@ -86,6 +87,11 @@ def test_an_archive_gives_its_lists_and_names_what_it_leaves_out(read):
     assert [(each.line, each.cause[:14]) for each in found.problems] == [(2, "iocs/ips.txt: ")]
     assert found.notices.count("was left out") == 8
     assert found.markings == {None}
+
+
+def test_the_index_of_a_misp_feed_holds_no_file_hashes(read):
+    files = {"manifest.json": "{}", "hashes.csv": f"{MD5},1", "1.json": json.dumps(misp())}
+    assert read(archive(files)).values == {IP}
 
 
 def test_a_lone_readme_is_the_report(read):
@@ -184,6 +190,15 @@ def test_a_page_gives_its_article_but_no_link_script_or_navigation(read):
         "html",
         {"bad.example", "worse.example", MD5, IP, OTHER_IP},
     )
+
+
+def test_a_reports_date_and_headings_hold_for_its_tables(read):
+    paragraphs = ["Published: 2020-03-04", "Indicators", ["IP", "Role"], [IP, "C2"]]
+    paragraphs += ["JA3 fingerprints", ["Hash", "Of"], [MD5, "The loader"]]
+    paragraphs += ["Victims", ["IP", "Sector"], [OTHER_IP, "Bank"]]
+    found = read(pdf(paragraphs))
+    assert [(each.indicator.value, each.dated.year) for each in found.entries] == [(IP, 2020)]
+    assert "The table under Victims was left out" in found.notices
 
 
 def workbook_with(finish):

@@ -19,7 +19,8 @@ class Handler(BaseHTTPRequestHandler):
         status, headers, body = source.status, source.headers, source.body
         if callable(body):
             status, headers, body = body(httpx.URL(self.path), self.headers)
-        body = (body if isinstance(body, str) else json.dumps(body)).encode()
+        if not isinstance(body, bytes):
+            body = (body if isinstance(body, str) else json.dumps(body)).encode()
         tag = f'"{hashlib.sha256(body).hexdigest()}"'
         unchanged = status == 200 and self.headers["If-None-Match"] == tag
         source.seen.append((self.headers, 304 if unchanged else status))

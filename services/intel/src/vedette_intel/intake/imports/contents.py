@@ -7,12 +7,21 @@ from typing import IO
 from vedette_intel.intake.imports.containers import kinds
 from vedette_intel.intake.imports.containers.parts import Part
 from vedette_intel.intake.imports.containers.unpacking import Unpacked
-from vedette_intel.intake.imports.entry import Item, Marking, Notice, NotReadable, Unsupported
+from vedette_intel.intake.imports.entry import (
+    Entry,
+    Item,
+    Marking,
+    Notice,
+    NotReadable,
+    Unsupported,
+)
 from vedette_intel.intake.imports.files import file_survey, formats, text
-from vedette_intel.intake.imports.readers import dispatch, documents
+from vedette_intel.intake.imports.readers import dispatch, documents, prose
 from vedette_intel.intake.imports.records import markings
+from vedette_intel.intake.imports.records.dates import Calendar
 from vedette_intel.settings import IntelSettings
 from vedette_schema.intel import ImportFormat, ImportOptions, Problem
+from vedette_schema.wire import Timestamp
 
 _MAX_NOTICES = 10
 
@@ -24,6 +33,7 @@ class Text:
         self, file: text.TextFile, given: ImportFormat | None, settings: IntelSettings, name: str
     ) -> None:
         self.file, self.given, self.name = file, given, name
+        self.dated: Timestamp | None = None  # of the report that it is a table of
         self._document_limit = settings.max_document_bytes
 
     def lines(self) -> Iterator[str]:
@@ -101,17 +111,22 @@ class Contents:
         given = "text" if part.role == "aside" else part.format or self._options.format
         file = text.TextFile(part.content, self._settings.max_import_bytes)
         found = Text(file, given, self._settings, part.name)
+        if part.format == "csv":  # A report's tables follow its prose.
+            report = self.texts[-1]
+            calendar = Calendar(self._options.dates)
+            found.dated = report.dated or prose.dateline(formats.head(report.lines()), calendar)
         self.texts.append(found)  # Now, so that `cancel` reaches it.
         found.check()
         # As in one file, a banner anywhere covers everything.
         self._banner = markings.strictest(self._banner, found.banner())
-        try:
-            if part.role == "data":
+        if part.role == "aside":
+            self.texts.pop()
+        elif not part.format:
+            try:
                 dispatch.refuse_unsupported(formats.head(found.lines()))
-                return
-        except Unsupported as error:
-            self._notices.append(f"{part.name} was left out: {error}.")
-        self.texts.pop()
+            except Unsupported as error:
+                self._notices.append(f"{part.name} was left out: {error}.")
+                self.texts.pop()
 
     def _items(self) -> Iterator[Item]:
         notices = self._notices.copy()
@@ -124,6 +139,8 @@ class Contents:
                     elif isinstance(item, Problem):
                         yield Problem(item.line, prefix + item.cause)
                     else:
+                        if isinstance(item, Entry):
+                            item.dated = item.dated or each.dated
                         yield item
         yield from map(Notice, notices[:_MAX_NOTICES])
         if more := notices[_MAX_NOTICES:]:

@@ -46,8 +46,13 @@ def path(file: zipfile.ZipInfo) -> str:
     return file.filename.replace("\\", "/")
 
 
-def is_aside(file: zipfile.ZipInfo) -> bool:
+def is_aside(file: zipfile.ZipInfo, among: list[zipfile.ZipInfo]) -> bool:
     name = PurePosixPath(path(file))
+    if len(among) == 1:
+        return False
+    # In a MISP feed, it holds the MD5 of each value.
+    if name.name == "hashes.csv" and str(name.with_name("manifest.json")) in map(path, among):
+        return True
     # The top folder is often named after the whole archive.
     folders = name.parent.parts[1:] or [each for each in name.parent.parts if each.isalpha()]
     return bool(_PROGRAM.search(name.name)) or any(map(parts.is_aside, (name.stem, *folders)))

@@ -104,7 +104,7 @@ class Conversion:
             yield parts.aside("\n".join([archive.comment.decode(errors="replace"), *names]))
             for each in files:
                 name = parts.shown(archives.path(each))
-                is_aside = len(files) > 1 and archives.is_aside(each)
+                is_aside = archives.is_aside(each, files)
                 with archive.open(each) as packed, tempfile.TemporaryFile() as member:
                     shutil.copyfileobj(packed, member)
                     yield from self._member(member, name, is_aside=is_aside)
@@ -122,7 +122,7 @@ class Conversion:
             yield parts.left_out(name, str(error))
         else:
             if is_aside:
-                yield parts.left_out(name, "by its name, it lists no threats")
+                yield parts.left_out(name, parts.NO_THREATS)
 
     def _plain(self, file: IO[bytes]) -> Iterator[Part]:
         # Unpacked, so that a gzipped file counts against the limits at its full size.

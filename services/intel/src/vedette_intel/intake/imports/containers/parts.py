@@ -6,6 +6,8 @@ from typing import IO, Literal, NamedTuple
 
 from vedette_schema.intel import ImportFormat
 
+NO_THREATS = "by its name, it lists no threats"
+
 # The names of files, sheets and headings whose values are not threats.
 _ASIDE = re.compile(
     r"(?<![a-z])(?:read ?me|licen[cs]es?|copying|disclaimer|terms|change ?log|(?:allow|white|safe)"

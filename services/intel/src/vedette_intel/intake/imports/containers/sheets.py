@@ -33,7 +33,7 @@ def read(file: IO[bytes]) -> Iterator[Part]:
         if name in wanted:
             yield parts.of_text(parts.shown(name), text)
         elif text.strip():
-            why = "by its name, it lists no threats" if name in visible else "it is hidden"
+            why = parts.NO_THREATS if name in visible else "it is hidden"
             yield parts.aside(text)
             yield parts.left_out(f"The sheet {parts.shown(name)}", why)
 

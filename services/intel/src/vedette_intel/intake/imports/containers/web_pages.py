@@ -10,7 +10,7 @@ from vedette_intel.intake.imports.containers.parts import Part
 from vedette_intel.intake.imports.containers.reports import Line
 from vedette_intel.intake.imports.files import tables
 from vedette_intel.intake.imports.files.text import UnreadableFile
-from vedette_intel.intake.imports.records import cells
+from vedette_schema.refang import is_defanged
 
 _UNSEEN = ["script", "style", "template", "noscript", "iframe", "object"]
 _FURNITURE = (
@@ -67,7 +67,7 @@ def _tells(line: Line) -> bool:
 def _shows_its_target(link: LexborNode) -> bool:
     """A report does not send its readers to a threat, so a live link is a reference."""
     text, target = link.text().strip(), link.attributes.get("href") or ""
-    if cells.is_defanged(text) or re.fullmatch(r"[0-9a-fA-F]{32,128}", text):
+    if is_defanged(text) or re.fullmatch(r"[0-9a-fA-F]{32,128}", text):
         return False
     # The target may also be a page about the value, as in /ip/192.0.2.1.
     about = re.search(r"[^/:]/(.*)", target)

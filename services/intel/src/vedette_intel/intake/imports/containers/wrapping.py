@@ -4,8 +4,9 @@ import re
 from itertools import accumulate
 from typing import NamedTuple
 
-from vedette_intel.intake.imports.records import cells, names
+from vedette_intel.intake.imports.records import names
 from vedette_schema.indicators import InvalidIndicator, host_of, identify
+from vedette_schema.refang import is_defanged
 
 _HASH_LENGTHS = {"md5": 32, "sha1": 40, "sha256": 64, "sha512": 128}
 _LENGTHS = set(_HASH_LENGTHS.values())
@@ -92,7 +93,7 @@ def _continues(line: str, run: Run, following: Run, edge: float) -> bool:
             return _is_value(last + first) or first == following.text
         if _is_value(first):
             # The next value of a list would be written in the same way.
-            is_unlike = cells.is_defanged(last) and not cells.is_defanged(first)
+            is_unlike = is_defanged(last) and not is_defanged(first)
             has_lost_scheme = "//" in last and _URL.match(first) is not None
             return is_unlike or has_lost_scheme or _FILE_NAME.search(first) is not None
         is_alone = first == following.text

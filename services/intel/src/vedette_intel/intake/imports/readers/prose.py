@@ -65,7 +65,7 @@ _EXTENSIONS |= {"data", "save", "services", "target"}
 def read(lines: Iterable[str], calendar: Calendar) -> Iterator[Item]:
     lines = iter(lines)
     head = list(islice(lines, _TITLE_LINES))
-    dated = _date(head, calendar)
+    dated = dateline(head, calendar)
     section: Section = "unknown"
     for number, line in enumerate(chain(head, lines), start=1):
         text = line.strip()
@@ -84,9 +84,10 @@ def read(lines: Iterable[str], calendar: Calendar) -> Iterator[Item]:
                 yield Entry(indicator, dated=dated)
 
 
-def _date(head: list[str], calendar: Calendar) -> Timestamp | None:
+def dateline(head: list[str], calendar: Calendar) -> Timestamp | None:
     """The latest date on which the report says that it was published or revised."""
-    texts = (match[1].strip(" ._") for line in head if (match := _DATELINE.fullmatch(line)))
+    top = head[:_TITLE_LINES]
+    texts = (match[1].strip(" ._") for line in top if (match := _DATELINE.fullmatch(line)))
     moments = (calendar.read(text) for text in texts if any(map(str.isdigit, text)))
     return max(filter(None, moments), default=None)
 
