@@ -60,6 +60,14 @@ def test_a_follower_lists_what_another_intel_lists(make_world, path):
     report(origin.intel, "198.51.100.16")
     assert agree() == addresses(16, 50, 52)
 
+    imported = origin.intel.post("/api/import", listing(*range(60, 70)), name="undone")
+    assert agree() == addresses(16, 50, 52, *range(60, 70))
+    origin.intel.delete(f"/api/imports/{imported['id']}")
+    origin.intel.delete(f"/api/pins/{origin.intel.get('/api/pins')[0]['id']}")
+    assert agree() == addresses(16, 52)
+    origin.intel.post("/api/allowlist", {"value": "198.51.100.0/24", "reason": "ours"})
+    assert agree() == set()
+
 
 @pytest.mark.parametrize("path", ADDRESSES[:2])
 def test_an_entry_keeps_its_marking_at_the_follower(make_world, path):

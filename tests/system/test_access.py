@@ -87,6 +87,7 @@ WHO_MAY = {
         (ANALYST, "POST /api/retractions, PATCH /api/campaigns/{id}"),
         (OPERATOR, "POST /api/subscriptions, GET /api/subscriptions, GET /api/subscriptions/{id}"),
         (OPERATOR, "POST /api/subscriptions/{id}/refresh, DELETE /api/subscriptions/{id}"),
+        (OPERATOR, "PATCH /api/subscriptions/{id}"),
         (OPERATOR, "POST /api/airgap/export, POST /api/airgap/import, GET /api/airgap/status"),
         (OPERATOR, "PUT /api/rules/{family}/{id}, DELETE /api/rules/{family}/{id}"),
     ],

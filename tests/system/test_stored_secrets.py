@@ -89,7 +89,9 @@ class Subscriptions:
         headers, _ = self.server.seen[-1]
         assert headers["Auth-Key"] == self.secret
         assert headers["Authorization"] == "Basic dXNlcjpzZXNhbWU="
-        assert [each["url"] for each in api.get(self.path)] == [self.url]
+        assert [each["url"] for each in api.get(self.path)] == [
+            self.url.replace(":sesame@", ":***@")
+        ]
 
 
 @pytest.fixture(params=[Channels, Subscriptions], ids=lambda kind: kind.service)

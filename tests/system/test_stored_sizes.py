@@ -38,6 +38,7 @@ BODIES = {
     },
     "NewSighting": {"value": IP, "source": "s", "context": {}},
     "NewSubscription": {"header": {"name": "n", "value": "v"}},
+    "SubscriptionChange": {"header": {"name": "n", "value": "v"}},
     "LookupBatch": {"values": [IP]},
     "NewAllowlistEntry": ENTRY,
     "NewAnnotations": {"value": IP, "note": "A note"},

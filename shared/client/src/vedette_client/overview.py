@@ -65,7 +65,7 @@ def gather(vedette: Vedette) -> Overview:
         "approvals", "fleet", lambda: len(list(vedette.fleet.approvals(status="pending")))
     )
     for each in read("subscriptions", "intel", lambda: vedette.subscriptions.all()) or []:
-        if each.error:
+        if each.error and not each.paused:
             name = each.options.source or each.id
             overview.problems.append(Problem("subscription failing", each.id, name, each.error))
     for channel in read("channels", "fleet", lambda: vedette.channels.all()) or []:

@@ -2,11 +2,15 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from vedette_schema.intel import Category, DateOrder, ImportFormat, ImportOptions
 from vedette_schema.markings import GivenTlp
 from vedette_schema.wire import Confidence, Name, Severity, Timestamp, Wire
+
+SIGHTED_DAYS = 30
+_Url = Annotated[str, Meta(max_length=4000)]
+_Minutes = Annotated[int, Meta(ge=1, le=7 * 24 * 60)]
 
 
 class SecretHeader(Wire):
@@ -15,8 +19,8 @@ class SecretHeader(Wire):
 
 
 class NewSubscription(Wire):
-    url: Annotated[str, Meta(max_length=4000)]
-    interval_minutes: Annotated[int, Meta(ge=1, le=7 * 24 * 60)] = 60
+    url: _Url
+    interval_minutes: _Minutes = 60
     header: SecretHeader | None = None
     source: Name | None = None
     category: Category | None = None
@@ -29,8 +33,49 @@ class NewSubscription(Wire):
     dates: DateOrder | None = None
 
 
+class SubscriptionChange(Wire):
+    """What is left out stays, and null removes a setting. `tlp` must be as it was."""
+
+    paused: bool | UnsetType = UNSET
+    url: _Url | UnsetType = UNSET
+    interval_minutes: _Minutes | UnsetType = UNSET
+    header: SecretHeader | UnsetType | None = UNSET
+    source: Name | UnsetType = UNSET
+    category: Category | UnsetType | None = UNSET
+    severity: Severity | UnsetType | None = UNSET
+    confidence: Confidence | UnsetType | None = UNSET
+    campaign: Name | UnsetType | None = UNSET
+    format: ImportFormat | UnsetType | None = UNSET
+    historic: bool | UnsetType = UNSET
+    tlp: GivenTlp | UnsetType | None = UNSET
+    dates: DateOrder | UnsetType | None = UNSET
+
+
+class Overlap(Wire):
+    """How many live entries the subscription with this `id` has too."""
+
+    id: str
+    entries: int
+
+
+class Contribution(Wire):
+    """Counts of the `live` entries: those that have not ended or been taken back.
+
+    No other subscription has the `unique` ones. `sighted` is over the last 30 days.
+    """
+
+    live: int
+    unique: int
+    sighted: int
+    allowlisted: int
+    overlaps: list[Overlap]
+
+
 class Subscription(Wire, kw_only=True):
-    """It is `pending` while a fetch is due or under way. `error` is that of the last fetch."""
+    """It is `pending` while a fetch is due or under way. `error` is that of the last fetch.
+
+    `failures` counts the fetches in a row that failed. `contribution` is given only on request.
+    """
 
     id: str
     url: str
@@ -43,6 +88,10 @@ class Subscription(Wire, kw_only=True):
     created_at: Timestamp
     checked_at: Timestamp | None
     due_at: Timestamp
+    paused: bool = False
+    failures: int = 0
+    succeeded_at: Timestamp | None = None
+    contribution: Contribution | None = None
 
 
 class Refresh(Wire):

@@ -7,11 +7,13 @@ from typing import IO, Any
 import httpx
 import msgspec
 
-from vedette_intel.intake.subscriptions import change_feed, contents, taxii
+from vedette_intel.intake.subscriptions import change_feed, contents, misp_feed, taxii
 from vedette_intel.intake.subscriptions.body import Body
 from vedette_intel.intake.subscriptions.download import Failed, Refused, Source
+from vedette_intel.intake.subscriptions.event_store import EventCopies
 from vedette_intel.intake.subscriptions.pages import Pages
 from vedette_intel.settings import IntelSettings
+from vedette_schema.intel import ImportFormat
 
 _MAX_PAGES = 10_000
 _ANYTHING = "*/*"
@@ -20,14 +22,22 @@ _ANYTHING = "*/*"
 class Fetched(msgspec.Struct, kw_only=True):
     """What a fetch found. A paged source gets no ETag or date: one page's do not cover the rest."""
 
-    pages: type[Pages] | None = None
+    kind: str | None = None  # of a source that was gathered from several answers
+    format: ImportFormat | None = None
+    exact: bool = False
+    events: list[str] = []  # the UUIDs in a MISP feed's manifest
+    unreadable_events: int = 0
     is_error_notice: bool = False
     etag: str | None = None
     last_modified: str | None = None
 
 
 async def fetch(
-    source: Source, body: Body, validators: dict[str, str], settings: IntelSettings
+    source: Source,
+    body: Body,
+    validators: dict[str, str],
+    copies: EventCopies,
+    settings: IntelSettings,
 ) -> Fetched | None:
     """Fill `body`. None means that the source has not changed."""
     try:
@@ -37,6 +47,8 @@ async def fetch(
             return None
         raise
     document = await asyncio.to_thread(body.document)
+    if misp_feed.is_manifest(document, response.url):
+        return await _misp_feed(source, document, response, copies, body.file, settings)
     pages: Pages
     if change_feed.is_page(document):
         pages = change_feed.ChangeFeed()
@@ -48,16 +60,30 @@ async def fetch(
             "can be followed. Subscribe to an address that gives all of it."
         )
     else:
-        return Fetched(
-            is_error_notice=contents.is_error_notice(document),
-            etag=_validator(response.headers.get("etag")),
-            last_modified=_validator(response.headers.get("last-modified")),
-        )
+        return _validated(Fetched(is_error_notice=contents.is_error_notice(document)), response)
     await _gather(source, pages, document, response, settings)
     body.file.seek(0)
     body.file.truncate()
     await asyncio.to_thread(_write, pages, body.file)
-    return Fetched(pages=type(pages))
+    return Fetched(kind=pages.name, format=pages.format, exact=pages.exact)
+
+
+async def _misp_feed(
+    source: Source,
+    manifest: Any,
+    response: httpx.Response,
+    copies: EventCopies,
+    file: IO[bytes],
+    settings: IntelSettings,
+) -> Fetched:
+    found = await misp_feed.gather(source, manifest, response.url, copies, settings)
+    file.seek(0)
+    file.truncate()
+    await misp_feed.write(copies, found.uuids, file, settings.max_import_bytes)
+    fetched = Fetched(
+        kind=misp_feed.NAME, format="jsonl", events=found.uuids, unreadable_events=found.unreadable
+    )
+    return fetched if found.outdated else _validated(fetched, response)
 
 
 async def _first(source: Source, validators: dict[str, str], file: IO[bytes]) -> httpx.Response:
@@ -100,6 +126,12 @@ def _write(pages: Pages, file: IO[bytes]) -> None:
     # Not `writelines`: a spooled file may move to disk only between calls.
     for chunk in pages.chunks():
         file.write(chunk)
+
+
+def _validated(fetched: Fetched, response: httpx.Response) -> Fetched:
+    fetched.etag = _validator(response.headers.get("etag"))
+    fetched.last_modified = _validator(response.headers.get("last-modified"))
+    return fetched
 
 
 def _validator(text: str | None) -> str | None:

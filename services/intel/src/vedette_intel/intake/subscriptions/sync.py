@@ -14,6 +14,7 @@ from vedette_intel.intake.imports.upload import Upload
 from vedette_intel.intake.subscriptions import contents, download, shape, store
 from vedette_intel.intake.subscriptions.body import Body
 from vedette_intel.intake.subscriptions.download import Failed
+from vedette_intel.intake.subscriptions.event_store import EventCopies
 from vedette_intel.intake.subscriptions.fetcher import Fetched, fetch
 from vedette_intel.intake.subscriptions.shape import Shape
 from vedette_intel.intake.subscriptions.store import StoredSubscription
@@ -62,6 +63,10 @@ class SubscriptionSync:
                 pause = max(pause, error.wait)
             logger.warning("a subscription failed", id=subscription.id, cause=subscription.error)
         subscription.checked_at = self._db.clock.now()
+        if subscription.error:
+            subscription.failures += 1
+        else:
+            subscription.failures, subscription.succeeded_at = 0, subscription.checked_at
         await store.finish(self._db, subscription, subscription.checked_at + pause)
         return True
 
@@ -70,13 +75,14 @@ class SubscriptionSync:
         now = clock.now()
         renew = subscription.renewed_at is None or now - subscription.renewed_at >= _RENEWAL
         # After an error, a 304 could mean either the accepted file or the refused one.
-        whole = renew or subscription.forced or subscription.error
+        whole = renew or subscription.forced or subscription.edited or subscription.error
         validators = {} if whole else _validators(subscription)
         url, secret = _credentials(subscription, self._vault)
+        copies = EventCopies(self._db, subscription.id)
         with tempfile.SpooledTemporaryFile(max_size=4 * 1024 * 1024) as file:
             body, limit = Body(file, settings), settings.max_import_bytes
             async with download.connect(url, secret, settings, clock, limit) as source:
-                fetched = await fetch(source, body, validators, settings)
+                fetched = await fetch(source, body, validators, copies, settings)
             if fetched is None:
                 return
             # Subscriptions queue as a tenant of their own, so that a long sync does not keep an
@@ -85,23 +91,29 @@ class SubscriptionSync:
                 await self._apply(subscription, body, fetched, renew=renew)
         subscription.etag, subscription.last_modified = fetched.etag, fetched.last_modified
         subscription.renewed_at = now if renew else subscription.renewed_at
+        subscription.edited = False
+        await copies.keep_only(fetched.events)
+        if fetched.unreadable_events:
+            raise _incomplete(fetched.unreadable_events, subscription)
 
     async def _apply(
         self, subscription: StoredSubscription, body: Body, fetched: Fetched, *, renew: bool
     ) -> None:
-        options, pages = decode(subscription.options, ImportOptions), fetched.pages
-        options.format = pages.format if pages else options.format
+        options = decode(subscription.options, ImportOptions)
+        options.format = fetched.format or options.format
         # Reset the count of identical shrunken files. It is restored below if this is one more.
         earlier_fetches, subscription.shrunk_fetches = subscription.shrunk_fetches, 0
         if fetched.is_error_notice and not subscription.forced:
             raise Failed(f"The source answered with an error notice. {_FORCE}")
         upload, before = Upload(body.file, options, self._settings), _accepted_shape(subscription)
-        survey = await self._survey(upload, body)
+        survey = await self._survey(upload, body, fetched)
         now = Shape(format=before.format)
         if survey:
-            now = Shape.of(survey.result, pages.name if pages else None)
+            now = Shape.of(survey.result, fetched.kind)
+            if fetched.events:  # each is known to be an event, so what is skipped is no notice
+                now.skipped, now.causes = 0, []
             now.tlp, now.clear_entries = survey.tlp, survey.received_clear
-        if not subscription.forced and not (pages and pages.exact):
+        if not subscription.forced and not fetched.exact:
             if cause := shape.fault(before, now, format_given=options.format is not None):
                 raise Failed(f"{cause}. {_FORCE}")
             if shape.has_shrunk(before, now):
@@ -111,11 +123,13 @@ class SubscriptionSync:
                     subscription.shrunk_digest, subscription.shrunk_fetches = digest, same + 1
                     raise Failed(_shrank(before, now, same + 1))
         if survey:
+            if subscription.edited:
+                await self._updater.restate(subscription, upload, survey)
             await self._updater.add(subscription, upload, survey, renew=renew)
         await self._updater.drop_departed(subscription, survey)
         subscription.entries, subscription.shape = now.entries, msgspec.Raw(encode(now))
 
-    async def _survey(self, upload: Upload, body: Body) -> Survey | None:
+    async def _survey(self, upload: Upload, body: Body, fetched: Fetched) -> Survey | None:
         """None for a file that is well-formed and empty."""
         try:
             return await self._importer.survey(upload)
@@ -125,6 +139,8 @@ class SubscriptionSync:
                 return None
             if error.code != "nothing_to_import":
                 raise
+            if fetched.events:
+                return None
         # The import's own message quotes the file, which may be marked.
         raise Failed(
             "The source's answer holds no indicator, and is not an empty feed. Nothing was "
@@ -149,6 +165,16 @@ def _accepted_shape(subscription: StoredSubscription) -> Shape:
     if subscription.shape is None:
         return Shape(entries=subscription.entries)
     return decode(subscription.shape, Shape)
+
+
+def _incomplete(events: int, subscription: StoredSubscription) -> Failed:
+    error = Failed(
+        f"{events:,} of the manifest's events cannot be read, and stay as they were. The others "
+        "were applied."
+    )
+    # An event may be missing for good, and each attempt applies the whole feed again.
+    error.wait = timedelta(minutes=subscription.interval_minutes)
+    return error
 
 
 def _shrank(before: Shape, now: Shape, fetches: int) -> str:

@@ -1,5 +1,6 @@
 """Subscriptions as callers see them."""
 
+import httpx
 import msgspec
 
 from vedette_intel.indicators.marked.visibility import Clearance
@@ -9,12 +10,15 @@ from vedette_runtime.encryption.vault import Vault, WrongKey
 from vedette_runtime.web.call import Call
 from vedette_schema.intel import ImportOptions
 from vedette_schema.markings import rank
-from vedette_schema.subscriptions import Subscription
+from vedette_schema.subscriptions import Contribution, Subscription
 from vedette_schema.wire import Timestamp, decode, narrow
 
 
-def subscription(stored: StoredSubscription, call: Call, now: Timestamp) -> Subscription:
-    waiting, options = stored.due_at <= now, decode(stored.options, ImportOptions)
+def subscription(
+    stored: StoredSubscription, call: Call, now: Timestamp, contribution: Contribution | None = None
+) -> Subscription:
+    waiting = stored.due_at <= now and not stored.paused
+    options = decode(stored.options, ImportOptions)
     shape = decode(stored.shape, Shape) if stored.shape else Shape()
     if not Clearance.of(call).sees(stored.org_id, shape.tlp):
         # The error's text could reveal how many marked entries the file has.
@@ -23,7 +27,8 @@ def subscription(stored: StoredSubscription, call: Call, now: Timestamp) -> Subs
     return narrow(
         stored,
         Subscription,
-        url=url(stored, call.runtime.part(Vault)),
+        url=shown_url(stored, call.runtime.part(Vault)),
+        contribution=contribution,
         options=options,
         status="pending" if waiting else "error" if stored.error else "ok",
     )
@@ -31,6 +36,15 @@ def subscription(stored: StoredSubscription, call: Call, now: Timestamp) -> Subs
 
 def marking(stored: StoredSubscription) -> int:
     return rank(decode(stored.options, ImportOptions).tlp)
+
+
+def shown_url(stored: StoredSubscription, vault: Vault) -> str:
+    """The URL without its password, or without its user if that stands alone, as a token does."""
+    parsed = httpx.URL(text := url(stored, vault))
+    if not parsed.userinfo:
+        return text
+    user = parsed.userinfo.partition(b":")[0] + b":" if parsed.password else b""
+    return str(parsed.copy_with(userinfo=user + b"***"))
 
 
 def url(stored: StoredSubscription, vault: Vault) -> str:
