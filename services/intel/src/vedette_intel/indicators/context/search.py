@@ -44,11 +44,12 @@ def of_malware(audience: Audience, family: str) -> Ids:
 def mentioning(audience: Audience, text: str) -> Ids:
     """Those with this text, in any case, in a tag, family, actor, title, comment or note."""
     # The inner query reads only the index, which holds a text once however many claims share it.
-    # As a join, PostgreSQL would expect most texts to match, and read every claim.
-    sql = f"""SELECT indicator_id FROM claims WHERE words = ANY(ARRAY(
-                SELECT DISTINCT words FROM claims
-                WHERE words IS NOT NULL AND strpos(words, %(mention)s) > 0))
-            AND {SEES_CLAIM}
+    # Without OFFSET 0, PostgreSQL would expect most texts to match, and read every claim.
+    sql = f"""SELECT indicator_id FROM (
+                SELECT DISTINCT words AS found FROM claims
+                WHERE words IS NOT NULL AND strpos(words, %(mention)s) > 0 ORDER BY 1) matching,
+            LATERAL (SELECT * FROM claims WHERE words = found OFFSET 0) claims
+        WHERE {SEES_CLAIM}
             AND ({IS_MEMBER} OR strpos(split_part(words, chr(9), 1), %(mention)s) > 0)
         UNION ALL SELECT indicator_id FROM annotations
         WHERE strpos(folded, %(mention)s) > 0 AND {SEES_ANNOTATION}"""

@@ -40,7 +40,8 @@ _IN_CAMPAIGN = f"""id IN (
 _IMPORTED = """SELECT indicator_id FROM visible_claims
     WHERE origin = ANY(%(origin)s::text || ARRAY(
             SELECT id FROM imports WHERE lower(name) = lower(%(origin)s)))
-        AND NOT (retracted OR superseded) AND (%(is_operator)s OR org_id = %(importer)s)"""
+        AND NOT (retracted OR superseded) AND (%(is_operator)s OR org_id = %(importer)s)
+    ORDER BY origin, indicator_id"""
 
 
 class Plan(NamedTuple):
