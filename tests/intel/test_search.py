@@ -109,7 +109,7 @@ def insider(world, stored):
         ({"lastSeenAfter": "2020-02-01", "lastSeenBefore": "2020-02-02"}, {OLD}),
         ({"lastSeenBefore": "2020-02-01"}, set()),
     ],
-    ids=str,
+    ids=lambda each: str(each) if isinstance(each, dict) else "",
 )
 def test_a_filter_finds_its_matches_and_no_others(stored, filters, expected):
     assert found(stored, **filters) == expected
