@@ -103,7 +103,6 @@ def test_pymisp_connects_without_a_complaint_by_either_header(world, caplog):
         ({"timestamp": ("2d", "1d")}, set()),
         ({"date_to": "2001-01-01"}, set()),
     ],
-    ids=str,
 )
 def test_filters(misp, filters, expected):
     assert sorted(values(misp, **filters)) == sorted(expected)

@@ -68,6 +68,8 @@ def test_one_command_shows_what_each_feed_adds(alone, run):
         sight(intel, value)
     sight(intel, "198.51.100.3", type="false-positive")
     intel.post("/api/allowlist", {"value": "198.51.100.0/31", "reason": "ours"})
+    listed = [each["contribution"]["listed"] for each in intel.get(PATH, compare="true")]
+    assert sorted(listed) == [1, 2, 7, 8]
     assert compared(intel) == {
         "big": (10, 8, 1, 2, {"copy": 2, "ranges": 1}),
         "copy": (2, 0, 1, 0, {"big": 2, "ranges": 1}),

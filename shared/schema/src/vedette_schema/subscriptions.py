@@ -65,6 +65,7 @@ class Contribution(Wire):
     """
 
     live: int
+    listed: int
     unique: int
     sighted: int
     allowlisted: int

@@ -1,6 +1,8 @@
 """`vedette search`"""
 
 import json
+import re
+import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
@@ -99,6 +101,10 @@ def _print_matches(vedette: Vedette, wanted: IocFilter, limit: int) -> None:
         print_table(HEADINGS, rows)
     else:
         say("No indicator matches.")
+        if name := wanted.malware or wanted.tag:
+            warn(f"Tags, titles and comments may still name it: vedette search {shlex.quote(name)}")
+        elif wanted.q and re.search(r"[\s*]", wanted.q):
+            warn("TEXT is sought as it stands. Leave out blanks and *, or give a range.")
     if total > len(rows):
         matches = f"over {total - 1:,}" if is_bound else f"{total:,}"
         warn(f"These are {len(rows):,} of {matches} matches. --limit 0 shows all.")

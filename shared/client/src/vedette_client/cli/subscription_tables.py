@@ -9,7 +9,7 @@ from vedette_client.known_feeds import KNOWN_FEEDS, KnownFeed
 from vedette_schema.subscriptions import Subscription
 
 _HEADINGS = ("Id", "Source", "Status", "Entries", "Checked")
-_COMPARED = (*_HEADINGS, "Live", "Unique", "Sighted", "Allowlisted")
+_COMPARED = (*_HEADINGS, "Live", "Listed", "Unique", "Sighted", "Allowlisted")
 
 
 def print_one(subscription: Subscription) -> None:
@@ -49,8 +49,8 @@ def _row(each: Subscription) -> Row:
 
 def _compared_row(each: Subscription) -> Row:
     if (own := each.contribution) is None:
-        return *_row(each), None, None, None, None
-    return *_row(each), own.live, own.unique, own.sighted, own.allowlisted
+        return *_row(each), None, None, None, None, None
+    return *_row(each), own.live, own.listed, own.unique, own.sighted, own.allowlisted
 
 
 def _print_overlaps(found: list[Subscription]) -> None:

@@ -1,5 +1,6 @@
 """What is read of a received file: its text, or the parts of a container."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
@@ -15,7 +16,7 @@ from vedette_intel.intake.imports.entry import (
     NotReadable,
     Unsupported,
 )
-from vedette_intel.intake.imports.files import file_survey, formats, text
+from vedette_intel.intake.imports.files import banners, file_survey, formats, text
 from vedette_intel.intake.imports.readers import dispatch, documents, prose
 from vedette_intel.intake.imports.records import markings
 from vedette_intel.intake.imports.records.dates import Calendar
@@ -66,12 +67,14 @@ class Text:
 class Contents:
     """Its methods read the file and take long, so call them from a thread."""
 
-    def __init__(self, file: IO[bytes], options: ImportOptions, settings: IntelSettings) -> None:
+    def __init__(
+        self, file: IO[bytes], options: ImportOptions, settings: IntelSettings, name: str
+    ) -> None:
         self._options, self._settings = options, settings
         self._file = text.TextFile(file, settings.max_import_bytes)
         self.texts = [Text(self._file, options.format, settings, "")]
         self._unpacked: Unpacked | None = None
-        self._banner = markings.UNMARKED
+        self._banner = _marking_in(name)
         self._notices: list[str] = []
 
     @property
@@ -102,7 +105,8 @@ class Contents:
     def read(self) -> tuple[str, Iterator[Item]]:
         if self._unpacked:
             return self._unpacked.kind, markings.applied(self._banner, self._items())
-        return dispatch.read(self.texts[0].lines, self._options.format, self._options.dates)
+        kind, items = dispatch.read(self.texts[0].lines, self._options.format, self._options.dates)
+        return kind, markings.applied(self._banner, items) if self._banner.stated else items
 
     def _take(self, part: Part) -> None:
         if part.role == "warning":
@@ -145,6 +149,13 @@ class Contents:
         yield from map(Notice, notices[:_MAX_NOTICES])
         if more := notices[_MAX_NOTICES:]:
             yield Notice(f"There are {len(more):,} more warnings about its parts.")
+
+
+def _marking_in(name: str) -> Marking:
+    """People put it in a file's or a folder's name, as in TLP-RED_iocs.txt."""
+    mentions = banners.Mentions()
+    mentions.add(re.sub(r"[\W_]+", " ", name))
+    return Marking(mentions.found().stated)
 
 
 @contextmanager

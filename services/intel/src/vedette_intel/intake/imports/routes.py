@@ -49,7 +49,8 @@ async def import_file(
         importer.spool.receive(call.tenant, body) as file,
         call.in_queue(importer.queue),
     ):
-        upload = Upload(file, params, settings, web_pages=True)
+        name = f"{params.name or ''} {params.source}"
+        upload = Upload(file, params, settings, web_pages=True, name=name)
         run = ImportRun(call, importer, upload, await importer.survey(upload))
         if params.dry_run:
             return success(await run.preview())

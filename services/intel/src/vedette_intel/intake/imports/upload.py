@@ -28,10 +28,11 @@ class Upload:
         settings: IntelSettings,
         *,
         web_pages: bool = False,
+        name: str = "",
     ) -> None:
         """With `web_pages`, HTML is read as a report. From a feed, it is an error page."""
         self._file = file
-        self._contents = Contents(file, options, settings)
+        self._contents = Contents(file, options, settings, name)
         self._options, self._web_pages = options, web_pages
         self._max_entries = settings.max_import_entries
 

@@ -23,7 +23,7 @@ def _summed(groups: dict[str, int], ids: list[str]) -> dict[str, Contribution]:
     unique: Counter[str] = Counter()
     for text, count in groups.items():
         tags = set(text.split())
-        holders = tags - {store.SIGHTED, store.ALLOWLISTED}
+        holders = tags - {store.SIGHTED, store.ALLOWLISTED, store.LISTED}
         for each in holders.intersection(ids):
             shared[each].update(dict.fromkeys(tags, count))
             unique[each] += count if len(holders) == 1 else 0
@@ -31,9 +31,9 @@ def _summed(groups: dict[str, int], ids: list[str]) -> dict[str, Contribution]:
 
 
 def _contribution(own_id: str, shared: Counter[str], unique: int) -> Contribution:
-    live, sighted, allowlisted = (
-        shared.pop(tag, 0) for tag in (own_id, store.SIGHTED, store.ALLOWLISTED)
+    live, listed, sighted, allowlisted = (
+        shared.pop(tag, 0) for tag in (own_id, store.LISTED, store.SIGHTED, store.ALLOWLISTED)
     )
     largest_first = sorted(shared.items(), key=lambda each: (-each[1], each[0]))
     overlaps = [Overlap(other, count) for other, count in largest_first]
-    return Contribution(live, unique, sighted, allowlisted, overlaps)
+    return Contribution(live, listed, unique, sighted, allowlisted, overlaps)

@@ -16,7 +16,7 @@ LEASE = timedelta(minutes=10)
 SECRETS = SecretColumns(
     "subscriptions", ("sealed_url", "sealed_header"), b"subscriptions", "Or subscribe again."
 )
-SIGHTED, ALLOWLISTED = "sighted", "allowlisted"
+SIGHTED, ALLOWLISTED, LISTED = "sighted", "allowlisted", "listed"
 
 
 class StoredSubscription(msgspec.Struct, kw_only=True):
@@ -170,7 +170,7 @@ async def count_by_tags(
 ) -> dict[str, int]:
     """How many values have each set of tags, which are joined by spaces.
 
-    A value's tags are the ids of the subscriptions that hold it, SIGHTED and ALLOWLISTED. One pass
+    A value's tags are the ids of the subscriptions that hold it, and the three above. One pass
     so gives every overlap. The conditions repeat those of the partial indexes that it reads.
 
     A range sorts just before the addresses in it, so it was sighted if it holds the next sighted
@@ -205,6 +205,8 @@ async def count_by_tags(
                      AND (tlp = 0 OR (org_id = %(insider)s AND tlp <= %(ceiling)s))
                  ORDER BY 1, 2)
                 UNION ALL SELECT id, '{SIGHTED}' FROM sighted
+                UNION ALL SELECT id, '{LISTED}' FROM indicators WHERE listed
+                UNION ALL SELECT id, '{LISTED}' FROM marked WHERE listed AND {own}
                 UNION ALL SELECT id, '{ALLOWLISTED}' FROM indicators WHERE {protected}
                 UNION ALL SELECT id, '{ALLOWLISTED}' FROM marked WHERE {protected} AND {own}),
             each_value AS MATERIALIZED (

@@ -7,9 +7,10 @@ from itertools import chain, islice
 from typing import Literal
 
 from vedette_intel.intake.imports.entry import Entry, Item
-from vedette_intel.intake.imports.files import ranges, remarks
+from vedette_intel.intake.imports.files import banners, ranges, remarks
 from vedette_intel.intake.imports.records import names
 from vedette_intel.intake.imports.records.dates import Calendar
+from vedette_intel.model import context
 from vedette_schema.indicators import Indicator, InvalidIndicator, host_of, identify
 from vedette_schema.intel import Problem
 from vedette_schema.refang import MARKER, is_defanged
@@ -65,7 +66,7 @@ _EXTENSIONS |= {"data", "save", "services", "target"}
 def read(lines: Iterable[str], calendar: Calendar) -> Iterator[Item]:
     lines = iter(lines)
     head = list(islice(lines, _TITLE_LINES))
-    dated = dateline(head, calendar)
+    dated, about = dateline(head, calendar), context.of(reports=_title(head))
     section: Section = "unknown"
     for number, line in enumerate(chain(head, lines), start=1):
         text = line.strip()
@@ -81,7 +82,15 @@ def read(lines: Iterable[str], calendar: Calendar) -> Iterator[Item]:
             if doubt := remarks.HARMLESS if is_cleared else doubt:
                 yield Problem(number, f'"{indicator.value[:80]}" {doubt}')
             else:
-                yield Entry(indicator, dated=dated)
+                yield Entry(indicator, dated=dated, about=about)
+
+
+def _title(head: list[str]) -> list[str]:
+    """The first line, if it reads as a title. A mail's header or a marking does not."""
+    lines = (line.strip(" \t#=*_:") for line in head if not banners.may_mention(line))
+    first = next(filter(None, lines), "")
+    is_title = 2 <= len(first.split()) <= 25 and not first.endswith((".", ",")) and "@" not in first
+    return [first] if is_title and not any(_marked(first)) and not _alone(first) else []
 
 
 def dateline(head: list[str], calendar: Calendar) -> Timestamp | None:
