@@ -9,15 +9,16 @@ from vedette_client.scanning import logs
 from vedette_client.scanning.matcher import Matcher
 from vedette_client.scanning.watchlist import Watchlist
 from vedette_schema.feeds import ListException
+from vedette_schema.indicators import indicator_id
 
 IP, RANGE, IP6, RANGE6 = "203.0.113.5", "198.51.100.0/25", "2001:db8::5", "2001:db8:7::/48"
 DOMAIN, URL, HASH = "evil.example", "https://host.example/a.exe?x=1", "ab12" * 16
 OTHERS = ["invoice.zip", "xn--bcher-kva.example", "http://192.0.2.9:81/m"]
 EXCEPTIONS = [
-    ListException("ok.evil.example", True),
-    ListException("top.evil.example", False),
-    ListException("http://evil.example/fine", False),
-    ListException("friend@evil.example", False),
+    ListException(indicator_id("ok.evil.example"), True),
+    ListException(indicator_id("top.evil.example"), False),
+    ListException(indicator_id("http://evil.example/fine"), False),
+    ListException(indicator_id("friend@evil.example"), False),
 ]
 
 
@@ -56,6 +57,16 @@ HOLDING = {
         "203.0.113[.]5",
         "\x1b[31m203.0.113.5\x1b[0m",
         "?q=ping%20203.0.113.5",
+        "Deny tcp src internet/203.0.113.5",
+        "alice/203.0.113.5 MULTI: Learn",
+        "203.0.113.5_443",
+        "conn 203.0.113.5-51234 closed",
+        "GET /x?ip=203.0.113.5+foo",
+        "DHCP release 203.0.113.5",
+        "203.0.113.5.51234 10.0.0.1.22 ESTABLISHED",
+        "/var/log/203.0.113.5/syslog",
+        "ip.addr==203.0.113.5",
+        "session-203.0.113.5",
         "Chrome/203.0.113.5 from 203.0.113.5",
     ],
     RANGE: ["from 198.51.100.127:80"],
@@ -120,6 +131,22 @@ def test_a_listed_value_is_found_as_logs_write_it(entry, line):
 )
 def test_what_only_resembles_a_listed_value_or_is_protected_is_not_found(line):
     assert entries(line) == []
+
+
+def test_what_repeats_between_lines_and_blocks_is_found_each_time():
+    matcher = Matcher(Watchlist([f"{IP},ip,10,c2,2026-01-01,2026-01-02"], []))
+    block = f'a "from {IP}" b\na "Chrome/{IP}" b\n"version" "{IP}"\nc "from {IP}"\n{IP}'
+    assert not list(matcher.hits("a from b c"))
+    for _ in range(2):
+        assert [hit.number for hit in matcher.hits(block)] == [0, 3, 4]
+
+
+@pytest.mark.parametrize("count", [3, 100])
+def test_few_or_many_hits_in_a_block_keep_their_lines(count):
+    matcher = Matcher(Watchlist([f"{RANGE},ip,10,c2,2026-01-01,2026-01-02"], []))
+    lines = [f"é from={net}.{n}" for n in range(count) for net in ("192.0.2", "198.51.100")]
+    found = [(hit.number, hit.line) for hit in matcher.hits("\n".join(lines))]
+    assert found == list(enumerate(lines))[1::2]
 
 
 def read(content):

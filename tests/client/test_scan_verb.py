@@ -6,6 +6,8 @@ import pytest
 from tests.support.samples import fresh, submit, threat
 from vedette_client.scanning.matcher import Matcher
 from vedette_client.scanning.watchlist import Watchlist
+from vedette_intel.intake.pasted import reading
+from vedette_schema.indicators import indicator_id
 
 LISTED = {
     "203.0.113.5": "ip",
@@ -24,7 +26,7 @@ def intel(stack):
     intel, sure = stack.world.intel, {"severity": "critical", "category": "c2"}
     submit(intel, *(threat(value, kind, **sure) for value, kind in LISTED.items()))
     submit(intel, threat(AMBER, tlp="amber", **sure), threat(RED, tlp="red", **sure))
-    for value in [*ALLOWED, "apart.example"]:
+    for value in [*ALLOWED, "apart.example", "b.ok.evil.example", "ceo@ok.evil.example"]:
         intel.post("/api/allowlist", {"value": value, "reason": "ours"})
     stack.world.settle()
     return intel
@@ -46,8 +48,9 @@ def test_a_scan_gives_the_verdicts_of_lookups(stack, connect, role):
     assert (len(found), AMBER in found) == ((10, True) if role == "analyst" else (9, False))
 
 
-def test_only_the_allowlist_entries_under_a_listed_value_are_served(intel):
-    assert {each["value"] for each in intel.get("/api/feeds/exceptions")} == set(ALLOWED[1:])
+def test_only_digests_of_the_allowlist_entries_that_a_scan_needs_are_served(intel):
+    served = [{"value": indicator_id(e), "withSubdomains": "/" not in e} for e in ALLOWED[1:]]
+    assert intel.get("/api/feeds/exceptions") == sorted(served, key=lambda each: each["value"])
 
 
 def test_lines_are_printed_with_why_and_cannot_drive_the_terminal(run, tmp_path):
@@ -92,6 +95,23 @@ def test_pasted_text_is_looked_up_and_not_stored(run, tmp_path, intel):
     found = [(each["value"], each["listed"]) for each in map(json.loads, done.stdout.splitlines())]
     assert found == [(new, False), ("203.0.113.5", True), ("198.51.100.8", True), (AMBER, True)]
     assert intel.get("/api/stats")["totalIocs"] == before
+
+
+@pytest.mark.parametrize(
+    ("word", "value"),
+    [
+        *(
+            (form.format("203.0.113.5"), "203.0.113.5")
+            for form in ("unknown[{}]", "outside:{}/4444", "{}#5353:", "{}/22", "a/{}_443", "{}.80")
+        ),
+        ("unknown[203.0.113[.]5]:25", "203.0.113.5"),
+        ("outside:2001:db8::5/4444", "2001:db8::5"),
+        ("evil.example[192.0.2.99]:25", "evil.example"),
+        (f"file:{'ab12' * 8}/x", "ab12" * 8),
+    ],
+)
+def test_a_pasted_value_is_found_when_a_log_joins_it_to_other_text(word, value):
+    assert value in {each.value for each in reading.mentioned(f"connect from {word} today")}
 
 
 def test_pasted_text_shows_no_marked_value_to_a_feed_key(stack, intel):

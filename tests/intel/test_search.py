@@ -88,6 +88,8 @@ def insider(world, stored):
         ({"q": "acmebank", "type": "email"}, {"help@acmebank.example"}),
         ({"q": "login", "within": "example", "import": "week 1"}, {"login.acmebank.example"}),
         ({"within": "203.0.113[.]0/24"}, IN_RANGE),
+        ({"q": "203.0.113.0/24"}, IN_RANGE),
+        ({"q": "2001:db8:1::/48"}, IN_V6),
         ({"within": "203.0.113.128/26"}, set()),
         ({"within": "203.0.113.5"}, {"203.0.113.5"}),
         ({"within": "2001:db8:1::/48"}, IN_V6),
@@ -206,6 +208,18 @@ def test_an_export_is_read_back_with_its_markings_and_its_campaign(stored, insid
         read = other.post("/api/import", text)
         assert found(other, campaign="Ebb") == {"203.0.113.5", "203.0.114.5"}, form
         other.delete(f"/api/imports/{read['id']}")
+
+
+def test_a_red_entry_that_nothing_covers_is_read_back_from_every_format(alone):
+    intel = alone.intel
+    made = intel.post("/api/import", "192.0.2.77", tlp="red")
+    files = [intel.send("GET", EXPORT, format=f).text for f in ("stix", "misp", "csv", "jsonl")]
+    for text in files:
+        intel.delete(f"/api/imports/{made['id']}")
+        assert intel.get(IOCS) == []
+        made = intel.post("/api/import", text)
+        rows = [(each["value"], each["tlp"], each["listed"]) for each in intel.get(IOCS)]
+        assert rows == [("192.0.2.77", "red", False)], text
 
 
 def test_a_misp_event_of_marked_entries_is_itself_marked(insider):

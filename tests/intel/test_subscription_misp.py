@@ -92,6 +92,21 @@ def test_a_failed_fetch_loses_nothing_and_the_next_carries_on(alone, feed):
     assert set(intel.blocklist()) == before - addresses(11, 21)
 
 
+def test_a_failing_feed_keeps_only_the_copies_that_are_applied_or_in_its_manifest(alone, feed):
+    intel, made = alone.intel, subscribe(alone, feed)
+    before, first, feed.faults = set(intel.blocklist()), feed.manifest, {99: (500, {}, "")}
+    for number in (5, 6, 7):
+        feed.manifest = {}
+        feed.publish(number, 10 * number)
+        feed.publish(99)
+        assert "answered 500" in refresh(intel, made)["error"]
+        held = alone.sql("intel", "SELECT uuid FROM subscription_events ORDER BY uuid")
+        assert held == [(uuid(each),) for each in (1, 2, 3, 4, number)]
+
+    feed.manifest, feed.faults = first, {1: (404, {}, "")}
+    assert (refresh(intel, made)["error"], set(intel.blocklist())) == (None, before)
+
+
 def test_an_event_that_lags_behind_the_manifest_is_fetched_again(alone, feed):
     made, stale = subscribe(alone, feed), feed.files[uuid(1)]
     feed.publish(1, 12, timestamp=2)

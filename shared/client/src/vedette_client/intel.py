@@ -138,7 +138,7 @@ class Intel(Routes):
         return response.content.decode().splitlines()[1:]
 
     def list_exceptions(self) -> list[ListException]:
-        """The protected domains, URLs and mailboxes that lie under a listed value."""
+        """Digests of the protected domains, URLs and mailboxes that lie under a listed value."""
         return self._api.get("/api/feeds/exceptions", list[ListException])
 
     def import_file(

@@ -45,7 +45,10 @@ class FeedPage(Wire):
 
 
 class ListException(Wire):
-    """A protected value under a listed one. `withSubdomains` if all below it is protected too."""
+    """A protected value under a listed one. `withSubdomains` if all below it is protected too.
+
+    The allowlist is private, so `value` is a digest: `ioc_` and its 12-byte BLAKE2b in hex.
+    """
 
     value: str
     with_subdomains: bool

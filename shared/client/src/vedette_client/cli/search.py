@@ -73,8 +73,6 @@ def search(format: ExportFormat | Literal["table"], limit: int, **filters: Any) 
             option = "TEXT" if name == "q" else f"--{name.rstrip('_')}"
             raise click.BadParameter("is empty, or cannot be printed", param_hint=option)
     wanted = IocFilter(**filters)
-    if wanted.q and not wanted.within and _is_range(wanted.q):
-        wanted.q, wanted.within = None, wanted.q
     with connect() as vedette:
         if format == "table":
             _print_matches(vedette, wanted, limit)
@@ -110,6 +108,8 @@ def _print_matches(vedette: Vedette, wanted: IocFilter, limit: int) -> None:
         warn(f"These are {len(rows):,} of {matches} matches. --limit 0 shows all.")
     if wanted.within:
         _name_cover(vedette, wanted.within)
+    elif wanted.q and _is_range(wanted.q):
+        _name_cover(vedette, wanted.q)
 
 
 def _name_cover(vedette: Vedette, within: str) -> None:

@@ -1,13 +1,14 @@
 """Finds the listed values in lines of text. No I/O.
 
-A log repeats itself, so each distinct word of a block is examined once, and only the lines that
-hold a matching word are looked at again.
+A log repeats itself. So a block is cut at its quotes into fields, such as a user agent, and only
+the distinct fields into words. A word found clean is remembered, and only the lines that hold a
+matching word are looked at again.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain, filterfalse
+from itertools import filterfalse
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -19,15 +20,21 @@ from vedette_schema.refang import refang
 
 _REMEMBERED_WORDS = 50_000
 _CONTEXT = 40
-_SEPARATORS = '"<>|`'
+_MOST_SEARCHES = 40  # beyond this, going through every line once is quicker
+_SEPARATORS = "<>|`"
 
 # Escapes, defanging and IPv6, which hide a value from the quick test of a word's names.
-_NEEDS_CARE = re.compile(
-    r"%[0-9A-Fa-f]{2}|\\|\x1b|#0|:(?::|\w++:\w++:\w++:\w++:)"
-    r"|\((?:0\)|\.|[dD][oO][tT])|\[(?:\.|[dD][oO][tT])|\{(?:\.|[dD][oO][tT])"
-)
+# Each starts with a fixed character, for which a search is many times quicker than for a choice.
+_NEEDS_CARE = [
+    re.compile(sign)
+    for sign in (
+        *(r"%[0-9A-Fa-f]{2}", r"\\", r"\x1b", r"#0", r":(?::|\w++:\w++:\w++:\w++:)"),
+        *(r"\((?:0\)|\.|[dD][oO][tT])", r"\[(?:\.|[dD][oO][tT])", r"\{(?:\.|[dD][oO][tT])"),
+    )
+]
 _ONLY_NAMES = bytes(c if re.match(rb"[\w.\n-]", bytes([c])) else 32 for c in range(256))
-_MAY_BE_A_HOST = re.compile(rb"\.(?:[0-9]++\.|[A-Za-z])")
+_MAY_BE_A_HOST = re.compile(r"\.(?:[0-9]++\.|[A-Za-z])")
+_TWO_NUMBERS = re.compile(r"\.[0-9]++\.[0-9]")
 # Colours, and control characters as JSON, C and syslog spell them.
 _CONTROLS = re.compile(
     r"(?:\x1b|\\u001[bB]|\\x1[bB]|#033)\[[0-9;]*+[A-Za-z]|\\[nrt]|\\x[0-9a-fA-F]{2}|#01[125]"
@@ -67,41 +74,60 @@ class Matcher:
         self._listed = watchlist
         self._found_in = lru_cache(_REMEMBERED_WORDS)(self._examine)
         self._matters = lru_cache(_REMEMBERED_WORDS)(self._test_name)
+        self._clean: set[str] = set()
 
     def hits(self, block: str) -> Iterator[Hit]:
         """The lines of a block that hold a listed value."""
-        spaced = block.replace('\\"', " ")
+        spaced = block.replace('\\"', '"') if "\\" in block else block
         for separator in _SEPARATORS:
             spaced = spaced.replace(separator, " ")
-        lines = list(map(str.split, spaced.split("\n")))
-        suspects = self._suspects(list(set(chain.from_iterable(lines))))
-        found = {word: within for word in suspects if (within := self._found_in(word))}
-        if not found:
+        fields = set(spaced.replace("\n", '"').split('"'))
+        if not (found := self._matching(set(" ".join(fields).split()))):
             return
-        matching = set(found)
-        for number, (line, its_words) in enumerate(zip(block.split("\n"), lines, strict=True)):
-            if not matching.isdisjoint(its_words) and (kept := _matches(line, its_words, found)):
-                yield Hit(number, line, kept)
+        lines, matching = block.split("\n"), set(found)
+        for number, plain in _lines_with(spaced, matching):
+            words = plain.replace('"', " ").split()
+            if not matching.isdisjoint(words) and (kept := _matches(words, found)):
+                yield Hit(number, lines[number], kept)
+
+    def _matching(self, words: set[str]) -> dict[str, list[_Found]]:
+        if len(self._clean) > _REMEMBERED_WORDS:
+            self._clean.clear()
+        new = words - self._clean
+        suspects = self._suspects(list(new)) if new else ()
+        found = {word: within for word in suspects if (within := self._found_in(word))}
+        self._clean |= new.difference(found)
+        return found
 
     def _suspects(self, words: list[str]) -> set[str]:
         """The words that may match. Splitting all at once is far quicker than examining each."""
-        text = "\n".join(words).encode(errors="replace").translate(_ONLY_NAMES)
+        joined = "\n".join(words)
+        text = joined.encode(errors="replace").translate(_ONLY_NAMES).decode()
         every = set(text.split())
-        long = [name for name in every if len(name) >= 32]
-        names = set(filter(self._matters, chain(filter(_MAY_BE_A_HOST.search, every), long)))
-        suspects = {*filter(_NEEDS_CARE.search, words), *filterfalse(str.isascii, words)}
-        if names:
-            pairs = zip(words, map(bytes.split, text.split(b"\n")), strict=True)
-            suspects.update(word for word, its_names in pairs if not names.isdisjoint(its_names))
+        names = set(filter(self._matters, filter(_MAY_BE_A_HOST.search, every)))
+        long = (name for name in every if len(name) >= 32)
+        names.update(name for name in long if any(e in self._listed for e in _hashes(name)))
+        suspects = {
+            words[number]
+            for number, its_names in _lines_with(text, names)
+            if not names.isdisjoint(its_names.split())
+        }
+        for sign in _NEEDS_CARE:
+            places = (each.start() for each in sign.finditer(joined))
+            suspects.update(words[number] for number in _line_numbers(joined, places))
+        if not joined.isascii():
+            suspects.update(filterfalse(str.isascii, words))
         return suspects
 
-    def _test_name(self, name: bytes) -> bool:
-        """Whether it holds a listed hash, or a host that is listed, covered or has listed URLs."""
-        text, listed = name.decode(), self._listed
-        if ip.IPV4.fullmatch(text):
-            return bool(listed.address_entry(text)) or listed.has_urls_on(text)
-        return any(digest in listed for digest in _hashes(text)) or any(
-            listed.entry(kind, host) or listed.has_urls_on(host) for kind, host, *_ in _hosts(text)
+    def _test_name(self, name: str) -> bool:
+        """Whether it holds a host that is listed, covered or has listed URLs."""
+        listed = self._listed
+        if ip.IPV4.fullmatch(name):
+            return bool(listed.address_entry(name)) or listed.has_urls_on(name)
+        if not _TWO_NUMBERS.search(name) and (domain := _domain(name)):
+            return bool(listed.entry("domain", domain)) or listed.has_urls_on(domain)
+        return any(
+            listed.entry(k, host) or listed.has_urls_on(host) for k, host, *_ in _hosts(name)
         )
 
     def _examine(self, word: str) -> list[_Found]:
@@ -148,14 +174,40 @@ class Matcher:
         yield _Found(listed.match(kind, host, entry), around)
 
 
-def _matches(line: str, words: list[str], found: dict[str, list[_Found]]) -> list[Match]:
+def _lines_with(text: str, parts: set[str]) -> Iterable[tuple[int, str]]:
+    """Numbered lines, among which are all that hold one of the parts."""
+    if not parts:
+        return []
+    lines = text.split("\n")
+    if len(parts) > _MOST_SEARCHES:
+        return enumerate(lines)
+    places = sorted(place for part in parts for place in _places(text, part))
+    return [(number, lines[number]) for number in dict.fromkeys(_line_numbers(text, places))]
+
+
+def _places(text: str, part: str) -> Iterator[int]:
+    place = text.find(part)
+    while place >= 0:
+        yield place
+        place = text.find(part, place + len(part))
+
+
+def _line_numbers(text: str, places: Iterable[int]) -> Iterator[int]:
+    """The line of each place. The places come in order."""
+    number = last = 0
+    for place in places:
+        number, last = number + text.count("\n", last, place), place
+        yield number
+
+
+def _matches(words: list[str], found: dict[str, list[_Found]]) -> list[Match]:
     matches = {}
     for place in [place for place, word in enumerate(words) if word in found]:
         for match, around in found[words[place]]:
             if around:
                 before = " ".join([*words[max(place - 2, 0) : place], around[0]])
                 after = " ".join([around[1], *words[place + 1 : place + 2]])
-                if is_version(before[-_CONTEXT:], after, line):
+                if is_version(before[-_CONTEXT:], after):
                     continue
             matches[match.value] = match
     return list(matches.values())

@@ -6,7 +6,7 @@ from typing import Self
 
 from vedette_client.intel import Intel
 from vedette_schema.feeds import ListException
-from vedette_schema.indicators import IndicatorType, parents
+from vedette_schema.indicators import IndicatorType, indicator_id, parents
 from vedette_schema.ranges import RangeSet
 from vedette_schema.wire import Wire
 
@@ -56,7 +56,7 @@ class Watchlist:
         return host in self._url_hosts
 
     def excepts(self, value: str) -> bool:
-        return value in self._excepted
+        return indicator_id(value) in self._excepted
 
     def entry(self, kind: IndicatorType, host: str) -> str | None:
         return self.address_entry(host) if kind == "ip" else self._domain_entry(host)
@@ -71,13 +71,11 @@ class Watchlist:
         """The listed value that is this domain, or its nearest listed parent."""
         if domain in self._rows:
             return domain
-        if domain in self._excepted:
-            return None
-        for parent in parents(domain):
+        above = parents(domain)
+        for place, parent in enumerate(above):
             if parent in self._rows:
-                return parent
-            if self._excepted.get(parent):
-                break
+                spared = any(self._excepted.get(indicator_id(each)) for each in above[:place])
+                return None if spared or self.excepts(domain) else parent
         return None
 
     def match(self, kind: IndicatorType, value: str, entry: str) -> Match:

@@ -15,7 +15,7 @@ from vedette_schema.wire import Success
 async def list_exceptions(
     call: NamedDependency[Call], protection_cache: NamedDependency[ProtectionCache]
 ) -> Success[list[ListException]]:
-    """List the protected domains, URLs and mailboxes that lie under an entry of a blocklist.
+    """List digests of the protected domains, URLs and mailboxes under a blocklist's entries.
 
     Protected addresses are not here, since they are cut out of the listed ranges.
     """

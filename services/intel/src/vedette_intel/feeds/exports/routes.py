@@ -5,6 +5,7 @@ from litestar.di import NamedDependency
 from litestar.response import Stream
 
 from vedette_intel.feeds.exports import misp, spreadsheet, stix
+from vedette_intel.feeds.exports.documents import is_actionable
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.search import store
 from vedette_intel.indicators.search.query import Search
@@ -48,7 +49,7 @@ async def export_iocs(
     batches = store.batches(search)
     # Until the first batch is read, a failure can still be answered with its status.
     records = _in_turn(call, await anext(batches, None), batches)
-    rows = (await lookups.as_rows(each, call.trusted, search.db) async for each in records)
+    rows = (await _rows(each, lookups, search, call.trusted) async for each in records)
     match params.format:
         case "jsonl":
             body = _json_lines(rows)
@@ -74,6 +75,16 @@ async def _in_turn(
         yield batch
         async with call.runtime.queries.place(call.tenant):
             batch = await anext(rest, None)
+
+
+async def _rows(
+    records: list[Record], lookups: Lookups, search: Search, trusted: bool
+) -> list[Ioc]:
+    """An import skips a row that is not listed, so one that only TLP:RED holds back says it is."""
+    rows = await lookups.as_rows(records, trusted, search.db)
+    for row, record in zip(rows, records, strict=True):
+        row.listed = row.listed or is_actionable(record, search.now)
+    return rows
 
 
 async def _json_lines(batches: AsyncIterator[list[Ioc]]) -> AsyncIterator[bytes]:

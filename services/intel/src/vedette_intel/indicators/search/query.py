@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
+
 from vedette_intel.indicators.context import search as context
 from vedette_intel.indicators.context.audience import Audience
 from vedette_intel.indicators.context.search import Ids
@@ -62,6 +64,8 @@ class Search:
     @classmethod
     def of(cls, call: Call, wanted: IocFilter, most: int = RED) -> "Search":
         """The caller's search, which shows no marking stricter than `most`."""
+        if wanted.q and not wanted.within and terms.is_range(wanted.q):
+            wanted = msgspec.structs.replace(wanted, q=None, within=wanted.q)
         is_operator = call.who is not None and call.who.is_operator
         return cls(reader(call, most), wanted, Audience.of(call, most), call.now, is_operator)
 

@@ -23,6 +23,12 @@ def substring(text: str) -> str:
     return plain.lower()
 
 
+def is_range(text: str) -> bool:
+    with suppress(InvalidIndicator):
+        return identify(text).is_range
+    return False
+
+
 def parent(text: str) -> Indicator:
     """A range, an address or a domain, which may be a top-level one."""
     try:

@@ -66,6 +66,8 @@ async def gather(
     base = source.home if source.home.path.endswith(_MANIFEST) else found_at
     versions, held = await asyncio.to_thread(_versions, manifest), await copies.versions()
     gathered = Gathered(sorted(versions), unreadable=len(manifest) - len(versions))
+    # An applied copy stays: this manifest may be refused, and the event be unreadable next time.
+    await copies.drop_unapplied(but=gathered.uuids)
     changed = [uuid for uuid, version in versions.items() if held.get(uuid) != version]
     for number, uuid in enumerate(changed, 1):
         url = base.join(f"{uuid}.json").copy_with(query=base.query or None)

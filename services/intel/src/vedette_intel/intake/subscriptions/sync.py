@@ -92,7 +92,7 @@ class SubscriptionSync:
         subscription.etag, subscription.last_modified = fetched.etag, fetched.last_modified
         subscription.renewed_at = now if renew else subscription.renewed_at
         subscription.edited = False
-        await copies.keep_only(fetched.events)
+        await copies.keep_applied(fetched.events)
         if fetched.unreadable_events:
             raise _incomplete(fetched.unreadable_events, subscription)
 
