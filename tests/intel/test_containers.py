@@ -38,10 +38,10 @@ def read(monkeypatch):
         copy = io.BytesIO(b"".join(file.blocks()))
         Conversion(file.max_bytes, max_document_bytes).write(copy, output)
 
-    def read(content):
+    def read(content, web_pages=True):
         file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-        contents = Contents(file, ImportOptions(), LIMITS)
-        contents.open(web_pages=True)
+        contents = Contents(file, ImportOptions(), LIMITS, "")
+        contents.open(web_pages=web_pages)
         kind, items = contents.read()
         items = list(items)
         found = [item for item in items if isinstance(item, Entry)]
@@ -201,6 +201,52 @@ def test_a_reports_date_and_headings_hold_for_its_tables(read):
     assert "The table under Victims was left out" in found.notices
 
 
+@pytest.mark.parametrize(
+    "name", ["Do not block", "do-not-block", "known_good", "KnownGood", "Affected hosts", "Victims"]
+)
+def test_a_part_that_is_named_as_innocent_is_left_out_even_alone(read, name):
+    assert read(xlsx({"IOCs": [[IP]], name: [[OTHER_IP]]})).values == {IP}
+    assert read(archive({"iocs.txt": IP, f"{name}.txt": OTHER_IP})).values == {IP}
+    for alone in (xlsx({name: [[IP]]}), archive({f"{name}.txt": IP})):
+        with pytest.raises(NotReadable, match="lists no threats"):
+            read(alone)
+
+
+def test_a_part_that_is_named_for_fingerprints_gives_no_hash(read):
+    assert read(xlsx({"Files": [[SHA1]], "JA3": [[MD5], [IP]]})).values == {SHA1, IP}
+    assert read(archive({"iocs/md5.txt": OTHER_MD5, "iocs/ja3.txt": MD5})).values == {OTHER_MD5}
+
+
+def test_a_heading_covers_its_subheadings(read):
+    table = "<table><tr><th>IP<th>Note<tr><td>{}<td>seen</table>".format
+    body = f"<h1>More victims of a loader</h1><h2>Victims</h2><h3>Europe</h3>{table(OTHER_IP)}"
+    body += f"<h3>Asia</h3><p>bank[.]example<h2>Servers</h2><h3>Europe</h3>{table(IP)}"
+    assert read(page(body)).values == {IP}
+
+
+def test_a_report_that_defangs_does_not_list_its_publisher(read):
+    lines = ["Indicators", "bad[.]example", "www.vendor.example", "soc@vendor.example"]
+    assert read(pdf(lines)).values == {"bad.example"}
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        page("x", title="502 Bad Gateway"),
+        page(f"<h1>IOCs</h1><p>{OTHER_IP}"),
+        "502 Bad Gateway",
+        gzip.compress(OTHER_IP.encode())[:-9],
+        bytes(range(256)),
+    ],
+    ids=["error page", "report", "message", "cut short", "binary"],
+)
+def test_a_feeds_archive_is_read_whole_or_not_at_all(read, broken):
+    files = {"a.txt": IP, "logo.png": bytes(range(256)), "README.html": page("Hello")}
+    assert read(archive(files), web_pages=False).values == {IP}
+    with pytest.raises(NotReadable, match=r"b\.txt"):
+        read(archive(files | {"b.txt": broken}), web_pages=False)
+
+
 def workbook_with(finish):
     return xlsx({"Sheet1": [[IP]]}, lambda book: finish(book, book.worksheets()[0]))
 
@@ -209,6 +255,9 @@ MARKED = {
     "readme": archive({"README.txt": "This is TLP:RED", "a.txt": IP}),
     "sibling": archive({"a.txt": IP, "b.txt": f"# TLP:RED\n{OTHER_IP}"}),
     "file name": archive({"iocs_TLP-RED.txt": IP}),
+    "within a file name": archive({"iocs_TLP_RED_2026.txt": IP}),
+    "start of a file name": archive({"TLP_RED_iocs.txt": IP}),
+    "within a sheet name": xlsx({"TLP_RED_iocs.new": [[IP]]}),
     "archive comment": archive({"a.txt": IP}, b"TLP:RED"),
     "word document": archive(
         {
@@ -305,6 +354,12 @@ def test_a_workbook_is_previewed_and_imported_with_its_marking(alone):
     assert alone.intel.get("/api/imports")[0]["tlp"] == "amber"
 
 
+def test_an_imported_network_number_can_be_searched(alone):
+    alone.intel.post("/api/import", f"ip,asn\n{IP},AS64500 Hosting\n{OTHER_IP},64501".encode())
+    found = alone.intel.send("GET", "/api/iocs", asn="64500").text
+    assert (IP in found, OTHER_IP in found) == (True, False)
+
+
 @pytest.mark.usefixtures("prompt_fetches")
 def test_a_subscription_follows_an_archive_but_takes_no_web_page(alone):
     intel = alone.intel
@@ -313,7 +368,10 @@ def test_a_subscription_follows_an_archive_but_takes_no_web_page(alone):
         assert (subscription["error"], subscription["entries"]) == (None, 2)
         source.body = page(f"<h1>Indicators</h1><p>{IP}")
         alone.clock.advance(hours=1)
-        assert "HTML" in settled(intel, subscription)["error"]
+        assert "HTML" in (subscription := settled(intel, subscription))["error"]
+        source.body = archive({"list.txt": listing(1), "more.txt": page("", "502 Bad Gateway")})
+        alone.clock.advance(hours=2)
+        assert "more.txt" in settled(intel, subscription)["error"]
     assert set(intel.blocklist()) == addresses(1, 2)
 
 

@@ -255,7 +255,7 @@ def test_writers_lock_the_rollups_in_one_order(alone):
     "line", ["203.0.113.5", "203.0.113.5\t12", "203.0.113.5\t1234567890", "203.0.113.256\t1"]
 )
 def test_the_usual_line_reads_as_it_does_with_a_comment(line):
-    assert list(plain.read([line])) == list(plain.read([f"{line} # why"]))
+    assert list(plain.read([line])) == list(plain.read([f"{line} # n/a"]))
 
 
 def test_long_lines_are_stored_in_smaller_chunks(alone):

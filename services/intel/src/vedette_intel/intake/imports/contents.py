@@ -16,7 +16,7 @@ from vedette_intel.intake.imports.entry import (
     NotReadable,
     Unsupported,
 )
-from vedette_intel.intake.imports.files import banners, file_survey, formats, text
+from vedette_intel.intake.imports.files import banners, file_survey, formats, remarks, text
 from vedette_intel.intake.imports.readers import dispatch, documents, prose
 from vedette_intel.intake.imports.records import markings
 from vedette_intel.intake.imports.records.dates import Calendar
@@ -25,6 +25,8 @@ from vedette_schema.intel import ImportFormat, ImportOptions, Problem
 from vedette_schema.wire import Timestamp
 
 _MAX_NOTICES = 10
+_FINGERPRINTS = "Its hashes were left out: by its name, they are fingerprints, not of files."
+_STATUS = re.compile(r"(?:<[^>]*+>\s*+)*+(?:error\W*+)?[45][0-9]{2}:? [a-z ]++(?:[<\r\n]|\Z)", re.I)
 
 
 class Text:
@@ -97,6 +99,8 @@ class Contents:
             if self.cancelled:
                 raise NotReadable("the import was cancelled")
             with _naming(part.name):
+                if not web_pages:
+                    _refuse_loss(part)
                 self._take(part)
         if not self.texts:
             causes = "".join(f" {notice}" for notice in self._notices[:3])
@@ -109,7 +113,9 @@ class Contents:
         return kind, markings.applied(self._banner, items) if self._banner.stated else items
 
     def _take(self, part: Part) -> None:
-        if part.role == "warning":
+        if part.role == "page":
+            return
+        if part.role in ("warning", "fault"):
             self._notices.append(part.content.read().decode("utf-8-sig"))
             return
         given = "text" if part.role == "aside" else part.format or self._options.format
@@ -136,12 +142,17 @@ class Contents:
         notices = self._notices.copy()
         for each in self.texts:
             prefix = f"{each.name}: " if each.name else ""
+            own_name = re.split(r"/|, ", each.name)[-1]
+            of_fingerprints = remarks.of_name(own_name) == "fingerprints"
             with _naming(each.name):
                 for item in dispatch.read(each.lines, each.given, self._options.dates)[1]:
                     if isinstance(item, Notice):
                         notices.append(prefix + item.text)
                     elif isinstance(item, Problem):
                         yield Problem(item.line, prefix + item.cause)
+                    elif of_fingerprints and _is_hash(item):
+                        if (notice := f"{prefix}{_FINGERPRINTS}") not in notices:
+                            notices.append(notice)
                     else:
                         if isinstance(item, Entry):
                             item.dated = item.dated or each.dated
@@ -156,6 +167,22 @@ def _marking_in(name: str) -> Marking:
     mentions = banners.Mentions()
     mentions.add(re.sub(r"[\W_]+", " ", name))
     return Marking(mentions.found().stated)
+
+
+def _is_hash(item: Item) -> bool:
+    return isinstance(item, Entry) and item.indicator.type == "hash"
+
+
+def _refuse_loss(part: Part) -> None:
+    """Were a feed read without one of its files, that file's entries would be withdrawn."""
+    if part.role in ("warning", "aside"):
+        return
+    start = part.content.read(1024).decode("utf-8-sig", "replace")
+    part.content.seek(0)
+    if part.role == "fault":
+        raise NotReadable(f"the archive cannot be read whole. {start}")
+    if part.role == "page" or _STATUS.match(start.lstrip()):
+        raise NotReadable("the file is an HTML page or an error message")
 
 
 @contextmanager

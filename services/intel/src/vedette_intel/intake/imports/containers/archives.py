@@ -17,6 +17,10 @@ _MAX_FILES = 1000
 _JUNK = re.compile(r"(?:\A|/)(?:__macosx/|\.[^./]|~\$|thumbs\.db\Z|desktop\.ini\Z)", re.IGNORECASE)
 # Their links are references, and their names of modules and files look like domains.
 _PROGRAM = re.compile(r"\.(?:bat|css|js|php|ps1|py|sh|vbs|yara?)\Z", re.IGNORECASE)
+_ATTACHMENT = re.compile(
+    r"\.(?:bmp|gif|ico|jpe?g|png|webp|docx?|odt|pptx?|xls|7z|rar|zip|gpg|sig|mmdb|pcap(?:ng)?)\Z",
+    re.IGNORECASE,
+)
 
 
 @contextmanager
@@ -48,11 +52,17 @@ def path(file: zipfile.ZipInfo) -> str:
 
 def is_aside(file: zipfile.ZipInfo, among: list[zipfile.ZipInfo]) -> bool:
     name = PurePosixPath(path(file))
-    if len(among) == 1:
-        return False
+    is_alone = len(among) == 1
     # In a MISP feed, it holds the MD5 of each value.
     if name.name == "hashes.csv" and str(name.with_name("manifest.json")) in map(path, among):
         return True
     # The top folder is often named after the whole archive.
     folders = name.parent.parts[1:] or [each for each in name.parent.parts if each.isalpha()]
-    return bool(_PROGRAM.search(name.name)) or any(map(parts.is_aside, (name.stem, *folders)))
+    if _PROGRAM.search(name.name) and not is_alone:
+        return True
+    return any(parts.is_aside(each, is_alone=is_alone) for each in (name.stem, *folders))
+
+
+def is_attachment(name: str) -> bool:
+    """Whether a file of this name is never read, so that it is no loss to leave it out."""
+    return _ATTACHMENT.search(name) is not None

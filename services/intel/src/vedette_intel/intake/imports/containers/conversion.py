@@ -1,7 +1,6 @@
 """Takes a container apart. `unpacking` runs this module as a process of its own."""
 
 import io
-import re
 import resource
 import shutil
 import sys
@@ -100,8 +99,8 @@ class Conversion:
     def _archive(self, file: IO[bytes]) -> Iterator[Part]:
         with archives.opened(file) as archive:
             files = archives.files(archive, self._max_bytes, file.seek(0, io.SEEK_END))
-            names = (re.sub(r"[./]", " ", archives.path(each)) for each in files)
-            yield parts.aside("\n".join([archive.comment.decode(errors="replace"), *names]))
+            yield parts.aside(archive.comment.decode(errors="replace"))
+            yield parts.names(map(archives.path, files))
             for each in files:
                 name = parts.shown(archives.path(each))
                 is_aside = archives.is_aside(each, files)
@@ -113,13 +112,17 @@ class Conversion:
         try:
             if (kind := self._kind(file)) == "zip":
                 raise UnreadableFile("the file is an archive within an archive; unpack it first")
+            if kind == "html" and not is_aside:
+                yield parts.of_text(name, "")._replace(role="page")
             for part in self._parts(file, kind) if kind else self._plain(file):
                 role = "aside" if is_aside and part.role == "data" else part.role
                 yield part._replace(role=role, name=", ".join(filter(None, (name, part.name))))
         except FileTooLarge:
             raise
         except UnreadableFile as error:
-            yield parts.left_out(name, str(error))
+            is_loss = not (is_aside or archives.is_attachment(name))
+            warning = parts.left_out(name, str(error))
+            yield warning._replace(role="fault") if is_loss else warning
         else:
             if is_aside:
                 yield parts.left_out(name, parts.NO_THREATS)

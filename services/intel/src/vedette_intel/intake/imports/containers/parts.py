@@ -2,26 +2,23 @@
 
 import io
 import re
+from collections.abc import Iterable
 from typing import IO, Literal, NamedTuple
 
+from vedette_intel.intake.imports.files import remarks
 from vedette_schema.intel import ImportFormat
 
 NO_THREATS = "by its name, it lists no threats"
 
-# The names of files, sheets and headings whose values are not threats.
-_ASIDE = re.compile(
-    r"(?<![a-z])(?:read ?me|licen[cs]es?|copying|disclaimer|terms|change ?log|(?:allow|white|safe)"
-    r" ?list(?:s|ed)?|benign|legitimate|not malicious|false positives?|victims?|references"
-    r"|exclusions?|excluded|removed|checksums?|(?:md5|sha[0-9]+)sums)(?![a-z])"
-    r"|\A(?:about|authors?|contacts?|cover|credits|info|instructions|legend|manifest|metadata|notes"
-    r"|notice|sources)\Z"
-)
-
 
 class Part(NamedTuple):
-    """`data` is read for indicators, and an `aside` only for TLP markings."""
+    """`data` is read for indicators, and an `aside` only for TLP markings.
 
-    role: Literal["data", "aside", "warning"]
+    A `fault` is a warning that a file in an archive cannot be read, and a `page` tells that one is
+    HTML. A feed may have neither.
+    """
+
+    role: Literal["data", "aside", "warning", "fault", "page"]
     name: str
     content: IO[bytes]
     size: int
@@ -49,8 +46,14 @@ def left_out(name: str, why: str) -> Part:
     return warning(f"{name} was left out: {why}.")
 
 
-def is_aside(name: str) -> bool:
-    return bool(_ASIDE.search(" ".join(re.findall(r"[a-z0-9]+", name[:200].lower()))))
+def is_aside(name: str, *, is_alone: bool = False) -> bool:
+    """A lone README is the report, but a lone allowlist is still an allowlist."""
+    return remarks.is_innocent(name) or (not is_alone and remarks.is_paperwork(name))
+
+
+def names(given: Iterable[str]) -> Part:
+    # With its dots, a name would pass for a domain, which marks nothing.
+    return aside(re.sub(r"[./]", " ", "\n".join(given)))
 
 
 def shown(name: str) -> str:

@@ -7,10 +7,11 @@ from vedette_intel.intake.imports.containers import parts, sheets
 from vedette_intel.intake.imports.containers.parts import Part
 from vedette_intel.intake.imports.files import remarks, tables
 
-# A line of text, or the cells of a row. A heading may start with "# ".
+# A line of text, or the cells of a row. A heading may start as in Markdown.
 Line = str | list[str]
 
 _INDICATORS = re.compile(r"\b(?:iocs?|indicators?|c2|infrastructure)\b", re.IGNORECASE)
+_MARKS = re.compile(r"\A#++ ")
 _HEADING_WORDS = 6
 
 
@@ -19,13 +20,16 @@ def read(lines: Iterable[Line]) -> Iterator[Part]:
     found: list[tuple[str, list[list[str]]]] = []
     passed: list[str] = []
     table: list[list[str]] | None = None
-    heading = ""
+    heading, outline = "", remarks.Outline()
     for line in lines:
         if isinstance(line, str):
             prose.append(line)
+            outline.read(line)
             # A page's footer may interrupt a table, so only a heading ends one.
             if _is_heading(line):
-                heading, table = line.removeprefix("# "), None
+                heading, table = _MARKS.sub("", line), None
+        elif outline.caveat:
+            passed.append(outline.heading)
         elif parts.is_aside(heading):
             passed.append(heading)
         elif _is_header(line):
@@ -47,7 +51,7 @@ def read(lines: Iterable[Line]) -> Iterator[Part]:
 
 
 def _is_heading(line: str) -> bool:
-    if line.startswith("# "):
+    if _MARKS.match(line):
         return True
     is_short = len(line.split()) <= _HEADING_WORDS and not tables.holds(line)
     return is_short and bool(

@@ -27,8 +27,8 @@ def read(file: IO[bytes]) -> Iterator[Part]:
         for each in sheets
         if each.visible == SheetVisibleEnum.Visible and texts[each.name].strip()
     ]
-    wanted = [name for name in visible if len(visible) == 1 or not parts.is_aside(name)]
-    yield parts.aside("\n".join(texts))
+    wanted = [name for name in visible if not parts.is_aside(name, is_alone=len(visible) == 1)]
+    yield parts.names(texts)
     for name, text in texts.items():
         if name in wanted:
             yield parts.of_text(parts.shown(name), text)

@@ -99,7 +99,8 @@ def _lines(node: LexborNode | None, unwanted: set[int]) -> list[Line]:
                 words.append(" (link) " if tag == "a" else " ")
             elif _HEADING.fullmatch(tag):
                 end_line()
-                lines.append(f"# {' '.join(map(_flat, _lines(child, unwanted)))}")
+                depth = 7 if tag == "caption" else int(tag[1])
+                lines.append(f"{'#' * depth} {' '.join(map(_flat, _lines(child, unwanted)))}")
             elif tag == "tr" and (row := _row(child, unwanted)):
                 end_line()
                 lines.append(row)

@@ -19,7 +19,7 @@ STIX_MARKINGS: dict[str, Tlp] = {
 }
 # A STIX or MISP document inside a mail or a form is read as text, and must keep its restriction.
 _EMBEDDED = re.compile(r'marking-definition--[0-9a-f-]{36}|"distribution"\s*:\s*"?0\b')
-_LEVEL = r"(?P<level>clear|white|green|amber(?:[\W_]{0,3}strict)?|red)(?!_?[^\W_])"
+_LEVEL = r"(?P<level>clear|white|green|amber(?:[\W_]{0,3}strict)?|red)(?![^\W\d_])"
 _ALONE = re.compile(rf"[\W_]*+(?:tlp[\W_]*+)?{_LEVEL}[\W_]*+")
 _NAME = r"(?<![^\W_])(?:tlp|traffic[ _-]light[ _-]protocol)"
 _QUALIFIER = r"(?:[\W_]{0,3}(?:v?[12](?:\.0)?|level|marking|label|classification|is))?"

@@ -12,20 +12,35 @@ DASHED = re.compile(rf"(?<![\w./:]){_ADDRESS}{_DASH}{_ADDRESS}(?![\w/]|\.\w)")
 _LEADING = re.compile(rf"\"?{_ADDRESS}(?:{_DASH}| to ){_ADDRESS}\"?(?![^\s,;|#])")
 # The P2P format, in which the owner's name comes first and may hold anything.
 _NAMED = re.compile(rf"(?!\S*://).{{0,300}}: ?({_IPV4}){_DASH}({_IPV4})\Z")
+_SHORT = re.compile(rf"\"?({_IPV4})[-\u2010-\u2015]([0-9]{{1,3}})\"?(?![^\s,;|#])")
 _FIRST = re.compile(r"(?:ip|range|net)?(?:start|first|begin)(?:ip)?(?:addr|address)?|ipfrom")
 _LAST = re.compile(r"(?:ip|range|net)?(?:end|last|stop)(?:ip)?(?:addr|address)?|ipto")
+# These may also name the two sides of a connection, or of a mail.
+VAGUE_COLUMNS = (("from", "to"), ("fromip", "toip"))
 
 
 def ends(text: str) -> tuple[str, str] | None:
     """The first and last address, if the line or cell is such a range."""
     match = _LEADING.match(text) or (":" in text and _NAMED.match(text))
-    return (match[1], match[2]) if match else None
+    return (match[1], match[2]) if match else shortened(text)
+
+
+def shortened(text: str) -> tuple[str, str] | None:
+    """The same where the last address is only its last number, as in 192.0.2.10-20."""
+    match = _SHORT.match(text)
+    return (match[1], match[1].rstrip("0123456789") + match[2]) if match else None
+
+
+def is_address(text: str) -> bool:
+    return re.fullmatch(_ADDRESS, text) is not None
 
 
 def columns(names: list[str]) -> tuple[str, str] | None:
     """Of normalised column names, the two that may hold a range's ends."""
     first, last = (next(filter(each.fullmatch, names), None) for each in (_FIRST, _LAST))
-    return (first, last) if first and last else None
+    if first and last:
+        return first, last
+    return next((pair for pair in VAGUE_COLUMNS if set(pair) <= set(names)), None)
 
 
 def between(first: str, last: str, widest_ragged: int = 65_536) -> list[Indicator]:

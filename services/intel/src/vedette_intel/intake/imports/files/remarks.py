@@ -11,9 +11,9 @@ _THINGS = (
     r"(?: (?:ips?|address(?:es)?|hosts?|systems?|machines?|servers?|devices?|domains?|urls?"
     r"|networks?|ranges?|(?:web)?sites?|services?|files?|hash(?:es)?|e-?mails?|organi[sz]ations?))"
 )
-_INNOCENT = r"benign|legitimate|harmless|not malicious|non-malicious|false[ _-]positives?"
-_INNOCENT += r"|known[ _-]good|(?:allow|white)[ -]?list(?:ed)?"
-_SPARE = r"(?:do not|don't|never) block"
+_INNOCENT = r"benign|legitimate|harmless|not malicious|non[ -]malicious|false[ _-]positives?"
+_INNOCENT += r"|known[ _-]good|(?:allow|white|safe)[ -]?list(?:s|ed)?"
+_SPARE = r"(?:do not|don[' ]?t|never) block"
 _VICTIM = r"victims?(?:['\u2019]s?)?"
 _OPENING = r"[\W\d]*+(?:(?:list of|the|known|confirmed|other) )*+"
 _CLOSING = r"(?: ?\([^()]*+\))?\W*+"
@@ -40,13 +40,27 @@ _HEADINGS: dict[Caveat, re.Pattern[str]] = {
 _MAX_HEADING = 160
 _VERDICT = re.compile(
     rf"[\W_]*+(?:(?:likely|known) )?(?:(?:{_INNOCENT})(?![\w-]|\.\w| looking)"
-    rf"|{_VICTIM}{_THINGS}*\s*+(?:[,;()|]|\Z))|.*(?:\b{_SPARE}\b|\((?:{_INNOCENT})\))",
+    rf"|(?:safe|{_VICTIM}{_THINGS}*)\s*+(?:[,;()|]|\Z))|.*(?:\b{_SPARE}\b|\((?:{_INNOCENT})\))",
     re.IGNORECASE,
 )
 _INTRODUCTION = re.compile(
     rf"\b(?:{_VICTIM}{_THINGS}*(?: at)?|(?:{_INNOCENT}){_THINGS}*|{_SPARE})[\s:=(*`\"']*+\Z",
     re.IGNORECASE,
 )
+_INNOCENT_NAME = re.compile(
+    rf"(?<![a-z])(?:{_INNOCENT}|{_SPARE}|{_VICTIM}|exclusions?|excluded|removed)(?![a-z])"
+)
+_PAPERWORK = re.compile(
+    r"(?<![a-z])(?:read ?me|licen[cs]es?|copying|disclaimer|terms|change ?log|references"
+    r"|checksums?|(?:md5|sha[0-9]+) ?sums)(?![a-z])"
+    r"|\A(?:about|authors?|contacts?|cover|credits|info|instructions|legend|manifest|metadata|notes"
+    r"|notice|sources)\Z"
+)
+_HOSTILE = re.compile(
+    r"\b(?:c2s?|c&c|iocs?|indicators?|attackers?|(?<!not )(?<!non-)malicious|blocklist)\b",
+    re.IGNORECASE,
+)
+_DEPTH = re.compile(r"(#++|=++)\s++\S")
 # Top-level domains that are more often the ends of file names.
 EXTENSIONS = frozenset({"zip", "mov", "py", "sh", "so", "md", "ps", "cab", "one", "java"})
 
@@ -59,6 +73,48 @@ def of_heading(text: str) -> Caveat | None:
         return None
     text = " ".join(text.lower().split())
     return next((caveat for caveat, form in _HEADINGS.items() if form.fullmatch(text)), None)
+
+
+def of_name(name: str) -> Caveat | None:
+    """The same for the name of a file, sheet, table or column, in which one word is enough."""
+    words = _words(name)
+    undated = re.sub(r"(?: [0-9]++)++\Z", "", words)
+    return "harmless" if _INNOCENT_NAME.search(words) else of_heading(undated)
+
+
+def is_innocent(name: str) -> bool:
+    return of_name(name) in ("harmless", "victims")
+
+
+def is_paperwork(name: str) -> bool:
+    return _PAPERWORK.search(_words(name)) is not None
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:_MAX_HEADING])
+    return " ".join(re.findall(r"[a-z0-9]+", spaced.lower()))
+
+
+def names_threats(text: str) -> bool:
+    return _HOSTILE.search(text, 0, _MAX_HEADING) is not None
+
+
+class Outline:
+    """Holds the caveat of a Markdown heading until one of the same or a higher level."""
+
+    def __init__(self) -> None:
+        self.caveat: Caveat | None = None
+        self.heading = ""
+        self._depth = 0
+
+    def read(self, line: str) -> None:
+        if marks := _DEPTH.match(line):
+            if not self.caveat or len(marks[1]) <= self._depth:
+                caveat = of_heading(line)
+                self.caveat = caveat if caveat in ("harmless", "victims") else None
+                self.heading, self._depth = line.lstrip("#= "), len(marks[1])
+        elif self.caveat and line.endswith(":") and len(line.split()) <= 3 and names_threats(line):
+            self.caveat = None
 
 
 def doubt(indicator: Indicator, caveat: str | None) -> str | None:

@@ -25,7 +25,7 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
     head = list(islice(lines, tables.HEAD_LINES))
     usual: remarks.Caveat | None = "files" if names.include_files(head) else None
     caveat: remarks.Caveat | None = None
-    last_comment = 0
+    comments = _Comments()
     for number, line in enumerate(chain(head, lines), start=1):
         if not caveat and (address := _ADDRESS_AND_COUNT.fullmatch(line)):
             yield Entry(Indicator("ip", address[1]))
@@ -33,11 +33,10 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
         is_word = line[:1].isalnum() and " " not in line and line.isprintable()
         text, *comment = (line,) if is_word else _COMMENT.split(line, maxsplit=1)
         if not (text := text.strip()):
-            # A feed's title stands some lines above its entries, with other notes between.
-            titled = caveat == "fingerprints" and last_comment == number - 1
-            if comment and not titled and _WORD.search(comment[0]):
-                caveat = remarks.of_heading(comment[0])
-            last_comment = number
+            if comment:
+                caveat = comments.after(line, comment[0], number, caveat)
+            else:
+                comments.skip(number)
             continue
         try:
             found = _indicators(text)
@@ -53,6 +52,39 @@ def read(lines: Iterable[str]) -> Iterator[Item]:
                 yield Problem(number, f'"{each.value[:80]}" {doubt}')
             else:
                 yield Entry(each, about=details.commented(comment[0]) if comment else None)
+
+
+class _Comments:
+    """Follows the caveat through the lines that are only a comment."""
+
+    def __init__(self) -> None:
+        self._outline = remarks.Outline()
+        self._last = 0  # the last line that was a comment or blank
+        self._opened = False  # whether this paragraph of comments has had words
+        self._titled = False  # whether its first words gave the caveat
+
+    def skip(self, number: int) -> None:
+        self._last, self._opened, self._titled = number, False, False
+
+    def after(
+        self, line: str, comment: str, number: int, present: remarks.Caveat | None
+    ) -> remarks.Caveat | None:
+        follows = self._last == number - 1
+        if not follows:
+            self.skip(number)
+        self._last = number
+        # A feed's title stands some lines above its entries, with other notes between.
+        if not _WORD.search(comment) or (follows and present == "fingerprints"):
+            return present
+        own = remarks.of_heading(comment)
+        # Amid a feed's notes, "False positives:" is no title, and the next note ends it.
+        is_note = self._titled or (follows and comment.lstrip("#; ").startswith("("))
+        if is_note and not own and not remarks.names_threats(comment):
+            return present
+        self._titled = own in ("harmless", "victims") and (self._titled or not self._opened)
+        self._opened = True
+        self._outline.read(line)
+        return (self._outline.caveat if line.startswith("##") else None) or own
 
 
 def _after(text: str, present: remarks.Caveat | None) -> remarks.Caveat | None:

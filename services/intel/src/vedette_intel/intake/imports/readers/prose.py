@@ -68,6 +68,8 @@ def read(lines: Iterable[str], calendar: Calendar) -> Iterator[Item]:
     head = list(islice(lines, _TITLE_LINES))
     dated, about = dateline(head, calendar), context.of(reports=_title(head))
     section: Section = "unknown"
+    outline, defangs = remarks.Outline(), False
+    spared: list[int] | None = None  # None outside a table
     for number, line in enumerate(chain(head, lines), start=1):
         text = line.strip()
         bullet = _BULLET.match(text)
@@ -76,10 +78,19 @@ def read(lines: Iterable[str], calendar: Calendar) -> Iterator[Item]:
         alone = [] if marked else _alone(body)
         if not marked and not alone and not bullet:
             section = _section(text, section)
+        outline.read(text)
+        section = outline.caveat or section
         own = _labelled(body, section) if marked else section
+        defangs = defangs or (bool(marked) and is_defanged(body))
+        cells = text.strip("|").split("|") if "|" in text else []
+        if not cells:
+            spared = None
+        elif spared is None:
+            spared = [] if marked or alone else _innocent_columns(cells)
+        innocent = _in_columns(cells, spared) if spared else set()
         for indicator, is_cleared in marked or alone:
-            doubt = _doubt(indicator, body if alone else None, own)
-            if doubt := remarks.HARMLESS if is_cleared else doubt:
+            doubt = _doubt(indicator, body if alone else None, own, defangs=defangs)
+            if doubt := remarks.HARMLESS if is_cleared or indicator in innocent else doubt:
                 yield Problem(number, f'"{indicator.value[:80]}" {doubt}')
             else:
                 yield Entry(indicator, dated=dated, about=about)
@@ -116,6 +127,15 @@ def _section(text: str, present: Section) -> Section:
     # But a heading that warns holds until the next one.
     ends = words > 3 and present in ("indicators", "files", "fingerprints")
     return "unknown" if titled or ends else present
+
+
+def _innocent_columns(header: list[str]) -> list[int]:
+    return [at for at, name in enumerate(header) if remarks.is_innocent(name)]
+
+
+def _in_columns(cells: list[str], columns: list[int]) -> set[Indicator]:
+    texts = (cells[at] for at in columns if at < len(cells))
+    return {found for text in texts for found, _ in (*_marked(text), *_alone(text))}
 
 
 def _labelled(text: str, section: Section) -> Section:
@@ -198,7 +218,11 @@ def _alone(text: str) -> list[tuple[Indicator, bool]]:
     is_cleared = any(map(remarks.clears, comment))
     if match := ranges.DASHED.fullmatch(value):
         return [(block, is_cleared) for block in _range(match[1], match[2])]
-    found = _found(value) if len(value.split()) == 1 else None
+    if len(value.split()) != 1:
+        return []
+    if ends := ranges.shortened(value):
+        return [(block, is_cleared) for block in _range(*ends)]
+    found = _found(value)
     return [(found, is_cleared)] if found else []
 
 
@@ -226,7 +250,9 @@ def _name(indicator: Indicator) -> str | None:
     return indicator.value.rpartition("@")[2] if indicator.type in {"domain", "email"} else None
 
 
-def _doubt(indicator: Indicator, alone_on: str | None, section: Section) -> str | None:
+def _doubt(
+    indicator: Indicator, alone_on: str | None, section: Section, *, defangs: bool
+) -> str | None:
     """Why a value may be innocent. `alone_on` is its line, if it was taken only for being alone."""
     if doubt := remarks.doubt(indicator, section):
         return doubt
@@ -246,6 +272,7 @@ def _doubt(indicator: Indicator, alone_on: str | None, section: Section) -> str 
         if not (written.islower() or written.isupper()) or name.startswith(("com.", "org.")):
             return "may be the name of a detection or a program"
     is_address = indicator.type != "domain" or name.startswith("www.")
-    if is_address and section != "indicators":
+    # Whoever defangs threats leaves their own address as it is.
+    if is_address and (defangs or section != "indicators"):
         return "may be a reference or the publisher's address"
     return None

@@ -48,6 +48,7 @@ _FIELDS = {
     " signature",
     "mitreIds": "mitreids mitreid mitre mitreattack technique techniques techniqueid"
     " techniqueids attackid ttp ttps tags",
+    "asn": "asn asnumber asnum autonomoussystem autonomoussystemnumber",
     "campaign": "campaign campaigns campaignname",
     "tags": "tags tag labels label keywords attributetag eventtag",
     "aliases": "malware malwarealias malwarealiases",
@@ -79,6 +80,7 @@ _BLANKS = {"", "-", "n/a", "na", "none", "null", "nan", "unknown", "unknown malw
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _SHARE = re.compile(r"((?:\d{1,3}|(?=[.,]\d))(?:[.,]\d{1,20})?(?:[eE][+-]?\d{1,2})?)\s?(%?)")
 _PORT = re.compile(r"([0-9]{1,5})(?:\.0+|/tcp|/udp)?", re.IGNORECASE)
+_ASN = re.compile(r"(?:ASN? ?)?([0-9]{1,10})(?:\.0+)?(?![\w.])", re.IGNORECASE)
 _TECHNIQUE = re.compile(r"\bT[0-9]{4}(?:\.[0-9]{3})?\b", re.IGNORECASE)
 
 
@@ -116,6 +118,7 @@ def read(record: Object, calendar: Calendar) -> Details:
     campaigns = names(first.get("campaign", ()))
     metadata = {
         "ports": _ports(first.get("ports", ())),
+        "asn": _asn(first["asn"][0]) if "asn" in first else None,
         "malware": names(first.get("malware", ())),
         "mitreIds": techniques(text for texts in said["mitreIds"] for text in texts),
         "campaign": campaigns[0] if len(campaigns) == 1 else campaigns,
@@ -206,6 +209,11 @@ def _date(fields: list[list[str]], calendar: Calendar) -> Timestamp | None:
 
 def _split(texts: Iterable[str]) -> list[str]:
     return [part.strip() for text in texts for part in re.split(r"[,;|]", text)]
+
+
+def _asn(text: str) -> int | None:
+    match = _ASN.match(text)
+    return int(match[1]) if match and int(match[1]) < 2**32 else None
 
 
 def _ports(texts: Iterable[str]) -> list[int]:

@@ -26,6 +26,7 @@ _STATUS_FIELDS = {"status", "state", "c2status", "urlstatus", "iocstatus", "indi
 _STATUS_FIELDS |= {"domainstatus", "ipstatus", "hoststatus", "active", "online"}
 _GONE = {"offline", "inactive", "notactive", "down", "dead", "expired", "takendown"}
 _HARMLESS = {"whitelisted", "allowlisted", "benign", "falsepositive", "allow", "allowed", "clean"}
+_HARMLESS |= {"safe", "good", "trusted"}
 _REMARKS = re.compile(
     r"family|malware$|role|verdict|status|categor|class|type$|label|descr|comment|note|remark"
     r"|context|detail|assess|reputation|disposition|detection|threat$|^[0-9]+$"
@@ -84,7 +85,7 @@ def _refuse_withdrawn(record: Object, roles: _Roles) -> None:
     for name, withdrawn in _WITHDRAWN.items():
         if name in record and details.flag(record[name]) is withdrawn:
             raise InvalidIndicator(f"{name} is {str(withdrawn).lower()}")
-    for name in ("status", "verdict", "action", "classification", "disposition"):
+    for name in ("status", "verdict", "action", "classification", "disposition", "result"):
         if isinstance(status := record.get(name), str) and tables.key(status) in _HARMLESS:
             raise InvalidIndicator(f"its {name} is {tables.key(status)}")
     for name in roles.remarks:
@@ -155,6 +156,8 @@ def _range(record: Object, roles: _Roles, ends: tuple[str, str]) -> list[Indicat
     first, last = (str(record[name]) for name in ends)
     others = (text for name, _ in roles.holders for text in _texts(record[name]))
     is_range = tables.holds(first) and not any(map(tables.holds, others))
+    if ends in ranges.VAGUE_COLUMNS:
+        return ranges.between(first, last, 256) if is_range and ranges.is_address(first) else []
     return ranges.between(first, last) if is_range else []
 
 
