@@ -182,3 +182,15 @@ def test_a_fingerprint_is_no_files_hash(content):
 )
 def test_other_layouts_and_spellings_give_just_their_indicators(content, expected):
     assert values(content) == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{PROSE}The victim, bank[.]example, was reached from 203.0.113[.]5.",
+        f"IP,Status\n{IP},active\n{OTHER_IP},FP",
+        f"{IP}\n# Our assets\n{OTHER_IP}",
+    ],
+)
+def test_other_words_for_the_innocent_are_heeded(content):
+    assert values(content) == [IP]

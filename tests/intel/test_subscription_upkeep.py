@@ -77,7 +77,7 @@ def test_one_command_shows_what_each_feed_adds(alone, run):
         "dated": (1, 1, 0, 0, {}),
     }
     lines = [line.split() for line in run(subscriptions).splitlines()]
-    assert [line[-4:] for line in lines if line[1:3] == ["big", "ok"]] == [["10", "8", "1", "2"]]
+    assert [e[-5:] for e in lines if e[1:3] == ["big", "ok"]] == [["10", "8", "8", "1", "2"]]
     assert ["copy", "big", "100%,", "ranges", "50%"] in lines
     run(subscriptions, "remove", "big")
     assert compared(intel)["copy"] == (2, 1, 1, 0, {"ranges": 1})

@@ -9,6 +9,7 @@ Caveat = Literal["harmless", "victims", "files", "fingerprints"]
 
 _THINGS = (
     r"(?: (?:ips?|address(?:es)?|hosts?|systems?|machines?|servers?|devices?|domains?|urls?"
+    r"|assets?"
     r"|networks?|ranges?|(?:web)?sites?|services?|files?|hash(?:es)?|e-?mails?|organi[sz]ations?))"
 )
 _INNOCENT = r"benign|legitimate|harmless|not malicious|non[ -]malicious|false[ _-]positives?"
@@ -44,7 +45,8 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 _INTRODUCTION = re.compile(
-    rf"\b(?:{_VICTIM}{_THINGS}*(?: at)?|(?:{_INNOCENT}){_THINGS}*|{_SPARE})[\s:=(*`\"']*+\Z",
+    rf"\b(?:{_VICTIM}{_THINGS}*(?: at)?|(?:{_INNOCENT}){_THINGS}*|{_SPARE}|the victim,)"
+    r"[\s:=(*`\"']*+\Z",
     re.IGNORECASE,
 )
 _INNOCENT_NAME = re.compile(

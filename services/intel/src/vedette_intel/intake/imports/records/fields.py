@@ -26,12 +26,13 @@ _STATUS_FIELDS = {"status", "state", "c2status", "urlstatus", "iocstatus", "indi
 _STATUS_FIELDS |= {"domainstatus", "ipstatus", "hoststatus", "active", "online"}
 _GONE = {"offline", "inactive", "notactive", "down", "dead", "expired", "takendown"}
 _HARMLESS = {"whitelisted", "allowlisted", "benign", "falsepositive", "allow", "allowed", "clean"}
-_HARMLESS |= {"safe", "good", "trusted"}
+_HARMLESS |= {"safe", "good", "trusted", "fp"}
 _REMARKS = re.compile(
     r"family|malware$|role|verdict|status|categor|class|type$|label|descr|comment|note|remark"
     r"|context|detail|assess|reputation|disposition|detection|threat$|^[0-9]+$"
 )
 _FINGERPRINTS = re.compile(r"ja[34]|jarm|hassh|imphash|thumbprint|fingerprint")
+_REMEDY = "Defang it, or give it a row of its own."
 _LABEL = re.compile(r"[A-Za-z][\w &/()-]{1,30}")
 _NEVER = re.compile(
     r"ref|link|note|comment|descr|report|author|source|file|path|name|title|version|contact"
@@ -138,7 +139,9 @@ def _indicators(record: Object, roles: _Roles) -> tuple[list[Indicator], list[st
             if not beside or is_defanged(text):
                 found += held
             elif not any(each in found[:8] for each in held):
-                causes.append(f"{cells.shown(text)} may only describe the indicator beside it")
+                causes.append(
+                    f"{cells.shown(text)} may only describe the indicator beside it. " + _REMEDY
+                )
     return list(dict.fromkeys(found)), causes if found or causes else ["it holds no indicator"]
 
 
