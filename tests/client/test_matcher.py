@@ -78,6 +78,7 @@ HOLDING = {
         "2001:db8::5.443",
         "2001:db8::5:51234",
         "2001:db8::5%eth0",
+        "?ip=2001%3Adb8%3A%3A5",
         "http://[2001:db8::5]/x",
     ],
     RANGE6: ["2001:db8:7:1::9"],
@@ -90,6 +91,8 @@ HOLDING = {
         "https://good.example/?to=http%3A%2F%2Fevil.example%2F",
         "(3)www(4)evil(7)example(0)",
         "a.top.evil.example",
+        "?to=x%0Aevil%2Eexample",
+        "evil.example...done",
     ],
     URL: [
         "GET https://HOST.example:443/a.exe?x=1#top HTTP/1.1",
@@ -100,7 +103,7 @@ HOLDING = {
     ],
     HASH: [f"MD5={'0' * 32},SHA256={HASH.upper()}", f"/dl/{HASH}.bin"],
     "invoice.zip": ["https://invoice.zip/"],
-    "xn--bcher-kva.example": ["www.bücher.example"],
+    "xn--bcher-kva.example": ["www.bücher.example", "?to=b%C3%BCcher.example"],
     "http://192.0.2.9:81/m": ["wget http://192.0.2.9:81/m;sh m"],
 }
 

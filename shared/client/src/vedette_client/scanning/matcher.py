@@ -8,7 +8,6 @@ matching word are looked at again.
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import filterfalse
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -28,7 +27,7 @@ _SEPARATORS = "<>|`"
 _NEEDS_CARE = [
     re.compile(sign)
     for sign in (
-        *(r"%[0-9A-Fa-f]{2}", r"\\", r"\x1b", r"#0", r":(?::|\w++:\w++:\w++:\w++:)"),
+        *(r"\\", r"\x1b", r"#0", r":(?::|\w++:\w++:\w++:\w++:)"),
         *(r"\((?:0\)|\.|[dD][oO][tT])", r"\[(?:\.|[dD][oO][tT])", r"\{(?:\.|[dD][oO][tT])"),
     )
 ]
@@ -101,7 +100,7 @@ class Matcher:
 
     def _suspects(self, words: list[str]) -> set[str]:
         """The words that may match. Splitting all at once is far quicker than examining each."""
-        joined = "\n".join(words)
+        joined = "\n".join([_both_spellings(word) if "%" in word else word for word in words])
         text = joined.encode(errors="replace").translate(_ONLY_NAMES).decode()
         every = set(text.split())
         names = set(filter(self._matters, filter(_MAY_BE_A_HOST.search, every)))
@@ -116,7 +115,8 @@ class Matcher:
             places = (each.start() for each in sign.finditer(joined))
             suspects.update(words[number] for number in _line_numbers(joined, places))
         if not joined.isascii():
-            suspects.update(filterfalse(str.isascii, words))
+            pairs = zip(words, joined.split("\n"), strict=True)
+            suspects.update(word for word, spelled in pairs if not spelled.isascii())
         return suspects
 
     def _test_name(self, name: str) -> bool:
@@ -124,8 +124,10 @@ class Matcher:
         listed = self._listed
         if ip.IPV4.fullmatch(name):
             return bool(listed.address_entry(name)) or listed.has_urls_on(name)
-        if not _TWO_NUMBERS.search(name) and (domain := _domain(name)):
-            return bool(listed.entry("domain", domain)) or listed.has_urls_on(domain)
+        if not _TWO_NUMBERS.search(name) and ".." not in name:
+            ending = name.rstrip("._-").rpartition(".")[2].lower()
+            if not listed.has_names_under(ending):  # most are files, such as logo.png
+                return False
         return any(
             listed.entry(k, host) or listed.has_urls_on(host) for k, host, *_ in _hosts(name)
         )
@@ -172,6 +174,10 @@ class Matcher:
         is_quad = kind == "ip" and ":" not in text[start:end]
         around = (before[-_CONTEXT:], after[:_CONTEXT]) if is_quad else None
         yield _Found(listed.match(kind, host, entry), around)
+
+
+def _both_spellings(word: str) -> str:
+    return f"{word} {unquote(word)}".replace("\n", " ")
 
 
 def _lines_with(text: str, parts: set[str]) -> Iterable[tuple[int, str]]:

@@ -30,6 +30,7 @@ class Watchlist:
         # A row is parsed only when it matches, which saves most of the time and memory.
         self._rows: dict[str, str] = {}
         ranges, self._url_hosts = [], set()
+        self._endings: set[str] = set()
         for row in rows:
             value = _value(row)
             self._rows[value] = row
@@ -37,6 +38,9 @@ class Watchlist:
                 self._url_hosts.add(_host(value))
             elif "/" in value:
                 ranges.append(value)
+            elif "." in value:
+                self._endings.add(value.rpartition(".")[2])
+        self._endings.update(host.rpartition(".")[2] for host in self._url_hosts)
         self._ranges = RangeSet.of(ranges) if ranges else None
         self._excepted = {each.value: each.with_subdomains for each in exceptions}
 
@@ -54,6 +58,9 @@ class Watchlist:
 
     def has_urls_on(self, host: str) -> bool:
         return host in self._url_hosts
+
+    def has_names_under(self, top_level: str) -> bool:
+        return top_level in self._endings
 
     def excepts(self, value: str) -> bool:
         return indicator_id(value) in self._excepted
