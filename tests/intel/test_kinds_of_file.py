@@ -187,7 +187,7 @@ def test_other_layouts_and_spellings_give_just_their_indicators(content, expecte
 @pytest.mark.parametrize(
     "content",
     [
-        f"{PROSE}The victim, bank[.]example, was reached from 203.0.113[.]5.",
+        f"{PROSE}The victim, bank[.]example, was reached from 203.0.113[.]7.",
         f"IP,Status\n{IP},active\n{OTHER_IP},FP",
         f"{IP}\n# Our assets\n{OTHER_IP}",
     ],
