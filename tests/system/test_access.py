@@ -120,6 +120,7 @@ WHO_MAY = {
         (ADMIN, "PATCH /api/agents/{agent_id}, DELETE /api/agents/{agent_id}"),
         (ADMIN, "POST /api/policy, POST /api/policy/{id}/restore, POST /api/policy/{id}/withdraw"),
         (ADMIN, "PUT /api/policy/agent/{agent_id}/overrides"),
+        (ANALYST, "POST /api/policy/preview"),
         (ADMIN, "POST /api/channels, GET /api/channels, DELETE /api/channels/{id}"),
         (ADMIN, "GET /api/channels/{id}/deliveries, POST /api/channels/{id}/test"),
         (ADMIN, "POST /api/evidence, GET /api/evidence"),

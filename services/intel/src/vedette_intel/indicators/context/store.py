@@ -21,7 +21,8 @@ _MAX_CLAIMS_SHOWN = 20
 _TLP = f"(ARRAY{list(TLPS)})[tlp + 1] AS tlp"
 _ANNOTATION = f"id, value, kind, text, {_TLP}, created_by, created_at"
 _ASKED = "json_array_elements_text(%(ids)s) AS asked (subject)"
-_OWN_FIRST = "is_own DESC, at DESC, origin, object, tlp"
+# Ids are random, so ties go by what is said.
+_OWN_FIRST = "is_own DESC, at DESC, source, context::text, origin, object, tlp"
 _ROW_BYTES = 400  # about what an answer takes for one row's other fields
 
 
