@@ -213,8 +213,6 @@ def second(closed):
 
 
 def send(api, route, path, body=None, **query):
-    # A server that refuses before it has read the body may close the connection afterwards.
-    api = api.with_headers(Connection="close")
     method = "HEAD" if route.produces == "text/event-stream" else route.method
     return api.send(method, path, None if route.method == "GET" else body, **query)
 

@@ -33,7 +33,7 @@ class Call:
     remaining: Remaining | None = None  # of the tightest allowance that it was counted in
     working: AsyncExitStack | None = None  # what it holds until its answer starts
     _on_end: tuple[Callable[[], object], ...] = ()
-    _has_body = _is_cut_off = False
+    _has_body = _has_read_all = _is_cut_off = False
 
     def __init__(self, runtime: Runtime, scope: HTTPScope, receive: Receive) -> None:
         self.runtime = runtime
@@ -181,6 +181,12 @@ class Call:
         finally:
             watcher.cancel()
 
+    @property
+    def has_unread_body(self) -> bool:
+        if self._has_read_all:
+            return False
+        return self.headers.get("content-length", "0") != "0" or "transfer-encoding" in self.headers
+
     async def read_body(self) -> bytes:
         if not self._has_body:
             limit = self.runtime.settings.max_body_bytes
@@ -217,3 +223,4 @@ class Call:
             raise TooLarge(f"The body is larger than the limit of {limit} bytes.")
         if received < size:
             raise Invalid("The connection closed before the body was complete.")
+        self._has_read_all = True

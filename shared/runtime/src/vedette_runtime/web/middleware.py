@@ -103,6 +103,9 @@ def _completed(headers: list[Header], call: Call, request_id: str) -> list[Heade
         added.append((b"ratelimit-limit", b"%d" % remaining.limit))
         added.append((b"ratelimit-remaining", b"%d" % remaining.left))
         added.append((b"ratelimit-reset", b"%d" % remaining.reset_seconds))
+    # The server may close such a connection, and a client that was not told would reuse it.
+    if call.has_unread_body:
+        added.append((b"connection", b"close"))
     # Litestar's CORS replaces Vary, which would let a cache mix up gzipped and plain answers.
     if named.get(b"vary") == b"Origin":
         added.append((b"vary", b"Accept-Encoding"))
