@@ -8,7 +8,7 @@ from tests.support.api import soon
 from tests.support.receivers import receiving
 from tests.support.samples import brute_force, enrol, fresh, fresh_ip, report, sign_up
 from tests.support.world import new_world
-from vedette_fleet.delivery.channels.destinations import permits
+from vedette_domain.outbound import permits
 from vedette_fleet.delivery.channels.sender import pause_after
 
 LOOPBACK = {"channel_private_ranges": "127.0.0.1/32"}

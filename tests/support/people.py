@@ -44,8 +44,16 @@ def all_mail_sent(world):
 def join(world, admin, role):
     """A new member of the organisation that `admin`, a client of account, belongs to."""
     address = f"{fresh(role)}@example.com"
-    invitation = admin.post("/api/org/invitations", {"email": address, "role": role})
-    return sign_up(world, email=address, invitation=invitation["token"])
+    if (me := admin.send("GET", ME)).is_success and not me.json()["data"]["emailVerified"]:
+        verify(world, admin)
+    admin.post("/api/org/invitations", {"email": address, "role": role})
+    return sign_up(world, email=address, invitation=mailed_token(world.mail, address, "inv"))
+
+
+def verify(world, account):
+    """Follow the verification mail of the user whose client of account this is."""
+    token = mailed_token(world.mail, account.get(ME)["email"], "ver")
+    account.post("/api/auth/verify-email", {"token": token})
 
 
 def credentials(user, **fields):

@@ -35,6 +35,7 @@ DEFAULTS = {
     "trusted_proxies": "127.0.0.1",
     "database_connections": 5,
     "account_silence_seconds": 10**10,  # tests let years pass in an instant
+    "session_idle_seconds": 10**9,
 }
 
 

@@ -9,13 +9,15 @@ from datetime import timedelta
 import structlog
 
 from vedette_account.administration.invitations import lifecycle as invitations
-from vedette_account.authentication.attempts.throttle import may_send_reset
+from vedette_account.authentication.attempts.throttle import may_send
 from vedette_account.authentication.passwords.lifecycle import new_reset_token
+from vedette_account.identity.challenges import store as challenges
 from vedette_account.identity.users import store as users
 from vedette_account.mail import store, templates
 from vedette_account.mail.delivery import deliver
 from vedette_account.settings import AccountSettings
 from vedette_domain.mail import MailText, NotSent, Undeliverable
+from vedette_runtime.access import tokens
 from vedette_runtime.audit import store as audit
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
@@ -61,6 +63,12 @@ class MailSender:
                 return await self._reset(tx, mail)
             case "invitation":
                 return await invitations.mail_text(tx, mail.about, self._settings.portal_url)
+            case "verification":
+                token = await self._challenge(tx, mail, "verification", "ver")
+                return templates.verification(token, self._settings.portal_url) if token else None
+            case "recovery":
+                token = await self._challenge(tx, mail, "recovery", "rec")
+                return templates.recovery(token) if token else None
             case notice:
                 return templates.notice(notice, mail.queued_at, mail.about)
 
@@ -72,8 +80,20 @@ class MailSender:
         if (user := await users.by_email(tx, mail.email)) is None:
             return None
         if mail.tries == 1:
-            if not await may_send_reset(tx, user.email, self._settings.reset_mails_per_hour):
+            if not await may_send(tx, user.email, "reset mail", self._settings):
                 return None
             actor = audit.Actor(user.org_id, user.email, ip=mail.about)
             audit.record(tx, actor, "create", "resets", "Asked for a reset mail")
         return templates.reset(await new_reset_token(tx, user), self._settings.portal_url)
+
+    async def _challenge(
+        self, tx: Transaction, mail: store.QueuedMail, purpose: challenges.Purpose, prefix: str
+    ) -> str | None:
+        """A token for the user whose id is `about`. None if that account has gone."""
+        if (user := await users.by_id(tx, mail.about)) is None:
+            return None
+        if purpose == "verification" and user.email_verified:
+            return None
+        token = tokens.new_token(prefix)
+        await challenges.add(tx, purpose, token, user.id)
+        return token

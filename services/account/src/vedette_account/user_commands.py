@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from vedette_account.app import service
+from vedette_account.authentication.addresses import verification
 from vedette_account.authentication.passwords import lifecycle as passwords
 from vedette_account.authentication.passwords import strength
 from vedette_account.authentication.passwords.hashing import hash_password
@@ -13,8 +14,9 @@ from vedette_account.authentication.twofactor import factors
 from vedette_account.identity.access import changes
 from vedette_account.identity.users import accounts, store
 from vedette_domain import emails
+from vedette_runtime.access import store as access
 from vedette_runtime.audit import store as audit
-from vedette_runtime.cli.context import in_transaction
+from vedette_runtime.cli.context import configured, in_transaction
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.decoding.bodies import decode_body
 from vedette_runtime.errors import NotFound
@@ -46,11 +48,13 @@ def create(
     async def work(tx: Transaction) -> str:
         await changes.lock(tx)
         await changes.adopt(tx, org)
+        await _check_strength(tx, form.password, form.email, form.name, org)
         user = await accounts.create(
             tx,
             org_id=org,
             role="operator" if operator else role,
             email=form.email,
+            email_verified=True,
             name=form.name,
             password_hash=hash_password(form.password),
         )
@@ -65,23 +69,38 @@ def create(
 @_from_stdin
 def reset_password(email: str, password_stdin: bool) -> None:
     """Set a user's password, and end their sessions."""
-    password_hash = hash_password(_form(email, "unchanged", password_stdin).password)
+    password = _form(email, "unchanged", password_stdin).password
+
+    async def work(tx: Transaction) -> str:
+        user = await _lock(tx, email, "Reset the password of")
+        await _check_strength(tx, password, user.email, user.name, user.org_id)
+        changed = await passwords.replace(tx, user, hash_password(password), _ORIGIN)
+        keys = [f"Still works: {key.id}, the {key.role} key {key.name}" for key in changed.keys]
+        return "\n".join([changed.message, *keys])
+
+    click.echo(in_transaction(service, work))
+
+
+@users.command()
+@click.argument("email")
+def verify(email: str) -> None:
+    """Count a user's address as verified, where no mail reaches it."""
 
     async def work(tx: Transaction) -> None:
-        user = await _lock(tx, email, "Reset the password of")
-        await passwords.replace(tx, user, password_hash, _ORIGIN)
+        await verification.complete(tx, await _lock(tx, email, "Verified the address"))
 
     in_transaction(service, work)
-    click.echo("The password is set.")
+    click.echo("The address is verified.")
 
 
 @users.command("reset-totp")
 @click.argument("email")
 def reset_totp(email: str) -> None:
-    """Turn two-factor off for a user who has lost it. Make sure first who is asking."""
+    """Remove a user's authenticator app and passkeys. Make sure first who is asking."""
 
     async def work(tx: Transaction) -> None:
-        await factors.disable(tx, await _lock(tx, email, "Turned two-factor off for"), _ORIGIN)
+        user = await _lock(tx, email, "Turned two-factor off for")
+        await factors.remove_lost(tx, user, _ORIGIN)
 
     in_transaction(service, work)
     click.echo("Two-factor is off.")
@@ -89,8 +108,7 @@ def reset_totp(email: str) -> None:
 
 async def _lock(tx: Transaction, email: str, deed: str) -> store.User:
     await changes.lock(tx)
-    found = await store.by_email(tx, emails.normalise(email))
-    if not (user := found and await store.by_id(tx, found.id, lock=True)):
+    if (user := await store.by_email(tx, emails.normalise(email))) is None:
         raise NotFound("No user has that address.")
     audit.record(tx, audit.command_line(user.org_id), "update", "users", f"{deed} {user.email}")
     return user
@@ -103,6 +121,12 @@ def _form(email: str, name: str, from_stdin: bool) -> SignUp:
     else:
         password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
     given = {"email": emails.normalise(email), "name": name, "password": password}
-    form = decode_body(msgspec.json.encode(given), SignUp)
-    strength.check(form.password, form.email, "password")
-    return form
+    return decode_body(msgspec.json.encode(given), SignUp)
+
+
+async def _check_strength(
+    tx: Transaction, password: str, email: str, name: str, org_id: str
+) -> None:
+    org = await access.organisation(tx, org_id)
+    names = [name, org.name] if org else [name]
+    await strength.check(password, "password", configured(service), email=email, names=names)

@@ -28,7 +28,7 @@ class DomainSettings(Settings, kw_only=True, frozen=True):
         bool, about("Call nothing but the database, the bus, the mail server and the ranges below.")
     ] = False
     airgap_ranges: Annotated[
-        tuple[str, ...], about("Addresses and ranges that channels and subscriptions may then use.")
+        tuple[str, ...], about("Addresses and ranges that a service may then also call.")
     ] = ()
     portal_url: Annotated[
         str | None, about("The console's address, for links in mail and channels. None: no links.")
@@ -47,7 +47,7 @@ class DomainSettings(Settings, kw_only=True, frozen=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_ranges("VEDETTE_AIRGAP_RANGES", self.airgap_ranges)
-        if self.portal_url and not _is_web_address(self.portal_url):
+        if self.portal_url and not is_web_address(self.portal_url):
             raise BadSetting("VEDETTE_PORTAL_URL: expected an address such as https://soc.example")
         if "@" not in self.mail_from or not self.mail_from.isprintable():
             raise BadSetting("VEDETTE_MAIL_FROM: expected an e-mail address")
@@ -57,7 +57,7 @@ class DomainSettings(Settings, kw_only=True, frozen=True):
             raise BadSetting(f"VEDETTE_SMTP_CA: {self.smtp_ca} is not a file")
 
 
-def _is_web_address(text: str) -> bool:
+def is_web_address(text: str) -> bool:
     try:
         url = urlsplit(text)
     except ValueError:

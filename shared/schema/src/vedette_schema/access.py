@@ -55,6 +55,8 @@ class Credential(Wire, kw_only=True):
     rate_limit: int | None = None
     expires_at: Timestamp | None = None
     max_tlp: FeedTlp | None = None
+    # A session that is good only for setting up the second factor that its organisation requires.
+    needs_two_factor: bool = False
 
 
 class Organisation(Wire, kw_only=True):
@@ -66,7 +68,8 @@ class Organisation(Wire, kw_only=True):
     machine_limit: int | None = None  # None follows the tier
     trial_ends_at: Timestamp | None = None
     members: int = 0
-    members_with_totp: int = 0
+    members_with_totp: int = 0  # or with a passkey
+    require_two_factor: bool = False
 
     def lapsed(self, now: Timestamp) -> bool:
         return self.trial_ends_at is not None and self.trial_ends_at <= now

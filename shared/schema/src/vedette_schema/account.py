@@ -6,7 +6,8 @@ from msgspec import UNSET, Meta, UnsetType, field
 
 from vedette_schema.access import KeyRole, Role, Tier, UserRole
 from vedette_schema.markings import FeedTlp
-from vedette_schema.wire import Count, Name, Positive, Timestamp, Wire, org_id_field
+from vedette_schema.passkeys import Assertion
+from vedette_schema.wire import Count, Message, Name, Positive, Timestamp, Wire, org_id_field
 
 NewPassword = Annotated[str, Meta(min_length=8, max_length=128)]
 Secret = Annotated[str, Meta(max_length=1024)]
@@ -20,21 +21,44 @@ class SignUp(Wire):
     invitation: Secret | None = None
 
 
-class SignIn(Wire):
-    email: Address
-    password: Secret
+class SecondFactor(Wire, kw_only=True):
     totp_code: Secret | None = None
     backup_code: Secret | None = None
+    passkey: Assertion | None = None
+
+    @property
+    def code(self) -> str | None:
+        return self.backup_code or self.totp_code
+
+
+class SignIn(SecondFactor):
+    email: Address
+    password: Secret
 
 
 class Profile(Wire, kw_only=True):
+    """While `needsTwoFactor`, the session is good only for setting a factor up.
+
+    `usesPassword` is false for a member who has none, or who must use single sign-on. The session
+    ends when it is left unused for `idleSeconds`.
+    """
+
     id: str
     email: str
+    email_verified: bool
     name: str
     org_id: str = field(name="org_id")
+    org_name: str
+    trusted: bool
     role: UserRole
     tier: Tier
+    uses_password: bool
+    uses_sso: bool
     totp_enabled: bool
+    passkeys: int
+    require_two_factor: bool
+    needs_two_factor: bool
+    idle_seconds: int
     machine_limit: int
     trial_ends_at: Timestamp | None
     created_at: Timestamp
@@ -53,11 +77,23 @@ class OpenSession(Wire):
     ip: str
     user_agent: str | None
     created_at: Timestamp
+    last_used_at: Timestamp
     expires_at: Timestamp
 
 
 class PasswordProof(Wire):
-    password: Secret
+    """A user whose profile has no `usesPassword` leaves it out, and needs a recent sign-in."""
+
+    password: Secret | None = None
+
+
+class Reauthentication(Wire):
+    password: Secret | None = None
+    passkey: Assertion | None = None
+
+
+class MailedToken(Wire):
+    token: Secret
 
 
 class PasswordChange(Wire):
@@ -70,8 +106,15 @@ class ForgottenPassword(Wire):
 
 
 class PasswordReset(Wire):
+    """`endKeys` revokes the keys that the user made.
+
+    `keepOrganisation` is for someone who made the account herself, and never verified it.
+    """
+
     token: Secret
     new_password: NewPassword
+    end_keys: bool = False
+    keep_organisation: bool = False
 
 
 class TotpSetup(Wire):
@@ -120,7 +163,10 @@ class CreatedKey(Key, kw_only=True):
 
 
 class Org(Wire, kw_only=True):
-    """An organisation. `tier` and `machineLimit` are those in force, so a trial's end shows."""
+    """An organisation. `tier` and `machineLimit` are those in force, so a trial's end shows.
+
+    `membersWithTotp` counts those with any second factor.
+    """
 
     id: str
     name: str
@@ -131,6 +177,7 @@ class Org(Wire, kw_only=True):
     trial_ends_at: Timestamp | None
     members: int
     members_with_totp: int
+    require_two_factor: bool
 
 
 class OrgChange(Wire):
@@ -138,6 +185,7 @@ class OrgChange(Wire):
 
     name: Name | None = None
     share_intel: bool | None = None
+    require_two_factor: bool | None = None
     tier: Tier | None = None
     trusted: bool | None = None
     machine_limit: Count | UnsetType | None = UNSET
@@ -154,7 +202,10 @@ class Member(Wire, kw_only=True):
     name: str
     org_id: str = field(name="org_id")
     role: UserRole
+    email_verified: bool
+    uses_sso: bool
     totp_enabled: bool
+    passkeys: int
     created_at: Timestamp
 
 
@@ -179,3 +230,33 @@ class Invitation(Wire, kw_only=True):
 
 class CreatedInvitation(Invitation, kw_only=True):
     token: str
+
+
+class Move(Wire):
+    """With `signedIn` false the session has ended, and the user signs in afresh."""
+
+    org_id: str = field(name="org_id")
+    org_name: str
+    role: UserRole
+    signed_in: bool
+
+
+class ResetPreview(Wire):
+    """`keys` are those that the user made.
+
+    If the address was never verified, someone else may have made the account. The reset then ends
+    those keys and every factor, and with `leavesOrganisation` starts a new organisation.
+    """
+
+    email: str
+    email_verified: bool
+    org_name: str
+    leaves_organisation: bool
+    keys: list[Key]
+
+
+class PasswordChanged(Message):
+    """`keys` are those that the user made and that still work."""
+
+    keys: list[Key]
+    withdrawn_invitations: list[Invitation]

@@ -71,10 +71,14 @@ class Entry(Encoded):
 
 
 class Question(Wire):
-    """What a follower asks an owner: the entries after a position, or a snapshot's next page."""
+    """What a follower asks an owner: the entries after a position, or a snapshot's next page.
+
+    With `notice` it only tells the owner something that is too fleeting for a log.
+    """
 
     after: Position
     snapshot: str | None = None
+    notice: Encoded | None = None
 
 
 class Answer(Wire):
@@ -99,6 +103,13 @@ class CredentialsGranted(Event):
 class CredentialsRevoked(Event):
     NAME = "credentials_revoked"
     ids: list[str]
+
+
+class SessionsUsed(Event):
+    """A notice to account: when a service last saw each of these sessions."""
+
+    NAME = "sessions_used"
+    times: dict[str, Timestamp]
 
 
 class OrganisationsChanged(Event):

@@ -16,7 +16,7 @@ from vedette_schema.wire import Timestamp
 
 # Only files with such names are touched, as the folder may hold others. A crash leaves a `.draft`.
 _OUR_NAME = re.compile(r"\d{8}T\d{12}-[0-9a-f]{8}\.(eml|draft)")
-_TOKEN = re.compile(rb"^((?:rst|inv)_[\w-]+)\r?$", re.MULTILINE)
+_TOKEN = re.compile(rb"^((?:rst|inv|ver|rec)_[\w-]+)\r?$", re.MULTILINE)
 
 
 def write(message: EmailMessage, folder: Path, now: Timestamp) -> None:

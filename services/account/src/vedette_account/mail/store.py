@@ -10,9 +10,16 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_schema.wire import Timestamp
 
 Notice = Literal[
-    "password changed", "two-factor on", "two-factor off", "backup code used", "new backup codes"
+    "password changed",
+    "two-factor on",
+    "two-factor off",
+    "backup code used",
+    "new backup codes",
+    "passkey added",
+    "passkey removed",
+    "sso linked",
 ]
-Kind = Literal["reset", "invitation", Notice]
+Kind = Literal["reset", "invitation", "verification", "recovery", Notice]
 # Longer than sending can take, so that two workers do not send one mail.
 LEASE = timedelta(seconds=60)
 
@@ -74,8 +81,10 @@ async def cancel_resets(tx: Transaction, email: str) -> None:
 
 
 async def live_tokens(db: Queries, digests: list[str], now: Timestamp) -> set[str]:
-    """Those of these reset and invitation tokens that can still be used."""
+    """Those of these mailed tokens that can still be used."""
     sql = """SELECT hash FROM reset_tokens WHERE hash = ANY(%(digests)s) AND expires_at > %(now)s
+             UNION ALL
+             SELECT hash FROM challenges WHERE hash = ANY(%(digests)s) AND expires_at > %(now)s
              UNION ALL
              SELECT hashes[2] FROM invitations
              WHERE hashes[2] = ANY(%(digests)s) AND expires_at > %(now)s"""

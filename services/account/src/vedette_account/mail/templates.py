@@ -13,6 +13,9 @@ _NOTICES: Mapping[Notice, str] = {
     "two-factor off": "Two-factor was turned off for your Vedette account",
     "backup code used": "A backup code was used to sign in to your Vedette account",
     "new backup codes": "Your Vedette backup codes were replaced",
+    "passkey added": "A passkey was added to your Vedette account",
+    "passkey removed": "A passkey was removed from your Vedette account",
+    "sso linked": "Your Vedette account was linked to your organisation's single sign-on",
 }
 
 
@@ -29,6 +32,26 @@ def reset(token: str, portal: str | None) -> MailText:
         "Someone asked to reset the password of your Vedette account.\n\n"
         f"{_how(portal, 'reset-password', token)}\n\n"
         "It works once, within an hour. If you did not ask, you need do nothing.\n",
+    )
+
+
+def verification(token: str, portal: str | None) -> MailText:
+    return MailText(
+        "Verify your address for Vedette",
+        "A Vedette account was made with this address. If it is yours, sign in and verify it.\n\n"
+        f"{_how(portal, 'verify-email', token)}\n\n"
+        "It works once, within a day. If you made no account, you need do nothing, and you can "
+        "take this one over at any time by resetting its password.\n",
+    )
+
+
+def recovery(token: str) -> MailText:
+    return MailText(
+        "Recover your Vedette account",
+        "An admin was told that you have lost your second factor. Sign in, and when you are asked "
+        f"for a code, enter this one:\n\n{token}\n\n"
+        "It works once, within ten minutes, and removes your authenticator app and passkeys. If "
+        "you did not ask for it, tell your admin.\n",
     )
 
 

@@ -1,14 +1,18 @@
 """Identifies callers from the copy of account, and stops trusting a copy that is too old."""
 
 import asyncio
+from functools import partial
 
 from vedette_domain.account_copy.replica import AccountReplica
 from vedette_domain.account_copy.silence import AccountSilence
 from vedette_domain.settings import DomainSettings
 from vedette_runtime.access import store, tokens
 from vedette_runtime.access.directory import Caller, Directory
+from vedette_runtime.access.session_uses import REPORT_SECONDS
 from vedette_runtime.errors import Unauthorised, Unavailable
 from vedette_runtime.runtime import Runtime
+from vedette_schema.events import Encoded, Position, Question, SessionsUsed
+from vedette_schema.wire import Timestamp, encode
 
 _CATCH_UP_SECONDS = 2
 _SHARE_SECONDS = 5
@@ -21,6 +25,8 @@ def follow_account(runtime: Runtime, settings: DomainSettings) -> None:
     # A new worker refuses account's credentials until it has read how long the silence is.
     runtime.on_start.append(directory.silence.share)
     runtime.repeat("share account's silence", directory.silence.share, _SHARE_SECONDS)
+    report = partial(directory.session_uses.report, directory.tell_account)
+    runtime.flush_every("report the use of sessions", report, REPORT_SECONDS)
 
 
 class CopiedDirectory(Directory):
@@ -48,6 +54,10 @@ class CopiedDirectory(Directory):
                 retry_after=5,
             )
         return caller
+
+    async def tell_account(self, uses: dict[str, Timestamp]) -> None:
+        question = Question(Position.start(), notice=Encoded.of(SessionsUsed(uses)))
+        await self._bus.ask("account", encode(question))
 
     async def out_of_touch(self) -> bool:
         """Whether account has been silent for too long, and does not answer now either."""

@@ -3,6 +3,7 @@
 import msgspec
 
 from vedette_runtime.access import store, tokens
+from vedette_runtime.access.session_uses import SessionUses
 from vedette_runtime.concurrency.batcher import Batcher
 from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.db.pool import Database
@@ -38,6 +39,7 @@ class Directory:
 
     def __init__(self, db: Database) -> None:
         self._db = db
+        self.session_uses = SessionUses()
         self._find = Batcher(self._find_many)
         self._callers = Cache(self._load_caller, self._revision, capacity=100_000)
         self._organisations = Cache(self._load_organisation, self._revision, capacity=10_000)
@@ -49,7 +51,10 @@ class Directory:
     async def authenticate(self, token: str) -> Caller:
         if not tokens.is_token(token):
             raise _refusal()
-        return await self.recheck(tokens.digest(token))
+        caller = await self.recheck(tokens.digest(token))
+        if caller.credential.kind == "session":
+            self.session_uses.note(caller.credential.id, self._db.clock.now())
+        return caller
 
     async def recheck(self, digest: str) -> Caller:
         """The present holder of the credential with this hash. Raises if it is no longer valid."""

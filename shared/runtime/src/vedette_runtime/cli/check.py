@@ -70,7 +70,7 @@ async def _secrets(name: str, settings: Settings, vault: Vault) -> Finding:
     if cause:
         return False, cause
     if not vault.has_key:
-        return True, f"VEDETTE_SECRET_KEY is not set, so no {vault.place.table} can be made"
+        return True, f"VEDETTE_SECRET_KEY is not set, so no {vault.place.things} can be made"
     return True, "the key opens all of them"
 
 

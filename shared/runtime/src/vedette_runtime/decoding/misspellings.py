@@ -21,6 +21,8 @@ _GUARDED = {
     "type": "sightingtype",
     "org_id": "org|organi[sz]ation(id)?",
     "shareIntel": "share|sharing",
+    "requireTwoFactor": "(required?|enforce)?(2fa|mfa|totp|twofactor).*",
+    "endKeys": "(revoke|delete)keys",
 }
 _PUNCTUATION = re.compile(r"[\W_]+")
 # In a name this short, a wrong letter is not taken for a slip: tld is not a misspelt tlp.

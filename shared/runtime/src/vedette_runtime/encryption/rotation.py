@@ -19,7 +19,7 @@ async def rotate(tx: Transaction, vault: Vault, prefix: bytes = b"") -> int:
             text = vault.open(secret.sealed, secret.row_id)
         except WrongKey as error:
             raise WrongKey(f"{secret.row_id}: {error}") from None
-        count += await store.replace(tx, vault.place, secret, vault.seal(text, secret.row_id))
+        count += await store.replace(tx, secret, vault.seal(text, secret.row_id))
     return count
 
 
@@ -41,5 +41,5 @@ async def fault(db: Queries, vault: Vault) -> str | None:
         except WrongKey as error:
             return f"{secret.row_id}: {error}"
     if secrets and not vault.has_key:
-        return f"The {vault.place.table} are not encrypted. Set VEDETTE_SECRET_KEY, and restart."
+        return f"The {vault.place.things} are not encrypted. Set VEDETTE_SECRET_KEY, and restart."
     return None

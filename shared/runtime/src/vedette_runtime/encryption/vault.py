@@ -18,10 +18,10 @@ _NONCE_BYTES = len(UNENCRYPTED)
 
 @dataclass(frozen=True)
 class SecretColumns:
-    """Where a service keeps its secrets: `bytea` columns of a table whose key is `id`."""
+    """Where a service keeps its secrets: `bytea` columns of tables whose key is `id`."""
 
-    table: str
-    columns: tuple[str, ...]
+    things: str  # what has the secrets, in messages
+    columns: tuple[str, ...]  # each as `table.column`
     purpose: bytes  # part of the cipher's key, so it must never change
     if_lost: str  # what a user can do when the key is gone
 

@@ -1,4 +1,4 @@
-"""Answers followers that ask what they missed."""
+"""Answers followers that ask what they missed, and takes their notices."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -22,6 +22,7 @@ Section = Callable[[Queries, str], Awaitable[tuple[Event, str] | None]]
 class Responder:
     def __init__(self, service: str, db: Database) -> None:
         self.sections: list[Section] = []
+        self.listeners: list[Callable[[Encoded], Awaitable[None]]] = []
         self._service = service
         self._db = db
 
@@ -34,6 +35,10 @@ class Responder:
             await message.respond(encode(answer))
 
     async def _answer(self, question: Question) -> Answer:
+        if question.notice:
+            for listener in self.listeners:
+                await listener(question.notice)
+            return Answer()
         if question.snapshot is not None:
             return await self._snapshot_page(question.snapshot)
         after, head = question.after, await store.head(self._db)

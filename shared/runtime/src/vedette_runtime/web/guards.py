@@ -17,6 +17,7 @@ class RoleGuard:
     `community` also admits anyone while the community tier is on. `feed_keys` also takes a key as
     the Basic password or as `?key=`, and `key_header` names another header that may carry one.
     `bare_keys` also takes a key as the whole `Authorization` header, as MISP does.
+    `before_two_factor` also admits a session whose holder must still set up a second factor.
     """
 
     def __init__(
@@ -26,12 +27,14 @@ class RoleGuard:
         feed_keys: bool = False,
         key_header: str | None = None,
         bare_keys: bool = False,
+        before_two_factor: bool = False,
     ) -> None:
         self.roles = roles
         self.community = community
         self.feed_keys = feed_keys
         self.key_header = key_header
         self.bare_keys = bare_keys
+        self.before_two_factor = before_two_factor
 
     async def __call__(
         self, connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler
@@ -46,6 +49,11 @@ class RoleGuard:
     def authorise(self, call: Call) -> None:
         if "anyone" in self.roles or self.takes_for_itself(call):
             return
+        if call.who and call.who.credential.needs_two_factor and not self.before_two_factor:
+            raise Forbidden(
+                "Your organisation requires two-factor. Set up an authenticator app or a passkey.",
+                "two_factor_required",
+            )
         if self.community and call.runtime.gate.open_to_community:
             return
         credential = call.caller.credential

@@ -6,7 +6,6 @@ from vedette_account.administration.invitations import lifecycle, store
 from vedette_account.identity.access import changes
 from vedette_account.settings import AccountSettings
 from vedette_runtime.errors import NotFound
-from vedette_runtime.limits.meter import DAY, Allowance
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import PagedInOrg
@@ -26,11 +25,8 @@ async def invite(
     org_id = call.scope(data.org_id) or call.caller.org.id
     async with call.db.transaction() as tx:
         await changes.confirm(tx, call.caller)
-        # Without a limit, anyone who can sign up could use invitations to send spam.
         if not call.trusted:
-            most = settings.invitations_per_day
-            allowance = Allowance(f"invitations {org_id}", most, "invitations a day", DAY)
-            await call.runtime.meter.charge_exactly(tx, allowance)
+            await lifecycle.charge(tx, call, org_id, settings)
         invitation = await lifecycle.invite(tx, call.caller, org_id, data, settings.max_members)
         call.audit(tx, "create", "invitations", f"{invitation.email} as {invitation.role}", org_id)
     return success(invitation)

@@ -11,19 +11,27 @@ from vedette_schema.wire import Collection, Timestamp
 INVITATION = columns(Invitation)
 
 
+class Accepted(Invitation, kw_only=True):
+    mailed: bool  # the token was the one from the mail, not the one shown to the inviter
+    by_operator: bool
+
+    @property
+    def verifies(self) -> bool:
+        return self.mailed or self.by_operator
+
+
 async def replace(tx: Transaction, invitation: Invitation, digest: str, maker: Credential) -> None:
     """Inviting an address again voids its earlier invitation."""
-    fields = asdict(invitation)
+    await withdraw_for(tx, invitation.email, invitation.org_id)
     await tx.execute(
-        "DELETE FROM invitations WHERE email = %(email)s AND org_id = %(org_id)s", **fields
-    )
-    await tx.execute(
-        f"""INSERT INTO invitations ({INVITATION}, hashes, maker_user_id, maker_key_id)
-            VALUES ({placeholders(Invitation)}, %(hashes)s, %(user)s, %(key)s)""",
-        **fields,
+        f"""INSERT INTO invitations
+                ({INVITATION}, hashes, maker_user_id, maker_key_id, by_operator)
+            VALUES ({placeholders(Invitation)}, %(hashes)s, %(user)s, %(key)s, %(by_operator)s)""",
+        **asdict(invitation),
         hashes=[digest],
         user=maker.user_id,
         key=maker.id if maker.kind == "key" else None,
+        by_operator=maker.role == "operator",
     )
 
 
@@ -48,12 +56,21 @@ async def add_token(tx: Transaction, invitation_id: str, digest: str) -> Invitat
     )
 
 
-async def spend(tx: Transaction, email: str, digest: str) -> Invitation | None:
+async def org_names(db: Queries, email: str, digest: str) -> list[str]:
+    return await db.values(
+        """SELECT name FROM invitations JOIN organisations ON organisations.id = org_id
+           WHERE email = %(email)s AND %(hash)s = ANY(hashes)""",
+        email=email,
+        hash=digest,
+    )
+
+
+async def spend(tx: Transaction, email: str, digest: str) -> Accepted | None:
     return await tx.one(
-        Invitation,
+        Accepted,
         f"""DELETE FROM invitations
             WHERE email = %(email)s AND %(hash)s = ANY(hashes) AND expires_at > %(now)s
-            RETURNING {INVITATION}""",
+            RETURNING {INVITATION}, hashes[1] <> %(hash)s AS mailed, by_operator""",
         email=email,
         hash=digest,
         now=tx.now,
@@ -66,8 +83,15 @@ async def delete(tx: Transaction, invitation_id: str, org_id: str | None) -> Inv
     return await tx.one(Invitation, sql, **where.params)
 
 
-async def withdraw_all(tx: Transaction, user_id: str) -> None:
-    await tx.execute("DELETE FROM invitations WHERE maker_user_id = %(id)s", id=user_id)
+async def withdraw_all(tx: Transaction, user_id: str) -> list[Invitation]:
+    """Returns those that were still open."""
+    sql = f"DELETE FROM invitations WHERE maker_user_id = %(id)s RETURNING {INVITATION}"
+    return [each for each in await tx.all(Invitation, sql, id=user_id) if each.expires_at > tx.now]
+
+
+async def withdraw_for(tx: Transaction, email: str, org_id: str) -> None:
+    sql = "DELETE FROM invitations WHERE email = %(email)s AND org_id = %(org_id)s"
+    await tx.execute(sql, email=email, org_id=org_id)
 
 
 async def withdraw_beyond(tx: Transaction, user_id: str, role: UserRole, org_id: str) -> None:

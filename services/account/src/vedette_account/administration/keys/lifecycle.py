@@ -6,12 +6,14 @@ outlive their maker, so that a departure does not stop agents and feeds.
 
 from vedette_account.administration.keys import store
 from vedette_account.identity.access import changes
+from vedette_account.identity.sessions.freshness import require_recent_sign_in
+from vedette_account.identity.users.store import User
 from vedette_runtime.access import tokens
 from vedette_runtime.access.directory import Caller
 from vedette_runtime.access.keys import Keys
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Forbidden, Invalid, LimitReached
-from vedette_schema.access import USER_ROLES, Credential
+from vedette_schema.access import USER_ROLES, Credential, includes
 from vedette_schema.account import CreatedKey, NewKey
 from vedette_schema.markings import FeedTlp, rank
 from vedette_schema.wire import narrow
@@ -35,6 +37,8 @@ async def issue(
 ) -> CreatedKey:
     await changes.confirm(tx, caller)
     changes.require_rank(caller, form.role, "grant a role")
+    if includes(form.role, "admin"):
+        await require_recent_sign_in(tx, caller)
     if form.rate_limit and not caller.is_operator:
         raise Forbidden("rateLimit: only an operator may set it")
     if form.expires_at and form.expires_at <= tx.now:
@@ -59,7 +63,14 @@ async def issue(
     await PublishedKeys().grant(tx, key)
     if ends_with_a_key:
         await store.note_maker(tx, key.id, maker.id)
+    if maker.user_id:
+        await store.note_owner(tx, key.id, maker.user_id)
     return narrow(key, CreatedKey, key=token)
+
+
+async def revoke_made_by(tx: Transaction, user: User) -> None:
+    """End the keys that a user made, machines' too."""
+    await changes.revoke(tx, [key.id for key in await store.made_by(tx, user, tx.now)])
 
 
 def _max_tlp(maker: Credential, form: NewKey) -> FeedTlp | None:

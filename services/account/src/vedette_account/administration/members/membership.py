@@ -5,6 +5,9 @@ from msgspec.structs import replace
 from vedette_account.administration.invitations import store as invitations
 from vedette_account.identity.access import changes
 from vedette_account.identity.access.store import credentials_of
+from vedette_account.identity.factors import lifecycle as factors
+from vedette_account.identity.factors.store import delete_passkeys
+from vedette_account.identity.sessions.lifecycle import end_sessions
 from vedette_account.identity.users import store as users
 from vedette_account.identity.users.store import User
 from vedette_runtime.db.transaction import Transaction
@@ -15,7 +18,7 @@ from vedette_schema.access import UserRole, includes
 
 async def lock_for_change(tx: Transaction, call: Call, user_id: str) -> User:
     await changes.confirm(tx, call.caller)
-    user = await users.by_id(tx, user_id, lock=True)
+    user = await users.by_id(tx, user_id)
     if user is None or not call.sees(user.org_id):
         raise NotFound("No such member.")
     changes.require_rank(call.caller, user.role, "change a member")
@@ -24,8 +27,16 @@ async def lock_for_change(tx: Transaction, call: Call, user_id: str) -> User:
 
 async def set_role(tx: Transaction, user: User, role: UserRole) -> None:
     """Change a user's role, and their sessions' with it. Their keys are lowered, never raised."""
-    if includes(user.role, "admin") and not includes(role, "admin"):
-        _require_admin(await users.roles_of_others(tx, user))
+    if not includes(role, "admin") and await is_last_admin(tx, user):
+        raise _last_admin()
+    # An operator reaches every organisation, so one organisation's provider may not sign one in.
+    if role == "operator" and user.uses_sso:
+        if user.password_hash is None:
+            raise Conflict("An operator cannot use single sign-on, so she needs a password first.")
+        user.sso_subject = None
+        await end_sessions(tx, user)
+        await delete_passkeys(tx, user)
+        await factors.save(tx, user)
     user.role = role
     await users.save(tx, user)
     changed, ended = [], []
@@ -40,14 +51,40 @@ async def set_role(tx: Transaction, user: User, role: UserRole) -> None:
 
 
 async def remove(tx: Transaction, user: User) -> None:
+    await require_successor(tx, user)
+    await delete(tx, user)
+
+
+async def delete(tx: Transaction, user: User) -> None:
     """Delete the account, since a user belongs to one organisation. Machine keys keep working."""
-    if includes(user.role, "admin") and (others := await users.roles_of_others(tx, user)):
-        _require_admin(others)
     await changes.revoke(tx, [held.id for held in await credentials_of(tx, user.id)])
     await users.delete(tx, user)
     await changes.recount(tx, user.org_id)
 
 
-def _require_admin(others: list[UserRole]) -> None:
-    if not any(includes(role, "admin") for role in others):
-        raise Conflict("This is the last admin. Make another member an admin first.", "last_admin")
+async def move(
+    tx: Transaction, user: User, org_id: str, role: UserRole, keep: str | None = None
+) -> None:
+    """End the user's credentials but `keep`, her invitations and her link to a provider."""
+    held = await credentials_of(tx, user.id)
+    await changes.revoke(tx, [each.id for each in held if each.id != keep])
+    await invitations.withdraw_all(tx, user.id)
+    left, user.org_id, user.role, user.sso_subject = user.org_id, org_id, role, None
+    await users.save(tx, user)
+    for each in (left, org_id):
+        await changes.recount(tx, each)
+
+
+async def is_last_admin(tx: Transaction, user: User) -> bool:
+    others = await users.roles_of_others(tx, user)
+    return includes(user.role, "admin") and not any(includes(role, "admin") for role in others)
+
+
+async def require_successor(tx: Transaction, user: User) -> None:
+    """The last admin may not leave other members behind."""
+    if await is_last_admin(tx, user) and await users.roles_of_others(tx, user):
+        raise _last_admin()
+
+
+def _last_admin() -> Conflict:
+    return Conflict("This is the last admin. Make another member an admin first.", "last_admin")

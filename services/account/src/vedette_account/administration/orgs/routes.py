@@ -4,6 +4,9 @@ from litestar.params import FromPath, JSONBody
 
 from vedette_account.administration.orgs import rules, store
 from vedette_account.identity.access import changes
+from vedette_account.identity.access.store import credential
+from vedette_account.identity.sessions.freshness import require_recent_sign_in
+from vedette_account.identity.sessions.lifecycle import apply_two_factor_rule
 from vedette_runtime.access import store as access
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Conflict, Invalid, NotFound
@@ -44,7 +47,7 @@ async def get_own_org(call: NamedDependency[Call], params: NamedDependency[InOrg
 async def change_own_org(
     call: NamedDependency[Call], params: NamedDependency[InOrg], data: JSONBody[OrgChange]
 ) -> Success[Org]:
-    """Change your organisation's `name` or `shareIntel`. The rest is for operators."""
+    """Change your organisation's `name`, `shareIntel` or `requireTwoFactor`."""
     return success(await _change(call, call.scope(params.org_id) or call.caller.org.id, data))
 
 
@@ -98,8 +101,15 @@ async def _shown(call: Call, id: str) -> Org:
 async def _change(call: Call, id: str, data: OrgChange) -> Org:
     async with call.db.transaction() as tx:
         await changes.confirm(tx, call.caller)
-        org = rules.changed(await _find(tx, id), data, call.caller, tx.now)
+        before = await _find(tx, id)
+        org = rules.changed(before, data, call.caller, tx.now)
         await changes.save(tx, org)
+        if org.require_two_factor != before.require_two_factor:
+            await require_recent_sign_in(tx, call.caller)
+            await apply_two_factor_rule(tx, org.id)
+            own = await credential(tx, call.caller.credential.id)
+            if own and own.needs_two_factor:
+                raise Conflict("Set up two-factor for yourself first.", "own_two_factor_first")
         call.audit(tx, "update", "organisations", encode(rules.view(org, tx.now)).decode(), org.id)
     return rules.view(org, tx.now)
 

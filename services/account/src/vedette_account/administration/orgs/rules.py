@@ -10,7 +10,7 @@ from vedette_schema.account import Org, OrgChange
 from vedette_schema.wire import Timestamp, narrow
 
 _NULLABLE = ("machine_limit", "trial_ends_at")
-_FOR_ADMINS = {"name", "share_intel"}
+_FOR_ADMINS = {"name", "share_intel", "require_two_factor"}
 
 
 def changed(org: Organisation, form: OrgChange, caller: Caller, now: Timestamp) -> Organisation:

@@ -10,7 +10,8 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_schema.wire import Timestamp
 
 KEPT = timedelta(hours=1)
-Kind = Literal["password", "code", "reset mail"]
+Mail = Literal["reset mail", "verification mail", "recovery mail"]
+Kind = Literal["password", "code", Mail]
 
 
 class Attempt(msgspec.Struct):
@@ -30,9 +31,22 @@ async def recent(db: Queries, account: str, now: Timestamp) -> list[Attempt]:
     )
 
 
-async def add(tx: Transaction, account: str, kind: Kind, address: str) -> None:
+async def sprayed(db: Queries, guess: str, now: Timestamp) -> list[Timestamp]:
+    """When this password was last wrong for each account in the last hour, newest first."""
+    return await db.values(
+        """SELECT max(at) FROM attempts WHERE guess = %(guess)s AND at > %(oldest)s
+           GROUP BY account ORDER BY 1 DESC""",
+        guess=guess,
+        oldest=now - KEPT,
+    )
+
+
+async def add(
+    tx: Transaction, account: str, kind: Kind, address: str, guess: str | None = None
+) -> None:
     await tx.execute(
-        "INSERT INTO attempts VALUES (%(account)s, %(kind)s, %(address)s, %(now)s)",
+        "INSERT INTO attempts VALUES (%(account)s, %(kind)s, %(address)s, %(now)s, %(guess)s)",
+        guess=guess,
         account=account,
         kind=kind,
         address=address,

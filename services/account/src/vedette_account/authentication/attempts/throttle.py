@@ -1,5 +1,7 @@
 """Limits guessing of passwords and codes. Counts are in PostgreSQL, so replicas share them."""
 
+import hmac
+import unicodedata
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
@@ -38,7 +40,7 @@ def wait(
     The limit for one IP address is lower than the account's, so that an attacker at one address
     cannot lock the owner out.
     """
-    failures = [each for each in attempts if each.kind != "reset mail"]
+    failures = [each for each in attempts if each.kind in ("password", "code")]
     rules = [
         ([f for f in failures if f.address == address], limits.failures_per_address, _SHORT),
         (failures, limits.failures_per_account, store.KEPT),
@@ -53,43 +55,64 @@ class Throttle:
         self._settings = settings
         self._failures = runtime.metrics.counter("sign_in_failures", "Refused guesses", "reason")
 
-    async def check(self, db: Queries, call: Call, email: str, with_code: bool = False) -> None:
+    def fingerprint(self, password: str) -> str:
+        """Keyed, since a wrong password is often close to the right one, or right elsewhere."""
+        text = f"guess {unicodedata.normalize('NFC', password)}"
+        return hmac.digest(self._settings.secret_key.encode(), text.encode(), "sha256")[:8].hex()
+
+    async def check(
+        self, db: Queries, call: Call, email: str, with_code: bool = False, guess: str | None = None
+    ) -> None:
+        """`guess` is the fingerprint of a password that a stranger gives."""
         attempts = await store.recent(db, digest(email), call.now)
         if seconds := wait(
             attempts, client_network(call.address), with_code, call.now, self._settings
         ):
             self._failures.labels("throttled").inc()
             raise TooMany("Too many failed attempts. Try again later.", retry_after=seconds)
+        # It is refused even where it is right, and from any address, or the spray would go on.
+        most = self._settings.accounts_per_password
+        if guess and len(times := await store.sprayed(db, guess, call.now)) >= most:
+            self._failures.labels("sprayed").inc()
+            raise TooMany(
+                "This password has just been tried on many accounts. Try again later, or if it is "
+                "yours, reset it.",
+                retry_after=(times[most - 1] + store.KEPT - call.now).total_seconds(),
+            )
 
     @asynccontextmanager
     async def guessing(
-        self, call: Call, email: str, *, with_code: bool = False
+        self, call: Call, email: str, *, with_code: bool = False, guess: str | None = None
     ) -> AsyncIterator[Transaction]:
-        """Open a transaction in which to check one guess, holding a lock on the account.
+        """Open a transaction in which to check one guess, with a lock on the account and the guess.
 
-        The lock keeps parallel guesses from exceeding the limit. Only a `WrongGuess` is counted.
+        The locks keep parallel guesses from exceeding a limit. Only a `WrongGuess` is counted.
         Raise it before changing anything, because the transaction still commits, to store the
         count.
         """
         account, wrong = digest(email), None
         async with call.db.transaction() as tx:
-            await tx.lock(f"guess {account}")
-            await self.check(tx, call, email, with_code)
+            for name in filter(None, [account, guess]):
+                await tx.lock(f"guess {name}")
+            await self.check(tx, call, email, with_code, guess)
             try:
                 yield tx
-            except WrongGuess as guess:
-                wrong = guess
-                await store.add(tx, account, guess.kind, client_network(call.address))
+            except WrongGuess as error:
+                wrong, network = error, client_network(call.address)
+                sprayed = guess if wrong.kind == "password" else None
+                await store.add(tx, account, wrong.kind, network, sprayed)
         if wrong:
             self._failures.labels(wrong.kind).inc()
             logger.info("a wrong guess", of=wrong.kind, account=account[:16], ip=call.address)
             raise wrong.answer
 
 
-async def may_send_reset(tx: Transaction, email: str, most: int) -> bool:
+async def may_send(tx: Transaction, email: str, kind: store.Mail, limits: AccountSettings) -> bool:
+    """Count a mail to this address, unless it has had its share of the kind for the hour."""
     account = digest(email)
-    await tx.lock(f"reset mail {account}")
-    if sum(each.kind == "reset mail" for each in await store.recent(tx, account, tx.now)) >= most:
+    await tx.lock(f"{kind} {account}")
+    sent = sum(each.kind == kind for each in await store.recent(tx, account, tx.now))
+    if sent >= limits.reset_mails_per_hour:
         return False
-    await store.add(tx, account, "reset mail", "")
+    await store.add(tx, account, kind, "")
     return True

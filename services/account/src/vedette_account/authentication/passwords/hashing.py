@@ -4,6 +4,7 @@ import asyncio
 import os
 import secrets
 import sys
+import unicodedata
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -19,7 +20,15 @@ _ARGON2 = argon2.using(type="ID", memory_cost=19 * 1024, time_cost=2, parallelis
 
 
 def hash_password(password: str) -> str:
-    return str(_ARGON2.hash(password))
+    """Devices send `ñ` as one character or as two, so the password is first put in one form."""
+    return str(_ARGON2.hash(unicodedata.normalize("NFC", password)))
+
+
+def _matches(password: str, stored: str) -> bool:
+    """A stored hash may be of a password that was not normalised, so its other forms count too."""
+    composed, decomposed = (unicodedata.normalize(form, password) for form in ("NFC", "NFD"))
+    forms = dict.fromkeys([composed, password, decomposed])
+    return any(_ARGON2.verify(form, stored) for form in forms)
 
 
 def _lower_priority() -> None:
@@ -55,7 +64,7 @@ class PasswordHasher:
 
         With no stored hash it checks a decoy, so the time taken does not reveal unknown accounts.
         """
-        matches = await self._run(lambda: bool(_ARGON2.verify(password, stored or self._decoy)))
+        matches = await self._run(lambda: _matches(password, stored or self._decoy))
         return matches and stored is not None
 
     async def _run(self, work: Callable[[], T]) -> T:

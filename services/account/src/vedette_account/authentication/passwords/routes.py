@@ -2,25 +2,45 @@ from litestar import Router, post
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
+from vedette_account.administration.keys import lifecycle as keys
+from vedette_account.administration.keys.store import made_by
+from vedette_account.authentication.addresses import takeover
 from vedette_account.authentication.passwords import lifecycle, store, strength
 from vedette_account.authentication.passwords.hashing import PasswordHasher
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
 from vedette_account.identity.access import changes
-from vedette_account.identity.users import store as users
+from vedette_account.identity.users import accounts
+from vedette_account.identity.users.store import User
 from vedette_account.mail import store as outbox
+from vedette_account.settings import AccountSettings
 from vedette_domain import emails
 from vedette_runtime.access import tokens
 from vedette_runtime.audit import store as audit
+from vedette_runtime.db.queries import Queries
 from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.responses import success
-from vedette_schema.account import ForgottenPassword, PasswordChange, PasswordReset
-from vedette_schema.wire import Message, Success
+from vedette_schema.account import (
+    ForgottenPassword,
+    MailedToken,
+    PasswordChange,
+    PasswordChanged,
+    PasswordReset,
+    ResetPreview,
+)
+from vedette_schema.wire import Message, Success, Timestamp
 
 
-def _bad_token() -> Invalid:
-    return Invalid("Reset token is invalid or has expired", "invalid_token")
+async def _holder(db: Queries, token: str, now: Timestamp) -> User:
+    if user := await store.holder(db, tokens.digest(token.strip()), now):
+        return user
+    raise Invalid("Reset token is invalid or has expired", "invalid_token")
+
+
+async def _check_strength(call: Call, user: User, password: str, settings: AccountSettings) -> None:
+    names = [user.name, (await accounts.organisation_of(call.db, user)).name]
+    await strength.check(password, "newPassword", settings, email=user.email, names=names)
 
 
 @post(
@@ -37,29 +57,49 @@ async def forgot_password(
 
 
 @post(
+    "/api/auth/reset-password/preview",
+    guards=[requires("anyone")],
+    opt={"rate": "write"},
+    status_code=200,
+)
+async def preview_reset(
+    call: NamedDependency[Call],
+    data: JSONBody[MailedToken],
+    settings: NamedDependency[AccountSettings],
+) -> Success[ResetPreview]:
+    """Show what a reset with this token would touch. The token is not spent."""
+    user = await _holder(call.db, data.token, call.now)
+    org = await accounts.organisation_of(call.db, user)
+    leaves = takeover.leaves(user, org, settings)
+    made = await made_by(call.db, user, call.now)
+    return success(ResetPreview(user.email, user.email_verified, org.name, leaves, made))
+
+
+@post(
     "/api/auth/reset-password", guards=[requires("anyone")], opt={"rate": "write"}, status_code=200
 )
 async def reset_password(
     call: NamedDependency[Call],
     data: JSONBody[PasswordReset],
     hasher: NamedDependency[PasswordHasher],
-) -> Success[Message]:
+    settings: NamedDependency[AccountSettings],
+) -> Success[PasswordChanged]:
     """Set a new password with the token from the mail, and end every session."""
-    digest = tokens.digest(data.token.strip())
-    if (holder := await store.holder(call.db, digest, call.now)) is None:
-        raise _bad_token()
-    strength.check(data.new_password, holder.email, "newPassword")
+    user = await _holder(call.db, data.token, call.now)
+    await _check_strength(call, user, data.new_password, settings)
     password_hash = await hasher.hash(data.new_password)
     async with call.db.transaction() as tx:
-        # Without the lock, a session that this reset ends could still make a key meanwhile.
         await changes.lock(tx)
-        user = await users.by_id(tx, holder.id, lock=True)
-        if user is None or await store.holder(tx, digest, tx.now) is None:
-            raise _bad_token()
-        await lifecycle.replace(tx, user, password_hash, call.address)
+        user = await _holder(tx, data.token, tx.now)
         actor = audit.Actor(user.org_id, user.email, ip=call.address)
+        if not user.email_verified:
+            await takeover.by_reset(tx, user, settings, keep_organisation=data.keep_organisation)
+            audit.record(tx, actor, "update", "users", "Claimed the unverified account")
+        elif data.end_keys:
+            await keys.revoke_made_by(tx, user)
+            audit.record(tx, actor, "delete", "keys", "Ended the keys made with the account")
         audit.record(tx, actor, "update", "users", "Reset the password")
-    return success(Message("The password has been reset. Sign in with the new one."))
+        return success(await lifecycle.replace(tx, user, password_hash, call.address))
 
 
 @post(
@@ -73,17 +113,19 @@ async def change_password(
     data: JSONBody[PasswordChange],
     hasher: NamedDependency[PasswordHasher],
     verifier: NamedDependency[PasswordVerifier],
-) -> Success[Message]:
-    """Change the password, and end every other session."""
-    session = call.caller.credential
-    strength.check(data.new_password, session.name, "newPassword")
-    password_hash = await hasher.hash(data.new_password)
+    settings: NamedDependency[AccountSettings],
+) -> Success[PasswordChanged]:
+    """Change the password, end every other session, and withdraw your open invitations."""
+    user = await accounts.signed_in(call.db, call.caller)
+    await _check_strength(call, user, data.new_password, settings)
+    password_hash, own = await hasher.hash(data.new_password), call.caller.credential.id
     async with verifier.confirming(call, data.current_password) as (tx, user):
-        await lifecycle.replace(tx, user, password_hash, call.address, keep=session.id)
         call.audit(tx, "update", "users", "Changed the password")
-    return success(Message("The password has been changed, and your other sessions have ended."))
+        return success(await lifecycle.replace(tx, user, password_hash, call.address, keep=own))
 
 
 router = Router(
-    "/", tags=["Passwords"], route_handlers=[forgot_password, reset_password, change_password]
+    "/",
+    tags=["Passwords"],
+    route_handlers=[forgot_password, preview_reset, reset_password, change_password],
 )

@@ -17,9 +17,9 @@ from vedette_schema.events import (
 
 
 async def lock(tx: Transaction) -> None:
-    """Serialise all changes to who may do what. They are rare, so one lock is enough.
+    """Serialise all changes to users, their factors, their credentials and organisations.
 
-    Take it before any row lock, to avoid deadlocks.
+    They are rare and short, so one lock is enough. Take it before reading what is to be changed.
     """
     await tx.lock("authority")
 
@@ -30,7 +30,7 @@ async def confirm(tx: Transaction, caller: Caller) -> None:
     present = await store.credential(tx, caller.credential.id)
     if present is None:
         raise Unauthorised("The credential has been revoked.")
-    if present.role != caller.credential.role:
+    if (present.role, present.org_id) != (caller.credential.role, caller.credential.org_id):
         raise Forbidden("Your role has just changed. Try again.")
 
 

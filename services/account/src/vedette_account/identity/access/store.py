@@ -33,7 +33,7 @@ async def recount(tx: Transaction, org_id: str) -> Organisation:
     return await tx.exactly(
         Organisation,
         f"""UPDATE organisations SET (members, members_with_totp) = (
-                SELECT count(*), count(*) FILTER (WHERE totp_enabled)
+                SELECT count(*), count(*) FILTER (WHERE totp_enabled OR passkeys > 0)
                 FROM users WHERE org_id = %(id)s)
             WHERE id = %(id)s RETURNING {ORGANISATION}""",
         id=org_id,

@@ -3,7 +3,7 @@
 import httpx
 
 from vedette_domain import emails
-from vedette_domain.outbound import airgap_refusal, is_within
+from vedette_domain.outbound import airgap_refusal, permits
 from vedette_fleet.settings import FleetSettings
 from vedette_runtime.errors import ApiError, Conflict, Forbidden, Invalid
 from vedette_schema import ip
@@ -16,11 +16,6 @@ MAILTO = "mailto:"
 def private_ranges(org: Organisation, settings: FleetSettings) -> tuple[str, ...]:
     """The private ranges that the organisation's channels may point to."""
     return settings.channel_private_ranges if org.trusted else ()
-
-
-def permits(address: str, allowed: tuple[str, ...]) -> bool:
-    """Whether an address is public, or in a range that the operator allows."""
-    return ip.is_public(address) or is_within(address, allowed)
 
 
 def refusal(host: str) -> str:

@@ -17,7 +17,10 @@ from vedette_schema.events import Entry
 from vedette_schema.wire import Collection, Timestamp
 
 SECRETS = SecretColumns(
-    "channels", ("sealed_url", "sealed_secret"), b"channels", "Or make the channel again."
+    "channels",
+    ("channels.sealed_url", "channels.sealed_secret"),
+    b"channels",
+    "Or make the channel again.",
 )
 
 _CHANNEL = """id, org_id, name, type AS kind, replace(type, 'email', 'webhook') AS type, target,

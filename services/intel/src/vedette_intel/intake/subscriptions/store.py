@@ -14,7 +14,10 @@ from vedette_schema.wire import Collection, Timestamp
 # A sync renews its lease with each chunk. If its worker dies, another takes over after this long.
 LEASE = timedelta(minutes=10)
 SECRETS = SecretColumns(
-    "subscriptions", ("sealed_url", "sealed_header"), b"subscriptions", "Or subscribe again."
+    "subscriptions",
+    ("subscriptions.sealed_url", "subscriptions.sealed_header"),
+    b"subscriptions",
+    "Or subscribe again.",
 )
 SIGHTED, ALLOWLISTED, LISTED = "sighted", "allowlisted", "listed"
 

@@ -1,0 +1,1 @@
+"""Setting up an organisation's single sign-on."""

@@ -1,0 +1,1 @@
+"""What may be answered only once, and soon."""

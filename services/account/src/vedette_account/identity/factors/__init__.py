@@ -1,0 +1,1 @@
+"""The stored second factors, and what follows when they change."""

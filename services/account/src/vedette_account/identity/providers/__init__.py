@@ -1,0 +1,1 @@
+"""Each organisation's OpenID Connect provider, as it is stored."""

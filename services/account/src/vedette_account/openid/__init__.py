@@ -1,0 +1,1 @@
+"""Speaking OpenID Connect with an organisation's provider."""
