@@ -16,6 +16,29 @@ export function queryString(query = {}) {
   return text.size ? `?${text}` : "";
 }
 
+/** `confirmIdentity` resolves once the user has proved herself again. main.js provides it. */
+export const prompts = { confirmIdentity: null };
+
+const CATCH_UP_TRIES = 10;
+const pause = () => new Promise((resolve) => setTimeout(resolve, 500));
+
+/** Whether a refusal has been dealt with, so that the request is worth repeating. */
+async function remedy(code, tries) {
+  if (code === "reauthentication_required" && tries < CATCH_UP_TRIES) {
+    await prompts.confirmIdentity();
+    return true;
+  }
+  if (code !== "two_factor_required") return false;
+  const user = await api.account.get("/api/auth/me");
+  if (user.needsTwoFactor) {
+    if (!session.user?.needsTwoFactor) session.update(user);
+    return false;
+  }
+  // She has a factor by now, and this service hears of it within two seconds.
+  await pause();
+  return tries < CATCH_UP_TRIES;
+}
+
 class Service {
   constructor(name, place) {
     this.name = name;
@@ -26,7 +49,8 @@ class Service {
   }
 
   /** The response, if it is a success. A Blob is sent as it is, and any other body as JSON. */
-  async send(method, path, { body, query, headers, signal, token = session.token } = {}) {
+  async send(method, path, options = {}, tries = 0) {
+    const { body, query, headers, signal, token = session.token } = options;
     const request = {
       method,
       signal,
@@ -41,7 +65,12 @@ class Service {
     });
     if (response.ok) return response;
     const { error, code } = await response.json().catch(() => ({}));
-    if (code === "unauthorized" && token && token === session.token) session.end({ refused: true });
+    if (token && token === session.token) {
+      if (code === "unauthorized") session.end({ refused: true });
+      else if (api.account && (await remedy(code, tries))) {
+        return this.send(method, path, options, tries + 1);
+      }
+    }
     throw new ApiError(error ?? `${this.name} answered ${response.status}.`, response.status, code);
   }
 

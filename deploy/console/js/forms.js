@@ -11,6 +11,10 @@ export const field = (label, name, attributes) => labelled(label, h("input", { n
 export const textarea = (label, name, attributes, text) =>
   labelled(label, h("textarea", { name, spellcheck: "false", ...attributes }, text));
 
+/** Its value is "on", or is left out. */
+export const checkbox = (label, name, checked) =>
+  h("label", { class: "check" }, h("input", { type: "checkbox", name, checked }), label);
+
 /** Each option is a value or [value, text]. */
 export function select(label, name, options, chosen) {
   const option = ([value, text = value]) => h("option", { value, selected: value === chosen }, text);
@@ -27,7 +31,8 @@ export function form(fields, verb, submit, ...otherButtons) {
     button.ariaDisabled = "true";
     put(problem);
     try {
-      await submit(Object.fromEntries([...new FormData(event.target)].filter(([, v]) => v !== "")));
+      const values = [...new FormData(event.target, event.submitter)];
+      await submit(Object.fromEntries(values.filter(([, value]) => value !== "")));
     } catch (error) {
       put(problem, notice("bad", error.message));
     }
@@ -54,10 +59,15 @@ export function toast(text, tone = "good") {
 
 /** Says that a write worked. If its answer has warnings, they stay until they are dismissed. */
 export function done(text, answer) {
-  if (!answer?.warnings?.length) return toast(text);
-  const lines = [h("strong", {}, text), ...answer.warnings].map((line) => h("p", {}, line));
+  if (answer?.warnings?.length) lasting("warn", text, answer.warnings);
+  else toast(text);
+}
+
+/** A toast that stays until it is dismissed. */
+export function lasting(tone, text, details = []) {
+  const lines = [h("strong", {}, text), ...details].map((line) => h("p", {}, line));
   const dismiss = action("Dismiss", () => node.remove());
-  const node = h("div", { class: "notice warn stack" }, lines, row(dismiss));
+  const node = h("div", { class: `notice ${tone} stack` }, lines, row(dismiss));
   document.getElementById("toasts").append(node);
   // Whoever signs in next is not to read them.
   addEventListener("sessionchange", () => node.remove(), { once: true });
@@ -72,12 +82,13 @@ export function action(text, act, kind) {
 export const copy = (value, text = "Copy") =>
   action(text, async () => done("Copied.", await navigator.clipboard.writeText(value)));
 
-/** `draw` gets the function that closes it. */
+/** `draw` gets the function that closes it. Resolves when it has closed. */
 export function dialog(title, draw) {
   const node = h("dialog", { "aria-label": title, onclose: () => node.remove() });
   put(node, h("div", { class: "stack" }, h("h2", {}, title), draw(() => node.close())));
   document.body.append(node);
   node.showModal();
+  return new Promise((resolve) => node.addEventListener("close", resolve));
 }
 
 /** A form in a dialog, which closes once `submit` has worked. With no fields, a confirmation. */

@@ -5,12 +5,17 @@
 // signal ends when the page is left, and may be async.
 
 import { pages as account } from "../pages/account/index.js";
-import { signIn } from "../pages/account/entry.js";
+import { confirmIdentity } from "../pages/account/reauthenticate.js";
+import { signIn, signOut } from "../pages/account/signin.js";
+import { takeProviderReturn } from "../pages/account/sso.js";
+import { requiredTwoFactor } from "../pages/account/twofactor.js";
+import { unverifiedBanner } from "../pages/account/verification.js";
 import { pages as fleet } from "../pages/fleet/index.js";
 import { pages as intel } from "../pages/intel/index.js";
-import { api } from "./api.js";
+import { api, prompts } from "./api.js";
 import { h, put } from "./dom.js";
 import { action } from "./forms.js";
+import { watchIdleness } from "./idle.js";
 import { empty, load } from "./layout.js";
 import { current, match } from "./router.js";
 import { session } from "./session.js";
@@ -29,14 +34,6 @@ const MISSING = {
   render: () =>
     empty("There is no such page, or your role may not use it.", "Choose one from the menu."),
 };
-
-async function signOut() {
-  try {
-    await api.account?.post("/api/auth/logout");
-  } finally {
-    session.end();
-  }
-}
 
 function menu(path) {
   const listed = PAGES.filter((page) => page.nav && allowed(page));
@@ -69,6 +66,7 @@ async function show() {
   }
   const params = page && match(page.path, path);
   if (!page?.open && !session.token) page = signIn;
+  else if (!page?.open && session.user?.needsTwoFactor) page = requiredTwoFactor;
   else if (!page || !allowed(page)) {
     const first = path === "/" && PAGES.find((each) => each.nav && allowed(each));
     if (first) return location.replace(`#${first.path}`);
@@ -79,13 +77,17 @@ async function show() {
   const body = load(() => page.render({ params, query, signal }));
   for (const open of document.querySelectorAll("dialog")) open.close();
   root.className = page.open ? "entry" : "frame";
-  put(root, !page.open && menu(path), h("main", {}, page.open && brand(), heading, body));
+  const above = page.open ? brand() : unverifiedBanner();
+  put(root, !page.open && menu(path), h("main", {}, above, heading, body));
   root.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   document.title = `${page.title} · Vedette`;
   heading.focus({ preventScroll: path === shownPath });
   shownPath = path;
 }
 
+prompts.confirmIdentity = confirmIdentity;
+takeProviderReturn();
+watchIdleness();
 addEventListener("hashchange", show);
 addEventListener("sessionchange", show);
 show();

@@ -9,6 +9,8 @@ export const session = {
   user: null,
   /** Whether a service ended it, and not the user. */
   refused: false,
+  /** While set, it gets the token of a sign-in in another tab, and the page is not redrawn. */
+  onRenewal: null,
 
   may(role) {
     return !this.user || RANKS.indexOf(this.user.role) >= RANKS.indexOf(role);
@@ -23,9 +25,19 @@ export const session = {
     dispatchEvent(new Event("sessionchange"));
   },
 
+  /** Takes a newer profile, and redraws. */
+  update(user) {
+    this.user = user;
+    dispatchEvent(new Event("sessionchange"));
+  },
+
   end({ refused } = {}) {
     this.begin(null, refused);
   },
 };
 
-addEventListener("storage", (event) => event.key === KEPT_AS && session.begin(event.newValue));
+addEventListener("storage", ({ key, newValue }) => {
+  if (key !== KEPT_AS) return;
+  if (newValue && session.onRenewal) session.onRenewal(newValue);
+  else session.begin(newValue);
+});

@@ -15,16 +15,22 @@ export function members({ query }) {
     const { data, pagination } = await api.account.page("/api/org/members", { page: query.page });
     const headings = [
       ["Name", (each) => each.name],
-      ["Email", (each) => each.email],
+      ["Email", (each) => [each.email, !each.emailVerified && [" ", badge("unverified", "warn")]]],
       organisation(),
       ["Role", (each) => each.role],
-      ["Two-factor", (each) => badge(each.totpEnabled ? "on" : "off")],
+      ["Two-factor", (each) => factors(each) || badge("off")],
+      ["Single sign-on", (each) => (each.usesSso ? "linked" : null)],
       ["Joined", (each) => time(each.createdAt)],
       ["Actions", actions, "num"],
     ];
     return [table("Members", headings, data), pager(pagination)];
   });
   return [card("People", people), invitations(query.invitations)];
+}
+
+function factors({ totpEnabled, passkeys }) {
+  const counted = passkeys && `${passkeys} passkey${passkeys === 1 ? "" : "s"}`;
+  return [totpEnabled && "app", counted].filter(Boolean).join(", ");
 }
 
 function actions(member) {
@@ -39,7 +45,18 @@ function actions(member) {
   const warning = h("p", {}, "This deletes their account, and ends their sessions and own keys.");
   const remove = () =>
     ask(`Remove ${member.name}?`, warning, "Remove", () => api.account.delete(path).then(redraw));
-  return row(action("Change role", change), action("Remove", remove, "danger"));
+  const advice = "With their password, the mailed code removes their factors. Make sure that it is they who ask.";
+  const recover = () =>
+    ask(`Send ${member.name} a recovery code?`, h("p", {}, advice), "Send", async () =>
+      done((await api.account.post(`${path}/recovery`)).message),
+    );
+  const signOut = async () => done((await api.account.delete(`${path}/sessions`)).message);
+  return row(
+    action("Change role", change),
+    factors(member) !== "" && action("Send a recovery code", recover),
+    action("Sign out", signOut),
+    action("Remove", remove, "danger"),
+  );
 }
 
 function invitations(page) {

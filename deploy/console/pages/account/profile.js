@@ -1,9 +1,11 @@
 import { api } from "../../js/api.js";
+import { h } from "../../js/dom.js";
 import { badge, code, time } from "../../js/format.js";
-import { action, done, form } from "../../js/forms.js";
-import { card, columns, facts, load, pager, table } from "../../js/layout.js";
+import { action, ask, done, form, lasting, toast } from "../../js/forms.js";
+import { card, columns, facts, load, pager, row, table } from "../../js/layout.js";
 import { redraw } from "../../js/router.js";
-import { newPasswordField, passwordField } from "./parts.js";
+import { enter, newPasswordField, passwordField, proofField } from "./parts.js";
+import { passkeys } from "./passkeys.js";
 import { twoFactor } from "./twofactor.js";
 
 export async function profile({ query }) {
@@ -12,17 +14,35 @@ export async function profile({ query }) {
     ["Name", user.name],
     ["Email", user.email],
     ["Role", user.role],
-    ["Organisation", user.org_id],
+    ["Organisation", user.orgName],
+    ["Organisation id", user.org_id],
+    user.usesSso && ["Single sign-on", "linked"],
     ["Tier", user.tier],
     user.trialEndsAt && ["Trial ends", time(user.trialEndsAt)],
   ]);
-  return [card(null, details), columns(twoFactor(user), password()), sessions(query.page)];
+  return [
+    card(null, details),
+    columns(twoFactor(user), user.usesPassword && password()),
+    passkeys(),
+    sessions(query.page),
+    deletion(user),
+  ];
+}
+
+function deletion(user) {
+  const warning = () => h("p", {}, "This ends your sessions and your own keys, and cannot be undone.");
+  const begin = () =>
+    ask("Delete your account?", [warning(), proofField(user)], "Delete", async (body) => {
+      toast((await api.account.delete("/api/auth/me", body)).message);
+      enter(null);
+    });
+  return card("Account", warning(), row(action("Delete my account", begin, "danger")));
 }
 
 function password() {
   async function change(body) {
-    await api.account.post("/api/auth/change-password", body);
-    done("Your password is changed, and your other sessions have ended.");
+    const answer = await api.account.post("/api/auth/change-password", body);
+    lasting(answer.withdrawnInvitations.length ? "warn" : "good", answer.message);
     redraw();
   }
   const fields = [
@@ -42,6 +62,7 @@ function sessions(page) {
     ["Address", (each) => code(each.ip)],
     ["Browser", (each) => each.userAgent],
     ["Began", (each) => time(each.createdAt)],
+    ["Last used", (each) => time(each.lastUsedAt)],
     ["Ends", (each) => time(each.expiresAt)],
     ["Action", (each) => (each.current ? badge("this one") : action("End", end(`/${each.id}`))), "num"],
   ];
