@@ -20,12 +20,13 @@ class Authenticator:
     def __init__(self, origin=PORTAL):
         self.origin, self.verifies, self.count = origin, True, 0
         self._key, self._id = ec.generate_private_key(ec.SECP256R1()), secrets.token_bytes(16)
-
-    def create(self, options):
         point = self._key.public_key().public_numbers()
         cose = {1: 2, 3: -7, -1: 1, -2: point.x.to_bytes(32), -3: point.y.to_bytes(32)}
+        self.public_key = cbor2.dumps(cose)
+
+    def create(self, options):
         data = self._data(options["rp"]["id"], _ATTESTED) + bytes(16)
-        data += len(self._id).to_bytes(2) + self._id + cbor2.dumps(cose)
+        data += len(self._id).to_bytes(2) + self._id + self.public_key
         return self._credential(
             clientDataJSON=self._client_data("webauthn.create", options),
             attestationObject=cbor2.dumps({"fmt": "none", "attStmt": {}, "authData": data}),

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.authenticator import PORTAL, Authenticator
 from tests.support.people import join
 from tests.support.routes import routes_of
 from tests.support.samples import act, brute_force, enrol, fresh, fresh_ip, report, sign_up, trap
@@ -36,6 +37,15 @@ WHO_MAY = {
     "account": [
         (ANYONE, "POST /api/auth/register, POST /api/auth/login"),
         (ANYONE, "POST /api/auth/forgot-password, POST /api/auth/reset-password"),
+        (ANYONE, "POST /api/auth/reset-password/preview"),
+        (ANYONE, "POST /api/auth/passkey-login, POST /api/auth/passkey-login/options"),
+        (ANYONE, "POST /api/auth/sso/start, POST /api/auth/sso/finish"),
+        (SESSION, "POST /api/auth/reauthenticate, POST /api/auth/accept-invitation"),
+        (SESSION, "POST /api/auth/verify-email, POST /api/auth/verify-email/resend"),
+        (SESSION, "GET /api/auth/passkeys, POST /api/auth/passkeys"),
+        (SESSION, "POST /api/auth/passkeys/options, DELETE /api/auth/passkeys/{id}"),
+        (ADMIN, "GET /api/org/sso, PUT /api/org/sso, DELETE /api/org/sso"),
+        (ADMIN, "POST /api/org/members/{id}/recovery"),
         (SESSION, "POST /api/auth/logout, GET /api/auth/me, DELETE /api/auth/me"),
         (
             SESSION,
@@ -139,12 +149,14 @@ ANY_BODY = {"role": "viewer", "tags": [], "rules": [], "events": [brute_force("2
 ANY_BODY |= {"action": "kill_process", "approve": True, "blocks": []}
 ANY_BODY |= {"actions": [], "duration": "1h"}
 ANY_BODY |= {"hostname": "copy", "os": "linux", "version": "1"}
+ANY_BODY |= {"issuer": "no address", "clientId": "any"}
 PRIVATE = "private-to-the-first"
 
 
 @pytest.fixture(scope="module")
 def closed(cluster, tmp_path_factory):
-    with new_world(cluster, tmp_path_factory.mktemp("access"), community="off") as world:
+    settings = {"community": "off", "portal_url": PORTAL}
+    with new_world(cluster, tmp_path_factory.mktemp("access"), **settings) as world:
         yield world
 
 
@@ -177,6 +189,7 @@ def first(closed):
         "/api/keys": key["id"],
         "/api/org/members": member.id,
         "/api/auth/sessions": member.account.get("/api/auth/sessions")[0]["id"],
+        "/api/auth/passkeys": Authenticator().add(member.account)["id"],
         "/api/org/invitations": account.post(
             "/api/org/invitations", {"email": f"{PRIVATE}@a.test"}
         )["id"],

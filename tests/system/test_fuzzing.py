@@ -23,8 +23,11 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from tests.support import identity_provider
 from tests.support.api import soon
+from tests.support.authenticator import PORTAL, Authenticator
 from tests.support.backends import reserved_ports
+from tests.support.identity_provider import SSO, providing
 from tests.support.people import FORGOT, SETUP, enable_totp, join, mailed_token
 from tests.support.platforms import this_platform
 from tests.support.samples import (
@@ -55,6 +58,7 @@ CHECKS = [
     response_schema_conformance,
 ]
 SETTINGS = {"channel_private_ranges": "127.0.0.1", "community_keys_per_day": 100_000}
+SETTINGS |= {"portal_url": PORTAL, "sso_private_ranges": "127.0.0.1"}
 KEY = bytes(range(32))
 SETTINGS |= {"airgap_signing_key": KEY.hex(), "airgap_trusted_keys": public_key(KEY)}
 TAXII = "/taxii2/vedette/collections"
@@ -75,6 +79,7 @@ def live(cluster, tmp_path_factory):
             logs={name: each.log for name, each in served.items()},
             mail=world.mail,
             clock=world.clock,
+            provider=stack.enter_context(providing(world.clock)),
             unused=f"http://127.0.0.1:{stack.enter_context(reserved_ports())}",
         )
 
@@ -110,6 +115,30 @@ def real_account(live):
     def session(person):
         return {"id": person.account.get("/api/auth/sessions")[0]["id"]}
 
+    def verification(person):
+        return {"body": {"token": mailed_token(live.mail, person.email, "ver")}}
+
+    def invitation(person):
+        invited = account.post("/api/org/invitations", {"email": person.email})
+        return {"body": {"token": invited["token"]}}
+
+    def passkey_login():
+        (device := Authenticator()).add(sign_up(live).account)
+        return device.proof(account)
+
+    def member_with_a_factor():
+        enable_totp(live, member := join(live, account, "viewer"))
+        return {"id": member.id}
+
+    def with_sso():
+        org, form = fresh("org"), live.provider.form(defaultRole="viewer", scope="openid")
+        key = account.post("/api/keys", {"name": "A key", "role": "admin", "org_id": org})["key"]
+        account.using(key).put(SSO, form)
+        return form | {"token": key, "org_id": org}
+
+    def returned():
+        return live.provider.visit(account, with_sso()["org_id"], identity_provider.person())
+
     def with_its_tier():
         """A generated call may have lowered it."""
         account.patch("/api/orgs/default", {"tier": "enterprise", "trialEndsAt": None})
@@ -126,6 +155,17 @@ def real_account(live):
         "/api/auth/totp/verify": lambda: user(first_code),
         "/api/auth/totp/disable": lambda: user(lambda person: enable_totp(live, person)),
         "/api/auth/totp/backup-codes": lambda: user(lambda person: enable_totp(live, person)),
+        "/api/auth/reauthenticate": lambda: user() | {"passkey": None},
+        "/api/auth/verify-email": lambda: user(verification),
+        "/api/auth/verify-email/resend": user,
+        "/api/auth/accept-invitation": lambda: user(invitation),
+        "/api/auth/passkeys": lambda: user(lambda one: Authenticator().registration(one.account)),
+        "/api/auth/passkeys/": lambda: user(lambda one: Authenticator().add(one.account)),
+        "/api/auth/passkey-login": passkey_login,
+        "/api/auth/sso/start": with_sso,
+        "/api/auth/sso/finish": returned,
+        "/api/org/sso": with_sso,
+        "/api/org/members/{id}/recovery": member_with_a_factor,
         "/api/keys/": lambda: made(account, "/api/keys", name="A key", role="feed"),
         "/api/orgs": lambda: {"id": fresh("org"), "name": "A name"},
         "/api/orgs/": lambda: made(account, "/api/orgs", id=fresh("org"), name="A name"),
@@ -288,9 +328,10 @@ def fuzz(live, api, session, document, operation, real):
             elif own := {name: known[name] for name in fields & known.keys()}:
                 case.body = (case.body if isinstance(case.body, dict) else {}) | own
                 case.media_type = "application/json"
-        if "url" in fields:
+        for name in fields & {"url", "issuer"}:
             # The service would resolve and call it, so a generated one is never sent.
-            case.body = (case.body if isinstance(case.body, dict) else {}) | {"url": unused(live)}
+            own = {name: known.get(name) or unused(live)}
+            case.body = (case.body if isinstance(case.body, dict) else {}) | own
             case.media_type = "application/json"
         if operation.path == "/api/events/stream":
             case.method = "HEAD"  # the same checks and headers, but it ends

@@ -29,7 +29,7 @@ from vedette_schema.passkeys import Assertion, NewPasskey
 from vedette_schema.wire import Object, encode
 
 # The library lets these out too, for bytes that are not what they should be.
-_MALFORMED = (WebAuthnException, ValueError, LookupError, TypeError)
+_MALFORMED = (WebAuthnException, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _STALE = "its challenge is spent or has expired"
 
 
