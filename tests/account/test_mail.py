@@ -49,6 +49,13 @@ def post(make_world, tmp_path):
         finally:
             controller.stop()
 
+    def verified():
+        with server() as inbox:
+            user = sign_up(world)
+            all_mail_sent(world)
+        user.account.post("/api/auth/verify-email", {"token": tokens_in(inbox, "ver")[0]})
+        return user
+
     with reserved_ports() as port:
         world = make_world(
             "account",
@@ -58,7 +65,8 @@ def post(make_world, tmp_path):
             smtp_password="sesame",
             smtp_ca=files.authority_file,
         )
-        yield SimpleNamespace(world=world, server=server, guest=world.account.using(None))
+        guest = world.account.using(None)
+        yield SimpleNamespace(world=world, server=server, guest=guest, verified=verified)
 
 
 def failed_once(world):
@@ -67,7 +75,7 @@ def failed_once(world):
 
 
 def test_mail_asked_for_while_the_server_is_down_goes_out_when_it_is_back(post):
-    user = sign_up(post.world)
+    user = post.verified()
     known, unknown = (
         post.guest.post(FORGOT, {"email": to}) for to in (user.email, "no@example.com")
     )
@@ -80,23 +88,23 @@ def test_mail_asked_for_while_the_server_is_down_goes_out_when_it_is_back(post):
 
 
 def test_a_server_without_starttls_gets_nothing(post):
+    user = post.verified()
     with post.server(secure=False) as inbox:
-        post.guest.post(FORGOT, {"email": sign_up(post.world).email})
+        post.guest.post(FORGOT, {"email": user.email})
         failed_once(post.world)
     assert inbox == []
 
 
 def test_a_refused_address_is_dropped_and_does_not_hold_up_the_rest(post):
-    users = [sign_up(post.world, email=to) for to in ("gone@example.com", "here@example.com")]
     with post.server() as inbox:
-        for user in users:
-            post.guest.post(FORGOT, {"email": user.email})
+        for address in ("gone@example.com", "here@example.com"):
+            sign_up(post.world, email=address)
         all_mail_sent(post.world)
     assert [mail["To"] for mail in inbox] == ["here@example.com"]
 
 
 def test_a_new_password_cancels_reset_mail_that_is_still_queued(post):
-    user = sign_up(post.world)
+    user = post.verified()
     post.guest.post(FORGOT, {"email": user.email})
     failed_once(post.world)
     change = {"currentPassword": PASSWORD, "newPassword": "something new"}

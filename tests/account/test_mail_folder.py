@@ -1,5 +1,5 @@
 from tests.support.api import soon
-from tests.support.people import FORGOT, RESET, all_mail_sent, mailed_token, mails_to
+from tests.support.people import FORGOT, RESET, all_mail_sent, mailed_token, mails_to, verified
 from tests.support.samples import PASSWORD, sign_up
 
 INVITATIONS = "/api/org/invitations"
@@ -8,7 +8,7 @@ INVITATIONS = "/api/org/invitations"
 def test_a_mail_is_removed_once_its_token_is_used_withdrawn_or_expired(make_world):
     world = make_world("account")
     account, guest = world.account, world.account.using(None)
-    resetting, idle = sign_up(world).email, sign_up(world).email
+    resetting, idle = verified(world).email, verified(world).email
     joining, withdrawn, waiting = (f"{name}@example.com" for name in "abc")
     invited = {to: account.post(INVITATIONS, {"email": to}) for to in (joining, withdrawn, waiting)}
     for address in (resetting, resetting, idle):
@@ -36,11 +36,13 @@ def test_a_mail_is_removed_once_its_token_is_used_withdrawn_or_expired(make_worl
     all_mail_sent(world)
     soon(lambda: held() == {resetting: 1, idle: 1, waiting: 1} and not draft.exists())
 
+    unverified = sign_up(world).email
+    mailed_token(world.mail, unverified, "ver")
     world.stop()
     world.clock.advance(hours=1)
     world.start("account")
     soon(lambda: held() == {resetting: 1, waiting: 1})
     world.clock.advance(days=7)
-    soon(lambda: held() == {resetting: 1})
+    soon(lambda: held() == {resetting: 1} and not mails_to(world.mail, unverified))
     assert "was changed" in mails_to(world.mail, resetting)[0]["Subject"]
     assert copy.exists()

@@ -1,7 +1,7 @@
 from functools import partial
 
 from tests.support.api import soon
-from tests.support.people import LOGIN, ME, credentials, join, mailed_token
+from tests.support.people import LOGIN, ME, credentials, join, key_of, mailed_token, verified
 from tests.support.samples import PASSWORD, ago, enrol, fresh, sign_up, submit, threat, together
 
 INVITATIONS, REGISTER = "/api/org/invitations", "/api/auth/register"
@@ -9,10 +9,6 @@ INVITATIONS, REGISTER = "/api/org/invitations", "/api/auth/register"
 
 def member(user):
     return f"/api/org/members/{user.id}"
-
-
-def key_of(user, role):
-    return user.account.post("/api/keys", {"name": "test", "role": role})["key"]
 
 
 def everywhere(world, status, *tokens):
@@ -45,7 +41,7 @@ def test_by_default_only_the_invited_address_signs_up_and_only_once(make_world):
 
 def test_a_lowered_role_lowers_sessions_keys_and_invitations_everywhere(world, guest, user):
     admin = join(world, user.account, "admin")
-    key, machine = key_of(admin, "admin"), key_of(admin, "enroller")
+    key, machine = key_of(admin.account, "admin"), key_of(admin.account, "enroller")
     admin.account.post(INVITATIONS, {"email": f"{fresh()}@example.com", "role": "admin"})
     with world.fleet.using(key).stream() as stream:
         user.account.patch(member(admin), {"role": "viewer"})
@@ -58,7 +54,7 @@ def test_a_lowered_role_lowers_sessions_keys_and_invitations_everywhere(world, g
 
 def test_a_removed_member_loses_everything_but_their_machine_keys(world, guest, user):
     admin = join(world, user.account, "admin")
-    key, machine = key_of(admin, "admin"), key_of(admin, "reporter")
+    key, machine = key_of(admin.account, "admin"), key_of(admin.account, "reporter")
     grandchild = world.account.using(key).post("/api/keys", {"name": "n", "role": "admin"})["key"]
     user.account.delete(member(admin))
     everywhere(world, 401, admin.token, key, grandchild)
@@ -171,7 +167,8 @@ def test_a_user_sees_and_ends_their_own_sessions(world, guest, user):
     assert [each.status("GET", ME) for each in (second, user.account)] == [401, 200]
 
 
-def test_a_stolen_session_neither_deletes_the_account_nor_leaves_a_way_back_in(user):
+def test_a_stolen_session_neither_deletes_the_account_nor_leaves_a_way_back_in(world):
+    user = verified(world)
     user.account.refused(403, "DELETE", member(user))
     user.account.post(INVITATIONS, {"email": "thief@example.com", "role": "admin"})
     change = {"currentPassword": PASSWORD, "newPassword": "something new"}

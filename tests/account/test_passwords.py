@@ -14,6 +14,7 @@ from tests.support.people import (
     mailed_token,
     mails_to,
     tokens_in,
+    verified,
 )
 from tests.support.samples import PASSWORD, enrol, sign_up, together
 from vedette_account.authentication.passwords import hashing
@@ -21,7 +22,8 @@ from vedette_account.authentication.passwords import hashing
 NEW = " ünïcode, and spaces kept "
 
 
-def test_a_reset_ends_the_other_tokens_and_sessions_and_leaves_the_rest(world, guest, user):
+def test_a_reset_ends_the_other_tokens_and_sessions_and_leaves_the_rest(world, guest):
+    user = verified(world)
     setup, agent = enable_totp(world, user), enrol(world.fleet.using(user.token))
     key = user.account.post("/api/keys", {"name": "kept", "role": "viewer"})["key"]
     guest.post(FORGOT, {"email": user.email})
@@ -45,7 +47,9 @@ def test_a_reset_ends_the_other_tokens_and_sessions_and_leaves_the_rest(world, g
     ]
 
 
-def test_a_token_works_once_even_in_a_race(world, guest, user):
+@pytest.mark.parametrize("make", [sign_up, verified])
+def test_a_token_works_once_even_in_a_race(world, guest, make):
+    user = make(world)
     guest.post(FORGOT, {"email": user.email})
     token = mailed_token(world.mail, user.email)
     forms = [{"token": token, "newPassword": f"{NEW}{number}"} for number in range(4)]
@@ -75,7 +79,7 @@ def test_a_refused_password_does_not_spend_the_token(world, guest, user, weak):
 
 def test_five_mails_an_hour_whose_tokens_last_an_hour_and_whose_link_ignores_host(make_world):
     world = make_world("account", portal_url="https://soc.example/")
-    user, guest = sign_up(world), world.account.using(None).with_headers(Host="evil.example")
+    user, guest = verified(world), world.account.using(None).with_headers(Host="evil.example")
     answers = [guest.post(FORGOT, {"email": to}) for to in [user.email] * 7 + ["no@example.com"]]
     assert answers == [answers[0]] * 8
     all_mail_sent(world)

@@ -75,3 +75,22 @@ def test_while_hashing_is_saturated_logins_are_shed_and_the_profile_answers(make
 
     together(watch, *[log_in] * 20)
     assert answered[17:] == [401] * 3
+
+
+def test_one_password_is_tried_on_only_ten_accounts_from_anywhere(make_world):
+    world = make_world("account")
+    user, replicas = sign_up(world), [world.account, world.start("account")]
+    other = sign_up(world, password="a phrase of her own")
+
+    def spray(number):
+        form = {"email": f"{fresh()}@example.com", "password": PASSWORD}
+        return at(replicas[number % 2], f"203.0.113.{number}").status("POST", LOGIN, form)
+
+    assert sorted(together(*(partial(spray, n) for n in range(16)))) == [401] * 10 + [429] * 6
+    guest = at(world.account, "203.0.113.99")
+    refusal = guest.send("POST", LOGIN, credentials(user))
+    assert refusal.status_code == 429
+    assert 0 < int(refusal.headers["retry-after"]) <= 3600
+    guest.post(LOGIN, credentials(other, password="a phrase of her own"))
+    world.clock.advance(hours=1)
+    guest.post(LOGIN, credentials(user))

@@ -15,6 +15,7 @@ from tests.support.people import (
     credentials,
     enable_totp,
     mails_to,
+    verified,
     wrong_code,
 )
 from tests.support.samples import PASSWORD, sign_up, together
@@ -73,7 +74,8 @@ def test_the_otpauth_url_is_escaped_and_the_qr_code_is_an_image(make_world):
     assert ElementTree.fromstring(setup["qrSvg"]).tag == "{http://www.w3.org/2000/svg}svg"
 
 
-def test_each_change_sends_a_notice_and_moves_the_organisations_count(world, guest, user):
+def test_each_change_sends_a_notice_and_moves_the_organisations_count(world, guest):
+    user = verified(world)
     old = enable_totp(world, user)["backupCodes"]
     assert user.account.get("/api/org")["membersWithTotp"] == 1
     new = user.account.post("/api/auth/totp/backup-codes", {"password": PASSWORD})["backupCodes"]

@@ -56,6 +56,23 @@ def verify(world, account):
     account.post("/api/auth/verify-email", {"token": token})
 
 
+def verified(world, **fields):
+    """As `sign_up`, with the address verified and the mail about that gone from the folder."""
+    user = sign_up(world, **fields)
+    verify(world, user.account)
+    soon(lambda: not tokens_in(mails_to(world.mail, user.email), "ver"))
+    return user
+
+
+def reset_token(world, user):
+    world.account.using(None).post(FORGOT, {"email": user.email})
+    return mailed_token(world.mail, user.email)
+
+
+def key_of(api, role):
+    return api.post("/api/keys", {"name": role, "role": role})["key"]
+
+
 def credentials(user, **fields):
     return {"email": user.email, "password": PASSWORD} | fields
 
