@@ -40,7 +40,9 @@ def test_a_password_is_neither_common_nor_a_name_from_its_context(world, guest):
     user = sign_up(world, **who)
     change = {"currentPassword": PASSWORD, "newPassword": "quillon works 1"}
     user.account.refused(400, "POST", "/api/auth/change-password", change)
-    user.account.post("/api/auth/change-password", change | {"newPassword": "quillon works by night"})
+    user.account.post(
+        "/api/auth/change-password", change | {"newPassword": "quillon works by night"}
+    )
 
 
 class Ranges(BaseHTTPRequestHandler):

@@ -39,7 +39,7 @@ def test_a_member_without_a_factor_can_only_set_one_up_while_keys_and_agents_go_
     world, guest, admin
 ):
     member = join(world, admin.account, "admin")
-    key, other = key_of(member.account, "analyst"), guest.post(LOGIN, credentials(member))["token"]
+    key, other = key_of(member.account, "admin"), guest.post(LOGIN, credentials(member))["token"]
     everywhere(world, member.token)
     agent = enrol(fleet := world.fleet.using(member.token))
     with fleet.stream() as stream:
@@ -68,7 +68,7 @@ def test_an_admin_without_a_factor_cannot_require_one(user):
 def test_the_rule_holds_for_newcomers_and_one_organisation_until_it_is_lifted(world, guest, admin):
     stranger = sign_up(world)
     admin.account.patch(ORG, ON)
-    member = join(world, admin.account, "viewer")
+    member = join(world, admin.account, "admin")
     everywhere(world, member.token, "two_factor_required")
     everywhere(world, stranger.token)
     guest.using(guest.post(LOGIN, credentials(member))["token"]).post("/api/auth/logout")

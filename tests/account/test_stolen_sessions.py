@@ -89,7 +89,9 @@ def test_a_session_ends_when_idle_and_use_on_any_service_keeps_it(make_world):
     world.clock.advance(minutes=40)
     for name in users:
         service = getattr(world, name)
-        soon(lambda service=service: service.using(idle.token).refused(401, "GET", "/api/audit-log"))
+        soon(
+            lambda service=service: service.using(idle.token).refused(401, "GET", "/api/audit-log")
+        )
         service.using(key).get("/api/audit-log")
     for user in users.values():
         assert user.account.get(ME)["idleSeconds"] == 3600
@@ -109,7 +111,7 @@ def test_a_reset_shows_the_keys_that_the_user_made_and_can_end_them(world, guest
     user = verified(world)
     key = guest.using(key_of(user.account, "admin"))
     made = [key.token, key_of(user.account, "feed"), key_of(key, "enroller")]
-    colleagues = key_of(join(world, user.account, "admin").account, "viewer")
+    colleagues = key_of(join(world, user.account, "admin").account, "admin")
     form = {"token": reset_token(world, user)}
     guest.refused(400, "POST", f"{RESET}/preview", {"token": "rst_unknown"})
     preview = guest.send("POST", f"{RESET}/preview", form)

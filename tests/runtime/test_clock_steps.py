@@ -7,6 +7,7 @@ import psycopg
 
 from tests.runtime.probe import local_key, probe_world
 from tests.support.api import soon, soon_passes
+from tests.support.people import mails_to, tokens_in
 from tests.support.samples import PASSWORD, sign_up
 from tests.support.sources import PATH, listing, serving, settled
 from vedette_runtime.db.clock_steps import bring_forward
@@ -76,7 +77,7 @@ def test_queued_mail_leaves_and_a_lockout_ends(make_world):
 
     def both():
         world.clock.advance(minutes=1)  # `soon` gives up within a day of these
-        assert list(world.mail.glob("*.eml"))
+        assert tokens_in(mails_to(world.mail, email), "rst")
         stranger.post("/api/auth/login", right)
 
     soon_passes(both)

@@ -10,15 +10,28 @@ import tempfile
 from pathlib import Path
 
 from tests.support import backends
-from tests.support.people import all_mail_sent, enable_totp, join
-from tests.support.samples import act, beat, brute_force, enrol, report, submit, threat, trap
+from tests.support.authenticator import PORTAL, Authenticator
+from tests.support.identity_provider import FINISH, SSO, person, providing
+from tests.support.people import all_mail_sent, enable_totp, join, key_of
+from tests.support.samples import (
+    act,
+    beat,
+    brute_force,
+    enrol,
+    report,
+    sign_up,
+    submit,
+    threat,
+    trap,
+)
 from tests.support.world import SERVICES, new_world
 from vedette_local import programs
 from vedette_runtime.db import migrations
 
 FOLDER = Path(__file__).with_name("versions")
+SETTINGS = {"portal_url": PORTAL, "sso_private_ranges": "127.0.0.1"}
 _READS = {
-    "account": "keys org org/members org/invitations orgs audit-log",
+    "account": "keys org org/members org/invitations org/sso orgs audit-log",
     "intel": """iocs iocs/203.0.113.5 iocs/198.51.100.9 campaigns allowlist pins rules
         feeds/iocs query/geo""",
     "fleet": """agents threats threats/feed threats/summary policy blocks allowlist approvals
@@ -45,6 +58,13 @@ def _fill(world):
     member = join(world, world.account, "analyst")
     totp = enable_totp(world, member)
     world.account.post("/api/org/invitations", {"email": "later@example.com"})
+    key_of(join(world, world.account, "admin").account, "feed")
+    Authenticator().add(member.account)
+    sign_up(world)  # leaves an address unverified
+    with providing(world.clock) as provider:
+        world.account.put(SSO, provider.form(defaultRole="viewer"))
+        world.account.using(None).post(FINISH, provider.visit(world.account, "default", person()))
+    world.account.patch("/api/org", {"requireTwoFactor": True})
     named = {"metadata": {"campaign": "Größe ☃", "port": 22}, "category": "c2"}
     submit(intel, threat("203.0.113.5", **named), threat("192.0.2.0/24"))
     submit(intel, threat("http://evil.example/a'b", "url"), threat("a" * 64, "hash"))
@@ -85,7 +105,7 @@ def _sql(pg_dump, url, service):
 
 def _record(folder):
     pg_dump = programs.locate([programs.POSTGRES], folder)[0].with_name("pg_dump")
-    with backends.postgres() as cluster, new_world(cluster, folder) as world:
+    with backends.postgres() as cluster, new_world(cluster, folder, **SETTINGS) as world:
         version = {"migrations": migration_digests(), "credentials": _fill(world)}
         version["answers"] = {
             name: {path: getattr(world, name).get(f"/api/{path}") for path in paths.split()}

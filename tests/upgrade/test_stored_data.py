@@ -30,7 +30,7 @@ def as_then(now, then):
 def reopened(request, cluster, tmp_path):
     version = dumps.load(request.param)
     with backends.nats() as bus:
-        world = World(cluster, bus, tmp_path, {})
+        world = World(cluster, bus, tmp_path, dumps.SETTINGS)
         world.token = version["credentials"]["operator"]
         world.clock.advance(seconds=version["at"] - world.clock.seconds())
         try:

@@ -67,6 +67,13 @@ SELECT credentials.id, users.id FROM audit
     JOIN users ON email = actor
 WHERE (action, resource) = ('create', 'keys') AND api_key LIKE 'ses%'
 ON CONFLICT DO NOTHING;
+INSERT INTO key_owners
+SELECT made.id, users.id FROM audit
+    JOIN credentials made ON made.id = split_part(details, ':', 1)
+    JOIN credentials maker ON (maker.hint, maker.name) = (api_key, actor)
+    JOIN users ON users.id = maker.user_id
+WHERE (action, resource) = ('create', 'keys')
+ON CONFLICT DO NOTHING;
 
 -- A keyed fingerprint of the password that was tried, to notice one that is tried on many accounts.
 ALTER TABLE attempts ADD guess text;
