@@ -1,8 +1,7 @@
 from functools import partial
 
-import cbor2
 import pytest
-from webauthn.helpers import base64url_to_bytes, bytes_to_base64url
+from webauthn.helpers import base64url_to_bytes, bytes_to_base64url, encode_cbor
 
 from tests.support.api import soon
 from tests.support.authenticator import PASSKEY_LOGIN, PASSKEYS, PORTAL, Authenticator
@@ -11,9 +10,9 @@ from tests.support.samples import fresh, sign_up, together
 from tests.support.world import new_world
 
 REAUTHENTICATE, OTHER_PORTAL = "/api/auth/reauthenticate", "https://other.example"
-GARBAGE = [b"", b"\xff" * 40, b"[]", b"7", b"[" * 5000, b"\x81" * 5000, cbor2.dumps([1])]
+GARBAGE = [b"", b"\xff" * 40, b"[]", b"7", b"[" * 5000, b"\x81" * 5000, encode_cbor([1])]
 GARBAGE += [b'{"type": 1, "challenge": 1, "origin": 1}', b'["type", "challenge", "origin"]']
-GARBAGE += [cbor2.dumps({"fmt": "none", "attStmt": 1, "authData": each}) for each in (1, "a" * 40)]
+GARBAGE += [encode_cbor({"fmt": "none", "attStmt": 1, "authData": each}) for each in (1, "a" * 40)]
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +129,7 @@ def test_garbage_is_refused(guest, user, device, path, field):
 
 
 def test_garbage_in_place_of_a_public_key_is_refused(user):
-    for garbage in [*GARBAGE, cbor2.dumps({1: 2, 3: [], -1: {}, -2: 1, -3: 1})]:
+    for garbage in [*GARBAGE, encode_cbor({1: 2, 3: [], -1: {}, -2: 1, -3: 1})]:
         (device := Authenticator()).public_key = garbage
         refusal(user.account, 400, PASSKEYS, device.registration(user.account))
 

@@ -4,10 +4,10 @@ import hashlib
 import json
 import secrets
 
-import cbor2
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from webauthn.helpers import bytes_to_base64url as encoded
+from webauthn.helpers import encode_cbor
 
 PORTAL = "https://portal.example"
 PASSKEYS, PASSKEY_LOGIN = "/api/auth/passkeys", "/api/auth/passkey-login"
@@ -22,14 +22,14 @@ class Authenticator:
         self._key, self._id = ec.generate_private_key(ec.SECP256R1()), secrets.token_bytes(16)
         point = self._key.public_key().public_numbers()
         cose = {1: 2, 3: -7, -1: 1, -2: point.x.to_bytes(32), -3: point.y.to_bytes(32)}
-        self.public_key = cbor2.dumps(cose)
+        self.public_key = encode_cbor(cose)
 
     def create(self, options):
         data = self._data(options["rp"]["id"], _ATTESTED) + bytes(16)
         data += len(self._id).to_bytes(2) + self._id + self.public_key
         return self._credential(
             clientDataJSON=self._client_data("webauthn.create", options),
-            attestationObject=cbor2.dumps({"fmt": "none", "attStmt": {}, "authData": data}),
+            attestationObject=encode_cbor({"fmt": "none", "attStmt": {}, "authData": data}),
         )
 
     def get(self, options):
