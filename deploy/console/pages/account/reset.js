@@ -41,7 +41,7 @@ function resetForm(token, { email, emailVerified, orgName, leavesOrganisation, k
     const choices = { endKeys: Boolean(endKeys), keepOrganisation: maker === "self" };
     const { message } = await asGuest("reset-password", { token, newPassword, ...choices });
     enter(null);
-    lasting("good", "Your password is set. Sign in with it.", [message]);
+    lasting("good", "Sign in with your new password.", [message]);
   }
   const fields = [
     h("p", {}, `For ${email}.`),

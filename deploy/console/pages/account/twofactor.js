@@ -72,7 +72,8 @@ function renewCodes(user) {
 
 function turnOff(user) {
   ask("Remove your authenticator app", proofField(user), "Turn off", async (body) => {
-    lasting("good", (await api.account.post("/api/auth/totp/disable", body)).message);
+    const { message } = await api.account.post("/api/auth/totp/disable", body);
     session.update(null);
+    lasting("good", message);
   });
 }
