@@ -36,7 +36,7 @@ function deletion(user) {
       toast((await api.account.delete("/api/auth/me", body)).message);
       enter(null);
     });
-  return card("Account", warning(), row(action("Delete my account", begin, "danger")));
+  return card("Deleting your account", warning(), row(action("Delete my account", begin, "danger")));
 }
 
 function password() {
