@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from vedette_account.app import service
-from vedette_account.authentication.addresses import verification
+from vedette_account.authentication.addresses import takeover, verification
 from vedette_account.authentication.passwords import lifecycle as passwords
 from vedette_account.authentication.passwords import strength
 from vedette_account.authentication.passwords.hashing import hash_password
@@ -66,14 +66,19 @@ def create(
 
 @users.command("reset-password")
 @click.argument("email")
+@click.option(
+    "--take-over", is_flag=True, help="Someone else made the account: end its keys and factors too."
+)
 @_from_stdin
-def reset_password(email: str, password_stdin: bool) -> None:
+def reset_password(email: str, take_over: bool, password_stdin: bool) -> None:
     """Set a user's password, and end their sessions."""
     password = _form(email, "unchanged", password_stdin).password
 
     async def work(tx: Transaction) -> str:
         user = await _lock(tx, email, "Reset the password of")
         await _check_strength(tx, password, user.email, user.name, user.org_id)
+        if take_over:
+            await takeover.by_reset(tx, user, configured(service), keep_organisation=False)
         changed = await passwords.replace(tx, user, hash_password(password), _ORIGIN)
         keys = [f"Still works: {key.id}, the {key.role} key {key.name}" for key in changed.keys]
         return "\n".join([changed.message, *keys])

@@ -60,7 +60,9 @@ def invitation(invited: Invitation, org_name: str, token: str, portal: str | Non
         "You are invited to Vedette",
         f'You are invited to join the organisation "{org_name}" on Vedette, as {invited.role}.\n\n'
         f"{_how(portal, 'sign-up', token)}\n\n"
-        f"It works once, for this address, until {invited.expires_at:%Y-%m-%d %H:%M} UTC.\n",
+        f"It works once, for this address, until {invited.expires_at:%Y-%m-%d %H:%M} UTC. If you "
+        "have an account, sign in and accept it there: signing up again replaces an account whose "
+        "address was never verified.\n",
     )
 
 

@@ -4,8 +4,10 @@ ALTER TABLE users
     ADD email_verified boolean NOT NULL DEFAULT true,
     ADD passkeys int NOT NULL DEFAULT 0,
     ADD sso_subject text,
-    ALTER password_hash DROP NOT NULL,
-    ADD UNIQUE (org_id, sso_subject);
+    ADD was_linked boolean NOT NULL DEFAULT false,
+    ALTER password_hash DROP NOT NULL;
+-- Partial, or changing these columns would wait for every transaction that refers to the user.
+CREATE UNIQUE INDEX ON users (org_id, sso_subject) WHERE sso_subject IS NOT NULL;
 
 -- `proved_at` is when the holder last signed in or gave the password.
 -- `vouched` says that the organisation's provider asked for a second factor.
@@ -29,6 +31,7 @@ CREATE TABLE passkeys (
     credential_id text NOT NULL UNIQUE,
     public_key bytea NOT NULL,
     sign_count bigint NOT NULL,
+    works_alone boolean NOT NULL,
     created_at timestamptz NOT NULL,
     last_used_at timestamptz
 );

@@ -6,10 +6,10 @@ from vedette_account.administration.invitations import store as invitations
 from vedette_account.identity.access import changes
 from vedette_account.identity.access.store import credentials_of
 from vedette_account.identity.factors import lifecycle as factors
-from vedette_account.identity.factors.store import delete_passkeys
 from vedette_account.identity.sessions.lifecycle import end_sessions
 from vedette_account.identity.users import store as users
 from vedette_account.identity.users.store import User
+from vedette_account.mail import store as outbox
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Conflict, NotFound
 from vedette_runtime.web.call import Call
@@ -29,14 +29,8 @@ async def set_role(tx: Transaction, user: User, role: UserRole) -> None:
     """Change a user's role, and their sessions' with it. Their keys are lowered, never raised."""
     if not includes(role, "admin") and await is_last_admin(tx, user):
         raise _last_admin()
-    # An operator reaches every organisation, so one organisation's provider may not sign one in.
-    if role == "operator" and user.uses_sso:
-        if user.password_hash is None:
-            raise Conflict("An operator cannot use single sign-on, so she needs a password first.")
-        user.sso_subject = None
-        await end_sessions(tx, user)
-        await delete_passkeys(tx, user)
-        await factors.save(tx, user)
+    if role == "operator":
+        await shut_provider_out(tx, user)
     user.role = role
     await users.save(tx, user)
     changed, ended = [], []
@@ -48,6 +42,22 @@ async def set_role(tx: Transaction, user: User, role: UserRole) -> None:
     await changes.grant(tx, changed)
     await changes.revoke(tx, ended)
     await invitations.withdraw_beyond(tx, user.id, role, user.org_id)
+
+
+async def shut_provider_out(tx: Transaction, user: User) -> None:
+    """End whatever her organisation's provider could have left, before she reaches another one."""
+    if not user.was_linked:
+        return
+    if user.password_hash is None:
+        raise Conflict(
+            f"This ends single sign-on for {user.email}, so set a password first, by a reset mail.",
+            "password_required",
+        )
+    if user.has_two_factor:
+        await outbox.queue(tx, "two-factor off", user.email, "the end of single sign-on")
+    user.sso_subject, user.was_linked = None, False
+    await end_sessions(tx, user)
+    await factors.remove_all(tx, user)
 
 
 async def remove(tx: Transaction, user: User) -> None:
@@ -65,11 +75,11 @@ async def delete(tx: Transaction, user: User) -> None:
 async def move(
     tx: Transaction, user: User, org_id: str, role: UserRole, keep: str | None = None
 ) -> None:
-    """End the user's credentials but `keep`, her invitations and her link to a provider."""
+    """End the user's credentials but `keep`, and her invitations."""
     held = await credentials_of(tx, user.id)
     await changes.revoke(tx, [each.id for each in held if each.id != keep])
     await invitations.withdraw_all(tx, user.id)
-    left, user.org_id, user.role, user.sso_subject = user.org_id, org_id, role, None
+    left, user.org_id, user.role = user.org_id, org_id, role
     await users.save(tx, user)
     for each in (left, org_id):
         await changes.recount(tx, each)

@@ -40,7 +40,7 @@ async def change_member(
     async with call.db.transaction() as tx:
         user = await membership.lock_for_change(tx, call, id)
         changes.require_rank(call.caller, data.role, "grant a role")
-        if includes(data.role, "admin"):
+        if includes(data.role, "admin") or includes(user.role, "admin"):
             await require_recent_sign_in(tx, call.caller)
         await membership.set_role(tx, user, data.role)
         call.audit(tx, "update", "members", f"{user.email} is now {user.role}", user.org_id)

@@ -32,11 +32,12 @@ async def by_reset(
     org = await accounts.organisation_of(tx, user)
     await revoke_made_by(tx, user)
     await end_sessions(tx, user)
+    user.sso_subject, user.was_linked = None, False
     if leaves(user, org, settings) and not keep_organisation:
         user.name = user.email.partition("@")[0]
         await changes.save(tx, own := Organisation(id=new_id("org"), name=user.name))
         await membership.move(tx, user, own.id, "admin")
-    user.email_verified, user.sso_subject = True, None
+    user.email_verified = True
     await challenges.delete_all(tx, user.id, "verification")
     await factors.remove_all(tx, user)
 

@@ -122,6 +122,8 @@ async def verify(
     passkey = await store.passkey(tx, assertion.id)
     if passkey is None or (user and passkey.user_id != user.id):
         raise _refusal(fail, "it was removed, or belongs to another account")
+    if alone and not passkey.works_alone:
+        raise _refusal(fail, "the password was reset, so use it once together with the new one")
     try:
         challenge = _challenge(assertion.response.client_data)
         if (asked := await challenges.spend(tx, "passkey", challenge.hex())) is None:

@@ -4,6 +4,7 @@ from vedette_account.administration.invitations import store as invitations
 from vedette_account.administration.keys import store as keys
 from vedette_account.authentication.attempts import store as attempts
 from vedette_account.authentication.passwords import store
+from vedette_account.identity.factors.store import distrust_passkeys
 from vedette_account.identity.sessions.lifecycle import end_sessions
 from vedette_account.identity.users import store as users
 from vedette_account.identity.users.store import User
@@ -31,6 +32,8 @@ async def replace(
     # Someone who stole the old password may have invited themselves.
     withdrawn = await invitations.withdraw_all(tx, user.id)
     await end_sessions(tx, user, keep)
+    if keep is None:  # he may also have added a passkey, which she has had no chance to see
+        await distrust_passkeys(tx, user)
     await attempts.forget(tx, tokens.digest(user.email), "password")
     await outbox.queue(tx, "password changed", user.email, address)
 

@@ -6,9 +6,8 @@ from vedette_account.administration.invitations import lifecycle as invitations
 from vedette_account.administration.members import membership
 from vedette_account.authentication.addresses import verification
 from vedette_account.identity.access import changes
-from vedette_account.identity.factors import lifecycle as factors
-from vedette_account.identity.factors.store import delete_passkeys
 from vedette_account.identity.sessions.freshness import require_recent_sign_in
+from vedette_account.identity.sessions.lifecycle import apply_two_factor_rule
 from vedette_account.identity.users import accounts
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Conflict
@@ -25,12 +24,10 @@ async def accept(tx: Transaction, call: Call, token: str) -> Move:
     if user.role == "operator":
         raise Conflict("An operator reaches every organisation already, and does not move.")
     await membership.require_successor(tx, user)
-    # The old organisation's provider could sign in as her, and must open no door to the new one.
-    was_linked = user.uses_sso
-    if was_linked:
-        await delete_passkeys(tx, user)
+    was_linked = user.was_linked
+    await membership.shut_provider_out(tx, user)
     await membership.move(tx, user, accepted.org_id, accepted.role, keep=session.id)
-    if accepted.mailed:
+    if accepted.verifies:
         await verification.complete(tx, user)
 
     signed_in = not was_linked and not await accounts.must_use_sso(tx, user)
@@ -38,7 +35,7 @@ async def accept(tx: Transaction, call: Call, token: str) -> Move:
         await changes.grant(tx, [replace(session, org_id=user.org_id, role=user.role)])
     else:
         await changes.revoke(tx, [session.id])
-    await factors.save(tx, user)
+    await apply_two_factor_rule(tx, user.org_id, user.id)
     call.audit(tx, "delete", "members", f"{user.email} moved to another organisation")
     call.audit(tx, "create", "members", f"{user.email} joined as {user.role}", user.org_id)
     org = await accounts.organisation_of(tx, user)

@@ -75,6 +75,7 @@ async def reauthenticate(
     if data.passkey:
         async with call.db.transaction() as tx:
             user = await accounts.lock_signed_in(tx, call.caller)
+            await refuse_if_sso_only(tx, user)
             await ceremonies.verify(tx, data.passkey, user, alone=True, fail=Invalid)
             await store.note_proof(tx, own)
     elif data.password is not None:

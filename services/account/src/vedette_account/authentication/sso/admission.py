@@ -93,7 +93,7 @@ class Admission:
                 org_id=identity.org_id,
                 role=identity.role,
                 email=identity.email,
-                email_verified=identity.email_verified and trusted,
+                email_verified=False,  # a provider can claim any address
                 name=identity.name,
                 password_hash=None,
             )
@@ -102,8 +102,7 @@ class Admission:
             await invitations.require_room(tx, user.org_id, self.settings.max_members)
             if not trusted:
                 await invitations.charge(tx, call, user.org_id, self.settings)
-            if not user.email_verified:
-                await verification.begin(tx, user, self.settings)
+            await verification.begin(tx, user, self.settings)
             return await self._open(tx, user, f", as a new {user.role}")
 
     def _require_own_member(self, user: User) -> None:
@@ -119,7 +118,7 @@ class Admission:
     async def _link(self, tx: Transaction, user: User) -> None:
         if await users.by_subject(tx, user.org_id, self.identity.subject):
             raise over()
-        user.sso_subject = self.identity.subject
+        user.sso_subject, user.was_linked = self.identity.subject, True
         await users.save(tx, user)
 
     async def _open(self, tx: Transaction, user: User, how: str) -> Session:

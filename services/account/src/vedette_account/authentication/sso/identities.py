@@ -17,7 +17,6 @@ class Identity(msgspec.Struct):
     client: tuple[str, str]
     subject: str
     email: str
-    email_verified: bool
     name: str
     role: ProvidedRole | None
     vouched: bool  # the provider asked for a second factor
@@ -34,7 +33,6 @@ def from_claims(claims: Object, provider: Provider) -> Identity:
         client=provider.client,
         subject=subject,
         email=email,
-        email_verified=claims.get("email_verified") is True,
         name=_text(claims.get("name")) or email.partition("@")[0],
         role=_role(_groups(claims, provider.options.group_claim), provider.options),
         vouched=provider.options.trust_two_factor or _is_multi_factor(methods),

@@ -1,9 +1,10 @@
 """What follows when a user's factors change. The caller must hold `changes.lock`."""
 
 from vedette_account.identity.access import changes
+from vedette_account.identity.access.store import credentials_of
 from vedette_account.identity.challenges import store as challenges
 from vedette_account.identity.factors import store
-from vedette_account.identity.sessions.lifecycle import apply_two_factor_rule, end_sessions
+from vedette_account.identity.sessions.lifecycle import apply_two_factor_rule
 from vedette_account.identity.users import store as users
 from vedette_account.identity.users.store import User
 from vedette_runtime.db.transaction import Transaction
@@ -12,8 +13,8 @@ from vedette_schema.access import Credential
 
 async def added(tx: Transaction, user: User, session: Credential) -> None:
     # Whoever else has the password may hold a restricted session, which this factor would free.
-    if session.needs_two_factor:
-        await end_sessions(tx, user, keep=session.id)
+    others = [each for each in await credentials_of(tx, user.id) if each.id != session.id]
+    await changes.revoke(tx, [each.id for each in others if each.needs_two_factor])
     await save(tx, user)
 
 

@@ -14,6 +14,7 @@ class StoredPasskey(Passkey, kw_only=True):
     credential_id: str
     public_key: bytes
     sign_count: int
+    works_alone: bool = True
 
 
 _STORED = columns(StoredPasskey)
@@ -63,8 +64,14 @@ async def credential_ids(db: Queries, user: User) -> list[str]:
 
 
 async def note_use(tx: Transaction, passkey_id: str, sign_count: int) -> None:
-    sql = "UPDATE passkeys SET sign_count = %(count)s, last_used_at = %(now)s WHERE id = %(id)s"
+    sql = """UPDATE passkeys SET sign_count = %(count)s, last_used_at = %(now)s, works_alone = true
+             WHERE id = %(id)s"""
     await tx.execute(sql, id=passkey_id, count=sign_count, now=tx.now)
+
+
+async def distrust_passkeys(tx: Transaction, user: User) -> None:
+    """None signs in alone until it has been used as a second factor."""
+    await tx.execute("UPDATE passkeys SET works_alone = false WHERE user_id = %(id)s", id=user.id)
 
 
 async def delete_passkeys(tx: Transaction, user: User, only: str | None = None) -> list[str]:

@@ -70,7 +70,9 @@ async def require_verified(db: Queries, caller: Caller) -> None:
     user = await store.by_id(db, caller.credential.user_id)
     if user and not user.email_verified:
         raise Forbidden(
-            f"Verify {user.email} first, with the link that was mailed to it.", "email_unverified"
+            f"Verify {user.email} first, with the link that was mailed to it. If no mail comes, "
+            f"the operator can run: vedette-account users verify {user.email}",
+            "email_unverified",
         )
 
 

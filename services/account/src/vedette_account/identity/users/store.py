@@ -17,6 +17,7 @@ class User(msgspec.Struct, kw_only=True):
     role: UserRole
     password_hash: str | None
     sso_subject: str | None = None
+    was_linked: bool = False  # a provider could sign in as her, and may have added factors
     totp_enabled: bool = False
     totp_secret: bytes | None = None  # set before `totp_enabled`, until a first code is verified
     totp_step: int = 0
