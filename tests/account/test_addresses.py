@@ -154,3 +154,12 @@ def test_the_profile_names_the_organisation_and_says_whether_it_is_trusted(world
     world.account.patch(f"/api/orgs/{user.org_id}", {"name": "Größe", "trusted": True})
     me = user.account.get(ME)
     assert (me["orgName"], me["trusted"]) == ("Größe", True)
+
+
+def test_an_operator_takes_an_account_over_for_its_owner(world, guest, user, command):
+    key = guest.using(key_of(user.account, "admin"))
+    arguments = ("users", "reset-password", user.email, "--password-stdin")
+    assert "Still works" in command(world, *arguments, stdin=NEW)
+    assert "Still works" not in command(world, *arguments, "--take-over", stdin=NEW)
+    soon(lambda: key.status("GET", "/api/keys") == 401)
+    assert guest.post(LOGIN, credentials(user, password=NEW))["user"]["emailVerified"] is True

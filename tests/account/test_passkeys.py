@@ -5,7 +5,16 @@ from webauthn.helpers import base64url_to_bytes, bytes_to_base64url, encode_cbor
 
 from tests.support.api import soon
 from tests.support.authenticator import PASSKEY_LOGIN, PASSKEYS, PORTAL, Authenticator
-from tests.support.people import LOGIN, ME, credentials, enable_totp, join
+from tests.support.people import (
+    LOGIN,
+    ME,
+    RESET,
+    credentials,
+    enable_totp,
+    join,
+    reset_token,
+    verified,
+)
 from tests.support.samples import fresh, sign_up, together
 from tests.support.world import new_world
 
@@ -155,3 +164,12 @@ def test_a_passkey_satisfies_required_two_factor(world):
     Authenticator().add(member)
     assert member.get(ME)["needsTwoFactor"] is False
     assert member.get("/api/org")["membersWithTotp"] == 2
+
+
+def test_after_a_reset_a_passkey_needs_the_new_password_once(world, guest):
+    user, new = verified(world), "a phrase that no thief knows"
+    (device := Authenticator()).add(user.account)
+    guest.post(RESET, {"token": reset_token(world, user), "newPassword": new})
+    assert "reset" in refusal(guest, 401, PASSKEY_LOGIN, device.proof(guest))
+    guest.post(LOGIN, credentials(user, password=new) | device.proof(guest))
+    assert guest.post(PASSKEY_LOGIN, device.proof(guest))["user"]["id"] == user.id

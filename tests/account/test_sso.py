@@ -1,6 +1,7 @@
 import json
 from dataclasses import dataclass
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from joserfc import jwt
@@ -22,11 +23,12 @@ from tests.support.identity_provider import (
 from tests.support.people import (
     LOGIN,
     ME,
+    RESET,
     code,
     credentials,
     enable_totp,
     join,
-    mailed_token,
+    reset_token,
     verify,
 )
 from tests.support.samples import PASSWORD, fresh, together
@@ -91,7 +93,7 @@ def test_a_first_sign_in_makes_a_member_whose_role_follows_her_groups(org):
     org.sign_in(person("it"))
     first = org.sign_in(claims := person("staff", "it", "others")).get(ME)
     expected = {"org_id": org.id, "role": "admin", "email": claims["email"], "name": "A Person"}
-    expected |= {"emailVerified": True, "usesSso": True, "usesPassword": False}
+    expected |= {"emailVerified": False, "usesSso": True, "usesPassword": False}
     assert first.items() >= expected.items()
     later = org.sign_in(claims | {"groups": ["staff"], "email": "new@example.com"}).get(ME)
     assert (later["id"], later["role"]) == (first["id"], "viewer")
@@ -237,7 +239,7 @@ def test_only_closes_the_other_ways_in(world, guest, org):
     (device := Authenticator()).add(member.account)
     token = org.api.post("/api/org/invitations", {"email": invited})["token"]
     assert org.api.refused(409, "PUT", SSO, org.form(only=True))["code"] == "last_admin"
-    admin = org.sign_in(person("it"))
+    verify(world, admin := org.sign_in(person("it")))
     admin.put(SSO, org.form(only=True))
 
     member.account.refused(401, "GET", ME)
@@ -258,6 +260,7 @@ def test_only_closes_the_other_ways_in(world, guest, org):
 @pytest.mark.parametrize("method", ["PUT", "DELETE"])
 def test_an_operator_opens_the_way_back(world, guest, org, method):
     member, admin = join(world, org.api, "viewer"), org.sign_in(person("it"))
+    verify(world, admin)
     org.set_up(only=True)
     guest.refused(403, "POST", LOGIN, credentials(member))
     assert admin.refused(409, "DELETE", SSO)["code"] == "last_admin"
@@ -339,13 +342,51 @@ def test_the_operators_limits_hold_at_set_up_and_at_sign_in(world, org, settings
         world.workers["account"].pop().stop()
 
 
-def test_moving_by_invitation_drops_the_link(world, guest, org):
+def test_a_member_without_a_password_does_not_move_and_so_strand_herself(world, org):
     session, other = org.sign_in(claims := person("staff")), new_org(world, org.provider)
+    token = other.api.post("/api/org/invitations", {"email": claims["email"]})["token"]
+    refusal = session.refused(409, "POST", "/api/auth/accept-invitation", {"token": token})
+    assert refusal["code"] == "password_required"
+
+
+@pytest.mark.parametrize("removed", [False, True])
+@pytest.mark.parametrize("onward", ["moves", "becomes an operator"])
+def test_nothing_that_a_provider_planted_reaches_further(world, guest, org, onward, removed):
+    join(world, org.api, "admin")
+    member = join(world, org.api, "viewer")
+    session = org.sign_in(claims := person("staff", email=member.email), password=PASSWORD)
     (device := Authenticator()).add(session)
-    other.api.post("/api/org/invitations", {"email": claims["email"]})
-    token = mailed_token(world.mail, claims["email"], "inv")
-    assert session.post("/api/auth/accept-invitation", {"token": token})["signedIn"] is False
-    session.refused(401, "GET", ME)
+    planted = guest.using(guest.post(PASSKEY_LOGIN, device.proof(guest))["token"])
+    if removed:
+        org.api.delete(SSO)
+    if onward == "moves":
+        token = world.account.post("/api/org/invitations", {"email": member.email})["token"]
+        move = member.account.post("/api/auth/accept-invitation", {"token": token})
+        assert move["signedIn"] is False
+    else:
+        world.account.patch(f"/api/org/members/{member.id}", {"role": "operator"})
+
+    for each in (session, planted):
+        each.refused(401, "GET", ME)
     guest.refused(401, "POST", PASSKEY_LOGIN, device.proof(guest))
-    assert org.refused(409, org.visit(claims))["code"] == "email_taken"
-    assert org.api.get(SSO)["linkedMembers"] == other.api.get(SSO)["linkedMembers"] == 0
+    assert guest.post(LOGIN, credentials(member))["user"]["usesSso"] is False
+    if not removed:
+        org.refused(409 if onward == "moves" else 403, org.visit(claims), password=PASSWORD)
+
+
+def test_a_provider_cannot_keep_an_address_from_its_owner(world, guest, org):
+    squatter = org.sign_in(claims := person("staff", email_verified=True))
+    (device := Authenticator()).add(squatter)
+    owner = SimpleNamespace(email=claims["email"])
+    guest.post(RESET, {"token": reset_token(world, owner), "newPassword": PASSWORD})
+    assert guest.post(LOGIN, credentials(owner))["user"]["passkeys"] == 0
+    guest.refused(401, "POST", PASSKEY_LOGIN, device.proof(guest))
+    assert org.refused(401, org.visit(claims))["code"] == "password_required"
+
+
+def test_a_factor_added_through_the_provider_frees_no_password_thief(world, guest, org):
+    member = join(world, org.api, "viewer")
+    org.set_up(trustTwoFactor=True)
+    org.api.patch("/api/org", {"requireTwoFactor": True})
+    Authenticator().add(org.sign_in(person("staff", email=member.email), password=PASSWORD))
+    member.account.refused(401, "GET", ME)
