@@ -11,7 +11,7 @@ INSTALL := $(UV) pip install --quiet --python $(BIN)/python \
 # With this set, each of the many Pythons that we start would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run up down demo test test-system chaos bench lint fmt docs lock airgap agent-wheels
+.PHONY: help run up down demo test test-system chaos bench lint lint-console fmt docs lock airgap agent-wheels
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -48,6 +48,13 @@ lint: .venv/.installed-dev ## Check style, formatting, types and imports
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+lint-console: node_modules/.package-lock.json ## Lint and type-check the console's JavaScript; needs npm
+	node_modules/.bin/biome lint --error-on-warnings
+	node_modules/.bin/tsc --project jsconfig.json
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
 
 fmt: .venv/.installed-dev ## Format the code and apply safe fixes
 	$(BIN)/ruff check --fix-only

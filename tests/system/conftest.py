@@ -19,6 +19,6 @@ def stack(tmp_path_factory):
 def source(tmp_path):
     """A copy of the working tree, so that changes not yet committed are tested too."""
     copy = tmp_path / "a checkout"
-    unwanted = shutil.ignore_patterns(".git", ".venv", ".*_cache", "__pycache__")
+    unwanted = shutil.ignore_patterns(".git", ".venv", ".*_cache", "__pycache__", "node_modules")
     shutil.copytree(ROOT, copy, ignore=unwanted)
     return copy

@@ -1,8 +1,9 @@
 // Chooses the page for the address, and draws the frame around it.
 //
-// A page is { path, title, render, service, role?, nav?, open? }. `nav` names its group in the menu,
-// and `open` means that it needs no sign-in. `render` gets { params, query, signal }, of which the
-// signal ends when the page is left, and may be async.
+// A page is { path, title, render, service?, role?, trusted?, nav?, open? }. `nav` names its group
+// in the menu, `trusted` keeps it for trusted organisations, and `open` means that it needs no
+// sign-in. `render` gets { params, query, signal }, of which the signal ends when the page is left,
+// and may be async.
 
 import { pages as account } from "../pages/account/index.js";
 import { confirmIdentity } from "../pages/account/reauthenticate.js";
@@ -10,8 +11,12 @@ import { signIn, signOut } from "../pages/account/signin.js";
 import { takeProviderReturn } from "../pages/account/sso.js";
 import { requiredTwoFactor } from "../pages/account/twofactor.js";
 import { unverifiedBanner } from "../pages/account/verification.js";
+import { pages as admin } from "../pages/admin/index.js";
 import { pages as fleet } from "../pages/fleet/index.js";
 import { pages as intel } from "../pages/intel/index.js";
+import { pages as policies } from "../pages/policies/index.js";
+import { pages as sources } from "../pages/sources/index.js";
+import { pages as start } from "../pages/start/index.js";
 import { api, prompts } from "./api.js";
 import { h, put } from "./dom.js";
 import { action } from "./forms.js";
@@ -21,12 +26,16 @@ import { current, match } from "./router.js";
 import { session } from "./session.js";
 import { themeSwitch } from "./theme.js";
 
-const PAGES = [...intel, ...fleet, ...account];
+/** @type {any[]} */
+const PAGES = [...start, ...intel, ...sources, ...fleet, ...policies, ...admin, ...account];
 const root = document.getElementById("app");
 let leaving = new AbortController();
 let shownPath;
 
-const allowed = (page) => api[page.service] && session.may(page.role ?? "viewer");
+const allowed = (page) =>
+  (!page.service || api[page.service]) &&
+  session.may(page.role ?? "viewer") &&
+  (!page.trusted || session.trusted);
 const brand = () => h("p", { class: "brand" }, h("img", { src: "icon.svg", alt: "" }), "Vedette");
 
 const MISSING = {

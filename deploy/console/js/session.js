@@ -16,6 +16,10 @@ export const session = {
     return !this.user || RANKS.indexOf(this.user.role) >= RANKS.indexOf(role);
   },
 
+  get trusted() {
+    return !this.user || this.user.trusted || this.user.role === "operator";
+  },
+
   begin(token, refused = false) {
     this.refused = refused;
     this.token = token;

@@ -9,8 +9,8 @@ import { ACTION_EVENTS, actionTable } from "./actions.js";
 import { AGENT_EVENTS, doing } from "./agents.js";
 import { live } from "./live.js";
 import { count, foreign, link, orgFact, splitTags, tags, toolbar } from "./parts.js";
-import { POLICY_EVENTS } from "./policies.js";
-import { ruleTable } from "./policy.js";
+import { POLICY_EVENTS } from "../policies/policies.js";
+import { ruleTable } from "../policies/policy.js";
 import { eventTable } from "./threats.js";
 
 const EVENTS = [

@@ -5,8 +5,6 @@ import { approvals } from "./approvals.js";
 import { block } from "./block.js";
 import { blocks } from "./blocks.js";
 import { exposures } from "./exposures.js";
-import { policies } from "./policies.js";
-import { policy } from "./policy.js";
 import { threats } from "./threats.js";
 
 const nav = "Fleet";
@@ -15,8 +13,6 @@ export const pages = [
   { path: "/agents", title: "Agents", nav, render: agents },
   { path: "/agents/:id", title: "Agent", render: agent },
   { path: "/threats", title: "Threats", nav, render: threats },
-  { path: "/policies", title: "Policies", nav, render: policies },
-  { path: "/policies/:id", title: "Policy", render: policy },
   { path: "/blocks", title: "Blocks", nav, render: blocks },
   { path: "/blocks/:id", title: "Block", render: block },
   { path: "/exposures", title: "Exposures", nav, render: exposures },

@@ -2,7 +2,6 @@ import { allowlist } from "./allowlist.js";
 import { campaign } from "./campaign.js";
 import { campaigns } from "./campaigns.js";
 import { feeds } from "./feeds.js";
-import { importFile } from "./import.js";
 import { indicator } from "./indicator.js";
 import { indicators } from "./indicators.js";
 import { overview } from "./overview.js";
@@ -16,7 +15,6 @@ export const pages = [
   { path: "/lookup", title: "Indicator", render: indicator },
   { path: "/campaigns", title: "Campaigns", render: campaigns, nav },
   { path: "/campaigns/:id", title: "Campaign", render: campaign },
-  { path: "/import", title: "Import", render: importFile, nav, role: "analyst" },
   { path: "/allowlist", title: "Allowlist", render: allowlist, nav, role: "analyst" },
   { path: "/feeds", title: "Feeds", render: feeds, nav },
 ].map((page) => ({ ...page, service: "intel" }));

@@ -8,12 +8,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.api import Api, soon
+from tests.support.console import FLAGS, Console
 from tests.support.glewlwyd import running_glewlwyd
 from tests.support.people import LOGIN, ME, credentials, join, verify
 from tests.support.proxy import program
 from tests.support.samples import PASSWORD, fresh, sign_up
 from tests.support.stack import running_stack
-from tests.system.test_console import FLAGS, Console
 
 pytestmark = pytest.mark.slow
 

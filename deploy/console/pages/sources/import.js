@@ -5,7 +5,7 @@ import { h, put } from "../../js/dom.js";
 import { code, muted, number } from "../../js/format.js";
 import { action, ask, field, form, select } from "../../js/forms.js";
 import { card, empty, facts, load, notice, table } from "../../js/layout.js";
-import { CATEGORIES, count, link, tally } from "./parts.js";
+import { CATEGORIES, count, link, tally } from "../intel/parts.js";
 
 const FORMATS = ["list", "hosts", "adblock", "rpz", "csv", "json", "jsonl", "stix", "misp", "text"];
 const SEVERITIES = ["low", "medium", "high", "critical"];

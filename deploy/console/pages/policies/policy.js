@@ -4,8 +4,8 @@ import { badge, code, number, time } from "../../js/format.js";
 import { action, ask, done } from "../../js/forms.js";
 import { card, choices, empty, facts, pager, table } from "../../js/layout.js";
 import { session } from "../../js/session.js";
-import { live } from "./live.js";
-import { count, foreign, host, link, pairs, pick, progress, tags, toolbar } from "./parts.js";
+import { live } from "../fleet/live.js";
+import { count, foreign, host, link, pairs, pick, progress, tags, toolbar } from "../fleet/parts.js";
 import { POLICY_EVENTS, compose, published, use } from "./policies.js";
 
 const STATES = [

@@ -4,9 +4,9 @@ import { action, ask, done, field, filters, textarea } from "../../js/forms.js";
 import { card, pager, table } from "../../js/layout.js";
 import { go } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { live } from "./live.js";
-import { foreign, link, nothing, orgColumn, orgField } from "./parts.js";
-import { pick, splitTags, tags, toolbar } from "./parts.js";
+import { live } from "../fleet/live.js";
+import { foreign, link, nothing, orgColumn, orgField } from "../fleet/parts.js";
+import { pick, splitTags, tags, toolbar } from "../fleet/parts.js";
 
 const EXAMPLE = [
   {

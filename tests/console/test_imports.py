@@ -1,0 +1,51 @@
+"""Importing, and taking an import back."""
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
+
+
+def test_an_import_is_previewed_listed_and_allowlisted(operator, apis):
+    file = {"name": "list.txt", "mimeType": "text/plain", "buffer": b"203.0.113.70\n203.0.113.71\n"}
+    operator.visit("#/import")
+    operator.page.get_by_label("File", exact=True).set_input_files(file)
+    operator.shows("Already known")
+    assert "203.0.113.70" not in apis["intel"].blocklist()
+    operator.press("Import")
+    operator.shows("Imported 2 indicators")
+    assert "203.0.113.70" in apis["intel"].blocklist()
+
+    operator.visit("#/indicators")
+    operator.fill({"Paste anything": "203.0.113[.]70"}, "Look up")
+    operator.press("Allowlist")
+    operator.fill({"Reason": "Our own scanner"}, "Add to allowlist")
+    operator.shows("allowlisted")
+    assert {"203.0.113.70", "203.0.113.71"} & {*apis["intel"].blocklist()} == {"203.0.113.71"}
+
+
+def test_a_marked_import_is_undone_apart_from_another_file_of_its_name(operator, apis):
+    def store(rows, **choices):
+        operator.visit("#/indicators")
+        operator.visit("#/import")
+        for label, choice in choices.items():
+            operator.main.get_by_role("combobox", name=label).select_option(choice)
+        file = {"name": "iocs.csv", "mimeType": "text/csv", "buffer": b"ip,last_seen\n" + rows}
+        operator.page.get_by_label("File", exact=True).set_input_files(file)
+        operator.press("Import")
+        operator.shows("Imported 1 indicator")
+
+    store(b"203.0.113.72,2016-05-01\n", Count="now", TLP="amber")
+    store(b"203.0.113.73,2016-05-01\n")
+    expect(operator.main.locator(".facts")).to_contain_text("Too old to list1")
+    store(b"203.0.113.73,2016-05-01\n", Count="now")
+    operator.press("Undo")
+    operator.confirm("takes 1 indicator off the lists", "Undo import")
+    operator.shows("The import is undone")
+
+    assert apis["intel"].get("/api/iocs/203.0.113.73")["status"] == "unknown"
+    operator.visit("#/indicators")
+    expect(operator.rows("Indicators").filter(has_text="203.0.113.72")).to_contain_text("TLP:AMBER")
+    operator.visit("#/lookup?value=203.0.113.72")
+    expect(operator.main.get_by_role("heading", name="203.0.113.72")).to_contain_text("TLP:AMBER")
+    expect(operator.rows("Evidence")).to_contain_text("import iocs.csv")
