@@ -1,6 +1,7 @@
 // Asking, acting and saying how it went.
 
 import { h, put } from "./dom.js";
+import { controlAtFault, forPeople, sentence } from "./errors.js";
 import { notice, row } from "./layout.js";
 import { withQuery } from "./router.js";
 
@@ -30,11 +31,15 @@ export function form(fields, verb, submit, ...otherButtons) {
     if (button.ariaDisabled) return;
     button.ariaDisabled = "true";
     put(problem);
+    for (const control of event.target.elements) control.ariaInvalid = null;
     try {
       const values = [...new FormData(event.target, event.submitter)];
       await submit(Object.fromEntries(values.filter(([, value]) => value !== "")));
     } catch (error) {
-      put(problem, notice("bad", error.message));
+      put(problem, notice("bad", sentence(error, event.target)));
+      const control = controlAtFault(error.message, event.target);
+      control?.setAttribute("aria-invalid", "true");
+      control?.focus();
     }
     button.ariaDisabled = null;
   }
@@ -59,7 +64,7 @@ export function toast(text, tone = "good") {
 
 /** Says that a write worked. If its answer has warnings, they stay until they are dismissed. */
 export function done(text, answer) {
-  if (answer?.warnings?.length) lasting("warn", text, answer.warnings);
+  if (answer?.warnings?.length) lasting("warn", text, answer.warnings.map(forPeople));
   else toast(text);
 }
 
@@ -75,12 +80,20 @@ export function lasting(tone, text, details = []) {
 
 /** A button whose failure is shown. `kind` is "primary" or "danger". */
 export function action(text, act, kind) {
-  const onclick = () => Promise.resolve().then(act).catch((error) => toast(error.message, "bad"));
+  const onclick = () => Promise.resolve().then(act).catch((error) => toast(sentence(error), "bad"));
   return h("button", { type: "button", class: kind, onclick }, text);
 }
 
 export const copy = (value, text = "Copy") =>
   action(text, async () => done("Copied.", await navigator.clipboard.writeText(value)));
+
+/** Has the browser save `blob` as a file. */
+export function download(name, blob) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download: name }).click();
+  // The browser reads it after the click has returned.
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
 
 /** `draw` gets the function that closes it. Resolves when it has closed. */
 export function dialog(title, draw) {

@@ -1,6 +1,7 @@
 // Cards, tables, and the states of whatever must be fetched.
 
 import { h, put } from "./dom.js";
+import { sentence } from "./errors.js";
 import { NONE, number } from "./format.js";
 import { withQuery } from "./router.js";
 
@@ -37,7 +38,10 @@ export function table(label, given, items, ifEmpty) {
   if (!items.length) return ifEmpty;
   const shown = given.filter(Boolean);
   const head = shown.map(([heading, , kind]) => h("th", { scope: "col", class: kind }, heading));
-  const cells = (item) => shown.map(([, cell, kind]) => h("td", { class: kind }, cell(item) ?? NONE));
+  // On a phone each row is a card, in which the style sheet shows a cell's label beside it.
+  const labels = head.map((heading) => heading.textContent);
+  const cells = (item) =>
+    shown.map(([, cell, kind], at) => h("td", { class: kind, "data-label": labels[at] }, cell(item) ?? NONE));
   const body = h("tbody", {}, items.map((item) => h("tr", {}, cells(item))));
   const scrolls = { class: "scrolls", tabindex: 0, role: "group", "aria-label": label };
   return h("div", scrolls, h("table", {}, h("thead", {}, h("tr", {}, head)), body));
@@ -69,7 +73,7 @@ export function load(draw) {
   let latest = 0;
   const lasting = (error) => [400, 403, 404].includes(error.status);
   const retry = () => h("button", { onclick: box.reload }, "Try again");
-  const failure = (error) => notice("bad", error.message, " ", !lasting(error) && retry());
+  const failure = (error) => notice("bad", sentence(error), " ", !lasting(error) && retry());
   box.reload = async () => {
     const turn = ++latest;
     const drawn = await Promise.resolve(box).then(draw).catch((error) => {

@@ -22,6 +22,7 @@ import { h, put } from "./dom.js";
 import { action } from "./forms.js";
 import { watchIdleness } from "./idle.js";
 import { empty, load } from "./layout.js";
+import { learnOrganisations } from "./organisations.js";
 import { current, match } from "./router.js";
 import { session } from "./session.js";
 import { themeSwitch } from "./theme.js";
@@ -83,7 +84,10 @@ async function show() {
   }
 
   const heading = h("h1", { tabindex: -1 }, page.title);
-  const body = load(() => page.render({ params, query, signal }));
+  const body = load(async () => {
+    if (!page.open) await learnOrganisations();
+    return page.render({ params, query, signal });
+  });
   for (const open of document.querySelectorAll("dialog")) open.close();
   root.className = page.open ? "entry" : "frame";
   const above = page.open ? brand() : unverifiedBanner();
