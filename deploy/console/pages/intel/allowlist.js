@@ -1,11 +1,10 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { code, muted, time } from "../../js/format.js";
+import { code, muted } from "../../js/format.js";
 import { action, ask, done, field } from "../../js/forms.js";
-import { card, empty, pager, row, table } from "../../js/layout.js";
+import { card, empty, pager, table } from "../../js/layout.js";
 import { redraw } from "../../js/router.js";
-import { session } from "../../js/session.js";
-import { count, details } from "./parts.js";
+import { count, overrideColumns } from "./parts.js";
 
 const ON_FLEET = "An entry also holds on its organisation's agents, and ends their blocks of it.";
 const QUESTIONS = {
@@ -55,9 +54,17 @@ async function removeFromFleet({ value, org_id }) {
   }
 }
 
-function remove(entry) {
+/** How many known indicators lie in a range or a domain. Any other value stands for itself. */
+async function holds({ type, value }) {
+  if (type !== "domain" && !(type === "ip" && value.includes("/"))) return null;
+  const { pagination } = await api.intel.page("/api/iocs", { within: value, limit: 1, exact: true });
+  return h("p", {}, `It holds ${count(pagination.total, "known indicator")}.`);
+}
+
+async function remove(entry) {
   const warning = [
     h("p", {}, code(entry.value), " is scored again, and may be blocked at once."),
+    await holds(entry),
     api.fleet && h("p", {}, "If fleet has an entry of its own for it, that is removed too."),
   ];
   ask("Remove this entry?", warning, "Remove entry", async () => {
@@ -69,22 +76,11 @@ function remove(entry) {
 
 export async function allowlist({ query }) {
   const { data, pagination } = await api.intel.page("/api/allowlist", { page: query.page });
-  const actions = (entry) =>
-    row(details(entry.value), action("Remove", () => remove(entry), "danger"));
-  const headings = [
-    ["Value", (entry) => code(entry.value)],
-    ["Type", (entry) => entry.type],
-    ["Reason", (entry) => entry.reason],
-    session.may("operator") && ["Organisation", (entry) => entry.org_id],
-    ["Added", (entry) => time(entry.createdAt)],
-    ["Expires", (entry) => (entry.expiresAt ? time(entry.expiresAt) : "never")],
-    ["Actions", actions, "num"],
-  ];
   const none = empty("No entries", "Add your own ranges and domains, so that none is blocked.");
   return card(
     ["Never blocked", action("New entry", () => askToAllow(), "primary")],
     muted("Intel keeps these off its lists. ", api.fleet && ON_FLEET),
-    table("Entries", headings, data, none),
+    table("Entries", overrideColumns(remove), data, none),
     pager(pagination),
   );
 }

@@ -1,9 +1,12 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { badge, code, muted, number, time } from "../../js/format.js";
+import { action, ask, done, field, textarea } from "../../js/forms.js";
 import { card, columns, facts } from "../../js/layout.js";
+import { redraw } from "../../js/router.js";
+import { session } from "../../js/session.js";
 import { indicatorList } from "./indicators.js";
-import { bullets, joined, tally } from "./parts.js";
+import { bullets, joined, link, marking, tally } from "./parts.js";
 
 const reason = ({ kind, value, text, sample }) =>
   h(
@@ -16,13 +19,35 @@ const reason = ({ kind, value, text, sample }) =>
 const entry = ({ date, event, details }) =>
   h("li", {}, muted(date), h("span", {}, h("strong", {}, event), ": ", details));
 
+function rename(found) {
+  const fields = [
+    field("Name", "name", { required: true, value: found.name }),
+    textarea("Description", "description", { rows: 4, spellcheck: "true" }, found.description),
+    muted("Every organisation sees the change. Reports under an earlier name still join it."),
+  ];
+  ask("Rename or describe", fields, "Save", async ({ name, description = "" }) => {
+    // What is sent is fixed from then on, while intel keeps its own wording up to date.
+    await api.intel.patch(`/api/campaigns/${found.id}`, {
+      ...(name !== found.name && { name }),
+      ...(description !== found.description && { description }),
+    });
+    done("Saved.");
+    redraw();
+  });
+}
+
 export async function campaign({ params, query }) {
   const found = await api.intel.get(`/api/campaigns/${params.id}`);
   const name = h("bdi", { class: "subject" }, found.name);
-  const members = { campaign: found.id, page: query.page };
+  const members = { campaign: found.id };
+  // A marked campaign takes its name from its evidence.
+  const mayRename = session.may("analyst") && session.trusted && !marking(found);
   return [
     card(
-      [name, badge(found.status), badge(found.severity)],
+      [
+        name, badge(found.status), badge(found.severity), marking(found),
+        mayRename && action("Rename", () => rename(found)),
+      ],
       h("p", {}, found.description),
       facts([
         ["Indicators", tally(found.iocs.byType)],
@@ -40,6 +65,9 @@ export async function campaign({ params, query }) {
       card("Timeline", h("ol", { class: "campaign-timeline" }, found.timeline.map(entry))),
       found.recommendations.length > 0 && card("Recommendations", bullets(found.recommendations)),
     ),
-    card("Members", indicatorList(members, muted("None is left."))),
+    card(
+      ["Members", link("Search among them", "/indicators", members)],
+      indicatorList(members, query, found.name, muted("None is left.")),
+    ),
   ];
 }

@@ -2,7 +2,7 @@ import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { badge, number, time } from "../../js/format.js";
 import { card, choices, empty, figures, pager, table } from "../../js/layout.js";
-import { joined, link } from "./parts.js";
+import { joined, link, marking } from "./parts.js";
 
 const STATUSES = [
   ["", "All"], ["active", "Active"], ["dormant", "Dormant"], ["resolved", "Resolved"],
@@ -11,7 +11,7 @@ const STATUSES = [
 const HEADINGS = [
   ["Name", (each) => link(h("bdi", {}, each.name), `/campaigns/${each.id}`), "campaign-name"],
   ["Status", (each) => badge(each.status)],
-  ["Severity", (each) => badge(each.severity)],
+  ["Severity", (each) => [badge(each.severity), " ", marking(each)]],
   ["Indicators", (each) => number(each.iocCount), "num"],
   ["Organisations", (each) => number(each.affectedOrgs), "num"],
   ["Techniques", (each) => joined(each.mitreIds)],

@@ -5,6 +5,7 @@ import { feeds } from "./feeds.js";
 import { indicator } from "./indicator.js";
 import { indicators } from "./indicators.js";
 import { overview } from "./overview.js";
+import { pins } from "./pins.js";
 
 const nav = "Intelligence";
 
@@ -15,6 +16,7 @@ export const pages = [
   { path: "/lookup", title: "Indicator", render: indicator },
   { path: "/campaigns", title: "Campaigns", render: campaigns, nav },
   { path: "/campaigns/:id", title: "Campaign", render: campaign },
-  { path: "/allowlist", title: "Allowlist", render: allowlist, nav, role: "analyst" },
+  { path: "/allowlist", title: "Allowlist", render: allowlist, nav, role: "analyst", trusted: true },
+  { path: "/pins", title: "Pins", render: pins, nav, role: "analyst", trusted: true },
   { path: "/feeds", title: "Feeds", render: feeds, nav },
 ].map((page) => ({ ...page, service: "intel" }));

@@ -1,37 +1,36 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { code, muted, number, time, words } from "../../js/format.js";
-import { action, ask, copy, done, field } from "../../js/forms.js";
+import { action, copy } from "../../js/forms.js";
 import { card, columns, empty, facts, load, row, table } from "../../js/layout.js";
-import { redraw } from "../../js/router.js";
+import { orgName } from "../../js/organisations.js";
 import { session } from "../../js/session.js";
 import { askToAllow } from "./allowlist.js";
-import { bullets, count, details, joined, link, marking, verdict } from "./parts.js";
+import { annotations, importedContext, metadata } from "./context.js";
+import { bullets, count, details, joined, link, lookUp, marking, originLink, verdict } from "./parts.js";
+import { askToPin } from "./pins.js";
+import { reporterNames } from "./reporters.js";
+import { askToDispute, askToReport, askToRetract, retractable } from "./reports.js";
 
 const MOST_CAMPAIGNS = 10;
 
-function retract(value) {
-  const whose = session.user?.role === "operator" ? "anyone" : "your organisation";
-  const fields = [
-    h("p", {}, `This deletes all that ${whose} has reported on `, code(value), ", for good."),
-    !session.user && h("p", {}, "If you are an operator, it deletes everyone's reports."),
-    field("Reason", "reason", { required: true }),
+function actions(ioc) {
+  const pin = ioc.explanation?.pinned ? link("Pins", "/pins") : action("Pin", () => askToPin(ioc));
+  return [
+    action("Report", () => askToReport(ioc)),
+    (ioc.id || ioc.listed) && action("False positive", () => askToDispute(ioc)),
+    session.trusted && [pin, action("Allowlist", () => askToAllow(ioc.value))],
+    retractable(ioc).length > 0 && action("Retract", () => askToRetract(ioc), "danger"),
   ];
-  ask("Retract the evidence", fields, "Retract evidence", async ({ reason }) => {
-    const answer = await api.intel.post("/api/retractions", { value, reason });
-    done(`Retracted ${count(answer.evidence, "piece")} of evidence.`, answer);
-    redraw();
-  });
 }
 
 function summary(ioc) {
+  const isAddress = ioc.type === "ip" && !ioc.value.includes("/");
   const heading = [
     row(h("span", { class: "subject" }, code(ioc.value)), verdict(ioc), marking(ioc)),
+    isAddress && link("Its whole story", "/address", { value: ioc.value }),
     copy(ioc.value),
-    session.may("analyst") && [
-      action("Allowlist", () => askToAllow(ioc.value)),
-      ioc.explanation?.reporters > 0 && action("Retract", () => retract(ioc.value), "danger"),
-    ],
+    session.may("analyst") && actions(ioc),
   ];
   return card(
     heading,
@@ -47,23 +46,24 @@ function summary(ioc) {
   );
 }
 
-const FALSE_POSITIVES = [
-  ["Source", (each) => [each.source, " ", marking(each)]],
-  ["Trust", (each) => each.trust],
-  ["Organisation", (each) => each.org_id ?? muted("another")],
-  ["Reporter", (each) => each.reporter && code(each.reporter)],
-  ["Said", (each) => time(each.timestamp)],
-];
-
-function why({ explanation: said, coveredBy, whitelistReason, message }) {
+async function why(ioc) {
+  const { explanation: said, coveredBy, whitelistReason, message } = ioc;
+  const statements = [...(said?.evidence ?? []), ...(said?.falsePositives ?? [])];
+  const name = await reporterNames(statements.map((each) => each.reporter));
+  const who = [
+    ["Source", (each) => [each.source, " ", marking(each)]],
+    ["Reporter", (each) => name(each.reporter)],
+    ["Organisation", (each) => (each.org_id ? orgName(each.org_id) : muted("another"))],
+    ["Trust", (each) => each.trust],
+  ];
+  const retract = (piece) =>
+    piece.reporter && action("Retract this", () => askToRetract(ioc, piece), "danger");
   const headings = [
-    ["Source", (piece) => [piece.source, " ", marking(piece)]],
-    ["Origin", ({ origin }) => origin && [`${origin.kind} `, code(origin.name), " ", muted(origin.id)]],
-    ["Trust", (piece) => piece.trust],
-    ["Organisation", (piece) => piece.org_id ?? muted("another")],
-    ["Reporter", (piece) => piece.reporter && code(piece.reporter)],
+    ...who,
+    ["Origin", ({ origin }) => origin && originLink(origin)],
     ["Last report", (piece) => time(piece.lastReport)],
     ["Weight", (piece) => piece.weight.toFixed(2), "num"],
+    session.may("analyst") && retractable(ioc).length > 1 && ["Actions", retract, "num"],
   ];
   const protection = whitelistReason ?? said?.protectedBy;
   // The summary's times are for programs; the day is enough here.
@@ -85,7 +85,7 @@ function why({ explanation: said, coveredBy, whitelistReason, message }) {
       muted(`The strongest ${said.evidence.length} of ${count(said.reporters, "reporter")}.`),
     said?.falsePositives.length > 0 && [
       h("h3", {}, "Called a false positive"),
-      table("False positives", FALSE_POSITIVES, said.falsePositives),
+      table("False positives", [...who, ["Said", (each) => time(each.timestamp)]], said.falsePositives),
     ],
   );
 }
@@ -93,10 +93,10 @@ function why({ explanation: said, coveredBy, whitelistReason, message }) {
 async function campaigns(ids) {
   if (!ids.length) return muted("It belongs to none.");
   async function named(id) {
-    const found = await api.intel.get(`/api/campaigns/${id}`).catch(() => ({ name: id }));
+    const found = await api.intel.get(`/api/campaigns/${id}`);
     return link(h("bdi", {}, found.name), `/campaigns/${id}`);
   }
-  const rest = ids.slice(MOST_CAMPAIGNS).map((id) => link(id, `/campaigns/${id}`));
+  const rest = ids.slice(MOST_CAMPAIGNS).map((id) => link("Another campaign", `/campaigns/${id}`));
   return bullets([...(await Promise.all(ids.slice(0, MOST_CAMPAIGNS).map(named))), ...rest]);
 }
 
@@ -105,25 +105,21 @@ const RELATED = [
   ["Indicator", (other) => code(other.value)],
   ["More", (other) => details(other.value), "num"],
 ];
-const METADATA = [
-  ["Name", ([name]) => h("bdi", {}, name)],
-  ["Value", ([, value]) => code(typeof value === "string" ? value : JSON.stringify(value))],
-];
 
 export async function indicator({ params, query }) {
   const wanted = params.id ?? query.value;
   if (!wanted) return empty("Nothing to look up", link("Paste a value", "/indicators"));
-  const ioc = await api.intel.get(`/api/iocs/${encodeURIComponent(wanted)}`, { explain: true });
-  const metadata = Object.entries(ioc.metadata ?? {});
+  const ioc = await lookUp(wanted, { explain: true });
   return [
     summary(ioc),
-    why(ioc),
-    ioc.id && [
+    load(() => why(ioc)),
+    importedContext(ioc),
+    (ioc.id || ioc.annotations?.length > 0) && annotations(ioc),
+    ioc.id &&
       columns(
         card("Campaigns", load(() => campaigns(ioc.campaigns))),
         card("Related", table("Related", RELATED, ioc.relatedIocs, muted("Nothing is known."))),
       ),
-      card("Metadata", table("Metadata", METADATA, metadata, muted("None was reported."))),
-    ],
+    metadata(ioc),
   ];
 }

@@ -1,7 +1,11 @@
 // What several of intel's pages show in the same way.
 
+import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { badge, code, number, time } from "../../js/format.js";
+import { action, ask, field, select } from "../../js/forms.js";
+import { row } from "../../js/layout.js";
+import { orgName } from "../../js/organisations.js";
 import { address } from "../../js/router.js";
 import { session } from "../../js/session.js";
 
@@ -21,9 +25,9 @@ export const tally = (counts) =>
   joined(Object.entries(counts).filter(([, n]) => n).map(([name, n]) => `${number(n)} ${name}`));
 
 export const firstStep = () =>
-  session.may("analyst")
+  session.may("analyst") && session.trusted
     ? [link("Import a file", "/import"), ", or have a honeypot or an agent report."]
-    : "Ask an analyst to import a file, or to connect a honeypot.";
+    : "They appear once a trusted organisation imports a file, or a honeypot or an agent reports.";
 
 /** A bar for a share from 0 to 1. Its figure always stands beside it. */
 export function bar(share) {
@@ -42,6 +46,51 @@ export function verdict({ listed, status, whitelistReason }) {
 /** Nothing for what anyone may see. */
 export const marking = ({ tlp }) =>
   tlp && tlp !== "clear" && badge(`TLP:${tlp.toUpperCase()}`, tlp === "red" ? "bad" : "warn");
+
+const MARKINGS = [
+  ["clear", "TLP:CLEAR"], ["green", "TLP:GREEN"], ["amber", "TLP:AMBER"],
+  ["amber+strict", "TLP:AMBER+STRICT"], ["red", "TLP:RED"],
+];
+
+/** Give it the value's own marking, so that nobody discloses one by leaving the form as it is. */
+export const markingSelect = (tlp) => select("Marking", "tlp", MARKINGS, tlp);
+
+export function originLink({ kind, id, name }) {
+  const text = h("bdi", {}, name);
+  const [path, may] =
+    kind === "import"
+      ? [`/imports/${id}`, session.may("analyst") && session.trusted]
+      : ["/subscriptions", session.may("operator")];
+  return h("span", {}, `${kind} `, may ? link(text, path) : text);
+}
+
+/** How much a listing of this blocks. */
+export function extent({ type, value }) {
+  if (type === "domain") return "this domain and all below it";
+  const [start, prefix] = value.split("/");
+  if (type !== "ip" || !prefix) return "this one value";
+  return `${number(2n ** BigInt((start.includes(":") ? 128 : 32) - Number(prefix)))} addresses`;
+}
+
+export const lookUp = (value, query) => api.intel.get(`/api/iocs/${encodeURIComponent(value)}`, query);
+
+/** `next` gets the value as intel reads it, so that it can say what it is about to touch. */
+export function askForValue(title, next) {
+  const value = field("Address, range, domain, URL or hash", "value", { required: true });
+  ask(title, value, "Continue", async (given) => next(await lookUp(given.value.trim())));
+}
+
+/** For a table of allowlist entries or of pins. */
+export const overrideColumns = (remove) => [
+  ["Value", (entry) => code(entry.value)],
+  ["Type", (entry) => entry.type],
+  ["Reason", (entry) => entry.reason],
+  session.may("operator") && ["Organisation", (entry) => orgName(entry.org_id)],
+  ["By", (entry) => h("bdi", {}, entry.createdBy)],
+  ["Added", (entry) => time(entry.createdAt)],
+  ["Expires", (entry) => (entry.expiresAt ? time(entry.expiresAt) : "never")],
+  ["Actions", (entry) => row(details(entry.value), action("Remove", () => remove(entry), "danger")), "num"],
+];
 
 const more = (ioc) => (ioc.id ? link("Details", `/indicators/${ioc.id}`) : details(ioc.value));
 
