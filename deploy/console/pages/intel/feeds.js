@@ -41,7 +41,8 @@ export function feeds({ query }) {
     const name = field("Name", "name", { required: true, value: recipe.name });
     ask("New feed key", name, "Create", async (body) => {
       const made = await api.account.post("/api/keys", { ...body, role: "feed" });
-      use((entry.control.value = made.key));
+      entry.control.value = made.key;
+      use(made.key);
       done("The key is filled in. Copy what you need now: it is not shown again.");
     });
   }

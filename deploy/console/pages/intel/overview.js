@@ -69,7 +69,10 @@ export async function overview({ query }) {
   let both;
   const part = (index) =>
     load(async () => {
-      both ??= trends(period).catch((error) => ((both = null), Promise.reject(error)));
+      both ??= trends(period).catch((error) => {
+        both = null;
+        throw error;
+      });
       return (await both)[index];
     });
   return [
