@@ -37,7 +37,7 @@ function make() {
   const today = isoDay(Date.now());
   const date = (label, name, value) => field(label, name, { type: "date", required: true, max: today, value });
   const fields = [
-    orgSelect("Organisation", session.user?.org_id),
+    orgSelect("Organisation", session.user?.org_id, null),
     date("First day", "from", isoDay(Date.now() - 30 * DAY)),
     date("Last day", "to", today),
     muted("Days are in UTC. A report is kept for good, as a link in the organisation's chain."),
@@ -57,14 +57,15 @@ function keys(page) {
     ["State", (each) => (each.current ? badge("signs now", "good") : badge("earlier"))],
     ["Action", (each) => copy(each.publicKey), "num"],
   ];
-  const list = load(async () => {
+  return load(async () => {
     const { data, pagination } = await api.fleet.page("/api/evidence/keys", { page });
     const save = () => download("vedette-evidence-keys.txt", new Blob(data.map((each) => `${each.publicKey}\n`)));
+    const none = empty("Fleet has no key to sign with", "The operator sets ", code("VEDETTE_EVIDENCE_KEY"), " and restarts fleet.");
+    if (!pagination.total) return card("Public keys", none);
     const advice = muted("Give these to the auditor ahead of time, apart from the reports.");
     const buttons = [action("Download the keys", save), session.may("operator") && action("Rotate", rotate)];
     return card(["Public keys", ...buttons], advice, table("Public keys", headings, data), pager(pagination, "keys"));
   });
-  return list;
 }
 
 function rotate() {
