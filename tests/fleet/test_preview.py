@@ -258,3 +258,44 @@ def test_an_ipv6_attacker_is_counted_and_blocked_by_its_64_unless_that_holds_one
     report(agent, *[mistype("2001:db8:2::9")] * 2)
     blocked = {each["value"] for each in fleet.get("/api/blocks")}
     assert blocked == {"2001:db8:1::/64", "2001:db8:2::9"}
+
+
+def shares(found):
+    return [(each["name"], each["agents"]) for each in found]
+
+
+def test_a_preview_counts_the_agents_by_the_policy_that_they_would_leave(fleet):
+    for tags in ([], ["web"], ["web"], ["web", "eu"]):
+        enrol(fleet, tags=tags)
+    fleet.post("/api/policy", {"name": "All", "rules": []})
+    fleet.post("/api/policy", {"name": "Europe", "rules": [], "tags": ["eu"]})
+
+    assert shares(preview(fleet)["replaces"]) == [("Europe", 1), ("All", 3)]
+    assert shares(preview(fleet, tags=["web"])["replaces"]) == [("Europe", 1), ("All", 2)]
+    assert preview(fleet, tags=["mail"])["replaces"] == []
+
+
+def test_a_rollout_says_what_a_withdrawal_would_leave(fleet):
+    for tags in ([], ["web"], ["web"], ["eu"]):
+        enrol(fleet, tags=tags)
+    _, everyone, _ = (
+        fleet.post("/api/policy", {"name": name, "rules": [], "tags": tags})
+        for name, tags in (("Web", ["web"]), ("All", []), ("Europe", ["eu"]))
+    )
+
+    fallbacks = fleet.get(f"/api/policy/{everyone['id']}/rollout")["fallbacks"]
+    assert shares(fallbacks) == [(None, 1), ("Web", 2)]
+
+
+def test_a_preview_has_every_warning_that_publishing_gives(fleet):
+    block_rule(fleet)
+    rules = [
+        rule(simulate=True),
+        {"type": "alert_threshold", "config": {"notifyChannels": ["nobody"]}},
+        {"type": "custom", "config": {"condition": "event.", "action": "block_ip"}},
+    ]
+
+    before = preview(fleet, *rules)["warnings"]
+    after = fleet.post("/api/policy", {"name": "Trial", "rules": rules})["warnings"]
+    assert len(after) == 4
+    assert set(after) <= set(before)

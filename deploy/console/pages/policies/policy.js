@@ -1,41 +1,56 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, code, number, time } from "../../js/format.js";
-import { action, ask, done } from "../../js/forms.js";
-import { card, choices, empty, facts, pager, table } from "../../js/layout.js";
+import { badge, muted, number, time } from "../../js/format.js";
+import { action, ask, dialog, done } from "../../js/forms.js";
+import { card, choices, empty, facts, notice, pager, row, table } from "../../js/layout.js";
+import { orgName } from "../../js/organisations.js";
+import { go } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { live } from "../fleet/live.js";
-import { count, foreign, host, link, pairs, pick, progress, tags, toolbar } from "../fleet/parts.js";
-import { POLICY_EVENTS, compose, published, use } from "./policies.js";
-
-const STATES = [
-  ["", "All"],
-  ["pending", "Pending"],
-  ["fetched", "Fetched"],
-  ["confirmed", "Confirmed"],
-  ["failed", "Failed"],
-];
+import { count, foreign, host, link, pick, progress, tags, toolbar } from "../fleet/parts.js";
+import { draftOf } from "./compose.js";
+import { USE_EVENTS, use } from "./policies.js";
+import { shares } from "./preview.js";
+import { review } from "./review.js";
+import { otherSettings, sentence, simulates } from "./sentences.js";
 
 export function ruleTable(rules, none) {
+  const reading = (rule) => {
+    const others = otherSettings(rule).join(", ");
+    return [foreign(sentence(rule)), others !== "" && muted(" Unknown settings: ", foreign(others), ".")];
+  };
+  const state = (rule) => (simulates(rule) ? badge("simulated") : badge(rule.enabled ? "on" : "off"));
   const shown = [
-    ["Rule", (rule) => code(rule.type)],
-    ["State", (rule) => badge(rule.enabled ? "on" : "off")],
-    ["Settings", (rule) => pairs(rule.config), "wide widest"],
+    ["State", state],
+    ["Rule", reading, "rule-sentence"],
   ];
   return table("Rules", shown, rules, none);
 }
 
-function restore({ id, version }) {
-  const effect = "It is published again as the next version, for the same agents.";
-  ask(`Restore ${version}?`, effect, "Restore", async () =>
-    published(await api.fleet.post(`/api/policy/${id}/restore`)),
-  );
+function republish(title, effect, reviewed) {
+  dialog(title, (close) => [h("p", {}, effect), reviewed.node, row(action("Cancel", close))]);
 }
 
-function withdraw({ id, version }, refresh) {
-  const effect =
-    "Its agents fall back to the next policy that matches them, which may be an older version. " +
-    "If none does, they have no policy.";
+function restore(policy) {
+  const commit = () => api.fleet.post(`/api/policy/${policy.id}/restore`);
+  const effect = "It is published again as the next version, for the same agents.";
+  republish(`Restore ${policy.version}?`, effect, review(draftOf(policy), "Restore", commit));
+}
+
+function promote(policy) {
+  const effect = "It is published as the next version, without its tags.";
+  const draft = { ...draftOf(policy), tags: [] };
+  republish(`Promote ${policy.version} to all agents?`, effect, review(draft, "Promote"));
+}
+
+async function withdraw({ id, version }, refresh) {
+  const { targeted, fallbacks } = await api.fleet.get(`/api/policy/${id}/rollout`);
+  const effect = [
+    h("p", {}, `This touches ${count(targeted, "agent")}.`),
+    shares(fallbacks, { policy: "would fall back to", none: "would have no policy" }),
+    fallbacks.some((each) => !each.version) &&
+      notice("warn", "An agent with no policy blocks attackers only by its own overrides."),
+  ];
   ask(`Withdraw ${version}?`, effect, "Withdraw", async () => {
     await api.fleet.post(`/api/policy/${id}/withdraw`);
     done(`Withdrew ${version}.`);
@@ -44,18 +59,24 @@ function withdraw({ id, version }, refresh) {
 }
 
 function about(policy, refresh) {
-  const controls = session.may(policy.org_id ? "admin" : "operator") && [
-    action("Edit a copy", () => compose(policy)),
-    action("Restore", () => restore(policy)),
+  const edit = (query) => () => go("/policies/new", { from: policy.id, ...query });
+  const isCanary = policy.tags.length > 0;
+  const own = session.may(policy.org_id ? "admin" : "operator") && [
+    isCanary && !policy.withdrawnAt && action("Promote to all", () => promote(policy)),
+    !policy.inUse && action("Restore", () => restore(policy)),
     !policy.withdrawnAt && action("Withdraw", () => withdraw(policy, refresh), "danger"),
   ];
+  const copies = session.may("admin") && [
+    action("Edit a copy", edit({})),
+    !isCanary && action("Start a canary", edit({ canary: 1 })),
+  ];
   return card(
-    [foreign(policy.name), controls],
+    [foreign(policy.name), copies, own],
     policy.description && h("p", {}, policy.description),
     facts([
       ["Version", policy.version],
       ["Status", use(policy)],
-      ["Organisation", policy.org_id ?? "Global"],
+      ["Organisation", policy.org_id ? orgName(policy.org_id) : "Every organisation"],
       ["For", tags(policy.tags) ?? "Every agent"],
       ["Published", time(policy.createdAt)],
       policy.withdrawnAt && ["Withdrawn", time(policy.withdrawnAt)],
@@ -63,8 +84,19 @@ function about(policy, refresh) {
   );
 }
 
+/** Fleet's `fetched` includes the agents that went further. */
+function states({ targeted, fetched, confirmed, failed }) {
+  return [
+    ["", "All", targeted],
+    ["pending", "Pending", targeted - fetched],
+    ["fetched", "Fetched", fetched - confirmed - failed],
+    ["confirmed", "Confirmed", confirmed],
+    ["failed", "Failed", failed],
+  ].map(([state, label, agents]) => [state, `${label} ${number(agents)}`]);
+}
+
 function rollout({ withdrawnAt }, reach, state = "") {
-  const { targeted, fetched, confirmed, failed, agents, pagination } = reach;
+  const { targeted, confirmed, agents, pagination } = reach;
   if (!targeted) {
     const why = withdrawnAt
       ? "It was withdrawn. Restore publishes it again."
@@ -79,13 +111,8 @@ function rollout({ withdrawnAt }, reach, state = "") {
   ];
   const none = empty("No agent is in that state.", "Choose another above.");
   return card(
-    ["Rollout", choices("State", "state", STATES, state)],
-    h(
-      "p",
-      {},
-      h("strong", {}, `Confirmed on ${number(confirmed)} of ${count(targeted, "agent")}.`),
-      ` ${number(fetched)} fetched, ${number(failed)} failed.`,
-    ),
+    ["Rollout", choices("State", "state", states(reach), state)],
+    h("p", {}, h("strong", {}, `Confirmed on ${number(confirmed)} of ${count(targeted, "agent")}.`)),
     progress("Agents that have confirmed", confirmed, targeted),
     table("Rollout", shown, agents, none),
     pager(pagination),
@@ -94,7 +121,7 @@ function rollout({ withdrawnAt }, reach, state = "") {
 
 export function policy(page) {
   const path = `/api/policy/${page.params.id}`;
-  const { box, status } = live(page, [...POLICY_EVENTS, "agent_retagged"], async (refresh) => {
+  const { box, status } = live(page, USE_EVENTS, async (refresh) => {
     const [policy, reach] = await Promise.all([
       api.fleet.get(path),
       api.fleet.get(`${path}/rollout`, pick(page.query, "state")),

@@ -140,8 +140,20 @@ class AgentRollout(Wire):
     error: str | None
 
 
+class PolicyShare(Wire):
+    """So many agents, and the policy that they get. Its fields are null for those with none."""
+
+    policy_id: str | None
+    version: str | None
+    name: str | None
+    agents: int
+
+
 class Rollout(Wire, kw_only=True):
-    """Of the agents that get the policy now. `fetched` includes those that went further."""
+    """Of the agents that get the policy now. `fetched` includes those that went further.
+
+    `fallbacks` are what they would get if it were withdrawn.
+    """
 
     policy_id: str
     version: str
@@ -151,6 +163,7 @@ class Rollout(Wire, kw_only=True):
     failed: int
     agents: list[AgentRollout]
     pagination: Pagination
+    fallbacks: list[PolicyShare] = []
 
 
 class PolicyCreated(Event):

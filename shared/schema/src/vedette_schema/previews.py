@@ -3,6 +3,7 @@
 from typing import Literal
 
 from vedette_schema.blocks import BlockScope
+from vedette_schema.policies import PolicyShare
 from vedette_schema.wire import Timestamp, Wire
 
 Difference = Literal["added", "removed", "longer", "shorter"]
@@ -57,7 +58,8 @@ class PreviewTotals(Wire):
 class Preview(Wire, kw_only=True):
     """Each list has at most 1,000 entries, and `totals` counts them all. `blocks` are the latest.
 
-    `since` is null if all stored events were read.
+    `since` is null if all stored events were read. `replaces` counts the agents that the policy
+    would reach, by what they get now.
     """
 
     signed_in: list[SignedIn]
@@ -66,3 +68,4 @@ class Preview(Wire, kw_only=True):
     changes: list[Change]
     blocks: list[PreviewedBlock]
     warnings: list[str]
+    replaces: list[PolicyShare] = []

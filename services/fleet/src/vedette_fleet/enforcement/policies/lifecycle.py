@@ -40,14 +40,18 @@ async def publish(
     call.audit(tx, "create", "policy", f"{version}: {policy.name}{note}", policy.org_id)
     reach = await store.reach(tx, policy)
     policy.in_use = reach.taking_effect > 0 or not policy.tags
-    agents = await store.abilities_under(tx, policy)
-    warnings = _warnings(policy, reach)
+    warnings = reach_warnings(policy, reach) + await content_warnings(tx, policy, had_one)
+    return narrow(policy, PublishedPolicy, broadcasted_to=reach.online, warnings=warnings)
+
+
+async def content_warnings(tx: Transaction, policy: Policy, had_one: bool) -> list[str]:
+    """What is amiss in the rules. `had_one` is whether the organisation had a policy before."""
+    agents, warnings = await store.abilities_under(tx, policy), []
     blocking = [each for each in policy.rules if each.enabled and each.type == "block_ip"]
     if had_one and blocking and all(each.simulates for each in blocking):
         warnings.append(_ONLY_TRIALS)
     warnings += await rule_warnings(tx, policy.org_id, policy.rules, agents)
-    warnings += await alert_warnings(tx, policy)
-    return narrow(policy, PublishedPolicy, broadcasted_to=reach.online, warnings=warnings)
+    return warnings + await alert_warnings(tx, policy)
 
 
 async def withdraw(tx: Transaction, call: Call, policy: Policy) -> None:
@@ -63,7 +67,7 @@ async def mark_in_use(db: Queries, org_id: str | None, policies: list[Policy]) -
         policy.in_use = store.number(policy) in in_use
 
 
-def _warnings(policy: Policy, reach: store.Reach) -> list[str]:
+def reach_warnings(policy: Policy, reach: store.Reach) -> list[str]:
     if hidden := reach.matching - reach.taking_effect:
         return [
             f"{hidden} of {reach.matching} agents will not get this global policy, because their "

@@ -169,6 +169,7 @@ async def get_rollout(
             failed=counts.get("failed", 0),
             agents=agents.data,
             pagination=agents.pagination,
+            fallbacks=await store.fallbacks(call.db, policy, org_id),
         )
     )
 

@@ -5,15 +5,16 @@ import msgspec
 from vedette_domain.page_size import FULL_BYTES
 from vedette_runtime.db.queries import Queries, Where, Window, records
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.policies import AgentRollout, Policy, RolloutState, Rule
+from vedette_schema.policies import AgentRollout, Policy, PolicyShare, RolloutState, Rule
 from vedette_schema.wire import Collection, Timestamp, decode
 
 # An agent gets its organisation's newest matching policy, else the newest matching global one.
-APPLYING = """coalesce(
+_CHOICE = """coalesce(
     (SELECT max(version) FROM policies
-     WHERE org_id = agents.org_id AND tags <@ agents.tags AND withdrawn_at IS NULL),
+     WHERE org_id = agents.org_id AND tags <@ agents.tags AND {among}),
     (SELECT max(version) FROM policies
-     WHERE org_id IS NULL AND tags <@ agents.tags AND withdrawn_at IS NULL))"""
+     WHERE org_id IS NULL AND tags <@ agents.tags AND {among}))"""
+APPLYING = _CHOICE.format(among="withdrawn_at IS NULL")
 # An agent's `pendingPolicies`: the policies published for it since its last fetch, plus other
 # changes that it has not fetched, such as new overrides.
 PENDING = """agents.unseen_changes + (
@@ -180,6 +181,32 @@ async def reach(tx: Transaction, policy: Policy) -> Reach:
         f"""SELECT count(*) AS matching, count(*) FILTER (WHERE effect) AS taking_effect,
                 count(*) FILTER (WHERE effect AND status = 'online') AS online
             FROM (SELECT status, {effect} AS effect FROM agents WHERE {where} OFFSET 0) matching""",
+        **where.params,
+    )
+
+
+async def replaced_by(db: Queries, draft: Policy) -> list[PolicyShare]:
+    where, effect = _matching(draft)
+    return await _shares(db, where, effect, APPLYING)
+
+
+async def fallbacks(db: Queries, policy: Policy, org_id: str | None) -> list[PolicyShare]:
+    where = Where().equal(org_id=policy.org_id or org_id)
+    without = _CHOICE.format(among=f"withdrawn_at IS NULL AND version <> {number(policy)}")
+    return await _shares(db, where, f"{APPLYING} = {number(policy)}", without)
+
+
+async def _shares(db: Queries, where: Where, affected: str, choice: str) -> list[PolicyShare]:
+    """Agents with the same tags get the same policy, so they are grouped before it is chosen."""
+    return await db.all(
+        PolicyShare,
+        f"""SELECT id AS policy_id, 'v' || version AS version, name, sum(alike)::int AS agents
+            FROM (SELECT {choice} AS chosen, alike FROM (
+                      SELECT org_id, tags, count(*) AS alike FROM agents WHERE {where}
+                      GROUP BY org_id, tags) agents
+                  WHERE {affected}) choices
+            LEFT JOIN policies ON version = chosen
+            GROUP BY id, policies.version, name ORDER BY policies.version DESC""",
         **where.params,
     )
 

@@ -1,10 +1,13 @@
+import asyncio
+
 from litestar import Router, post
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
 from msgspec.structs import asdict
 
 from vedette_domain.object_limits import object_limit
-from vedette_fleet.enforcement.policies import lint, rules, store
+from vedette_fleet.enforcement.policies import lifecycle, lint, rules, store
+from vedette_fleet.enforcement.policies.conditions import condition_warnings
 from vedette_fleet.enforcement.preview import trial
 from vedette_fleet.fields import checked_tags
 from vedette_fleet.settings import FleetSettings
@@ -40,14 +43,22 @@ async def preview_policy(
     rules.check(data.rules, settings, object_limit(call))
     rules.refuse_misplaced_trial(sent := decode_body(call.body, dict))
     data.tags = checked_tags(data.tags, settings)
+    is_global = not call.scope(data.org_id)
     data.org_id = org_id = (await acting_for(call, data.org_id)).id
     preview = await trial.preview(call.db, org_id, data, params.since, call.now)
     async with call.db.transaction() as tx:
         draft = Policy(**asdict(data), id="", version="", created_at=tx.now)
-        agents = await store.abilities_under(tx, draft)
-        preview.warnings = await lint.rule_warnings(tx, org_id, data.rules, agents)
-    if data.tags and not agents.total:
-        preview.warnings.insert(0, "No agent has all of these tags, so this is the present policy.")
+        draft.org_id = None if is_global else org_id
+        had_one = not is_global and await store.active(tx, org_id) is not None
+        preview.replaces = await store.replaced_by(tx, draft)
+        reach = await store.reach(tx, draft)
+        preview.warnings = (
+            ["No agent has all of these tags, so this is the present policy."]
+            if data.tags and not reach.matching
+            else lifecycle.reach_warnings(draft, reach)
+        )
+        preview.warnings += await lifecycle.content_warnings(tx, draft, had_one)
+    preview.warnings += await asyncio.to_thread(condition_warnings, data.rules)
     preview.warnings += lint.unknown_keys(sent, NewPolicy)
     preview.warnings += [
         f"rules[{index}] is not in the preview, which runs only block_ip rules."
