@@ -3,7 +3,7 @@ from functools import partial
 
 from tests.support import backends
 from tests.support.api import soon
-from tests.support.samples import ago, brute_force, enrol, fresh_hash, fresh_ip, report, together
+from tests.support.samples import ago, brute_force, enrol, fresh_hash, fresh_ip, report, sign_up, together
 from tests.support.world import new_world
 
 
@@ -25,6 +25,34 @@ def test_hostile_details_are_repaired_or_cut_and_the_summary_works(fleet):
     summary = fleet.get("/api/threats/summary")
     assert summary["bySeverity"] == {"low": 0, "medium": 0, "high": 3, "critical": 0}
     assert summary["topSourceIps"] == [{"ip": attacker, "count": 2}]
+
+
+def test_the_summary_follows_each_filter_of_the_list(world, fleet):
+    one, other = enrol(fleet), enrol(fleet)
+    first, second = "203.0.113.1", "198.51.100.1"
+    report(one, brute_force(first), brute_force(first), brute_force(second, severity="low"))
+    report(other, brute_force(second, type="web_attack"), brute_force(None, type="web_attack"))
+    report(one, brute_force(first, timestamp=ago(world, days=2)))
+    for query, total, attackers in [
+        ({"severity": "high"}, 4, [(first, 2), (second, 1)]),
+        ({"type": "web_attack"}, 2, [(second, 1)]),
+        ({"agentId": one.id}, 3, [(first, 2), (second, 1)]),
+        ({"indicator": "198.51.100.0/24"}, 2, [(second, 2)]),
+        ({"indicator": first, "period": "7d"}, 3, [(first, 3)]),
+        ({"severity": "low", "agentId": other.id}, 0, []),
+    ]:
+        summary = fleet.get("/api/threats/summary", **query)
+        assert summary["total"] == sum(summary["byType"].values()) == total
+        assert sum(each["count"] for each in summary["topAgents"]) == total
+        assert [(each["ip"], each["count"]) for each in summary["topSourceIps"]] == attackers
+
+
+def test_a_filtered_summary_counts_only_the_organisations_own_events(world, fleet):
+    report(enrol(fleet), brute_force(fresh_ip()))
+    stranger = world.fleet.using(sign_up(world).token)
+    query = {"severity": "high"}
+    totals = [each.get("/api/threats/summary", **query)["total"] for each in (fleet, stranger)]
+    assert totals == [1, 0]
 
 
 def test_events_are_found_by_agent_time_and_any_spelling_of_an_indicator(world, fleet):

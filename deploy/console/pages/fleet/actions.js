@@ -1,22 +1,23 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, code, muted, time } from "../../js/format.js";
+import { badge, muted, time } from "../../js/format.js";
 import { ask, done, field, filters } from "../../js/forms.js";
 import { card, facts, pager, row, table } from "../../js/layout.js";
 import { session } from "../../js/session.js";
 import { live } from "./live.js";
-import { anyOf, foreign, host, nothing, orgColumn, orgFact, orgField } from "./parts.js";
-import { pairs, pick, rowAction, toolbar } from "./parts.js";
+import { anyOf, foreign, host, link, nothing, orgColumn, orgFact, orgField } from "./parts.js";
+import { pick, rowAction, toolbar } from "./parts.js";
+import { ACTIONS, actionName, describe } from "./wording.js";
 
 const STATUSES = ["active", "done", "failed", "refused", "undone", "expired"];
 export const ACTION_EVENTS = ["action_reported", "action_ordered"];
 
 const aside = (...text) => h("div", { class: "muted" }, text);
 
-export const wanted = ({ action, trigger }) => [
-  code(action),
-  trigger && aside("after ", foreign(trigger)),
-];
+const UNDOING = {
+  isolate_host: "The agent ends the isolation, and the host can use the network again.",
+  quarantine_file: "The agent puts the file back where it was.",
+};
 
 export const result = (status, reason) => [badge(status), reason ? aside(foreign(reason)) : null];
 
@@ -24,9 +25,10 @@ export const result = (status, reason) => [badge(status), reason ? aside(foreign
 function order(taken, verb, refresh) {
   const renews = verb === "Renew";
   const fields = [
-    facts([["Action", code(taken.action)], ["Host", foreign(taken.hostname)], orgFact(taken)]),
-    pairs(taken.details),
-    renews && field("End it after, from now", "duration", { value: "1h", required: true }),
+    describe(taken),
+    facts([["Host", foreign(taken.hostname)], orgFact(taken)]),
+    h("p", {}, renews ? "The host stays isolated until the new end." : UNDOING[taken.action]),
+    renews && field("Time from now, such as 30m, 4h or 7d", "duration", { value: "1h", required: true }),
   ];
   ask(`${verb} this action?`, fields, verb, async (values) => {
     await api.fleet.post(`/api/actions/${taken.id}/${verb.toLowerCase()}`, values);
@@ -39,7 +41,7 @@ function controls(taken, refresh) {
   const { status, action, hostname, endsAt, orderKind } = taken;
   if (status !== "active") return null;
   const button = (verb) =>
-    rowAction(verb, `${action} on ${hostname}`, () => order(taken, verb, refresh));
+    rowAction(verb, `${actionName(action).toLowerCase()} on ${hostname}`, () => order(taken, verb, refresh));
   const mayOrder = session.may("analyst") && orderKind !== "undo";
   return [
     mayOrder && row(button("Undo"), action === "isolate_host" && button("Renew")),
@@ -51,11 +53,10 @@ function controls(taken, refresh) {
 export function actionTable(data, none, refresh, { hosts = true } = {}) {
   const shown = [
     ["When", (taken) => time(taken.at)],
-    ["Result", (taken) => result(taken.status, taken.reason), "prose"],
-    ["Action", wanted],
+    ["Action", describe, "prose"],
     hosts && ["Host", host, "name"],
     hosts && orgColumn(),
-    ["Details", (taken) => pairs(taken.details), "prose"],
+    ["Result", (taken) => result(taken.status, taken.reason), "name"],
     ["In force", (taken) => controls(taken, refresh), "actions"],
   ];
   return table("Actions", shown, data, none);
@@ -63,13 +64,17 @@ export function actionTable(data, none, refresh, { hosts = true } = {}) {
 
 export function actions(page) {
   const { query } = page;
-  const asked = pick(query, "status", "agentId");
+  const asked = pick(query, "action", "status", "agentId");
   const { box, status } = live(page, ACTION_EVENTS, async (refresh) => {
     const { data, pagination } = await api.fleet.page("/api/actions", asked);
-    const advice = ["Agents report here what ", code("auto_respond"), " rules make them do."];
+    const advice = ["Agents report here how they responded. A ", link("/policies", "policy"), " says when they do."];
     const none = nothing(asked, "/actions", "No agent has taken an action.", advice);
     return card(null, actionTable(data, none, refresh), pager(pagination));
   });
-  const fields = filters(anyOf("Status", "status", STATUSES, query), orgField(query));
+  const fields = filters(
+    anyOf("Action", "action", [...ACTIONS], query),
+    anyOf("Status", "status", STATUSES, query),
+    orgField(query),
+  );
   return [toolbar(fields, status), box];
 }

@@ -1,17 +1,19 @@
 import { api } from "../../js/api.js";
-import { h } from "../../js/dom.js";
+import { h, put } from "../../js/dom.js";
 import { NONE, badge, code, number, time } from "../../js/format.js";
 import { action, ask, done, field } from "../../js/forms.js";
-import { card, empty, facts, figures, notice, row } from "../../js/layout.js";
+import { card, columns, empty, facts, figures, notice } from "../../js/layout.js";
 import { go } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { ACTION_EVENTS, actionTable } from "./actions.js";
 import { AGENT_EVENTS, doing } from "./agents.js";
+import { candidates, policyFor } from "./assignment.js";
 import { live } from "./live.js";
-import { count, foreign, link, orgFact, splitTags, tags, toolbar } from "./parts.js";
+import { addressLink, count, foreign, label, link, orgFact, splitTags, tags, toolbar } from "./parts.js";
 import { POLICY_EVENTS } from "../policies/policies.js";
 import { ruleTable } from "../policies/policy.js";
 import { eventTable } from "./threats.js";
+import { actionName, eventName, span } from "./wording.js";
 
 const EVENTS = [
   ...AGENT_EVENTS,
@@ -22,31 +24,40 @@ const EVENTS = [
 ];
 const percent = (value) => (value == null ? NONE : `${Math.round(value)}%`);
 
-function uptime(seconds) {
-  if (seconds == null) return NONE;
-  if (seconds >= 86400) return count(Math.floor(seconds / 86400), "day");
-  if (seconds >= 3600) return count(Math.floor(seconds / 3600), "hour");
-  return `${Math.floor(seconds / 60)} min`;
-}
-
-function retag(agent, refresh) {
-  const fields = [
-    field("Tags, with commas between", "tags", { value: agent.tags.join(", ") }),
-    "Tags decide which policy the agent gets.",
-  ];
-  ask("Edit tags", fields, "Save", async (values) => {
+async function retag(agent, refresh) {
+  const policies = await candidates(agent.org_id);
+  const control = field("Tags, with commas between", "tags", { value: agent.tags.join(", ") });
+  const effect = h("p", { role: "status" });
+  function foretell() {
+    const policy = policyFor(policies, splitTags(control.querySelector("input").value));
+    const gets = policy
+      ? ["the policy ", foreign(policy.name), ` (${policy.version}).`]
+      : "no policy.";
+    put(effect, "With these tags it gets ", gets);
+  }
+  control.addEventListener("input", foretell);
+  foretell();
+  ask("Edit tags", [control, effect], "Save", async (values) => {
     await api.fleet.patch(`/api/agents/${agent.id}`, { tags: splitTags(values.tags) });
     done("Tags saved.");
     refresh();
   });
 }
 
-function remove(agent) {
+async function remove(agent) {
+  const total = async (path, query) =>
+    (await api.fleet.page(path, { agentId: agent.id, limit: 1, ...query })).pagination.total;
+  const [blocks, held, events] = await Promise.all([
+    total("/api/blocks", { scope: "host", status: "active" }),
+    total("/api/actions", { status: "active" }),
+    total("/api/threats"),
+  ]);
   const warning = [
-    "Removal is final. The agent drops its blocks, and does not enrol again until it is told to " +
-      "on the host.",
-    "Its key stops working at once. Its events stay.",
-  ].map((text) => h("p", {}, text));
+    `Removal is final. The host stops enforcing all blocks, with ${number(blocks)} of its own, and ` +
+      "does not enrol again until it is told to on the host.",
+    held > 0 && `It has ${count(held, "action")} in force, which can then no longer be undone from here.`,
+    `Its key stops working at once. Fleet keeps its ${count(events, "event")}.`,
+  ].map((text) => text && h("p", {}, text));
   ask(`Remove ${agent.hostname}?`, warning, "Remove", async () => {
     await api.fleet.delete(`/api/agents/${agent.id}`);
     done("Agent removed.");
@@ -66,29 +77,42 @@ function troubles({ enforcing, enforcementError, watching, watchError, problems 
   ];
 }
 
-const values = (label, list) =>
-  h("div", {}, h("dt", {}, label), h("dd", {}, list.length ? row(list.map(code)) : NONE));
+const entry = (name, ...body) => h("div", {}, h("dt", {}, name), h("dd", {}, body));
+const values = (name, list, show, none = NONE) =>
+  entry(name, list.length ? list.map((each, n) => [n > 0 && ", ", show(each)]) : none);
 
 function abilities({ capabilities }) {
-  if (!capabilities) return card("What it can do", h("p", {}, "It reports no capabilities."));
+  if (!capabilities) {
+    return card("What it watches and may do", h("p", {}, "The agent has not said yet."));
+  }
   const { detects, actions, conditions, logs, rules } = capabilities;
   const left = ([reason, n]) => h("div", { class: "muted" }, `${number(n)} skipped: `, foreign(reason));
-  const family = ([name, { loaded, skipped }]) => {
-    const counts = [`${number(loaded)} loaded`, Object.entries(skipped).map(left)];
-    return h("div", {}, h("dt", {}, `Rules: ${name}`), h("dd", {}, counts));
-  };
-  const lists = [values("Detects", detects), values("Allowed actions", actions), values("Logs", logs)];
-  return card(
-    "What it can do",
-    h("dl", { class: "stack" }, lists, Object.entries(rules).map(family)),
-    !conditions && h("p", {}, "It evaluates no conditions, so custom rules do nothing here."),
+  const family = ([name, { loaded, skipped }]) =>
+    entry(`${label(name)} rules`, `${number(loaded)} loaded`, Object.entries(skipped).map(left));
+  const watches = [
+    values("Logs", logs, code, "None"),
+    values("Detects", detects, (type) => foreign(eventName(type)), "Nothing"),
+    Object.entries(rules).map(family),
+  ];
+  const may = [
+    values("Responses that its host allows", actions, (name) => foreign(actionName(name)), "None"),
+    entry("Custom rules", conditions ? "It evaluates them." : "They do nothing here."),
+  ];
+  return columns(
+    card("What it watches", h("dl", { class: "stack" }, watches)),
+    card("What it may do", h("dl", { class: "stack" }, may)),
   );
 }
 
 function spared({ addresses, neverBlock, vouches }) {
   return card(
     "What it spares",
-    h("dl", { class: "stack" }, values("Own addresses", addresses), values("Never block", neverBlock)),
+    h(
+      "dl",
+      { class: "stack" },
+      values("Own addresses", addresses, addressLink),
+      values("Never blocks", neverBlock, addressLink),
+    ),
     !vouches && h("p", {}, "It vouches for nobody: a sign-in here does not make an address known."),
   );
 }
@@ -105,15 +129,13 @@ function about(agent, refresh) {
       ["Blocks", doing(agent, "enforcing")],
       ["Logs", doing(agent, "watching")],
       ["Last heartbeat", time(agent.lastHeartbeat)],
-      ["Address", code(agent.ip)],
+      ["Address", addressLink(agent.ip)],
       ["System", foreign(agent.os)],
       ["Agent version", foreign(agent.version)],
       orgFact(agent),
       ["Tags", tags(agent.tags)],
       ["Registered", time(agent.registeredAt)],
       ["Policy in use", agent.activePolicyVersion],
-      ["Bundle in use", agent.bundleVersion && code(agent.bundleVersion)],
-      ["ID", code(agent.id)],
     ]),
   );
 }
@@ -146,7 +168,7 @@ export function agent(page) {
         ["Threats in 24 hours", number(agent.recentThreats)],
         ["CPU", percent(agent.cpu)],
         ["Memory", percent(agent.memory)],
-        ["Uptime", uptime(agent.uptime)],
+        ["Uptime", agent.uptime == null ? NONE : span(agent.uptime)],
       ]),
       rules(policy, agent),
       abilities(agent),

@@ -1,9 +1,11 @@
 import { api } from "../../js/api.js";
-import { badge, code, muted, number, time } from "../../js/format.js";
+import { h } from "../../js/dom.js";
+import { badge, muted, number, time } from "../../js/format.js";
 import { field, filters } from "../../js/forms.js";
 import { card, figures, pager, table } from "../../js/layout.js";
+import { session } from "../../js/session.js";
 import { live } from "./live.js";
-import { anyOf, foreign, host, nothing, orgColumn, orgField } from "./parts.js";
+import { addressLink, anyOf, foreign, host, link, nothing, orgColumn, orgField } from "./parts.js";
 import { pick, tags, toolbar } from "./parts.js";
 
 const STATUSES = ["online", "stale", "offline"];
@@ -36,13 +38,15 @@ async function list(asked) {
     ["Blocks", (agent) => doing(agent, "enforcing"), "whole"],
     ["Logs", (agent) => doing(agent, "watching"), "whole"],
     orgColumn(),
-    ["Address", (agent) => code(agent.ip)],
+    ["Address", (agent) => addressLink(agent.ip)],
     ["System", (agent) => foreign(agent.os)],
     ["Version", (agent) => foreign(agent.version)],
     ["Tags", (agent) => tags(agent.tags)],
     ["Last heartbeat", (agent) => time(agent.lastHeartbeat)],
   ];
-  const advice = ["Make a key of the role enroller, and run ", code("vedette-agent"), " with it."];
+  const advice = session.may("admin")
+    ? [link("/add-host", "Add a host"), ": it takes one line in its terminal."]
+    : "Ask an admin to add a host.";
   const none = nothing(asked, "/agents", "No agents yet.", advice);
   return card(null, table("Agents", shown, data, none), pager(pagination));
 }
@@ -57,5 +61,6 @@ export function agents(page) {
     field("Tag", "tag", { value: query.tag }),
     orgField(query),
   );
-  return [toolbar(fields, status), box];
+  const adding = session.may("admin") && h("a", { class: "button", href: "#/add-host" }, "Add a host");
+  return [toolbar(fields, status, adding), box];
 }

@@ -1,13 +1,14 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, code, muted, time } from "../../js/format.js";
+import { badge, muted, time } from "../../js/format.js";
 import { ask, done, field, filters } from "../../js/forms.js";
 import { card, facts, pager, row, table } from "../../js/layout.js";
 import { session } from "../../js/session.js";
-import { result, wanted } from "./actions.js";
+import { result } from "./actions.js";
 import { live } from "./live.js";
 import { anyOf, foreign, host, link, nothing, orgColumn, orgFact, orgField } from "./parts.js";
-import { pairs, pick, rowAction, toolbar } from "./parts.js";
+import { pick, rowAction, toolbar } from "./parts.js";
+import { actionName, describe } from "./wording.js";
 
 const STATUSES = ["pending", "approved", "denied", "expired"];
 const EVENTS = ["approval_requested", "approval_decided", "action_reported"];
@@ -16,12 +17,8 @@ const EVENTS = ["approval_requested", "approval_decided", "action_reported"];
 function decide(request, approve, refresh) {
   const verb = approve ? "Approve" : "Deny";
   const fields = [
-    facts([
-      ["Action", code(request.action)],
-      ["Host", foreign(request.hostname)],
-      orgFact(request),
-    ]),
-    pairs(request.details),
+    describe(request),
+    facts([["Host", foreign(request.hostname)], orgFact(request)]),
     field("Reason (optional)", "reason"),
   ];
   ask(`${verb} this action?`, fields, verb, async ({ reason }) => {
@@ -36,8 +33,9 @@ function decision(request, refresh) {
   if (status !== "pending") {
     return decidedBy ? [decidedBy, reason && h("div", { class: "muted" }, foreign(reason))] : null;
   }
+  const subject = `${actionName(action).toLowerCase()} on ${hostname}`;
   const button = (text, approve, kind) =>
-    rowAction(text, `${action} on ${hostname}`, () => decide(request, approve, refresh), kind);
+    rowAction(text, subject, () => decide(request, approve, refresh), kind);
   return [
     session.may("analyst") && row(button("Approve", true), button("Deny", false, "danger")),
     muted("Expires ", time(request.expiresAt)),
@@ -59,14 +57,13 @@ export function approvals(page) {
     const shown = [
       ["Asked", (request) => time(request.requestedAt)],
       ["Status", (request) => badge(request.status)],
-      ["Action", wanted],
+      ["Action", describe, "prose"],
       ["Host", host, "name"],
       orgColumn(),
-      ["Details", (request) => pairs(request.details), "prose"],
       ["Decision", (request) => decision(request, refresh), "actions"],
-      ["Result", outcome, "prose"],
+      ["Result", outcome, "name"],
     ];
-    const advice = ["An agent asks here when one of its rules has ", code("requireApproval"), "."];
+    const advice = ["An agent asks here when its ", link("/policies", "policy"), " makes a response wait for a person."];
     const none = nothing(asked, "/approvals", "No agent has asked for approval.", advice);
     return card(null, table("Approvals", shown, data, none), pager(pagination));
   });

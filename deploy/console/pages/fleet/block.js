@@ -5,6 +5,7 @@ import { card, empty, facts, notice, table } from "../../js/layout.js";
 import { BLOCK_EVENTS, expiry, liftButton, state, where } from "./blocks.js";
 import { live } from "./live.js";
 import { count, foreign, host, indicator, link, orgFact, progress, toolbar } from "./parts.js";
+import { blocker } from "./wording.js";
 
 const CHANGES = { active: "Blocked", lifted: "Lifted", expired: "Ended" };
 
@@ -63,8 +64,7 @@ export function block(page) {
           ["Reason", foreign(block.reason)],
           block.outcome && ["Outcome", foreign(block.outcome)],
           orgFact(block),
-          ["By", block.createdBy],
-          block.policyVersion && ["Policy", foreign(block.policyVersion)],
+          ["By", blocker(block)],
           cause && ["Set off by", block.hostname ? host(block) : cause],
           ["Made", time(block.createdAt)],
           ["Expiry", expiry(block)],

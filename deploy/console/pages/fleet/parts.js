@@ -3,8 +3,9 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { code, number } from "../../js/format.js";
-import { action, field, select } from "../../js/forms.js";
+import { action, select } from "../../js/forms.js";
 import { empty, row } from "../../js/layout.js";
+import { orgName, orgSelect } from "../../js/organisations.js";
 import { address } from "../../js/router.js";
 import { session } from "../../js/session.js";
 
@@ -19,21 +20,45 @@ export const host = ({ agentId, hostname }) =>
 
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
-/** The value as text, and beside it the way to intel's page for it. */
-export const indicator = (value) =>
-  h(
-    "span",
-    { class: "indicator" },
-    code(value),
-    api.intel && link("/lookup", "Details", { value }, `Details of ${value}`),
-  );
+const ADDRESS = /^(\d{1,3}(\.\d{1,3}){3}|(?=.*::|(.*:){7})[\da-f:]{2,39}(\.\d{1,3}){0,3})(\/\d{1,3})?$/i;
+export const isAddress = (value) => value.length < 50 && ADDRESS.test(value);
+
+/** An address or a range leads to its page in the console. Anything else stays text. */
+export const addressLink = (value) =>
+  isAddress(value) ? link("/address", code(value), { value }) : code(value);
+
+/** Any indicator, with the way to the console's page for it. */
+export function indicator(value) {
+  const details = api.intel && link("/lookup", "Details", { value }, `Details of ${value}`);
+  return h("span", { class: "indicator" }, addressLink(value), !isAddress(value) && details);
+}
+
+const TERMS = new Map([
+  ["ip", "address"], ["src", "source"], ["dst", "destination"], ["pid", "process ID"],
+  ["ppid", "parent process ID"], ["id", "ID"], ["uid", "user ID"], ["url", "URL"], ["dns", "DNS"],
+  ["yara", "YARA"], ["sigma", "Sigma"], ["sha256", "SHA-256"], ["md5", "MD5"],
+]);
+
+/** A program's name for something as a person's: "sourceIp" is "Source address". */
+export function label(name) {
+  const plain = /^[a-z][a-zA-Z\d_]*$/.test(name);
+  if (!plain) return name;
+  const parts = name.split(/_|(?<=[a-z\d])(?=[A-Z])/).map((part) => part.toLowerCase());
+  const text = parts.map((part) => TERMS.get(part) ?? part).join(" ");
+  return text[0].toUpperCase() + text.slice(1);
+}
+
+function detail(value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (Array.isArray(value)) return value.map((each, n) => [n > 0 && ", ", detail(each)]);
+  return typeof value === "object" ? pairs(value) : addressLink(String(value));
+}
 
 /** An object's entries, such as an event's details or a rule's settings. */
 export function pairs(object) {
-  const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   const pair = ([key, value]) =>
-    h("div", {}, h("dt", {}, foreign(key)), h("dd", {}, code(text(value))));
-  const entries = Object.entries(object ?? {});
+    h("div", {}, h("dt", {}, foreign(label(key))), h("dd", {}, detail(value)));
+  const entries = Object.entries(object ?? {}).filter(([, value]) => value != null);
   return entries.length ? h("dl", { class: "pairs" }, entries.map(pair)) : null;
 }
 
@@ -41,13 +66,27 @@ const chip = (tag) => h("bdi", { class: "tag plain" }, tag);
 export const tags = (names) => (names.length ? row(names.map(chip)) : null);
 export const splitTags = (text = "") => text.split(",").map((tag) => tag.trim()).filter(Boolean);
 
+const owner = ({ org_id }) => (org_id ? foreign(orgName(org_id)) : "Global");
+
 /** An operator's lists span organisations. */
-export const orgColumn = () =>
-  session.may("operator") && ["Organisation", (each) => each.org_id ?? "Global", "whole"];
-export const orgFact = (thing) =>
-  session.may("operator") && ["Organisation", thing.org_id ?? "Global"];
-export const orgField = (query, placeholder) =>
-  session.may("operator") && field("Organisation", "org_id", { value: query.org_id, placeholder });
+export const orgColumn = () => session.may("operator") && ["Organisation", owner, "name"];
+export const orgFact = (thing) => session.may("operator") && ["Organisation", owner(thing)];
+
+/** `none` names the choice of no organisation. */
+export function orgField(query, none = "Any") {
+  const control = orgSelect("Organisation", query.org_id);
+  const list = control?.querySelector("select");
+  if (list) {
+    list.prepend(h("option", { value: "" }, none));
+    list.value = query.org_id ?? "";
+  }
+  return control;
+}
+
+export const ownOrg = async () => (session.user ?? (await api.fleet.get("/api/whoami"))).org_id;
+
+export const hostsOf = async (org_id) =>
+  (await api.fleet.page("/api/agents", { org_id, limit: 1 })).pagination.total;
 
 export const anyOf = (label, name, values, query) =>
   select(label, name, [["", "Any"], ...values], query[name]);

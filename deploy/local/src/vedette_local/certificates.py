@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from vedette_client import install_line
 from vedette_local.errors import LocalError
 from vedette_local.files import write_private
 
@@ -47,6 +48,13 @@ def issue(folder: Path, names: Sequence[str]) -> Certificate:
     )
     _save(certificate, key, files.file)
     return files
+
+
+def trust(files: Certificate) -> dict[str, str]:
+    """What the console puts in an installer, so that a new host trusts this certificate."""
+    key = x509.load_pem_x509_certificate(files.file.read_bytes()).public_key()
+    authority = install_line.authority_in(str(files.authority_file))
+    return {"authority": authority, "pin": install_line.pin_of(key)}
 
 
 def names_in(file: Path) -> list[str]:

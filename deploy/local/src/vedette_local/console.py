@@ -32,12 +32,18 @@ class Server(ThreadingTCPServer):
     request_queue_size = 128
 
     def __init__(
-        self, host: str, port: int, services: dict[str, int], tls: list[str] | None
+        self,
+        host: str,
+        port: int,
+        services: dict[str, int],
+        tls: list[str] | None,
+        trust: dict[str, str] | None = None,
     ) -> None:
-        """`tls` is the certificate's file and its key's."""
+        """`tls` is the certificate's file and its key's. `trust` is served as trust.json."""
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         super().__init__((host, port), Handler)
         self.services = services
+        self.trust = trust
         self.scheme = "https" if tls else "http"
         if tls:
             context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -71,6 +77,8 @@ class Handler(BaseHTTPRequestHandler):
         status, kind = HTTPStatus.OK, TYPES.get(Path(name).suffix)
         if name == "config.json":
             body = json.dumps(self.server.services).encode()
+        elif name == "trust.json" and self.server.trust:
+            body = json.dumps(self.server.trust).encode()
         # Looked up among the files, so that no name can lead out of the folder.
         elif kind and FILES / name in FILES.rglob("*.*"):
             body = (FILES / name).read_bytes()

@@ -50,6 +50,7 @@ class Deployment:
             port=ports["console"],
             services={name: ports[name] for name in SERVICES},
             tls=self._tls_files(),
+            trust=self._certificate and certificates.trust(self._certificate),
         )
         self.watchdogs: list[Watchdog] = []
         self._engines: list[Child] = []

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx
 from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric.types import CertificatePublicKeyTypes
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from vedette_client.connection import LOOPBACK
@@ -38,6 +39,10 @@ def key_pin(url: str, authority: str) -> str:
             key = x509.load_der_x509_certificate(tls.getpeercert(True)).public_key()
     except httpx.RequestError as error:
         raise ApiError.unreachable(error) from error
+    return pin_of(key)
+
+
+def pin_of(key: CertificatePublicKeyTypes) -> str:
     encoded = key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
     return f"sha256//{base64.b64encode(hashlib.sha256(encoded).digest()).decode()}"
 

@@ -46,6 +46,12 @@ class TallyPosition(msgspec.Struct):
     receipt: int
 
 
+class Ranked(msgspec.Struct):
+    facet: Facet
+    key: str
+    count: int
+
+
 class Filters(msgspec.Struct):
     since: Timestamp | None
     until: Timestamp | None
@@ -173,10 +179,8 @@ async def received_after(
     )
 
 
-async def page(
-    db: Queries, org_id: str | None, marked_org: str | None, filters: Filters, window: Window
-) -> Collection[ThreatEvent]:
-    where = (
+def _matching(marked_org: str | None, filters: Filters) -> Where:
+    return (
         Where(marked_org=marked_org)
         .equal(severity=filters.severity, type=filters.type, agent_id=filters.agent_id)
         .given("timestamp >= %(since)s", since=filters.since)
@@ -188,6 +192,30 @@ async def page(
             mentions=filters.mentions,
         )
     )
+
+
+async def rankings(
+    db: Queries, org_id: str | None, marked_org: str | None, filters: Filters, limit: int
+) -> list[Ranked]:
+    """The commonest keys of each facet among the events that match, commonest first."""
+    where = _matching(marked_org, filters).equal(org_id=org_id)
+    return await db.all(
+        Ranked,
+        f"""SELECT facet, key, count FROM (
+                SELECT *, row_number() OVER (PARTITION BY facet ORDER BY count DESC, key) AS place
+                FROM (SELECT {FACET_AND_KEY}, count(*) FROM threats WHERE {where}
+                      GROUP BY {FACETS}) sums
+                WHERE key IS NOT NULL) ranked
+            WHERE place <= %(limit)s ORDER BY place""",
+        **where.params,
+        limit=limit,
+    )
+
+
+async def page(
+    db: Queries, org_id: str | None, marked_org: str | None, filters: Filters, window: Window
+) -> Collection[ThreatEvent]:
+    where = _matching(marked_org, filters)
     total = None if where else await db.total("threats", org_id)
     return await db.page(
         ThreatEvent,

@@ -1,6 +1,7 @@
 from litestar import Router, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
+from msgspec.structs import astuple
 
 from vedette_domain.entitlements import charge_body
 from vedette_domain.object_limits import ObjectLimit
@@ -42,6 +43,10 @@ class ThreatQuery(PagedInOrg):
 
 class SummaryQuery(InOrg):
     period: SummaryPeriod = "24h"
+    severity: Severity | None = None
+    type: str | None = None
+    agent_id: str | None = None
+    indicator: str | None = None
 
 
 class FeedQuery(InOrg):
@@ -88,11 +93,7 @@ async def list_threats(
 
     A range finds its addresses too, and a domain its subdomains and the URLs on it.
     """
-    filters = narrow(params, threats.Filters, mentions=None, attackers=None)
-    if params.indicator:
-        covered = await matcher.covered_by(call.db, any_indicator(params.indicator, "indicator"))
-        filters.mentions = [each.id for each in covered]
-        filters.attackers = [each.value for each in covered if each.value]
+    filters = await _filters(call, params)
     marked_org = cleared_org(call.caller.credential)
     return await threats.page(
         call.db, call.scope(params.org_id), marked_org, filters, params.window
@@ -108,9 +109,18 @@ async def list_threats(
 async def summarise_threats(
     call: NamedDependency[Call], params: NamedDependency[SummaryQuery]
 ) -> Success[ThreatSummary]:
-    """Count a period's events, with the ten busiest agents and attackers."""
+    """Count a period's events, with the ten busiest agents and attackers.
+
+    The filters are those of `GET /api/threats`.
+    """
     org_id = call.scope(params.org_id)
+    filters = await _filters(call, params, since=None, until=None)
+    marked_org = cleared_org(call.caller.credential)
     async with call.db.transaction() as tx:
+        if any(each is not None for each in astuple(filters)):
+            return success(
+                await summary.summarise_matching(tx, org_id, marked_org, params.period, filters)
+            )
         return success(await summary.summarise(tx, org_id, params.period))
 
 
@@ -133,6 +143,17 @@ async def threat_feed(
         return success(
             await siem_feed.feed(tx, call.scope(params.org_id), marked_org, params.cursor, limit)
         )
+
+
+async def _filters(
+    call: Call, params: ThreatQuery | SummaryQuery, **times: None
+) -> threats.Filters:
+    filters = narrow(params, threats.Filters, mentions=None, attackers=None, **times)
+    if params.indicator:
+        covered = await matcher.covered_by(call.db, any_indicator(params.indicator, "indicator"))
+        filters.mentions = [each.id for each in covered]
+        filters.attackers = [each.value for each in covered if each.value]
+    return filters
 
 
 router = Router(

@@ -3,6 +3,9 @@
 import asyncio
 from collections.abc import Mapping
 from datetime import timedelta
+from itertools import islice
+
+from msgspec.structs import replace
 
 from vedette_fleet.records.rollups import store as rollups
 from vedette_fleet.records.threats import store as threats
@@ -18,6 +21,7 @@ from vedette_schema.wire import SEVERITIES
 
 _HOURS: Mapping[SummaryPeriod, int] = {"1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
 _LONGEST = timedelta(hours=max(_HOURS.values()))
+_LIMITS: Mapping[threats.Facet, int] = {"severity": 4, "type": 1000, "agent": 10, "attacker": 10}
 _PRUNING = "prune threats"
 # A request that waited for the lock can have an earlier `now` than the one that held it.
 _SKEW = timedelta(minutes=1)
@@ -40,16 +44,37 @@ async def summarise(tx: Transaction, org_id: str | None, period: SummaryPeriod) 
     since = max(since, earlier.since) if earlier else since
     await threats.tally(tx, name, org_id, since, earlier)
 
-    severities = await threats.ranking(tx, name, "severity")
-    agents = await threats.ranking(tx, name, "agent", limit=10)
-    attackers = await threats.ranking(tx, name, "attacker", limit=10)
+    counts = {facet: await threats.ranking(tx, name, facet, n) for facet, n in _LIMITS.items()}
+    return _summary(period, counts)
+
+
+async def summarise_matching(
+    tx: Transaction,
+    org_id: str | None,
+    marked_org: str | None,
+    period: SummaryPeriod,
+    filters: threats.Filters,
+) -> ThreatSummary:
+    """Count the events themselves, since no counts are saved for a filter."""
+    recent = replace(filters, since=tx.now - timedelta(hours=_HOURS[period]))
+    rows = await threats.rankings(tx, org_id, marked_org, recent, max(_LIMITS.values()))
+    counts = {
+        facet: dict(islice(((row.key, row.count) for row in rows if row.facet == facet), n))
+        for facet, n in _LIMITS.items()
+    }
+    return _summary(period, counts)
+
+
+def _summary(
+    period: SummaryPeriod, counts: Mapping[threats.Facet, dict[str, int]]
+) -> ThreatSummary:
     return ThreatSummary(
         period=period,
-        total=sum(severities.values()),
-        by_severity={**dict.fromkeys(SEVERITIES, 0), **severities},
-        by_type=await threats.ranking(tx, name, "type", limit=1000),
-        top_agents=[TopAgent(*key.partition(" ")[::2], count) for key, count in agents.items()],
-        top_source_ips=[TopAddress(ip, count) for ip, count in attackers.items()],
+        total=sum(counts["severity"].values()),
+        by_severity={**dict.fromkeys(SEVERITIES, 0), **counts["severity"]},
+        by_type=counts["type"],
+        top_agents=[TopAgent(*key.partition(" ")[::2], n) for key, n in counts["agent"].items()],
+        top_source_ips=[TopAddress(ip, n) for ip, n in counts["attacker"].items()],
     )
 
 
