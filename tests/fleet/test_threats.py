@@ -3,7 +3,16 @@ from functools import partial
 
 from tests.support import backends
 from tests.support.api import soon
-from tests.support.samples import ago, brute_force, enrol, fresh_hash, fresh_ip, report, sign_up, together
+from tests.support.samples import (
+    ago,
+    brute_force,
+    enrol,
+    fresh_hash,
+    fresh_ip,
+    report,
+    sign_up,
+    together,
+)
 from tests.support.world import new_world
 
 

@@ -146,7 +146,7 @@ export async function addHost({ query, signal }) {
     field("Tags, with commas between (optional)", "tags", { placeholder: "web, production" }),
     select("The line works for", "expiresInSeconds", LIVES, "86400"),
     field("Fleet's address, as hosts reach it", "url", { value: api.fleet.url, required: true }),
-    orgSelect("Organisation", own),
+    orgSelect("Organisation", own, null),
   );
   const about = muted("An installer is one line that puts the agent on any number of Linux hosts.");
   return [

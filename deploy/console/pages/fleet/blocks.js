@@ -73,7 +73,7 @@ async function add(query) {
   const org_id = query.org_id || (await ownOrg());
   let hosts = await hostsOf(org_id);
   const value = field("Address or range", "value", { required: true, placeholder: "203.0.113.5" });
-  const org = orgSelect("Organisation", org_id);
+  const org = orgSelect("Organisation", org_id, null);
   const effect = h("strong");
   function foretell() {
     const addresses = size(value.querySelector("input").value.trim()) ?? "it";
@@ -81,11 +81,11 @@ async function add(query) {
   }
   value.addEventListener("input", foretell);
   org?.addEventListener("change", async () => {
-    const { value: chosen } = org.querySelector("select");
+    const { value: chosen } = org.control;
     put(effect, "Counting hosts…");
     try {
       const total = await hostsOf(chosen);
-      if (chosen !== org.querySelector("select").value) return;
+      if (chosen !== org.control.value) return;
       hosts = total;
       foretell();
     } catch (error) {
@@ -145,6 +145,6 @@ export function blocks(page) {
     orgField(query),
   );
   const adding = session.may("analyst") && action("New block", () => add(query), "primary");
-  const spared = link("/blocks/allowlist", "Fleet's allowlist", { org_id: query.org_id });
+  const spared = link("/fleet-allowlist", "Fleet's allowlist", { org_id: query.org_id });
   return [toolbar(fields, status, spared, adding), box];
 }

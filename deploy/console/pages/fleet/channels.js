@@ -79,7 +79,7 @@ async function add(query, refresh) {
     field("Name", "name", { required: true, placeholder: "on-call" }),
     kind,
     destination,
-    orgSelect("Organisation", query.org_id || (await ownOrg())),
+    orgSelect("Organisation", query.org_id || (await ownOrg()), null),
     h(
       "fieldset",
       { class: "events" },

@@ -18,7 +18,7 @@ export const pages = [
   { path: "/add-host", title: "Add a host", nav, role: "admin", render: addHost },
   { path: "/threats", title: "Threats", nav, render: threats },
   { path: "/blocks", title: "Blocks", nav, render: blocks },
-  { path: "/blocks/allowlist", title: "Fleet's allowlist", render: allowed },
+  { path: "/fleet-allowlist", title: "Fleet's allowlist", render: allowed },
   { path: "/blocks/:id", title: "Block", render: block },
   { path: "/exposures", title: "Exposures", nav, render: exposures },
   { path: "/approvals", title: "Approvals", nav, render: approvals },

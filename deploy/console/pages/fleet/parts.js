@@ -73,15 +73,7 @@ export const orgColumn = () => session.may("operator") && ["Organisation", owner
 export const orgFact = (thing) => session.may("operator") && ["Organisation", owner(thing)];
 
 /** `none` names the choice of no organisation. */
-export function orgField(query, none = "Any") {
-  const control = orgSelect("Organisation", query.org_id);
-  const list = control?.querySelector("select");
-  if (list) {
-    list.prepend(h("option", { value: "" }, none));
-    list.value = query.org_id ?? "";
-  }
-  return control;
-}
+export const orgField = (query, none = "Any") => orgSelect("Organisation", query.org_id, none);
 
 export const ownOrg = async () => (session.user ?? (await api.fleet.get("/api/whoami"))).org_id;
 
