@@ -16,6 +16,7 @@ from tests.support.backends import descendants, is_free, live_processes
 from tests.support.disks import small_disk
 from tests.support.samples import PASSWORD
 from tests.support.stack import new_stack, running_stack
+from vedette_client.install_line import authority_in, key_pin
 from vedette_local.certificates import issue
 from vedette_local.ports import listen
 from vedette_local.topology import LOOPBACK, SERVICES
@@ -298,6 +299,9 @@ def test_tls_is_trusted_through_the_exported_authority(tmp_path):
         assert lets_in(stack, f"https://localhost:{stack.port + 3}")
         with stack.client("console", token="") as console:
             policy = console.get("/").headers["content-security-policy"]
+            trust = console.get("/trust.json").json()
+        authority = authority_in(stack.env["VEDETTE_CA_FILE"])
+        assert trust == {"authority": authority, "pin": key_pin(stack.url("fleet"), authority)}
         assert all(stack.url(service) in policy for service in SERVICES)
         with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
             httpx.get(stack.url("intel"), trust_env=False)

@@ -29,7 +29,7 @@ function replace(box, drawn) {
   const place = alike().indexOf(document.activeElement);
   const scrolled = all(".scrolls").map((node) => node.scrollLeft);
   put(box, [...fresh.childNodes]);
-  all(".scrolls").forEach((node, n) => (node.scrollLeft = scrolled[n] ?? 0));
+  for (const [n, node] of all(".scrolls").entries()) node.scrollLeft = scrolled[n] ?? 0;
   if (focused) (alike()[place] ?? box).focus({ preventScroll: true });
 }
 

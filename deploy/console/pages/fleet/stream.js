@@ -22,7 +22,7 @@ async function* frames(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   const pair = (line) => /^([^:]*):? ?(.*)$/s.exec(line).slice(1);
   let rest = "";
-  for (let read; !(read = await reader.read()).done; ) {
+  for (let read = await reader.read(); !read.done; read = await reader.read()) {
     const whole = (rest + read.value).split("\n\n");
     rest = whole.pop();
     for (const frame of whole) yield Object.fromEntries(frame.split("\n").map(pair));
