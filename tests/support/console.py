@@ -34,6 +34,12 @@ NAVIGATE = """(hash) => location.hash === hash || new Promise((done) => {
 MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>'
 
 
+def _finds_session_ended(message):
+    """The frame polls, and retries a sign-out, so at any moment it may be told this."""
+    asked = message.location["url"].endswith(("/api/auth/me", "/api/auth/logout"))
+    return asked and "status of 401" in message.text
+
+
 class Console:
     def __init__(self, page, url):
         self.page = page
@@ -46,7 +52,7 @@ class Console:
         page.on("console", self._note)
 
     def _note(self, message):
-        if message.type == "error":
+        if message.type == "error" and not _finds_session_ended(message):
             self.errors.append(f"{message.location['url']}: {message.text}")
 
     def load(self, address=""):

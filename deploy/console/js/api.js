@@ -5,7 +5,8 @@ import { session } from "./session.js";
 export class ApiError extends Error {
   constructor(message, status = 0, code = "unreachable") {
     super(message);
-    Object.assign(this, { status, code });
+    this.status = status;
+    this.code = code;
   }
 }
 
@@ -18,6 +19,9 @@ export function queryString(query = {}) {
 
 /** `confirmIdentity` resolves once the user has proved herself again. main.js provides it. */
 export const prompts = { confirmIdentity: null };
+
+/** How long the frame waits for a service before it carries on without, in milliseconds. */
+export const PATIENCE = 5000;
 
 const CATCH_UP_TRIES = 10;
 const pause = () => new Promise((resolve) => setTimeout(resolve, 500));
@@ -48,9 +52,12 @@ class Service {
         : place.replace(/\/$/, "");
   }
 
-  /** The response, if it is a success. A Blob is sent as it is, and any other body as JSON. */
+  /**
+   * The response, if it is a success. A Blob is sent as it is, and any other body as JSON.
+   * The refusal of a `probe` leaves the session as it is.
+   */
   async send(method, path, options = {}, tries = 0) {
-    const { body, query, headers, signal, token = session.token } = options;
+    const { body, query, headers, signal, probe, token = session.token } = options;
     const request = {
       method,
       signal,
@@ -65,7 +72,7 @@ class Service {
     });
     if (response.ok) return response;
     const { error, code } = await response.json().catch(() => ({}));
-    if (token && token === session.token) {
+    if (!probe && token && token === session.token) {
       if (code === "unauthorized") session.end({ refused: true });
       else if (api.account && (await remedy(code, tries))) {
         return this.send(method, path, options, tries + 1);

@@ -2,6 +2,7 @@
 
 import { h, put } from "./dom.js";
 import { controlAtFault, forPeople, sentence } from "./errors.js";
+import { bookmark } from "./focus.js";
 import { notice, row } from "./layout.js";
 import { withQuery } from "./router.js";
 
@@ -18,8 +19,11 @@ export const checkbox = (label, name, checked) =>
 
 /** Each option is a value or [value, text]. */
 export function select(label, name, options, chosen) {
-  const option = ([value, text = value]) => h("option", { value, selected: value === chosen }, text);
-  return labelled(label, h("select", { name }, options.map((each) => option([each].flat()))));
+  function option(each) {
+    const [value, text = value] = [each].flat();
+    return h("option", { value, selected: value === chosen }, text);
+  }
+  return labelled(label, h("select", { name }, options.map(option)));
 }
 
 /** `submit` gets the values, without the empty ones. What it throws is shown in the form. */
@@ -50,7 +54,7 @@ export function form(fields, verb, submit, ...otherButtons) {
 export function filters(...fields) {
   function onsubmit(event) {
     event.preventDefault();
-    const values = [...new FormData(event.target)].map(([name, value]) => [name, value.trim()]);
+    const values = [...new FormData(event.target)].map(([name, value]) => [name, String(value).trim()]);
     location.hash = withQuery(Object.fromEntries(values));
   }
   return h("form", { class: "row filters", onsubmit }, fields, h("button", {}, "Filter"));
@@ -97,7 +101,12 @@ export function download(name, blob) {
 
 /** `draw` gets the function that closes it. Resolves when it has closed. */
 export function dialog(title, draw) {
-  const node = h("dialog", { "aria-label": title, onclose: () => node.remove() });
+  const refocus = bookmark();
+  function onclose() {
+    node.remove();
+    refocus(); // the browser has tried, but a reload may have replaced the button that opened it
+  }
+  const node = h("dialog", { "aria-label": title, onclose });
   put(node, h("div", { class: "stack" }, h("h2", {}, title), draw(() => node.close())));
   document.body.append(node);
   node.showModal();

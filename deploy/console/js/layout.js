@@ -2,6 +2,7 @@
 
 import { h, put } from "./dom.js";
 import { sentence } from "./errors.js";
+import { bookmark } from "./focus.js";
 import { NONE, number } from "./format.js";
 import { withQuery } from "./router.js";
 
@@ -37,9 +38,10 @@ export const notice = (tone, ...text) =>
 export function table(label, given, items, ifEmpty) {
   if (!items.length) return ifEmpty;
   const shown = given.filter(Boolean);
-  const head = shown.map(([heading, , kind]) => h("th", { scope: "col", class: kind }, heading));
+  const unseen = () => h("span", { class: "unseen" }, "Actions");
+  const head = shown.map(([heading, , kind]) => h("th", { scope: "col", class: kind }, heading || unseen()));
   // On a phone each row is a card, in which the style sheet shows a cell's label beside it.
-  const labels = head.map((heading) => heading.textContent);
+  const labels = shown.map(([heading], at) => (heading ? head[at].textContent : ""));
   const cells = (item) =>
     shown.map(([, cell, kind], at) => h("td", { class: kind, "data-label": labels[at] }, cell(item) ?? NONE));
   const body = h("tbody", {}, items.map((item) => h("tr", {}, cells(item))));
@@ -67,9 +69,12 @@ export function choices(label, name, options, chosen) {
   return h("div", { class: "choices", role: "group", "aria-label": label }, options.map(link));
 }
 
-/** Shows that it is loading, then what `draw` gives, or its error. `.reload()` draws it again. */
-export function load(draw) {
-  const box = h("div", { class: "stack" }, h("p", { class: "loading" }, "Loading…"));
+/**
+ * Shows that it is loading, then what `draw` gives, or its error. `.reload()` draws it again.
+ * `onShown` is called once the first of them is on the page.
+ */
+export function load(draw, onShown) {
+  const box = h("div", { class: "stack loaded", tabindex: -1 }, h("p", { class: "loading" }, "Loading…"));
   let latest = 0;
   const lasting = (error) => [400, 403, 404].includes(error.status);
   const retry = () => h("button", { onclick: box.reload }, "Try again");
@@ -80,8 +85,11 @@ export function load(draw) {
       if (!("status" in error)) reportError(error);
       return failure(error);
     });
-    if (turn === latest) put(box, drawn);
+    if (turn !== latest) return;
+    const refocus = bookmark();
+    put(box, drawn);
+    refocus();
   };
-  box.reload();
+  box.reload().then(onShown);
   return box;
 }

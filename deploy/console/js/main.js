@@ -1,13 +1,8 @@
-// Chooses the page for the address, and draws the frame around it.
-//
-// A page is { path, title, render, service?, role?, trusted?, nav?, open? }. `nav` names its group
-// in the menu, `trusted` keeps it for trusted organisations, and `open` means that it needs no
-// sign-in. `render` gets { params, query, signal }, of which the signal ends when the page is left,
-// and may be async.
+// Chooses the page for the address, and draws it in the frame.
 
 import { pages as account } from "../pages/account/index.js";
 import { confirmIdentity } from "../pages/account/reauthenticate.js";
-import { signIn, signOut } from "../pages/account/signin.js";
+import { signIn } from "../pages/account/signin.js";
 import { takeProviderReturn } from "../pages/account/sso.js";
 import { requiredTwoFactor } from "../pages/account/twofactor.js";
 import { unverifiedBanner } from "../pages/account/verification.js";
@@ -19,88 +14,143 @@ import { pages as sources } from "../pages/sources/index.js";
 import { pages as start } from "../pages/start/index.js";
 import { api, prompts } from "./api.js";
 import { h, put } from "./dom.js";
-import { action } from "./forms.js";
-import { watchIdleness } from "./idle.js";
+import { bookmark } from "./focus.js";
+import { brand, fillFrame, frame, outageBanner, searchBox, unfold } from "./frame.js";
+import { identify, watchIdentity } from "./identity.js";
+import { watchInput } from "./idle.js";
 import { empty, load } from "./layout.js";
 import { learnOrganisations } from "./organisations.js";
 import { current, match } from "./router.js";
 import { session } from "./session.js";
-import { themeSwitch } from "./theme.js";
+import { revocationNotice, watchRevocations } from "./signout.js";
 
-/** @type {any[]} */
+/**
+ * @typedef {object} Visit
+ * @property {Record<string, string>} params The values of the path's `:names`.
+ * @property {Record<string, string>} query
+ * @property {AbortSignal} signal Ends when the page is left.
+ *
+ * @typedef {object} Page
+ * @property {string} title
+ * @property {(visit: Visit) => unknown} render Gives what `put` takes, or a promise of it.
+ * @property {string} [path] Such as "/agents/:id". One that stands in for others has none.
+ * @property {string} [nav] Its group in the menu: one of those in frame.js.
+ * @property {string} [service] It exists only where this service is deployed.
+ * @property {string} [role] The least that may see it, if more than a viewer.
+ * @property {boolean} [trusted] It is kept for trusted organisations.
+ * @property {boolean} [open] It needs no sign-in, and has no frame.
+ */
+
+/** @type {Page[]} */
 const PAGES = [...start, ...intel, ...sources, ...fleet, ...policies, ...admin, ...account];
-const root = document.getElementById("app");
-let leaving = new AbortController();
-let shownPath;
 
-const allowed = (page) =>
-  (!page.service || api[page.service]) &&
-  session.may(page.role ?? "viewer") &&
-  (!page.trusted || session.trusted);
-const brand = () => h("p", { class: "brand" }, h("img", { src: "icon.svg", alt: "" }), "Vedette");
-
+/** @type {Page} */
 const MISSING = {
   title: "Not available",
   render: () =>
     empty("There is no such page, or your role may not use it.", "Choose one from the menu."),
 };
 
-function menu(path) {
-  const listed = PAGES.filter((page) => page.nav && allowed(page));
-  const link = (page) => {
-    const here = path === page.path || path.startsWith(`${page.path}/`);
-    return h("a", { href: `#${page.path}`, "aria-current": here && "page" }, page.title);
-  };
-  const group = (name) =>
-    h("div", {}, h("p", {}, name), listed.filter((page) => page.nav === name).map(link));
-  const who = session.user && h("p", { class: "muted" }, `${session.user.name}, ${session.user.role}`);
-  return h(
-    "header",
-    { class: "side" },
-    action("Skip to the page", () => root.querySelector("h1").focus(), "skip"),
-    brand(),
-    h("nav", { "aria-label": "Pages" }, [...new Set(listed.map((page) => page.nav))].map(group)),
-    h("div", { class: "row who" }, who, themeSwitch(), action("Sign out", signOut)),
-  );
+const root = document.getElementById("app");
+const main = root.querySelector("main");
+const banners = h("div", { class: "stack banners" });
+let leaving = new AbortController();
+/** What is on the screen, and the `rights` and `labels` that it was drawn for. */
+let shown = null;
+
+/** @param {Page} page */
+const allowed = (page) =>
+  (!page.service || api[page.service]) &&
+  session.may(page.role ?? "viewer") &&
+  (!page.trusted || session.trusted);
+const listed = () => PAGES.filter((page) => page.nav && allowed(page));
+
+/** What decides a page's buttons. */
+function rights() {
+  const { org_id, tier, needsTwoFactor } = session.user ?? {};
+  return JSON.stringify([session.role, session.trusted, org_id, tier, needsTwoFactor]);
 }
 
+/** What only the frame shows. */
+function labels() {
+  const { name, email, emailVerified } = session.user ?? session.key ?? {};
+  return JSON.stringify([name, email, emailVerified, session.awaiting]);
+}
+
+function drawFrame() {
+  shown.labels = labels();
+  fillFrame(listed(), shown.path);
+  put(banners, outageBanner(), unverifiedBanner());
+}
+
+/** @param {Page} page */
+function draw(page, path, visit) {
+  const samePath = path === shown?.path;
+  const refocus = samePath ? bookmark() : () => {};
+  const heading = h("h1", { tabindex: -1 }, page.title);
+  const render = async () => {
+    if (!page.open) await learnOrganisations();
+    return visit.signal.aborted ? null : page.render(visit);
+  };
+  const body = load(render, () => refocus(heading));
+
+  const layout = page.open ? "entry" : "frame";
+  if (root.className !== layout) put(root, !page.open && frame, main).className = layout;
+  put(main, page.open ? brand() : banners, heading, body, page === signIn && revocationNotice);
+  shown = { path, rights: rights(), needsSession: !PAGES.includes(page) || !page.open };
+  drawFrame();
+  document.title = `${page.title} · Vedette`;
+  if (!samePath) scrollTo(0, 0);
+  return heading;
+}
+
+/** Draws the page of the present address. Gives its heading, unless something else came first. */
 async function show() {
   leaving.abort();
-  const { signal } = (leaving = new AbortController());
+  leaving = new AbortController();
+  const { signal } = leaving;
   const { path, query } = current();
   let page = PAGES.find((each) => match(each.path, path));
-  if (session.token && api.account && !session.user && !page?.open) {
-    // If account is down, the others may still know the session.
-    session.user = await api.account.get("/api/auth/me").catch(() => null);
-    if (signal.aborted) return;
+  if (session.token && !session.user && !session.key && !session.awaiting && !page?.open) {
+    await identify();
+    if (signal.aborted) return null;
   }
   const params = page && match(page.path, path);
   if (!page?.open && !session.token) page = signIn;
   else if (!page?.open && session.user?.needsTwoFactor) page = requiredTwoFactor;
   else if (!page || !allowed(page)) {
-    const first = path === "/" && PAGES.find((each) => each.nav && allowed(each));
-    if (first) return location.replace(`#${first.path}`);
+    const [first] = path === "/" ? listed() : [];
+    if (first) {
+      location.replace(`#${first.path}`);
+      return null;
+    }
     page = MISSING;
   }
+  return draw(page, path, { params, query, signal });
+}
 
-  const heading = h("h1", { tabindex: -1 }, page.title);
-  const body = load(async () => {
-    if (!page.open) await learnOrganisations();
-    return page.render({ params, query, signal });
-  });
+async function navigate() {
   for (const open of document.querySelectorAll("dialog")) open.close();
-  root.className = page.open ? "entry" : "frame";
-  const above = page.open ? brand() : unverifiedBanner();
-  put(root, !page.open && menu(path), h("main", {}, above, heading, body));
-  root.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
-  document.title = `${page.title} · Vedette`;
-  heading.focus({ preventScroll: path === shownPath });
-  shownPath = path;
+  const { path, query } = current();
+  searchBox.value = (path === "/search" && query.q) || "";
+  unfold(false);
+  (await show())?.focus({ preventScroll: true });
+}
+
+/** Redraws no more than it must, and leaves a dialog open: either may hold something half typed. */
+async function catchUp() {
+  if (!shown?.needsSession || !(session.user || session.key || session.awaiting)) return;
+  if (shown.rights !== rights()) {
+    const heading = await show();
+    if (document.activeElement === document.body) heading?.focus({ preventScroll: true });
+  } else if (shown.labels !== labels()) drawFrame();
 }
 
 prompts.confirmIdentity = confirmIdentity;
 takeProviderReturn();
-watchIdleness();
-addEventListener("hashchange", show);
-addEventListener("sessionchange", show);
-show();
+watchInput();
+watchRevocations();
+addEventListener("hashchange", navigate);
+addEventListener("sessionchange", navigate);
+navigate();
+watchIdentity(catchUp);

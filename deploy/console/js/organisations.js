@@ -1,6 +1,6 @@
 // Organisations by name. An operator knows them all, and anyone else her own.
 
-import { api } from "./api.js";
+import { api, PATIENCE } from "./api.js";
 import { field, select } from "./forms.js";
 import { session } from "./session.js";
 
@@ -9,17 +9,19 @@ addEventListener("sessionchange", () => session.may("operator") || names.clear()
 
 /** main.js calls it before each page. If account cannot say, the names last heard stay. */
 export async function learnOrganisations() {
-  if (!api.account || !session.may("operator")) return;
+  if (!api.account || session.awaiting || !session.may("operator")) return;
   const found = new Map();
+  const signal = AbortSignal.timeout(PATIENCE);
   try {
     for (let page = 1, pages = 1; page <= pages; page++) {
-      const { data, pagination } = await api.account.page("/api/orgs", { page, limit: 1000 });
+      const query = { page, limit: 1000 };
+      const { data, pagination } = await (await api.account.send("GET", "/api/orgs", { query, signal })).json();
       for (const { id, name } of data) found.set(id, name);
       pages = pagination.pages;
     }
     names = found;
   } catch (error) {
-    if (!("status" in error)) throw error;
+    if (!("status" in error) && !signal.aborted) throw error;
   }
 }
 

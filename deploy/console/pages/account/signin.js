@@ -1,4 +1,4 @@
-// Signing in with a password, a passkey or a key, and signing out.
+// Signing in with a password, a passkey or a key.
 
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
@@ -9,14 +9,6 @@ import { session } from "../../js/session.js";
 import { asGuest, emailField, link, passwordField } from "./parts.js";
 import { formWithSecondFactor } from "./secondfactor.js";
 import { usePasskey } from "./webauthn.js";
-
-export async function signOut() {
-  try {
-    await api.account?.post("/api/auth/logout");
-  } finally {
-    session.end();
-  }
-}
 
 function withAccount() {
   const wanted = location.hash.slice(1);

@@ -5,9 +5,9 @@ import { action, ask, copy, done, form, lasting } from "../../js/forms.js";
 import { card, row } from "../../js/layout.js";
 import { redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
+import { signOut } from "../../js/signout.js";
 import { codeField, KEEP_CODES, proofField, showBackupCodes } from "./parts.js";
 import { addPasskey } from "./passkeys.js";
-import { signOut } from "./signin.js";
 
 export function twoFactor(user) {
   const on = user.totpEnabled || user.passkeys > 0;
