@@ -63,6 +63,7 @@ fmt: .venv/.installed-dev ## Format the code and apply safe fixes
 docs: .venv/.installed ## Write the API and settings pages, and the console's recipes
 	$(BIN)/python -m docs.generate.reference
 	$(BIN)/python -m docs.generate.recipes
+	$(BIN)/python -m docs.generate.known_feeds
 	$(BIN)/python -m docs.generate.policy_forms
 	$(BIN)/python -m docs.generate.compatibility
 

@@ -1,105 +1,85 @@
-// Nothing is stored until a dry run of the same file and options has been shown.
+// Nothing is stored until a dry run of the file or text has been shown. A dry run redraws only
+// what lies below the controls, so that none is replaced or moved in the middle of a click.
 
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
-import { code, muted, number } from "../../js/format.js";
-import { action, ask, field, form, select } from "../../js/forms.js";
-import { card, empty, facts, load, notice, table } from "../../js/layout.js";
-import { CATEGORIES, count, link, tally } from "../intel/parts.js";
+import { badge, code, muted, number } from "../../js/format.js";
+import { action, field, form, textarea } from "../../js/forms.js";
+import { card, columns, empty, facts, notice, table } from "../../js/layout.js";
+import { count, link, tally } from "../intel/parts.js";
+import { askToUndo } from "./imports.js";
+import { FORMATS, markingOption, readingOptions } from "./parts.js";
 
-const FORMATS = ["list", "hosts", "adblock", "rpz", "csv", "json", "jsonl", "stix", "misp", "text"];
-const SEVERITIES = ["low", "medium", "high", "critical"];
-const AS_GIVEN = ["", "as given"];
-const MARKINGS = ["clear", "green", "amber", "amber+strict", "red"];
-const DATING = [["", "the file's dates"], ["false", "now"]];
-const DATE_ORDERS = [["", "detect"], "day-first", "month-first"];
-const PROBLEMS = [["Line", (each) => each.line], ["Problem", (each) => each.cause]];
+const TYPING_PAUSE_MS = 400;
+const PROBLEMS = [["Line", (each) => each.line], ["Why it is skipped", (each) => each.cause]];
+const ENTRIES = [
+  ["Value", (each) => code(each.value)],
+  ["Type", (each) => each.type],
+  ["By this import alone", (each) => badge(each.listed ? "listed" : "not listed")],
+];
 
 /** A browser hides the path, so a checksum (FNV-1a) keeps two files of one name apart. */
 async function importName(file) {
   const reader = file.stream().getReader();
   let sum = 0x811c9dc5;
-  for (let chunk; (chunk = (await reader.read()).value); ) {
-    for (let at = 0; at < chunk.length; at++) sum = Math.imul(sum ^ chunk[at], 0x01000193);
+  for (let part = await reader.read(); !part.done; part = await reader.read()) {
+    for (let at = 0; at < part.value.length; at++) sum = Math.imul(sum ^ part.value[at], 0x01000193);
   }
   const shown = [...file.name.replace(/\p{Cc}/gu, "?")].slice(-200).join("");
   return `${shown} (${file.size} bytes, ${(sum >>> 0).toString(16)})`;
 }
 
-async function send(body, query) {
+async function send(body, options, signal) {
   const headers = { "Content-Type": "application/octet-stream" };
-  const response = await api.intel.send("POST", "/api/import", { body, query, headers });
+  const query = { ...options, name: await importName(body) };
+  const response = await api.intel.send("POST", "/api/import", { body, query, headers, signal });
   return (await response.json()).data;
 }
 
 const report = (result) => [
   facts([
-    ["Read as", result.format],
+    ["Read as", FORMATS[result.format] ?? result.format],
+    result.fields.length && ["Read from", result.fields.join(", ")],
     ["Indicators", tally(result.byType) ?? 0],
     ["New", number(result.new)],
     ["Already known", number(result.updated)],
-    ["Protected, never listed", number(result.protected)],
-    ["Too old to list", number(result.tooOld)],
-    ["Noted as context", number(result.noted)],
-    ["Withdrawn", number(result.withdrawn)],
     ["Skipped", number(result.skipped)],
+    result.protected && ["Protected, never listed", number(result.protected)],
+    result.tooOld && ["Too old to list", number(result.tooOld)],
+    result.noted && ["Noted as context", number(result.noted)],
+    result.withdrawn && ["Withdrawn by the publisher", number(result.withdrawn)],
   ]),
-  result.warnings?.map((warning) => notice("warn", warning)),
-  table("Problems", PROBLEMS, result.problems),
+  result.warnings.map((warning) => notice("warn", warning)),
 ];
 
-async function askToUndo(id, box) {
-  const path = `/api/imports/${id}`;
-  const { name, wouldDelist } = await api.intel.get(path);
-  const effect = `, and takes ${count(wouldDelist, "indicator")} off the lists.`;
-  const warning = h("p", {}, "This takes back every import of ", code(name), effect);
-  ask("Undo the import?", warning, "Undo import", async () => {
-    const { delisted } = await api.intel.delete(path);
-    put(box, notice("good", `The import is undone, and ${count(delisted, "indicator")} left the lists.`));
-  });
+function excerpt(title, headings, items, total) {
+  if (!items.length) return null;
+  const part = items.length < total && muted(`The first ${items.length} of ${number(total)}`);
+  return card([title, part], h("div", { class: "excerpt" }, table(title, headings, items)));
 }
 
-async function preview(file, chosen, box) {
-  const options = { ...chosen, name: await importName(file) };
-  const result = await send(file, { ...options, dryRun: true });
-  async function store() {
-    const stored = await send(file, options);
-    const see = link("See them", "/indicators", { source: options.source || "import" });
-    const total = count(stored.new + stored.updated, "indicator");
-    const said = notice("good", `Imported ${total}. `, see);
-    const undo = action("Undo", () => askToUndo(stored.id, box), "danger");
-    put(box, card(["Result", code(file.name), undo], said, report(stored)));
-  }
-  return card(
+const skipped = (result) => excerpt("Skipped", PROBLEMS, result.problems, result.skipped);
+const holdsAnything = (result) => result.received + result.noted + result.withdrawn > 0;
+
+const preview = (file, result) => [
+  card(
     ["Preview", code(file.name)],
     report(result),
-    result.received + result.noted + result.withdrawn
-      ? form([], "Import", store)
-      : empty("Nothing to import", "Choose another format, or text to pick values out of prose."),
-  );
+    !holdsAnything(result) &&
+      empty("Nothing to import", "Choose another format, or Prose to pick values out of text."),
+  ),
+  columns(excerpt("Entries", ENTRIES, result.sample, result.received + result.noted), skipped(result)),
+];
+
+function outcome(file, stored) {
+  const box = h("div", { class: "stack" });
+  const see = link("See them", "/indicators", { import: stored.id });
+  const said = notice("good", `Imported ${count(stored.new + stored.updated, "indicator")}. `, see);
+  const undo = action("Undo", () => askToUndo(stored.id, (text) => put(box, notice("good", text))), "danger");
+  return put(box, card(["Result", code(file.name), undo], said, report(stored)), skipped(stored));
 }
 
-export function importFile() {
-  const outcome = h("div", { "aria-live": "polite" });
-  const chooser = field("File", "file", { type: "file", onchange: refresh });
-  const input = chooser.control;
-  const options = h(
-    "form",
-    { class: "row filters", onchange: refresh, onsubmit: (event) => event.preventDefault() },
-    field("Source", "source", { placeholder: "import" }),
-    select("Format", "format", [["", "detect"], ...FORMATS]),
-    select("Category", "category", [AS_GIVEN, ...CATEGORIES]),
-    select("Severity", "severity", [AS_GIVEN, ...SEVERITIES]),
-    field("Campaign", "campaign", { placeholder: "none" }),
-    select("TLP", "tlp", [AS_GIVEN, ...MARKINGS]),
-    select("Count from", "historic", DATING),
-    select("Dates", "dates", DATE_ORDERS),
-  );
-  function refresh() {
-    const [file] = input.files;
-    const chosen = Object.fromEntries(new FormData(options));
-    put(outcome, file && load((box) => preview(file, chosen, box)));
-  }
+function dropZone(chooser, dropped) {
   const hover = (over) => (event) => {
     event.preventDefault();
     zone.classList.toggle("over", over);
@@ -107,15 +87,84 @@ export function importFile() {
   function ondrop(event) {
     hover(false)(event);
     if (!event.dataTransfer.files.length) return;
-    input.files = event.dataTransfer.files;
-    refresh();
+    chooser.control.files = event.dataTransfer.files;
+    dropped();
   }
   const zone = h(
     "div",
     { class: "drop", ondragover: hover(true), ondragleave: hover(false), ondrop },
     h("strong", {}, "Drop a file here, or choose one"),
-    muted("A list, hosts, adblock, RPZ, CSV, JSON, STIX, MISP or text. A preview comes first."),
+    muted("A list, spreadsheet, JSON, STIX, MISP or report, also as PDF, HTML or ZIP."),
     chooser,
   );
-  return [card(null, zone, options), outcome];
+  return zone;
+}
+
+export function importFile({ signal }) {
+  let file = null;
+  let dryRun = new AbortController();
+  const shown = h("div", { class: "stack" });
+  const status = h("span", { class: "muted", role: "status" }, "A preview comes first.");
+  const chooser = field("File", "file", { type: "file", onchange: chose });
+  const paste = textarea("Or paste text", "text", { rows: 7, oninput: pasted });
+  const options = h(
+    "form",
+    { class: "options", oninput: refresh, onsubmit: (event) => event.preventDefault() },
+    field("Source", "source", { placeholder: "import" }),
+    markingOption(),
+    readingOptions(),
+  );
+  const importer = form([], "Import", store, status);
+  const button = importer.querySelector("button");
+  button.disabled = true;
+  const chosen = () => Object.fromEntries(new FormData(options));
+  signal.addEventListener("abort", () => dryRun.abort());
+
+  function chose() {
+    paste.control.value = "";
+    take(chooser.control.files[0]);
+  }
+
+  function pasted() {
+    const text = paste.control.value;
+    chooser.control.value = "";
+    take(text.trim() ? new File([text], "Pasted text") : null);
+  }
+
+  function take(given) {
+    file = given;
+    button.disabled = true;
+    put(shown);
+    refresh();
+  }
+
+  async function refresh() {
+    dryRun.abort();
+    dryRun = new AbortController();
+    const outdated = dryRun.signal;
+    put(status, file ? "Reading…" : "A preview comes first.");
+    await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
+    if (!file || outdated.aborted) return;
+    const result = await send(file, { ...chosen(), dryRun: true }, outdated).catch((error) => error);
+    if (outdated.aborted) return;
+    const failed = result instanceof Error;
+    button.disabled = failed || !holdsAnything(result);
+    put(status, button.disabled ? "Nothing can be imported." : "The preview is below.");
+    put(shown, failed ? notice("bad", result.message) : preview(file, result));
+  }
+
+  async function store() {
+    dryRun.abort();
+    put(status, "Importing…");
+    inputs.inert = true;
+    try {
+      put(shown, outcome(file, await send(file, chosen())));
+    } finally {
+      inputs.inert = false;
+      put(status);
+    }
+  }
+
+  const inputs = h("div", { class: "stack" }, columns(dropZone(chooser, chose), paste), options);
+  return [card(null, inputs, importer), shown];
 }
