@@ -49,3 +49,46 @@ def test_a_marked_import_is_undone_apart_from_another_file_of_its_name(operator,
     operator.visit("#/lookup?value=203.0.113.72")
     expect(operator.main.get_by_role("heading", name="203.0.113.72")).to_contain_text("TLP:AMBER")
     expect(operator.rows("Evidence")).to_contain_text("import iocs.csv")
+
+
+def test_no_control_is_replaced_or_moved_in_the_middle_of_a_click(operator, apis):
+    page = operator.page
+    rows = b"attacker_ip,note\n203.0.113.74,a\nnonsense,b\n"
+    operator.visit("#/import")
+    file = {"name": "seen.csv", "mimeType": "text/csv", "buffer": rows}
+    page.get_by_label("File", exact=True).set_input_files(file)
+    expect(operator.rows("Entries")).to_contain_text(["203.0.113.74"])
+    expect(operator.rows("Skipped")).to_have_count(1)
+    expect(operator.main.locator(".facts")).to_contain_text("Read fromattacker_ip")
+
+    page.get_by_role("button", name="Import", exact=True).hover()
+    with page.expect_response(lambda response: "source=partner" in response.url):
+        page.get_by_label("Source", exact=True).fill("partner")
+        page.mouse.down()
+    operator.shows("The preview is below")
+    assert "203.0.113.74" not in apis["intel"].blocklist()
+    page.mouse.up()
+
+    operator.shows("Imported 1 indicator")
+    assert apis["intel"].get("/api/imports")[0]["source"] == "partner"
+
+
+def test_pasted_text_is_imported_found_among_past_imports_and_undone(operator, apis):
+    operator.visit("#/import")
+    text = "The loader called 203.0.113[.]75 first, and later on it tried 203.0.113[.]76 as well."
+    operator.fill({"Or paste text": text}, "Import")
+    operator.shows("Imported 2 indicators")
+
+    operator.visit("#/imports")
+    row = operator.rows("Imports").filter(has_text="Pasted text")
+    detail, indicators = operator.links(row)
+    operator.visit(indicators)
+    expect(operator.rows("Indicators")).to_have_count(2)
+    operator.visit(detail)
+    expect(operator.rows("Would be delisted")).to_have_count(2)
+    operator.press("Undo")
+    operator.confirm("takes 2 indicators off the lists", "Undo import")
+
+    expect(operator.main.get_by_role("link", name="New import")).to_be_visible()
+    expect(row).to_have_count(0)
+    assert not {"203.0.113.75", "203.0.113.76"} & {*apis["intel"].blocklist()}

@@ -45,6 +45,14 @@ def test_a_bad_family_id_or_size_is_refused(intel):
     intel.refused(404, "DELETE", "/api/rules/yara/large")
 
 
+def test_rules_are_found_by_part_of_a_name_or_id(intel):
+    one, other = fresh("rule"), fresh("rule")
+    intel.put(f"/api/rules/yara/{one}", {"name": "100% Miner", "content": YARA})
+    intel.put(f"/api/rules/yara/{other}", {"name": "100 miners", "content": YARA})
+    for text, expected in (("0% mINER", [one]), (other.upper(), [other])):
+        assert [each["id"] for each in intel.get("/api/rules", q=text)] == expected
+
+
 def test_only_an_operator_changes_rules(world):
     admin = world.intel.using(world.key("admin"))
     world.settle()

@@ -3,6 +3,7 @@
 
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
+import { sentence } from "../../js/errors.js";
 import { badge, code, muted, number } from "../../js/format.js";
 import { action, field, form, textarea } from "../../js/forms.js";
 import { card, columns, empty, facts, notice, table } from "../../js/layout.js";
@@ -116,6 +117,7 @@ export function importFile({ signal }) {
   );
   const importer = form([], "Import", store, status);
   const button = importer.querySelector("button");
+  importer.classList.add("importer");
   button.disabled = true;
   const chosen = () => Object.fromEntries(new FormData(options));
   signal.addEventListener("abort", () => dryRun.abort());
@@ -150,7 +152,7 @@ export function importFile({ signal }) {
     const failed = result instanceof Error;
     button.disabled = failed || !holdsAnything(result);
     put(status, button.disabled ? "Nothing can be imported." : "The preview is below.");
-    put(shown, failed ? notice("bad", result.message) : preview(file, result));
+    put(shown, failed ? notice("bad", sentence(result, options)) : preview(file, result));
   }
 
   async function store() {

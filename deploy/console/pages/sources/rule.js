@@ -16,7 +16,7 @@ export const RULE_ID_HINT = "up to 128 letters, digits, dots, hyphens and unders
 
 /** Its address in the console, and after /api in intel. */
 export const rulePath = ({ family, id }) => `/rules/${family}/${id}`;
-export const saveRule = ({ name, content, ...rule }) => api.intel.put(`/api${rulePath(rule)}`, { name, content });
+export const saveRule = (rule) => api.intel.put(`/api${rulePath(rule)}`, { name: rule.name, content: rule.content });
 
 /** A form with the rule's text. The line that intel refuses is selected and scrolled to. */
 function editor(fields, content, save) {
@@ -70,7 +70,7 @@ export function newRule() {
     nameField(),
   );
   async function add(rule) {
-    const taken = (await all("/api/rules", { family: rule.family })).find(({ id }) => id === rule.id);
+    const taken = (await all("/api/rules", { family: rule.family, q: rule.id })).find(({ id }) => id === rule.id);
     if (taken) throw new Error(`The rule “${taken.name}” has that file name. Choose another, or edit that rule.`);
     await publish(rule);
   }

@@ -7,7 +7,6 @@ import { action, field, filters, select } from "../../js/forms.js";
 import { card, empty, pager, table } from "../../js/layout.js";
 import { session } from "../../js/session.js";
 import { count, link } from "../intel/parts.js";
-import { all } from "./parts.js";
 import { FAMILIES, rulePath } from "./rule.js";
 import { askToUpload } from "./rule-files.js";
 
@@ -18,25 +17,18 @@ const HEADINGS = [
   ["Changed", (rule) => time(rule.updatedAt)],
 ];
 
-async function find({ family, q, page }) {
-  if (!q) return api.intel.page("/api/rules", { family, page });
-  const matches = ({ id, name }) => `${id}\n${name}`.toLowerCase().includes(q.toLowerCase());
-  const data = (await all("/api/rules", { family })).filter(matches);
-  return { data, pagination: { page: 1, pages: 1, total: data.length } };
-}
-
-export async function rules({ query }) {
-  const { data, pagination } = await find(query);
+export async function rules({ query: { family, q, page } }) {
+  const { data, pagination } = await api.intel.page("/api/rules", { family, q, page });
   const mayEdit = session.may("operator");
   const advice = mayEdit ? "Upload Sigma, YARA or ATR files, or write a rule." : "An operator can add some.";
   const none =
-    query.q || query.family ? empty("No rule matches", "Try a shorter text, or any family.") : empty("No rules", advice);
+    q || family ? empty("No rule matches", "Try a shorter text, or any family.") : empty("No rules", advice);
   const add = [h("a", { class: "button", href: "#/rules/new" }, "New rule"), action("Upload files", askToUpload, "primary")];
   return card(
     [count(pagination.total, "rule"), mayEdit && add],
     filters(
-      field("Name contains", "q", { value: query.q }),
-      select("Family", "family", [["", "any"], ...Object.entries(FAMILIES)], query.family),
+      field("Name contains", "q", { value: q }),
+      select("Family", "family", [["", "any"], ...Object.entries(FAMILIES)], family),
     ),
     table("Rules", HEADINGS, data, none),
     pager(pagination),

@@ -152,7 +152,7 @@ function controls(watch, { id, paused }) {
   ];
 }
 
-const state = ({ options, ...own }) => [
+const state = (own, { options } = own) => [
   own.error && notice("warn", `${count(own.failures, "failure")} in a row. The last: ${own.error}`),
   code(own.url),
   facts([

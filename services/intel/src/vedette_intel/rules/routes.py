@@ -16,7 +16,7 @@ from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success
 from vedette_schema.events import RuleChanged
 from vedette_schema.feeds import FAMILIES, Family, RuleSummary, RuleText, StoredRule
-from vedette_schema.wire import Collection, Message, Success, encode, narrow
+from vedette_schema.wire import Collection, Message, Name, Success, encode, narrow
 
 # Agents use it as a file name.
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
@@ -25,6 +25,7 @@ _MAX_BYTES = 384 * 1024  # a rule travels to fleet in one message
 
 class RuleQuery(Paged):
     family: Family | None = None
+    q: Name | None = None
 
 
 @get(
@@ -36,8 +37,8 @@ class RuleQuery(Paged):
 async def list_rules(
     call: NamedDependency[Call], params: NamedDependency[RuleQuery]
 ) -> Collection[RuleSummary]:
-    """List the rules, by family and id."""
-    return await store.page(call.db, params.family, params.window)
+    """List the rules, by family and id. `q` is part of a name or an id, in any case."""
+    return await store.page(call.db, params.family, params.q, params.window)
 
 
 @get("/api/rules/{family:str}/{id:str}", guards=[requires("viewer")], opt={"rate": "lookup"})

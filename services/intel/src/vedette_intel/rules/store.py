@@ -20,12 +20,15 @@ async def count(db: Queries) -> int:
     return int(await db.value(f"SELECT count(*) FROM rules WHERE {_LIVE}"))
 
 
-async def page(db: Queries, family: Family | None, window: Window) -> Collection[RuleSummary]:
+async def page(
+    db: Queries, family: Family | None, text: str | None, window: Window
+) -> Collection[RuleSummary]:
+    holds = "strpos(lower(name), lower(%(text)s)) > 0 OR strpos(lower(id), lower(%(text)s)) > 0"
     return await db.page(
         RuleSummary,
         select=columns(RuleSummary),
         source="rules",
-        where=Where(_LIVE).equal(family=family),
+        where=Where(_LIVE).equal(family=family).given(holds, text=text),
         order="family, id",
         window=window,
     )
