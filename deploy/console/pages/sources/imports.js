@@ -4,7 +4,7 @@ import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { badge, code, muted, number, time } from "../../js/format.js";
 import { action, ask, done, toast } from "../../js/forms.js";
-import { card, empty, facts, figures, pager, row, table } from "../../js/layout.js";
+import { card, empty, facts, figures, pager, table } from "../../js/layout.js";
 import { orgName } from "../../js/organisations.js";
 import { go } from "../../js/router.js";
 import { session } from "../../js/session.js";
@@ -49,14 +49,15 @@ function undoButton({ id, values }) {
 export async function imports({ query }) {
   const { data, pagination } = await api.intel.page("/api/imports", { page: query.page });
   const headings = [
-    ["Name", (each) => [link(h("bdi", {}, title(each)), `/imports/${each.id}`), marks(each)]],
+    ["Name", (each) => [link(h("bdi", {}, title(each).split("/").at(-1) || each.name), `/imports/${each.id}`), marks(each)]],
     ["Source", (each) => each.source],
     ["By", (each) => each.createdBy],
     session.may("operator") && ["Organisation", (each) => orgName(each.org_id)],
     ["Last run", (each) => time(each.updatedAt)],
     ["Values", (each) => number(each.values), "num"],
     ["New", (each) => number(each.new), "num"],
-    ["Actions", (each) => row(indicators(each), undoButton(each)), "num"],
+    ["See", indicators],
+    ["Actions", undoButton, "num"],
   ];
   const none = empty("Nothing has been imported", "Import a file or some text. It can be undone here.");
   return card(

@@ -18,7 +18,7 @@ export const FORMATS = {
 };
 const SEVERITIES = ["low", "medium", "high", "critical"];
 const MARKINGS = ["clear", "green", "amber", "amber+strict", "red"];
-const DATING = [["", "the source's dates"], ["false", "now"]];
+const DATING = [["", "its own dates"], ["false", "now"]];
 const AS_GIVEN = ["", "as given"];
 const DETECT = ["", "detect"];
 const SHARE = { type: "number", min: 0, max: 1, step: "any", placeholder: "as given" };

@@ -74,7 +74,7 @@ async function upload({ rules, faults }) {
 
 export async function askToUpload() {
   const stored = new Set((await all("/api/rules")).map(rulePath));
-  const effect = h("p", { role: "status" }, muted("A file replaces the rule of its family that has its name."));
+  const effect = h("p", { class: "upload-effect", tabindex: 0, role: "status" }, muted("A file replaces the rule of its family that has its name."));
   const accept = ".yar,.yara,.yml,.yaml";
   const chooser = field("Rule files", "files", { type: "file", multiple: true, required: true, accept, onchange });
   async function onchange() {

@@ -177,9 +177,9 @@ const worth = (own) =>
     ["Entries", number(own.entries)],
     ["Still live", counted("live")(own)],
     ["Listed", counted("listed")(own)],
-    ["In no other subscription", counted("unique")(own)],
+    ["In no other feed", counted("unique")(own)],
     ["Sighted in 30 days", counted("sighted")(own)],
-    ["Allowlisted or protected", counted("allowlisted")(own)],
+    ["Allowlisted", counted("allowlisted")(own)],
   ]);
 
 export async function subscription({ params: { id }, signal }) {
