@@ -1,0 +1,120 @@
+// The search box's results. The services read the text; nothing is split or recognised here.
+
+import { api } from "../../js/api.js";
+import { h } from "../../js/dom.js";
+import { badge, code, muted, number, time } from "../../js/format.js";
+import { card, empty, load, pager, table } from "../../js/layout.js";
+import { address } from "../../js/router.js";
+import { foreign, host } from "../fleet/parts.js";
+import { link, marking, verdict } from "../intel/parts.js";
+import { fetchSoon, orElse } from "./parts.js";
+
+const SHOWN = 10;
+const LONGEST_NAME = 255;
+
+const pathOf = ({ type }) => (type === "ip" ? "/address" : "/lookup");
+
+const INDICATORS = [
+  ["Indicator", (ioc) => code(ioc.value)],
+  ["Type", (ioc) => ioc.type],
+  ["Verdict", (ioc) => [verdict(ioc), " ", marking(ioc)]],
+  ["Source", (ioc) => ioc.source && foreign(ioc.source)],
+  ["Last seen", (ioc) => time(ioc.lastSeen)],
+  ["More", (ioc) => link("Details", pathOf(ioc), { value: ioc.value }), "num"],
+];
+const HOSTS = [
+  ["Host", ({ id, hostname }) => host({ agentId: id, hostname })],
+  ["Status", (agent) => badge(agent.status)],
+  ["Address", (agent) => code(agent.ip)],
+  ["Last heartbeat", (agent) => time(agent.lastHeartbeat)],
+];
+const CAMPAIGNS = [
+  ["Name", ({ id, name }) => link(foreign(name), `/campaigns/${id}`)],
+  ["Status", (campaign) => badge(campaign.status)],
+  ["Indicators", (campaign) => number(campaign.iocCount), "num"],
+  ["Last active", (campaign) => time(campaign.lastActivity)],
+];
+
+/** The lists that are searched for the text as it stands. `paged` names a page in the address. */
+const LISTS = [
+  { title: "Hosts", service: "fleet", path: "/api/agents", headings: HOSTS, full: "/agents", paged: "hosts" },
+  { title: "Campaigns", service: "intel", path: "/api/campaigns", headings: CAMPAIGNS, full: "/campaigns", paged: "campaigns" },
+  { title: "Indicators", service: "intel", path: "/api/iocs", headings: INDICATORS, full: "/indicators" },
+];
+
+const extract = async (text) =>
+  (await fetchSoon("intel", "/api/iocs/extract", { method: "POST", body: { text } })).data;
+
+/** Fleet reads addresses too, so they are found while intel is away. */
+const readByFleet = async (value) =>
+  [{ type: "ip", value: (await fetchSoon("fleet", "/api/why", { query: { value } })).data.value }];
+
+/** A group's card, or nothing if it has no match. A failed group can be tried again by itself. */
+async function group(title, first, again, draw) {
+  try {
+    return draw(await first);
+  } catch (error) {
+    if (!("status" in error)) throw error;
+    let retried = false;
+    return load(async () => {
+      if (retried) return draw(await again()) || card(title, muted("Nothing matches."));
+      retried = true;
+      throw Object.assign(error, { message: `${title} were not searched. ${error.message}` });
+    });
+  }
+}
+
+function listed({ title, headings, full, paged }, q, { data, pagination }) {
+  if (!pagination.total) return null;
+  const many = `${pagination.atLeast ? "at least " : ""}${number(pagination.total)}`;
+  const all = link(`${paged ? "All" : "All matching"} ${title.toLowerCase()}`, full, paged ? {} : { q });
+  return card([`${title}: ${many}`, all], table(title, headings, data), paged && pager(pagination, paged));
+}
+
+const mentioned = (found) =>
+  found.length > 0 &&
+  card(`Indicators in the text: ${number(found.length)}`, table("In the text", INDICATORS, found));
+
+export async function search({ query, signal }) {
+  const q = query.q?.trim();
+  if (!q) {
+    const advice = "Type an address, another indicator, a hostname or a campaign, or paste a paragraph.";
+    return empty("Nothing to search for yet", advice);
+  }
+  const isWord = !/\s/.test(q);
+  const mayBeName = q.length <= LONGEST_NAME && !/\p{Cc}/u.test(q);
+  const fetchList = ({ service, path, paged }) =>
+    fetchSoon(service, path, { query: { q, limit: SHOWN, page: paged && query[paged] } });
+
+  const reading = api.intel && extract(q);
+  let values = await reading?.catch(orElse(null));
+  if (!values && isWord && api.fleet) values = await readByFleet(q).catch(orElse(null));
+  const only = isWord && values?.length === 1 && values[0];
+  const open = () => {
+    // Replaced, or going back would land here and leave again.
+    if (!signal.aborted) location.replace(address(pathOf(only), { value: only.value }));
+    return h("p", { class: "loading" }, "Loading…");
+  };
+  if (only?.type === "ip") return open();
+
+  const lists = LISTS.filter(({ service }) => mayBeName && api[service]);
+  const asked = new Map();
+  const answer = (list) => asked.get(list) ?? asked.set(list, fetchList(list)).get(list);
+  if (only) {
+    // A host's name can be a domain too, and then both are shown.
+    const hosts = lists.find(({ service }) => service === "fleet");
+    if (!hosts || !(await answer(hosts).catch(orElse(null)))?.pagination.total) return open();
+  }
+
+  const groups = await Promise.all([
+    reading && group("Indicators in the text", reading, () => extract(q), mentioned),
+    ...lists.map((list) =>
+      group(list.title, answer(list), () => fetchList(list), (found) => listed(list, q, found)),
+    ),
+  ]);
+  const none = empty("Nothing matches", "Try a shorter part of the value or the name.");
+  return [
+    h("p", { class: "searched" }, muted("Results for "), foreign(q)),
+    groups.some(Boolean) ? groups : card(null, none),
+  ];
+}

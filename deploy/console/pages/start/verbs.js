@@ -1,0 +1,136 @@
+// `vedette unblock`, `allow` and `block`. Each counts afresh what it will touch before it asks.
+
+import { api } from "../../js/api.js";
+import { h } from "../../js/dom.js";
+import { sentence } from "../../js/errors.js";
+import { code } from "../../js/format.js";
+import { ask, done, field, lasting, select } from "../../js/forms.js";
+import { notice } from "../../js/layout.js";
+import { redraw } from "../../js/router.js";
+import { foreign } from "../fleet/parts.js";
+import { count } from "../intel/parts.js";
+import { fetchSoon, orElse, total } from "./parts.js";
+import { covers, endsByUnblocking, inForce } from "./standing.js";
+
+const QUESTIONS = {
+  confirmation_required: { title: "Do you mean all of this?", verb: "Yes, all of it", consent: "confirm" },
+  would_disclose: { title: "Disclose a marked value?", verb: "Allow and disclose", consent: "disclose" },
+};
+const HOURS = [["", "For ever"], ["1", "1 hour"], ["24", "24 hours"], ["168", "7 days"], ["720", "30 days"]];
+
+const line = (...text) => h("p", {}, text);
+const reason = () => field("Reason", "reason", { required: true });
+
+/** Fleet's standing of the value, and how many agents the organisation has. */
+async function reach({ value, org_id }) {
+  const { data: standing } = await fetchSoon("fleet", "/api/why", { query: { value, org_id } });
+  return { standing, agents: await total("fleet", "/api/agents", { org_id: standing.org_id }) };
+}
+
+/** Runs `act`. If a service wants consent, asks for it and runs `act` again with it. */
+async function withConsent(act, given = {}) {
+  try {
+    await act(given);
+  } catch (error) {
+    if (!(error.code in QUESTIONS)) throw error;
+    const { title, verb, consent } = QUESTIONS[error.code];
+    // Without the field's name and the advice, which are for programs.
+    const effect = error.message.replace(/^value: | If you mean .*/g, "");
+    ask(title, [line(effect)], verb, () => withConsent(act, { ...given, [consent]: true }));
+  }
+}
+
+export async function askToUnblock(target) {
+  const { standing, agents } = await reach(target);
+  const active = inForce(standing);
+  const ending = active.filter((block) => endsByUnblocking(block, standing.value));
+  const everywhere = ending.some(({ scope }) => scope === "fleet");
+  const hosts = everywhere ? agents : new Set(ending.map(({ agentId }) => agentId)).size;
+  const staying = active.length - ending.length;
+  const effect = [
+    line(ending.length ? `This ends ${count(ending.length, "block")}, on ${count(hosts, "host")}.` : "No block ends."),
+    staying > 0 && line(`It leaves ${count(staying, "block")} of a wider range or of addresses inside it.`),
+    line("What your agents told intel of it is withdrawn, and its earlier events no longer count."),
+    line(
+      standing.listed && "If others list it on intel too, it stays blocked. ",
+      "New attacks can block it again. To let it through whatever is reported, allow it.",
+    ),
+  ];
+  ask(`Unblock ${standing.value}?`, effect, "Unblock", async () => {
+    const after = await api.fleet.post("/api/unblock", target);
+    const left = new Set(inForce(after).map(({ id }) => id));
+    const ended = `Ended ${count(active.filter(({ id }) => !left.has(id)).length, "block")}.`;
+    if (after.blocked) lasting("warn", `${ended} ${after.value} is still blocked.`, after.warnings);
+    else done(ended, after);
+    redraw();
+  });
+}
+
+export async function askToBlock(target) {
+  const { standing, agents } = await reach(target);
+  const fields = [
+    line("This drops all traffic from ", code(standing.value), ` on ${count(agents, "host")}.`),
+    standing.exemptions.map((each) => notice("warn", code(each.value), " is spared: ", foreign(each.reason))),
+    reason(),
+    field("Duration, such as 30m, 7d or permanent", "duration", { required: true, value: "1h" }),
+  ];
+  ask(`Block ${standing.value}?`, fields, "Block", (values) =>
+    withConsent(async (consents) => {
+      const made = await api.fleet.post("/api/blocks", { ...target, ...values, ...consents });
+      if (made.status === "withheld") lasting("warn", `${made.value} was not blocked.`, [made.outcome]);
+      else done(`Blocked. It is on its way to ${count(made.receipt?.total ?? 0, "agent")}.`, made);
+      redraw();
+    }),
+  );
+}
+
+async function allowanceEffect(target) {
+  const [known, fleet] = await Promise.all([
+    api.intel && total("intel", "/api/iocs", { within: target.value, exact: true }).catch(orElse(null)),
+    api.fleet && reach(target).catch(orElse(null)),
+  ]);
+  const silent = (name) => notice("warn", `${name} does not answer, so its part may fail.`);
+  function onFleet({ standing, agents }) {
+    const ending = inForce(standing).filter((block) => covers(standing.value, block.value));
+    return line(`Fleet ends ${count(ending.length, "block")} of it, and lets it through on ${count(agents, "host")}.`);
+  }
+  return [
+    api.intel &&
+      (known === null ? silent("Intel") : line(`Intel allowlists it, which covers ${count(known, "known indicator")}.`)),
+    api.fleet && (fleet ? onFleet(fleet) : silent("Fleet")),
+  ];
+}
+
+export async function askToAllow(target) {
+  const { value, org_id } = target;
+  const fields = [await allowanceEffect(target), reason(), select("How long", "hours", HOURS, "")];
+  // Kept across a question, so that no service gets the entry twice.
+  const made = {};
+
+  async function allow(entry, { confirm, disclose }) {
+    const bodies = { intel: { ...entry, confirm, disclose }, fleet: { ...entry, confirm, org_id } };
+    const failures = [];
+    // Intel comes first: until it has agreed, an entry on fleet could disclose a marked value.
+    for (const name of ["intel", "fleet"].filter((each) => api[each] && !made[each])) {
+      try {
+        made[name] = await api[name].post("/api/allowlist", bodies[name]);
+      } catch (error) {
+        if (error.code in QUESTIONS) throw error;
+        failures.push({ name, error });
+      }
+    }
+    const took = Object.keys(made).join(" and ");
+    if (!took) throw failures[0].error;
+    const warnings = [
+      ...failures.map(({ name, error }) => `It is not allowed on ${name}. ${sentence(error)}`),
+      ...(made.intel?.warnings ?? []),
+    ];
+    done(`Allowed on ${took}.`, { warnings });
+    redraw();
+  }
+
+  ask(`Allow ${value}?`, fields, "Allow", ({ reason, hours }) => {
+    const expiresAt = hours && new Date(Date.now() + hours * 3_600_000).toISOString();
+    return withConsent((consents) => allow({ value, reason, expiresAt }, consents));
+  });
+}
