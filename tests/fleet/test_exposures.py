@@ -157,3 +157,14 @@ def test_rule_matches_and_a_lone_web_attack_are_no_evidence_and_so_count(world, 
     )
     submit(world.intel, threat(prober), threat(logged), threat(digest, "hash"))
     assert exposures(world, fleet).keys() == {prober, logged, digest}
+
+
+def test_exposures_are_found_by_an_address(world, fleet):
+    agent, address, other, domain = enrol(fleet), fresh_ip(), fresh_ip(), f"{fresh()}.example"
+    report(agent, contact(destinationIp=address, domain=domain), contact(destinationIp=other))
+    submit(world.intel, threat(address), threat(other), threat(domain, "domain"))
+    assert exposures(world, fleet).keys() == {address, other, domain}
+
+    assert [each["value"] for each in fleet.get("/api/exposures", address=address)] == [address]
+    assert fleet.total("/api/exposures", address=address) == 1
+    fleet.refused(400, "GET", f"/api/exposures?address={domain}")

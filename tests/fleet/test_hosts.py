@@ -167,3 +167,14 @@ def test_only_an_agent_that_a_person_removed_is_told_to_stay_away(make_world):
     world.clock.advance(days=31)
     soon(lambda: fleet.total("/api/agents") == 0)
     assert silent.api.refused(401, "POST", f"{silent.path}/heartbeat")["code"] == "unauthorized"
+
+
+def test_agents_are_found_by_any_part_of_a_hostname(fleet):
+    for name in ("Web-1.example", "old-web-2", "db_1"):
+        enrol(fleet, hostname=name)
+
+    def found(part):
+        return {each["hostname"] for each in fleet.get("/api/agents", q=part)}
+
+    assert found("WEB-") == {"Web-1.example", "old-web-2"}
+    assert (found("b_1"), found("%")) == ({"db_1"}, set())

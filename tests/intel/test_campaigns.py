@@ -254,3 +254,10 @@ def test_the_upgrade_takes_out_members_that_were_allowlisted_before(alone):
     assert intel.lookup("203.0.113.1")["campaigns"]
     alone.sql("intel", (files("vedette_intel") / "migrations/0014_shelved_members.sql").read_text())
     soon(lambda: intel.lookup("203.0.113.1")["campaigns"] == [])
+
+
+def test_campaigns_are_found_by_any_part_of_a_name(intel):
+    part = fresh()
+    names = [f"Operation {part} Two", fresh()]
+    submit(intel, *(threat(metadata={"campaign": name}) for name in names))
+    assert [each["name"] for each in intel.get("/api/campaigns", q=part.upper())] == names[:1]

@@ -31,6 +31,7 @@ class CampaignQuery(Paged):
     limit: Limit = 20
     status: CampaignStatus | None = None
     since: Timestamp | None = None
+    q: str | None = None
 
 
 @get(
@@ -42,9 +43,12 @@ class CampaignQuery(Paged):
 async def list_campaigns(
     call: NamedDependency[Call], params: NamedDependency[CampaignQuery]
 ) -> Collection[Campaign]:
-    """List campaigns, the most recently active first, up to 100 a page."""
+    """List campaigns, the most recently active first, up to 100 a page.
+
+    `q` is any part of a name, in any case.
+    """
     now = call.now
-    page = await store.page(reader(call), params.status, params.since, now, params.window)
+    page = await store.page(reader(call), params.status, params.since, params.q, now, params.window)
     return params.window.of(
         [description.summary(each, now) for each in page.data], page.pagination.total
     )

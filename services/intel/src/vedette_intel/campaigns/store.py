@@ -35,6 +35,7 @@ async def page(
     db: Queries,
     status: CampaignStatus | None,
     since: Timestamp | None,
+    part: str | None,
     now: Timestamp,
     window: Window,
 ) -> Collection[Campaign]:
@@ -42,6 +43,7 @@ async def page(
         Where(**_bounds(now))
         .given(f"{_STATUS} = %(status)s", status=status)
         .given("last_activity > %(since)s", since=since)
+        .given("strpos(lower(name), lower(%(part)s)) > 0", part=part)
     )
     rows = await db.page(
         _Row,

@@ -98,6 +98,7 @@ async def page(
     org_id: str | None,
     status: AgentStatus | None,
     hostname: str | None,
+    part: str | None,
     tags: list[str],
     window: Window,
 ) -> Collection[msgspec.Raw]:
@@ -106,6 +107,7 @@ async def page(
         Where()
         .equal(status=status)
         .given("lower(hostname) = lower(%(hostname)s)", hostname=hostname)
+        .given("strpos(lower(hostname), lower(%(part)s)) > 0", part=part)
         .given("tags @> %(tags)s::text[]", tags=tags or None)
     )
     total = None if where else await db.total("agents", org_id)

@@ -44,6 +44,7 @@ _UNPAGED = Window(1, 10_000)
 class AgentQuery(InOrg):
     status: AgentStatus | None = None
     hostname: str | None = None
+    q: str | None = None
     tag: list[str] = []
     page: Positive | None = None
     limit: Limit | None = None
@@ -148,11 +149,11 @@ async def list_agents(
 ) -> Collection[Agent]:
     """List agents, newest first: up to 10,000, or 8 MiB, unless `page` or `limit` is given.
 
-    An agent must have every `tag` that is named.
+    `q` is any part of a hostname, in any case. An agent must have every `tag` that is named.
     """
     org_id = call.scope(params.org_id)
     page = await agents.page(
-        call.db, org_id, params.status, params.hostname, params.tag, params.window
+        call.db, org_id, params.status, params.hostname, params.q, params.tag, params.window
     )
     return cast(Collection[Agent], page)  # they are encoded already
 

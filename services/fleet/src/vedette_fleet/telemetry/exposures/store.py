@@ -257,13 +257,20 @@ async def take_outdated(tx: Transaction, org_id: str | None) -> list[ListedEntry
 
 
 async def page(
-    db: Queries, org_id: str | None, marked_org: str | None, since: Timestamp | None, window: Window
+    db: Queries,
+    org_id: str | None,
+    marked_org: str | None,
+    since: Timestamp | None,
+    address: str | None,
+    window: Window,
 ) -> Collection[Exposure]:
     """List exposures, including the marked ones of `marked_org` if `org_id` covers it."""
     merged = org_id in (None, marked_org) and await db.value(
         "SELECT EXISTS (SELECT FROM marked_exposures WHERE org_id = %(org_id)s)", org_id=marked_org
     )
     where = Where(marked_org=marked_org).equal(org_id=org_id)
+    # Only CASE keeps the cast away from values that are not addresses.
+    where.given("CASE WHEN type = 'ip' THEN value::inet && %(address)s::inet END", address=address)
     found = await db.page(
         Exposure,
         select=f"{_SEEN}, found_at, {_IS_LISTED} AS listed, marked",
@@ -271,7 +278,7 @@ async def page(
         where=where.given("found_at >= %(since)s", since=since),
         order="found_at DESC, org_id, indicator_id",
         window=window,
-        total=None if since or merged else await db.total("exposures", org_id),
+        total=None if since or address or merged else await db.total("exposures", org_id),
     )
     for exposure in found.data:
         exposure.hosts = msgspec.convert(exposure.hosts, list[ExposedHost])
