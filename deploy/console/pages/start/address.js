@@ -40,7 +40,7 @@ const BLOCKS = [
 const ACTIVITY = [
   ["Host", host],
   ["Event", ({ type }) => (type === "suspicious_sign_in" ? badge(type, "bad") : foreign(words(type)))],
-  ["Count", (each) => number(each.count), "num"],
+  ["Count", (each) => number(each.count)],
   ["First", (each) => time(each.firstSeen)],
   ["Last", (each) => time(each.lastSeen)],
 ];
@@ -48,7 +48,7 @@ const EXPOSURES = [
   ["Listed value", (each) => code(each.value)],
   ["Hosts", ({ hosts, hostCount }) =>
     row(hosts.slice(0, MOST_HOSTS).map(host), hostCount > MOST_HOSTS && muted(`and ${number(hostCount - MOST_HOSTS)} more`))],
-  ["Events", (each) => number(each.count), "num"],
+  ["Events", (each) => number(each.count)],
   ["Last seen", (each) => time(each.lastSeen)],
 ];
 const EXEMPTIONS = [

@@ -84,10 +84,10 @@ async function channels() {
   );
 }
 
-/** `agents`, `online` and `indicators` are counts, and are left out where they are not known. */
+/** `agents`, `online` and `indicators` are counts, and are null where they are not known. */
 export async function survey() {
   const services = await Promise.all(Object.keys(api).map(probe));
-  const found = { problems: services.flatMap((each) => each.problems) };
+  const found = { problems: services.flatMap((each) => each.problems), agents: null, online: null, indicators: null };
 
   async function agents() {
     const { data } = await fetchSoon("fleet", "/api/agents");

@@ -3,15 +3,15 @@
 import { api } from "../../js/api.js";
 import { session } from "../../js/session.js";
 
-const PATIENCE = 10_000;
+const PATIENCE = 20_000;
 
 /** Whether the service is deployed, and the user has the role. */
 export const may = (service, role) => Boolean(api[service]) && session.may(role);
 
 /** A whole envelope. These pages ask several services, so one that hangs is soon given up. */
-export async function fetchSoon(service, path, { method = "GET", ...options } = {}) {
+export async function fetchSoon(service, path, options = {}) {
   const signal = AbortSignal.timeout(PATIENCE);
-  return (await api[service].send(method, path, { ...options, signal })).json();
+  return (await api[service].send(options.method ?? "GET", path, { ...options, signal })).json();
 }
 
 /** The items of all of a list's pages. */

@@ -2,9 +2,11 @@
 
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
+import { sentence } from "../../js/errors.js";
 import { badge, code, muted, number, time } from "../../js/format.js";
-import { card, empty, load, pager, table } from "../../js/layout.js";
-import { address } from "../../js/router.js";
+import { action } from "../../js/forms.js";
+import { card, empty, notice, pager, table } from "../../js/layout.js";
+import { address, redraw } from "../../js/router.js";
 import { foreign, host } from "../fleet/parts.js";
 import { link, marking, verdict } from "../intel/parts.js";
 import { fetchSoon, orElse } from "./parts.js";
@@ -39,7 +41,7 @@ const CAMPAIGNS = [
 const LISTS = [
   { title: "Hosts", service: "fleet", path: "/api/agents", headings: HOSTS, full: "/agents", paged: "hosts" },
   { title: "Campaigns", service: "intel", path: "/api/campaigns", headings: CAMPAIGNS, full: "/campaigns", paged: "campaigns" },
-  { title: "Indicators", service: "intel", path: "/api/iocs", headings: INDICATORS, full: "/indicators" },
+  { title: "Indicators", service: "intel", path: "/api/iocs", headings: INDICATORS, full: "/indicators", paged: null },
 ];
 
 const extract = async (text) =>
@@ -49,20 +51,11 @@ const extract = async (text) =>
 const readByFleet = async (value) =>
   [{ type: "ip", value: (await fetchSoon("fleet", "/api/why", { query: { value } })).data.value }];
 
-/** A group's card, or nothing if it has no match. A failed group can be tried again by itself. */
-async function group(title, first, again, draw) {
-  try {
-    return draw(await first);
-  } catch (error) {
-    if (!("status" in error)) throw error;
-    let retried = false;
-    return load(async () => {
-      if (retried) return draw(await again()) || card(title, muted("Nothing matches."));
-      retried = true;
-      throw Object.assign(error, { message: `${title} were not searched. ${error.message}` });
-    });
-  }
-}
+/** A group's card, or nothing if it has no match. Its failure does not hide the other groups. */
+const group = (title, answer, draw) =>
+  answer.then(draw, (error) =>
+    notice("bad", `${title} were not searched. `, sentence(error), " ", action("Try again", redraw)),
+  );
 
 function listed({ title, headings, full, paged }, q, { data, pagination }) {
   if (!pagination.total) return null;
@@ -107,10 +100,8 @@ export async function search({ query, signal }) {
   }
 
   const groups = await Promise.all([
-    reading && group("Indicators in the text", reading, () => extract(q), mentioned),
-    ...lists.map((list) =>
-      group(list.title, answer(list), () => fetchList(list), (found) => listed(list, q, found)),
-    ),
+    reading && group("Indicators in the text", reading, mentioned),
+    ...lists.map((list) => group(list.title, answer(list), (found) => listed(list, q, found))),
   ]);
   const none = empty("Nothing matches", "Try a shorter part of the value or the name.");
   return [

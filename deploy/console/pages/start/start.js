@@ -13,18 +13,16 @@ export function start() {
       await box.reload();
       box.querySelector("button")?.focus();
     });
-    const running = found.problems.length > 0 || found.agents > 0 || found.indicators > 0;
-    const waiting = empty("Nothing is set up yet", "Ask an admin to add a host or a feed.");
-    return [
-      running && card(["Needs attention", again], attention(found)),
-      steps.length > 0 &&
-        card(
-          ["First steps", !running && again],
-          !running && h("p", {}, "Nothing reports to this Vedette yet. Take these in any order."),
-          stepList(steps),
-        ),
-      !running && !steps.length && card(null, waiting),
-    ];
+    const pressing = found.problems.length > 0 || found.agents > 0;
+    const isEmpty = !pressing && !found.indicators;
+    const health = !isEmpty && card(["Needs attention", again], attention(found));
+    if (!steps.length) {
+      return health || card(null, empty("Nothing is set up yet", "Ask an admin to add a host."));
+    }
+    const welcome = isEmpty && h("p", {}, "Nothing reports to this Vedette yet. Take these in any order.");
+    const firstDay = card(["First steps", isEmpty && again], welcome, stepList(steps));
+    // Indicators are shared, so they do not show that this organisation has begun.
+    return pressing || steps.every((step) => step.done) ? [health, firstDay] : [firstDay, health];
   });
   return box;
 }

@@ -7,6 +7,7 @@ import { code } from "../../js/format.js";
 import { ask, done, field, lasting, select } from "../../js/forms.js";
 import { notice } from "../../js/layout.js";
 import { redraw } from "../../js/router.js";
+import { session } from "../../js/session.js";
 import { foreign } from "../fleet/parts.js";
 import { count } from "../intel/parts.js";
 import { fetchSoon, orElse, total } from "./parts.js";
@@ -89,6 +90,7 @@ async function allowanceEffect(target) {
     api.intel && total("intel", "/api/iocs", { within: target.value, exact: true }).catch(orElse(null)),
     api.fleet && reach(target).catch(orElse(null)),
   ]);
+  const forAnother = target.org_id && target.org_id !== session.user?.org_id;
   const silent = (name) => notice("warn", `${name} does not answer, so its part may fail.`);
   function onFleet({ standing, agents }) {
     const ending = inForce(standing).filter((block) => covers(standing.value, block.value));
@@ -97,6 +99,7 @@ async function allowanceEffect(target) {
   return [
     api.intel &&
       (known === null ? silent("Intel") : line(`Intel allowlists it, which covers ${count(known, "known indicator")}.`)),
+    api.intel && forAnother && line("Intel's entry belongs to your own organisation, so it holds on your hosts too."),
     api.fleet && (fleet ? onFleet(fleet) : silent("Fleet")),
   ];
 }
