@@ -39,6 +39,7 @@ function rename(found) {
 export async function campaign({ params, query }) {
   const found = await api.intel.get(`/api/campaigns/${params.id}`);
   const name = h("bdi", { class: "subject" }, found.name);
+  const { sourceCountries: from, targetCountries: against } = found.geography;
   const members = { campaign: found.id };
   // A marked campaign takes its name from its evidence.
   const mayRename = session.may("analyst") && session.trusted && !marking(found);
@@ -56,8 +57,8 @@ export async function campaign({ params, query }) {
         ["Last active", time(found.lastActivity)],
         ["ATT&CK techniques", joined(found.mitreIds)],
         ["Tags", joined(found.tags)],
-        ["From", joined(found.geography.sourceCountries)],
-        ["Against", joined(found.geography.targetCountries)],
+        from.length > 0 && ["From", joined(from)],
+        against.length > 0 && ["Against", joined(against)],
       ]),
     ),
     columns(

@@ -8,13 +8,20 @@ const STATUSES = [
   ["", "All"], ["active", "Active"], ["dormant", "Dormant"], ["resolved", "Resolved"],
 ];
 
+const MOST_TECHNIQUES = 3;
+
+function techniques({ mitreIds }) {
+  const rest = mitreIds.length - MOST_TECHNIQUES;
+  return rest > 0 ? `${joined(mitreIds.slice(0, MOST_TECHNIQUES))} and ${rest} more` : joined(mitreIds);
+}
+
 const HEADINGS = [
   ["Name", (each) => link(h("bdi", {}, each.name), `/campaigns/${each.id}`), "campaign-name"],
   ["Status", (each) => badge(each.status)],
   ["Severity", (each) => [badge(each.severity), " ", marking(each)]],
   ["Indicators", (each) => number(each.iocCount), "num"],
   ["Organisations", (each) => number(each.affectedOrgs), "num"],
-  ["Techniques", (each) => joined(each.mitreIds)],
+  ["Techniques", techniques],
   ["Last active", (each) => time(each.lastActivity)],
 ];
 

@@ -16,7 +16,7 @@ const paragraph = (text) =>
   h("p", {}, text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part)));
 
 function snippet(code, feedKey) {
-  const intel = new URL(`${api.intel.url}/`, location).href;
+  const intel = new URL(`${api.intel.url}/`, location.href).href;
   const text = code.replaceAll(/\bKEY\b/g, feedKey).replaceAll("https://intel.example/", intel);
   return h("div", { class: "snippet" }, h("pre", {}, text), copy(text));
 }
@@ -49,7 +49,7 @@ export function feeds({ query }) {
   use(key);
   const mayCreate = api.account && session.may("admin");
   const names = Object.entries(RECIPES).map(([id, { name }]) => [id, name]);
-  const local = LOOPBACK.test(new URL(api.intel.url, location).hostname);
+  const local = LOOPBACK.test(new URL(api.intel.url, location.href).hostname);
   return [
     card(
       "Firewall or resolver",

@@ -78,7 +78,7 @@ async function why(ioc) {
       said && ["Vouched weight", said.vouchedWeight.toFixed(2)],
       said && ["Community weight", said.communityWeight.toFixed(2)],
       said?.listedUntil && ["Leaves the lists", time(said.listedUntil)],
-      said?.expiresAt && ["Expires", time(said.expiresAt)],
+      said?.expiresAt && [Date.parse(said.expiresAt) < Date.now() ? "Expired" : "Expires", time(said.expiresAt)],
     ]),
     said && table("Evidence", headings, said.evidence),
     said?.reporters > said?.evidence.length &&

@@ -15,14 +15,14 @@ const SCORE = { type: "number", min: 0, max: 100, placeholder: "0 is worst" };
 
 // Each is [intel's name, label, a list of options or an input's attributes].
 const COMMON = [
-  ["q", "Text or range", { placeholder: "emotet, 203.0.113.0/24" }],
+  ["q", "Text or range", { placeholder: "emotet" }],
   ["type", "Type", TYPES],
   ["listed", "Listed", [["true", "yes"], ["false", "no"]]],
   ["category", "Category", CATEGORIES],
   ["tag", "Tag"],
 ];
 const FOLDED = [
-  ["within", "Within a range or domain"],
+  ["within", "In a range or domain"],
   ["malware", "Malware family"],
   ["campaign", "Campaign"],
   ["source", "Source"],

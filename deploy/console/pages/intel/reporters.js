@@ -10,7 +10,7 @@ const KINDS = [
   { prefix: "user_", unnamed: "a member", service: "account", path: "/api/org/members", role: "admin" },
   { prefix: "kid_", unnamed: "a key", service: "account", path: "/api/keys", role: "admin" },
   { prefix: "agent_", unnamed: "an agent", service: "fleet", path: "/api/agents", role: "viewer" },
-  { prefix: "sub_", unnamed: "a subscription" },
+  { prefix: "sub_", unnamed: "a subscription", service: null, path: null, role: null },
 ];
 
 /** A function that names each of these reporters, or says what kind it is if the name is withheld. */

@@ -9,8 +9,8 @@ import { count } from "./parts.js";
 
 const [TOP, BOTTOM, HEIGHT] = [8, 178, 200];
 const STEPS = 4;
-const DAY = { day: "numeric", month: "short", timeZone: "UTC" };
-const HOUR = { hour: "2-digit", minute: "2-digit", timeZone: "UTC" };
+const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
+const HOUR = new Intl.DateTimeFormat("en-GB", { hour: "2-digit", minute: "2-digit", timeZone: "UTC" });
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
 
 /** The smallest round whole number of which STEPS reach `most`. */
@@ -19,16 +19,31 @@ function stepFor(most) {
   return [1, 2, 3, 4, 5, 6, 8, 10].map((n) => n * power).find((step) => step * STEPS >= most);
 }
 
+/** The grid's values, and a value's height from 0 to 1. */
+function scaleFor(values) {
+  const sorted = values.filter(Boolean).sort((a, b) => a - b);
+  const most = sorted.at(-1);
+  // One large import would flatten every ordinary day.
+  if (most > 100 * sorted[Math.floor((sorted.length - 1) / 2)]) {
+    const top = Math.ceil(Math.log10(most));
+    const ticks = Array.from({ length: top + 1 }, (_, i) => (i ? 10 ** i : 0));
+    return { ticks, height: (value) => Math.log10(value + 1) / top, logarithmic: true };
+  }
+  const step = stepFor(most);
+  const ticks = Array.from({ length: STEPS + 1 }, (_, i) => i * step);
+  return { ticks, height: (value) => value / (step * STEPS), logarithmic: false };
+}
+
 export async function timeseries(period) {
   const granularity = period === "24h" ? "hour" : "day";
   const { series } = await api.intel.get("/api/query/timeseries", { period, granularity });
-  const most = Math.max(0, ...series.flatMap((point) => [point.sightings, point.newIocs]));
-  if (!most) return empty("Nothing in this period", "Choose a longer one.");
+  const values = series.flatMap((point) => [point.sightings, point.newIocs]);
+  if (!values.some(Boolean)) return empty("Nothing in this period", "Choose a longer one.");
 
-  const step = stepFor(most);
+  const { ticks, height, logarithmic } = scaleFor(values);
   const x = (index) => `${(index / series.length) * 100}%`;
-  const y = (value) => BOTTOM - (value / (step * STEPS)) * (BOTTOM - TOP);
-  const dates = new Intl.DateTimeFormat("en-GB", granularity === "hour" ? HOUR : DAY);
+  const y = (value) => BOTTOM - height(value) * (BOTTOM - TOP);
+  const dates = granularity === "hour" ? HOUR : DAY;
   const when = (point) => dates.format(new Date(point.timestamp));
   const say = (point) =>
     `${when(point)} UTC: ${count(point.sightings, "sighting")}, ` +
@@ -50,7 +65,7 @@ export async function timeseries(period) {
       svg("title", {}, say(point)),
     ),
   );
-  const grid = Array.from({ length: STEPS + 1 }, (_, i) => i * step).map((value) => [
+  const grid = ticks.map((value) => [
     svg("line", { class: "grid", x1: 0, x2: "100%", y1: y(value), y2: y(value) }),
     svg("text", { x: -8, y: y(value) + 4, "text-anchor": "end" }, compact.format(value)),
   ]);
@@ -86,7 +101,7 @@ export async function timeseries(period) {
   ];
   choose(series.length - 1);
   return [
-    row(keys, reading),
+    row(keys, logarithmic && muted("Logarithmic scale"), reading),
     h("div", { class: "series" },
       svg("svg", { ...chart, onkeydown }, slots, grid, bars, line, series.map(label))),
   ];
