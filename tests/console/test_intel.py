@@ -1,5 +1,9 @@
-"""Indicators, the allowlist and feeds."""
+"""Indicators, campaigns, the allowlist, pins and feeds."""
 
+import csv
+import ipaddress
+import json
+import re
 from types import SimpleNamespace
 from urllib.parse import quote
 
@@ -7,7 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import soon
-from tests.support.samples import sign_up, submit, threat
+from tests.support.console import MARKUP
+from tests.support.samples import PASSWORD, sign_up, submit, threat
 
 pytestmark = pytest.mark.slow
 
@@ -95,3 +100,186 @@ def test_an_indicator_is_never_a_link(operator, apis):
         operator.shows(url)
         expect(operator.main.locator("a", has_text=url)).to_have_count(0)
         expect(operator.main.locator("a:not([href^='#'])")).to_have_count(0)
+
+
+def choose(console, **choices):
+    for label, choice in choices.items():
+        console.page.get_by_role("combobox", name=label).select_option(choice)
+
+
+def export(console, says, file_format):
+    console.press("Export")
+    choose(console, Format=file_format)
+    with console.page.expect_download() as download:
+        console.confirm(says, "Download")
+    return download.value.suggested_filename, download.value.path().read_text()
+
+
+def test_every_defanged_indicator_of_a_paragraph_is_looked_up(operator):
+    digest = "5d" * 32
+    paragraph = (
+        "The loader (first[.]example) calls hxxps://second[.]example/gate.php, then "
+        "198.51.100[.]21:8443 and 198[.]51[.]100[.]22. Fallbacks: “third[.]example”, "
+        "fourth(.)example; fifth[dot]example and 198.51.100[.]23. Mail came from "
+        f"billing[@]sixth[.]example, with a link to hxxp://seventh[.]example/a. Its hash is "
+        f"{digest}, and it exploits CVE-2024-3400."
+    )
+    operator.visit("#/indicators")
+    operator.fill({"Paste anything": paragraph}, "Look up")
+    operator.shows("12 indicators, 0 listed.")
+    assert {*operator.rows("Results").locator("code").all_inner_texts()} == {
+        *(f"{name}.example" for name in ("first", "third", "fourth", "fifth")),
+        *(f"198.51.100.{last}" for last in (21, 22, 23)),
+        *("https://second.example/gate.php", "http://seventh.example/a"),
+        *("billing@sixth.example", digest, "CVE-2024-3400"),
+    }
+
+
+def test_a_search_is_filtered_and_exported_in_every_format(operator, apis):
+    submit(
+        apis["intel"],
+        threat("one.searched.example", "domain", category="phishing", source="desk"),
+        threat("two.searched.example", "domain", category="phishing"),
+        threat("three.searched.example", "domain", category="c2", source="desk"),
+        threat("elsewhere.example", "domain", category="phishing", source="desk"),
+    )
+    operator.visit("#/indicators")
+    choose(operator, Category="phishing")
+    operator.main.get_by_text("More filters").click()
+    operator.fill({"Text or range": "searched", "Source": "desk"}, "Filter")
+    expect(operator.rows("Indicators").locator("code")).to_have_text(["one.searched.example"])
+    expect(operator.main.get_by_role("textbox", name="Source")).to_have_value("desk")
+
+    marks = {
+        "csv": "value,type",
+        "stix": '"bundle"',
+        "misp": '"Event"',
+        "jsonl": '"whitelistReason"',
+    }
+    for file_format, mark in marks.items():
+        name, text = export(operator, "1 indicator", file_format)
+        assert name.startswith(f"indicators.{file_format}")
+        assert mark in text
+        assert {*re.findall(r"[a-z.]+\.example", text)} == {"one.searched.example"}
+
+
+def test_the_search_has_a_control_for_each_of_intels_filters(operator, apis):
+    schema = apis["intel"].send("GET", "/schema/openapi.json").json()
+    known = {each["name"] for each in schema["paths"]["/api/iocs"]["get"]["parameters"]}
+    operator.visit("#/indicators")
+    names = operator.main.locator(".filters [name]").evaluate_all("all => all.map(c => c.name)")
+    assert {*names} == known - {"page", "limit", "exact"}
+
+
+def test_a_lower_bound_is_not_given_as_the_total(operator, apis):
+    first = ipaddress.ip_address("2001:db8:7::1")
+    apis["intel"].post("/api/import", "\n".join(str(first + 2 * n) for n in range(1100)))
+    operator.visit("#/indicators?within=2001:db8:7::/48")
+    operator.shows("Found at least")
+    expect(operator.main).not_to_contain_text("in all")
+    _, text = export(operator, "at least", "csv")
+    assert len([*csv.DictReader(text.splitlines())]) == 1100
+    operator.main.get_by_role("link", name="Count and sort them all").click()
+    operator.shows("Found 1,100 indicators")
+
+
+def test_a_campaign_is_renamed_and_exported(operator, apis):
+    intel = apis["intel"]
+    submit(intel, threat("member.example", "domain", metadata={"campaign": "Ebb"}))
+    (campaign,) = soon(lambda: intel.lookup("member.example")["campaigns"])
+    operator.visit(f"#/campaigns/{campaign}")
+    operator.press("Rename")
+    operator.fill({"Name": "Ebb Tide"}, "Save")
+    expect(operator.main.get_by_role("heading", name="Ebb Tide")).to_be_visible()
+    name, text = export(operator, "1 indicator", "misp")
+    event = json.loads(text)["Event"]
+    assert (name, event["info"]) == ("Ebb Tide.misp.json", "Ebb Tide")
+    assert [each["value"] for each in event["Attribute"]] == ["member.example"]
+
+
+def test_a_value_is_reported_annotated_disputed_and_retracted(operator, apis):
+    intel, value = apis["intel"], "203.0.113.120"
+    operator.visit("#/indicators")
+    operator.press("Report a value")
+    operator.fill({"Address, range, domain, URL or hash": "203.0.113[.]120"}, "Continue")
+    choose(operator, Marking="amber", Category="c2")
+    operator.press("Send report")
+    expect(operator.main.get_by_role("heading", name=value)).to_contain_text("listedTLP:AMBER")
+    assert intel.lookup(value)["category"] == "c2"
+    assert f"#/address?value={value}" in operator.links(operator.main)
+
+    operator.press("Add tags or a note")
+    expect(operator.page.get_by_role("combobox", name="Marking")).to_have_value("amber")
+    operator.fill({"Tags, with commas between": "case 7, stale", "Note": MARKUP}, "Save")
+    notes = operator.rows("Tags and notes")
+    notes.filter(has_text="stale").get_by_role("button").click()
+    operator.confirm("stale", "Remove tag")
+    expect(notes).to_have_count(2)
+    operator.shows(MARKUP)
+    assert {each["text"] for each in intel.lookup(value)["annotations"]} == {"case 7", MARKUP}
+
+    operator.press("False positive")
+    operator.confirm("changes no score", "Mark it")
+    expect(operator.rows("False positives")).to_contain_text("TLP:AMBER")
+
+    operator.press("Retract")
+    expect(operator.page.get_by_role("dialog")).to_contain_text("deletes 1 piece of evidence")
+    operator.fill({"Reason": "A mistake"}, "Retract evidence")
+    operator.shows("Not listed")
+    assert not intel.lookup(value)["listed"]
+
+
+def test_evidence_has_names_and_context_and_is_retracted_piece_by_piece(operator, apis):
+    value = "203.0.113.121"
+    key = apis["account"].post("/api/keys", {"name": "Mail gateway", "role": "reporter"})
+    gateway = apis["intel"].using(key["key"])
+    soon(lambda: submit(gateway, threat(value, source="gateway")))
+    file = f"ip,malware\n{value},Emotet\n"
+    imported = apis["intel"].post("/api/import", file, name="week.csv", source="partner")
+    operator.visit(f"#/lookup?value={value}")
+    direct = operator.rows("Evidence").filter(has_text="Mail gateway")
+    expect(direct).to_have_count(1)
+    expect(operator.main).not_to_contain_text(re.compile(r"(kid|user|org|imp)_"))
+    links = {*operator.links(operator.main)}
+    assert {f"#/imports/{imported['id']}", "#/indicators?malware=Emotet"} <= links
+
+    direct.get_by_role("button").click()
+    expect(operator.page.get_by_role("dialog")).to_contain_text("1 other piece will stay")
+    operator.fill({"Reason": "A mistake"}, "Retract evidence")
+    expect(operator.rows("Evidence")).to_have_text([re.compile("partner.*import week.csv")])
+
+
+def test_a_pin_says_how_much_it_blocks_and_is_removed(operator, apis):
+    intel, value = apis["intel"], "192.0.2.64/28"
+    operator.visit("#/pins")
+    operator.press("New pin")
+    operator.fill({"Address, range, domain, URL or hash": value}, "Continue")
+    expect(operator.page.get_by_role("dialog", name="Keep this")).to_contain_text("16 addresses")
+    operator.fill({"Reason": "Ordered"}, "Pin it")
+    expect(operator.rows("Pins")).to_contain_text("Ordered")
+    assert intel.lookup(value)["listed"]
+    operator.press("Remove")
+    operator.confirm(value, "Remove pin")
+    operator.shows("No pins")
+    assert not intel.lookup(value)["listed"]
+
+
+def test_an_untrusted_organisation_is_offered_only_what_it_may_do(console, admin, apis):
+    submit(apis["intel"], threat("203.0.113.122"))
+    console.sign_in(admin.email, PASSWORD)
+    console.visit("#/lookup?value=203.0.113.122")
+    offered = ["Copy", "Report", "False positive", "Add tags or a note"]
+    expect(console.main.locator(".card button")).to_have_text(offered)
+    assert not {"#/allowlist", "#/pins"} & {*console.links(console.menu)}
+
+
+def test_an_admin_makes_a_feed_key_in_the_recipe(operator, apis):
+    submit(apis["intel"], threat("203.0.113.123"))
+    operator.visit("#/feeds?for=opnsense")
+    operator.press("Create a feed key")
+    operator.press("Create")
+    snippet = operator.main.locator("pre").last
+    expect(snippet).to_contain_text("key_")
+    firewall = apis["intel"].using(snippet.inner_text())
+    assert "203.0.113.123" in soon(firewall.blocklist)
+    firewall.refused(403, "GET", "/api/allowlist")
