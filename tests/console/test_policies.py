@@ -53,6 +53,7 @@ def test_forms_and_text_keep_in_step_and_lose_nothing(console, fleet):
     block = {"trigger": "brute_force", "treshold": 2, "note": {"by": MARKUP}}
     custom = {"condition": "true", "action": "page_someone", "params": {"team": "red"}}
     rules = [{"type": "block_ip", "config": block}, {"type": "custom", "config": custom}]
+    console.page.clock.install()
     console.visit("#/policies/new")
     text_form(console).fill("{")
     expect(button(console, "Add alert")).to_be_disabled()
@@ -61,7 +62,7 @@ def test_forms_and_text_keep_in_step_and_lose_nothing(console, fleet):
 
     setting(console, 1, "Within").fill("10")
     setting(console, 1, "Within: unit").select_option("minutes")
-    setting(console, 1, "For: unit").select_option("good")
+    setting(console, 1, "For: unit").select_option("ever")
     setting(console, 2, "Ask an analyst first").check()
     for kind in ("block", "alert", "response", "custom response"):
         console.press(f"Add {kind}")
@@ -77,7 +78,7 @@ def test_forms_and_text_keep_in_step_and_lose_nothing(console, fleet):
     console.press("Publish")
     expect(console.rows("Rules")).to_contain_text(
         [
-            "within 10 minutes, block it on that host for good.",
+            "within 10 minutes, block it on that host for ever.",
             "page someone, once an analyst approves.",
             "At 20 events of high severity or worse in an hour, raise an alert, and tell soc",
             "On any malware detected event, quarantine the file, once an analyst approves.",
@@ -88,6 +89,7 @@ def test_forms_and_text_keep_in_step_and_lose_nothing(console, fleet):
     assert [rule["config"] for rule in stored[:2]] == [block, custom]
 
     toasts = console.page.locator("#toasts")
+    console.page.clock.fast_forward("01:00")
     expect(toasts).to_contain_text("Rule 1, “treshold” is unknown")
     console.press("Dismiss")
     expect(toasts).to_be_empty()

@@ -27,7 +27,7 @@ async function startingPoint({ from, starter, org_id }) {
   if (from) return draftOf(await api.fleet.get(`/api/policy/${encodeURIComponent(from)}`));
   // Without an organisation an operator's policy is global, which has to be chosen.
   const owner = org_id ?? (session.user?.role === "operator" ? session.user.org_id : undefined);
-  return draftOf({ name: "", rules: [], ...(starter && starterPolicy), org_id: owner, tags: [] });
+  return { name: "", org_id: owner, tags: [], rules: [], ...(starter && starterPolicy) };
 }
 
 function ownerField(draft) {

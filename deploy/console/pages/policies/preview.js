@@ -21,7 +21,7 @@ const section = (title, ...body) => h("div", { class: "stack" }, h("h3", {}, tit
 const list = (items) => h("ul", {}, items.map((item) => h("li", {}, item)));
 
 function span(seconds) {
-  if (seconds >= PERMANENT) return "good";
+  if (seconds >= PERMANENT) return "ever";
   const [unit, size] = Object.entries(SIZES).find(([, length]) => seconds >= length) ?? [];
   return unit ? count(Math.round((seconds / size) * 10) / 10, unit) : NONE;
 }

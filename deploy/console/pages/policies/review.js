@@ -60,7 +60,7 @@ export function review(draft, verb, commit = publish) {
     box.reload();
   });
   const stale = notice("warn", "The policy has been edited since this preview. Preview it again to publish it.");
-  const node = h("div", { class: "stack review", tabindex: -1 }, box, period);
+  const node = h("div", { class: "stack review", tabindex: -1 }, period, box);
 
   function outdate() {
     edited = true;

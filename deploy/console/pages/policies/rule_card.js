@@ -10,7 +10,7 @@ import { DEEDS, LABELS, lasts, otherSettings, sentence, settings, simulates } fr
 import { starterPolicy } from "./starter.js";
 
 const trigger = text({ list: "threat-types", required: true, autocomplete: "off" });
-const term = duration({ endless: "good" });
+const term = duration({ endless: "ever" });
 const events = amount({ min: 1, required: true });
 const response = {
   action: choice(ACTIONS.map((name) => [name, DEEDS[name]])),
@@ -74,7 +74,7 @@ function write(rule, key, value) {
 export function ruleCard(rule, index, remove) {
   const kind = Object.hasOwn(KINDS, rule.type) ? KINDS[rule.type] : { title: "Unknown", controls: {} };
   const name = `Rule ${index + 1}`;
-  const reading = h("p", { class: "reading" });
+  const reading = h("p", { class: "rule-reading" });
   const shown = settings(rule);
   const control = ([key, draw]) => [key, draw(LABELS[key], shown[key], (value) => write(rule, key, value))];
   const controls = Object.fromEntries(Object.entries(kind.controls).map(control));

@@ -1,5 +1,6 @@
 // Rules, and what fleet says about them, in words.
 
+import { forPeople } from "../../js/errors.js";
 import { words } from "../../js/format.js";
 import { count } from "../fleet/parts.js";
 import { DEFAULTS } from "./schema.js";
@@ -59,7 +60,7 @@ function length(duration) {
   return unit ? count(Number(amount), UNITS[unit]) : String(duration);
 }
 
-const term = (duration) => (isPermanent(duration) ? "for good" : `for ${length(duration)}`);
+const term = (duration) => (isPermanent(duration) ? "for ever" : `for ${length(duration)}`);
 
 function blocking(set, rule) {
   const everywhere = lower(set.scope) === "fleet";
@@ -109,9 +110,7 @@ export function inFormsTerms(message) {
     const setting = Object.hasOwn(LABELS, key) ? LABELS[key] : key;
     return `Rule ${Number(index) + 1}${key ? `, “${setting}”` : ""}`;
   };
-  return message
-    .replace(/rules\[(\d+)\](?:\.config(?:\.params)?\.(\w+))?/g, place)
-    .replace("with POST /api/channels", "under Channels");
+  return forPeople(message).replace(/rules\[(\d+)\](?:\.config(?:\.params)?\.(\w+))?/g, place);
 }
 
 /** Throws fleet's refusal again, in the forms' terms. */
