@@ -1,24 +1,41 @@
 """Checks that visit every page."""
 
 import os
+import re
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import soon
-from tests.support.samples import act, enrol, report, submit, threat
+from tests.support.samples import act, brute_force, enrol, report, submit, threat
+from tests.support.sources import follow, listing, serving
 
 pytestmark = pytest.mark.slow
 
 
+PAGES = Path(__file__).parents[2] / "deploy/console/pages"
+
+LIST_PAGES = """async (folders) => (await Promise.all(
+    folders.map((folder) => import(`/pages/${folder}/index.js`))
+)).flatMap(({ pages }) => pages.map(({ path, open }) => ({ path, open })))"""
+
 RUN_AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
-    .filter(({ impact }) => impact === "serious" || impact === "critical")
     .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)"""
 
+OVERFLOW = """() => [document.documentElement, ...document.querySelectorAll("dialog, .scrolls")]
+    .filter((node) => node.scrollWidth > node.clientWidth)
+    .map((node) => `${node.ariaLabel ?? "the page"} is ${node.scrollWidth} px wide`)"""
 
-# The lists whose items have a page of their own.
-DETAILED = {"#/indicators", "#/campaigns", "#/agents", "#/policies", "#/blocks"}
+ATTACKER = "203.0.113.77"
+QUERIES = {
+    "/search": "?q=demo",
+    "/address": f"?value={ATTACKER}",
+    "/lookup": "?value=late.example",
+}
+# These act on a token, and lead on to another page.
+PASSED_THROUGH = {"/verify-email", "/sso/finish"}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +47,7 @@ def axe():
 
 @pytest.fixture(scope="module")
 def filled(stack, apis):
-    """The demo, and what it leaves out: an approval, an exposure and an allowlist entry."""
+    """The demo, and one of each thing that it leaves out."""
     demo = stack.vedette("demo")
     assert demo.returncode == 0, demo.stderr
     intel, fleet = apis["intel"], apis["fleet"]
@@ -40,38 +57,66 @@ def filled(stack, apis):
     report(agent, {"type": "dns_query", "severity": "low", "details": {"domain": "late.example"}})
     submit(intel, threat("late.example", "domain"))
     intel.post("/api/allowlist", {"value": "192.0.2.200", "reason": "Ours"})
+    intel.post("/api/pins", {"value": "203.0.113.78", "reason": "Known bad"})
+    intel.post("/api/import", f"{ATTACKER}\n{'long-' * 11}name.example\n", source="partner")
+    report(agent, brute_force(ATTACKER))
+    fleet.post("/api/channels", {"name": "on-call", "type": "email", "url": "on-call@example.com"})
+    now = datetime.now(UTC)
+    period = {"from": now - timedelta(days=1), "to": now}
+    fleet.post("/api/evidence", {name: moment.isoformat() for name, moment in period.items()})
     soon(lambda: fleet.total("/api/exposures") > 0)
+    with serving(listing(1, 2)) as source:
+        follow(intel, source.url, source="list")
+        yield
 
 
-def test_axe_finds_nothing_serious_on_any_page_in_either_theme(axe, filled, operator):
-    page, found = operator.page, {}
+def faults(page):
+    """What is wrong with whatever is on the screen."""
+    found = [f"alert: {text}" for text in page.get_by_role("alert").all_inner_texts()]
+    for theme in ("dark", "light"):
+        page.emulate_media(color_scheme=theme, reduced_motion="reduce")
+        expect(page.locator("html")).to_have_attribute("data-theme", theme)
+        found += [f"{theme}: {violation}" for violation in page.evaluate(RUN_AXE)]
+    laptop = page.viewport_size
+    page.set_viewport_size({"width": 390, "height": 844})
+    found += [f"on a phone {overflow}" for overflow in page.evaluate(OVERFLOW)]
+    page.set_viewport_size(laptop)
+    return found
+
+
+def test_every_page_passes_axe_in_either_theme_and_fits_a_phone(axe, filled, operator):
+    page, found, links = operator.page, [], []
     # Evaluated, because the policy would rightly refuse a script element.
     page.evaluate(axe)
+    listed = page.evaluate(LIST_PAGES, sorted(folder.name for folder in PAGES.iterdir()))
+    listed = [each for each in listed if each["path"] not in PASSED_THROUGH]
+    inside = [each["path"] for each in listed if not each["open"]]
 
     def check(address):
         operator.visit(address)
-        expect(operator.main.get_by_role("alert")).to_have_count(0)
-        for theme in ("dark", "light"):
-            page.emulate_media(color_scheme=theme, reduced_motion="reduce")
-            expect(page.locator("html")).to_have_attribute("data-theme", theme)
-            if violations := page.evaluate(RUN_AXE):
-                found[address, theme] = violations
+        found.extend(f"{address}: {fault}" for fault in faults(page))
+        links.extend(link for link in operator.links(operator.main) if link[1:] not in inside)
 
-    details = {}
-    for address in operator.links(operator.menu):
-        check(address)
-        for link in operator.links(operator.main):
-            if link.startswith(f"{address}/"):
-                details.setdefault(address, link)
-    assert details.keys() >= DETAILED
-    for address in details.values():
-        check(address)
+    # Lists come first, because their links lead to the pages of single things.
+    for path in sorted(inside, key=lambda path: ":" in path):
+        pattern = re.compile("#" + re.sub(r":\w+", "[^/?]+", path))
+        if ":" not in path:
+            check(f"#{path}{QUERIES.get(path, '')}")
+        elif link := next(filter(pattern.fullmatch, links), None):
+            check(link)
+        else:
+            found.append(f"{path}: no page links to it")
+
+    operator.visit("#/keys")
+    operator.press("New key")
+    found.extend(f"a dialog: {fault}" for fault in faults(page))
+    operator.press("Cancel")
     operator.press("Sign out")
     expect(operator.menu).to_have_count(0)
-    for address in ("#/", "#/sso", "#/sign-up", "#/forgot-password", "#/reset-password"):
-        check(address)
+    for path in ("/", *(each["path"] for each in listed if each["open"])):
+        check(f"#{path}")
 
-    assert found == {}
+    assert not found, "\n".join(found)
 
 
 def test_the_api_page_calls_a_route_with_a_key(browser, world):
