@@ -43,7 +43,7 @@ function instructions(made, url, pin) {
   return card(
     ["Run this on each host", copy(line, "Copy the line")],
     h("pre", { class: "line" }, line),
-    h("p", {}, "It is shown only now, and expires ", time(made.expiresAt), ". Root needs no sudo."),
+    h("p", {}, "It expires ", time(made.expiresAt), " and is shown only now. Root needs no sudo."),
     isLocal(url) &&
       notice(
         "warn",

@@ -53,7 +53,7 @@ const told = ({ events }) =>
 const target = (channel) => code(channel.target.replace(/^mailto:/, ""));
 const health = ({ error, failingSince }) =>
   error
-    ? [badge("failing", "bad"), h("div", { class: "muted" }, "Began ", time(failingSince), ". ", foreign(error))]
+    ? [badge("failing", "bad"), h("div", { class: "muted" }, foreign(error), h("div", {}, "Began: ", time(failingSince)))]
     : badge("no failures", "good");
 
 function showSecret({ name, secret }) {

@@ -10,7 +10,7 @@ export function sleep(ms, signal) {
     const end = () => {
       clearTimeout(timer);
       signal.removeEventListener("abort", end);
-      resolve();
+      resolve(undefined);
     };
     const timer = setTimeout(end, signal.aborted ? 0 : ms);
     signal.addEventListener("abort", end);
