@@ -1,7 +1,7 @@
 // An audit entry in words. Entries are kept as the services wrote them, some of them in JSON.
 
 import { number } from "../../js/format.js";
-import { counted, day, yesOrNo } from "./parts.js";
+import { counted, day, withMoments, yesOrNo } from "./parts.js";
 
 const SUBJECTS = {
   "airgap/export": "airgap export",
@@ -54,5 +54,6 @@ export function details({ action, resource, details: text, count }) {
   if (action === "query") return `${counted(count, "request")} in that minute`;
   if (["organisations", "sso"].includes(resource) && text.startsWith("{")) return settings(text);
   if (resource === "evidence") return text.replace(/^\S+: /, "A report with the digest ");
+  if (["airgap/import", "actions"].includes(resource)) return withMoments(text);
   return NAMED.includes(`${action} ${resource}`) ? text.replace(/^[\w-]+: /, "") : text;
 }

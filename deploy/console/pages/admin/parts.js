@@ -19,6 +19,10 @@ export const monthName = inUtc({ month: "long", year: "numeric" });
 const dayAndTime = inUtc({ dateStyle: "medium", timeStyle: "medium" });
 export const moment = (iso) => (iso ? `${dayAndTime(iso)} UTC` : null);
 
+/** A service's sentence, with its timestamps written as `moment` does. */
+export const withMoments = (text) =>
+  text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (iso) => (Number.isNaN(Date.parse(iso)) ? iso : moment(iso)));
+
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 export const yesOrNo = (value) => (value ? "yes" : "no");
 export const paragraph = (...text) => h("p", {}, text);

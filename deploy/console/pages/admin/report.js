@@ -5,7 +5,7 @@ import { h } from "../../js/dom.js";
 import { code, muted, NONE, number, words } from "../../js/format.js";
 import { action, download } from "../../js/forms.js";
 import { card, columns, facts, figures, notice } from "../../js/layout.js";
-import { moment } from "./parts.js";
+import { moment, withMoments } from "./parts.js";
 
 const sum = (counts) => Object.values(counts).reduce((all, each) => all + each, 0);
 
@@ -33,7 +33,7 @@ export async function report({ params }) {
     ["By", signed.createdBy],
   ]);
   return [
-    card(heading, period, signed.warnings.map((text) => notice("warn", text))),
+    card(heading, period, signed.warnings.map((text) => notice("warn", withMoments(text)))),
     figures([
       ["Agents", number(coverage.agents)],
       ["Agents with gaps", number(coverage.agentsWithGaps)],
