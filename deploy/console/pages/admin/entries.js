@@ -15,7 +15,7 @@ const SUBJECTS = {
   "trap-intel": "trap visits",
 };
 
-const labelled = (label, shown = String) => (value) => `${label}: ${shown(value)}`;
+const labelled = (label, shown = (value) => value) => (value) => `${label}: ${shown(value)}`;
 
 const SETTINGS = {
   name: labelled("Name"),
