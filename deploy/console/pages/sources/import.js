@@ -149,7 +149,7 @@ export function importFile({ signal }) {
     if (!file || outdated.aborted) return;
     const result = await send(file, { ...chosen(), dryRun: true }, outdated).catch((error) => error);
     if (outdated.aborted) return;
-    const failed = result instanceof Error;
+    const failed = "message" in result;
     button.disabled = failed || !holdsAnything(result);
     put(status, button.disabled ? "Nothing can be imported." : "The preview is below.");
     put(shown, failed ? notice("bad", sentence(result, options)) : preview(file, result));
