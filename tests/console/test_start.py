@@ -62,7 +62,7 @@ def test_a_search_finds_values_hosts_campaigns_and_a_paragraph(console, fleet, a
         expect(console.page).to_have_url(f"{console.url}/#/{page}")
 
 
-def test_an_address_is_explained_unblocked_blocked_and_allowed(console, fleet, apis):
+def test_an_address_is_explained_unblocked_blocked_and_allowed(console, fleet):
     address, agent = "203.0.113.40", enrol(fleet, hostname="web-1")
     enrol(fleet, hostname="web-2")
     report(agent, brute_force(address))
@@ -85,8 +85,18 @@ def test_an_address_is_explained_unblocked_blocked_and_allowed(console, fleet, a
         console.confirm(says, verb)
         console.shows(verdict)
     expect(console.rows("What spares it").first).to_contain_text("Allow it")
-    for service in (fleet, apis["intel"].using(fleet.token)):
-        assert [each["value"] for each in service.get("/api/allowlist")] == [address]
+    assert [each["value"] for each in fleet.get("/api/allowlist")] == [address]
+
+
+def test_a_trusted_organisation_allows_on_intel_too(operator, apis):
+    address = "203.0.113.42"
+    submit(apis["intel"], threat(address))
+    operator.visit(f"#/address?value={address}")
+    operator.press("Allow")
+    operator.page.get_by_role("textbox", name="Reason").fill("Ours")
+    operator.confirm("covers 1 known indicator", "Allow")
+    for service in ("intel", "fleet"):
+        assert [each["value"] for each in apis[service].get("/api/allowlist")] == [address]
 
 
 def test_unblocking_says_what_stays(console, fleet, apis):

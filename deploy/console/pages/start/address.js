@@ -14,7 +14,7 @@ import { count, link } from "../intel/parts.js";
 import { evidence, lookUp } from "./evidence.js";
 import { fetchSoon } from "./parts.js";
 import { covers, verdictOn } from "./standing.js";
-import { askToAllow, askToBlock, askToUnblock } from "./verbs.js";
+import { allowlists, askToAllow, askToBlock, askToUnblock } from "./verbs.js";
 
 const MOST_LISTINGS = 5;
 const MOST_HOSTS = 3;
@@ -75,7 +75,7 @@ const lastUnblocking = ({ by, at, evidenceWithdrawn: withdrawn, receipt }) => [
 function verdictCard(target, tone, verdict, known, ...more) {
   const verbs = session.may("analyst") && [
     known && action("Unblock", () => askToUnblock(target)),
-    action("Allow", () => askToAllow(target)),
+    allowlists().length > 0 && action("Allow", () => askToAllow(target)),
     known && action("Block", () => askToBlock(target), "danger"),
   ];
   const said = h("h2", { class: `verdict notice ${tone}` }, code(target.value), " ", verdict, ".");

@@ -85,9 +85,14 @@ export async function askToBlock(target) {
   );
 }
 
+/** The services that take the user's entries. Intel's allowlist is for trusted organisations. */
+export const allowlists = () =>
+  ["intel", "fleet"].filter((name) => api[name] && (name === "fleet" || session.trusted));
+
 async function allowanceEffect(target) {
+  const onIntel = allowlists().includes("intel");
   const [known, fleet] = await Promise.all([
-    api.intel && total("intel", "/api/iocs", { within: target.value, exact: true }).catch(orElse(null)),
+    onIntel && total("intel", "/api/iocs", { within: target.value, exact: true }).catch(orElse(null)),
     api.fleet && reach(target).catch(orElse(null)),
   ]);
   const forAnother = target.org_id && target.org_id !== session.user?.org_id;
@@ -97,9 +102,10 @@ async function allowanceEffect(target) {
     return line(`Fleet ends ${count(ending.length, "block")} of it, and lets it through on ${count(agents, "host")}.`);
   }
   return [
-    api.intel &&
+    onIntel &&
       (known === null ? silent("Intel") : line(`Intel allowlists it, which covers ${count(known, "known indicator")}.`)),
-    api.intel && forAnother && line("Intel's entry belongs to your own organisation, so it holds on your hosts too."),
+    onIntel && forAnother && line("Intel's entry belongs to your own organisation, so it holds on your hosts too."),
+    api.intel && !onIntel && line("Intel's lists stay as they are: only a trusted organisation may change them."),
     api.fleet && (fleet ? onFleet(fleet) : silent("Fleet")),
   ];
 }
@@ -114,7 +120,7 @@ export async function askToAllow(target) {
     const bodies = { intel: { ...entry, confirm, disclose }, fleet: { ...entry, confirm, org_id } };
     const failures = [];
     // Intel comes first: until it has agreed, an entry on fleet could disclose a marked value.
-    for (const name of ["intel", "fleet"].filter((each) => api[each] && !made[each])) {
+    for (const name of allowlists().filter((each) => !made[each])) {
       try {
         made[name] = await api[name].post("/api/allowlist", bodies[name]);
       } catch (error) {
