@@ -122,7 +122,7 @@ def test_every_defanged_indicator_of_a_paragraph_is_looked_up(operator):
         "198.51.100[.]21:8443 and 198[.]51[.]100[.]22. Fallbacks: “third[.]example”, "
         "fourth(.)example; fifth[dot]example and 198.51.100[.]23. Mail came from "
         f"billing[@]sixth[.]example, with a link to hxxp://seventh[.]example/a. Its hash is "
-        f"{digest}, and it exploits CVE-2024-3400."
+        f"{digest}, and it reports to eighth[.]example."
     )
     operator.visit("#/indicators")
     operator.fill({"Paste anything": paragraph}, "Look up")
@@ -131,7 +131,7 @@ def test_every_defanged_indicator_of_a_paragraph_is_looked_up(operator):
         *(f"{name}.example" for name in ("first", "third", "fourth", "fifth")),
         *(f"198.51.100.{last}" for last in (21, 22, 23)),
         *("https://second.example/gate.php", "http://seventh.example/a"),
-        *("billing@sixth.example", digest, "CVE-2024-3400"),
+        *("billing@sixth.example", digest, "eighth.example"),
     }
 
 

@@ -15,8 +15,8 @@ const totals = (stats) =>
     ["Listed", number(stats.listedIocs)],
     ["Sightings", number(stats.totalSightings)],
     ["Sources", number(stats.totalSources)],
-    ["New in 24 hours", number(stats.last24h.newIocs)],
-    ["Sightings in 24 hours", number(stats.last24h.newSightings)],
+    ["New, 24 h", number(stats.last24h.newIocs)],
+    ["Sightings, 24 h", number(stats.last24h.newSightings)],
   ]);
 
 async function countries(period) {
