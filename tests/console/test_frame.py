@@ -143,8 +143,8 @@ def test_signing_out_waits_for_no_service_and_revokes_later(console, stack, admi
 
 
 @pytest.mark.parametrize("how", ["down", "hung"])
-def test_a_reload_without_account_keeps_the_last_known_role(console, stack, site, admin, how):
-    console.sign_in(join(site, admin.account, "analyst").email, PASSWORD)
+def test_a_reload_without_account_keeps_the_last_known_role(console, stack, admin, how):
+    console.sign_in(admin.email, PASSWORD)
     offered = console.links(console.menu)
     outage = Outage(console, stack.url("account"), how)
 
@@ -152,8 +152,8 @@ def test_a_reload_without_account_keeps_the_last_known_role(console, stack, site
 
     console.shows("account service does not answer")
     assert console.links(console.menu) == offered
-    assert "#/allowlist" in offered
-    assert "#/members" not in offered
+    assert "#/members" in offered
+    assert "#/organisations" not in offered
     outage.forgive()
 
 
