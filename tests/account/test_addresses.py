@@ -79,20 +79,37 @@ def test_the_mail_can_be_sent_again_up_to_five_an_hour(world, user):
     user.account.post(VERIFY_EMAIL, {"token": mailed_token(world.mail, user.email, "ver", 5)})
 
 
-def test_an_operator_can_verify_an_address(world, user, command):
-    command(world, "users", "verify", user.email.upper())
+def test_an_operator_can_verify_an_address(world, user):
+    user.account.refused(403, "POST", path := f"/api/org/members/{user.id}/verify")
+    world.account.post(path)
     assert user.account.get(ME)["emailVerified"] is True
 
 
-@pytest.mark.parametrize("keep", [False, True])
-def test_a_reset_takes_an_unverified_account_over(world, guest, squatter, keep):
+def test_a_reset_takes_an_unverified_account_over(world, guest, squatter):
     token = reset_token(world, squatter)
     preview = guest.post(f"{RESET}/preview", {"token": token})
     assert (preview["emailVerified"], preview["leavesOrganisation"]) == (False, True)
-    form = {"token": token, "newPassword": NEW} | ({"keepOrganisation": True} if keep else {})
+    form = {"token": token, "newPassword": NEW}
     assert guest.post(RESET, form)["keys"] == []
     owner = assert_nothing_is_left(world, squatter)
-    assert (owner["org_id"] == squatter.org_id, owner["role"]) == (keep, "admin")
+    assert (owner["org_id"] == squatter.org_id, owner["role"]) == (False, "admin")
+
+
+def test_whoever_made_the_account_herself_loses_nothing_by_a_reset(world, guest, user):
+    key, setup = key_of(user.account, "admin"), enable_totp(world, user)
+    guest.post(RESET, {"token": reset_token(world, user), "newPassword": NEW, "ownAccount": True})
+    guest.using(key).get("/api/keys")
+    proof = credentials(user, password=NEW, backupCode=setup["backupCodes"][0])
+    me = guest.post(LOGIN, proof)["user"]
+    assert (me["org_id"], me["emailVerified"], me["totpEnabled"]) == (user.org_id, True, True)
+
+
+def test_an_invitation_is_previewed_until_it_is_used(world, guest):
+    invited, path = someone(), "/api/auth/invitation/preview"
+    form = {"token": world.account.post(INVITATIONS, invited)["token"]}
+    assert guest.post(path, form).items() >= {"orgName": "Default", "role": "viewer"}.items()
+    sign_up(world, **invited, invitation=form["token"])
+    assert guest.refused(400, "POST", path, form)["code"] == "invalid_token"
 
 
 def test_only_the_mailed_invitation_takes_an_unverified_account_over(world, guest, squatter):

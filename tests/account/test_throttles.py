@@ -2,7 +2,16 @@ import threading
 from functools import partial
 
 from tests.support.api import soon
-from tests.support.people import DISABLE, LOGIN, ME, code, credentials, enable_totp, wrong_code
+from tests.support.people import (
+    DISABLE,
+    LOGIN,
+    ME,
+    code,
+    credentials,
+    enable_totp,
+    mailed_token,
+    wrong_code,
+)
 from tests.support.samples import PASSWORD, fresh, sign_up, together
 from vedette_account.authentication.passwords.hashing import PasswordHasher
 
@@ -43,6 +52,9 @@ def test_five_wrong_codes_from_anywhere_stop_the_guessing(world, user):
     assert sorted(together(*burst)) == [401] * 5 + [429] * 3
     right = credentials(user, totpCode=code(world, setup, 1))
     at(world.account, "203.0.113.99").refused(429, "POST", LOGIN, right)
+    world.account.post(f"/api/org/members/{user.id}/recovery")
+    recovery = credentials(user, backupCode=mailed_token(world.mail, user.email, "rec"))
+    at(world.account, "203.0.113.99").post(LOGIN, recovery)
 
 
 def test_a_stolen_session_cannot_guess_the_password_freely(user):

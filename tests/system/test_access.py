@@ -37,7 +37,7 @@ WHO_MAY = {
     "account": [
         (ANYONE, "POST /api/auth/register, POST /api/auth/login"),
         (ANYONE, "POST /api/auth/forgot-password, POST /api/auth/reset-password"),
-        (ANYONE, "POST /api/auth/reset-password/preview"),
+        (ANYONE, "POST /api/auth/reset-password/preview, POST /api/auth/invitation/preview"),
         (ANYONE, "POST /api/auth/passkey-login, POST /api/auth/passkey-login/options"),
         (ANYONE, "POST /api/auth/sso/start, POST /api/auth/sso/finish"),
         (SESSION, "POST /api/auth/reauthenticate, POST /api/auth/accept-invitation"),
@@ -46,6 +46,7 @@ WHO_MAY = {
         (SESSION, "POST /api/auth/passkeys/options, DELETE /api/auth/passkeys/{id}"),
         (ADMIN, "GET /api/org/sso, PUT /api/org/sso, DELETE /api/org/sso"),
         (ADMIN, "POST /api/org/members/{id}/recovery"),
+        (OPERATOR, "POST /api/org/members/{id}/verify"),
         (SESSION, "POST /api/auth/logout, GET /api/auth/me, DELETE /api/auth/me"),
         (
             SESSION,

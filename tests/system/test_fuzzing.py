@@ -165,6 +165,9 @@ def real_account(live):
         "/api/auth/sso/start": with_sso,
         "/api/auth/sso/finish": returned,
         "/api/org/sso": with_sso,
+        "/api/auth/invitation/preview": lambda: {
+            "body": {"token": account.post("/api/org/invitations", {"email": address()})["token"]}
+        },
         "/api/org/members/{id}/recovery": member_with_a_factor,
         "/api/keys/": lambda: made(account, "/api/keys", name="A key", role="feed"),
         "/api/orgs": lambda: {"id": fresh("org"), "name": "A name"},

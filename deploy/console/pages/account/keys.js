@@ -3,6 +3,7 @@ import { h } from "../../js/dom.js";
 import { code, muted, time } from "../../js/format.js";
 import { action, ask, done, field, select } from "../../js/forms.js";
 import { card, empty, load, pager, table } from "../../js/layout.js";
+import { orgName, orgSelect } from "../../js/organisations.js";
 import { session } from "../../js/session.js";
 import { showOnce } from "./parts.js";
 
@@ -32,7 +33,7 @@ export function keys({ query }) {
   const headings = [
     ["Name", (key) => key.name],
     ["Key", (key) => code(key.hint)],
-    session.may("operator") && ["Organisation", (key) => key.org_id],
+    session.may("operator") && ["Organisation", (key) => orgName(key.org_id)],
     ["Role", (key) => key.role],
     ["Sees up to TLP", (key) => key.maxTlp ?? muted("by role")],
     ["Made", (key) => time(key.createdAt)],
@@ -53,6 +54,7 @@ export function keys({ query }) {
   const fields = () => [
     field("Name", "name", { required: true }),
     select("Role", "role", ROLES),
+    orgSelect("Organisation", session.user?.org_id, null),
     select("Sees up to TLP", "maxTlp", CEILINGS),
     field("Expires (optional, UTC)", "expiresAt", { type: "date" }),
   ];

@@ -3,12 +3,13 @@ import { h } from "../../js/dom.js";
 import { badge, muted, time } from "../../js/format.js";
 import { action, ask, done, field, select } from "../../js/forms.js";
 import { card, empty, load, pager, row, table } from "../../js/layout.js";
+import { orgName, orgSelect } from "../../js/organisations.js";
 import { address, redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { showOnce } from "./parts.js";
 
 const ROLES = ["viewer", "analyst", "admin"];
-const organisation = () => session.may("operator") && ["Organisation", (each) => each.org_id];
+const organisation = () => session.may("operator") && ["Organisation", (each) => orgName(each.org_id)];
 
 export function members({ query }) {
   const people = load(async () => {
@@ -50,11 +51,19 @@ function actions(member) {
     ask(`Send ${member.name} a recovery code?`, h("p", {}, advice), "Send", async () =>
       done((await api.account.post(`${path}/recovery`)).message),
     );
-  const signOut = async () => done((await api.account.delete(`${path}/sessions`)).message);
+  const signOut = () =>
+    ask(`Sign ${member.name} out?`, h("p", {}, "All their sessions end. Their keys go on."), "End sessions", async () =>
+      done((await api.account.delete(`${path}/sessions`)).message),
+    );
+  const verify = () =>
+    ask(`Verify ${member.email}?`, h("p", {}, "Make sure that its owner made this account."), "Verify", () =>
+      api.account.post(`${path}/verify`).then(redraw),
+    );
   return row(
     action("Change role", change),
     factors(member) !== "" && action("Send a recovery code", recover),
-    action("Sign out", signOut),
+    !member.emailVerified && session.may("operator") && action("Verify", verify),
+    action("End sessions", signOut),
     action("Remove", remove, "danger"),
   );
 }
@@ -74,19 +83,23 @@ function invitations(page) {
   ];
   const list = load(async () => {
     const { data, pagination } = await api.account.page("/api/org/invitations", { page });
-    const none = empty("No open invitations", "Invite a colleague, and they get a link by mail.");
+    const none = empty("No open invitations", "Invite a colleague, who then joins by a link.");
     return [table("Invitations", headings, data, none), pager(pagination, "invitations")];
   });
 
   async function invite(body) {
     const { token } = await api.account.post("/api/org/invitations", body);
-    const link = new URL(address("/sign-up", { token }), location).href;
-    showOnce("Invited", "A mail is on its way. You can also pass this link on yourself.", link);
+    const link = new URL(address("/sign-up", { token }), location.href).href;
+    const advice = session.user.sendsMail
+      ? "A mail is on its way. You can also pass this link on yourself."
+      : "No mail server is set, so pass this link on yourself.";
+    showOnce("Invited", advice, link);
     list.reload();
   }
   const fields = () => [
     field("Email", "email", { required: true, inputmode: "email" }),
     select("Role", "role", ROLES),
+    orgSelect("Organisation", session.user?.org_id, null),
   ];
   const begin = () => ask("Invite a colleague", fields(), "Send", invite);
   return card(["Invitations", action("Invite", begin, "primary")], list);

@@ -21,8 +21,8 @@ export function enter(token, path = "/") {
   session.begin(token);
 }
 
-export const emailField = () =>
-  field("Email", "email", { required: true, inputmode: "email", autocomplete: "username" });
+export const emailField = (value) =>
+  field("Email", "email", { value, required: true, inputmode: "email", autocomplete: "username" });
 
 export const passwordField = (label, name) =>
   field(label, name, { type: "password", required: true, autocomplete: "current-password" });

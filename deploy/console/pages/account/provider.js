@@ -12,7 +12,7 @@ const BLANK = { scope: "openid email profile", groupClaim: "groups", roles: [] }
 
 const toCopy = (label, url) => h("div", {}, muted(label), row(code(url), copy(url)));
 
-function groupRow({ group, role } = {}) {
+function groupRow({ group = "", role = "viewer" } = {}) {
   const node = h(
     "div",
     { class: "row mapping" },

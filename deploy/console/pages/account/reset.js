@@ -8,7 +8,7 @@ import { asGuest, emailField, enter, link, newPasswordField } from "./parts.js";
 
 const TAKEOVER =
   "This address was never verified, so someone else may have made the account. " +
-  "The reset makes it yours alone: its sessions, keys and second factors end.";
+  "If so, the reset makes it yours alone.";
 const KEY_COLUMNS = [
   ["Key", (key) => key.name],
   ["Role", (key) => key.role],
@@ -24,31 +24,30 @@ export function forgotPassword() {
   return [box, link("/", "Back to sign-in")];
 }
 
-function whoMadeIt(orgName) {
+function whoMadeIt(orgName, leaves) {
   const answer = (value, text) =>
     h("label", { class: "check" }, h("input", { type: "radio", name: "maker", value, required: true }), text);
   return h(
     "div",
     { class: "stack", role: "radiogroup", "aria-labelledby": "who-made-it" },
     h("strong", { id: "who-made-it" }, "Did you make this account yourself?"),
-    answer("self", `Yes: keep the organisation ${orgName}, with its agents and data`),
-    answer("other", "No: start a new organisation"),
+    answer("self", `Yes: keep its keys, its second factors and its place in ${orgName}`),
+    answer("other", `No: end its keys and factors${leaves ? ", and start a new organisation" : ""}`),
   );
 }
 
 function resetForm(token, { email, emailVerified, orgName, leavesOrganisation, keys }) {
   async function submit({ newPassword, endKeys, maker }) {
-    const choices = { endKeys: Boolean(endKeys), keepOrganisation: maker === "self" };
+    const choices = { endKeys: Boolean(endKeys), ownAccount: maker === "self" };
     const { message } = await asGuest("reset-password", { token, newPassword, ...choices });
     enter(null);
     lasting("good", "Sign in with your new password.", [message]);
   }
   const fields = [
     h("p", {}, `For ${email}.`),
-    !emailVerified && notice("warn", TAKEOVER),
-    leavesOrganisation && whoMadeIt(orgName),
+    !emailVerified && [notice("warn", TAKEOVER), whoMadeIt(orgName, leavesOrganisation)],
     table("Keys made with this account", KEY_COLUMNS, keys),
-    emailVerified && keys.length > 0 && [
+    keys.length > 0 && [
       checkbox("End these keys", "endKeys"),
       h("p", { class: "muted" }, "Do so if someone else may have had your password. Whatever uses them stops."),
     ],

@@ -18,7 +18,7 @@ function twoFactorRule({ members, membersWithTotp, requireTwoFactor: on }) {
     h("p", {}, `Members without a second factor: ${members - membersWithTotp} of ${members}.`);
   const [verb, effect] = on
     ? ["Stop requiring", "A password alone will do for members who have no second factor."]
-    : ["Require", "They can do nothing until they set one up. Keys and agents go on. You need one first."];
+    : ["Require", "They can do nothing until they set one up. Keys and agents go on."];
   const change = () =>
     ask(`${verb} two-factor?`, [lacking(), h("p", {}, effect)], verb, async () => {
       await api.account.patch("/api/org", { requireTwoFactor: !on });

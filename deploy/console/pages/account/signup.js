@@ -9,11 +9,12 @@ const UNINVITED =
   "You need an invitation, unless the operator has opened sign-up. " +
   "Ask an admin of your organisation for one, and follow its link.";
 
-export function signUp({ query }) {
+export async function signUp({ query }) {
+  const invited = query.token && (await asGuest("invitation/preview", { token: query.token }));
   const fields = [
-    h("p", {}, query.token ? "Use the address that the invitation was sent to." : UNINVITED),
+    h("p", {}, invited ? `You are invited to ${invited.orgName}, as ${invited.role}.` : UNINVITED),
     field("Name", "name", { required: true, autocomplete: "name" }),
-    emailField(),
+    emailField(invited?.email),
     newPasswordField("Password", "password"),
   ];
   const submit = async (values) =>

@@ -17,7 +17,9 @@ async function resend() {
 
 export function unverifiedBanner() {
   if (!session.user || session.user.emailVerified) return null;
-  const text = `Verify your address: follow the link in the mail to ${session.user.email}.`;
+  const text = session.user.sendsMail
+    ? `Verify your address: follow the link in the mail to ${session.user.email}.`
+    : "Verify your address: no mail server is set, so ask an operator to do it under Members.";
   return h("div", { class: "notice warn row banner" }, text, action("Send it again", resend));
 }
 

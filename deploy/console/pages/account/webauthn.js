@@ -9,6 +9,9 @@ const CAUSES = {
 };
 
 function requireSupport() {
+  if (location.hostname === "127.0.0.1") {
+    throw new Error(`Passkeys need a host name. Open ${location.origin.replace("127.0.0.1", "localhost")} instead.`);
+  }
   if (window.PublicKeyCredential?.parseRequestOptionsFromJSON) return;
   throw new Error(
     isSecureContext

@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from vedette_account.app import service
-from vedette_account.authentication.addresses import takeover, verification
+from vedette_account.authentication.addresses import takeover
 from vedette_account.authentication.passwords import lifecycle as passwords
 from vedette_account.authentication.passwords import strength
 from vedette_account.authentication.passwords.hashing import hash_password
@@ -78,24 +78,12 @@ def reset_password(email: str, take_over: bool, password_stdin: bool) -> None:
         user = await _lock(tx, email, "Reset the password of")
         await _check_strength(tx, password, user.email, user.name, user.org_id)
         if take_over:
-            await takeover.by_reset(tx, user, configured(service), keep_organisation=False)
+            await takeover.by_reset(tx, user, configured(service))
         changed = await passwords.replace(tx, user, hash_password(password), _ORIGIN)
         keys = [f"Still works: {key.id}, the {key.role} key {key.name}" for key in changed.keys]
         return "\n".join([changed.message, *keys])
 
     click.echo(in_transaction(service, work))
-
-
-@users.command()
-@click.argument("email")
-def verify(email: str) -> None:
-    """Count a user's address as verified, where no mail reaches it."""
-
-    async def work(tx: Transaction) -> None:
-        await verification.complete(tx, await _lock(tx, email, "Verified the address"))
-
-    in_transaction(service, work)
-    click.echo("The address is verified.")
 
 
 @users.command("reset-totp")

@@ -30,6 +30,11 @@ class SecondFactor(Wire, kw_only=True):
     def code(self) -> str | None:
         return self.backup_code or self.totp_code
 
+    @property
+    def is_guessable(self) -> bool:
+        """A mailed recovery code is not, and comes just when wrong codes have met their limit."""
+        return bool(self.code) and not str(self.code).strip().startswith("rec_")
+
 
 class SignIn(SecondFactor):
     email: Address
@@ -40,7 +45,8 @@ class Profile(Wire, kw_only=True):
     """While `needsTwoFactor`, the session is good only for setting a factor up.
 
     `usesPassword` is false for a member who has none, or who must use single sign-on. The session
-    ends when it is left unused for `idleSeconds`.
+    ends when it is left unused for `idleSeconds`. Without `sendsMail`, mail goes only to a folder
+    on the server.
     """
 
     id: str
@@ -59,6 +65,7 @@ class Profile(Wire, kw_only=True):
     require_two_factor: bool
     needs_two_factor: bool
     idle_seconds: int
+    sends_mail: bool
     machine_limit: int
     trial_ends_at: Timestamp | None
     created_at: Timestamp
@@ -108,13 +115,13 @@ class ForgottenPassword(Wire):
 class PasswordReset(Wire):
     """`endKeys` revokes the keys that the user made.
 
-    `keepOrganisation` is for someone who made the account herself, and never verified it.
+    `ownAccount` says that she made the unverified account herself, so that it is not taken over.
     """
 
     token: Secret
     new_password: NewPassword
     end_keys: bool = False
-    keep_organisation: bool = False
+    own_account: bool = False
 
 
 class TotpSetup(Wire):
@@ -232,6 +239,12 @@ class CreatedInvitation(Invitation, kw_only=True):
     token: str
 
 
+class InvitationPreview(Wire):
+    email: str
+    role: UserRole
+    org_name: str
+
+
 class Move(Wire):
     """With `signedIn` false the session has ended, and the user signs in afresh."""
 
@@ -244,8 +257,9 @@ class Move(Wire):
 class ResetPreview(Wire):
     """`keys` are those that the user made.
 
-    If the address was never verified, someone else may have made the account. The reset then ends
-    those keys and every factor, and with `leavesOrganisation` starts a new organisation.
+    If the address was never verified, someone else may have made the account. A reset without
+    `ownAccount` then ends those keys and every factor, and with `leavesOrganisation` starts a new
+    organisation.
     """
 
     email: str

@@ -23,3 +23,10 @@ async def deliver(
             await asyncio.to_thread(folder.write, message, Path(settings.mail_dir), now)
     except OSError as error:
         raise mail.NotSent("The mail could not be written to VEDETTE_MAIL_DIR.", error) from None
+
+
+def whereabouts(email: str, settings: AccountSettings) -> str:
+    """Where a queued mail goes, for whoever asked for it."""
+    if settings.smtp_host:
+        return f"A mail is on its way to {email}."
+    return f"No mail server is set, so the mail for {email} is in the operator's mail folder."

@@ -51,7 +51,7 @@ def recovery(token: str) -> MailText:
         "An admin was told that you have lost your second factor. Sign in, and when you are asked "
         f"for a code, enter this one:\n\n{token}\n\n"
         "It works once, within ten minutes, and removes your authenticator app and passkeys. If "
-        "you did not ask for it, tell your admin.\n",
+        "you have lost nothing, do not use it, and tell your admin.\n",
     )
 
 

@@ -5,13 +5,19 @@ from litestar.params import FromPath, JSONBody
 from vedette_account.administration.invitations import lifecycle, store
 from vedette_account.identity.access import changes
 from vedette_account.settings import AccountSettings
-from vedette_runtime.errors import NotFound
+from vedette_runtime.errors import Invalid, NotFound
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import PagedInOrg
 from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success
-from vedette_schema.account import CreatedInvitation, Invitation, NewInvitation
+from vedette_schema.account import (
+    CreatedInvitation,
+    Invitation,
+    InvitationPreview,
+    MailedToken,
+    NewInvitation,
+)
 from vedette_schema.wire import Collection, Message, Success
 
 
@@ -61,6 +67,23 @@ async def withdraw_invitation(call: NamedDependency[Call], id: FromPath[str]) ->
     return success(Message("The invitation is withdrawn."))
 
 
+@post(
+    "/api/auth/invitation/preview",
+    guards=[requires("anyone")],
+    opt={"rate": "write"},
+    status_code=200,
+)
+async def preview_invitation(
+    call: NamedDependency[Call], data: JSONBody[MailedToken]
+) -> Success[InvitationPreview]:
+    """Show whom a token invites, to where and as what. The token is not spent."""
+    if invitation := await store.preview(call.db, data.token, call.now):
+        return success(invitation)
+    raise Invalid("The invitation is used, withdrawn or expired. Ask for another.", "invalid_token")
+
+
 router = Router(
-    "/", tags=["Invitations"], route_handlers=[invite, list_invitations, withdraw_invitation]
+    "/",
+    tags=["Invitations"],
+    route_handlers=[invite, list_invitations, withdraw_invitation, preview_invitation],
 )

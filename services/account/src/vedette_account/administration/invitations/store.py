@@ -2,10 +2,11 @@
 
 from msgspec.structs import asdict
 
+from vedette_runtime.access import tokens
 from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.access import Credential, UserRole
-from vedette_schema.account import Invitation
+from vedette_schema.account import Invitation, InvitationPreview
 from vedette_schema.wire import Collection, Timestamp
 
 INVITATION = columns(Invitation)
@@ -56,12 +57,14 @@ async def add_token(tx: Transaction, invitation_id: str, digest: str) -> Invitat
     )
 
 
-async def org_names(db: Queries, email: str, digest: str) -> list[str]:
-    return await db.values(
-        """SELECT name FROM invitations JOIN organisations ON organisations.id = org_id
-           WHERE email = %(email)s AND %(hash)s = ANY(hashes)""",
-        email=email,
-        hash=digest,
+async def preview(db: Queries, token: str, now: Timestamp) -> InvitationPreview | None:
+    return await db.one(
+        InvitationPreview,
+        """SELECT email, role, name AS org_name
+           FROM invitations JOIN organisations ON organisations.id = org_id
+           WHERE hashes @> ARRAY[%(hash)s::text] AND expires_at > %(now)s""",
+        hash=tokens.digest(token.strip()),
+        now=now,
     )
 
 

@@ -1,10 +1,12 @@
 from litestar import Router, post
 from litestar.di import NamedDependency
-from litestar.params import JSONBody
+from litestar.params import FromPath, JSONBody
 
+from vedette_account.administration.members import membership
 from vedette_account.authentication.addresses import verification
 from vedette_account.identity.challenges import store as challenges
 from vedette_account.identity.users import accounts
+from vedette_account.mail.delivery import whereabouts
 from vedette_account.settings import AccountSettings
 from vedette_runtime.errors import Conflict, Invalid, TooMany
 from vedette_runtime.web.call import Call
@@ -48,7 +50,24 @@ async def resend_verification(
             raise Conflict("Your address is already verified.", "email_verified")
         if not await verification.begin(tx, user, settings):
             raise TooMany("Enough mails have been sent for this hour.", retry_after=3600)
-    return success(Message(f"A mail is on its way to {user.email}."))
+    return success(Message(whereabouts(user.email, settings)))
 
 
-router = Router("/", tags=["Profile"], route_handlers=[verify_email, resend_verification])
+@post(
+    "/api/org/members/{id:str}/verify",
+    guards=[requires("operator")],
+    opt={"rate": "write"},
+    status_code=200,
+)
+async def verify_member(call: NamedDependency[Call], id: FromPath[str]) -> Success[Message]:
+    """Count a member's address as verified, where no mail reaches it."""
+    async with call.db.transaction() as tx:
+        user = await membership.lock_for_change(tx, call, id)
+        await verification.complete(tx, user)
+        call.audit(tx, "update", "members", f"Verified {user.email}", user.org_id)
+    return success(Message("The address is verified."))
+
+
+router = Router(
+    "/", tags=["Profile"], route_handlers=[verify_email, resend_verification, verify_member]
+)

@@ -26,14 +26,12 @@ def leaves(user: User, org: Organisation, settings: AccountSettings) -> bool:
     return not user.email_verified and may_be_his and not org.trusted and settings.signup == "open"
 
 
-async def by_reset(
-    tx: Transaction, user: User, settings: AccountSettings, *, keep_organisation: bool
-) -> None:
+async def by_reset(tx: Transaction, user: User, settings: AccountSettings) -> None:
     org = await accounts.organisation_of(tx, user)
     await revoke_made_by(tx, user)
     await end_sessions(tx, user)
     user.sso_subject, user.was_linked = None, False
-    if leaves(user, org, settings) and not keep_organisation:
+    if leaves(user, org, settings):
         user.name = user.email.partition("@")[0]
         await changes.save(tx, own := Organisation(id=new_id("org"), name=user.name))
         await membership.move(tx, user, own.id, "admin")

@@ -1,6 +1,7 @@
 """Limits guessing of passwords and codes. Counts are in PostgreSQL, so replicas share them."""
 
 import hmac
+import math
 import unicodedata
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -69,7 +70,8 @@ class Throttle:
             attempts, client_network(call.address), with_code, call.now, self._settings
         ):
             self._failures.labels("throttled").inc()
-            raise TooMany("Too many failed attempts. Try again later.", retry_after=seconds)
+            advice = f"Try again in {math.ceil(seconds / 60)} min."
+            raise TooMany(f"Too many failed attempts. {advice}", retry_after=seconds)
         # It is refused even where it is right, and from any address, or the spray would go on.
         most = self._settings.accounts_per_password
         if guess and len(times := await store.sprayed(db, guess, call.now)) >= most:

@@ -4,7 +4,7 @@ from litestar.params import JSONBody
 
 from vedette_account.administration.keys import lifecycle as keys
 from vedette_account.administration.keys.store import made_by
-from vedette_account.authentication.addresses import takeover
+from vedette_account.authentication.addresses import takeover, verification
 from vedette_account.authentication.passwords import lifecycle, store, strength
 from vedette_account.authentication.passwords.hashing import PasswordHasher
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
@@ -92,14 +92,20 @@ async def reset_password(
         await changes.lock(tx)
         user = await _holder(tx, data.token, tx.now)
         actor = audit.Actor(user.org_id, user.email, ip=call.address)
+        made = await made_by(tx, user, tx.now)
+        if data.own_account:
+            await verification.complete(tx, user)
         if not user.email_verified:
-            await takeover.by_reset(tx, user, settings, keep_organisation=data.keep_organisation)
+            await takeover.by_reset(tx, user, settings)
             audit.record(tx, actor, "update", "users", "Claimed the unverified account")
         elif data.end_keys:
             await keys.revoke_made_by(tx, user)
             audit.record(tx, actor, "delete", "keys", "Ended the keys made with the account")
         audit.record(tx, actor, "update", "users", "Reset the password")
-        return success(await lifecycle.replace(tx, user, password_hash, call.address))
+        changed = await lifecycle.replace(tx, user, password_hash, call.address)
+    if made and not changed.keys:
+        changed.message += f" These keys have ended: {', '.join(key.name for key in made)}."
+    return success(changed)
 
 
 @post(

@@ -57,7 +57,7 @@ async def login(
     vault: NamedDependency[Vault],
 ) -> Success[Session]:
     """Sign in for 24 hours. With two-factor on, also send `totpCode`, `backupCode` or `passkey`."""
-    email, with_code = emails.normalise(data.email), bool(data.code)
+    email, with_code = emails.normalise(data.email), data.is_guessable
     async with verifier.signing_in(call, email, data.password, with_code=with_code) as (tx, user):
         await refuse_if_sso_only(tx, user)
         factor = await second_factor.prove(tx, call, user, data, vault)

@@ -1,7 +1,7 @@
 """Signing up: into the organisation that invited, or else into a new one."""
 
 from vedette_account.administration.invitations import lifecycle as invitations
-from vedette_account.administration.invitations.store import org_names
+from vedette_account.administration.invitations.store import preview
 from vedette_account.authentication.addresses import takeover, verification
 from vedette_account.authentication.passwords import strength
 from vedette_account.identity.access import changes
@@ -9,7 +9,6 @@ from vedette_account.identity.sessions.lifecycle import open_session
 from vedette_account.identity.users import accounts
 from vedette_account.identity.users import store as users
 from vedette_account.settings import AccountSettings
-from vedette_runtime.access.tokens import digest
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.ids import new_id
 from vedette_runtime.limits.addresses import client_network
@@ -35,8 +34,8 @@ async def count(call: Call, settings: AccountSettings) -> None:
 
 async def check_password(call: Call, form: SignUp, settings: AccountSettings) -> None:
     names = [form.name]
-    if form.invitation:
-        names += await org_names(call.db, form.email, digest(form.invitation.strip()))
+    if form.invitation and (invited := await preview(call.db, form.invitation, call.now)):
+        names.append(invited.org_name)
     await strength.check(form.password, "password", settings, email=form.email, names=names)
 
 

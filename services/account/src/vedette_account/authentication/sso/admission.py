@@ -56,7 +56,7 @@ class Admission:
 
     async def _as_linked(self, email: str, throttle: Throttle) -> Session:
         call, identity = self.call, self.identity
-        async with throttle.guessing(call, email, with_code=bool(self.given.code)) as tx:
+        async with throttle.guessing(call, email, with_code=self.given.is_guessable) as tx:
             await changes.lock(tx)
             if (user := await users.by_subject(tx, identity.org_id, identity.subject)) is None:
                 raise over()
@@ -73,7 +73,7 @@ class Admission:
                 f"{email} already has an account here. Give its password once, to link the two.",
                 "password_required",
             )
-        with_code = bool(self.given.code)
+        with_code = self.given.is_guessable
         async with verifier.signing_in(call, email, password, with_code=with_code) as (tx, user):
             self._require_own_member(user)
             factor = await second_factor.prove(tx, call, user, self.given, self.vault)

@@ -11,6 +11,7 @@ from vedette_account.authentication.twofactor import codes, factors
 from vedette_account.identity.sessions.freshness import require_recent_sign_in
 from vedette_account.identity.users import accounts
 from vedette_account.mail import store as outbox
+from vedette_account.mail.delivery import whereabouts
 from vedette_account.settings import AccountSettings
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import TooMany
@@ -116,7 +117,7 @@ async def send_recovery_code(
             raise TooMany("Enough codes have been sent for this hour.", retry_after=3600)
         await outbox.queue(tx, "recovery", user.email, user.id)
         call.audit(tx, "update", "members", f"Sent {user.email} a recovery code", user.org_id)
-    return success(Message(f"A code is on its way to {user.email}. It lasts ten minutes."))
+    return success(Message(f"{whereabouts(user.email, settings)} Its code lasts ten minutes."))
 
 
 router = Router(

@@ -71,7 +71,7 @@ async def require_verified(db: Queries, caller: Caller) -> None:
     if user and not user.email_verified:
         raise Forbidden(
             f"Verify {user.email} first, with the link that was mailed to it. If no mail comes, "
-            f"the operator can run: vedette-account users verify {user.email}",
+            "an operator can verify it for you, under Members.",
             "email_unverified",
         )
 
@@ -87,7 +87,7 @@ async def uses_password(db: Queries, user: User) -> bool:
 
 
 async def profile(db: Queries, call: Call, user: User, session: Credential) -> Profile:
-    org = await organisation_of(db, user)
+    org, settings = await organisation_of(db, user), call.runtime.part(AccountSettings)
     return narrow(
         user,
         Profile,
@@ -97,7 +97,8 @@ async def profile(db: Queries, call: Call, user: User, session: Credential) -> P
         uses_password=await uses_password(db, user),
         require_two_factor=org.require_two_factor,
         needs_two_factor=session.needs_two_factor,
-        idle_seconds=call.runtime.part(AccountSettings).session_idle_seconds,
+        idle_seconds=settings.session_idle_seconds,
+        sends_mail=bool(settings.smtp_host),
         machine_limit=org.machine_limit_at(call.now),
         trial_ends_at=org.trial_ends_at,
     )
