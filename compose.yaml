@@ -102,6 +102,7 @@ services:
       - ./deploy/nginx/vedette/errors.conf:/etc/nginx/vedette/errors.conf:ro
       - ./deploy/docker/upstreams.conf:/etc/nginx/vedette/upstreams.conf:ro
       - ./deploy/console:/usr/share/vedette/console:ro
+      - ./.compose/trust.json:/usr/share/vedette/console/trust.json:ro
     secrets:
       - {source: tls_certificate, target: /etc/nginx/tls/server.pem}
       - {source: tls_key, target: /etc/nginx/tls/server.key}

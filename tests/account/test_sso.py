@@ -264,6 +264,7 @@ def test_an_operator_opens_the_way_back(world, guest, org, method):
     org.set_up(only=True)
     guest.refused(403, "POST", LOGIN, credentials(member))
     assert admin.refused(409, "DELETE", SSO)["code"] == "last_admin"
+    org.provider.discovery["issuer"] = "https://broken.example"
     world.account.envelope(method, SSO, org.form() if method == "PUT" else None, org_id=org.id)
     assert guest.post(LOGIN, credentials(member))["user"]["id"] == member.id
     assert admin.status("GET", ME) == (200 if method == "PUT" else 401)

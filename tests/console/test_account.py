@@ -146,7 +146,7 @@ def test_a_verification_link_is_sent_again_and_waits_for_a_sign_in(console, site
 
     console.load(f"#/verify-email?token={mailed_token(site.mail, user.email, 'ver', 2)}")
     console.fill({"Email": user.email, "Password": PASSWORD}, "Sign in")
-    expect(console.page).to_have_url(re.compile("#/overview$"))
+    expect(console.page).to_have_url(re.compile("#/start$"))
     expect(console.main).not_to_contain_text("Verify your address")
     assert user.account.get(ME)["emailVerified"]
 

@@ -73,6 +73,8 @@ def test_make_up_lets_the_console_in_and_prints_its_address(tmp_path):
     assert "The console is at https://vedette.example\n" in result.stdout
     env = read_env_file(tmp_path / ".compose/env")
     assert env["VEDETTE_CONSOLE_URL"] == "https://vedette.example"
+    trust = json.loads((tmp_path / ".compose/trust.json").read_text())
+    assert trust["authority"].strip() in (tmp_path / ".compose/tls/ca.pem").read_text()
     assert (tmp_path / ".compose/console.env").read_text().split() == [
         "VEDETTE_CORS_ORIGINS=https://vedette.example,https://localhost,https://127.0.0.1",
         "VEDETTE_PORTAL_URL=https://vedette.example",

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const UNITS = [["year", 365 * 86400], ["day", 86400], ["hour", 3600], ["minute", 60]];
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
 
 export const NONE = "–";

@@ -50,15 +50,15 @@ export function table(label, given, items, ifEmpty) {
 }
 
 /** Links that change `name` in the address. */
-export function pager({ page, pages, total }, name = "page") {
+export function pager({ page, pages, total, atLeast = false }, name = "page") {
   const link = (to, text) => h("a", { class: "button", href: withQuery({ [name]: to }) }, text);
   if (pages <= 1 && page === 1) return null;
   return h(
     "div",
     { class: "row pager" },
-    `Page ${number(page)} of ${number(pages)}, ${number(total)} in all`,
-    page > 1 && link(Math.max(1, Math.min(page - 1, pages)), "Previous"),
-    page < pages && link(page + 1, "Next"),
+    atLeast ? `Page ${number(page)}` : `Page ${number(page)} of ${number(pages)}, ${number(total)} in all`,
+    page > 1 && link(atLeast ? page - 1 : Math.max(1, Math.min(page - 1, pages)), "Previous"),
+    (atLeast || page < pages) && link(page + 1, "Next"),
   );
 }
 

@@ -140,11 +140,12 @@ function about(agent, refresh) {
   );
 }
 
-function rules({ policyId, policyVersion, rules, overrides }, { policyError }) {
+function rules({ policyId, policyVersion, rules, overrides }, { id, policyError }) {
+  const edit = session.may("admin") && link(`/agents/${id}/overrides`, "Edit overrides");
   const source = policyId && link(`/policies/${policyId}`, `Policy ${policyVersion}`);
   const none = empty("No rules apply to this agent.", link("/policies", "See the policies"), ".");
   return card(
-    ["Rules", overrides.length > 0 && badge(count(overrides.length, "override")), source],
+    ["Rules", overrides.length > 0 && badge(count(overrides.length, "override")), source, edit],
     policyError && notice("warn", "The agent cannot carry it all out: ", foreign(policyError)),
     ruleTable(rules, none),
   );

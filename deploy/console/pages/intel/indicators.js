@@ -40,11 +40,6 @@ const FOLDED = [
 ];
 
 /** With a lower bound for a total, the number of pages is not known. */
-function openEndedPager({ page }) {
-  const to = (other, text) => h("a", { class: "button", href: withQuery({ page: other }) }, text);
-  return h("div", { class: "row pager" }, `Page ${page}`, page > 1 && to(page - 1, "Previous"), to(page + 1, "Next"));
-}
-
 /** The page of `filter`'s matches that `query` asks for, with an export of all as `fileName`. */
 export const indicatorList = (filter, { page, exact }, fileName, ifEmpty) =>
   load(async () => {
@@ -61,7 +56,7 @@ export const indicatorList = (filter, { page, exact }, fileName, ifEmpty) =>
         action("Export", () => askToExport(filter, howMany, fileName)),
       ),
       table("Indicators", INDICATOR_COLUMNS, data),
-      atLeast ? openEndedPager(pagination) : pager(pagination),
+      pager(pagination),
     ];
   });
 

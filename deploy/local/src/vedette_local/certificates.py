@@ -30,9 +30,13 @@ class Certificate:
     authority_file: Path
 
 
+def files_in(folder: Path) -> Certificate:
+    return Certificate(folder / "server.pem", folder / "server.key", folder / "ca.pem")
+
+
 def issue(folder: Path, names: Sequence[str]) -> Certificate:
     folder.mkdir(mode=0o700, exist_ok=True)
-    files = Certificate(folder / "server.pem", folder / "server.key", folder / "ca.pem")
+    files = files_in(folder)
     authority, authority_key = _authority(files.authority_file)
     key = _kept_key(files.key_file) or ec.generate_private_key(ec.SECP256R1())
     certificate = (
@@ -52,9 +56,13 @@ def issue(folder: Path, names: Sequence[str]) -> Certificate:
 
 def trust(files: Certificate) -> dict[str, str]:
     """What the console puts in an installer, so that a new host trusts this certificate."""
-    key = x509.load_pem_x509_certificate(files.file.read_bytes()).public_key()
+    served = x509.load_pem_x509_certificate(files.file.read_bytes())
+    if not files.authority_file.exists():
+        return {}
+    if served.issuer != x509.load_pem_x509_certificate(files.authority_file.read_bytes()).subject:
+        return {}  # the operator has put her own certificate in its place
     authority = install_line.authority_in(str(files.authority_file))
-    return {"authority": authority, "pin": install_line.pin_of(key)}
+    return {"authority": authority, "pin": install_line.pin_of(served.public_key())}
 
 
 def names_in(file: Path) -> list[str]:

@@ -35,6 +35,9 @@ def prepare(folder: Path, names: Sequence[str] = ()) -> Secrets:
     if names or not (folder / "tls/server.pem").exists():
         certificates.issue(folder / "tls", [*names, *LOOPBACK_NAMES])
     write_private(folder / "console.env", _console_settings(folder / "tls/server.pem"))
+    trust = certificates.trust(certificates.files_in(folder / "tls"))
+    (folder / "trust.json").write_text(json.dumps(trust))
+    (folder / "trust.json").chmod(0o644)
     return secrets
 
 

@@ -44,6 +44,7 @@ class Server(ThreadingTCPServer):
         super().__init__((host, port), Handler)
         self.services = services
         self.trust = trust
+        self.names = {file.relative_to(FILES).as_posix() for file in FILES.rglob("*.*")}
         self.scheme = "https" if tls else "http"
         if tls:
             context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -80,7 +81,7 @@ class Handler(BaseHTTPRequestHandler):
         elif name == "trust.json" and self.server.trust:
             body = json.dumps(self.server.trust).encode()
         # Looked up among the files, so that no name can lead out of the folder.
-        elif kind and FILES / name in FILES.rglob("*.*"):
+        elif kind and name in self.server.names:
             body = (FILES / name).read_bytes()
         else:
             status, kind, body = HTTPStatus.NOT_FOUND, None, b"The console has no such file.\n"

@@ -56,7 +56,13 @@ async def set_sso(
     async with call.db.transaction() as tx:
         await _admit(tx, call)
     data.issuer, data.client_id = data.issuer.strip().rstrip("/"), data.client_id.strip()
-    endpoints = await flow.discover(ProviderCalls(org, settings), data.issuer)
+    before = await store.of(call.db, org_id)
+    reopens = before is not None and before.options.only and not data.only
+    # Passwords must be allowed again even while the provider is down.
+    if before and reopens and before.client == (data.issuer, data.client_id):
+        endpoints = before.endpoints
+    else:
+        endpoints = await flow.discover(ProviderCalls(org, settings), data.issuer)
     async with call.db.transaction() as tx:
         await _admit(tx, call)
         provider = await setup.save(tx, call.caller, org_id, data, endpoints, vault)
