@@ -26,7 +26,7 @@ import { revocationNotice, watchRevocations } from "./signout.js";
 
 /**
  * @typedef {object} Visit
- * @property {Record<string, string>} params The values of the path's `:names`.
+ * @property {any} params The values of the path's `:names`.
  * @property {Record<string, string>} query
  * @property {AbortSignal} signal Ends when the page is left.
  *

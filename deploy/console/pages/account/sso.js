@@ -13,7 +13,7 @@ const MOVED = "Single sign-on works only at this address of the console. Continu
 let returned;
 
 /** With `renew`, this tab was opened only to sign in again, and closes afterwards. */
-export async function leaveForProvider({ org, next = null, renew = false }, tab = window) {
+export async function leaveForProvider({ org, next = null, renew = false }, tab = /** @type {Window} */ (window)) {
   const { url, redirectUri, ticket } = await asGuest("sso/start", { org_id: org });
   const home = new URL(redirectUri);
   if (home.origin !== location.origin) {

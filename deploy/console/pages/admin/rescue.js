@@ -17,8 +17,7 @@ export async function ssoRescue(org) {
 
   function allowPasswords() {
     const effect = `${counted(org.members, "member")} may then sign in without the provider. ${NO_PASSWORD}`;
-    const caveat = muted("The provider must still answer for this. If it is gone, remove it instead.");
-    ask(`Allow passwords in ${org.name}?`, [paragraph(effect), caveat], "Allow", async () => {
+    ask(`Allow passwords in ${org.name}?`, paragraph(effect), "Allow", async () => {
       await api.account.put(PATH, { ...provider, only: false }, query);
       done("Passwords work again.");
       redraw();
