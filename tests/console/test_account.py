@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import soon
-from tests.support.people import ME, SETUP, VERIFY, mailed_token, mails_to
+from tests.support.people import ME, mailed_token, mails_to
 from tests.support.samples import PASSWORD, sign_up
 from vedette_local.database import Server
 
@@ -140,7 +140,7 @@ def test_a_verification_link_is_sent_again_and_waits_for_a_sign_in(console, site
     mailed_token(site.mail, user.email, "ver")
     console.sign_in(user.email, PASSWORD)
     console.press("Send it again")
-    expect(console.page.locator("#toasts")).to_contain_text(f"on its way to {user.email}")
+    expect(console.page.locator("#toasts")).to_contain_text(f"mail for {user.email}")
     console.press("Sign out")
     expect(console.menu).to_have_count(0)
 
@@ -181,7 +181,7 @@ def test_a_reset_lists_keys_and_ends_them_if_asked(console, site, admin, end, le
 @pytest.mark.parametrize(("answer", "stays"), [("Yes", True), ("No", False)])
 def test_a_reset_of_an_unverified_account_asks_who_made_it(console, site, answer, stays):
     user, changed = sign_up(site), "the second long phrase"
-    user.account.post(VERIFY, {"totpCode": pyotp.TOTP(user.account.post(SETUP)["secret"]).now()})
+    user.account.post("/api/keys", {"name": "Firewall", "role": "feed"})
     open_reset(console, site, user)
     console.shows("never verified")
     console.page.get_by_role("radio", name=f"{answer}:").check()
@@ -190,6 +190,7 @@ def test_a_reset_of_an_unverified_account_asks_who_made_it(console, site, answer
     console.menu.get_by_role("link", name="Profile").click()
 
     assert (user.org_id in console.main.locator(".facts").inner_text()) == stays
+    assert site.account.total("/api/keys", org_id=user.org_id) == stays
 
 
 def test_a_password_change_names_the_invitations_that_it_withdraws(console, admin):

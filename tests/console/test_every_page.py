@@ -57,10 +57,11 @@ def filled(stack, apis):
     report(agent, {"type": "dns_query", "severity": "low", "details": {"domain": "late.example"}})
     submit(intel, threat("late.example", "domain"))
     intel.post("/api/allowlist", {"value": "192.0.2.200", "reason": "Ours"})
+    intel.put("/api/rules/yara/miner", {"name": "A miner", "content": "rule a { condition: true }"})
     intel.post("/api/pins", {"value": "203.0.113.78", "reason": "Known bad"})
     intel.post("/api/import", f"{ATTACKER}\n{'long-' * 11}name.example\n", source="partner")
     report(agent, brute_force(ATTACKER))
-    fleet.post("/api/channels", {"name": "on-call", "type": "email", "url": "on-call@example.com"})
+    fleet.post("/api/channels", {"name": "on-call", "url": "http://localhost"})
     now = datetime.now(UTC)
     period = {"from": now - timedelta(days=1), "to": now}
     fleet.post("/api/evidence", {name: moment.isoformat() for name, moment in period.items()})

@@ -54,7 +54,7 @@ def test_markup_stays_text(operator, apis):
         operator.visit(address)
         operator.shows(MARKUP)
         expect(operator.main.locator("img, b")).to_have_count(0)
-    expect(operator.main.get_by_role("row", name=f"note {MARKUP}")).to_be_visible()
+    expect(operator.main.get_by_role("definition").filter(has_text=MARKUP)).to_have_count(2)
 
 
 def test_a_viewer_sees_no_admin_page(console, apis):

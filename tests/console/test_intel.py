@@ -202,7 +202,9 @@ def test_a_value_is_reported_annotated_disputed_and_retracted(operator, apis):
     operator.visit("#/indicators")
     operator.press("Report a value")
     operator.fill({"Address, range, domain, URL or hash": "203.0.113[.]120"}, "Continue")
-    choose(operator, Marking="amber", Category="c2")
+    dialog = operator.page.get_by_role("dialog")
+    for label, choice in {"Marking": "amber", "Category": "c2"}.items():
+        dialog.get_by_role("combobox", name=label).select_option(choice)
     operator.press("Send report")
     expect(operator.main.get_by_role("heading", name=value)).to_contain_text("listedTLP:AMBER")
     assert intel.lookup(value)["category"] == "c2"

@@ -246,6 +246,6 @@ def test_a_passkey_signs_in_alone_or_second_until_it_is_removed(console, site):
     # The authenticator still holds it.
     sign_out(console)
     console.press("Sign in with a passkey")
-    expect(console.main.get_by_role("alert")).to_contain_text("passkey")
+    expect(console.main.get_by_role("alert")).to_contain_text("it was removed")
     was_refused(console, "/passkey-login", 401)
     console.sign_in(user.email, PASSWORD)

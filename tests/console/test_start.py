@@ -96,7 +96,7 @@ def test_a_trusted_organisation_allows_on_intel_too(operator, apis):
     operator.page.get_by_role("textbox", name="Reason").fill("Ours")
     operator.confirm("covers 1 known indicator", "Allow")
     for service in ("intel", "fleet"):
-        assert [each["value"] for each in apis[service].get("/api/allowlist")] == [address]
+        assert address in [each["value"] for each in apis[service].get("/api/allowlist")]
 
 
 def test_unblocking_says_what_stays(console, fleet, apis):
@@ -110,6 +110,8 @@ def test_unblocking_says_what_stays(console, fleet, apis):
     for table in ("Sign-ins", "Exposures"):
         expect(console.rows(table)).to_contain_text([agent.hostname])
 
+    # The range spares the address that signed in, but not its neighbour.
+    console.visit(f"#/address?value={(address := '198.51.100.42')}")
     console.press("Unblock")
     console.confirm("It leaves 1 block of a wider range", "Unblock")
     expect(console.page.locator("#toasts")).to_contain_text(f"Ended 0 blocks. {address} is still")

@@ -26,8 +26,8 @@ import { revocationNotice, watchRevocations } from "./signout.js";
 
 /**
  * @typedef {object} Visit
- * @property {any} params The values of the path's `:names`.
- * @property {Record<string, string>} query
+ * @property {Record<string, string>} params The values of the path's `:names`.
+ * @property {any} query Texts, by name.
  * @property {AbortSignal} signal Ends when the page is left.
  *
  * @typedef {object} Page

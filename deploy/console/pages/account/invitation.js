@@ -9,8 +9,9 @@ import { session } from "../../js/session.js";
 import { asGuest, enter } from "./parts.js";
 
 export async function acceptInvitation({ query }) {
+  if (!query.token) return h("p", {}, "Follow the link in your invitation.");
   const user = await api.account.get("/api/auth/me");
-  const body = { token: query.token ?? "" };
+  const body = { token: query.token };
   const invited = await asGuest("invitation/preview", body);
   if (invited.email !== user.email) {
     return notice("warn", `The invitation is for ${invited.email}, and you are signed in as ${user.email}.`);

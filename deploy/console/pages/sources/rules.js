@@ -17,7 +17,8 @@ const HEADINGS = [
   ["Changed", (rule) => time(rule.updatedAt)],
 ];
 
-export async function rules({ query: { family, q, page } }) {
+export async function rules({ query }) {
+  const { family, q, page } = query;
   const { data, pagination } = await api.intel.page("/api/rules", { family, q, page });
   const mayEdit = session.may("operator");
   const advice = mayEdit ? "Upload Sigma, YARA or ATR files, or write a rule." : "An operator can add some.";

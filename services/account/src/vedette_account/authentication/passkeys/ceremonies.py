@@ -150,4 +150,4 @@ def _challenge(client_data: str) -> bytes:
 
 
 def _refusal(kind: type[ApiError], cause: object) -> ApiError:
-    return kind(f"passkey: was not accepted: {str(cause)[:200]}", "passkey_invalid")
+    return kind(f"The passkey was not accepted: {str(cause)[:200]}", "passkey_invalid")
