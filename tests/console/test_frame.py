@@ -224,3 +224,17 @@ def test_an_error_calls_a_field_by_its_label(console, admin):
     expect(console.main.get_by_role("alert")).not_to_contain_text("newPassword")
     expect(console.main.get_by_label("New password")).to_be_focused()
     console.was_refused(400)
+
+
+def test_nothing_of_one_user_is_left_for_the_next(operator, apis):
+    held, made = [], apis["intel"].post("/api/import", "203.0.113.93", name="A secret report")
+    operator.visit("#/imports")
+    operator.page.route(f"**/api/imports/{made['id']}*", lambda route: held.append(route))
+    operator.main.get_by_role("button", name="Undo").first.click()
+    soon(lambda: operator.page.evaluate("true") and held)
+    operator.press("Sign out")
+    held.pop().continue_()
+
+    expect(operator.page.locator("#toasts")).to_have_text("You have signed out.")
+    expect(operator.page.get_by_role("dialog")).to_have_count(0)
+    assert operator.page.url.endswith("/#/")

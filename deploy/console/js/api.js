@@ -23,6 +23,9 @@ export const prompts = { confirmIdentity: null };
 /** How long the frame waits for a service before it carries on without, in milliseconds. */
 export const PATIENCE = 5000;
 
+let signOuts = 0;
+addEventListener("signedout", () => signOuts++);
+
 const CATCH_UP_TRIES = 10;
 const pause = () => new Promise((resolve) => setTimeout(resolve, 500));
 
@@ -64,12 +67,15 @@ class Service {
       headers: { ...(token && { Authorization: `Bearer ${token}` }), ...headers },
       body: body === undefined || body instanceof Blob ? body : JSON.stringify(body),
     };
+    const [wasOwn, earlier] = [token && token === session.token, signOuts];
     const response = await fetch(this.url + path + queryString(query), request).catch(() => {
       throw new ApiError(
         `${this.name} does not answer at ${this.url}. Check that it runs, that this browser ` +
           `trusts its certificate, and that VEDETTE_CORS_ORIGINS has ${location.origin}.`,
       );
     });
+    // Whoever signs in next is not to see the answer, or be asked to act on it.
+    if (wasOwn && signOuts !== earlier) throw new ApiError("You have signed out.", 401, "signed_out");
     if (response.ok) return response;
     const { error, code } = await response.json().catch(() => ({}));
     if (!probe && token && token === session.token) {

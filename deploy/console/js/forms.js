@@ -60,6 +60,8 @@ export function filters(...fields) {
   return h("form", { class: "row filters", onsubmit }, fields, h("button", {}, "Filter"));
 }
 
+addEventListener("signedout", () => put(document.getElementById("toasts")));
+
 export function toast(text, tone = "good") {
   const node = h("div", { class: `notice ${tone}` }, text);
   document.getElementById("toasts").append(node);

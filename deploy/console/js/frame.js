@@ -75,7 +75,7 @@ export function fillFrame(pages, path) {
   };
   const group = (name) => {
     const links = pages.filter((page) => page.nav === name).map(link);
-    return links.length > 0 && h("div", { role: "group", "aria-label": `${name} pages` }, h("p", {}, name), links);
+    return links.length > 0 && h("div", { role: "group", "aria-label": `${name} pages` }, name !== "Start" && h("p", {}, name), links);
   };
   put(groups, GROUPS.map(group));
   const { name, role } = session.user ?? session.key ?? {};

@@ -62,6 +62,7 @@ export const session = {
 };
 
 function adopt(token, refused = false) {
+  if (session.token && !token) dispatchEvent(new Event("signedout"));
   Object.assign(session, { token, refused, user: null, key: null, awaiting: null });
   dispatchEvent(new Event("sessionchange"));
 }

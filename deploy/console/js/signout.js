@@ -45,6 +45,7 @@ function revokeAll() {
 /** A key is only forgotten: programs may be using it too. */
 export function signOut({ refused = false } = {}) {
   if (api.account && session.token) localStorage.setItem(PREFIX + session.token, "");
+  if (!refused) history.replaceState(null, "", "#/"); // the address may hold a marked value
   session.end({ refused });
   if (api.account) revokeAll();
 }

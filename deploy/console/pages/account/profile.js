@@ -52,6 +52,15 @@ function password() {
   return card("Password", form(fields, "Change password", change));
 }
 
+// Each one's header also names those after it.
+const BROWSERS = { Edg: "Edge", Firefox: "Firefox", Chrome: "Chrome", Safari: "Safari" };
+const SYSTEMS = { Android: "Android", iPhone: "iPhone", Windows: "Windows", Mac: "macOS", Linux: "Linux" };
+
+function browser(userAgent) {
+  const named = (names) => Object.entries(names).find(([mark]) => userAgent?.includes(mark))?.[1];
+  return [named(BROWSERS), named(SYSTEMS)].filter(Boolean).join(" on ") || userAgent;
+}
+
 function sessions(page) {
   const end = (path) => async () => {
     await api.account.delete(`/api/auth/sessions${path}`);
@@ -60,7 +69,7 @@ function sessions(page) {
   };
   const headings = [
     ["Address", (each) => code(each.ip)],
-    ["Browser", (each) => each.userAgent],
+    ["Browser", (each) => h("span", { title: each.userAgent }, browser(each.userAgent))],
     ["Began", (each) => time(each.createdAt)],
     ["Last used", (each) => time(each.lastUsedAt)],
     ["Ends", (each) => time(each.expiresAt)],

@@ -14,7 +14,7 @@ export const pages = [
   { path: "/evidence/:id", title: "Evidence report", service: "fleet", role: "admin", render: report },
   { path: "/sla", title: "Service level", nav: "Reports", render: sla },
   { path: "/airgap", title: "Airgap", nav: "Reports", service: "intel", role: "operator", render: airgap },
-  { path: "/organisation", title: "Your organisation", nav: "Account", service: "account", role: "admin", render: ownOrganisation },
+  { path: "/organisation", title: "Settings", nav: "Account", service: "account", role: "admin", render: ownOrganisation },
   { path: "/organisations", title: "Organisations", nav: "Account", ...forOperators, render: organisations },
   { path: "/organisations/:id", title: "Organisation", ...forOperators, render: organisation },
 ];
