@@ -64,10 +64,14 @@ def test_allowing_needs_only_one_service(run, stack, tmp_path, present, absent):
     assert f"{absent}: left out" in done.stderr
 
 
-def test_allowing_goes_on_to_fleet_when_intel_is_down(run, stack):
+def test_allowing_goes_on_to_fleet_with_disclose_when_intel_is_down(run, stack, vedette):
+    arguments = ("allow", "192.0.2.126", "--reason", "Our scanner")
     with reserved_ports() as port:
         variables = stack.env | {"VEDETTE_INTEL_URL": f"http://127.0.0.1:{port}"}
-        done = run("allow", "192.0.2.126", "--reason", "Our scanner", **variables)
+        refused = run(*arguments, **variables)
+        assert (refused.returncode, "add --disclose" in refused.stderr) == (1, True)
+        assert "192.0.2.126" not in [each.value for each in vedette.blocks.allowlist()]
+        done = run(*arguments, "--disclose", **variables)
 
     assert (done.returncode, list(table(done))) == (1, ["fleet"])
     assert "intel: cannot reach" in done.stderr

@@ -44,8 +44,8 @@ def beat(agent, bundle=None, **host):
     agent.api.post(f"{agent.path}/heartbeat", {"bundleVersion": bundle, "host": host})
 
 
-def block_on_host(agent, address):
-    made = {"value": address, "reason": "Guessing", "createdAt": datetime.now(UTC).isoformat()}
+def block_on_host(agent, address, reason="Guessing"):
+    made = {"value": address, "reason": reason, "createdAt": datetime.now(UTC).isoformat()}
     agent.api.post(f"{agent.path}/blocks", {"blocks": [made | {"policyVersion": "v7"}]})
 
 
@@ -101,7 +101,7 @@ def test_a_hosts_block_is_shown_live_and_lifted_with_fleets(console, fleet):
     rows.get_by_role("link", name="Receipt").click()
     expect(console.main.locator(".facts")).to_contain_text(re.compile("Only web-1.*Policy v7"))
     console.press(f"Lift {address}")
-    console.confirm("It ends 2 blocks of 1 address, on 1 host.", "Lift")
+    console.confirm("This ends 2 blocks, on 1 host.", "Lift")
     console.shows("Lifted on 0 of 1 agent.")
     assert [block["status"] for block in fleet.get("/api/blocks")] == ["lifted", "lifted"]
 
@@ -119,8 +119,34 @@ def test_a_very_wide_range_is_blocked_once_confirmed_and_shows_what_is_cut_out(c
     assert "400" in note
     console.errors.clear()
     console.press("Lift 8.0.0.0/8")
-    console.confirm("ends the block of the range", "Lift")
+    console.confirm("This ends 1 block, on 1 host.", "Lift")
     soon(lambda: fleet.total("/api/blocks", status="lifted") == 1)
+
+
+def test_lifting_a_subscribers_range_counts_the_addresses_in_it(console, fleet):
+    network = "2001:db8:5:6::/64"
+    for value in ("2001:db8:5:6::1", "2001:db8:5:6::2", "2001:db8:5:6::3", network):
+        fleet.post("/api/blocks", {"value": value, "reason": "Guessing"})
+    console.visit("#/blocks")
+    console.press(f"Lift {network}")
+    console.confirm("This ends 4 blocks", "Lift")
+    assert fleet.total("/api/blocks", status="lifted") == 4
+
+
+def test_an_operators_tables_fit_a_laptop_and_reasons_are_in_words(operator, apis):
+    host = {"hostname": "web-frontend-01.eu-west.example.com", "os": "Debian GNU/Linux 12"}
+    agent = enrol(apis["fleet"], **host, tags=["production", "web"])
+    beat(agent, enforcing=False, watching=False)
+    block_on_host(agent, "2001:db8:1234:5678::/64", "5 or more brute_force events within 1h")
+    operator.page.set_viewport_size({"width": 1280, "height": 800})
+    for name, text in {
+        "Agents": "not enforcing",
+        "Blocks": "5 or more “Failed sign-in” events within 1h",
+    }.items():
+        operator.visit(f"#/{name.lower()}")
+        table = operator.main.get_by_role("group", name=name, exact=True)
+        expect(table).to_contain_text(text)
+        assert table.evaluate("(box) => box.scrollWidth - box.clientWidth") == 0, name
 
 
 def test_unblocking_elsewhere_ends_a_hosts_block_live(console, fleet):

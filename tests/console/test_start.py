@@ -99,6 +99,63 @@ def test_a_trusted_organisation_allows_on_intel_too(operator, apis):
         assert address in [each["value"] for each in apis[service].get("/api/allowlist")]
 
 
+def test_an_operator_acts_on_the_organisation_that_is_shown(operator, apis):
+    address, fleet, page = "203.0.113.43", apis["fleet"], operator.page
+    org_id = apis["account"].post("/api/orgs", {"name": "Customer B"})["id"]
+    block = {"value": address, "reason": "Guessing", "org_id": org_id}
+    soon(lambda: fleet.send("POST", "/api/blocks", block).is_success)
+    operator.visit(f"#/blocks?value={address}")
+    operator.rows("Blocks").get_by_role("link", name=address, exact=True).click()
+    operator.shows(f"{address} is blocked by fleet.")
+
+    operator.visit(f"#/address?value={address}")
+    operator.shows(f"{address} is not blocked.")
+    operator.main.get_by_label("Organisation").select_option("Customer B")
+    for before, verb in [
+        ("blocked by fleet", "Unblock"),
+        ("not blocked", "Block"),
+        ("blocked by fleet", "Allow"),
+    ]:
+        operator.shows(f"{address} is {before}.")
+        operator.press(verb)
+        if verb != "Unblock":
+            page.get_by_role("textbox", name="Reason").fill("Theirs")
+        operator.confirm("Organisation: Customer B", verb)
+    assert [each["org_id"] for each in fleet.get("/api/allowlist", value=address)] == [org_id]
+    assert address not in [each["value"] for each in apis["intel"].get("/api/allowlist")]
+
+    operator.visit("#/add-host")
+    operator.main.get_by_label("Organisation").select_option("Customer B")
+    starter = operator.main.get_by_role("link", name="Publish the starter policy")
+    expect(starter).to_have_attribute("href", f"#/policies/new?starter=1&org_id={org_id}")
+
+
+@pytest.mark.parametrize(("status", "address"), [(429, "203.0.113.44"), (503, "203.0.113.45")])
+def test_allowing_asks_first_when_intel_cannot_check(operator, apis, stack, status, address):
+    headers = {"Access-Control-Allow-Origin": operator.url}
+    operator.page.route(
+        f"{stack.url('intel')}/api/allowlist",
+        lambda route: route.fulfill(status=status, headers=headers, json={"error": "Busy."}),
+    )
+    operator.visit(f"#/address?value={address}")
+    operator.press("Allow")
+    operator.page.get_by_role("textbox", name="Reason").fill("Ours")
+    operator.page.keyboard.press("Enter")
+    expect(operator.page.get_by_role("dialog")).to_have_text([re.compile("Intel cannot say")])
+    assert apis["fleet"].get("/api/allowlist", value=address) == []
+    operator.confirm("TLP-marked", "Allow and disclose")
+    assert len(apis["fleet"].get("/api/allowlist", value=address)) == 1
+    operator.was_refused(status, status)
+
+
+def test_a_search_finds_imports_by_name_and_source(operator, apis):
+    apis["intel"].post("/api/import", b"203.0.113.46", name="Gamaredon.txt", source="partner-x")
+    apis["intel"].post("/api/import", b"203.0.113.47", name="other.txt")
+    for word in ("gamaredon", "partner-x"):
+        search(operator, word)
+        expect(operator.rows("Imports")).to_have_text([re.compile("Gamaredon")])
+
+
 def test_unblocking_says_what_stays(console, fleet, apis):
     address, agent = "198.51.100.41", enrol(fleet)
     report(agent, sign_in(address), brute_force(address))

@@ -8,7 +8,7 @@ import { AGENT_EVENTS, doing } from "./agents.js";
 import { candidates, policyFor } from "./assignment.js";
 import { installLine } from "./installline.js";
 import { live } from "./live.js";
-import { addressLink, foreign, host, link, orgColumn, ownOrg, rowAction } from "./parts.js";
+import { addressLink, foreign, host, link, linkedOrg, orgColumn, ownOrg, rowAction } from "./parts.js";
 import { splitTags, tags } from "./parts.js";
 
 const LIVES = [
@@ -34,7 +34,7 @@ async function policyNote(org_id, wanted) {
     const name = link(`/policies/${policy.id}`, foreign(policy.name));
     return h("p", {}, "New hosts get the policy ", name, ` (${policy.version}).`);
   }
-  const starter = link("/policies/new", "Publish the starter policy", { starter: 1 });
+  const starter = link("/policies/new", "Publish the starter policy", { starter: 1, org_id: linkedOrg(org_id) });
   return notice("warn", "No policy applies to these hosts, so no rule will block attackers. ", starter);
 }
 
@@ -70,7 +70,7 @@ function arrivals(page, org_id, since) {
       ["Status", (agent) => badge(agent.status)],
       ["Blocks", (agent) => doing(agent, "enforcing"), "whole"],
       ["Logs", (agent) => doing(agent, "watching"), "whole"],
-      ["Address", (agent) => addressLink(agent.ip)],
+      ["Address", (agent) => addressLink(agent.ip, agent.org_id)],
       ["Tags", (agent) => tags(agent.tags)],
     ];
     const added = newest.filter((agent) => Date.parse(agent.registeredAt) >= since);
@@ -140,13 +140,18 @@ export async function addHost({ query, signal }) {
     list.reload();
   }
 
+  const org = orgSelect("Organisation", own, null);
+  org?.addEventListener("change", () => {
+    const { value, form } = org.control;
+    put(note, load(() => policyNote(value, splitTags(form.elements.tags.value))));
+  });
   const fields = h(
     "div",
     { class: "fields" },
     field("Tags, with commas between (optional)", "tags", { placeholder: "web, production" }),
     select("The line works for", "expiresInSeconds", LIVES, "86400"),
     field("Fleet's address, as hosts reach it", "url", { value: api.fleet.url, required: true }),
-    orgSelect("Organisation", own, null),
+    org,
   );
   const about = muted("An installer is one line that puts the agent on any number of Linux hosts.");
   return [

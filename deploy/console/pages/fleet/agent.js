@@ -104,14 +104,15 @@ function abilities({ capabilities }) {
   );
 }
 
-function spared({ addresses, neverBlock, vouches }) {
+function spared({ addresses, neverBlock, vouches }, org_id) {
+  const linked = (value) => addressLink(value, org_id);
   return card(
     "What it spares",
     h(
       "dl",
       { class: "stack" },
-      values("Own addresses", addresses, addressLink),
-      values("Never blocks", neverBlock, addressLink),
+      values("Own addresses", addresses, linked),
+      values("Never blocks", neverBlock, linked),
     ),
     !vouches && h("p", {}, "It vouches for nobody: a sign-in here does not make an address known."),
   );
@@ -129,7 +130,7 @@ function about(agent, refresh) {
       ["Blocks", doing(agent, "enforcing")],
       ["Logs", doing(agent, "watching")],
       ["Last heartbeat", time(agent.lastHeartbeat)],
-      ["Address", addressLink(agent.ip)],
+      ["Address", addressLink(agent.ip, agent.org_id)],
       ["System", foreign(agent.os)],
       ["Agent version", foreign(agent.version)],
       orgFact(agent),
@@ -173,7 +174,7 @@ export function agent(page) {
       ]),
       rules(policy, agent),
       abilities(agent),
-      spared(agent),
+      spared(agent, agent.org_id),
       taken.length > 0 &&
         card(
           ["Latest actions", link("/actions", "All its actions", { agentId })],

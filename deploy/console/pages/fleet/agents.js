@@ -6,7 +6,7 @@ import { card, figures, pager, table } from "../../js/layout.js";
 import { session } from "../../js/session.js";
 import { live } from "./live.js";
 import { addressLink, anyOf, foreign, host, link, nothing, orgColumn, orgField } from "./parts.js";
-import { pick, tags, toolbar } from "./parts.js";
+import { beneath, pick, tags, toolbar } from "./parts.js";
 
 const STATUSES = ["online", "stale", "offline"];
 export const AGENT_EVENTS = ["agent_online", "agent_offline", "agent_retagged"];
@@ -30,19 +30,21 @@ async function totals({ org_id }) {
   ]);
 }
 
+const named = ({ id, hostname, ip, org_id }) => [
+  host({ agentId: id, hostname }),
+  beneath(addressLink(ip, org_id)),
+];
+
 async function list(asked) {
   const { data, pagination } = await api.fleet.page("/api/agents", { ...asked, limit: 50 });
   const shown = [
-    ["Host", (agent) => host({ agentId: agent.id, hostname: agent.hostname }), "name"],
-    ["Status", (agent) => badge(agent.status)],
+    ["Host", named, "name"],
+    ["Status", (agent) => [badge(agent.status), agent.lastHeartbeat && beneath("heard ", time(agent.lastHeartbeat))], "whole"],
     ["Blocks", (agent) => doing(agent, "enforcing"), "whole"],
     ["Logs", (agent) => doing(agent, "watching"), "whole"],
     orgColumn(),
-    ["Address", (agent) => addressLink(agent.ip)],
-    ["System", (agent) => foreign(agent.os)],
-    ["Version", (agent) => foreign(agent.version)],
+    ["System", (agent) => [foreign(agent.os), beneath("agent ", foreign(agent.version))], "name"],
     ["Tags", (agent) => tags(agent.tags)],
-    ["Last heartbeat", (agent) => time(agent.lastHeartbeat)],
   ];
   const advice = session.may("admin")
     ? [link("/add-host", "Add a host"), ": it takes one line in its terminal."]

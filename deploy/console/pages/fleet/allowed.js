@@ -4,7 +4,7 @@ import { code, muted, time } from "../../js/format.js";
 import { ask, done } from "../../js/forms.js";
 import { card, empty, load, pager, table } from "../../js/layout.js";
 import { session } from "../../js/session.js";
-import { count, foreign, hostsOf, indicator, link, orgColumn, pick, rowAction } from "./parts.js";
+import { count, foreign, hostsOf, indicator, link, orgColumn, orgLine, pick, rowAction } from "./parts.js";
 
 async function end({ id, value, org_id }, list) {
   const [hosts, onIntel] = await Promise.all([
@@ -14,7 +14,7 @@ async function end({ id, value, org_id }, list) {
   const effect = onIntel.length
     ? [code(value), " stays allowed, because intel's allowlist has it too."]
     : [code(value), ` can be blocked again on ${count(hosts, "host")}, at once if intel lists it.`];
-  const fields = [h("p", {}, effect), h("p", {}, "The blocks that the entry lifted stay lifted.")];
+  const fields = [orgLine(org_id), h("p", {}, effect), h("p", {}, "The blocks that the entry lifted stay lifted.")];
   ask("End this entry?", fields, "End", async () => {
     await api.fleet.delete(`/api/allowlist/${id}`);
     done("The entry is ended.");
@@ -27,7 +27,7 @@ export function allowed({ query }) {
     const { data, pagination } = await api.fleet.page("/api/allowlist", pick(query));
     const button = (entry) => rowAction("End", entry.value, () => end(entry, list), "danger");
     const shown = [
-      ["Value", (entry) => indicator(entry.value)],
+      ["Value", (entry) => indicator(entry.value, entry.org_id)],
       ["Reason", (entry) => foreign(entry.reason)],
       orgColumn(),
       ["By", (entry) => foreign(entry.createdBy)],

@@ -4,8 +4,8 @@ import { badge, muted, number, time } from "../../js/format.js";
 import { card, empty, facts, notice, table } from "../../js/layout.js";
 import { BLOCK_EVENTS, expiry, liftButton, state, where } from "./blocks.js";
 import { live } from "./live.js";
-import { count, foreign, host, indicator, link, orgFact, progress, toolbar } from "./parts.js";
-import { blocker } from "./wording.js";
+import { count, foreign, host, indicator, link, linkedOrg, orgFact, progress, toolbar } from "./parts.js";
+import { blocker, blockReason } from "./wording.js";
 
 const CHANGES = { active: "Blocked", lifted: "Lifted", expired: "Ended" };
 
@@ -51,17 +51,17 @@ function receipt({ status, receipt }) {
 export function block(page) {
   const { box, status } = live(page, BLOCK_EVENTS, async (refresh) => {
     const block = await api.fleet.get(`/api/blocks/${page.params.id}`);
-    const events = link("/threats", "Its events", { indicator: block.value });
+    const events = link("/threats", "Its events", { indicator: block.value, org_id: linkedOrg(block.org_id) });
     const cause =
       block.scope === "fleet" && block.agentId && link(`/agents/${block.agentId}`, "This agent");
     return [
       block.warnings.map((warning) => notice("warn", warning)),
       card(
-        [indicator(block.value), events, liftButton(block, refresh)],
+        [indicator(block.value, block.org_id), events, liftButton(block, refresh)],
         facts([
           ["Status", state(block)],
           ["Scope", where(block)],
-          ["Reason", foreign(block.reason)],
+          ["Reason", foreign(blockReason(block))],
           block.outcome && ["Outcome", foreign(block.outcome)],
           orgFact(block),
           ["By", blocker(block)],

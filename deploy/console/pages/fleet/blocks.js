@@ -3,13 +3,14 @@ import { h, put } from "../../js/dom.js";
 import { badge, time } from "../../js/format.js";
 import { action, ask, done, field, filters, toast } from "../../js/forms.js";
 import { card, pager, row, table } from "../../js/layout.js";
-import { orgSelect } from "../../js/organisations.js";
+import { orgName, orgSelect } from "../../js/organisations.js";
 import { go } from "../../js/router.js";
 import { session } from "../../js/session.js";
+import { unblockingEffect } from "../start/standing.js";
 import { live } from "./live.js";
-import { anyOf, foreign, host, indicator, link, nothing, orgColumn, orgField } from "./parts.js";
+import { anyOf, beneath, foreign, host, indicator, link, nothing, orgField, orgLine } from "./parts.js";
 import { count, hostsOf, isAddress, ownOrg, pick, rowAction, toolbar } from "./parts.js";
-import { blocker } from "./wording.js";
+import { blocker, blockReason } from "./wording.js";
 
 const STATUSES = ["active", "lifted", "expired", "withheld"];
 const SCOPES = [["fleet", "All hosts"], ["host", "One host"]];
@@ -33,35 +34,17 @@ function size(value) {
   return free ? `${(2n ** BigInt(free)).toLocaleString("en")} addresses` : "1 address";
 }
 
-/** What lifting a block ends with it: the value's other blocks, and a rule's of its /64. */
-async function reach(block, isShared) {
-  const { value, org_id } = block;
-  const goes = (each) =>
-    each.status === "active" &&
-    (each.value === value || (each.createdBy === "policy" && each.value.endsWith("/64")));
-  const ended = isShared
-    ? [block]
-    : (await api.fleet.get("/api/why", { value, org_id })).blocks.filter(goes);
-  const hosts = ended.some((each) => each.scope === "fleet")
-    ? await hostsOf(org_id)
-    : new Set(ended.map((each) => each.agentId)).size;
-  return `It ends ${count(ended.length, "block")} of ${size(value)}, on ${count(hosts, "host")}.`;
-}
-
 export function liftButton(block, refresh) {
-  const { id, value, status } = block;
-  const isShared = Number(value.split("/")[1]) < 64;
+  const { id, value, status, org_id } = block;
   const effect = [
-    isShared
-      ? "This ends the block of the range. Addresses in it that have blocks of their own keep them."
-      : "This unblocks the address altogether. It ends fleet's block and every host's own, and " +
-        "withdraws what the organisation's agents told intel of it.",
+    "What the organisation's agents told intel of it is withdrawn.",
     "If others still list it on intel, agents go on blocking it, and you are told. New events " +
       "can block it again. To prevent both, put it on the allowlist.",
   ].map((text) => h("p", {}, text));
   async function lift() {
-    const touched = h("p", {}, h("strong", {}, await reach(block, isShared)));
-    ask(`Lift the block on ${value}?`, [touched, effect], "Lift", async () => {
+    const standing = await api.fleet.get("/api/why", { value, org_id });
+    const touched = unblockingEffect(standing, await hostsOf(org_id)).map((text) => h("p", {}, text));
+    ask(`Lift the block on ${value}?`, [orgLine(org_id), touched, effect], "Lift", async () => {
       done("Block lifted.", await api.fleet.delete(`/api/blocks/${id}`));
       refresh();
     });
@@ -113,7 +96,7 @@ async function addOrAsk(block) {
     if (error.code !== "confirmation_required") throw error;
     // Without the field's name and the advice, which are for programs.
     const effect = h("p", {}, error.message.replace(/^value: | If you mean .*/g, ""));
-    ask("Block all of this?", [effect], "Block all of it", () => addOrAsk({ ...block, confirm: true }));
+    ask("Block all of this?", [orgLine(block.org_id), effect], "Block all of it", () => addOrAsk({ ...block, confirm: true }));
   }
 }
 
@@ -124,13 +107,10 @@ export function blocks(page) {
     const { data, pagination } = await api.fleet.page("/api/blocks", asked);
     const receipt = ({ id, value }) => link(`/blocks/${id}`, "Receipt", {}, `Receipt for ${value}`);
     const shown = [
-      ["Address", (block) => indicator(block.value), "whole"],
+      ["Address", (block) => indicator(block.value, block.org_id), "whole"],
       ["Status", state],
-      ["Scope", where, "whole"],
-      orgColumn(),
-      ["Reason", (block) => foreign(block.reason), "name"],
-      ["By", blocker],
-      ["Made", (block) => time(block.createdAt)],
+      ["Scope", (block) => [where(block), session.may("operator") && beneath(foreign(orgName(block.org_id)))], "name"],
+      ["Reason", (block) => [foreign(blockReason(block)), beneath(blocker(block), ", ", time(block.createdAt))], "name"],
       ["Expiry", expiry],
       ["Actions", (block) => row(liftButton(block, refresh), receipt(block)), "num actions"],
     ];

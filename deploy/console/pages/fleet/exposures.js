@@ -4,7 +4,7 @@ import { filters } from "../../js/forms.js";
 import { card, pager, row, table } from "../../js/layout.js";
 import { session } from "../../js/session.js";
 import { live } from "./live.js";
-import { host, indicator, link, nothing, orgColumn, orgField, pick, toolbar } from "./parts.js";
+import { host, indicator, link, linkedOrg, nothing, orgColumn, orgField, pick, toolbar } from "./parts.js";
 
 const NAMED = 3;
 
@@ -15,7 +15,7 @@ const hosts = ({ hosts, hostCount }) =>
   );
 
 function events({ value, count, org_id }) {
-  const query = { indicator: value, org_id: session.may("operator") ? org_id : null };
+  const query = { indicator: value, org_id: linkedOrg(org_id) };
   return link("/threats", number(count), query, `${number(count)} events that mention ${value}`);
 }
 
@@ -24,7 +24,7 @@ export function exposures(page) {
   const { box, status } = live(page, ["exposure_found"], async () => {
     const { data, pagination } = await api.fleet.page("/api/exposures", asked);
     const shown = [
-      ["Indicator", (exposure) => indicator(exposure.value), "prose"],
+      ["Indicator", (exposure) => indicator(exposure.value, exposure.org_id), "prose"],
       ["Type", (exposure) => exposure.type],
       orgColumn(),
       ["Hosts", hosts, "name"],

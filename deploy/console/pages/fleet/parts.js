@@ -23,14 +23,17 @@ export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 const ADDRESS = /^(\d{1,3}(\.\d{1,3}){3}|(?=.*::|(.*:){7})[\da-f:]{2,39}(\.\d{1,3}){0,3})(\/\d{1,3})?$/i;
 export const isAddress = (value) => value.length < 50 && ADDRESS.test(value);
 
-/** An address or a range leads to its page in the console. Anything else stays text. */
-export const addressLink = (value) =>
-  isAddress(value) ? link("/address", code(value), { value }) : code(value);
+/** The `org_id` for a link. Only an operator sees more than one organisation. */
+export const linkedOrg = (org_id) => (session.may("operator") ? org_id : null);
+
+/** An address or a range leads to its story in that organisation. Anything else stays text. */
+export const addressLink = (value, org_id) =>
+  isAddress(value) ? link("/address", code(value), { value, org_id: linkedOrg(org_id) }) : code(value);
 
 /** Any indicator, with the way to the console's page for it. */
-export function indicator(value) {
+export function indicator(value, org_id) {
   const details = api.intel && link("/lookup", "Details", { value }, `Details of ${value}`);
-  return h("span", { class: "indicator" }, addressLink(value), !isAddress(value) && details);
+  return h("span", { class: "indicator" }, addressLink(value, org_id), !isAddress(value) && details);
 }
 
 const TERMS = new Map([
@@ -48,16 +51,16 @@ export function label(name) {
   return text[0].toUpperCase() + text.slice(1);
 }
 
-function detail(value) {
+function detail(value, org_id) {
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (Array.isArray(value)) return value.map((each, n) => [n > 0 && ", ", detail(each)]);
-  return typeof value === "object" ? pairs(value) : addressLink(String(value));
+  if (Array.isArray(value)) return value.map((each, n) => [n > 0 && ", ", detail(each, org_id)]);
+  return typeof value === "object" ? pairs(value, org_id) : addressLink(String(value), org_id);
 }
 
 /** An object's entries, such as an event's details or a rule's settings. */
-export function pairs(object) {
+export function pairs(object, org_id) {
   const pair = ([key, value]) =>
-    h("div", {}, h("dt", {}, foreign(label(key))), h("dd", {}, detail(value)));
+    h("div", {}, h("dt", {}, foreign(label(key))), h("dd", {}, detail(value, org_id)));
   const entries = Object.entries(object ?? {}).filter(([, value]) => value != null);
   return entries.length ? h("dl", { class: "pairs" }, entries.map(pair)) : null;
 }
@@ -71,6 +74,13 @@ const owner = ({ org_id }) => (org_id ? foreign(orgName(org_id)) : "Global");
 /** An operator's lists span organisations. */
 export const orgColumn = () => session.may("operator") && ["Organisation", owner, "name"];
 export const orgFact = (thing) => session.may("operator") && ["Organisation", owner(thing)];
+
+/** Tells an operator, in a dialog, whose hosts it is about. */
+export const orgLine = (org_id) =>
+  session.may("operator") && org_id && h("p", {}, "Organisation: ", h("strong", {}, owner({ org_id })));
+
+/** A cell's second line, which spares the table a column. */
+export const beneath = (...text) => h("div", { class: "muted beneath" }, text);
 
 /** `none` names the choice of no organisation. */
 export const orgField = (query, none = "Any") => orgSelect("Organisation", query.org_id, none);

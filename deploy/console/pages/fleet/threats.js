@@ -20,7 +20,7 @@ export function eventTable(events, none, { hosts = true } = {}) {
     ["Type", (event) => foreign(eventName(event.type)), "name"],
     hosts && ["Host", host, "name"],
     hosts && orgColumn(),
-    ["Details", (event) => pairs(event.details), "wide"],
+    ["Details", (event) => pairs(event.details, event.org_id), "wide"],
   ];
   return table("Threat events", shown, events, none);
 }
@@ -47,7 +47,7 @@ async function summary(asked, period) {
   ];
   const type = ([name, total]) => [foreign(eventName(name)), total, { type: name }];
   const agent = (top) => [host(top), top.count, { agentId: top.agentId }];
-  const attacker = (top) => [indicator(top.ip), top.count, { indicator: top.ip }];
+  const attacker = (top) => [indicator(top.ip, asked.org_id), top.count, { indicator: top.ip }];
   return [
     figures([[counted, number(found.total)], ...SEVERITIES.map(severity)]),
     found.total > 0 &&

@@ -28,6 +28,12 @@ export const actionName = (action) => ACTIONS.get(action) ?? label(action);
 export const blocker = ({ createdBy, policyVersion }) =>
   policyVersion ? `Policy ${policyVersion}` : foreign(createdBy === "policy" ? "A policy" : createdBy);
 
+/** Why a block was made. A rule's reason names its event as programs do; a person's stays as typed. */
+export const blockReason = ({ reason, createdBy, policyVersion }) =>
+  policyVersion || createdBy === "policy"
+    ? reason.replace(/(?<=^\S+ or more )\w+(?= events within )/, (type) => `“${eventName(type)}”`)
+    : reason;
+
 export function span(seconds) {
   if (seconds >= 2 * 86400) return count(Math.round(seconds / 86400), "day");
   if (seconds >= 2 * 3600 || seconds === 3600) return count(Math.round(seconds / 3600), "hour");
@@ -38,7 +44,7 @@ export function span(seconds) {
 const isText = (value) => typeof value === "string";
 
 /** What an action does, and the details that the sentence leaves unsaid. */
-function deed(action, details) {
+function deed(action, details, org_id) {
   const { pid, executable, path, sourceIp, durationSeconds } = details;
   const but = (...said) =>
     Object.fromEntries(Object.entries(details).filter(([key]) => !said.includes(key)));
@@ -49,17 +55,17 @@ function deed(action, details) {
   }
   if (action === "quarantine_file" && isText(path)) return [["Quarantine ", code(path)], but("path")];
   if (action === "block_ip" && isText(sourceIp)) {
-    return [["Block ", addressLink(sourceIp), lasting], but("sourceIp", timed)];
+    return [["Block ", addressLink(sourceIp, org_id), lasting], but("sourceIp", timed)];
   }
   return [[foreign(actionName(action)), lasting], but(timed)];
 }
 
 /** An action or a request for one. Nothing is left out, as somebody decides by it. */
-export function describe({ action, trigger, details }) {
-  const [sentence, rest] = deed(action, details ?? {});
+export function describe({ action, trigger, details, org_id }) {
+  const [sentence, rest] = deed(action, details ?? {}, org_id);
   return [
     h("div", {}, sentence),
     trigger && h("div", { class: "muted" }, "Set off by: ", foreign(eventName(trigger))),
-    pairs(rest),
+    pairs(rest, org_id),
   ];
 }

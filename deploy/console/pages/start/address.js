@@ -10,6 +10,7 @@ import { orgSelect } from "../../js/organisations.js";
 import { redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { foreign, host } from "../fleet/parts.js";
+import { blockReason } from "../fleet/wording.js";
 import { count, link } from "../intel/parts.js";
 import { evidence, lookUp } from "./evidence.js";
 import { fetchSoon } from "./parts.js";
@@ -34,7 +35,7 @@ const BLOCKS = [
   ["Since", (block) => time(block.createdAt)],
   ["Ends", blockEnd],
   ["By", ({ policyVersion, createdBy }) => foreign(policyVersion ? `policy ${policyVersion}` : createdBy)],
-  ["Cause", ({ reason, outcome }) => foreign([reason, outcome].filter(Boolean).join(". "))],
+  ["Cause", (block) => foreign([blockReason(block), block.outcome].filter(Boolean).join(". "))],
   ["More", ({ id }) => link("Receipt", `/blocks/${id}`), "num"],
 ];
 const ACTIVITY = [
@@ -75,7 +76,7 @@ const lastUnblocking = ({ by, at, evidenceWithdrawn: withdrawn, receipt }) => [
 function verdictCard(target, tone, verdict, known, ...more) {
   const verbs = session.may("analyst") && [
     known && action("Unblock", () => askToUnblock(target)),
-    allowlists().length > 0 && action("Allow", () => askToAllow(target)),
+    allowlists(target).length > 0 && action("Allow", () => askToAllow(target)),
     known && action("Block", () => askToBlock(target), "danger"),
   ];
   const said = h("h2", { class: `verdict notice ${tone}` }, code(target.value), " ", verdict, ".");
@@ -147,6 +148,8 @@ export async function addressStory({ query: { value, org_id, page } }) {
   }
   const target = { ...asked, value: standing.value };
   const chooser = orgSelect("Organisation", standing.org_id, null);
+  // At once, or the buttons would act on another organisation than the one that is shown.
+  chooser?.addEventListener("change", () => chooser.control.form.requestSubmit());
   return [
     chooser && filters(chooser, h("input", { type: "hidden", name: "value", value: standing.value })),
     verdictCard(

@@ -7,11 +7,13 @@ import { badge, code, muted, number, time } from "../../js/format.js";
 import { action } from "../../js/forms.js";
 import { card, empty, notice, pager, table } from "../../js/layout.js";
 import { address, redraw } from "../../js/router.js";
+import { session } from "../../js/session.js";
 import { foreign, host } from "../fleet/parts.js";
 import { link, marking, verdict } from "../intel/parts.js";
-import { fetchSoon, orElse } from "./parts.js";
+import { fetchSoon, may, orElse } from "./parts.js";
 
 const SHOWN = 10;
+const IMPORTS_SEARCHED = 1000;
 const LONGEST_NAME = 255;
 
 const pathOf = ({ type }) => (type === "ip" ? "/address" : "/lookup");
@@ -35,6 +37,12 @@ const CAMPAIGNS = [
   ["Status", (campaign) => badge(campaign.status)],
   ["Indicators", (campaign) => number(campaign.iocCount), "num"],
   ["Last active", (campaign) => time(campaign.lastActivity)],
+];
+const IMPORTS = [
+  ["Name", (each) => [link(foreign(each.name), `/imports/${each.id}`), " ", marking(each)]],
+  ["Source", (each) => foreign(each.source)],
+  ["Last run", (each) => time(each.updatedAt)],
+  ["Values", (each) => link(number(each.values), "/indicators", { import: each.id }), "num"],
 ];
 
 /** The lists that are searched for the text as it stands. `paged` names a page in the address. */
@@ -62,6 +70,16 @@ function listed({ title, headings, full, paged }, q, { data, pagination }) {
   const many = `${pagination.atLeast ? "at least " : ""}${number(pagination.total)}`;
   const all = link(`${paged ? "All" : "All matching"} ${title.toLowerCase()}`, full, paged ? {} : { q });
   return card([`${title}: ${many}`, all], table(title, headings, data), paged && pager(pagination, paged));
+}
+
+/** Intel does not search imports, so one page of the latest is searched here. */
+function imported(q, { data, pagination }) {
+  const matches = (text) => text?.toLowerCase().includes(q.toLowerCase());
+  const found = data.filter(({ name, source }) => matches(name) || matches(source));
+  if (!found.length) return null;
+  const among = pagination.total > data.length ? ` of the latest ${number(data.length)}` : "";
+  const title = [`Imports: ${number(found.length)}${among}`, link("All imports", "/imports")];
+  return card(title, table("Imports", IMPORTS, found.slice(0, SHOWN)));
 }
 
 const mentioned = (found) =>
@@ -99,9 +117,12 @@ export async function search({ query, signal }) {
     if (!hosts || !(await answer(hosts).catch(orElse(null)))?.pagination.total) return open();
   }
 
+  const seesImports = mayBeName && may("intel", "analyst") && session.trusted;
+  const imports = seesImports && fetchSoon("intel", "/api/imports", { query: { limit: IMPORTS_SEARCHED } });
   const groups = await Promise.all([
     reading && group("Indicators in the text", reading, mentioned),
     ...lists.map((list) => group(list.title, answer(list), (found) => listed(list, q, found))),
+    imports && group("Imports", imports, (latest) => imported(q, latest)),
   ]);
   const none = empty("Nothing matches", "Try a shorter part of the value or the name.");
   return [

@@ -2,6 +2,7 @@
 // lengths alone tell which of two values holds the other.
 
 import { number } from "../../js/format.js";
+import { count } from "../fleet/parts.js";
 
 const SUBSCRIBER_PREFIX = 64;
 
@@ -28,7 +29,20 @@ export function verdictOn(standing) {
 }
 
 /** Fleet's rule: a person's wider range stays, as do the attackers in a range that many share. */
-export function endsByUnblocking(block, value) {
+function endsByUnblocking(block, value) {
   if (block.value === value) return true;
   return covers(block.value, value) ? block.agentId !== null : prefix(value) >= SUBSCRIBER_PREFIX;
+}
+
+/** Sentences on what unblocking ends and leaves, in an organisation that has so many `agents`. */
+export function unblockingEffect(standing, agents) {
+  const active = inForce(standing);
+  const ending = active.filter((block) => endsByUnblocking(block, standing.value));
+  const everywhere = ending.some(({ scope }) => scope === "fleet");
+  const hosts = everywhere ? agents : new Set(ending.map(({ agentId }) => agentId)).size;
+  const staying = active.length - ending.length;
+  return [
+    ending.length ? `This ends ${count(ending.length, "block")}, on ${count(hosts, "host")}.` : "No block ends.",
+    staying > 0 && `It leaves ${count(staying, "block")} of a wider range or of addresses inside it.`,
+  ].filter(Boolean);
 }

@@ -1,6 +1,6 @@
 // `vedette unblock`, `allow` and `block`. Each counts afresh what it will touch before it asks.
 
-import { api } from "../../js/api.js";
+import { ApiError, api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { sentence } from "../../js/errors.js";
 import { code } from "../../js/format.js";
@@ -8,17 +8,26 @@ import { ask, done, field, lasting, select } from "../../js/forms.js";
 import { notice } from "../../js/layout.js";
 import { redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { foreign } from "../fleet/parts.js";
+import { foreign, orgLine } from "../fleet/parts.js";
 import { count } from "../intel/parts.js";
 import { fetchSoon, orElse, total } from "./parts.js";
-import { covers, endsByUnblocking, inForce } from "./standing.js";
+import { covers, inForce, unblockingEffect } from "./standing.js";
 
 const QUESTIONS = {
   confirmation_required: { title: "Do you mean all of this?", verb: "Yes, all of it", consent: "confirm" },
   would_disclose: { title: "Disclose a marked value?", verb: "Allow and disclose", consent: "disclose" },
+  unchecked: { title: "Allow it without intel's check?", verb: "Allow and disclose", consent: "disclose" },
 };
 const HOURS = [["", "For ever"], ["1", "1 hour"], ["24", "24 hours"], ["168", "7 days"], ["720", "30 days"]];
 
+const UNCHECKED =
+  "Intel cannot say now whether this value is known only through TLP-marked evidence. " +
+  "Allowing it shows the value, and your reason, outside your organisation.";
+
+const ownOrg = () => (session.user ?? session.key)?.org_id;
+const isForAnother = ({ org_id }) => Boolean(org_id) && org_id !== ownOrg();
+const isOutage = ({ status }) => status === 0 || status === 429 || status >= 500;
+const whose = ({ org_id }) => orgLine(org_id ?? ownOrg());
 const line = (...text) => h("p", {}, text);
 const reason = () => field("Reason", "reason", { required: true });
 
@@ -29,7 +38,7 @@ async function reach({ value, org_id }) {
 }
 
 /** Runs `act`. If a service wants consent, asks for it and runs `act` again with it. */
-async function withConsent(act, given = {}) {
+async function withConsent(target, act, given = {}) {
   try {
     await act(given);
   } catch (error) {
@@ -37,21 +46,17 @@ async function withConsent(act, given = {}) {
     const { title, verb, consent } = QUESTIONS[error.code];
     // Without the field's name and the advice, which are for programs.
     const effect = error.message.replace(/^value: | If you mean .*/g, "");
-    ask(title, [line(effect)], verb, () => withConsent(act, { ...given, [consent]: true }));
+    ask(title, [whose(target), line(effect)], verb, () => withConsent(target, act, { ...given, [consent]: true }));
   }
 }
 
 export async function askToUnblock(target) {
   const { standing, agents } = await reach(target);
   const active = inForce(standing);
-  const ending = active.filter((block) => endsByUnblocking(block, standing.value));
-  const everywhere = ending.some(({ scope }) => scope === "fleet");
-  const hosts = everywhere ? agents : new Set(ending.map(({ agentId }) => agentId)).size;
-  const staying = active.length - ending.length;
   const effect = [
-    line(ending.length ? `This ends ${count(ending.length, "block")}, on ${count(hosts, "host")}.` : "No block ends."),
-    staying > 0 && line(`It leaves ${count(staying, "block")} of a wider range or of addresses inside it.`),
-    line("What your agents told intel of it is withdrawn, and its earlier events no longer count."),
+    whose(target),
+    unblockingEffect(standing, agents).map((text) => line(text)),
+    line("What the organisation's agents told intel of it is withdrawn, and its earlier events no longer count."),
     line(
       standing.listed && "If others list it on intel too, it stays blocked. ",
       "New attacks can block it again. To let it through whatever is reported, allow it.",
@@ -70,13 +75,14 @@ export async function askToUnblock(target) {
 export async function askToBlock(target) {
   const { standing, agents } = await reach(target);
   const fields = [
+    whose(target),
     line("This drops all traffic from ", code(standing.value), ` on ${count(agents, "host")}.`),
     standing.exemptions.map((each) => notice("warn", code(each.value), " is spared: ", foreign(each.reason))),
     reason(),
     field("Duration, such as 30m, 7d or permanent", "duration", { required: true, value: "1h" }),
   ];
   ask(`Block ${standing.value}?`, fields, "Block", (values) =>
-    withConsent(async (consents) => {
+    withConsent(target, async (consents) => {
       const made = await api.fleet.post("/api/blocks", { ...target, ...values, ...consents });
       if (made.status === "withheld") lasting("warn", `${made.value} was not blocked.`, [made.outcome]);
       else done(`Blocked. It is on its way to ${count(made.receipt?.total ?? 0, "agent")}.`, made);
@@ -85,17 +91,22 @@ export async function askToBlock(target) {
   );
 }
 
-/** The services that take the user's entries. Intel's allowlist is for trusted organisations. */
-export const allowlists = () =>
-  ["intel", "fleet"].filter((name) => api[name] && (name === "fleet" || session.trusted));
+/**
+ * The services that take the entry. Intel's allowlist is for trusted organisations, and everyone
+ * shares it, so an entry for another organisation stays off it.
+ */
+export const allowlists = (target) =>
+  ["intel", "fleet"].filter((name) => api[name] && (name === "fleet" || (session.trusted && !isForAnother(target))));
 
 async function allowanceEffect(target) {
-  const onIntel = allowlists().includes("intel");
+  const onIntel = allowlists(target).includes("intel");
   const [known, fleet] = await Promise.all([
     onIntel && total("intel", "/api/iocs", { within: target.value, exact: true }).catch(orElse(null)),
     api.fleet && reach(target).catch(orElse(null)),
   ]);
-  const forAnother = target.org_id && target.org_id !== session.user?.org_id;
+  const notOnIntel = isForAnother(target)
+    ? "the entry is for this organisation alone. Its members see the value and your reason, whatever the value's marking."
+    : "only a trusted organisation may change them.";
   const silent = (name) => notice("warn", `${name} does not answer, so its part may fail.`);
   function onFleet({ standing, agents }) {
     const ending = inForce(standing).filter((block) => covers(standing.value, block.value));
@@ -104,15 +115,14 @@ async function allowanceEffect(target) {
   return [
     onIntel &&
       (known === null ? silent("Intel") : line(`Intel allowlists it, which covers ${count(known, "known indicator")}.`)),
-    onIntel && forAnother && line("Intel's entry belongs to your own organisation, so it holds on your hosts too."),
-    api.intel && !onIntel && line("Intel's lists stay as they are: only a trusted organisation may change them."),
+    api.intel && !onIntel && line(`Intel's lists stay as they are: ${notOnIntel}`),
     api.fleet && (fleet ? onFleet(fleet) : silent("Fleet")),
   ];
 }
 
 export async function askToAllow(target) {
   const { value, org_id } = target;
-  const fields = [await allowanceEffect(target), reason(), select("How long", "hours", HOURS, "")];
+  const fields = [whose(target), await allowanceEffect(target), reason(), select("How long", "hours", HOURS, "")];
   // Kept across a question, so that no service gets the entry twice.
   const made = {};
 
@@ -120,11 +130,14 @@ export async function askToAllow(target) {
     const bodies = { intel: { ...entry, confirm, disclose }, fleet: { ...entry, confirm, org_id } };
     const failures = [];
     // Intel comes first: until it has agreed, an entry on fleet could disclose a marked value.
-    for (const name of allowlists().filter((each) => !made[each])) {
+    for (const name of allowlists(target).filter((each) => !made[each])) {
       try {
         made[name] = await api[name].post("/api/allowlist", bodies[name]);
       } catch (error) {
         if (error.code in QUESTIONS) throw error;
+        if (name === "intel" && api.fleet && !disclose && isOutage(error)) {
+          throw new ApiError(UNCHECKED, error.status, "unchecked");
+        }
         failures.push({ name, error });
       }
     }
@@ -140,6 +153,6 @@ export async function askToAllow(target) {
 
   ask(`Allow ${value}?`, fields, "Allow", ({ reason, hours }) => {
     const expiresAt = hours && new Date(Date.now() + hours * 3_600_000).toISOString();
-    return withConsent((consents) => allow({ value, reason, expiresAt }, consents));
+    return withConsent(target, (consents) => allow({ value, reason, expiresAt }, consents));
   });
 }

@@ -19,6 +19,12 @@ from vedette_schema.intel import CreatedOverride, NewAllowlistEntry, Override
 
 T = TypeVar("T")
 
+_UNCHECKED = (
+    "fleet: left out, because only intel can say whether the value is known only through "
+    "TLP-marked evidence. To allow it on fleet now, which shows it to operators outside your "
+    "organisation, add --disclose."
+)
+
 
 class _Outcome(NamedTuple):
     entry: CreatedOverride | AllowedDetail
@@ -31,7 +37,7 @@ class _Outcome(NamedTuple):
 @click.option("--reason", help="Why it must not be blocked.  [required, unless --remove]")
 @click.option("--for", "duration", help="How long, such as 30m, 24h or 7d.  [default: for ever]")
 @click.option("--confirm", is_flag=True, help="Mean it, for a public suffix or a very wide range.")
-@click.option("--disclose", is_flag=True, help="Mean it, though it shows a marked value to others.")
+@click.option("--disclose", is_flag=True, help="Mean it, though it may show a marked value.")
 @click.option("--remove", is_flag=True, help="End your organisation's entries for exactly VALUE.")
 def allow(
     value: str,
@@ -57,6 +63,7 @@ def allow(
     with connect() as vedette:
         outcomes, failures = _on_each(
             vedette,
+            may_disclose=disclose,
             intel=lambda: _on_intel(vedette, entry),
             fleet=lambda: _on_fleet(vedette, entry),
         )
@@ -73,6 +80,7 @@ def _remove(text: str) -> None:
         org_id = _own_org(vedette)
         ended, failures = _on_each(
             vedette,
+            may_disclose=True,  # ending an entry shows nothing
             intel=lambda: _end(vedette.intel, value, org_id),
             fleet=lambda: _end(vedette.blocks, value, org_id),
         )
@@ -106,7 +114,9 @@ def _end(service: Intel | Blocks, value: str, org_id: str | None) -> list[Overri
     return entries
 
 
-def _on_each(vedette: Vedette, **work: Callable[[], T]) -> tuple[dict[str, T], list[ApiError]]:
+def _on_each(
+    vedette: Vedette, *, may_disclose: bool, **work: Callable[[], T]
+) -> tuple[dict[str, T], list[ApiError]]:
     """Do each service's work, even if the other's fails. Returns the results and the failures."""
     if not any(map(vedette.knows, work)):
         raise ApiError.not_configured("no address is known for intel or fleet")
@@ -122,7 +132,17 @@ def _on_each(vedette: Vedette, **work: Callable[[], T]) -> tuple[dict[str, T], l
             failures.append(ApiError(error.status, error.code, f"{service}: {text}"))
             if error.code == "would_disclose":
                 break  # an entry on fleet would show it to other organisations' operators
+            if service == "intel" and _is_outage(error) and not may_disclose:
+                if vedette.knows("fleet"):
+                    warn(_UNCHECKED)
+                break
     return outcomes, failures
+
+
+def _is_outage(error: ApiError) -> bool:
+    if error.status is None or error.code == "unexpected_answer":
+        return True
+    return error.status == 429 or error.status >= 500
 
 
 def _report(failures: list[ApiError]) -> None:
