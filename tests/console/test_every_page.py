@@ -5,12 +5,14 @@ import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import msgspec
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import soon
 from tests.support.samples import act, brute_force, enrol, report, submit, threat
 from tests.support.sources import follow, listing, serving
+from vedette_schema import starter_rules
 
 pytestmark = pytest.mark.slow
 
@@ -116,6 +118,33 @@ def test_every_page_passes_axe_in_either_theme_and_fits_a_phone(axe, filled, ope
     expect(operator.menu).to_have_count(0)
     for path in ("/", *(each["path"] for each in listed if each["open"])):
         check(f"#{path}")
+
+    assert not found, "\n".join(found)
+
+
+def test_previews_pass_axe_in_either_theme_and_fit_a_phone(axe, filled, operator, apis):
+    page, found = operator.page, []
+    page.evaluate(axe)
+    rules = msgspec.to_builtins(starter_rules.RULES)
+    canary = apis["fleet"].post("/api/policy", {"name": "Next", "rules": rules, "tags": ["canary"]})
+
+    def check(name, verb):
+        expect(page.get_by_role("button", name=verb, exact=True)).to_be_enabled()
+        found.extend(f"{name}: {fault}" for fault in faults(page))
+
+    operator.visit(f"#/policies/new?from={canary['id']}")
+    operator.main.get_by_label("Only agents with these tags").fill("")
+    operator.press("Preview")
+    check("a policy's preview", "Publish")
+
+    operator.visit(f"#/policies/{canary['id']}")
+    operator.press("Promote to all")
+    check("the Promote dialog", "Promote")
+    operator.press("Cancel")
+
+    operator.visit("#/import")
+    page.get_by_label("Or paste text").fill(f"{ATTACKER}\n{'long-' * 11}name.example\nnonsense\n")
+    check("an import's preview", "Import")
 
     assert not found, "\n".join(found)
 

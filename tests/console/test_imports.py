@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.api import soon
+
 pytestmark = pytest.mark.slow
 
 
@@ -71,6 +73,22 @@ def test_no_control_is_replaced_or_moved_in_the_middle_of_a_click(operator, apis
 
     operator.shows("Imported 1 indicator")
     assert apis["intel"].get("/api/imports")[0]["source"] == "partner"
+
+
+def test_another_format_is_previewed_before_it_can_be_imported(operator):
+    page, held = operator.page, []
+    button = page.get_by_role("button", name="Import", exact=True)
+    operator.visit("#/import")
+    page.get_by_label("Or paste text").fill("203.0.113.80\n203.0.113.81\n")
+    expect(operator.main.locator(".facts")).to_contain_text("Indicators2 IPs")
+
+    page.route("**/api/import?*", lambda route: held.append(route), times=1)
+    operator.main.get_by_role("combobox", name="Format").select_option("Prose")
+    soon(lambda: button.is_visible() and held)
+    expect(button).to_be_disabled()
+    held.pop().continue_()
+    expect(button).to_be_enabled()
+    expect(operator.main.locator(".facts")).to_contain_text("Read asProse")
 
 
 def test_pasted_text_is_imported_found_among_past_imports_and_undone(operator, apis):

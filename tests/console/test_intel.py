@@ -231,6 +231,23 @@ def test_a_value_is_reported_annotated_disputed_and_retracted(operator, apis):
     assert not intel.lookup(value)["listed"]
 
 
+def test_a_report_starts_at_the_marking_of_an_unlisted_range_around_it(operator, apis):
+    intel, value = apis["intel"], "198.51.100.201"
+    submit(intel, threat("198.51.100.200/29", tlp="amber", confidence=0.05))
+    assert not intel.lookup(value)["listed"]
+    marking = operator.page.get_by_role("combobox", name="Marking")
+    operator.visit("#/indicators")
+    operator.press("Report a value")
+    operator.fill({"Address, range, domain, URL or hash": value}, "Continue")
+    expect(marking).to_have_value("amber")
+    operator.press("Send report")
+    expect(operator.main.get_by_role("heading", name=value)).to_contain_text("TLP:AMBER")
+
+    operator.visit("#/lookup?value=198.51.100.202")
+    operator.press("Report")
+    expect(marking).to_have_value("amber")
+
+
 def test_evidence_has_names_and_context_and_is_retracted_piece_by_piece(operator, apis):
     value = "203.0.113.121"
     key = apis["account"].post("/api/keys", {"name": "Mail gateway", "role": "reporter"})

@@ -6,6 +6,7 @@ import msgspec
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.api import soon
 from tests.support.console import MARKUP
 from tests.support.samples import block_rule, enrol, mistype, report, sign_in
 from vedette_schema import starter_rules
@@ -13,6 +14,12 @@ from vedette_schema import starter_rules
 pytestmark = pytest.mark.slow
 
 ATTACKER, COLLEAGUE = "203.0.113.5", "203.0.113.6"
+
+IS_CLIPPED = """(select) => {
+    const shown = select.offsetWidth;
+    Object.assign(select.style, { flex: "none", width: "max-content" });
+    return shown < select.offsetWidth;
+}"""
 
 
 def publish(fleet, name, *tags):
@@ -149,6 +156,42 @@ def test_a_canary_is_started_promoted_withdrawn_and_restored(console, fleet):
     console.confirm("It reaches 2 agents", "Restore")
     expect(console.main.locator(".facts .badge")).to_have_text("in use")
     assert fleet.get("/api/policy/active")["name"] == "Next"
+
+
+def test_nothing_is_published_once_the_review_is_left(console, fleet):
+    page, held = console.page, []
+    canary = publish(fleet, "Canary", "canary")
+
+    def abandon(verb, leave):
+        pressed = button(console, verb).element_handle()
+        page.route("**/api/policy/preview*", lambda route: held.append(route), times=1)
+        pressed.click()
+        soon(lambda: pressed.get_attribute("aria-disabled") and held)
+        leave()
+        held.pop().continue_()
+        soon(lambda: not pressed.get_attribute("aria-disabled"))
+        expect(page.locator("#toasts")).to_be_empty()
+
+    console.visit(f"#/policies/{canary['id']}")
+    for leave in (lambda: console.press("Cancel"), lambda: page.keyboard.press("Escape")):
+        console.press("Promote to all")
+        abandon("Promote", leave)
+    console.visit("#/policies/new")
+    console.fill({"Name": "Unwanted"}, "Preview")
+    abandon("Publish", lambda: console.visit("#/policies"))
+    expect(console.rows("Policies").get_by_role("link")).to_have_text(["Canary"])
+
+
+def test_a_block_rule_has_the_event_that_its_form_shows(console, fleet):
+    rules = [{"type": "block_ip", "config": config} for config in ({}, {"scope": "fleet"})]
+    console.visit("#/policies/new")
+    text_form(console).fill(json.dumps({"rules": rules}))
+    expect(setting(console, 1, "Event")).to_have_value("brute_force")
+    expect(setting(console, 2, "Event")).to_have_value("")
+    console.main.locator("select", has_text="every host").first.select_option("every host")
+    written = json.loads(text_form(console).input_value())["rules"][0]["config"]
+    assert written == {"trigger": "brute_force", "scope": "fleet"}
+    assert not setting(console, 1, "Within: unit").evaluate(IS_CLIPPED)
 
 
 def test_exactly_the_policies_in_force_are_marked_after_a_rollback_elsewhere(console, fleet):

@@ -39,7 +39,6 @@ const FOLDED = [
   ["since", "Updated since", DAY],
 ];
 
-/** With a lower bound for a total, the number of pages is not known. */
 /** The page of `filter`'s matches that `query` asks for, with an export of all as `fileName`. */
 export const indicatorList = (filter, { page, exact }, fileName, ifEmpty) =>
   load(async () => {

@@ -20,9 +20,13 @@ export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const bullets = (items) => h("ul", { class: "points" }, items.map((i) => h("li", {}, i)));
 export const joined = (items) => items?.join(", ") || null;
 
-/** "3 ip, 1 url" from { ip: 3, domain: 0, url: 1 }. */
-export const tally = (counts) =>
-  joined(Object.entries(counts).filter(([, n]) => n).map(([name, n]) => `${number(n)} ${name}`));
+const NOUNS = { ip: "IP", url: "URL", cve: "CVE" };
+
+/** "3 IPs, 1 URL" from { ip: 3, domain: 0, url: 1 }. */
+export function tally(counts) {
+  const some = ([type, n]) => (type === "hash" && n > 1 ? `${number(n)} hashes` : count(n, NOUNS[type] ?? type));
+  return joined(Object.entries(counts).filter(([, n]) => n).map(some));
+}
 
 export const firstStep = () =>
   session.may("analyst") && session.trusted
@@ -74,10 +78,10 @@ export function extent({ type, value }) {
 
 export const lookUp = (value, query) => api.intel.get(`/api/iocs/${encodeURIComponent(value)}`, query);
 
-/** `next` gets the value as intel reads it, so that it can say what it is about to touch. */
+/** `next` gets the value as intel reads and marks it, so that it can say what it is about to touch. */
 export function askForValue(title, next) {
   const value = field("Address, range, domain, URL or hash", "value", { required: true });
-  ask(title, value, "Continue", async (given) => next(await lookUp(given.value.trim())));
+  ask(title, value, "Continue", async (given) => next(await lookUp(given.value.trim(), { explain: true })));
 }
 
 /** For a table of allowlist entries or of pins. */

@@ -37,7 +37,8 @@ export function review(draft, verb, commit = publish) {
 
   async function confirm(seen) {
     overtaken = gist(await fetchPreview()) !== gist(seen);
-    if (edited) return;
+    const abandoned = !node.isConnected || node.closest("dialog:not([open])");
+    if (edited || abandoned) return;
     if (overtaken) return box.reload();
     const policy = await commit(draft).catch(refused);
     done(`Published ${policy.version}.`, { warnings: policy.warnings.map(inFormsTerms) });

@@ -76,7 +76,12 @@ export function ruleCard(rule, index, remove) {
   const name = `Rule ${index + 1}`;
   const reading = h("p", { class: "rule-reading" });
   const shown = settings(rule);
-  const control = ([key, draw]) => [key, draw(LABELS[key], shown[key], (value) => write(rule, key, value))];
+  function set(key, value) {
+    // Only a rule for one host has a default event, so the one that is shown must now be named.
+    if (key === "scope") write(rule, "trigger", controls.trigger.control.value || undefined);
+    write(rule, key, value);
+  }
+  const control = ([key, draw]) => [key, draw(LABELS[key], shown[key], (value) => set(key, value))];
   const controls = Object.fromEntries(Object.entries(kind.controls).map(control));
   const simulate = (on) => {
     delete rule.config?.simulate;

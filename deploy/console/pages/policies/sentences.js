@@ -42,7 +42,7 @@ export const splitDuration = (text) => /^(\d+)([smhdw])$/.exec(lower(text))?.sli
 /** The settings that hold: the defaults, under the rule's own, under a custom rule's `params`. */
 export function settings({ type, config }) {
   const own = Object.fromEntries(given(config));
-  if (type === "block_ip") return { ...DEFAULTS.block_ip, trigger: "brute_force", ...own };
+  if (type === "block_ip" && own.scope !== "fleet") return { ...DEFAULTS.block_ip, trigger: "brute_force", ...own };
   if (type !== "custom") return { ...DEFAULTS[type], ...own };
   const params = Object.fromEntries(given(own.params));
   return { ...DEFAULTS.auto_respond, ...own, ...params, action: own.action, condition: own.condition };

@@ -12,6 +12,8 @@ import { askToUndo } from "./imports.js";
 import { FORMATS, markingOption, readingOptions } from "./parts.js";
 
 const TYPING_PAUSE_MS = 400;
+/** The options that decide which entries a file yields. The others only label them. */
+const DECISIVE = ["format", "historic", "dates"];
 const PROBLEMS = [["Line", (each) => each.line], ["Why it is skipped", (each) => each.cause]];
 const ENTRIES = [
   ["Value", (each) => code(each.value)],
@@ -110,7 +112,7 @@ export function importFile({ signal }) {
   const paste = textarea("Or paste text", "text", { rows: 7, oninput: pasted });
   const options = h(
     "form",
-    { class: "options", oninput: refresh, onsubmit: (event) => event.preventDefault() },
+    { class: "options", oninput: optionChanged, onsubmit: (event) => event.preventDefault() },
     field("Source", "source", { placeholder: "import" }),
     markingOption(),
     readingOptions(),
@@ -137,6 +139,11 @@ export function importFile({ signal }) {
     file = given;
     button.disabled = true;
     put(shown);
+    refresh();
+  }
+
+  function optionChanged({ target }) {
+    if (DECISIVE.includes(target.name)) button.disabled = true;
     refresh();
   }
 

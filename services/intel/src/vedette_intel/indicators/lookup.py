@@ -99,6 +99,13 @@ class Lookups:
         covered = not seen.own and any(each.listed_at(now) for each in shared.around)
         return 0 if shared.own or covered else marked
 
+    async def add_marking(self, answer: Lookup, db: Queries) -> None:
+        """Give a value without a record the marking of what lies around it, listed or not."""
+        if not answer.id and (
+            marked := await self.marking(Indicator(answer.type, answer.value), db)
+        ):
+            answer.tlp = TLPS[max(rank(answer.tlp or None), marked)]
+
     async def _fetch(
         self, db: Queries, batch: list[Indicator]
     ) -> list[tuple[Matches, Protection, Timestamp]]:

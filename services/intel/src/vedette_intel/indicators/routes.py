@@ -70,6 +70,7 @@ async def look_up(
     indicator = await lookups.resolve(_value_in(call.raw_path), db=db)
     answer = await lookups.in_context(indicator, Audience.of(call), db)
     if params.explain:
+        await lookups.add_marking(answer, db)
         reader_org = call.scope() if call.who else ""
         answer.explanation = await explanation.explain(
             db, answer, reader_org, Clearance.of(call), call.now
