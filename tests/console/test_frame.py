@@ -68,7 +68,7 @@ def test_a_viewer_sees_no_admin_page(console, apis):
     for address in ("#/members", "#/keys", "#/security", "#/import"):
         assert address not in offered
         console.visit(address)
-        console.shows("your role may not use it")
+        console.shows("You have the viewer role. Ask an admin of your organisation.")
     console.visit("#/policies")
     expect(console.page.get_by_role("button", name="New policy")).to_have_count(0)
 

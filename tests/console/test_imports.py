@@ -105,6 +105,7 @@ def test_pasted_text_is_imported_found_among_past_imports_and_undone(operator, a
     operator.visit(detail)
     expect(operator.rows("Would be delisted")).to_have_count(2)
     operator.press("Undo")
+    expect(operator.page.get_by_role("dialog")).to_contain_text("Tags and notes on values")
     operator.confirm("takes 2 indicators off the lists", "Undo import")
 
     expect(operator.main.get_by_role("link", name="New import")).to_be_visible()

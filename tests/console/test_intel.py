@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import soon
 from tests.support.console import MARKUP
-from tests.support.samples import PASSWORD, sign_up, submit, threat
+from tests.support.samples import PASSWORD, enrol, sign_up, submit, threat
 
 pytestmark = pytest.mark.slow
 
@@ -27,8 +27,9 @@ def test_a_public_suffix_is_allowlisted_only_once_its_effect_is_confirmed(operat
 
     operator.visit("#/allowlist")
     operator.press("New entry")
-    fields = {"Address, range, domain, URL or hash": "me.uk", "Reason": "Ours"}
-    operator.fill(fields, "Add to allowlist")
+    operator.fill({"Address, range, domain, URL or hash": "me.uk"}, "Continue")
+    expect(operator.page.get_by_text("It covers 1 known indicator.")).to_be_visible()
+    operator.fill({"Reason": "Ours"}, "Add to allowlist")
     expect(operator.page.get_by_role("dialog", name="Never block this")).to_have_count(0)
     assert intel.lookup(url)["listed"]
     expect(operator.page.get_by_role("button", name="Cancel")).to_be_focused()
@@ -44,8 +45,8 @@ def test_a_marked_value_is_allowlisted_only_once_its_disclosure_is_confirmed(ope
     submit(intel, threat(value, "domain", tlp="amber"))
     operator.visit("#/allowlist")
     operator.press("New entry")
-    fields = {"Address, range, domain, URL or hash": value, "Reason": "Ours"}
-    operator.fill(fields, "Add to allowlist")
+    operator.fill({"Address, range, domain, URL or hash": value}, "Continue")
+    operator.fill({"Reason": "Ours"}, "Add to allowlist")
     expect(operator.page.get_by_role("dialog", name="Never block this")).to_have_count(0)
     assert intel.lookup(value)["listed"]
     operator.confirm("TLP:AMBER", "Allowlist and disclose")
@@ -302,3 +303,43 @@ def test_an_admin_makes_a_feed_key_in_the_recipe(operator, apis):
     firewall = apis["intel"].using(snippet.inner_text())
     assert "203.0.113.123" in soon(firewall.blocklist)
     firewall.refused(403, "GET", "/api/allowlist")
+
+
+def test_an_address_that_only_fleet_blocks_is_said_to_be_blocked(console, fleet):
+    fleet.post("/api/blocks", {"value": "203.0.113.201", "reason": "Noisy", "duration": "1h"})
+    console.visit("#/lookup?value=203.0.113.201")
+    console.shows("On your hosts, this address is blocked by fleet.")
+    console.main.get_by_role("link", name="See why").click()
+    expect(console.rows("Blocks")).to_contain_text(["Noisy"])
+
+
+@pytest.mark.usefixtures("fleet")
+def test_a_page_that_is_out_of_reach_says_what_it_needs(console):
+    console.visit("#/allowlist")
+    console.shows("“Allowlist” needs a trusted organisation.")
+    console.visit("#/subscriptions")
+    console.shows("You have the admin role. Ask the operator of this Vedette.")
+
+
+def test_the_audit_log_words_ids_and_routes(operator, apis):
+    agent = enrol(apis["fleet"])
+    apis["fleet"].put(f"/api/policy/agent/{agent.id}/overrides", {"rules": []})
+    operator.visit("#/audit?service=fleet&action=update")
+    expect(operator.rows("Audit log").first).to_contain_text(f"{agent.hostname}: 0 rules")
+
+    worded = """async () => {
+        const { details, subject } = await import("./pages/admin/entries.js");
+        const { forPeople } = await import("./js/errors.js");
+        const entry = { action: "create", resource: "annotations" };
+        return [
+            subject({ resource: "iocs/{value}" }),
+            details({ ...entry, details: "a.example: tag_1, tag_2, note_3" }, new Map()),
+            forPeople("This needs the role analyst; the credential has viewer."),
+        ];
+    }"""
+    assert operator.page.evaluate(worded) == [
+        "an indicator",
+        "a.example: 2 tags, 1 note",
+        "This needs the analyst role, and you have the viewer role. "
+        "Ask an admin of your organisation.",
+    ]

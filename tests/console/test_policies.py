@@ -158,6 +158,23 @@ def test_a_canary_is_started_promoted_withdrawn_and_restored(console, fleet):
     assert fleet.get("/api/policy/active")["name"] == "Next"
 
 
+def test_withdrawing_a_rollback_says_what_comes_back(console, fleet):
+    agent = enrol(fleet)
+    loose, tight = block_rule(fleet, threshold=100), block_rule(fleet, threshold=2)
+    restored = fleet.post(f"/api/policy/{loose['id']}/restore")
+    report(agent, *[mistype(ATTACKER) for _ in range(25)])
+    console.visit("#/policies")
+    expect(console.rows("Policies").first).to_contain_text(f"same as {loose['version']}")
+
+    console.visit(f"#/policies/{restored['id']}")
+    console.press("Withdraw")
+    dialog = console.page.get_by_role("dialog")
+    expect(dialog).to_contain_text(f"went back to {loose['version']} from {tight['version']}.")
+    expect(dialog).to_contain_text("After 2 brute force events")
+    console.confirm("1 newly blocked", "Withdraw")
+    assert fleet.get("/api/policy/active")["id"] == tight["id"]
+
+
 def test_nothing_is_published_once_the_review_is_left(console, fleet):
     page, held = console.page, []
     canary = publish(fleet, "Canary", "canary")
@@ -234,3 +251,4 @@ def test_an_operators_policy_is_global_only_by_choice(operator):
     operator.main.get_by_role("combobox", name="Organisation").select_option("Every organisation")
     operator.fill({"Name": "Everywhere", "Only agents with these tags": "nobody"}, "Preview")
     operator.shows("It is for every organisation")
+    operator.shows("No agent has all of these tags: nobody.")

@@ -88,12 +88,27 @@ class Service {
   }
 
   /** The whole envelope, with `data` and `pagination`. */
-  page = async (path, query) => (await this.send("GET", path, { query })).json();
+  page = async (path, query, signal) => (await this.send("GET", path, { query, signal })).json();
   get = async (path, query) => (await this.page(path, query)).data;
   post = this.#writer("POST");
   put = this.#writer("PUT");
   patch = this.#writer("PATCH");
   delete = this.#writer("DELETE");
+
+  /** The items of all of a list's pages. */
+  async all(path, query, signal) {
+    const items = [];
+    for (let page = 1; ; page++) {
+      const { data, pagination } = await this.page(path, { limit: 200, ...query, page }, signal);
+      items.push(...data);
+      if (page >= pagination.pages) return items;
+    }
+  }
+
+  /** How many items a list has. */
+  async total(path, query, signal) {
+    return (await this.page(path, { ...query, limit: 1 }, signal)).pagination.total;
+  }
 
   #writer(method) {
     return async (path, body, query) =>

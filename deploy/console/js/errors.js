@@ -21,8 +21,14 @@ const ADVICE = [
   [/call DELETE \/api\/auth\/me/, "delete your account on the Profile page"],
 ];
 
+export const whomToAsk = (role) =>
+  role === "operator" ? "Ask the operator of this Vedette." : "Ask an admin of your organisation.";
+
+const ROLE_REFUSAL = /^This needs the role (\w+); the credential has (\w+)\.$/;
+const lackOfRole = (_, needed, held) => `This needs the ${needed} role, and you have the ${held} role. ${whomToAsk(needed)}`;
+
 export const forPeople = (text) =>
-  ADVICE.reduce((said, [call, instead]) => said.replace(call, String(instead)), text);
+  ADVICE.reduce((said, [call, instead]) => said.replace(call, String(instead)), text.replace(ROLE_REFUSAL, lackOfRole));
 
 /** The control of `form` that a message such as "expiresAt: must lie in the future" is about. */
 export function controlAtFault(message, form) {

@@ -8,6 +8,7 @@ const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
 
 export const NONE = "–";
 export const number = (value) => value?.toLocaleString("en") ?? NONE;
+export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 export const words = (name) => name?.replaceAll("_", " ") ?? NONE;
 export const muted = (...text) => h("span", { class: "muted" }, text);
 

@@ -14,6 +14,7 @@ import { pages as sources } from "../pages/sources/index.js";
 import { pages as start } from "../pages/start/index.js";
 import { api, prompts } from "./api.js";
 import { h, put } from "./dom.js";
+import { whomToAsk } from "./errors.js";
 import { bookmark } from "./focus.js";
 import { brand, fillFrame, frame, outageBanner, searchBox, unfold } from "./frame.js";
 import { identify, watchIdentity } from "./identity.js";
@@ -44,12 +45,18 @@ import { revocationNotice, watchRevocations } from "./signout.js";
 /** @type {Page[]} */
 const PAGES = [...start, ...intel, ...sources, ...fleet, ...policies, ...admin, ...account];
 
-/** @type {Page} */
-const MISSING = {
-  title: "Not available",
-  render: () =>
-    empty("There is no such page, or your role may not use it.", "Choose one from the menu."),
-};
+/** Why a page cannot be shown, and who can change that. @param {Page} [page] */
+function obstacle(page) {
+  if (!page || (page.service && !api[page.service])) return empty("There is no such page.", "Choose one from the menu.");
+  const role = !session.may(page.role ?? "viewer") && page.role;
+  const untrusted = page.trusted && !session.trusted;
+  const needs = [role && `the ${role} role`, untrusted && "a trusted organisation"].filter(Boolean);
+  return empty(
+    `“${page.title}” needs ${needs.join(" and ")}.`,
+    role && `You have the ${session.role} role. ${whomToAsk(role)} `,
+    untrusted && "The operator of this Vedette decides which organisations are trusted.",
+  );
+}
 
 const root = document.getElementById("app");
 const main = root.querySelector("main");
@@ -124,7 +131,8 @@ async function show() {
       location.replace(`#${first.path}`);
       return null;
     }
-    page = MISSING;
+    const wanted = page;
+    page = { title: "Not available", render: () => obstacle(wanted) };
   }
   return draw(page, path, { params, query, signal });
 }

@@ -10,16 +10,10 @@ addEventListener("sessionchange", () => session.may("operator") || names.clear()
 /** main.js calls it before each page. If account cannot say, the names last heard stay. */
 export async function learnOrganisations() {
   if (!api.account || session.awaiting || !session.may("operator")) return;
-  const found = new Map();
   const signal = AbortSignal.timeout(PATIENCE);
   try {
-    for (let page = 1, pages = 1; page <= pages; page++) {
-      const query = { page, limit: 1000 };
-      const { data, pagination } = await (await api.account.send("GET", "/api/orgs", { query, signal })).json();
-      for (const { id, name } of data) found.set(id, name);
-      pages = pagination.pages;
-    }
-    names = found;
+    const found = await api.account.all("/api/orgs", { limit: 1000 }, signal);
+    names = new Map(found.map(({ id, name }) => [id, name]));
   } catch (error) {
     if (!("status" in error) && !signal.aborted) throw error;
   }

@@ -1,8 +1,13 @@
 // Addresses are `#/path?query`, so that every view can be bookmarked and no server sees a token.
 
 import { queryString } from "./api.js";
+import { h } from "./dom.js";
 
 export const address = (path, query) => `#${path}${queryString(query)}`;
+
+/** `label` is its name for a screen reader, where `text` alone would not tell it from others. */
+export const link = (path, text, query, label) =>
+  h("a", { href: address(path, query), "aria-label": label }, text);
 
 export function current() {
   const [, path, query] = /^#?([^?]*)\??(.*)$/s.exec(location.hash);

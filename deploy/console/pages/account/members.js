@@ -1,6 +1,6 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, muted, time } from "../../js/format.js";
+import { badge, count, muted, time } from "../../js/format.js";
 import { action, ask, done, field, select } from "../../js/forms.js";
 import { card, empty, load, pager, row, table } from "../../js/layout.js";
 import { orgName, orgSelect } from "../../js/organisations.js";
@@ -30,7 +30,7 @@ export function members({ query }) {
 }
 
 function factors({ totpEnabled, passkeys }) {
-  const counted = passkeys && `${passkeys} passkey${passkeys === 1 ? "" : "s"}`;
+  const counted = passkeys && count(passkeys, "passkey");
   return [totpEnabled && "app", counted].filter(Boolean).join(", ");
 }
 

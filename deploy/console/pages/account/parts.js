@@ -4,10 +4,7 @@ import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { action, copy, dialog, field } from "../../js/forms.js";
 import { row } from "../../js/layout.js";
-import { address } from "../../js/router.js";
 import { session } from "../../js/session.js";
-
-export const link = (path, text, query) => h("a", { href: address(path, query) }, text);
 
 /** Without the kept token: one that has ended is refused even here. */
 export async function asGuest(path, body) {

@@ -4,7 +4,8 @@ import { h, put } from "../../js/dom.js";
 import { time } from "../../js/format.js";
 import { checkbox, form, lasting } from "../../js/forms.js";
 import { card, notice, table } from "../../js/layout.js";
-import { asGuest, emailField, enter, link, newPasswordField } from "./parts.js";
+import { link } from "../../js/router.js";
+import { asGuest, emailField, enter, newPasswordField } from "./parts.js";
 
 const TAKEOVER =
   "This address was never verified, so someone else may have made the account. " +

@@ -4,9 +4,9 @@ import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { form, toast } from "../../js/forms.js";
 import { card, notice, row } from "../../js/layout.js";
-import { go } from "../../js/router.js";
+import { go, link } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { asGuest, emailField, link, passwordField } from "./parts.js";
+import { asGuest, emailField, passwordField } from "./parts.js";
 import { formWithSecondFactor } from "./secondfactor.js";
 import { usePasskey } from "./webauthn.js";
 

@@ -3,7 +3,8 @@
 import { h } from "../../js/dom.js";
 import { field, form } from "../../js/forms.js";
 import { card, notice } from "../../js/layout.js";
-import { asGuest, emailField, enter, link, newPasswordField } from "./parts.js";
+import { link } from "../../js/router.js";
+import { asGuest, emailField, enter, newPasswordField } from "./parts.js";
 
 const UNINVITED =
   "You need an invitation, unless the operator has opened sign-up. " +

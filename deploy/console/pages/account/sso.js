@@ -3,8 +3,8 @@
 import { h } from "../../js/dom.js";
 import { field, form } from "../../js/forms.js";
 import { card, notice } from "../../js/layout.js";
-import { address } from "../../js/router.js";
-import { asGuest, enter, link, passwordField } from "./parts.js";
+import { address, link } from "../../js/router.js";
+import { asGuest, enter, passwordField } from "./parts.js";
 import { formWithSecondFactor } from "./secondfactor.js";
 
 const BEGUN = "vedette.sso";

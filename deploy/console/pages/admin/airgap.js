@@ -2,11 +2,11 @@
 
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
-import { code, muted, number, time } from "../../js/format.js";
+import { code, count, muted, number, time } from "../../js/format.js";
 import { done, download, field, form, select } from "../../js/forms.js";
 import { card, columns, empty, facts, notice } from "../../js/layout.js";
 import { redraw } from "../../js/router.js";
-import { counted, moment, paragraph, tierLacking } from "./parts.js";
+import { moment, paragraph, tierLacking } from "./parts.js";
 
 const MARKINGS = [["clear", "none"], ...["green", "amber", "amber+strict"].map((tlp) => [tlp, `up to TLP ${tlp}`])];
 
@@ -42,7 +42,7 @@ function exporting({ publicKey, exported }) {
     const file = await (await api.intel.send("POST", "/api/airgap/export", { body })).blob();
     const head = await headOf(file);
     download(`vedette-${head.number}.bundle`, file);
-    done(`Bundle ${head.number} is exported, with ${counted(head.indicators, "indicator")}.`);
+    done(`Bundle ${head.number} is exported, with ${count(head.indicators, "indicator")}.`);
     redraw();
   }
   const since = { type: "number", min: 1, max: exported?.number, placeholder: "Empty for everything" };
@@ -80,7 +80,7 @@ function importing(status) {
   async function take({ bundle }) {
     const headers = { "Content-Type": "application/octet-stream" };
     const { data } = await (await api.intel.send("POST", "/api/airgap/import", { body: bundle, headers })).json();
-    const effect = `${counted(data.bundle.indicators, "indicator")}, and ${number(data.retracted)} retracted`;
+    const effect = `${count(data.bundle.indicators, "indicator")}, and ${number(data.retracted)} retracted`;
     done(`Bundle ${data.bundle.number} is imported: ${effect}.`, data);
     redraw();
   }

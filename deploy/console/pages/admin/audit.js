@@ -6,18 +6,18 @@ import { badge, code } from "../../js/format.js";
 import { field, filters, select } from "../../js/forms.js";
 import { card, choices, empty, load, pager, table } from "../../js/layout.js";
 import { orgSelect } from "../../js/organisations.js";
-import { details, subject } from "./entries.js";
+import { details, hostnames, subject } from "./entries.js";
 import { moment } from "./parts.js";
 
 const SERVICES = { account: "Account", fleet: "Fleet", intel: "Intel" };
 const ACTIONS = { create: "created", update: "changed", delete: "deleted", query: "read" };
 
-const HEADINGS = [
+const headings = (hosts) => [
   ["When", (each) => moment(each.timestamp), "moment"],
   ["Who", (each) => h("span", { title: each.apiKey }, each.actor ?? each.apiKey)],
   ["Action", (each) => badge(ACTIONS[each.action], each.action === "delete" ? "warn" : "plain")],
   ["What", subject],
-  ["Details", (each) => h("bdi", { title: each.id }, details(each))],
+  ["Details", (each) => h("bdi", { title: `${each.id}: ${each.details}` }, details(each, hosts))],
   ["From", (each) => code(each.ip)],
 ];
 
@@ -31,7 +31,7 @@ export function audit({ query }) {
     const none = filtered
       ? empty("No entry matches", "Widen the filters, or look in another service's log.")
       : empty("No entries yet", "Each change is recorded here, with who made it.");
-    return [table("Audit log", HEADINGS, data, none), pager(pagination)];
+    return [table("Audit log", headings(await hostnames(data)), data, none), pager(pagination)];
   });
   return [
     h("div", {}, choices("Service", "service", deployed, service)),

@@ -1,14 +1,18 @@
 // An audit entry in words. Entries are kept as the services wrote them, some of them in JSON.
 
-import { number } from "../../js/format.js";
-import { counted, day, withMoments, yesOrNo } from "./parts.js";
+import { api } from "../../js/api.js";
+import { count, number } from "../../js/format.js";
+import { day, withMoments, yesOrNo } from "./parts.js";
 
 const SUBJECTS = {
   "airgap/export": "airgap export",
   "airgap/import": "airgap import",
   "community/keys": "community keys",
   "evidence/keys": "evidence keys",
+  "campaigns/*": "a campaign",
+  "imports/*": "an import",
   iocs: "indicators",
+  "iocs/*": "an indicator",
   orgs: "organisation's data",
   resets: "password resets",
   sso: "single sign-on",
@@ -45,15 +49,45 @@ function settings(text) {
   return [...lines, ...(text.endsWith("}") ? [] : ["The rest was not recorded"])].join(". ");
 }
 
+const AGENT_ID = /\bagent_[\w-]+/g;
 /** Where an entry gives an id and then the thing's name, as "create agents" does. */
-const NAMED = ["create keys", "delete keys", "create agents", "delete agents", "create subscriptions", "update campaigns"];
+const NAMED = ["create keys", "delete keys", "create agents", "delete agents", "create subscriptions", "update campaigns", "delete imports"];
 
-export const subject = ({ resource }) => SUBJECTS[resource] ?? resource.replace(/[/_-]/g, " ");
+/** The hostnames of the agents that these entries know only by id. */
+export async function hostnames(entries) {
+  const wanted = entries.some((entry) => withoutIds(entry).match(AGENT_ID));
+  // The log is worth showing even while fleet is down.
+  const agents = wanted && api.fleet ? await api.fleet.all("/api/agents").catch(() => []) : [];
+  return new Map(agents.map(({ id, hostname }) => [id, hostname]));
+}
 
-export function details({ action, resource, details: text, count }) {
-  if (action === "query") return `${counted(count, "request")} in that minute`;
+/** A read names its route, such as "iocs/{value}". */
+export function subject({ resource }) {
+  const route = resource.replace(/\{[^}]*\}/g, "*");
+  if (Object.hasOwn(SUBJECTS, route)) return SUBJECTS[route];
+  const worded = (part) => (Object.hasOwn(SUBJECTS, part) ? SUBJECTS[part] : part.replace(/[_-]/g, " "));
+  return route.split("/").filter((part) => part !== "*").map(worded).join(" ");
+}
+
+function annotations(ids) {
+  const tally = (kind) => [ids.split(", ").filter((id) => id.startsWith(kind)).length, kind];
+  return ["tag", "note"].map(tally).filter(([n]) => n).map(([n, kind]) => count(n, kind)).join(", ");
+}
+
+function withoutIds({ action, resource, details: text }) {
+  if (action === "query") return "";
+  if (resource === "annotations") return text.replace(/(?<=: )(?:tag|note)_[\w, -]+$/, annotations);
+  if (resource === "installers") return text.replace(/^kid_[\w-]+(: )?/, "An install line ");
+  if (resource === "retractions") return text.replace(/\bkid_[\w-]+/, "a key");
+  return NAMED.includes(`${action} ${resource}`) ? text.replace(/^[\w-]+: /, "") : text;
+}
+
+/** `hosts` is from `hostnames`. An agent that has been removed keeps its id. */
+export function details(entry, hosts) {
+  const { action, resource, details: text } = entry;
+  if (action === "query") return `${count(entry.count, "request")} in that minute`;
   if (["organisations", "sso"].includes(resource) && text.startsWith("{")) return settings(text);
   if (resource === "evidence") return text.replace(/^\S+: /, "A report with the digest ");
-  if (["airgap/import", "actions"].includes(resource)) return withMoments(text);
-  return NAMED.includes(`${action} ${resource}`) ? text.replace(/^[\w-]+: /, "") : text;
+  const said = withoutIds(entry).replace(AGENT_ID, (id) => hosts.get(id) ?? id);
+  return ["airgap/import", "actions"].includes(resource) ? withMoments(said) : said;
 }

@@ -2,12 +2,12 @@
 
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { muted } from "../../js/format.js";
+import { count, muted } from "../../js/format.js";
 import { action, ask, done, field } from "../../js/forms.js";
 import { card, row } from "../../js/layout.js";
 import { redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { counted, paragraph, totalOnFleet } from "./parts.js";
+import { paragraph } from "./parts.js";
 
 const STAYS = "Its members, keys, audit log and signed evidence stay.";
 const THE_REST =
@@ -25,7 +25,7 @@ export function erasure(org) {
 
 async function confirmErasure(org) {
   const kinds = ["agent", "threat", "block", "channel"];
-  const amounts = await Promise.all(kinds.map(async (kind) => counted(await totalOnFleet(`/api/${kind}s`, org.id), kind)));
+  const amounts = await Promise.all(kinds.map(async (kind) => count(await api.fleet.total(`/api/${kind}s`, { org_id: org.id }), kind)));
   const fields = [
     h("strong", {}, `This erases ${new Intl.ListFormat("en-GB").format(amounts)}.`),
     paragraph(THE_REST),

@@ -2,13 +2,13 @@
 
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, code, muted } from "../../js/format.js";
+import { badge, code, count, muted } from "../../js/format.js";
 import { action, ask, copy, done, download, field } from "../../js/forms.js";
 import { card, empty, load, pager, table } from "../../js/layout.js";
 import { orgName, orgSelect } from "../../js/organisations.js";
 import { go, redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { counted, day, moment, paragraph, tierLacking } from "./parts.js";
+import { day, moment, paragraph, tierLacking } from "./parts.js";
 
 const DAY = 86_400_000;
 const isoDay = (time) => new Date(time).toISOString().slice(0, 10);
@@ -26,7 +26,7 @@ export async function evidence({ query }) {
     ["Period (UTC)", (each) => `${day(each.from)} to ${day(Date.parse(each.to) - 1)}`],
     ["Made", (each) => moment(each.createdAt)],
     ["By", (each) => each.createdBy],
-    ["Warnings", ({ warnings }) => (warnings.length ? badge(counted(warnings.length, "warning"), "warn") : null)],
+    ["Warnings", ({ warnings }) => (warnings.length ? badge(count(warnings.length, "warning"), "warn") : null)],
   ];
   const none = empty("No reports yet", "Make one for an auditor: a signed record of agents, policies, blocks and approvals.");
   const heading = ["Signed reports", !lacking && action("Make a report", make, "primary")];

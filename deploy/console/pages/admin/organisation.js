@@ -5,7 +5,7 @@ import { badge, muted, number } from "../../js/format.js";
 import { checkbox, done, field, form } from "../../js/forms.js";
 import { card, facts } from "../../js/layout.js";
 import { session } from "../../js/session.js";
-import { day, totalOnFleet, yesOrNo } from "./parts.js";
+import { day, yesOrNo } from "./parts.js";
 
 const INCLUDES = {
   community: "The pro tier adds signed evidence, and enterprise adds service level reports.",
@@ -23,7 +23,7 @@ export function trial({ trialEndsAt }) {
 
 export async function standing(org) {
   // The rest is worth showing while fleet is down.
-  const agents = await (api.fleet && totalOnFleet("/api/agents", org.id).catch(() => null));
+  const agents = await api.fleet?.total("/api/agents", { org_id: org.id }).catch(() => null);
   return facts([
     ["Tier", org.tier],
     ["Trial", trial(org)],

@@ -1,8 +1,6 @@
 // What several of these pages show.
 
-import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { number } from "../../js/format.js";
 import { card, empty } from "../../js/layout.js";
 import { session } from "../../js/session.js";
 
@@ -23,13 +21,8 @@ export const moment = (iso) => (iso ? `${dayAndTime(iso)} UTC` : null);
 export const withMoments = (text) =>
   text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (iso) => (Number.isNaN(Date.parse(iso)) ? iso : moment(iso)));
 
-export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 export const yesOrNo = (value) => (value ? "yes" : "no");
 export const paragraph = (...text) => h("p", {}, text);
-
-/** How many items a list of fleet's has for one organisation. */
-export const totalOnFleet = async (path, org_id) =>
-  (await api.fleet.page(path, { org_id, limit: 1 })).pagination.total;
 
 /** What to show instead of a feature that the user's tier lacks, or else null. */
 export function tierLacking(needed, feature) {

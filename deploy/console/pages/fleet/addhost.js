@@ -4,11 +4,12 @@ import { badge, code, muted, time } from "../../js/format.js";
 import { ask, copy, done, field, form, select } from "../../js/forms.js";
 import { card, empty, load, notice, pager, table } from "../../js/layout.js";
 import { orgSelect } from "../../js/organisations.js";
+import { link } from "../../js/router.js";
 import { AGENT_EVENTS, doing } from "./agents.js";
 import { candidates, policyFor } from "./assignment.js";
 import { installLine } from "./installline.js";
 import { live } from "./live.js";
-import { addressLink, foreign, host, link, linkedOrg, orgColumn, ownOrg, rowAction } from "./parts.js";
+import { addressLink, foreign, host, linkedOrg, orgColumn, ownOrg, rowAction } from "./parts.js";
 import { splitTags, tags } from "./parts.js";
 
 const LIVES = [

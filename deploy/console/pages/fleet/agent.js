@@ -1,15 +1,15 @@
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
-import { NONE, badge, code, number, time } from "../../js/format.js";
+import { NONE, badge, code, count, number, time } from "../../js/format.js";
 import { action, ask, done, field } from "../../js/forms.js";
 import { card, columns, empty, facts, figures, notice } from "../../js/layout.js";
-import { go } from "../../js/router.js";
+import { go, link } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { ACTION_EVENTS, actionTable } from "./actions.js";
 import { AGENT_EVENTS, doing } from "./agents.js";
 import { candidates, policyFor } from "./assignment.js";
 import { live } from "./live.js";
-import { addressLink, count, foreign, label, link, orgFact, splitTags, tags, toolbar } from "./parts.js";
+import { addressLink, foreign, label, orgFact, splitTags, tags, toolbar } from "./parts.js";
 import { POLICY_EVENTS } from "../policies/policies.js";
 import { ruleTable } from "../policies/policy.js";
 import { eventTable } from "./threats.js";
@@ -45,8 +45,7 @@ async function retag(agent, refresh) {
 }
 
 async function remove(agent) {
-  const total = async (path, query) =>
-    (await api.fleet.page(path, { agentId: agent.id, limit: 1, ...query })).pagination.total;
+  const total = (path, query) => api.fleet.total(path, { agentId: agent.id, ...query });
   const [blocks, held, events] = await Promise.all([
     total("/api/blocks", { scope: "host", status: "active" }),
     total("/api/actions", { status: "active" }),

@@ -3,9 +3,10 @@ import { h } from "../../js/dom.js";
 import { badge, muted, number, time } from "../../js/format.js";
 import { field, filters } from "../../js/forms.js";
 import { card, figures, pager, table } from "../../js/layout.js";
+import { link } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { live } from "./live.js";
-import { addressLink, anyOf, foreign, host, link, nothing, orgColumn, orgField } from "./parts.js";
+import { addressLink, anyOf, foreign, host, nothing, orgColumn, orgField } from "./parts.js";
 import { beneath, pick, tags, toolbar } from "./parts.js";
 
 const STATUSES = ["online", "stale", "offline"];
@@ -19,8 +20,7 @@ export function doing(agent, duty) {
 }
 
 async function totals({ org_id }) {
-  const total = async (status) =>
-    (await api.fleet.page("/api/agents", { status, org_id, limit: 1 })).pagination.total;
+  const total = (status) => api.fleet.total("/api/agents", { status, org_id });
   const [online, stale, offline] = await Promise.all(STATUSES.map(total));
   return figures([
     ["Registered", number(online + stale + offline)],

@@ -1,10 +1,11 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { code, muted, time } from "../../js/format.js";
+import { code, count, muted, time } from "../../js/format.js";
 import { ask, done } from "../../js/forms.js";
 import { card, empty, load, pager, table } from "../../js/layout.js";
+import { link } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { count, foreign, hostsOf, indicator, link, orgColumn, orgLine, pick, rowAction } from "./parts.js";
+import { foreign, hostsOf, indicator, orgColumn, orgLine, pick, rowAction } from "./parts.js";
 
 async function end({ id, value, org_id }, list) {
   const [hosts, onIntel] = await Promise.all([

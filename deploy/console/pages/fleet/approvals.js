@@ -3,10 +3,11 @@ import { h } from "../../js/dom.js";
 import { badge, muted, time } from "../../js/format.js";
 import { ask, done, field, filters } from "../../js/forms.js";
 import { card, facts, pager, row, table } from "../../js/layout.js";
+import { link } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { result } from "./actions.js";
 import { live } from "./live.js";
-import { anyOf, foreign, host, link, nothing, orgColumn, orgFact, orgField } from "./parts.js";
+import { anyOf, foreign, host, nothing, orgColumn, orgFact, orgField } from "./parts.js";
 import { pick, rowAction, toolbar } from "./parts.js";
 import { actionName, describe } from "./wording.js";
 

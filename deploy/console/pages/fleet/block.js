@@ -1,10 +1,11 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, muted, number, time } from "../../js/format.js";
+import { badge, count, muted, number, time } from "../../js/format.js";
 import { card, empty, facts, notice, table } from "../../js/layout.js";
+import { link } from "../../js/router.js";
 import { BLOCK_EVENTS, expiry, liftButton, state, where } from "./blocks.js";
 import { live } from "./live.js";
-import { count, foreign, host, indicator, link, linkedOrg, orgFact, progress, toolbar } from "./parts.js";
+import { foreign, host, indicator, linkedOrg, orgFact, progress, toolbar } from "./parts.js";
 import { blocker, blockReason } from "./wording.js";
 
 const CHANGES = { active: "Blocked", lifted: "Lifted", expired: "Ended" };

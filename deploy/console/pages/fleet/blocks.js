@@ -1,15 +1,15 @@
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
-import { badge, time } from "../../js/format.js";
+import { badge, count, time } from "../../js/format.js";
 import { action, ask, done, field, filters, toast } from "../../js/forms.js";
 import { card, pager, row, table } from "../../js/layout.js";
 import { orgName, orgSelect } from "../../js/organisations.js";
-import { go } from "../../js/router.js";
+import { go, link } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { unblockingEffect } from "../start/standing.js";
 import { live } from "./live.js";
-import { anyOf, beneath, foreign, host, indicator, link, nothing, orgField, orgLine } from "./parts.js";
-import { count, hostsOf, isAddress, ownOrg, pick, rowAction, toolbar } from "./parts.js";
+import { anyOf, beneath, foreign, host, indicator, nothing, orgField, orgLine } from "./parts.js";
+import { hostsOf, isAddress, ownOrg, pick, rowAction, toolbar } from "./parts.js";
 import { blocker, blockReason } from "./wording.js";
 
 const STATUSES = ["active", "lifted", "expired", "withheld"];

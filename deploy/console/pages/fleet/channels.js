@@ -1,13 +1,13 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, code, muted, number, time } from "../../js/format.js";
+import { badge, code, count, muted, number, time } from "../../js/format.js";
 import { action, ask, checkbox, copy, dialog, done, field, filters, lasting, select } from "../../js/forms.js";
 import { card, facts, pager, row, table } from "../../js/layout.js";
 import { orgSelect } from "../../js/organisations.js";
-import { go } from "../../js/router.js";
+import { go, link } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { live } from "./live.js";
-import { anyOf, count, foreign, label, link, nothing, orgColumn, orgFact, orgField } from "./parts.js";
+import { anyOf, foreign, label, nothing, orgColumn, orgFact, orgField } from "./parts.js";
 import { ownOrg, pick, rowAction, toolbar } from "./parts.js";
 
 // Each kind's name, the label of its destination, and an example of one.
@@ -101,14 +101,13 @@ async function add(query, refresh) {
 async function sendTest(channel, refresh) {
   const { delivered, error } = await api.fleet.post(`/api/channels/${channel.id}/test`);
   const receiver = channel.kind === "email" ? "The mail server" : channel.target;
-  if (delivered) lasting("good", `${receiver} accepted a test message for ${channel.name}.`);
+  if (delivered) done(`${receiver} accepted a test message for ${channel.name}.`);
   else lasting("bad", `The test of ${channel.name} failed.`, [error]);
   refresh();
 }
 
 async function remove({ id, name }) {
-  const total = async (status) =>
-    (await api.fleet.page(`/api/channels/${id}/deliveries`, { status, limit: 1 })).pagination.total;
+  const total = (status) => api.fleet.total(`/api/channels/${id}/deliveries`, { status });
   const [logged, unsent] = await Promise.all([total(), total("pending")]);
   const effect = [
     `This deletes its log of ${count(logged, "message")}, with ${number(unsent)} not yet sent.`,
@@ -150,12 +149,8 @@ export function channels(page) {
 
 /** Fleet has no route for one channel, and an organisation has few. */
 async function find(id) {
-  for (let page = 1, pages = 1; page <= pages; page++) {
-    const { data, pagination } = await api.fleet.page("/api/channels", { page, limit: 100 });
-    const found = data.find((each) => each.id === id);
-    if (found) return found;
-    pages = pagination.pages;
-  }
+  const found = (await api.fleet.all("/api/channels")).find((each) => each.id === id);
+  if (found) return found;
   throw Object.assign(new Error("No such channel."), { status: 404 });
 }
 

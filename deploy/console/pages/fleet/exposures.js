@@ -2,9 +2,10 @@ import { api } from "../../js/api.js";
 import { muted, number, time } from "../../js/format.js";
 import { filters } from "../../js/forms.js";
 import { card, pager, row, table } from "../../js/layout.js";
+import { link } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { live } from "./live.js";
-import { host, indicator, link, linkedOrg, nothing, orgColumn, orgField, pick, toolbar } from "./parts.js";
+import { host, indicator, linkedOrg, nothing, orgColumn, orgField, pick, toolbar } from "./parts.js";
 
 const NAMED = 3;
 

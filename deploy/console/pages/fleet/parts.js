@@ -2,23 +2,18 @@
 
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { code, number } from "../../js/format.js";
+import { code } from "../../js/format.js";
 import { action, select } from "../../js/forms.js";
 import { empty, row } from "../../js/layout.js";
 import { orgName, orgSelect } from "../../js/organisations.js";
-import { address } from "../../js/router.js";
+import { address, link } from "../../js/router.js";
 import { session } from "../../js/session.js";
-
-export const link = (path, text, query, label) =>
-  h("a", { href: address(path, query), "aria-label": label }, text);
 
 /** Text that an agent or an attacker wrote, which must not reorder its neighbours. */
 export const foreign = (text) => h("bdi", {}, text);
 
 export const host = ({ agentId, hostname }) =>
   h("a", { href: address(`/agents/${agentId}`), class: "hostname", title: hostname }, hostname);
-
-export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 const ADDRESS = /^(\d{1,3}(\.\d{1,3}){3}|(?=.*::|(.*:){7})[\da-f:]{2,39}(\.\d{1,3}){0,3})(\/\d{1,3})?$/i;
 export const isAddress = (value) => value.length < 50 && ADDRESS.test(value);
@@ -87,8 +82,7 @@ export const orgField = (query, none = "Any") => orgSelect("Organisation", query
 
 export const ownOrg = async () => (session.user ?? (await api.fleet.get("/api/whoami"))).org_id;
 
-export const hostsOf = async (org_id) =>
-  (await api.fleet.page("/api/agents", { org_id, limit: 1 })).pagination.total;
+export const hostsOf = (org_id) => api.fleet.total("/api/agents", { org_id });
 
 export const anyOf = (label, name, values, query) =>
   select(label, name, [["", "Any"], ...values], query[name]);

@@ -1,8 +1,8 @@
 // Fleet's names for things, and agents' details, in words. A detail may be missing or hold anything.
 
 import { h } from "../../js/dom.js";
-import { code } from "../../js/format.js";
-import { addressLink, count, foreign, label, pairs } from "./parts.js";
+import { code, count } from "../../js/format.js";
+import { addressLink, foreign, label, pairs } from "./parts.js";
 
 export const EVENT_TYPES = new Map([
   ["brute_force", "Failed sign-in"],

@@ -1,10 +1,10 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { code, muted } from "../../js/format.js";
+import { code, count, muted } from "../../js/format.js";
 import { action, ask, done, field } from "../../js/forms.js";
 import { card, empty, pager, table } from "../../js/layout.js";
 import { redraw } from "../../js/router.js";
-import { count, overrideColumns } from "./parts.js";
+import { askForValue, overrideColumns } from "./parts.js";
 
 const ON_FLEET = "An entry also holds on its organisation's agents, and ends their blocks of it.";
 const QUESTIONS = {
@@ -12,12 +12,17 @@ const QUESTIONS = {
   would_disclose: ["Disclose a marked value?", "Allowlist and disclose", { disclose: true }],
 };
 
-/** With no value, it asks for one. */
-export function askToAllow(value) {
+/** How many known indicators lie in an address, a range or a domain. Any other value stands for itself. */
+async function covered({ id, type, value }) {
+  if (type !== "domain" && type !== "ip") return id ? 1 : 0;
+  return api.intel.total("/api/iocs", { within: value, exact: true });
+}
+
+export async function askToAllow(ioc) {
+  const { value } = ioc;
   const fields = [
-    value
-      ? h("p", {}, code(value), " stays off every list, with all that lies in it.")
-      : field("Address, range, domain, URL or hash", "value", { required: true }),
+    h("p", {}, code(value), " stays off every list, with all that lies in it."),
+    h("p", {}, `It covers ${count(await covered(ioc), "known indicator")}.`),
     field("Reason", "reason", { required: true }),
     field("Expires (optional, UTC)", "expiresAt", { type: "date" }),
     api.fleet && muted(ON_FLEET),
@@ -54,11 +59,9 @@ async function removeFromFleet({ value, org_id }) {
   }
 }
 
-/** How many known indicators lie in a range or a domain. Any other value stands for itself. */
-async function holds({ type, value }) {
-  if (type !== "domain" && !(type === "ip" && value.includes("/"))) return null;
-  const { pagination } = await api.intel.page("/api/iocs", { within: value, limit: 1, exact: true });
-  return h("p", {}, `It holds ${count(pagination.total, "known indicator")}.`);
+async function holds(entry) {
+  const isWide = entry.type === "domain" || (entry.type === "ip" && entry.value.includes("/"));
+  return isWide && h("p", {}, `It holds ${count(await covered(entry), "known indicator")}.`);
 }
 
 async function remove(entry) {
@@ -78,7 +81,7 @@ export async function allowlist({ query }) {
   const { data, pagination } = await api.intel.page("/api/allowlist", { page: query.page });
   const none = empty("No entries", "Add your own ranges and domains, so that none is blocked.");
   return card(
-    ["Never blocked", action("New entry", () => askToAllow(), "primary")],
+    ["Never blocked", action("New entry", () => askForValue("New entry", askToAllow), "primary")],
     muted("Intel keeps these off its lists. ", api.fleet && ON_FLEET),
     table("Entries", overrideColumns(remove), data, none),
     pager(pagination),

@@ -3,10 +3,10 @@ import { h } from "../../js/dom.js";
 import { badge, code, muted, number, time } from "../../js/format.js";
 import { action, ask, done, field, textarea } from "../../js/forms.js";
 import { card, columns, facts } from "../../js/layout.js";
-import { redraw } from "../../js/router.js";
+import { link, redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { indicatorList } from "./indicators.js";
-import { bullets, joined, link, marking, tally } from "./parts.js";
+import { bullets, joined, marking, tally } from "./parts.js";
 
 const reason = ({ kind, value, text, sample }) =>
   h(
@@ -67,7 +67,7 @@ export async function campaign({ params, query }) {
       found.recommendations.length > 0 && card("Recommendations", bullets(found.recommendations)),
     ),
     card(
-      ["Members", link("Search among them", "/indicators", members)],
+      ["Members", link("/indicators", "Search among them", members)],
       indicatorList(members, query, found.name, muted("None is left.")),
     ),
   ];

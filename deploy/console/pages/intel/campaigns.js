@@ -2,7 +2,8 @@ import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { badge, number, time } from "../../js/format.js";
 import { card, choices, empty, figures, pager, table } from "../../js/layout.js";
-import { joined, link, marking } from "./parts.js";
+import { link } from "../../js/router.js";
+import { joined, marking } from "./parts.js";
 
 const STATUSES = [
   ["", "All"], ["active", "Active"], ["dormant", "Dormant"], ["resolved", "Resolved"],
@@ -16,7 +17,7 @@ function techniques({ mitreIds }) {
 }
 
 const HEADINGS = [
-  ["Name", (each) => link(h("bdi", {}, each.name), `/campaigns/${each.id}`), "campaign-name"],
+  ["Name", (each) => link(`/campaigns/${each.id}`, h("bdi", {}, each.name)), "campaign-name"],
   ["Status", (each) => badge(each.status)],
   ["Severity", (each) => [badge(each.severity), " ", marking(each)]],
   ["Indicators", (each) => number(each.iocCount), "num"],
@@ -31,7 +32,7 @@ export async function campaigns({ query: { status = "", page } }) {
     api.intel.page("/api/campaigns", { status, page }),
   ]);
   const none = stats.totalCampaigns
-    ? empty("None with this status", link("Show all campaigns", "/campaigns"))
+    ? empty("None with this status", link("/campaigns", "Show all campaigns"))
     : empty(
         "No campaigns yet",
         "One forms when attackers share a payload, a key or a script. Connect a honeypot, or " +

@@ -5,12 +5,12 @@ import { h } from "../../js/dom.js";
 import { code, muted, time, words } from "../../js/format.js";
 import { action, ask, done, field, textarea } from "../../js/forms.js";
 import { card, facts, row, table } from "../../js/layout.js";
-import { redraw } from "../../js/router.js";
+import { link, redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { link, marking, markingSelect, originLink } from "./parts.js";
+import { marking, markingSelect, originLink } from "./parts.js";
 
 const text = (value) => h("bdi", {}, value);
-const search = (filter) => (value) => link(text(value), "/indicators", { [filter]: value });
+const search = (filter) => (value) => link("/indicators", text(value), { [filter]: value });
 const commas = (items) => items.map((item, index) => [index > 0 && ", ", item]);
 
 function imported(said, value) {

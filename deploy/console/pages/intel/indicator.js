@@ -1,13 +1,16 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { code, muted, number, time, words } from "../../js/format.js";
+import { code, count, muted, number, time, words } from "../../js/format.js";
 import { action, copy } from "../../js/forms.js";
-import { card, columns, empty, facts, load, row, table } from "../../js/layout.js";
+import { card, columns, empty, facts, load, notice, row, table } from "../../js/layout.js";
 import { orgName } from "../../js/organisations.js";
+import { link } from "../../js/router.js";
 import { session } from "../../js/session.js";
+import { fetchSoon, orElse } from "../start/parts.js";
+import { verdictOn } from "../start/standing.js";
 import { askToAllow } from "./allowlist.js";
 import { annotations, importedContext, metadata } from "./context.js";
-import { bullets, count, details, joined, link, lookUp, marking, originLink, verdict } from "./parts.js";
+import { bullets, details, joined, lookUp, marking, originLink, verdict } from "./parts.js";
 import { askToPin } from "./pins.js";
 import { reporterNames } from "./reporters.js";
 import { askToDispute, askToReport, askToRetract, retractable } from "./reports.js";
@@ -15,20 +18,29 @@ import { askToDispute, askToReport, askToRetract, retractable } from "./reports.
 const MOST_CAMPAIGNS = 10;
 
 function actions(ioc) {
-  const pin = ioc.explanation?.pinned ? link("Pins", "/pins") : action("Pin", () => askToPin(ioc));
+  const pin = ioc.explanation?.pinned ? link("/pins", "Pins") : action("Pin", () => askToPin(ioc));
   return [
     action("Report", () => askToReport(ioc)),
     (ioc.id || ioc.listed) && action("False positive", () => askToDispute(ioc)),
-    session.trusted && [pin, action("Allowlist", () => askToAllow(ioc.value))],
+    session.trusted && [pin, action("Allowlist", () => askToAllow(ioc))],
     retractable(ioc).length > 0 && action("Retract", () => askToRetract(ioc), "danger"),
   ];
 }
 
+const isAddress = ({ type, value }) => type === "ip" && !value.includes("/");
+
+/** Hosts may be blocking an address that intel has never heard of. */
+async function onHosts({ value }) {
+  const answer = await fetchSoon("fleet", "/api/why", { query: { value }, probe: true }).catch(orElse(null));
+  if (!answer) return muted("Fleet cannot say whether your hosts block it.");
+  const said = `On your hosts, this address ${verdictOn(answer.data)}. `;
+  return notice(answer.data.blocked ? "warn" : "plain", said, link("/address", "See why", { value }));
+}
+
 function summary(ioc) {
-  const isAddress = ioc.type === "ip" && !ioc.value.includes("/");
   const heading = [
     row(h("span", { class: "subject" }, code(ioc.value)), verdict(ioc), marking(ioc)),
-    isAddress && link("Its whole story", "/address", { value: ioc.value }),
+    isAddress(ioc) && link("/address", "Its whole story", { value: ioc.value }),
     copy(ioc.value),
     session.may("analyst") && actions(ioc),
   ];
@@ -94,9 +106,9 @@ async function campaigns(ids) {
   if (!ids.length) return muted("It belongs to none.");
   async function named(id) {
     const found = await api.intel.get(`/api/campaigns/${id}`);
-    return link(h("bdi", {}, found.name), `/campaigns/${id}`);
+    return link(`/campaigns/${id}`, h("bdi", {}, found.name));
   }
-  const rest = ids.slice(MOST_CAMPAIGNS).map((id) => link("Another campaign", `/campaigns/${id}`));
+  const rest = ids.slice(MOST_CAMPAIGNS).map((id) => link(`/campaigns/${id}`, "Another campaign"));
   return bullets([...(await Promise.all(ids.slice(0, MOST_CAMPAIGNS).map(named))), ...rest]);
 }
 
@@ -108,9 +120,10 @@ const RELATED = [
 
 export async function indicator({ params, query }) {
   const wanted = params.id ?? query.value;
-  if (!wanted) return empty("Nothing to look up", link("Paste a value", "/indicators"));
+  if (!wanted) return empty("Nothing to look up", link("/indicators", "Paste a value"));
   const ioc = await lookUp(wanted, { explain: true });
   return [
+    api.fleet && !session.key?.unplaced && isAddress(ioc) && load(() => onHosts(ioc)),
     summary(ioc),
     load(() => why(ioc)),
     importedContext(ioc),

@@ -1,12 +1,12 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { muted } from "../../js/format.js";
+import { count, muted } from "../../js/format.js";
 import { action, field, filters, select } from "../../js/forms.js";
 import { card, empty, load, pager, row, table } from "../../js/layout.js";
-import { withQuery } from "../../js/router.js";
+import { link, withQuery } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { askToExport } from "./export.js";
-import { askForValue, CATEGORIES, count, firstStep, INDICATOR_COLUMNS, link, TYPES } from "./parts.js";
+import { askForValue, CATEGORIES, firstStep, INDICATOR_COLUMNS, TYPES } from "./parts.js";
 import { paste } from "./paste.js";
 import { askToReport } from "./reports.js";
 
@@ -68,7 +68,7 @@ export function indicators({ query }) {
   const used = given([...COMMON, ...FOLDED]);
   const filter = Object.fromEntries(used.map(([name]) => [name, query[name]]));
   const none = used.length
-    ? empty("Nothing fits these filters", link("Show all indicators", "/indicators"))
+    ? empty("Nothing fits these filters", link("/indicators", "Show all indicators"))
     : empty("No indicators yet", firstStep());
   const folded = h(
     "details",
@@ -80,7 +80,7 @@ export function indicators({ query }) {
   return [
     paste(),
     card(
-      ["Search", used.length > 0 && link("Clear filters", "/indicators"), session.may("analyst") && report],
+      ["Search", used.length > 0 && link("/indicators", "Clear filters"), session.may("analyst") && report],
       filters(COMMON.map(control), folded),
       indicatorList(filter, query, "indicators", none),
     ),

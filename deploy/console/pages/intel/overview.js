@@ -2,8 +2,9 @@ import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { code, muted, number } from "../../js/format.js";
 import { card, choices, columns, empty, figures, load, table } from "../../js/layout.js";
+import { link } from "../../js/router.js";
 import { heatmap } from "./heatmap.js";
-import { bar, details, firstStep, link } from "./parts.js";
+import { bar, details, firstStep } from "./parts.js";
 import { timeseries } from "./timeseries.js";
 
 const DAYS = new Map([["24h", 1], ["7d", 7], ["30d", 30], ["90d", 90]]);
@@ -23,7 +24,7 @@ async function countries(period) {
   const { countries: top } = await api.intel.get("/api/query/geo", { period, limit: 8 });
   const share = (each) => [bar(each.count / top[0].count), `${each.percentage.toFixed(1)}%`];
   const headings = [
-    ["Country", (each) => link(each.name, "/indicators", { country: each.code })],
+    ["Country", (each) => link("/indicators", each.name, { country: each.code })],
     ["Share", share, "portion"],
     ["Sightings", (each) => number(each.count), "num"],
   ];
@@ -39,7 +40,7 @@ async function trends(period) {
     return h("span", { class: `badge ${tone}` }, `${word} ${size}`);
   }
   const changes = [
-    ["Category", ({ category }) => link(category, "/indicators", { category })],
+    ["Category", ({ category }) => link("/indicators", category, { category })],
     ["A day", (trend) => trend.currentRate.toFixed(1), "num"],
     ["Before", (trend) => trend.previousRate.toFixed(1), "num"],
     ["Change", change, "num"],

@@ -2,11 +2,11 @@
 
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, code, number, time } from "../../js/format.js";
+import { badge, code, count, number, time } from "../../js/format.js";
 import { action, ask, field, select } from "../../js/forms.js";
 import { row } from "../../js/layout.js";
 import { orgName } from "../../js/organisations.js";
-import { address } from "../../js/router.js";
+import { link } from "../../js/router.js";
 import { session } from "../../js/session.js";
 
 export const TYPES = ["ip", "domain", "url", "hash", "email", "cve"];
@@ -14,9 +14,7 @@ export const CATEGORIES = [
   "botnet", "bruteforce", "c2", "exploit", "malware", "phishing", "scanner",
 ];
 
-export const link = (text, path, query) => h("a", { href: address(path, query) }, text);
-export const details = (value) => link("Details", "/lookup", { value });
-export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const details = (value) => link("/lookup", "Details", { value });
 export const bullets = (items) => h("ul", { class: "points" }, items.map((i) => h("li", {}, i)));
 export const joined = (items) => items?.join(", ") || null;
 
@@ -24,13 +22,13 @@ const NOUNS = { ip: "IP", url: "URL", cve: "CVE" };
 
 /** "3 IPs, 1 URL" from { ip: 3, domain: 0, url: 1 }. */
 export function tally(counts) {
-  const some = ([type, n]) => (type === "hash" && n > 1 ? `${number(n)} hashes` : count(n, NOUNS[type] ?? type));
+  const some = ([type, n]) => (type === "hash" ? count(n, "hash", "hashes") : count(n, NOUNS[type] ?? type));
   return joined(Object.entries(counts).filter(([, n]) => n).map(some));
 }
 
 export const firstStep = () =>
   session.may("analyst") && session.trusted
-    ? [link("Import a file", "/import"), ", or have a honeypot or an agent report."]
+    ? [link("/import", "Import a file"), ", or have a honeypot or an agent report."]
     : "They appear once a trusted organisation imports a file, or a honeypot or an agent reports.";
 
 /** A bar for a share from 0 to 1. Its figure always stands beside it. */
@@ -65,7 +63,7 @@ export function originLink({ kind, id, name }) {
     kind === "import"
       ? [`/imports/${id}`, session.may("analyst") && session.trusted]
       : ["/subscriptions", session.may("operator")];
-  return h("span", {}, `${kind} `, may ? link(text, path) : text);
+  return h("span", {}, `${kind} `, may ? link(path, text) : text);
 }
 
 /** How much a listing of this blocks. */
@@ -96,7 +94,7 @@ export const overrideColumns = (remove) => [
   ["Actions", (entry) => row(details(entry.value), action("Remove", () => remove(entry), "danger")), "num"],
 ];
 
-const more = (ioc) => (ioc.id ? link("Details", `/indicators/${ioc.id}`) : details(ioc.value));
+const more = (ioc) => (ioc.id ? link(`/indicators/${ioc.id}`, "Details") : details(ioc.value));
 
 /** For a table of indicators or of look-ups. */
 export const INDICATOR_COLUMNS = [

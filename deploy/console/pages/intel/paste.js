@@ -2,11 +2,11 @@
 
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
-import { muted, number } from "../../js/format.js";
+import { count, muted, number } from "../../js/format.js";
 import { form, textarea } from "../../js/forms.js";
 import { card, notice, table } from "../../js/layout.js";
 import { go } from "../../js/router.js";
-import { count, INDICATOR_COLUMNS } from "./parts.js";
+import { INDICATOR_COLUMNS } from "./parts.js";
 
 const MOST = 1000;
 const NOTHING =

@@ -3,8 +3,8 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { muted } from "../../js/format.js";
+import { link } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { link } from "./parts.js";
 
 const KINDS = [
   { prefix: "user_", unnamed: "a member", service: "account", path: "/api/org/members", role: "admin" },
@@ -29,6 +29,6 @@ export async function reporterNames(ids) {
     if (!id) return null;
     const kind = KINDS.find(({ prefix }) => id.startsWith(prefix));
     const name = names.has(id) ? h("bdi", {}, names.get(id)) : muted(kind?.unnamed ?? "a key");
-    return kind?.service === "fleet" && api.fleet ? link(name, `/agents/${id}`) : name;
+    return kind?.service === "fleet" && api.fleet ? link(`/agents/${id}`, name) : name;
   };
 }

@@ -2,11 +2,11 @@
 
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { code, muted } from "../../js/format.js";
+import { code, count, muted } from "../../js/format.js";
 import { ask, done, field, select } from "../../js/forms.js";
 import { go, redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { CATEGORIES, count, extent, joined, markingSelect } from "./parts.js";
+import { CATEGORIES, extent, joined, markingSelect } from "./parts.js";
 
 const MOST_EVIDENCE = 100;
 const source = () => field("Source", "source", { required: true, value: "analyst" });

@@ -3,9 +3,8 @@
 
 import { api } from "../../js/api.js";
 import { h, put, svg } from "../../js/dom.js";
-import { muted, number } from "../../js/format.js";
+import { count, muted, number } from "../../js/format.js";
 import { empty, row } from "../../js/layout.js";
-import { count } from "./parts.js";
 
 const [TOP, BOTTOM, HEIGHT] = [8, 178, 200];
 const STEPS = 4;

@@ -2,12 +2,13 @@
 
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
+import { count } from "../../js/format.js";
 import { ask, done } from "../../js/forms.js";
 import { card } from "../../js/layout.js";
 import { orgSelect } from "../../js/organisations.js";
-import { go } from "../../js/router.js";
+import { go, link } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { count, foreign, link, toolbar } from "../fleet/parts.js";
+import { foreign, toolbar } from "../fleet/parts.js";
 import { names, text } from "./controls.js";
 import { editor } from "./editor.js";
 import { review } from "./review.js";

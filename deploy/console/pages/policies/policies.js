@@ -2,10 +2,11 @@ import { api } from "../../js/api.js";
 import { badge, muted, number, time } from "../../js/format.js";
 import { action, filters } from "../../js/forms.js";
 import { card, pager, table } from "../../js/layout.js";
-import { go } from "../../js/router.js";
+import { go, link } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { live } from "../fleet/live.js";
-import { foreign, link, nothing, orgColumn, orgField, pick, tags, toolbar } from "../fleet/parts.js";
+import { beneath, foreign, nothing, orgColumn, orgField, pick, tags, toolbar } from "../fleet/parts.js";
+import { repeated } from "./history.js";
 
 export const POLICY_EVENTS = ["policy_created", "policy_withdrawn"];
 /** A policy with tags is in use only while an agent has them, so agents change the marks too. */
@@ -16,6 +17,13 @@ export function use({ inUse, withdrawnAt }) {
   return inUse ? badge("in use", "good") : muted("unused");
 }
 
+/** What tells versions of one name apart. */
+function origin(policy, history) {
+  const earlier = repeated(policy, history);
+  const marks = [policy.tags.length > 0 && "canary", earlier && `same as ${earlier.version}`].filter(Boolean);
+  return marks.length > 0 && beneath(marks.join(", "));
+}
+
 export function policies(page) {
   const { query } = page;
   const asked = pick(query);
@@ -24,7 +32,7 @@ export function policies(page) {
     const { data, pagination } = await api.fleet.page("/api/policy", asked);
     const shown = [
       ["Version", (policy) => policy.version],
-      ["Policy", (policy) => link(`/policies/${policy.id}`, foreign(policy.name)), "wide"],
+      ["Policy", (policy) => [link(`/policies/${policy.id}`, foreign(policy.name)), origin(policy, data)], "wide"],
       ["Status", use],
       orgColumn(),
       ["For", (policy) => tags(policy.tags) ?? "Every agent", "name"],

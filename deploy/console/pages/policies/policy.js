@@ -1,16 +1,17 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, muted, number, time } from "../../js/format.js";
+import { badge, count, muted, number, time } from "../../js/format.js";
 import { action, ask, dialog, done } from "../../js/forms.js";
-import { card, choices, empty, facts, notice, pager, row, table } from "../../js/layout.js";
+import { card, choices, empty, facts, load, notice, pager, row, table } from "../../js/layout.js";
 import { orgName } from "../../js/organisations.js";
-import { go } from "../../js/router.js";
+import { go, link } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { live } from "../fleet/live.js";
-import { count, foreign, host, link, pick, progress, tags, toolbar } from "../fleet/parts.js";
+import { foreign, host, pick, progress, tags, toolbar } from "../fleet/parts.js";
 import { draftOf } from "./compose.js";
+import { ordinal, repeated } from "./history.js";
 import { USE_EVENTS, use } from "./policies.js";
-import { shares } from "./preview.js";
+import { outcome, shares } from "./preview.js";
 import { review } from "./review.js";
 import { otherSettings, sentence, simulates } from "./sentences.js";
 
@@ -43,13 +44,42 @@ function promote(policy) {
   republish(`Promote ${policy.version} to all agents?`, effect, review(draft, "Promote"));
 }
 
-async function withdraw({ id, version }, refresh) {
-  const { targeted, fallbacks } = await api.fleet.get(`/api/policy/${id}/rollout`);
+/** What the rules of `next` would have done in the place of those of `policy`. */
+async function tryInstead(policy, next) {
+  const preview = await api.fleet.post("/api/policy/preview", { ...draftOf(policy), rules: next.rules });
+  const others = preview.replaces.some((each) => each.policyId !== policy.id);
+  return [
+    outcome(preview),
+    others && muted("This preview also counts agents that get another policy, and would keep it."),
+    !policy.org_id && muted("It was tried on your own organisation's events alone."),
+  ];
+}
+
+async function fallback(policy, { policyId }, earlier, isOnly) {
+  const next = await api.fleet.get(`/api/policy/${policyId}`);
+  const rolledBack = earlier && ordinal(earlier) < ordinal(next) && ordinal(next) < ordinal(policy);
+  return [
+    rolledBack &&
+      notice("warn", `${policy.version} went back to ${earlier.version} from ${next.version}. Withdrawing it brings ${next.version} back.`),
+    h("h3", {}, `The rules of ${next.version}`),
+    ruleTable(next.rules, muted("It has no rules, so its agents only report.")),
+    isOnly && load(() => tryInstead(policy, next)),
+  ];
+}
+
+async function withdraw(policy, refresh) {
+  const { id, version, org_id } = policy;
+  const [{ targeted, fallbacks }, history] = await Promise.all([
+    api.fleet.get(`/api/policy/${id}/rollout`),
+    api.fleet.get("/api/policy", { org_id, limit: 200 }),
+  ]);
+  const describe = (each) => each.version && fallback(policy, each, repeated(policy, history), fallbacks.length === 1);
   const effect = [
     h("p", {}, `This touches ${count(targeted, "agent")}.`),
     shares(fallbacks, { policy: "would fall back to", none: "would have no policy" }),
     fallbacks.some((each) => !each.version) &&
       notice("warn", "An agent with no policy blocks attackers only by its own overrides."),
+    await Promise.all(fallbacks.map(describe)),
   ];
   ask(`Withdraw ${version}?`, effect, "Withdraw", async () => {
     await api.fleet.post(`/api/policy/${id}/withdraw`);

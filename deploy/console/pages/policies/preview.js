@@ -1,9 +1,9 @@
 // What a policy would do, with the people that it would hurt first.
 
 import { h } from "../../js/dom.js";
-import { NONE, code, muted, number, time } from "../../js/format.js";
+import { NONE, code, count, muted, number, time } from "../../js/format.js";
 import { notice, table } from "../../js/layout.js";
-import { count, foreign } from "../fleet/parts.js";
+import { foreign } from "../fleet/parts.js";
 import { inFormsTerms } from "./sentences.js";
 
 const SHOWN = 10;
@@ -16,7 +16,7 @@ const CHANGES = {
   shorter: "blocked for less",
 };
 
-const addresses = (n) => `${number(n)} ${n === 1 ? "address" : "addresses"}`;
+const addresses = (n) => count(n, "address", "addresses");
 const section = (title, ...body) => h("div", { class: "stack" }, h("h3", {}, title), body);
 const list = (items) => h("ul", {}, items.map((item) => h("li", {}, item)));
 
@@ -59,10 +59,12 @@ function signedIn({ signedIn, totals }) {
   return signedIn.length > 0 && [notice("bad", h("strong", {}, alarm)), table("Signed in", shown, signedIn, null)];
 }
 
-function reach({ replaces }) {
+function reach({ replaces }, tags) {
   const total = replaces.reduce((sum, each) => sum + each.agents, 0);
   const verbs = { policy: "would leave", none: "had no policy until now" };
-  return section(`It reaches ${count(total, "agent")}`, shares(replaces, verbs));
+  const unmatched =
+    total === 0 && tags?.length > 0 && notice("warn", "No agent has all of these tags: ", foreign(tags.join(", ")), ".");
+  return section(`It reaches ${count(total, "agent")}`, shares(replaces, verbs), unmatched);
 }
 
 function blocked({ blocks, totals, since }) {
@@ -101,11 +103,14 @@ function difference({ changes, totals }) {
   );
 }
 
-export const previewParts = (preview) => [
+/** Who would be blocked, without what concerns only publishing. */
+export const outcome = (preview) => [signedIn(preview), blocked(preview), difference(preview)];
+
+export const previewParts = (preview, tags) => [
   signedIn(preview),
   preview.warnings.length > 0 &&
     notice("warn", h("strong", {}, count(preview.warnings.length, "warning")), list(preview.warnings.map(inFormsTerms))),
-  reach(preview),
+  reach(preview, tags),
   blocked(preview),
   difference(preview),
 ];

@@ -49,7 +49,7 @@ export function review(draft, verb, commit = publish) {
     const preview = await fetchPreview();
     const isGlobal = !draft.org_id && session.user?.role === "operator";
     return [
-      previewParts(preview),
+      previewParts(preview, draft.tags),
       isGlobal && muted("It is for every organisation, but was tried on your own organisation's events alone."),
       overtaken && notice("bad", "Nothing was published: the policies or the sign-ins have changed. Read the new preview above."),
       form(consent(preview), verb, () => confirm(preview)),

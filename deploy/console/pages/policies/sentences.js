@@ -1,8 +1,7 @@
 // Rules, and what fleet says about them, in words.
 
 import { forPeople } from "../../js/errors.js";
-import { words } from "../../js/format.js";
-import { count } from "../fleet/parts.js";
+import { count, words } from "../../js/format.js";
 import { DEFAULTS } from "./schema.js";
 
 export const UNITS = { s: "second", m: "minute", h: "hour", d: "day", w: "week" };

@@ -4,10 +4,11 @@
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
 import { sentence } from "../../js/errors.js";
-import { badge, code, muted, number } from "../../js/format.js";
+import { badge, code, count, muted, number } from "../../js/format.js";
 import { action, field, form, textarea } from "../../js/forms.js";
 import { card, columns, empty, facts, notice, table } from "../../js/layout.js";
-import { count, link, tally } from "../intel/parts.js";
+import { link } from "../../js/router.js";
+import { tally } from "../intel/parts.js";
 import { askToUndo } from "./imports.js";
 import { FORMATS, markingOption, readingOptions } from "./parts.js";
 
@@ -76,7 +77,7 @@ const preview = (file, result) => [
 
 function outcome(file, stored) {
   const box = h("div", { class: "stack" });
-  const see = link("See them", "/indicators", { import: stored.id });
+  const see = link("/indicators", "See them", { import: stored.id });
   const said = notice("good", `Imported ${count(stored.new + stored.updated, "indicator")}. `, see);
   const undo = action("Undo", () => askToUndo(stored.id, (text) => put(box, notice("good", text))), "danger");
   return put(box, card(["Result", code(file.name), undo], said, report(stored)), skipped(stored));

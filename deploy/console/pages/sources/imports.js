@@ -2,19 +2,19 @@
 
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, code, muted, number, time } from "../../js/format.js";
+import { badge, code, count, muted, number, time } from "../../js/format.js";
 import { action, ask, done, toast } from "../../js/forms.js";
 import { card, empty, facts, figures, pager, table } from "../../js/layout.js";
 import { orgName } from "../../js/organisations.js";
-import { go } from "../../js/router.js";
+import { go, link } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { count, link, marking } from "../intel/parts.js";
+import { marking } from "../intel/parts.js";
 
 const SLOW_TO_COUNT = 20_000;
 
 /** Without the size and checksum that the Import page adds. */
 const title = ({ name }) => name.replace(/ \(\d+ bytes, [0-9a-f]+\)$/, "");
-const indicators = ({ id }) => link("Indicators", "/indicators", { import: id });
+const indicators = ({ id }) => link("/indicators", "Indicators", { import: id });
 const marks = (each) => [" ", marking(each), each.progress != null && badge(`${each.progress}% stored`, "warn")];
 
 /** `undone` gets a sentence that says what happened. */
@@ -28,7 +28,8 @@ export async function askToUndo(id, undone) {
     code(title(found)),
     `, and takes ${count(found.wouldDelist, "indicator")} off the lists.`,
   );
-  ask("Undo the import?", warning, "Undo import", async () => {
+  const hidden = h("p", {}, "Tags and notes on values that nothing else knows are hidden with them.");
+  ask("Undo the import?", [warning, hidden], "Undo import", async () => {
     const { delisted, relisted } = await api.intel.delete(path);
     const back = relisted ? ` ${count(relisted, "indicator")} that it had withdrawn came back.` : "";
     undone(`The import is undone, and ${count(delisted, "indicator")} left the lists.${back}`);
@@ -49,7 +50,7 @@ function undoButton({ id, values }) {
 export async function imports({ query }) {
   const { data, pagination } = await api.intel.page("/api/imports", { page: query.page });
   const headings = [
-    ["Name", (each) => [link(h("bdi", {}, title(each).split("/").at(-1) || each.name), `/imports/${each.id}`), marks(each)]],
+    ["Name", (each) => [link(`/imports/${each.id}`, h("bdi", {}, title(each).split("/").at(-1) || each.name)), marks(each)]],
     ["Source", (each) => each.source],
     ["By", (each) => each.createdBy],
     session.may("operator") && ["Organisation", (each) => orgName(each.org_id)],
@@ -72,7 +73,7 @@ export async function importDetail({ params }) {
   const { wouldDelist, wouldDelistSample: sample } = found;
   const headings = [
     ["Indicator", (value) => code(value)],
-    ["More", (value) => link("Details", "/lookup", { value })],
+    ["More", (value) => link("/lookup", "Details", { value })],
   ];
   return [
     card(

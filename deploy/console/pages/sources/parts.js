@@ -1,6 +1,5 @@
 // What the pages about sources have in common.
 
-import { api } from "../../js/api.js";
 import { field, select } from "../../js/forms.js";
 import { CATEGORIES } from "../intel/parts.js";
 
@@ -35,13 +34,3 @@ export const readingOptions = (chosen = {}) => [
 ];
 
 export const markingOption = () => select("TLP", "tlp", [AS_GIVEN, ...MARKINGS]);
-
-/** Every page of one of intel's lists. */
-export async function all(path, query) {
-  const items = [];
-  for (let page = 1; ; page++) {
-    const { data, pagination } = await api.intel.page(path, { ...query, page, limit: 200 });
-    items.push(...data);
-    if (page >= pagination.pages) return items;
-  }
-}

@@ -1,11 +1,10 @@
 // Uploading rules from files, which are named and sorted as by `vedette rules sync`.
 
+import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
-import { code, muted } from "../../js/format.js";
+import { code, count, muted } from "../../js/format.js";
 import { ask, done, field, lasting } from "../../js/forms.js";
 import { redraw } from "../../js/router.js";
-import { count } from "../intel/parts.js";
-import { all } from "./parts.js";
 import { RULE_ID, RULE_ID_HINT, rulePath, saveRule } from "./rule.js";
 
 const TITLE = /^title:[ \t]*(?:"(.+)"|'(.+)'|([^\s>|].*))/m;
@@ -73,7 +72,7 @@ async function upload({ rules, faults }) {
 }
 
 export async function askToUpload() {
-  const stored = new Set((await all("/api/rules")).map(rulePath));
+  const stored = new Set((await api.intel.all("/api/rules")).map(rulePath));
   const effect = h("p", { class: "upload-effect", tabindex: 0, role: "status" }, muted("A file replaces the rule of its family that has its name."));
   const accept = ".yar,.yara,.yml,.yaml";
   const chooser = field("Rule files", "files", { type: "file", multiple: true, required: true, accept, onchange });

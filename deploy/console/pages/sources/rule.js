@@ -2,13 +2,11 @@
 
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
-import { code, time } from "../../js/format.js";
+import { code, count, time } from "../../js/format.js";
 import { action, ask, copy, done, field, form, select, textarea } from "../../js/forms.js";
 import { card, facts } from "../../js/layout.js";
 import { go } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { count } from "../intel/parts.js";
-import { all } from "./parts.js";
 
 export const FAMILIES = { sigma: "Sigma", yara: "YARA", atr: "ATR" };
 export const RULE_ID = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,127}";
@@ -70,7 +68,7 @@ export function newRule() {
     nameField(),
   );
   async function add(rule) {
-    const taken = (await all("/api/rules", { family: rule.family, q: rule.id })).find(({ id }) => id === rule.id);
+    const taken = (await api.intel.all("/api/rules", { family: rule.family, q: rule.id })).find(({ id }) => id === rule.id);
     if (taken) throw new Error(`The rule “${taken.name}” has that file name. Choose another, or edit that rule.`);
     await publish(rule);
   }
@@ -79,8 +77,8 @@ export function newRule() {
 
 async function askToDelete(rule) {
   // Rules can be deleted while fleet is down.
-  const agents = await api.fleet?.page("/api/agents", { limit: 1 }).catch(() => null);
-  const reach = agents ? `It goes from ${count(agents.pagination.total, "agent")} too.` : "It goes from every agent too.";
+  const agents = await api.fleet?.total("/api/agents").catch(() => null);
+  const reach = agents != null ? `It goes from ${count(agents, "agent")} too.` : "It goes from every agent too.";
   ask("Delete the rule?", h("p", {}, code(rule.name), ` cannot be brought back. ${reach}`), "Delete rule", async () => {
     await api.intel.delete(`/api${rulePath(rule)}`);
     done("The rule is deleted.");

@@ -2,16 +2,16 @@
 
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { code, time } from "../../js/format.js";
+import { code, count, time } from "../../js/format.js";
 import { action, field, filters, select } from "../../js/forms.js";
 import { card, empty, pager, table } from "../../js/layout.js";
+import { link } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { count, link } from "../intel/parts.js";
 import { FAMILIES, rulePath } from "./rule.js";
 import { askToUpload } from "./rule-files.js";
 
 const HEADINGS = [
-  ["Name", (rule) => link(rule.name, rulePath(rule))],
+  ["Name", (rule) => link(rulePath(rule), rule.name)],
   ["Family", (rule) => FAMILIES[rule.family]],
   ["File name", (rule) => code(rule.id)],
   ["Changed", (rule) => time(rule.updatedAt)],

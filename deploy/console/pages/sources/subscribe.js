@@ -2,11 +2,10 @@
 
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
-import { muted } from "../../js/format.js";
+import { count, muted } from "../../js/format.js";
 import { action, ask, done, field, select } from "../../js/forms.js";
 import { card, notice, table } from "../../js/layout.js";
-import { go, redraw } from "../../js/router.js";
-import { count, link } from "../intel/parts.js";
+import { go, link, redraw } from "../../js/router.js";
 import { KNOWN_FEEDS } from "./known-feeds.js";
 import { markingOption, readingOptions } from "./parts.js";
 
@@ -101,7 +100,7 @@ export function askToEdit(subscription) {
 export function freeFeeds(subscriptions) {
   function offer(feed) {
     const own = subscriptions.find(({ url }) => url === feed.url);
-    return own ? link("Subscribed", `/subscriptions/${own.id}`) : action("Choose", () => askToSubscribe(feed));
+    return own ? link(`/subscriptions/${own.id}`, "Subscribed") : action("Choose", () => askToSubscribe(feed));
   }
   const headings = [
     ["Feed", (feed) => h("strong", {}, feed.name)],

@@ -2,12 +2,12 @@
 
 import { api } from "../../js/api.js";
 import { h, put } from "../../js/dom.js";
-import { NONE, badge, code, muted, number, time } from "../../js/format.js";
+import { NONE, badge, code, count, muted, number, time } from "../../js/format.js";
 import { action, ask, done } from "../../js/forms.js";
 import { card, empty, facts, figures, notice, table } from "../../js/layout.js";
-import { go, redraw } from "../../js/router.js";
-import { count, link, marking } from "../intel/parts.js";
-import { FORMATS, all } from "./parts.js";
+import { go, link, redraw } from "../../js/router.js";
+import { marking } from "../intel/parts.js";
+import { FORMATS } from "./parts.js";
 import { askToEdit, askToSubscribe, every, freeFeeds } from "./subscribe.js";
 
 const PATH = "/api/subscriptions";
@@ -60,7 +60,7 @@ class Watch {
   async #compare() {
     const fetches = this.items.map((each) => each.succeededAt).join();
     if (fetches === this.#comparedAt) return;
-    const compared = await all(PATH, { compare: true });
+    const compared = await api.intel.all(PATH, { compare: true });
     this.#contributions = new Map(compared.map((each) => [each.id, each.contribution]));
     this.#comparedAt = fetches;
     for (const update of this.#views) update();
@@ -72,7 +72,7 @@ class Watch {
         this.#wake = resolve;
       });
       try {
-        if (!first) this.items = await all(PATH);
+        if (!first) this.items = await api.intel.all(PATH);
         for (const update of this.#views) update();
         await this.#compare();
         put(this.trouble);
@@ -88,12 +88,12 @@ class Watch {
 }
 
 export async function subscriptions({ signal }) {
-  const watch = new Watch(await all(PATH), signal);
+  const watch = new Watch(await api.intel.all(PATH), signal);
   const live = (draw) => (each) => watch.live(each.id, draw);
   const overlap = ({ contribution: own }) =>
     own?.overlaps.slice(0, 3).map((other) => `${watch.name(other.id)} ${share(other.entries, own.live)}`).join(", ") || NONE;
   const headings = [
-    ["Source", (each) => [link(each.options.source, `/subscriptions/${each.id}`), " ", marking(each.options)]],
+    ["Source", (each) => [link(`/subscriptions/${each.id}`, each.options.source), " ", marking(each.options)]],
     ["Health", live((each) => [health(each), " ", each.error && muted(each.error)])],
     ["Last worked", live(lastWorked)],
     ["Next fetch", live(next)],
@@ -114,7 +114,7 @@ export async function subscriptions({ signal }) {
 }
 
 async function askToRemove(id) {
-  const own = (await all(PATH, { compare: true })).find((each) => each.id === id);
+  const own = (await api.intel.all(PATH, { compare: true })).find((each) => each.id === id);
   if (!own) return go("/subscriptions");
   const warning = [
     h("p", {}, "This ends ", code(own.options.source), `, and deletes its evidence for ${entries(own.entries)}.`),
@@ -183,9 +183,9 @@ const worth = (own) =>
   ]);
 
 export async function subscription({ params: { id }, signal }) {
-  const items = await all(PATH);
+  const items = await api.intel.all(PATH);
   const own = items.find((each) => each.id === id);
-  if (!own) return empty("No such subscription", link("See those that there are", "/subscriptions"));
+  if (!own) return empty("No such subscription", link("/subscriptions", "See those that there are"));
   const watch = new Watch(items, signal);
   function overlaps({ contribution }) {
     if (!contribution) return muted("Comparing…");
@@ -200,7 +200,7 @@ export async function subscription({ params: { id }, signal }) {
   const { source } = own.options;
   const heading = h("span", {}, source, " ", marking(own.options));
   return [
-    card([heading, link("Indicators", "/indicators", { source }), controls(watch, own)], watch.live(id, state, "div")),
+    card([heading, link("/indicators", "Indicators", { source }), controls(watch, own)], watch.live(id, state, "div")),
     watch.trouble,
     watch.live(id, worth, "div"),
     card("Overlap", watch.live(id, overlaps, "div")),

@@ -3,15 +3,14 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { forPeople, sentence } from "../../js/errors.js";
-import { badge, code, muted, number, time, words } from "../../js/format.js";
+import { badge, code, count, muted, number, time, words } from "../../js/format.js";
 import { action, copy, filters } from "../../js/forms.js";
 import { card, empty, load, notice, pager, row, table } from "../../js/layout.js";
 import { orgSelect } from "../../js/organisations.js";
-import { redraw } from "../../js/router.js";
+import { link, redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { foreign, host } from "../fleet/parts.js";
 import { blockReason } from "../fleet/wording.js";
-import { count, link } from "../intel/parts.js";
 import { evidence, lookUp } from "./evidence.js";
 import { fetchSoon } from "./parts.js";
 import { covers, verdictOn } from "./standing.js";
@@ -36,7 +35,7 @@ const BLOCKS = [
   ["Ends", blockEnd],
   ["By", ({ policyVersion, createdBy }) => foreign(policyVersion ? `policy ${policyVersion}` : createdBy)],
   ["Cause", (block) => foreign([blockReason(block), block.outcome].filter(Boolean).join(". "))],
-  ["More", ({ id }) => link("Receipt", `/blocks/${id}`), "num"],
+  ["More", ({ id }) => link(`/blocks/${id}`, "Receipt"), "num"],
 ];
 const ACTIVITY = [
   ["Host", host],
@@ -94,7 +93,7 @@ function intelCard(value, listings) {
     one(value),
     others.slice(0, MOST_LISTINGS).map((each) => [heading(each), one(each)]),
     others.length > MOST_LISTINGS &&
-      link(`${count(others.length - MOST_LISTINGS, "more listed value")}`, "/indicators", { q: value }),
+      link("/indicators", `${count(others.length - MOST_LISTINGS, "more listed value")}`, { q: value }),
   );
 }
 
@@ -109,7 +108,7 @@ function fleetCards({ blocks, activity, exemptions }, { value, org_id }, scope, 
     return [table("Exposures", EXPOSURES, data, muted("None.")), pager(pagination)];
   });
   const byHand = exemptions.length > 0 && blocks.some((each) => each.status === "active" && !each.agentId);
-  const allEvents = link("All its events", "/threats", { indicator: value, org_id });
+  const allEvents = link("/threats", "All its events", { indicator: value, org_id });
   return [
     section("Blocks", BLOCKS, blocks, "Neither fleet nor any host has blocked it."),
     section("Events", ACTIVITY, events, "No host has reported an attack from it.", allEvents),

@@ -3,11 +3,11 @@
 import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { sentence } from "../../js/errors.js";
-import { badge, muted, number, time } from "../../js/format.js";
+import { badge, count, muted, number, time } from "../../js/format.js";
 import { figures, notice, table } from "../../js/layout.js";
+import { link } from "../../js/router.js";
 import { foreign, host } from "../fleet/parts.js";
-import { count, link } from "../intel/parts.js";
-import { everyItem, fetchSoon, may, orElse, total } from "./parts.js";
+import { deadline, fetchSoon, may, orElse } from "./parts.js";
 
 // Agents may be thousands, which must not hide a failing channel.
 const MOST_NAMED = 5;
@@ -58,29 +58,29 @@ async function agentProblems(agents) {
       return problem(kind, tone, subject, await cause(agent));
     });
     const rest = ailing.length - named.length;
-    return rest ? [...named, problem(kind, tone, link(count(rest, "more host"), "/agents", { status }))] : named;
+    return rest ? [...named, problem(kind, tone, link("/agents", count(rest, "more host"), { status }))] : named;
   });
   return Promise.all(rows);
 }
 
 async function approvals() {
-  const waiting = await total("fleet", "/api/approvals", { status: "pending" });
-  const subject = link(count(waiting, "approval"), "/approvals", { status: "pending" });
+  const waiting = await api.fleet.total("/api/approvals", { status: "pending" }, deadline());
+  const subject = link("/approvals", count(waiting, "approval"), { status: "pending" });
   return waiting ? [problem("waiting", "warn", subject, "No answer within an hour means no.")] : [];
 }
 
 async function subscriptions() {
-  const all = await everyItem("intel", "/api/subscriptions");
-  const subject = ({ options, url }) => link(foreign(options.source ?? url), "/subscriptions");
+  const all = await api.intel.all("/api/subscriptions", {}, deadline());
+  const subject = ({ options, url }) => link("/subscriptions", foreign(options.source ?? url));
   return all
     .filter((each) => each.error && !each.paused)
     .map((each) => problem("subscription failing", "bad", subject(each), foreign(each.error)));
 }
 
 async function channels() {
-  const failing = (await everyItem("fleet", "/api/channels")).filter((each) => each.error);
+  const failing = (await api.fleet.all("/api/channels", {}, deadline())).filter((each) => each.error);
   return failing.map(({ name, error }) =>
-    problem("channel failing", "bad", link(foreign(name), "/channels"), foreign(error)),
+    problem("channel failing", "bad", link("/channels", foreign(name)), foreign(error)),
   );
 }
 
@@ -96,13 +96,12 @@ export async function survey() {
     return agentProblems(data);
   }
   async function indicators() {
-    const query = { limit: 1, exact: true };
-    found.indicators = (await fetchSoon("intel", "/api/iocs", { query })).pagination.total;
+    found.indicators = await api.intel.total("/api/iocs", { exact: true }, deadline());
     return [];
   }
   async function check(path, service, role, read) {
     if (!may(service, role) || !services.find(({ name }) => name === service).up) return [];
-    const subject = link(path[1].toUpperCase() + path.slice(2), path);
+    const subject = link(path, path[1].toUpperCase() + path.slice(2));
     return read().catch((error) => [problem("not checked", "warn", subject, sentence(error))]);
   }
 
@@ -126,7 +125,7 @@ const HEADINGS = [
 export const attention = ({ problems, agents, online, indicators }) => [
   table("Needs attention", HEADINGS, problems, notice("good", "Nothing needs attention.")),
   figures([
-    agents != null && ["Agents online", [link(number(online), "/agents"), muted(` of ${number(agents)}`)]],
-    indicators != null && ["Indicators", link(number(indicators), "/indicators")],
+    agents != null && ["Agents online", [link("/agents", number(online)), muted(` of ${number(agents)}`)]],
+    indicators != null && ["Indicators", link("/indicators", number(indicators))],
   ]),
 ];

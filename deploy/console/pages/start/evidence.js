@@ -1,10 +1,11 @@
 // Intel's part of an address's story.
 
 import { h } from "../../js/dom.js";
-import { code, muted, number, time } from "../../js/format.js";
+import { code, count, muted, number, time } from "../../js/format.js";
 import { facts, row, table } from "../../js/layout.js";
+import { link } from "../../js/router.js";
 import { foreign } from "../fleet/parts.js";
-import { count, link, marking, verdict } from "../intel/parts.js";
+import { marking, verdict } from "../intel/parts.js";
 import { fetchSoon, orElse } from "./parts.js";
 
 const MOST_PIECES = 10;
@@ -38,7 +39,7 @@ function context({ context = [], annotations = [] }) {
 async function campaignLinks(ids) {
   async function named(id) {
     const found = await fetchSoon("intel", `/api/campaigns/${id}`).catch(orElse(null));
-    return link(foreign(found?.data.name ?? "A campaign"), `/campaigns/${id}`);
+    return link(`/campaigns/${id}`, foreign(found?.data.name ?? "A campaign"));
   }
   const rest = ids.length - MOST_CAMPAIGNS;
   const links = await Promise.all(ids.slice(0, MOST_CAMPAIGNS).map(named));
@@ -51,7 +52,7 @@ export async function evidence(ioc) {
   const pieces = said?.evidence.slice(0, MOST_PIECES) ?? [];
   // The summary's times are for programs; the day is enough here.
   const summary = (said?.summary ?? ioc.message)?.replace(/(\d{4}-\d\d-\d\d)T[\d:.]+Z/g, "$1");
-  const more = link("All that intel holds", "/lookup", { value: ioc.value });
+  const more = link("/lookup", "All that intel holds", { value: ioc.value });
   return [
     row(code(ioc.value), verdict(ioc), marking(ioc), ioc.id && more),
     h("p", {}, summary),

@@ -6,10 +6,10 @@ import { sentence } from "../../js/errors.js";
 import { badge, code, muted, number, time } from "../../js/format.js";
 import { action } from "../../js/forms.js";
 import { card, empty, notice, pager, table } from "../../js/layout.js";
-import { address, redraw } from "../../js/router.js";
+import { address, link, redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { foreign, host } from "../fleet/parts.js";
-import { link, marking, verdict } from "../intel/parts.js";
+import { marking, verdict } from "../intel/parts.js";
 import { fetchSoon, may, orElse } from "./parts.js";
 
 const SHOWN = 10;
@@ -24,7 +24,7 @@ const INDICATORS = [
   ["Verdict", (ioc) => [verdict(ioc), " ", marking(ioc)]],
   ["Source", (ioc) => ioc.source && foreign(ioc.source)],
   ["Last seen", (ioc) => time(ioc.lastSeen)],
-  ["More", (ioc) => link("Details", pathOf(ioc), { value: ioc.value }), "num"],
+  ["More", (ioc) => link(pathOf(ioc), "Details", { value: ioc.value }), "num"],
 ];
 const HOSTS = [
   ["Host", ({ id, hostname }) => host({ agentId: id, hostname })],
@@ -33,16 +33,16 @@ const HOSTS = [
   ["Last heartbeat", (agent) => time(agent.lastHeartbeat)],
 ];
 const CAMPAIGNS = [
-  ["Name", ({ id, name }) => link(foreign(name), `/campaigns/${id}`)],
+  ["Name", ({ id, name }) => link(`/campaigns/${id}`, foreign(name))],
   ["Status", (campaign) => badge(campaign.status)],
   ["Indicators", (campaign) => number(campaign.iocCount), "num"],
   ["Last active", (campaign) => time(campaign.lastActivity)],
 ];
 const IMPORTS = [
-  ["Name", (each) => [link(foreign(each.name), `/imports/${each.id}`), " ", marking(each)]],
+  ["Name", (each) => [link(`/imports/${each.id}`, foreign(each.name)), " ", marking(each)]],
   ["Source", (each) => foreign(each.source)],
   ["Last run", (each) => time(each.updatedAt)],
-  ["Values", (each) => link(number(each.values), "/indicators", { import: each.id }), "num"],
+  ["Values", (each) => link("/indicators", number(each.values), { import: each.id }), "num"],
 ];
 
 /** The lists that are searched for the text as it stands. `paged` names a page in the address. */
@@ -68,7 +68,7 @@ const group = (title, answer, draw) =>
 function listed({ title, headings, full, paged }, q, { data, pagination }) {
   if (!pagination.total) return null;
   const many = `${pagination.atLeast ? "at least " : ""}${number(pagination.total)}`;
-  const all = link(`${paged ? "All" : "All matching"} ${title.toLowerCase()}`, full, paged ? {} : { q });
+  const all = link(full, `${paged ? "All" : "All matching"} ${title.toLowerCase()}`, paged ? {} : { q });
   return card([`${title}: ${many}`, all], table(title, headings, data), paged && pager(pagination, paged));
 }
 
@@ -78,7 +78,7 @@ function imported(q, { data, pagination }) {
   const found = data.filter(({ name, source }) => matches(name) || matches(source));
   if (!found.length) return null;
   const among = pagination.total > data.length ? ` of the latest ${number(data.length)}` : "";
-  const title = [`Imports: ${number(found.length)}${among}`, link("All imports", "/imports")];
+  const title = [`Imports: ${number(found.length)}${among}`, link("/imports", "All imports")];
   return card(title, table("Imports", IMPORTS, found.slice(0, SHOWN)));
 }
 

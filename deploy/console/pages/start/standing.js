@@ -1,8 +1,7 @@
 // What fleet's standing of an address comes to. All that it names overlaps the address, so prefix
 // lengths alone tell which of two values holds the other.
 
-import { number } from "../../js/format.js";
-import { count } from "../fleet/parts.js";
+import { count, number } from "../../js/format.js";
 
 const SUBSCRIBER_PREFIX = 64;
 

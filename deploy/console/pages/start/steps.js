@@ -1,10 +1,11 @@
 // A first day's steps. Each is ticked by what the services hold, so it cannot go out of date.
 
+import { api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
-import { badge, muted } from "../../js/format.js";
+import { badge, count, muted } from "../../js/format.js";
+import { link } from "../../js/router.js";
 import { session } from "../../js/session.js";
-import { count, link } from "../intel/parts.js";
-import { everyItem, may, orElse, total } from "./parts.js";
+import { deadline, may, orElse } from "./parts.js";
 
 // An operator's lists would otherwise span organisations.
 const own = () => ({ org_id: session.user?.org_id });
@@ -17,7 +18,7 @@ const STEPS = [
     why: "Run one line on a server. Its agent watches the logs and blocks attackers.",
     offered: () => may("fleet", "admin"),
     async progress() {
-      const agents = await total("fleet", "/api/agents", own());
+      const agents = await api.fleet.total("/api/agents", own(), deadline());
       return agents && `${count(agents, "host")} enrolled.`;
     },
   },
@@ -27,7 +28,7 @@ const STEPS = [
     why: "Vedette fetches a list of known threats, and keeps it fresh.",
     offered: () => may("intel", "operator"),
     async progress() {
-      const subscriptions = await total("intel", "/api/subscriptions");
+      const subscriptions = await api.intel.total("/api/subscriptions", {}, deadline());
       return subscriptions && `${count(subscriptions, "subscription")}.`;
     },
   },
@@ -37,7 +38,7 @@ const STEPS = [
     why: "Make a feed key, and paste the recipe into your firewall or resolver.",
     offered: () => may("intel", "admin") && may("account", "admin"),
     async progress() {
-      const keys = (await everyItem("account", "/api/keys", own())).filter((key) => key.role === "feed");
+      const keys = (await api.account.all("/api/keys", own(), deadline())).filter((key) => key.role === "feed");
       return keys.length && `${count(keys.length, "feed key")} made.`;
     },
   },
@@ -48,8 +49,8 @@ const STEPS = [
     offered: () => may("account", "admin"),
     async progress() {
       const [members, invited] = await Promise.all([
-        total("account", "/api/org/members", own()),
-        total("account", "/api/org/invitations", own()),
+        api.account.total("/api/org/members", own(), deadline()),
+        api.account.total("/api/org/invitations", own(), deadline()),
       ]);
       const open = invited ? ` and ${count(invited, "open invitation")}` : "";
       return members + invited > 1 && `${count(members, "member")}${open}.`;
@@ -68,7 +69,7 @@ export const checkSteps = () =>
 
 function item({ title, path, why, done }) {
   const state = done ? badge("✓ Done", "good") : badge(done === null ? "Not checked" : "To do");
-  return h("li", {}, h("span", {}, state), h("div", {}, link(title, path), h("p", {}, muted(done || why))));
+  return h("li", {}, h("span", {}, state), h("div", {}, link(path, title), h("p", {}, muted(done || why))));
 }
 
 export const stepList = (steps) =>

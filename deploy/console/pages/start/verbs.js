@@ -3,14 +3,13 @@
 import { ApiError, api } from "../../js/api.js";
 import { h } from "../../js/dom.js";
 import { sentence } from "../../js/errors.js";
-import { code } from "../../js/format.js";
+import { code, count } from "../../js/format.js";
 import { ask, done, field, lasting, select } from "../../js/forms.js";
 import { notice } from "../../js/layout.js";
 import { redraw } from "../../js/router.js";
 import { session } from "../../js/session.js";
 import { foreign, orgLine } from "../fleet/parts.js";
-import { count } from "../intel/parts.js";
-import { fetchSoon, orElse, total } from "./parts.js";
+import { deadline, fetchSoon, orElse } from "./parts.js";
 import { covers, inForce, unblockingEffect } from "./standing.js";
 
 const QUESTIONS = {
@@ -34,7 +33,7 @@ const reason = () => field("Reason", "reason", { required: true });
 /** Fleet's standing of the value, and how many agents the organisation has. */
 async function reach({ value, org_id }) {
   const { data: standing } = await fetchSoon("fleet", "/api/why", { query: { value, org_id } });
-  return { standing, agents: await total("fleet", "/api/agents", { org_id: standing.org_id }) };
+  return { standing, agents: await api.fleet.total("/api/agents", { org_id: standing.org_id }, deadline()) };
 }
 
 /** Runs `act`. If a service wants consent, asks for it and runs `act` again with it. */
@@ -101,7 +100,7 @@ export const allowlists = (target) =>
 async function allowanceEffect(target) {
   const onIntel = allowlists(target).includes("intel");
   const [known, fleet] = await Promise.all([
-    onIntel && total("intel", "/api/iocs", { within: target.value, exact: true }).catch(orElse(null)),
+    onIntel && api.intel.total("/api/iocs", { within: target.value, exact: true }, deadline()).catch(orElse(null)),
     api.fleet && reach(target).catch(orElse(null)),
   ]);
   const notOnIntel = isForAnother(target)
