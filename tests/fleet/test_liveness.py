@@ -115,3 +115,20 @@ def test_an_agent_goes_stale_on_time_after_the_clock_is_set_back(world):
     for minutes, status in [(110, "online"), (20, "stale")]:
         run_for(world, minutes=minutes)
         assert world.fleet.get(agent.path)["status"] == status
+
+
+@pytest.mark.parametrize("most", [1, 100])
+def test_all_agents_are_read_once_an_interval_and_none_goes_stale_late(world, monkeypatch, most):
+    monkeypatch.setattr(liveness, "_MOST_LATE", most)
+    scans, scan = [], liveness.agents.online_but_silent
+    monkeypatch.setattr(
+        liveness.agents, "online_but_silent", lambda *given: scans.append(1) or scan(*given)
+    )
+    agents = []
+    for step in range(14):
+        beat(agent := enrol(world.fleet, org_id="default"))
+        agents.append(agent)
+        run_for(world, minutes=11)
+        online = [world.fleet.get(each.path)["status"] == "online" for each in agents]
+        assert online == [11 * (step + 1 - number) < 120 for number in range(step + 1)]
+    assert 0 < len(scans) <= 3 * len(world.workers["fleet"])

@@ -168,21 +168,34 @@ async def retag(tx: Transaction, agent_id: str, tags: list[str]) -> None:
     await tx.execute("UPDATE agents SET tags = %(tags)s WHERE id = %(id)s", id=agent_id, tags=tags)
 
 
+async def online_but_silent(tx: Transaction, since: Timestamp, limit: int) -> list[str]:
+    """This reads every agent. An index on the time would make each heartbeat write to them all."""
+    sql = f"SELECT id FROM agents WHERE status = 'online' AND {_LAST_SEEN} < %(since)s"
+    return await tx.values(f"{sql} LIMIT %(limit)s", since=since, limit=limit)
+
+
 async def demote(
-    tx: Transaction, old: AgentStatus, new: AgentStatus, silent_since: Timestamp, limit: int
+    tx: Transaction,
+    old: AgentStatus,
+    new: AgentStatus,
+    silent_since: Timestamp,
+    limit: int,
+    among: list[str] | None = None,
 ) -> list[SilentAgent]:
     """Change the status of silent agents, skipping any whose heartbeat is being stored.
 
     `old` is a literal in the SQL, so that a prepared plan can use the partial index.
     """
+    where = Where(f"status = '{old}'", f"{_LAST_SEEN} < %(since)s", since=silent_since)
+    where.given("id = ANY(%(among)s)", among=among)
     return await tx.all(
         SilentAgent,
         f"""UPDATE agents SET status = %(new)s WHERE id = ANY (ARRAY(
-                SELECT id FROM agents WHERE status = '{old}' AND {_LAST_SEEN} < %(since)s
+                SELECT id FROM agents WHERE {where}
                 LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED))
             RETURNING id, org_id, hostname, {_LAST_SEEN} AS last_seen""",
+        **where.params,
         new=new,
-        since=silent_since,
         limit=limit,
     )
 

@@ -18,6 +18,8 @@ OUTAGE_AFTER = 4
 # After fleet's own outage, agents get this many intervals to send a heartbeat before any is marked.
 _GRACE = 1.25
 _AT_ONCE = 500
+# With more late agents than this, as in an outage, naming them costs more than reading all.
+_MOST_LATE = 10_000
 
 
 def deadline(now: Timestamp, silence: timedelta, outages: list[Outage]) -> Timestamp:
@@ -36,6 +38,8 @@ class Liveness:
         self.period = min(self._interval.total_seconds() / 4, 1)
         self._gap = timedelta(seconds=max(OUTAGE_AFTER * self.period, 1))
         self._starting = True
+        self._late: list[str] | None = None
+        self._late_since: Timestamp | None = None
 
     async def sweep(self, tx: Transaction) -> bool:
         """Mark silent agents stale or offline, and return whether more may be left.
@@ -54,12 +58,25 @@ class Liveness:
         def since(intervals: int) -> Timestamp:
             return deadline(tx.now, intervals * self._interval, outages)
 
-        stale = await agents.demote(tx, "online", "stale", since(STALE_AFTER), _AT_ONCE)
+        late = await self._late_agents(tx, since(STALE_AFTER - 1), since(STALE_AFTER))
+        stale = await agents.demote(tx, "online", "stale", since(STALE_AFTER), _AT_ONCE, late)
         for agent in stale:
             event = AgentOffline(agent.id, agent.hostname, agent.last_seen)
             tx.emit(event, about_agent(agent.org_id, agent.id))
         offline = await agents.demote(tx, "stale", "offline", since(OFFLINE_AFTER), _AT_ONCE)
         return _AT_ONCE in (len(stale), len(offline))
+
+    async def _late_agents(
+        self, tx: Transaction, late: Timestamp, due: Timestamp
+    ) -> list[str] | None:
+        """The only agents that can be due, or None if they are too many.
+
+        An agent is late an interval before it is due, so all are read only once an interval.
+        """
+        if self._late_since is None or not due <= self._late_since <= late:
+            found = await agents.online_but_silent(tx, late, _MOST_LATE)
+            self._late, self._late_since = found if len(found) < _MOST_LATE else None, late
+        return self._late
 
     async def remove_abandoned(self, tx: Transaction) -> bool:
         ids = await agents.offline_since(tx, tx.now - self._kept, _AT_ONCE)
