@@ -49,7 +49,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
     yield under(f"{work}: falsely stale", len(crowd.stale), 1, unit="agents")
     yield under(f"{work}: errors", len(crowd.errors), 1, unit="errors")
     p99 = statistics.quantiles(crowd.delays, n=100)[-1]
-    yield under("Deciding event to block on the streams, p99", p99 * 1000, 1000, unit="ms")
+    yield under("Deciding event to block on the streams, p99", p99 * 1000, 500, unit="ms")
 
 
 class Crowd:

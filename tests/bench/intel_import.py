@@ -33,4 +33,4 @@ def run(folder, quick):
 
     rates = alternate(ours, lambda: max(theirs(1), theirs(4)), rounds=1 if quick else LONG_ROUNDS)
     work = f"Import of {name}, {len(values):,} addresses"
-    yield at_least(work, *rates, 1, unit="/s", against="CrowdSec, alerts of 100 decisions")
+    yield at_least(work, *rates, 1.25, unit="/s", against="CrowdSec, alerts of 100 decisions")

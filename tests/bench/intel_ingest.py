@@ -32,5 +32,5 @@ def run(folder, quick):
         check_stored(intel, size + rounds * for_us)
         check_stored(crowdsec, size + rounds * 2 * for_them)
     work = f"Threats in batches of 100, {CONNECTIONS} connections"
-    yield at_least(f"{work}: new", new, peer, 5, unit="/s", against="CrowdSec, 100 alerts")
+    yield at_least(f"{work}: new", new, peer, 8, unit="/s", against="CrowdSec, 100 alerts")
     yield at_least(f"{work}: repeats", repeats, new, 0.5, unit="/s", against="new ones")

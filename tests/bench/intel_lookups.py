@@ -36,7 +36,7 @@ def run(folder, quick):
             rounds=1 if quick else SHORT_ROUNDS,
         )
     work, against = f"Lookup, {len(known):,} addresses, 16 connections", "CrowdSec, exact"
-    yield at_least(work, ours.rate, exact.rate, 1.2, unit="/s", against=against)
+    yield at_least(work, ours.rate, exact.rate, 2, unit="/s", against=against)
     yield at_most(f"{work}: p99", ours.p99_ms, exact.p99_ms, 1, unit="ms", against=against)
     yield at_least(work, ours.rate, ranged.rate, 50, unit="/s", against="CrowdSec, `?ip=`")
 
