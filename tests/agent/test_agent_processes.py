@@ -97,7 +97,7 @@ def test_a_host_rule_is_carried_out_shown_and_undone(fleet, start_host):
     start_host(fleet, "office", "--never-block", "198.51.100.0/24").ready()
     policy = publish(fleet, {"type": "custom"}, threshold=3)
     soon(lambda: "custom" in (host.detail()["policyError"] or ""))
-    soon(lambda: "198.51.100.0/24" in (host.state / "protection.json").read_text())
+    soon(lambda: any("198.51.100.0/24" in f.read_text() for f in host.state.glob("protection.*")))
 
     host.attack(BYSTANDER, 2)
     for address in ("198.51.100.7", "8.8.8.8", ATTACKER):

@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from tests.agent.updates import update
+from vedette_agent.blocking.protection import Protection
 from vedette_agent.bundle import FILE, Bundle
 
 DOMAINS = ["a.example", "b.example", "c.example"]
@@ -36,11 +37,32 @@ def test_a_full_update_replaces_everything(bundle):
     assert held(bundle) == (["c.example"], [])
 
 
-def test_a_change_of_addresses_alone_reloads_no_rules(bundle):
-    before = dict(bundle.revisions)
+def test_a_change_of_addresses_alone_reloads_and_writes_nothing(state, bundle):
+    before = dict(bundle.revisions), (state.folder / FILE).read_bytes()
     bundle.apply(update("2", ips=["203.0.113.5"]), "1")
 
-    assert (bundle.revisions, bundle.lags("2")) == (before, False)
+    assert (bundle.revisions, (state.folder / FILE).read_bytes()) == before
+
+
+def test_it_keeps_in_step_with_the_blocks_across_restarts(state, bundle):
+    changes = [
+        update("1", full=True),
+        update("2", ips=["203.0.113.5"]),
+        update("3", domains=["c.example"]),
+        update("4", ips=["203.0.113.6"]),
+        update("5", sigma=["three"]),
+    ]
+    for change in changes:
+        protection = Protection(state, set, [])
+        protection.save()
+        bundle.apply(change, protection.bundle_version)
+        protection.apply_update(change)
+        protection.save()
+        assert not bundle.lags(protection.bundle_version)
+    assert held(bundle) == (["c.example"], ["three"])
+
+    protection.apply_update(update("6", gone=["c.example"]))
+    assert bundle.lags(protection.bundle_version)
 
 
 def test_after_a_missed_update_only_a_full_one_is_taken(bundle):

@@ -1,6 +1,7 @@
 """The real nft, in a user namespace, where large changes fail."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -39,6 +40,42 @@ def test_a_large_list_is_loaded_and_then_changed_by_element(inside):
     before = handles()
     table.apply(changed)
     assert (table.read(), table.is_intact(), handles()) == (changed, True, before)
+
+
+def test_a_change_alone_is_enough_even_where_ranges_nest(inside):
+    table, blocked = Nftables(), BLOCKED | {"198.51.100.0/25"}
+    table.apply(blocked)
+    for changed, hidden in [
+        ({"203.0.113.5", "203.0.113.6", "2001:db8::6"}, {"198.51.100.0/25"}),
+        ({"198.51.100.0/24"}, set()),
+        ({"198.51.0.0/16", "2001:db8:1::/48"}, {"198.51.100.0/25"}),
+    ]:
+        blocked ^= changed
+        table.apply(blocked, changed)
+        assert (table.read(), table.is_intact()) == (blocked - hidden, True)
+
+
+# It runs in the namespace, to get the kernel's notices.
+NOTICES = f"""
+from unittest.mock import patch
+from vedette_agent.blocking.enforcers import nftables
+nftables.CHECK_SECONDS = 3600
+table = nftables.Nftables()
+table.apply({{"192.0.2.1"}})
+assert table.is_intact()
+with patch.object(nftables, "_nft", wraps=nftables._nft) as nft:
+    table.apply({{"192.0.2.1", "192.0.2.2"}}, {{"192.0.2.2"}})
+    assert table.is_intact() and nft.call_count == 1
+nftables._nft("flush chain {TABLE} input")
+table.apply({{"192.0.2.1"}}, {{"192.0.2.2"}})
+assert not table.is_intact()
+"""
+
+
+def test_one_address_takes_one_command_and_hides_no_harm_done_meanwhile():
+    with namespace() as made:
+        done = made.run(sys.executable, "-c", NOTICES)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize(

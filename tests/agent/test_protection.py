@@ -1,9 +1,14 @@
 import json
+import random
 from types import SimpleNamespace
 
 import pytest
 
+from vedette_agent.blocking import state_store
+from vedette_agent.blocking.enforcement import Enforcement
+from vedette_agent.blocking.enforcers.block_file import BlockFile
 from vedette_agent.blocking.protection import Protection
+from vedette_agent.blocking.state_store import JOURNAL, SNAPSHOT, StateStore
 from vedette_agent.policy import Plan
 from vedette_schema.blocks import HostBlock
 from vedette_schema.feeds import AgentConfig, AgentUpdate, Blocklists, Spared
@@ -240,6 +245,92 @@ def test_with_a_damaged_file_what_is_in_force_stays_so(state, health, text):
     assert (guard.blocked(), guard.protection.version) == ([ATTACKER], None)
     (problem,) = health.problems("state").values()
     assert problem.startswith("protection.json was damaged")
+
+
+def test_change_by_change_ends_where_a_fresh_start_does(state, health, monkeypatch):
+    monkeypatch.setattr(state_store, "MAX_JOURNAL_BYTES", 5000)
+    chance, guard, file = random.Random(1), Guard(state), state.folder / "blocked.txt"
+    enforcement = Enforcement([BlockFile(file)], health, lambda: None)
+    singles = [f"203.0.113.{n}" for n in (1, 2, 10, 11, 100)] + ["2001:db8::1"]
+    values = [*singles, "203.0.113.0/30", "203.0.113.2/31", "203.0.113.0/24"]
+    spared, allowlist = {"protected": ["8.8.8.8"]}, []
+    guard.update(full=True, spared=Spared(**spared))
+    for step in range(300):
+        guard.clock.now += 10
+        if step % 20 == 0:
+            allowlist = chance.sample(singles, 1)
+        for _ in range(chance.randrange(3)):
+            listed = chance.sample(values, 2)
+            guard.update(
+                listed,
+                chance.sample(values, 3),
+                full=chance.random() < 0.03,
+                ends={listed[0]: Timestamp.of(guard.clock.now + 25)},
+                allowlist=allowlist,
+                spared=Spared(**spared, hosts=chance.sample(singles, 1)),
+                removed_spared=Spared(hosts=chance.sample(singles, 4)),
+            )
+        guard.fail(chance.choice(singles), 2)
+        enforcement.tick(guard.protection)
+
+        assert StateStore(state).load(set, 0) == guard.protection._state
+        fresh = Protection(state, set, [], clock=lambda: guard.clock.now)
+        assert file.read_text().splitlines() == sorted(fresh.wanted().blocked)
+        assert guard.protection.listed(singles) == fresh.listed(singles)
+    assert health.all_problems() == []
+
+
+@pytest.fixture
+def journal(state):
+    """Of two lines, which list ATTACKER and then 203.0.113.6."""
+    guard = Guard(state)
+    many = [f"2001:db8::{n + 1:x}" for n in range(1000)]
+    guard.update(many, full=True, spared=Spared(protected=["8.8.8.8"]))
+    guard.blocked()
+    snapshot = (state.folder / SNAPSHOT).read_bytes()
+    for address in (ATTACKER, "203.0.113.6"):
+        guard.update([address])
+        guard.blocked()
+    assert (state.folder / SNAPSHOT).read_bytes() == snapshot
+    return state.folder / JOURNAL
+
+
+def test_a_small_change_is_a_small_private_write(state, journal):
+    assert (journal.stat().st_size < 400, journal.stat().st_mode & 0o777) == (True, 0o600)
+    assert Guard(state).blocked()[1000:] == [ATTACKER, "203.0.113.6"]
+
+
+def test_a_write_that_a_crash_cut_short_is_fetched_again(state, health, journal):
+    journal.write_bytes(journal.read_bytes()[:-9])
+    guard = Guard(state)
+    assert (guard.blocked()[1000:], guard.protection.version) == ([ATTACKER], "2")
+    assert health.all_problems() == []
+
+
+def test_the_journal_of_an_earlier_snapshot_is_ignored(state, journal):
+    earlier, guard = journal.read_bytes(), Guard(state)
+    guard.update(full=True)
+    guard.blocked()
+    journal.write_bytes(earlier)
+    assert Guard(state).blocked() == []
+
+
+def test_with_a_damaged_journal_what_is_in_force_stays_so(state, health, journal):
+    journal.write_bytes(b"\xff" + journal.read_bytes())
+    guard = Guard(state, in_force=[ATTACKER, "} flush ruleset"])
+    assert guard.blocked()[1000:] == [ATTACKER]
+    assert (guard.protection.version, guard.protection.needs_recovery) == (None, True)
+    assert health.all_problems()[0].startswith(f"{JOURNAL} was damaged")
+
+
+@pytest.mark.parametrize("name", [SNAPSHOT, JOURNAL])
+def test_a_file_that_is_deleted_is_made_good_at_the_next_change(state, name):
+    guard = Guard(state)
+    for address in (ATTACKER, "203.0.113.6", "203.0.113.7"):
+        (state.folder / name).unlink(missing_ok=True)
+        guard.update([address])
+        guard.blocked()
+    assert Guard(state).blocked() == [ATTACKER, "203.0.113.6", "203.0.113.7"]
 
 
 def test_the_file_of_release_0_1_opens_whole(state, health):

@@ -27,6 +27,7 @@ SCENARIOS = {
     "fleet-streams": "fleet_streams",
     "fleet-crowd": "fleet_crowd",
     "agent-idle": "agent_idle",
+    "agent-block": "agent_block",
     "hot-routes": "hot_routes",
     "neighbours": "neighbours",
 }

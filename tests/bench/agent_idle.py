@@ -35,9 +35,9 @@ def run(folder, quick):
         with _agent(stack, folder) as agent:
             soon(lambda: _has_everything(folder / "state", count), 300)
             time.sleep(seconds / 3)  # for the first search of the folder
-            before = _cpu_seconds(agent)
+            before = cpu_seconds(agent)
             time.sleep(seconds)
-            share = 100 * (_cpu_seconds(agent) - before) / seconds
+            share = 100 * (cpu_seconds(agent) - before) / seconds
             memory = sum(each.memory_info().rss for each in _family(agent)) / 1e6
             check(_has_everything(folder / "state", count), "the agent has lost its rules")
     work = f"An idle agent with {count:,} addresses, and Sigma, YARA and CEL rules"
@@ -84,6 +84,6 @@ def _family(agent):
     return [agent, *(each for each in agent.children(recursive=True) if each.is_running())]
 
 
-def _cpu_seconds(agent):
+def cpu_seconds(agent):
     """With its children's, living or ended."""
     return sum(sum(each.cpu_times()[:4]) for each in _family(agent))

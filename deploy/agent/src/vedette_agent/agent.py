@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from vedette_agent import bundle, overview, threads
-from vedette_agent.blocking import protection_state
+from vedette_agent.blocking import state_store
 from vedette_agent.blocking.enforcement import Enforcement, Enforcer
 from vedette_agent.blocking.enforcers.block_file import BlockFile
 from vedette_agent.blocking.enforcers.nftables import Nftables
@@ -64,6 +64,7 @@ class Agent:
         """Raises `Removed`, or what keeps a first start from enrolling."""
         self._options = options
         self._hints = hints = Hints()
+        self._wakes = threads.Wakes()
         self._health = health = Health(lambda: hints.put(None))
         self._state = state = State(options.state, health)
         enforcers: list[Enforcer] = [Nftables()] if options.nftables else []
@@ -79,6 +80,7 @@ class Agent:
             enforcement.in_force,
             [*options.never_block, *options.proxy],
             vouches=not options.no_vouch,
+            on_change=lambda: self._wakes.put(None),
         )
         self._spool, rules = Spool(state), Bundle(state)
         self._reporter = Reporter(self._spool)
@@ -115,7 +117,7 @@ class Agent:
                 self._heartbeats.find_own_addresses()
                 watcher.step()
                 self._enforcement.tick(self._protection)
-                threads.run(jobs, lambda: self._enforcement.tick(self._protection))
+                threads.run(jobs, lambda: self._enforcement.tick(self._protection), self._wakes)
         except Removed:
             self._membership.leave()
             self._responder.remove()
@@ -146,7 +148,7 @@ class Agent:
         token, name = os.environ.get("VEDETTE_TOKEN"), options.hostname or socket.gethostname()
         membership = Membership(self._state, connect, token, name, list(options.tag))
         # A first start exits if it cannot enrol. Later ones keep running, to enforce saved blocks.
-        if membership.is_new and not (options.state / protection_state.FILE).exists():
+        if membership.is_new and not (options.state / state_store.SNAPSHOT).exists():
             membership.enrol()
         return membership
 
@@ -200,4 +202,5 @@ class Agent:
 
     def _lift_blocks(self) -> None:
         self._enforcement.remove()
-        self._state.delete(protection_state.FILE, POSITIONS, bundle.FILE, overview.FILE)
+        self._state.delete(state_store.SNAPSHOT, state_store.JOURNAL)
+        self._state.delete(POSITIONS, bundle.FILE, overview.FILE)

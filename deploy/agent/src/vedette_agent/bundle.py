@@ -26,6 +26,16 @@ CREATE TABLE IF NOT EXISTS rules (family, id, name, content, PRIMARY KEY (family
 """
 
 
+def is_changed_by(update: AgentUpdate) -> bool:
+    """Most updates hold only addresses, and need no write here."""
+    lists = update.iocs, update.removed_iocs
+    return (
+        update.full
+        or any(each.files or each.removed_ids for each in update.rules.values())
+        or any(each.domain_blocklist or each.hash_blocklist for each in lists)
+    )
+
+
 class Bundle:
     """Any thread may use it. `revisions` rises for a family or a kind whenever that changes."""
 
@@ -37,14 +47,17 @@ class Bundle:
         self._retry_at, self._retry_with = 0.0, 0
 
     def lags(self, version: str | None) -> bool:
-        """Whether only a full update would bring it to the version of the agent's blocks."""
+        """Whether only a full update would bring it to the version that it should have."""
         held = self._rows("SELECT version FROM version")
         may_retry = time.monotonic() >= self._retry_at or self._room() >= self._retry_with
         return held != [(version,)] and may_retry
 
     def apply(self, update: AgentUpdate, since: str | None) -> None:
-        """`since` is the version that the update was asked for."""
+        """`since` is the version that it should have had before the update."""
         if not update.full and self._rows("SELECT version FROM version") != [(since,)]:
+            return
+        if not is_changed_by(update):
+            self._state.note_write(FILE, None)
             return
         with self._lock, self._tolerating_faults(), self._open() as db:
             changed = [*_store_rules(db, update), *_store_lists(db, update)]

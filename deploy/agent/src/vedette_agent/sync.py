@@ -76,6 +76,7 @@ class Sync:
         self._interval = 60.0
         self._sending = threading.Lock()
         self._beats = 1
+        self._fetched_at = 0.0
         self._nonce: str | None = None  # kept until fleet has answered
         self._start_afresh()
 
@@ -106,7 +107,6 @@ class Sync:
         )
         while True:
             retrying(self._step)
-            time.sleep(PAUSE_SECONDS)
             self._take_hints()
 
     def say_goodbye(self) -> None:
@@ -169,15 +169,15 @@ class Sync:
 
     def _fetch_update(self, link: Link) -> None:
         """What to spare comes before the policy's rules, and those before anything is found."""
-        held = self._protection.version
-        since = None if self._bundle.lags(held) else held
-        update = link.fleet.update(since)
+        held = self._protection.bundle_version
+        update = link.fleet.update(None if self._bundle.lags(held) else self._protection.version)
+        self._fetched_at = time.monotonic()
         self._protection.apply_update(update)
         self._update_at = math.inf
         try:
             self._fetch_policy(link)
         finally:
-            self._bundle.apply(update, since)
+            self._bundle.apply(update, held)
 
     def _fetch_policy(self, link: Link) -> None:
         if self._policy_due:
@@ -204,7 +204,8 @@ class Sync:
         self._sent, self._interval = beat, pulse.heartbeat_interval
         self._heartbeat_at = time.monotonic() + self._interval
         self._policy_due |= pulse.pending_policies > 0
-        if pulse.bundle_version != (held := self._protection.version) or self._bundle.lags(held):
+        is_behind = pulse.bundle_version != self._protection.version
+        if is_behind or self._bundle.lags(self._protection.bundle_version):
             self._update_within(JITTER_SECONDS)
         return link
 
@@ -253,11 +254,13 @@ class Sync:
 
     def _take_hints(self) -> None:
         """Return when something is due and no hint is left, so that a burst costs one fetch."""
-        news_at = math.inf
+        news_at, rested_at = math.inf, time.monotonic() + PAUSE_SECONDS
         with suppress(queue.Empty):
             while True:
-                wait = min(self._heartbeat_at, self._update_at, news_at) - time.monotonic()
-                hint = self._hints.get(timeout=max(0, wait))
+                due = max(rested_at, min(self._heartbeat_at, self._update_at, news_at))
+                if self._update_at == 0:  # urgent, so only another update can make it wait
+                    due = self._fetched_at + PAUSE_SECONDS
+                hint = self._hints.get(timeout=max(0, due - time.monotonic()))
                 if isinstance(hint, StreamEvent):
                     self._schedule(hint)
                 elif hint:

@@ -17,7 +17,8 @@ class Enforcer(Protocol):
     name: str
     drops_packets: bool
 
-    def apply(self, blocked: set[str]) -> None: ...
+    def apply(self, blocked: set[str], changed: set[str] | None = None) -> None:
+        """`changed`, if known, is what has joined or left `blocked` since the last success."""
 
     def is_intact(self) -> bool:
         """Whether what was applied still holds. It is called ten times a second."""
@@ -36,7 +37,7 @@ class Enforcement:
         self._enforcers = enforcers
         self._health = health
         self._on_change = on_change
-        self._wanted = Wanted(None, set())
+        self._wanted = Wanted(None, set(), set())
         self._retry_at = dict.fromkeys(enforcers, 0.0)  # only the outdated enforcers
         self._save_at = 0.0
         self.version: str | None = None  # the last that every enforcer has been given
@@ -59,11 +60,10 @@ class Enforcement:
 
     def tick(self, protection: Protection) -> None:
         changed = protection.wanted()
-        differs = changed is not None and changed.blocked != self._wanted.blocked
         self._wanted = changed or self._wanted
         for enforcer in self._enforcers:
             try:
-                self._update(enforcer, differs)
+                self._update(enforcer, changed.changed if changed else set())
             except OSError as error:
                 self._retry_at[enforcer] = time.monotonic() + RETRY_SECONDS
                 problem = f"Cannot write to {enforcer.name}: {cause(error)}."
@@ -82,15 +82,18 @@ class Enforcement:
                 problem = f"Cannot lift the blocks in {enforcer.name}: {cause(error)}."
                 self._health.report("enforcing", enforcer.name, problem)
 
-    def _update(self, enforcer: Enforcer, changed: bool) -> None:
+    def _update(self, enforcer: Enforcer, changed: set[str]) -> None:
+        difference = None
         if enforcer in self._retry_at:
             if not changed and time.monotonic() < self._retry_at[enforcer]:
                 return
         elif not enforcer.is_intact():
             problem = f"Something else changed {enforcer.name}, and the agent is mending it."
             self._health.report("enforcing", enforcer.name, problem)
-        elif not changed:
+        elif changed:
+            difference = changed
+        else:
             return
-        enforcer.apply(self._wanted.blocked)
+        enforcer.apply(self._wanted.blocked, difference)
         self._retry_at.pop(enforcer, None)
         self._health.clear("enforcing", enforcer.name)

@@ -6,9 +6,10 @@ import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from vedette_agent import bundle
 from vedette_agent.addresses import addresses
-from vedette_agent.blocking import protection_state
 from vedette_agent.blocking.host_rules import MAX_KEPT, HostRules
+from vedette_agent.blocking.state_store import StateStore
 from vedette_agent.policy import Plan
 from vedette_agent.state import State
 from vedette_schema.attacks import SIGN_IN
@@ -24,7 +25,8 @@ CLOCK_TOLERANCE_SECONDS = 5
 
 class Wanted(NamedTuple):
     version: str | None
-    blocked: set[str]
+    blocked: set[str]  # not a copy: the next call of `wanted` changes it
+    changed: set[str]  # what has joined or left it since the last call
 
 
 class Protection:
@@ -38,20 +40,29 @@ class Protection:
         *,
         vouches: bool = True,
         clock: Callable[[], float] = time.time,
+        on_change: Callable[[], object] = lambda: None,
     ) -> None:
         self.vouches = vouches
         self.clock_offset = 0.0
-        self._folder = folder
+        self._store = StateStore(folder)
+        self._on_change = on_change
         self._clock = clock
         self._never = addresses(never)
         self._own: set[str] = set()
         self._lock = threading.Lock()
-        self._state = protection_state.load(folder, in_force, clock())
+        self._state = self._store.load(in_force, clock())
         self._rules = HostRules(self._state, self._note_change)
         self._reported: dict[str, HostBlock] = {}
         self._pieces: dict[str, list[str]] = {}  # listed ranges without their spared parts
         self._ranges: RangeSet | None = None  # the listed ranges, worked out when needed
         self._due, self._is_saved = 0.0, False
+        # The values that updates have touched since `wanted` and since `save`. None means any.
+        self._undecided: set[str] | None = None
+        self._unsaved: set[str] | None = None
+        # As `wanted` last found them.
+        self._blocked: set[str] = set()
+        self._ended: set[str] = set()
+        self._unlisted: set[str] = set()  # this host's own blocks, and the pieces of ranges
         if not vouches:
             self._state.vouched.clear()
         self._spare()
@@ -59,6 +70,10 @@ class Protection:
     @property
     def version(self) -> str | None:
         return self._state.version
+
+    @property
+    def bundle_version(self) -> str | None:
+        return self._state.bundle_version
 
     @property
     def needs_recovery(self) -> bool:
@@ -102,14 +117,23 @@ class Protection:
     def apply_update(self, update: AgentUpdate) -> None:
         with self._lock:
             state = self._state
+            if bundle.is_changed_by(update):
+                state.bundle_version, self._is_saved = update.version, False
             if update.version == state.version and not update.full:
                 return
             allowlist, hosts, known = state.allowlist, state.hosts, state.known
-            added, self._ranges = state.apply(update), None
+            touched = state.apply(update)
+            if update.full:
+                self._unsaved = None
+            for pending in (self._undecided, self._unsaved):
+                if pending is not None:
+                    pending.update(touched)
+            if update.full or _has_range(touched):
+                self._ranges = None
             if update.full or allowlist != state.allowlist:
                 self._spare()
             else:
-                self._cut(added)
+                self._cut(touched & state.listed)
                 if hosts != state.hosts:
                     self._rules.spare(self._local)
             newly_known = RangeSet.of(addresses(state.known - known - state.vouched.keys()))
@@ -172,20 +196,17 @@ class Protection:
                 return None
             self._rules.expire(now)
             # An expired block is kept until fleet removes it, in case this clock is wrong.
-            blocked = state.listed - {each for each in state.ends if self._has_ended(each)}
-            for value in blocked & self._pieces.keys():
-                blocked.remove(value)
-                blocked.update(self._pieces[value])
+            changed = self._decide({e for e, end in state.ends.items() if end.timestamp() <= now})
             ends = [*state.ends.values(), *(each.expires_at for each in state.own_blocks.values())]
             coming = (end.timestamp() for end in ends if end and end.timestamp() > now)
-            if self._due:  # the time of a block has run out
-                self._ranges = None
             self._due = min(coming, default=math.inf)
-            return Wanted(state.version, blocked.union(state.own_blocks))
+            return Wanted(state.version, self._blocked, changed)
 
     def save(self) -> bool:
         with self._lock:
-            self._is_saved = self._is_saved or self._folder.save(protection_state.FILE, self._state)
+            if not self._is_saved:
+                self._is_saved = self._store.save(self._state, self._unsaved)
+                self._unsaved = set()
             return self._is_saved
 
     def unreported_blocks(self) -> list[HostBlock]:
@@ -225,6 +246,25 @@ class Protection:
     def _now(self) -> float:
         return self._clock() + self.clock_offset
 
+    def _decide(self, ended: set[str]) -> set[str]:
+        """Bring `_blocked` up to date, looking only at what may differ. Returns what did."""
+        listed, pieces = self._state.listed, self._pieces
+        cut = (each for each in pieces if each in listed and each not in ended)
+        unlisted = set(self._state.own_blocks).union(*(pieces[each] for each in cut))
+        if _has_range(ended ^ self._ended):
+            self._ranges = None
+        doubtful = listed | self._blocked if self._undecided is None else self._undecided
+        doubtful |= (ended ^ self._ended) | (unlisted ^ self._unlisted)
+        changed = {
+            each
+            for each in doubtful
+            if (each in self._blocked)
+            != (each in unlisted or (each in listed and each not in ended and each not in pieces))
+        }
+        self._blocked ^= changed
+        self._undecided, self._ended, self._unlisted = set(), ended, unlisted
+        return changed
+
     def _is_listed(self, address: str) -> bool:
         if self._ranges is None:
             listed = self._state.listed
@@ -239,6 +279,7 @@ class Protection:
     def _spare(self) -> None:
         """Take what must never be blocked out of every listed value."""
         self._spared, self._pieces = RangeSet.of(addresses(self._local)), {}
+        self._undecided = None
         self._cut(self._state.listed)
         self._rules.spare(self._local)
         self._note_change()
@@ -249,3 +290,8 @@ class Protection:
 
     def _note_change(self) -> None:
         self._due, self._is_saved = 0, False
+        self._on_change()
+
+
+def _has_range(values: set[str]) -> bool:
+    return any("/" in each for each in values)

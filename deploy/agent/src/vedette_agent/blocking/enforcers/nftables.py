@@ -50,24 +50,33 @@ class Nftables:
 
     def __init__(self) -> None:
         self._applied: _Elements | None = None  # None when the kernel must be asked
+        self._ranges: set[str] = set()  # also those that lie inside others
         self._rules = ""
         self._check_at = self._list_at = 0.0
         self._notices = _subscribe()
 
-    def apply(self, blocked: set[str]) -> None:
-        wanted = _sorted_into_sets(blocked)
+    def apply(self, blocked: set[str], changed: set[str] | None = None) -> None:
         applied, self._applied = self._applied, None
-        applied = applied or self._prepare()
+        if applied is None or changed is None:
+            applied, self._check_at = applied or self._prepare(), 0
+            self._ranges = {value for value in blocked if "/" in value}
+            wanted = _sorted_into_sets(blocked)
+            differences = {name: applied[name] ^ wanted[name] for name in _SETS}
+        else:
+            differences = self._differences(applied, changed)
         # Ranges may not overlap, so the old ones go before the new ones come.
-        for name in _SETS:
-            _change("delete", name, applied[name] - wanted[name])
-            _change("add", name, wanted[name] - applied[name])
-        self._was_notified()  # discard the notices of our own changes
-        self._applied, self._check_at = wanted, 0
+        for name, values in differences.items():
+            _change("delete", name, values & applied[name])
+            _change("add", name, values - applied[name])
+            applied[name] ^= values
+        # Each element of ours brings one notice, so any more may be of somebody else's change.
+        if not self._notices or self._count_notices() > sum(map(len, differences.values())):
+            self._check_at = 0
+        self._applied = applied
 
     def is_intact(self) -> bool:
         applied, self._applied, now = self._applied, None, time.monotonic()
-        if self._was_notified():
+        if self._count_notices():
             self._check_at = self._list_at = 0
         if applied is None:
             return False
@@ -88,6 +97,16 @@ class Nftables:
     def remove(self) -> None:
         _nft("-f", "-", script=_DELETE)
 
+    def _differences(self, applied: _Elements, changed: set[str]) -> _Elements:
+        """The elements that each set must gain or lose."""
+        ranges = {value for value in changed if "/" in value}
+        differences = _sorted_into_sets(changed - ranges)
+        if ranges:  # one range can hide or uncover others
+            self._ranges ^= ranges
+            wanted = _sorted_into_sets(self._ranges)
+            differences |= {name: applied[name] ^ wanted[name] for name in ("ranges4", "ranges6")}
+        return differences
+
     def _prepare(self) -> _Elements:
         """Put the rules right, and return the elements that are there."""
         try:
@@ -101,16 +120,16 @@ class Nftables:
         self._rules, self._list_at = _rules(), time.monotonic() + LISTING_SECONDS
         return elements
 
-    def _was_notified(self) -> bool:
-        """Whether the kernel has told of a change to the table since the last call."""
-        mentioned = False
+    def _count_notices(self) -> int:
+        """How many changes to the table the kernel has told of since the last call."""
+        mentioned = 0
         while self._notices:
             try:
-                mentioned |= b"vedette_agent\0" in self._notices.recv(1 << 16)
+                mentioned += self._notices.recv(1 << 16).count(b"vedette_agent\0")
             except OSError as error:
                 if error.errno != errno.ENOBUFS:
                     break
-                self._list_at = 0  # some notices were lost
+                self._check_at = self._list_at = 0  # some notices were lost
         return mentioned
 
 
