@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.system.chaos.checks import Recovery
 from tests.system.chaos.deployment import deployed
 from tests.system.chaos.faults import plan
-from tests.system.chaos.rounds import survive, warm_up
+from tests.system.chaos.rounds import fail_over, survive, warm_up
 from tests.system.chaos.writers import Writers
 
 TARGET_SECONDS = 10
@@ -30,7 +30,8 @@ def main():
         writers = Writers(deployment)
         warm_up(deployment, writers)
         times = [survive(deployment, writers, each) for each in plan(options.faults, options.seed)]
-    print(f"After {options.faults} faults, each acknowledged write is stored once.")
+        times.append(fail_over(deployment, writers))
+    print(f"After {options.faults} faults and a failover, each acknowledged write is stored once.")
     print(f"Writes: {writers.counts}\nRetries: {dict(writers.retried)}")
     for stage, seconds in zip(Recovery._fields, zip(*times, strict=True), strict=True):
         print(f"All {stage}: median {statistics.median(seconds):.1f} s, most {max(seconds):.1f} s")

@@ -19,6 +19,7 @@ from tests.support.backends import descendants, reserved_ports
 from tests.support.disks import small_disk
 from tests.support.links import link_to
 from tests.support.serving import command
+from tests.support.standby import Standby, naming
 from tests.support.world import DEFAULTS, variables
 from vedette_local import programs
 from vedette_local.child import Child, stop_together
@@ -79,6 +80,8 @@ class Deployment:
         data = self._disk("postgres", 512) / "postgres"
         self._cluster = Cluster(self._program, data, folder, self._server)
         self.postgres = self._cluster.child
+        # The services know both addresses from the start. The standby runs only for the failover.
+        self._postgres_ports = [first_port, first_port + 7]
         self._nats_ports = [first_port + number for number in (1, 2, 3)]
         self.nodes = [self._node(nats, port) for port in self._nats_ports]
         self.ports = {
@@ -135,6 +138,21 @@ class Deployment:
             cursor = connection.execute(query)
             return cursor.fetchall() if cursor.description else None
 
+    def add_standby(self):
+        data, logs = self._disk("standby", 512) / "postgres", self.folder / "standby"
+        standby = Standby(self._program.parent, self._server, self._postgres_ports[1], data, logs)
+        self._stack.callback(standby.child.stop)
+        standby.start()
+        return standby
+
+    def promote(self, standby):
+        """The checks turn to it. The services are told nothing."""
+        standby.promote()
+        self.postgres, self._server = standby.child, standby.server
+        self.disks["postgres"] = self.disks.pop("standby")
+        port = standby.server.port
+        self.databases = {name: naming(url, port) for name, url in self.databases.items()}
+
     def wipe_nats(self):
         """For use while the nodes are stopped."""
         for node in self.nodes:
@@ -187,7 +205,7 @@ class Deployment:
         ]
         wiring = {
             "port": port,
-            "database_url": self.databases[name],
+            "database_url": naming(self.databases[name], *self._postgres_ports),
             "nats_url": ",".join(urls[name] for urls in nodes),
             "mail_dir": self.folder / "mail",
             "TMPDIR": self.folder,

@@ -1,7 +1,10 @@
 """One round: faults under load, the recovery, then the checks."""
 
+import time
+
 from tests.support.api import soon
-from tests.system.chaos.checks import recovery, verify
+from tests.system.chaos.checks import Recovery, recovery, verify
+from tests.system.chaos.deployment import freeze, kill
 from tests.system.chaos.faults import inflict
 
 
@@ -28,6 +31,30 @@ def survive(deployment, writers, faults):
         times = recovery(deployment, writers)
     print(
         f"Agreed after {times.agreed:.1f} s, published after {times.published:.1f} s.\n", flush=True
+    )
+    verify(deployment, writers)
+    return times
+
+
+def fail_over(deployment, writers):
+    """Returns how long the recovery took, from asking for the promotion.
+
+    The primary is frozen, which is harder than killed: it closes nothing and refuses nobody.
+    """
+    primary, standby = deployment.postgres, deployment.add_standby()
+    with writers.writing():
+        write_more(writers, 10)
+        try:
+            freeze([primary])
+            began = time.monotonic()
+            deployment.promote(standby)
+            promotion = time.monotonic() - began
+            times = Recovery(*(promotion + each for each in recovery(deployment, writers)))
+        finally:
+            kill([primary])
+    print(
+        f"Failover: agreed after {times.agreed:.1f} s, published after {times.published:.1f} s.\n",
+        flush=True,
     )
     verify(deployment, writers)
     return times

@@ -10,7 +10,7 @@ from tests.support.proxy import running_proxy
 from tests.system.chaos.checks import recovery, verify
 from tests.system.chaos.deployment import deployed, freeze, kill, send, start
 from tests.system.chaos.faults import CLOCK_STEP_SECONDS, KINDS, plan
-from tests.system.chaos.rounds import survive, warm_up, write_more
+from tests.system.chaos.rounds import fail_over, survive, warm_up, write_more
 from tests.system.chaos.writers import Way, Writers
 from vedette_local.topology import FOLLOWS, SERVICES
 
@@ -103,3 +103,9 @@ def test_all_agree_after_a_restore_whose_new_writes_pass_the_old_position(
     finally:
         send(asleep, signal.SIGCONT)
     verify(deployment, writers)
+
+
+def test_nothing_is_lost_or_doubled_when_the_standby_is_promoted(deployment, writers):
+    writers.retried.clear()
+    fail_over(deployment, writers)
+    assert writers.retried, "no client noticed the failover"

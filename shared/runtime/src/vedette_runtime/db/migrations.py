@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 from psycopg.sql import SQL, Identifier
 
-from vedette_runtime.db import sessions
+from vedette_runtime.db import hosts, sessions
 
 
 class SchemaTooNew(Exception):
@@ -30,16 +30,20 @@ def known(service: str) -> dict[str, str]:
 def connect(url: str, service: str) -> Iterator[psycopg.Connection[Any]]:
     options = sessions.connection_options(service)
 
-    async def check_pooler_mode() -> None:
+    async def check_pooler_mode(server: str) -> None:
         async with (
-            await psycopg.AsyncConnection.connect(url, **options) as first,
-            await psycopg.AsyncConnection.connect(url, **options) as second,
+            await psycopg.AsyncConnection.connect(server, **options) as first,
+            await psycopg.AsyncConnection.connect(server, **options) as second,
         ):
             await sessions.require_session_mode(first, second)
 
-    with psycopg.connect(url, **options) as connection:
+    try:
+        connection = psycopg.connect(hosts.writable(url), **options)
+    except psycopg.OperationalError as error:
+        raise psycopg.OperationalError(hosts.causes(error)) from None
+    with connection:
         if connection.execute(sessions.SERVER_PROCESS).fetchone() != (connection.info.backend_pid,):
-            asyncio.run(check_pooler_mode())
+            asyncio.run(check_pooler_mode(hosts.same_server(url, connection.info)))
         connection.execute(sessions.set_up_statements(service))
         yield connection
 

@@ -3,19 +3,20 @@
 import asyncio
 import os
 import socket
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import psycopg
 import structlog
 from psycopg import AsyncConnection, AsyncCursor
+from psycopg.errors import Diagnostic
 from psycopg.pq import TransactionStatus
 from psycopg.rows import AsyncRowFactory
 from psycopg_pool import AsyncConnectionPool
 
 from vedette_runtime.clock import Clock
-from vedette_runtime.db import sessions
+from vedette_runtime.db import hosts, sessions
 from vedette_runtime.db.queries import Queries, Row
 from vedette_runtime.db.revisions import Revisions
 from vedette_runtime.db.transaction import Transaction
@@ -29,12 +30,31 @@ WATCH_SECONDS = 0.25
 _TRANSIENT_ERRORS = ("08", "25P03", "25006", "40", "53", "55P03", "57")
 
 
+@contextmanager
+def _requiring_the_standby(connection: AsyncConnection[Any]) -> Iterator[None]:
+    """A commit whose wait for the standby is cancelled succeeds, with nothing but a warning."""
+    sources: list[str | None] = []
+
+    def note(notice: Diagnostic) -> None:
+        if notice.severity_nonlocalized == "WARNING":
+            sources.append(notice.source_function)  # its text depends on the server's language
+
+    connection.add_notice_handler(note)
+    try:
+        yield
+    finally:
+        connection.remove_notice_handler(note)
+    if "SyncRepWaitForLSN" in sources:
+        raise Unavailable("The database's standby has not confirmed the write. Try again.")
+
+
 class Database(Queries):
     def __init__(self, url: str, schema: str, size: int, clock: Clock) -> None:
         self.clock = clock
         self.revisions = Revisions()
         self.on_append: list[Callable[[], object]] = []
         self._url = url
+        self._server = url  # of the servers that `url` names, the one that the watcher reached
         self._options = sessions.connection_options(schema)
         self._set_up = sessions.set_up_statements(schema)
         self._size = size
@@ -72,7 +92,8 @@ class Database(Queries):
             connection = await pool.getconn()
             self._busy.add(connection)
             try:
-                yield connection
+                with _requiring_the_standby(connection):
+                    yield connection
             finally:
                 await self._give_back(pool, connection)
         except psycopg.Error as error:
@@ -95,16 +116,14 @@ class Database(Queries):
 
         This has a connection of its own, so that a busy pool is not taken for an outage.
         """
-        alarm = asyncio.get_running_loop().call_later(
-            sessions.PATIENCE_SECONDS, self._shut_down_sockets
-        )
         try:
             watcher = self._watcher or await self._connect_watcher()
-            # A pooler's mode can be changed under its open connections.
-            if (pid := self._pooled_process) and pid != await sessions.server_process(watcher):
-                raise sessions.SharedSession("transaction")
-            cursor = await watcher.execute("SELECT name, at FROM revisions")
-            self.revisions.observe(await cursor.fetchall())
+            with self._impatiently():
+                # A pooler's mode can be changed under its open connections.
+                if (pid := self._pooled_process) and pid != await sessions.server_process(watcher):
+                    raise sessions.SharedSession("transaction")
+                cursor = await watcher.execute("SELECT name, at FROM revisions")
+                self.revisions.observe(await cursor.fetchall())
         except psycopg.Error as error:
             refused_mode = isinstance(error, sessions.SharedSession)
             if self._pool or (refused_mode and not self._refused_mode):
@@ -113,24 +132,38 @@ class Database(Queries):
             self._shut_down_sockets()
             await self.close()
             return
-        finally:
-            alarm.cancel()
         if self._pool is None:
             await self._open()
 
+    @contextmanager
+    def _impatiently(self) -> Iterator[None]:
+        alarm = asyncio.get_running_loop().call_later(
+            sessions.PATIENCE_SECONDS, self._shut_down_sockets
+        )
+        try:
+            yield
+        finally:
+            alarm.cancel()
+
     async def _connect_watcher(self) -> AsyncConnection[Any]:
-        watcher = self._watcher = await AsyncConnection.connect(self._url, **self._options)
+        # Each host has its own timeout, so silent ones use up none of our patience with the next.
+        watcher = await AsyncConnection.connect(hosts.writable(self._url), **self._options)
+        self._watcher, self._server = watcher, hosts.same_server(self._url, watcher.info)
+        with self._impatiently():
+            await self._check_pooler(watcher)
+            await self._configure(watcher)
+        return watcher
+
+    async def _check_pooler(self, watcher: AsyncConnection[Any]) -> None:
         pid = await sessions.server_process(watcher)
         self._pooled_process = None if pid == watcher.info.backend_pid else pid
         if self._pooled_process:
-            async with await AsyncConnection.connect(self._url, **self._options) as other:
+            async with await AsyncConnection.connect(self._server, **self._options) as other:
                 self._busy.add(other)  # so that a timeout in `watch` also ends its queries
                 try:
                     await sessions.require_session_mode(watcher, other)
                 finally:
                     self._busy.discard(other)
-        await self._configure(watcher)
-        return watcher
 
     async def _configure(self, connection: AsyncConnection[Any]) -> None:
         await connection.execute(self._set_up)
@@ -138,7 +171,7 @@ class Database(Queries):
     async def _open(self) -> None:
         """A new pool each time: the old one's connections are dead, and its retries back off."""
         pool = _Pool(
-            self._url,
+            self._server,
             kwargs=self._options,
             configure=self._configure,
             min_size=self._size // 2,  # connecting is slowest just when a burst needs it

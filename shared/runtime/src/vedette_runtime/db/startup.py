@@ -25,10 +25,12 @@ _POOLER_WAITS = (
     "server conn crashed",
     "connection timeout expired",
 )
+# A standby answers a ping, and may be about to be promoted.
+_STANDBY = ("session is read-only", "server is in hot standby mode")
 
 
 def migrate_when_up(url: str, service: str) -> None:
-    """Retry while the server is down or full. Raise if it is up and refuses us."""
+    """Retry while the server is down, full or a standby. Raise if it is up and refuses us."""
     refusals, last_cause = 0, ""
     while True:
         try:
@@ -47,7 +49,9 @@ def migrate_when_up(url: str, service: str) -> None:
 
 
 def _is_away(url: str, cause: str) -> bool:
-    if any(words in cause for words in _FULL + _POOLER_WAITS):
+    if "password authentication failed" in cause:  # whatever the other servers said
+        return False
+    if any(words in cause for words in _FULL + _POOLER_WAITS + _STANDBY):
         return True
     answer = PGconn.ping(make_conninfo(url, connect_timeout=2).encode())
     return answer in (Ping.NO_RESPONSE, Ping.REJECT)
