@@ -27,6 +27,16 @@ def run(folder, quick):
         ):
             rates = alternate(*(partial(measure, product) for product in products), rounds=rounds)
             yield at_least(f"{work}, {state}", *rates, factor, unit="pulls/s", against="CrowdSec")
+        intel = products[0]
+        intel.settle()
+        measures = partial(_during_repeats, seconds, intel), partial(_unchanged, intel)
+        yield at_least(
+            f"{work}, while writes change none of its members",
+            *alternate(*measures, rounds=rounds),
+            0.5,
+            unit="pulls/s",
+            against="unchanged",
+        )
 
 
 def _unchanged(product):
@@ -42,13 +52,35 @@ def _after_a_change(product):
 
 
 def _during_writes(seconds, product):
-    """Each pull comes after a new write, so that quick repeats cannot hide the slow pulls."""
-    before, written, stop = product.stored(), threading.Event(), threading.Event()
-    answered, owed = [], set(addresses(0, before))
+    before = product.stored()
+    rate, pulled, owed = _pull_after_each(
+        product, seconds, addresses(before, 10_000), product.report
+    )
+    owed.update(addresses(0, before))
+    check(product.entries(pulled) >= owed, f"{product.name}'s blocklist lacks an answered write")
+    return rate
+
+
+def _during_repeats(seconds, intel):
+    _check_whole(intel, intel.pull())
+    repeat = partial(intel.report, counted_as="updated")
+    rate, pulled, repeated = _pull_after_each(intel, seconds, addresses(0, 5_000), repeat)
+    check(repeated, "no repeated report was answered")
+    _check_whole(intel, pulled)
+    return rate
+
+
+def _pull_after_each(product, seconds, values, report):
+    """The rate, the last pull, and the values that were reported before it.
+
+    Each pull comes after a new write, so that quick repeats cannot hide the slow pulls.
+    """
+    written, stop = threading.Event(), threading.Event()
+    answered, owed = [], set()
 
     def write():
-        for value in addresses(before, 10_000):
-            product.report([value])
+        for value in values:
+            report([value])
             answered.append(value)
             written.set()
             if stop.wait(_PAUSE_SECONDS):
@@ -66,8 +98,7 @@ def _during_writes(seconds, product):
         finally:
             stop.set()
         writer.result()
-    check(product.entries(pulled) >= owed, f"{product.name}'s blocklist lacks an answered write")
-    return rate
+    return rate, pulled, owed
 
 
 def _keep_pulling(product, seconds, wait=lambda: None):

@@ -54,6 +54,63 @@ def test_an_unchanged_list_is_304_and_a_write_shows_at_once(alone):
     assert [poller.status("GET", PATH) for poller in pollers] == [200, 200]
 
 
+def test_the_order_trails_by_a_minute_except_where_it_decides_the_lines(alone):
+    intel, first, second = alone.intel, "203.0.113.1", "203.0.113.2"
+
+    def served():
+        rows = intel.blocklist(format="csv")[1:]
+        chosen = intel.blocklist(limit=1), intel.blocklist(maxReputation=15)
+        return [row.partition(",")[0] for row in rows], *chosen
+
+    submit(intel, threat(first, confidence=0.6), threat(second, confidence=0.5))
+    assert served() == ([first, second], [first], [])
+    held = intel.send("GET", PATH)
+    poller = intel.with_headers(If_None_Match=held.headers["etag"])
+    submit(intel, threat(second, confidence=1, category="c2"))
+    assert served() == ([second, first], [second], [second])
+    assert intel.send("GET", PATH).text == held.text
+    assert poller.status("GET", PATH) == 304
+    alone.clock.advance(minutes=1)
+    assert poller.send("GET", PATH).text.splitlines()[3:] == [second, first]
+
+
+def test_a_list_whose_order_trails_is_dated_and_its_date_hides_no_change(alone):
+    intel, first, second = alone.intel, "203.0.113.1", "203.0.113.2"
+    submit(intel, threat(first, confidence=0.6), threat(second, confidence=0.5))
+    alone.clock.step(seconds=-30)  # so that the next write is dated in the same second
+    assert "last-modified" not in intel.send("GET", PATH).headers
+    submit(intel, threat(second, confidence=1))
+    alone.clock.step(seconds=32)
+    poller = intel.with_headers(If_Modified_Since=intel.send("GET", PATH).headers["last-modified"])
+    assert poller.status("GET", PATH) == 304
+    alone.clock.advance(minutes=1)
+    assert poller.send("GET", PATH).text.splitlines()[3:] == [second, first]
+
+
+def test_a_listed_entry_shows_a_new_category_or_cut_at_once(alone):
+    intel, whole = alone.intel, "203.0.113.0/24"
+
+    def served():
+        return [intel.blocklist(**q) for q in ({}, {"category": "scanner"}, {"category": "c2"})]
+
+    submit(intel, threat(whole, category="scanner"))
+    assert served() == [[whole], [whole], []]
+    submit(intel, threat(whole, category="c2"))
+    assert served() == [[whole]] * 3
+    intel.post("/api/allowlist", {"value": "203.0.113.0/25", "reason": "ours"})
+    assert served() == [["203.0.113.128/25"]] * 3
+    intel.post("/api/allowlist", {"value": whole, "reason": "ours"})
+    assert served() == [[]] * 3
+
+
+def test_a_list_of_one_category_shows_a_new_exception_at_once(alone):
+    intel, query = alone.intel, {"format": "adblock", "category": "c2"}
+    submit(intel, threat("evil.example", "domain", category="c2"))
+    assert intel.blocklist("domain", **query) == ["||evil.example^"]
+    intel.post("/api/allowlist", {"value": "good.evil.example", "reason": "ours"})
+    assert intel.blocklist("domain", **query) == ["||evil.example^", "@@||good.evil.example^"]
+
+
 def test_another_worker_serves_the_same_list(alone):
     other = alone.start("intel")
     assert other.blocklist() == []

@@ -1,9 +1,16 @@
 """The revisions that say when a blocklist must be built again."""
 
 from vedette_schema.indicators import IndicatorType
+from vedette_schema.intel import Category
+
+
+def members(kind: IndicatorType, category: Category | None = None) -> str:
+    """Which lines the default list holds, in any order. Touch `listed_entries` with it."""
+    return f"members {kind} {category or 'of any category'}"
 
 
 def listed_entries(kind: IndicatorType) -> str:
+    """Anything about a listed entry, such as its score."""
     return f"listed {kind}"
 
 

@@ -1,4 +1,7 @@
-"""Builds blocklists and keeps them as bytes until they change."""
+"""Builds blocklists and keeps them as bytes until they change.
+
+A report of a value that is listed already changes only the order, which may trail by a minute.
+"""
 
 import asyncio
 import io
@@ -22,9 +25,20 @@ from vedette_runtime.db.pool import Database
 from vedette_runtime.web.call import Call
 from vedette_schema.wire import EPOCH, Timestamp
 
+_ORDER_TRAILS_SECONDS = 60
+
+
+class Order(msgspec.Struct):
+    """What tells whether a list has since changed only its order, and for how long."""
+
+    revision: int
+    read_at: float  # on the monotonic clock
+    members_at: Timestamp | None
+
 
 class CachedList(msgspec.Struct):
     document: Document
+    order: Order | None  # for a list whose order may trail
     written_at: Timestamp | None  # the revision that it was built from
     changed_at: Timestamp
     fades: float
@@ -47,7 +61,7 @@ class Blocklists:
         # whole list again.
         self._shared = Cache(
             lambda variant: self._entries(db, variant),
-            self._revision,
+            lambda variant: db.revisions[variant.revision],
             settings.feed_cache_bytes,
             lambda entries: sum(map(len, entries.text)),
         )
@@ -55,7 +69,7 @@ class Blocklists:
     async def get(self, variant: Variant, call: Call) -> Document:
         queued = call, call.runtime.builds
         built = await self._cache.get(variant, queued)
-        if built.fades <= self._db.clock.seconds():
+        if built.fades <= self._db.clock.seconds() or self._is_overdue(variant, built.order):
             self._cache.forget(variant)
             built = await self._cache.get(variant, queued)
         if built.may_date:
@@ -63,8 +77,14 @@ class Blocklists:
         return built.document
 
     def _revision(self, variant: Variant) -> int:
-        own = self._db.revisions[marked.revision(variant.view.org_id)] if variant.view else 0
-        return self._db.revisions[variant.revision] + own
+        seen = self._db.revisions
+        own = seen[marked.revision(variant.view.org_id)] if variant.view else 0
+        return seen[variant.members_revision or variant.revision] + own
+
+    def _is_overdue(self, variant: Variant, order: Order | None) -> bool:
+        if order is None or order.revision == self._db.revisions[variant.revision]:
+            return False
+        return self._db.clock.monotonic() - order.read_at >= _ORDER_TRAILS_SECONDS
 
     async def _entries(self, db: Reader, variant: Variant) -> store.Entries:
         selection, detailed = variant.selection, variant.format == "csv"
@@ -92,12 +112,30 @@ class Blocklists:
         second = math.floor(built.changed_at.timestamp())
         if self._db.clock.seconds() >= second + 1:
             built.may_date, until = False, Timestamp.of(second + 1)
-            written_at = built.written_at
-            if not written_at or await store.seal(self._db, variant.revision, written_at, until):
+            if await self._seal(variant, built, until):
                 built.document.modified = second
+
+    async def _seal(self, variant: Variant, built: CachedList, until: Timestamp) -> bool:
+        """Have every later state of the list dated `until` or later. False if it is outdated."""
+        db, written_at = self._db, built.written_at
+        if not written_at or await store.seal(db, variant.revision, written_at, until):
+            return True
+        if not (built.order and variant.members_revision):
+            return False
+        # In this order, so that a change of members is either seen here or dated later.
+        await store.postdate(db, variant.revision, until)
+        return await revisions.changed_at(db, variant.members_revision) == built.order.members_at
+
+    async def _order(self, variant: Variant) -> Order | None:
+        if not (name := variant.members_revision):
+            return None
+        db = self._db
+        revision, read_at = db.revisions[variant.revision], db.clock.monotonic()
+        return Order(revision, read_at, await revisions.changed_at(db, name))
 
     async def _build(self, variant: Variant) -> CachedList:
         # Read first, so that a list is never dated later than its contents.
+        order = await self._order(variant)
         written_at = await revisions.changed_at(self._db, variant.revision)
         db, selection, now = self._db, variant.selection, self._db.clock.now()
         revision, tlp = variant.revision, 0
@@ -133,7 +171,7 @@ class Blocklists:
             # No Last-Modified for CSV, whose scores fade without any write, or for a list with
             # marked entries, which depends on two revisions while only one can be sealed.
             may_date = variant.format != "csv" and not view
-            return CachedList(document, written_at, changed_at, fades, may_date)
+            return CachedList(document, order, written_at, changed_at, fades, may_date)
 
         return await asyncio.to_thread(render)
 

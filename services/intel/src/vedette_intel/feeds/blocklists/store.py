@@ -130,3 +130,9 @@ async def seal(db: Queries, name: str, at: Timestamp, until: Timestamp) -> bool:
             until=until,
         )
     )
+
+
+async def postdate(db: Queries, name: str, until: Timestamp) -> None:
+    """Have a revision's last change, and so every later one, dated `until` or later."""
+    sql = "UPDATE revisions SET at = %(until)s WHERE name = %(name)s AND at < %(until)s"
+    await db.execute(sql, name=name, until=until)

@@ -22,7 +22,7 @@ from vedette_intel.feeds.blocklists.formats import (
 from vedette_intel.feeds.blocklists.formats.listing import Listing, Output
 from vedette_intel.feeds.blocklists.store import Selection
 from vedette_intel.indicators.marked.visibility import View
-from vedette_intel.indicators.revisions import any_score, listed_entries
+from vedette_intel.indicators.revisions import any_score, listed_entries, members
 from vedette_intel.model import reputation
 from vedette_runtime.errors import Invalid
 from vedette_schema.indicators import IndicatorType
@@ -75,6 +75,14 @@ class Variant(msgspec.Struct, frozen=True):
     def revision(self) -> str:
         within_default = self.selection.threshold <= reputation.LISTED
         return (listed_entries if within_default else any_score)(self.selection.type)
+
+    @property
+    def members_revision(self) -> str | None:
+        """Set if a score can change only this list's order, and none of its lines."""
+        selection = self.selection
+        if selection.threshold != reputation.LISTED or self.limit or self.format == "csv":
+            return None
+        return members(selection.type, selection.category)
 
     def choose(self, text: list[str]) -> list[str]:
         """The entries to serve. The limit applies last, so skipped entries do not use it up."""

@@ -2,13 +2,14 @@
 
 from vedette_domain.protected.builtin import Builtin
 from vedette_intel.indicators.protection import store
-from vedette_intel.indicators.revisions import any_score, listed_entries
+from vedette_intel.indicators.revisions import any_score, listed_entries, members
 from vedette_intel.model.protection import Protection
 from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.db import revisions
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.db.transaction import Transaction
+from vedette_schema.intel import CATEGORIES
 from vedette_schema.wire import Timestamp
 
 REVISION = "protection"
@@ -38,6 +39,8 @@ class ProtectionCache:
         # if no indicator changes.
         tx.touch(listed_entries("domain"))
         tx.touch(any_score("domain"))
+        for category in (None, *CATEGORIES):
+            tx.touch(members("domain", category))
 
     async def load(self, db: Queries) -> Protection:
         allowlist, pins = await store.all_of(db, "allow"), await store.all_of(db, "pin")
