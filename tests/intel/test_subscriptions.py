@@ -1,14 +1,16 @@
 """Against web servers of the test's own, on loopback."""
 
+import asyncio
 import os
 import subprocess
 
 import pytest
 
 from tests.support.api import soon
-from tests.support.samples import submit, threat
+from tests.support.samples import ago, submit, threat
 from tests.support.sources import PATH, addresses, follow, listing, refresh, serving, settled
 from tests.support.stack import VEDETTE
+from vedette_intel.intake.subscriptions.updater import EvidenceUpdater
 
 pytestmark = pytest.mark.usefixtures("prompt_fetches")
 
@@ -47,6 +49,62 @@ def test_it_follows_its_source_conditionally_and_renews_at_most_daily(alone, sou
     assert [status for _, status in source.seen] == [200, 304, 200, 200]
     assert intel.delete(f"{PATH}/{subscription['id']}")["delisted"] == 10
     soon(lambda: intel.blocklist() == [])
+
+
+def test_the_same_file_is_applied_again_only_if_that_can_change_something(
+    alone, source, monkeypatch
+):
+    intel, applied, add = alone.intel, [], EvidenceUpdater.add
+
+    async def counted(*args, **options):
+        applied.append(True)
+        await add(*args, **options)
+
+    def is_applied(**body):
+        applied.clear()
+        assert refresh(intel, subscription, **body)["status"] == "ok"
+        return bool(applied)
+
+    monkeypatch.setattr(EvidenceUpdater, "add", counted)
+    source.headers = {"ETag": ""}
+    source.body = f"ip,valid_until\n198.51.100.1,\n198.51.100.2,{ago(alone, hours=-2)}"
+    subscription = follow(intel, source.url, intervalMinutes=10_000)
+    assert not is_applied()
+    assert is_applied(force=True)
+
+    intel.post("/api/retractions", {"value": "198.51.100.1", "reason": "a mistake"})
+    assert set(intel.blocklist()) == addresses(2)
+    assert [is_applied(), is_applied()] == [True, False]
+    assert set(intel.blocklist()) == addresses(1, 2)
+
+    alone.clock.advance(hours=3)  # past a date in the file
+    assert [is_applied(), is_applied()] == [True, False]
+    seen = intel.lookup("198.51.100.1")["lastSeen"]
+    alone.clock.advance(days=1)
+    assert [is_applied(), is_applied()] == [True, False]
+    assert intel.lookup("198.51.100.1")["lastSeen"] > seen
+    assert {status for _, status in source.seen} == {200}
+
+
+def test_a_file_that_returns_after_an_interrupted_sync_is_applied_again(alone, source, monkeypatch):
+    intel, interrupted = alone.intel, []
+
+    async def hang(*_):
+        interrupted.append(True)
+        await asyncio.Event().wait()
+
+    source.headers = {"ETag": ""}
+    subscription = follow(intel, source.url)
+    with monkeypatch.context() as patch:
+        patch.setattr(EvidenceUpdater, "drop_departed", hang)
+        source.body = listing(*range(11))
+        intel.post(f"{PATH}/{subscription['id']}/refresh", {})
+        soon(lambda: interrupted)
+    assert set(intel.blocklist()) == addresses(*range(11))
+    source.body = listing(*range(10))
+    alone.start("intel")
+    alone.clock.advance(minutes=11)  # the lease ends
+    soon(lambda: set(intel.blocklist()) == addresses(*range(10)))
 
 
 def test_a_doubtful_download_changes_nothing_and_shows_as_an_error(alone, source):

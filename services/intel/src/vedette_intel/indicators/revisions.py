@@ -1,7 +1,9 @@
-"""The revisions that say when a blocklist must be built again."""
+"""The revisions that say when a blocklist must be built again, or a feed applied again."""
 
 from vedette_schema.indicators import IndicatorType
 from vedette_schema.intel import Category
+
+RETRACTIONS = "retractions"
 
 
 def members(kind: IndicatorType, category: Category | None = None) -> str:

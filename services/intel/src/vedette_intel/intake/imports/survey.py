@@ -33,6 +33,7 @@ class Survey:
         self.tlp = 0  # the rank of the strictest marking
         self.has_clear = False
         self.entries = 0  # with repeats and withdrawals
+        self.next_date: Timestamp | None = None  # the first of the file's dates that is to come
         self._by_type: defaultdict[str, Distinct] = defaultdict(Distinct)
         self._protected, self._objects = Distinct(), Distinct()
         # One set for each TLP level, indexed by its rank.
@@ -73,6 +74,9 @@ class Survey:
         own_id, self.tlp = indicator_id(found.value), max(self.tlp, tlp)
         self.has_clear |= not tlp
         self.entries += 1
+        for date in (entry.dated, entry.valid_until, entry.first_seen, entry.last_seen):
+            if date and date > self.now:
+                self.next_date = min(date, self.next_date or date)
         if entry.version:
             self._objects.add(indicator_id(f"{own_id} {tlp} {entry.version.object}"))
         if entry.context:

@@ -7,6 +7,7 @@ from vedette_intel.evidence.retractions import retraction, store
 from vedette_intel.evidence.retractions.store import Target
 from vedette_intel.indicators.lookup import Lookups
 from vedette_intel.indicators.marked.visibility import reader
+from vedette_intel.indicators.revisions import RETRACTIONS
 from vedette_runtime.errors import Invalid
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
@@ -45,6 +46,8 @@ async def retract(
         target,
         audit=lambda tx: call.audit(tx, "delete", "retractions", note, marked=marked),
     )
+    async with call.db.transaction() as tx:
+        tx.touch(RETRACTIONS)  # A subscription restates what its source still holds.
     if not result.evidence:
         result.warnings.append("No evidence that you may retract matches. See ?explain=true.")
     if indicator and (now := await lookups.look_up(indicator, call.trusted, db)).listed:

@@ -1,5 +1,6 @@
 """A downloaded or gathered file."""
 
+import hashlib
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -21,6 +22,13 @@ class Body:
     def lines(self) -> Iterator[str]:
         """From the start again, so read only one of these at a time."""
         return self._lines(self._limit)
+
+    def digest(self) -> str:
+        hashed = hashlib.sha256()
+        self.file.seek(0)
+        while block := self.file.read(65_536):
+            hashed.update(block)
+        return hashed.hexdigest()
 
     def document(self) -> Any:
         """The file's one JSON value. None for anything else, which is the import's to judge."""

@@ -5,6 +5,7 @@ import hashlib
 import msgspec
 
 from vedette_schema.intel import ImportResult
+from vedette_schema.wire import Timestamp
 
 # For a feed with fewer entries than this, losing half of them is an ordinary change.
 _SMALLEST_GUARDED = 4
@@ -25,6 +26,9 @@ class Shape(msgspec.Struct, kw_only=True):
     causes: list[str] = []  # digests of why the first lines were skipped
     tlp: int = 0  # the rank of the strictest marking
     clear_entries: int = 0
+    # A file with this fingerprint says nothing new, until one of its dates passes.
+    fingerprint: str | None = None
+    next_date: Timestamp | None = None
 
     @classmethod
     def of(cls, result: ImportResult, format: str | None = None) -> "Shape":
@@ -37,6 +41,9 @@ class Shape(msgspec.Struct, kw_only=True):
             skipped=result.skipped,
             causes=[hashlib.sha256(ascii(each).encode()).hexdigest()[:8] for each in causes],
         )
+
+    def covers(self, fingerprint: str, now: Timestamp) -> bool:
+        return fingerprint == self.fingerprint and not (self.next_date and self.next_date <= now)
 
     @property
     def readable(self) -> int:

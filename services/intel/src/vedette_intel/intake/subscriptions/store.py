@@ -150,6 +150,11 @@ async def hold(tx: Transaction, subscription: StoredSubscription) -> bool:
     return bool(await tx.execute(sql, id=subscription.id, until=tx.now + LEASE))
 
 
+async def forget_fingerprint(db: Queries, subscription_id: str) -> None:
+    sql = "UPDATE subscriptions SET shape = (shape::jsonb - 'fingerprint')::json WHERE id = %(id)s"
+    await db.execute(sql, id=subscription_id)
+
+
 async def finish(db: Queries, subscription: StoredSubscription, next_due: Timestamp) -> None:
     """Store a sync's outcome. A refresh or an edit that came during the sync stays due."""
     shape = None if subscription.shape is None else records(subscription.shape)

@@ -8,6 +8,7 @@ import msgspec
 import structlog
 
 from vedette_intel.evidence.recorder import ReportRecorder
+from vedette_intel.indicators.revisions import RETRACTIONS
 from vedette_intel.intake.imports.importer import Importer
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload
@@ -20,6 +21,7 @@ from vedette_intel.intake.subscriptions.shape import Shape
 from vedette_intel.intake.subscriptions.store import StoredSubscription
 from vedette_intel.intake.subscriptions.updater import EvidenceUpdater
 from vedette_intel.settings import IntelSettings
+from vedette_runtime.db import revisions
 from vedette_runtime.db.pool import Database
 from vedette_runtime.encryption.vault import Vault
 from vedette_runtime.errors import ApiError, Invalid
@@ -75,7 +77,7 @@ class SubscriptionSync:
         now = clock.now()
         renew = subscription.renewed_at is None or now - subscription.renewed_at >= _RENEWAL
         # After an error, a 304 could mean either the accepted file or the refused one.
-        whole = renew or subscription.forced or subscription.edited or subscription.error
+        whole = renew or subscription.forced or subscription.edited or bool(subscription.error)
         validators = {} if whole else _validators(subscription)
         url, secret = _credentials(subscription, self._vault)
         copies = EventCopies(self._db, subscription.id)
@@ -88,7 +90,7 @@ class SubscriptionSync:
             # Subscriptions queue as a tenant of their own, so that a long sync does not keep an
             # analyst's import waiting.
             async with self._importer.queue.place("subscriptions"):
-                await self._apply(subscription, body, fetched, renew=renew)
+                await self._apply(subscription, body, fetched, renew=renew, whole=whole)
         subscription.etag, subscription.last_modified = fetched.etag, fetched.last_modified
         subscription.renewed_at = now if renew else subscription.renewed_at
         subscription.edited = False
@@ -97,7 +99,13 @@ class SubscriptionSync:
             raise _incomplete(fetched.unreadable_events, subscription)
 
     async def _apply(
-        self, subscription: StoredSubscription, body: Body, fetched: Fetched, *, renew: bool
+        self,
+        subscription: StoredSubscription,
+        body: Body,
+        fetched: Fetched,
+        *,
+        renew: bool,
+        whole: bool,
     ) -> None:
         options = decode(subscription.options, ImportOptions)
         options.format = fetched.format or options.format
@@ -106,6 +114,9 @@ class SubscriptionSync:
         if fetched.is_error_notice and not subscription.forced:
             raise Failed(f"The source answered with an error notice. {_FORCE}")
         upload, before = Upload(body.file, options, self._settings), _accepted_shape(subscription)
+        fingerprint = await self._fingerprint(body, fetched)
+        if not whole and before.covers(fingerprint, self._db.clock.now()):
+            return
         survey = await self._survey(upload, body, fetched)
         now = Shape(format=before.format)
         if survey:
@@ -113,6 +124,7 @@ class SubscriptionSync:
             if fetched.events:  # each is known to be an event, so what is skipped is no notice
                 now.skipped, now.causes = 0, []
             now.tlp, now.clear_entries = survey.tlp, survey.received_clear
+            now.next_date = survey.next_date
         if not subscription.forced and not fetched.exact:
             if cause := shape.fault(before, now, format_given=options.format is not None):
                 raise Failed(f"{cause}. {_FORCE}")
@@ -122,12 +134,20 @@ class SubscriptionSync:
                 if same + 1 < _CONFIRMING_FETCHES:
                     subscription.shrunk_digest, subscription.shrunk_fetches = digest, same + 1
                     raise Failed(_shrank(before, now, same + 1))
+        # If this worker dies halfway, the evidence matches neither file.
+        await store.forget_fingerprint(self._db, subscription.id)
         if survey:
             if subscription.edited:
                 await self._updater.restate(subscription, upload, survey)
             await self._updater.add(subscription, upload, survey, renew=renew)
         await self._updater.drop_departed(subscription, survey)
+        now.fingerprint = fingerprint
         subscription.entries, subscription.shape = now.entries, msgspec.Raw(encode(now))
+
+    async def _fingerprint(self, body: Body, fetched: Fetched) -> str:
+        """Of the file, and of the last retraction, which may have taken back what the file says."""
+        retracted_at = await revisions.changed_at(self._db, RETRACTIONS)
+        return f"{await asyncio.to_thread(body.digest)} {fetched.kind} {retracted_at}"
 
     async def _survey(self, upload: Upload, body: Body, fetched: Fetched) -> Survey | None:
         """None for a file that is well-formed and empty."""
