@@ -59,7 +59,7 @@ class Blocklists:
         )
         # The shared entries by themselves, so that a change to marked entries does not query the
         # whole list again.
-        self._shared = Cache(
+        self._shared: Cache[Variant, store.Entries] = Cache(
             lambda variant: self._entries(db, variant),
             lambda variant: db.revisions[variant.revision],
             settings.feed_cache_bytes,
