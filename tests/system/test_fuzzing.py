@@ -132,6 +132,7 @@ def real_account(live):
 
     def with_sso():
         org, form = fresh("org"), live.provider.form(defaultRole="viewer", scope="openid")
+        account.post("/api/orgs", {"id": org, "trusted": True})
         key = account.post("/api/keys", {"name": "A key", "role": "admin", "org_id": org})["key"]
         account.using(key).put(SSO, form)
         return form | {"token": key, "org_id": org}
