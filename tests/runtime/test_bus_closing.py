@@ -1,6 +1,9 @@
 import asyncio
 from contextlib import suppress
 
+import pytest
+from nats.aio.transport import TcpTransport
+
 from tests.support.backends import nats
 from vedette_runtime.concurrency import loops
 from vedette_runtime.events.bus import Bus
@@ -25,3 +28,26 @@ def test_the_connection_closes_even_if_a_duty_is_slow_to_end():
 
     with nats() as server:
         assert asyncio.run(stop_while_connected(server.urls["intel"]))
+
+
+def test_a_connection_that_broke_with_data_unsent_is_given_up(monkeypatch):
+    async def reset(transport):
+        transport.close()
+        raise ConnectionResetError("Connection lost")
+
+    async def break_while_sending(client):
+        await client.publish("vedette.intel.events", b"")
+        monkeypatch.setattr(TcpTransport, "drain", reset)
+        with pytest.raises(ConnectionResetError):
+            await client.close()  # as the client does itself, when a read fails
+        broken.append(client)
+
+    async def serve(bus):
+        bus.duties.append(break_while_sending)
+        await asyncio.wait_for(bus.serve_one_connection(), 60)
+        return bus.state
+
+    broken = []
+    with nats() as server:
+        assert asyncio.run(serve(Bus("intel", (server.urls["intel"],)))) == "disconnected"
+    assert broken

@@ -18,6 +18,7 @@ logger = structlog.get_logger()
 _STALL_SECONDS = 4
 # A stuck server may keep dropping connections, so reconnecting this soon does not end a stall.
 _GAP_SECONDS = 2
+_CHECK_SECONDS = 0.5
 
 
 def stream_name(owner: str) -> str:
@@ -117,7 +118,11 @@ class Bus:
                 self._failing_since, self._stalled = {}, set()
             logger.info("connected to NATS")
             tasks = [asyncio.create_task(self._perform(d, client, closed)) for d in self.duties]
-            await closed.wait()
+            # The client skips its callback if the connection breaks while it has data to send.
+            while not (closed.is_set() or client.is_closed):
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_CHECK_SECONDS):
+                        await closed.wait()
         except (nats.errors.Error, TimeoutError, OSError) as error:
             await self._log_fault(error)
         finally:
