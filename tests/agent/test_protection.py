@@ -318,7 +318,7 @@ def test_the_journal_of_an_earlier_snapshot_is_ignored(state, journal):
 def test_with_a_damaged_journal_what_is_in_force_stays_so(state, health, journal):
     journal.write_bytes(b"\xff" + journal.read_bytes())
     guard = Guard(state, in_force=[ATTACKER, "} flush ruleset"])
-    assert guard.blocked()[1000:] == [ATTACKER]
+    assert guard.blocked() == [ATTACKER]
     assert (guard.protection.version, guard.protection.needs_recovery) == (None, True)
     assert health.all_problems()[0].startswith(f"{JOURNAL} was damaged")
 

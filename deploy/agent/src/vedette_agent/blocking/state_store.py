@@ -45,7 +45,7 @@ class StateStore:
 
     def load(self, in_force: Callable[[], set[str]], now: float) -> ProtectionState:
         """With no usable file, keep blocking what is `in_force` until fleet sends an update."""
-        if (saved := self._read(in_force)) is None:
+        if (saved := self._read()) is None:
             return ProtectionState(Plan(), listed=addresses(in_force()), lost=True)
         state = ProtectionState(
             **{name: getattr(saved, name) for name in ProtectionState.__struct_fields__}
@@ -68,7 +68,7 @@ class StateStore:
         }
         return state
 
-    def _read(self, in_force: Callable[[], set[str]]) -> Snapshot | None:
+    def _read(self) -> Snapshot | None:
         remedy = "What was blocked stays so, and the rest comes from fleet."
         if (state := self._folder.load(SNAPSHOT, Snapshot, remedy)) is None:
             return None
@@ -81,8 +81,7 @@ class StateStore:
             pass
         except (OSError, ValueError, KeyError, RecursionError, msgspec.DecodeError) as error:
             self._folder.note_damage(JOURNAL, error, remedy)
-            state.version, state.lost = None, True
-            state.listed |= in_force()
+            return None  # the snapshot alone could bring back blocks that have been lifted
         return state
 
     def save(self, state: ProtectionState, touched: set[str] | None) -> bool:
