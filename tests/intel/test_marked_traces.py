@@ -18,9 +18,13 @@ def operators(alone):
 
 
 def changes(api):
-    page = api.envelope("GET", AUDIT)
-    assert page["pagination"]["total"] == len(page["data"])
-    return [each["details"] for each in page["data"][::-1] if each["action"] != "query"]
+    def counted():
+        """Reads are audited in the background, perhaps between the count and the page."""
+        page = api.envelope("GET", AUDIT)
+        assert page["pagination"]["total"] == len(page["data"])
+        return page
+
+    return [each["details"] for each in soon(counted)["data"][::-1] if each["action"] != "query"]
 
 
 def test_a_cursor_neither_moves_nor_expires_with_marked_changes(alone, operators):
