@@ -232,8 +232,9 @@ def test_nothing_of_one_user_is_left_for_the_next(operator, apis):
     operator.page.route(f"**/api/imports/{made['id']}*", lambda route: held.append(route))
     operator.main.get_by_role("button", name="Undo").first.click()
     soon(lambda: operator.page.evaluate("true") and held)
+    answer = held[0].fetch()  # while the session still holds
     operator.press("Sign out")
-    held.pop().continue_()
+    held[0].fulfill(response=answer)
 
     expect(operator.page.locator("#toasts")).to_have_text("You have signed out.")
     expect(operator.page.get_by_role("dialog")).to_have_count(0)
