@@ -35,9 +35,11 @@ MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>'
 
 
 def _finds_session_ended(message):
-    """The frame polls, and retries a sign-out, so at any moment it may be told this."""
-    asked = message.location["url"].endswith(("/api/auth/me", "/api/auth/logout"))
-    return asked and "status of 401" in message.text
+    """Any request may be under way when a session ends. Only a refused sign-in is an error."""
+    with_session = not re.search(
+        r"/api/auth/(login|passkey-login|sso/finish)", message.location["url"]
+    )
+    return with_session and "status of 401" in message.text
 
 
 class Console:
