@@ -4,6 +4,7 @@ from litestar.params import FromPath, JSONBody
 
 from vedette_account.administration.members import membership
 from vedette_account.authentication.addresses import verification
+from vedette_account.authentication.guards import ANY_SESSION
 from vedette_account.identity.challenges import store as challenges
 from vedette_account.identity.users import accounts
 from vedette_account.mail.delivery import whereabouts
@@ -15,10 +16,8 @@ from vedette_runtime.web.responses import success
 from vedette_schema.account import MailedToken
 from vedette_schema.wire import Message, Success
 
-_ANY_SESSION = requires("session", before_two_factor=True)
 
-
-@post("/api/auth/verify-email", guards=[_ANY_SESSION], opt={"rate": "write"}, status_code=200)
+@post("/api/auth/verify-email", guards=[ANY_SESSION], opt={"rate": "write"}, status_code=200)
 async def verify_email(
     call: NamedDependency[Call], data: JSONBody[MailedToken]
 ) -> Success[Message]:
@@ -37,9 +36,7 @@ async def verify_email(
     return success(Message("Your address is verified."))
 
 
-@post(
-    "/api/auth/verify-email/resend", guards=[_ANY_SESSION], opt={"rate": "write"}, status_code=200
-)
+@post("/api/auth/verify-email/resend", guards=[ANY_SESSION], opt={"rate": "write"}, status_code=200)
 async def resend_verification(
     call: NamedDependency[Call], settings: NamedDependency[AccountSettings]
 ) -> Success[Message]:

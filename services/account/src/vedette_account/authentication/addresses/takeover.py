@@ -5,8 +5,8 @@ The caller must hold `changes.lock`.
 
 from vedette_account.administration.keys.lifecycle import revoke_made_by
 from vedette_account.administration.members import membership
+from vedette_account.authentication.addresses import verification
 from vedette_account.identity.access import changes
-from vedette_account.identity.challenges import store as challenges
 from vedette_account.identity.factors import lifecycle as factors
 from vedette_account.identity.sessions.lifecycle import end_sessions
 from vedette_account.identity.users import accounts
@@ -35,8 +35,7 @@ async def by_reset(tx: Transaction, user: User, settings: AccountSettings) -> No
         user.name = user.email.partition("@")[0]
         await changes.save(tx, own := Organisation(id=new_id("org"), name=user.name))
         await membership.move(tx, user, own.id, "admin")
-    user.email_verified = True
-    await challenges.delete_all(tx, user.id, "verification")
+    await verification.complete(tx, user)
     await factors.remove_all(tx, user)
 
 

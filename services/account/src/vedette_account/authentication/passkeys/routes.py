@@ -2,6 +2,7 @@ from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
+from vedette_account.authentication.guards import ANY_SESSION
 from vedette_account.authentication.passkeys import ceremonies
 from vedette_account.authentication.twofactor.factors import new_backup_codes
 from vedette_account.identity.access import changes
@@ -23,11 +24,10 @@ from vedette_schema.account import Session
 from vedette_schema.passkeys import CreatedPasskey, NewPasskey, Passkey, PasskeySignIn
 from vedette_schema.wire import Collection, Message, Object, Success, narrow
 
-_ANY_SESSION = requires("session", before_two_factor=True)
 _MOST = 20
 
 
-@post("/api/auth/passkeys/options", guards=[_ANY_SESSION], opt={"rate": "write"}, status_code=200)
+@post("/api/auth/passkeys/options", guards=[ANY_SESSION], opt={"rate": "write"}, status_code=200)
 async def begin_passkey(
     call: NamedDependency[Call], settings: NamedDependency[AccountSettings]
 ) -> Success[Object]:
@@ -39,7 +39,7 @@ async def begin_passkey(
         return success(await ceremonies.begin_registration(tx, user, origin, settings.totp_issuer))
 
 
-@post("/api/auth/passkeys", guards=[_ANY_SESSION], opt={"rate": "write"})
+@post("/api/auth/passkeys", guards=[ANY_SESSION], opt={"rate": "write"})
 async def add_passkey(
     call: NamedDependency[Call], data: JSONBody[NewPasskey]
 ) -> Success[CreatedPasskey]:
@@ -59,7 +59,7 @@ async def add_passkey(
 
 @get(
     "/api/auth/passkeys",
-    guards=[_ANY_SESSION],
+    guards=[ANY_SESSION],
     opt={"rate": "list"},
     dependencies={"params": provide_query(Paged)},
 )

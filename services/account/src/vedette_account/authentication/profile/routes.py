@@ -3,6 +3,7 @@ from litestar.di import NamedDependency
 from litestar.params import JSONBody
 
 from vedette_account.administration.members import membership
+from vedette_account.authentication.guards import ANY_SESSION
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
 from vedette_account.authentication.profile import moving
 from vedette_account.identity.users import accounts
@@ -13,7 +14,7 @@ from vedette_schema.account import MailedToken, Move, PasswordProof, Profile
 from vedette_schema.wire import Message, Success
 
 
-@get("/api/auth/me", guards=[requires("session", before_two_factor=True)], opt={"rate": "lookup"})
+@get("/api/auth/me", guards=[ANY_SESSION], opt={"rate": "lookup"})
 async def get_profile(call: NamedDependency[Call]) -> Success[Profile]:
     """Show the signed-in user."""
     user = await accounts.signed_in(call.db, call.caller)

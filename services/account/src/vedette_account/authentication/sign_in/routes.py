@@ -2,6 +2,7 @@ from litestar import Router, delete, get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
+from vedette_account.authentication.guards import ANY_SESSION
 from vedette_account.authentication.passkeys import ceremonies
 from vedette_account.authentication.passwords.hashing import PasswordHasher
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
@@ -27,8 +28,6 @@ from vedette_runtime.web.requests import provide_query
 from vedette_runtime.web.responses import success
 from vedette_schema.account import OpenSession, Reauthentication, Session, SignIn, SignUp
 from vedette_schema.wire import Collection, Message, Success
-
-_ANY_SESSION = requires("session", before_two_factor=True)
 
 
 @post("/api/auth/register", guards=[requires("anyone")], opt={"rate": "write"})
@@ -64,7 +63,7 @@ async def login(
         return success(await open_session(tx, call, user, f"Signed in with a password{factor}"))
 
 
-@post("/api/auth/reauthenticate", guards=[_ANY_SESSION], opt={"rate": "write"}, status_code=200)
+@post("/api/auth/reauthenticate", guards=[ANY_SESSION], opt={"rate": "write"}, status_code=200)
 async def reauthenticate(
     call: NamedDependency[Call],
     data: JSONBody[Reauthentication],
@@ -86,7 +85,7 @@ async def reauthenticate(
     return success(Message("Confirmed for 15 minutes."))
 
 
-@post("/api/auth/logout", guards=[_ANY_SESSION], opt={"rate": "write"}, status_code=200)
+@post("/api/auth/logout", guards=[ANY_SESSION], opt={"rate": "write"}, status_code=200)
 async def logout(call: NamedDependency[Call]) -> Success[Message]:
     """End this session, on every service."""
     return success(await _end(call, call.caller.credential.id))

@@ -6,6 +6,7 @@ from litestar.params import FromPath, JSONBody
 
 from vedette_account.administration.members import membership
 from vedette_account.authentication.attempts.throttle import Throttle, may_send
+from vedette_account.authentication.guards import ANY_SESSION
 from vedette_account.authentication.passwords.verifier import PasswordVerifier
 from vedette_account.authentication.twofactor import codes, factors
 from vedette_account.identity.sessions.freshness import require_recent_sign_in
@@ -22,10 +23,8 @@ from vedette_runtime.web.responses import success
 from vedette_schema.account import BackupCodes, PasswordProof, TotpCode, TotpSetup
 from vedette_schema.wire import Message, Success
 
-_ANY_SESSION = requires("session", before_two_factor=True)
 
-
-@post("/api/auth/totp/setup", guards=[_ANY_SESSION], opt={"rate": "write"}, status_code=200)
+@post("/api/auth/totp/setup", guards=[ANY_SESSION], opt={"rate": "write"}, status_code=200)
 async def set_up_totp(
     call: NamedDependency[Call],
     vault: NamedDependency[Vault],
@@ -46,7 +45,7 @@ async def set_up_totp(
     return success(TotpSetup(secret, url, await asyncio.to_thread(codes.qr_svg, url), backup_codes))
 
 
-@post("/api/auth/totp/verify", guards=[_ANY_SESSION], opt={"rate": "write"}, status_code=200)
+@post("/api/auth/totp/verify", guards=[ANY_SESSION], opt={"rate": "write"}, status_code=200)
 async def verify_totp(
     call: NamedDependency[Call],
     data: JSONBody[TotpCode],
