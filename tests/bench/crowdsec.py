@@ -7,8 +7,7 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 
 from tests.bench.client import Answer, Client, batches, encode
-from tests.bench.crowdsec_setup import configure, program
-from tests.bench.report import CannotRun
+from tests.bench.crowdsec_setup import configure, cscli, program
 from tests.bench.servers import serving
 from tests.support.backends import reserved_ports
 
@@ -20,8 +19,8 @@ def running_crowdsec(folder, *, writers_overlap=False):
     home, secret = folder / "crowdsec", secrets.token_hex(16)
     with reserved_ports() as port:
         config = configure(home, port, writers_overlap=writers_overlap)
-        _cscli(config, "machines", "add", "bench", "--password", secret)
-        _cscli(config, "bouncers", "add", "bench", "--key", secret)
+        cscli(config, "machines", "add", "bench", "--password", secret)
+        cscli(config, "bouncers", "add", "bench", "--key", secret)
         command = [program("crowdsec"), "-c", config, "-no-cs", "-no-capi"]
         with serving(command, port, stdout=subprocess.DEVNULL):
             yield CrowdSec(f"http://127.0.0.1:{port}", secret, home / "crowdsec.db")
@@ -82,10 +81,3 @@ def _alert(values):
         "source": {"scope": "Ip", "value": values[0], "ip": values[0]},
         "decisions": [decision | {"value": value} for value in values],
     }
-
-
-def _cscli(config, *arguments):
-    command = [program("cscli"), "-c", config, *arguments]
-    ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    if ran.returncode:
-        raise CannotRun(f"cscli failed: {ran.stderr}")

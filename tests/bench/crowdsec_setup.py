@@ -65,7 +65,15 @@ def configure(folder: Path, port: int, *, writers_overlap: bool) -> Path:
         "prometheus": {"enabled": False},
     }
     folder.mkdir()
-    (folder / "index.json").write_text("{}")
+    kinds = ("parsers", "postoverflows", "scenarios", "collections")
+    (folder / "index.json").write_text(json.dumps({kind: {} for kind in kinds}))
     (folder / "credentials.yaml").touch()
     (folder / "config.yaml").write_text(json.dumps(config, default=str))  # JSON is YAML.
     return folder / "config.yaml"
+
+
+def cscli(config, *arguments):
+    command = [program("cscli"), "-c", config, *arguments]
+    ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if ran.returncode:
+        raise CannotRun(f"cscli failed: {ran.stderr}")
