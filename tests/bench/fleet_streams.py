@@ -1,4 +1,4 @@
-"""A policy's way to many agents' streams on one worker, and what each stream costs."""
+"""A policy's way to many agents' streams, and what each stream costs."""
 
 import asyncio
 import time
@@ -12,7 +12,7 @@ from tests.bench.fleet_client import post
 from tests.bench.probe import LIMIT_MS, longest_stall
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import Result, at_most, check, under
-from tests.bench.runs import alternate, memory, worker_pid
+from tests.bench.runs import Workers, alternate
 from tests.bench.sse_client import Streams, allow_open_files
 from tests.bench.sse_floor import bare_fan_out
 from tests.support.stack import running_stack
@@ -27,7 +27,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
     allow_open_files(count + 1000)
     with running_stack(folder, environment=_SETTINGS) as stack:
         keys = [agent.key for agent in uvloop.run(fleet_agents.enrol(stack, count))]
-        worker, held, stalls = worker_pid(stack, "fleet"), [], []
+        workers, held, stalls = Workers(stack, "fleet"), [], []
 
         def milliseconds(port: int, while_open=lambda: None) -> float:
             """The streams are opened afresh, so that the client never needs files for both."""
@@ -45,7 +45,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
             return taken * 1000
 
         def while_open() -> None:
-            held.append(memory(worker).rss)
+            held.append(workers.total_rss())
             stalls.append(longest_stall(stack.url("fleet"), publish_and_list))
 
         def publish_and_list() -> None:
@@ -62,7 +62,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
                 return milliseconds(port)
 
         wait_until_quiet(stack)
-        before = memory(worker).rss
+        before = workers.total_rss()
         times = alternate(ours, floor, rounds=1 if quick else 3)
     work = f"A policy reaches {count:,} streams"
     yield at_most(work, *times, 1.5, unit="ms", against="bare fan-out")

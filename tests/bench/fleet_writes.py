@@ -14,7 +14,7 @@ from tests.bench.fleet_agents import BATCH, HEARTBEAT, THRESHOLD, Agent, attacke
 from tests.bench.load import wrk
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import Result, check, rate, under
-from tests.bench.runs import LONG_ROUNDS, SHORT_ROUNDS, alternate, memory, worker_pid
+from tests.bench.runs import LONG_ROUNDS, SHORT_ROUNDS, Workers, alternate
 from tests.support.stack import running_stack
 
 _BEATING_AT_ONCE = 64
@@ -42,7 +42,7 @@ end
 def run(folder: Path, quick: bool) -> Iterator[Result]:
     with running_stack(folder) as stack:
         wait_until_quiet(stack)
-        idle = memory(worker_pid(stack, "fleet")).rss
+        idle = Workers(stack, "fleet").largest().rss
         yield under("Memory of an idle fleet worker", idle, 120, unit="MB")
         uvloop.run(fleet_agents.publish_policy(stack))
         # Enough that none reaches its 300 heartbeats a minute.

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tests.bench.client import Answer, Client, batches, encode
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import check
-from tests.bench.runs import worker_pid
+from tests.bench.runs import Workers
 from tests.support.api import soon
 from tests.support.stack import running_stack
 
@@ -24,7 +24,7 @@ class Intel:
 
     def __init__(self, stack):
         self.stack = stack
-        self.worker = worker_pid(stack, "intel")
+        self.workers = Workers(stack, "intel")
         wanted = {"name": "bench", "role": "operator", "rateLimit": 1_000_000_000}
         with stack.client("account") as account:
             key = account.post("/api/keys", json=wanted).raise_for_status().json()["data"]["key"]

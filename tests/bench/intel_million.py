@@ -10,7 +10,7 @@ from tests.bench.intel_lookups import LOOKUP, look_up
 from tests.bench.probe import LIMIT_MS, longest_stall
 from tests.bench.products import check_stored, usual_size
 from tests.bench.report import at_most, check, rate, under
-from tests.bench.runs import SHORT_ROUNDS, alternate, memory, reset_peak
+from tests.bench.runs import SHORT_ROUNDS, alternate
 
 PULLS = 100
 TAXII = "/taxii2/vedette/collections/"
@@ -30,7 +30,7 @@ def run(folder, quick):
     step = usual_size(quick)
     known = addresses(0, 10 * step)
     with running_intel(folder) as intel:
-        yield under("Memory of intel's worker, idle", memory(intel.worker).rss, 120, unit="MB")
+        yield under("Memory of intel's worker, idle", intel.workers.largest().rss, 120, unit="MB")
         intel.load(known[:step])
         before = _page_times(intel, quick)
         intel.load(known[step:])
@@ -73,10 +73,10 @@ def _lookups(intel, folder, known, quick):
 
 def _crowd_of_pulls(intel, known):
     """The list is not built yet, and goes out unpacked, which is the larger form."""
-    reset_peak(intel.worker)
+    intel.workers.reset_peaks()
     stall = longest_stall(intel.client.url, partial(_pull_together, intel, known))
     work = f"{PULLS} simultaneous pulls of a blocklist of {len(known):,}"
-    yield under(f"Peak memory during {work}", memory(intel.worker).peak, 300, unit="MB")
+    yield under(f"Peak memory during {work}", intel.workers.largest().peak, 300, unit="MB")
     yield under(f"Longest stall during {work}", stall, LIMIT_MS, unit="ms")
 
 

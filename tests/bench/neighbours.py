@@ -15,7 +15,7 @@ from tests.bench.intel import BLOCKLIST, running_intel
 from tests.bench.intel_million import TAXII
 from tests.bench.products import usual_size
 from tests.bench.report import at_most, check, figure, under
-from tests.bench.runs import memory, reset_peak, worker_pid
+from tests.bench.runs import Workers
 from tests.support.api import soon
 
 _LOOPBACK_CHANNELS = {"VEDETTE_CHANNEL_PRIVATE_RANGES": "127.0.0.1/32"}
@@ -32,7 +32,7 @@ def run(folder, quick):
     with running_intel(folder, _LOOPBACK_CHANNELS) as intel:
         intel.load(known)
         intel.settle()
-        workers = [worker_pid(intel.stack, service) for service in ("intel", "fleet")]
+        workers = [Workers(intel.stack, service) for service in ("intel", "fleet")]
         noisy = Neighbour(*_organisation(intel.stack, "noisy"), seconds)
         acts = {
             "asks for 12 variants of a blocklist": noisy.pull_variants,
@@ -49,8 +49,8 @@ def run(folder, quick):
                 intel.settle()
                 full_updates = act == noisy.stall_updates
                 quiet = p99(partial(time.sleep, seconds), full_updates)
-                for worker in workers:
-                    reset_peak(worker)
+                for each in workers:
+                    each.reset_peaks()
                 disturbed = p99(act, full_updates)
                 yield from _results(f"While a neighbour {name}", quiet, disturbed, workers)
 
@@ -61,7 +61,7 @@ def _results(work, quiet, disturbed, workers):
     kind = max(quiet, key=lambda kind: disturbed[kind] / quiet[kind])
     worst = f"{work}: the worst p99 ({kind})"
     yield at_most(worst, disturbed[kind], quiet[kind], 3, unit="ms", against="quiet")
-    peak = max(memory(worker).peak for worker in workers)
+    peak = max(each.largest().peak for each in workers)
     yield under(f"{work}: a worker's peak memory", peak, 400, unit="MB")
 
 

@@ -1,5 +1,6 @@
 """Taking turns between measurements, and reading a process's memory."""
 
+from contextlib import suppress
 from dataclasses import astuple, dataclass, is_dataclass
 from pathlib import Path
 from statistics import median
@@ -33,13 +34,33 @@ def memory(pid) -> Memory:
     return Memory(*(int(fields[name].split()[0]) * 1024 / 1e6 for name in ("VmRSS", "VmHWM")))
 
 
-def reset_peak(pid) -> None:
-    Path(f"/proc/{pid}/clear_refs").write_text("5")
+class Workers:
+    """The workers of intel, fleet or account. Any other child of their master is far smaller."""
 
+    def __init__(self, stack, service):
+        self._stack, self._service = stack, service
 
-def worker_pid(stack, service) -> int:
-    """The one worker of intel, fleet or account. Any other child of its master is far smaller."""
-    return max(descendants(stack.pid(service)), key=lambda pid: memory(pid).rss)
+    def largest(self) -> Memory:
+        each = self._memories()
+        return Memory(max(one.rss for one in each), max(one.peak for one in each))
+
+    def total_rss(self) -> float:
+        return sum(one.rss for one in self._memories())
+
+    def reset_peaks(self) -> None:
+        for pid in self._pids():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+    def _pids(self):
+        return descendants(self._stack.pid(self._service))
+
+    def _memories(self) -> list[Memory]:
+        found = []
+        for pid in self._pids():
+            with suppress(FileNotFoundError, ProcessLookupError, KeyError):  # it has just ended
+                found.append(memory(pid))
+        return found
 
 
 def _median(values):
