@@ -58,6 +58,7 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.provide(
         heartbeats=Heartbeats(db, settings), hub=Hub(runtime, settings), intel=intel, updates=server
     )
+    runtime.provide(enrolments=enrolment.Enrolments(db, settings))
     runtime.provide(wheels=Wheels(settings.agent_wheels))
     runtime.responder.sections.append(enrolment.snapshot)
     sender.start(runtime, settings)

@@ -19,8 +19,7 @@ class _Earlier(msgspec.Struct):
 
 async def claim(tx: Transaction, credential_id: str, key: str, digest: bytes) -> msgspec.Raw | None:
     """The result stored under this key, or None if it is new. Waits for a request that holds it."""
-    if len(key) > _MAX_KEY:
-        raise Invalid(f"Idempotency-Key: is longer than {_MAX_KEY} characters")
+    _check_length(key)
     if await tx.execute(
         """INSERT INTO idempotency VALUES (%(id)s, %(key)s, %(digest)s, NULL, %(now)s)
            ON CONFLICT (credential_id, key) DO UPDATE SET digest = %(digest)s, at = %(now)s
@@ -50,3 +49,22 @@ def remember(tx: Transaction, credential_id: str, key: str, result: object) -> N
         key=key,
         result=records(result),
     )
+
+
+def remember_unclaimed(
+    tx: Transaction, credential_id: str, key: str, digest: bytes, result: object
+) -> None:
+    """For a transaction that many requests share. Its commit fails if a key was used before."""
+    _check_length(key)
+    tx.gather(
+        """INSERT INTO idempotency SELECT id, key, decode(digest, 'hex'), result, at
+           FROM json_to_recordset(%(rows)s)
+               AS given (id text, key text, digest text, result json, at timestamptz)
+           ORDER BY id, key""",
+        [{"id": credential_id, "key": key, "digest": digest.hex(), "result": result, "at": tx.now}],
+    )
+
+
+def _check_length(key: str) -> None:
+    if len(key) > _MAX_KEY:
+        raise Invalid(f"Idempotency-Key: is longer than {_MAX_KEY} characters")

@@ -244,12 +244,12 @@ async def _abilities(db: Queries, where: Where) -> Abilities:
     )
 
 
-async def start_counting(tx: Transaction, agent_id: str) -> None:
+async def start_counting(tx: Transaction, agent_ids: list[str]) -> None:
     """Start a new agent's `pendingPolicies` at 1 if any policy applies to it, and else at 0."""
     await tx.execute(
         f"""UPDATE agents SET seen_version = {_NEWEST},
-                unseen_changes = ({APPLYING} IS NOT NULL)::int WHERE id = %(id)s""",
-        id=agent_id,
+                unseen_changes = ({APPLYING} IS NOT NULL)::int WHERE id = ANY(%(ids)s)""",
+        ids=agent_ids,
     )
 
 

@@ -3,7 +3,7 @@
 import msgspec
 
 from vedette_domain import feed_pages, page_size
-from vedette_runtime.db.queries import Queries, Where, Window, columns, placeholders
+from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import AgentState
 from vedette_schema.fleet import Agent, AgentDetail, AgentStatus
@@ -29,15 +29,20 @@ class Outage(msgspec.Struct):
     ended: Timestamp
 
 
-async def insert(tx: Transaction, agent: Agent, connects_from: str, key_salt: bytes) -> None:
+async def insert(tx: Transaction, agents: list[tuple[Agent, str, bytes]]) -> None:
+    """Each comes with the address that it connects from, and the salt of its key."""
+    rows = [
+        msgspec.structs.asdict(agent) | {"connects_from": address, "key_salt": rf"\x{salt.hex()}"}
+        for agent, address, salt in agents
+    ]
     await tx.execute(
         f"""INSERT INTO agents ({AGENT}, connects_from, key_salt)
-            VALUES ({placeholders(Agent)}, %(connects_from)s, %(key_salt)s)""",
-        **msgspec.structs.asdict(agent),
-        connects_from=connects_from,
-        key_salt=key_salt,
+            SELECT {AGENT}, connects_from, key_salt
+            FROM json_populate_recordset(NULL::agents, %(rows)s)""",
+        rows=records(rows),
     )
-    tx.count("agents", agent.org_id)
+    for agent, _, _ in agents:
+        tx.count("agents", agent.org_id)
 
 
 async def get(db: Queries, agent_id: str) -> Agent | None:

@@ -3,7 +3,6 @@ from typing import cast
 from litestar import Router, delete, get, patch, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
-from msgspec.structs import asdict, replace
 
 from vedette_domain.agent_updates import version, version_time
 from vedette_fleet.enforcement.policies import store as policies
@@ -12,13 +11,13 @@ from vedette_fleet.records.agents import lookup
 from vedette_fleet.records.agents import store as agents
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.telemetry.agents import enrolment
+from vedette_fleet.telemetry.agents.enrolment import Enrolments
 from vedette_fleet.telemetry.heartbeats import host_reports
 from vedette_fleet.telemetry.heartbeats.intake import Heartbeats
 from vedette_fleet.telemetry.heartbeats.store import Beat
-from vedette_fleet.telemetry.installers import store as installers
 from vedette_fleet.visibility import about_agent, acting_for, cleared_org
 from vedette_runtime.db.queries import Window
-from vedette_runtime.errors import Conflict, Forbidden
+from vedette_runtime.errors import Forbidden
 from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.paging import InOrg, Limit, Paged
@@ -64,18 +63,14 @@ class AgentQuery(InOrg):
 async def register_agent(
     call: NamedDependency[Call],
     data: JSONBody[Registration],
-    settings: NamedDependency[FleetSettings],
+    enrolments: NamedDependency[Enrolments],
 ) -> Success[Registered]:
     """Register an agent, and give it a key of its own.
 
     With an installer's token the agent gets that installer's tags, and `tags` and `ip` are ignored.
     """
     org = await acting_for(call, data.org_id)
-    if invitation := await installers.invitation(call.db, call.caller.credential.id):
-        # Tags choose the policy, and an agent's address is never blocked.
-        data = replace(data, tags=invitation.tags, ip=None)
-    agent = await call.once(Agent, lambda tx: enrolment.enrol(tx, call, org, data, settings))
-    return success(await _registered(call, agent, settings))
+    return success(await enrolments.register(call, org, data))
 
 
 @post(
@@ -88,22 +83,12 @@ async def split_agent(
     call: NamedDependency[Call],
     agent_id: FromPath[str],
     data: JSONBody[Registration],
-    settings: NamedDependency[FleetSettings],
+    enrolments: NamedDependency[Enrolments],
 ) -> Success[Registered]:
     """Give a machine that was copied from an agent an identity of its own, with that one's tags."""
     original = await lookup.find(call.db, call, agent_id)
     org = await call.runtime.directory.organisation(original.org_id)
-    agent = await call.once(
-        Agent, lambda tx: enrolment.enrol(tx, call, org, data, settings, original)
-    )
-    return success(await _registered(call, agent, settings))
-
-
-async def _registered(call: Call, agent: Agent, settings: FleetSettings) -> Registered:
-    key = await enrolment.agent_key(call, agent)
-    if key is None and await agents.get(call.db, agent.id) is None:
-        raise Conflict("Idempotency-Key: the agent that it registered was removed. Use a new key.")
-    return Registered(**asdict(agent), agent_key=key, heartbeat_interval=settings.heartbeat_seconds)
+    return success(await enrolments.split(call, org, data, original))
 
 
 @post(
