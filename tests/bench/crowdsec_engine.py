@@ -58,6 +58,8 @@ def _add_engine(config: Path, logs: dict[str, list[Path]]) -> None:
     home, package = config.parent, program("crowdsec").parents[2]
     shutil.copytree(package / "etc/crowdsec/patterns", home / "patterns")
     shutil.copytree(package / "usr/share/crowdsec/data", home, dirs_exist_ok=True)
+    # A scenario asks for it by this name, and would otherwise log an error for every request.
+    shutil.copy(home / "path_traversal.txt", home / "http_path_traversal.txt")
     for name in _COLLECTIONS:
         _install(package / "usr/share/crowdsec/hub", name, home)
     sources = [
