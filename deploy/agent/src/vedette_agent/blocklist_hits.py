@@ -17,7 +17,7 @@ QUIET_SECONDS = 3600
 _NAME = re.compile(r"(?<![\w.-])[\w-]++(?:\.[\w-]++)++", re.ASCII)
 _IPV6 = re.compile(r"(?<![\w:.])[0-9a-f]{4}:[0-9a-f:]{2,34}+(?!\w)", re.ASCII)
 # A browser's version, as in Chrome/120.0.0.0, looks like an address.
-_VERSION = re.compile(r"(?<=[a-z])/[\d.]++")
+_VERSION = re.compile(r"/(?<=[a-z]/)[\d.]++")
 _MAX_LABELS = 10
 
 
@@ -31,19 +31,28 @@ class BlocklistHits:
 
     def inspect(self, entries: list[Entry]) -> list[Finding]:
         # The agent's own messages name what it blocks.
-        named = [(each, _values(each)) for each in entries if each.program != "vedette-agent"]
-        keys = self._listed({value for _, values in named for value in values})
+        entries = [each for each in entries if each.program != "vedette-agent"]
+        # No value spans two words, and lines share most of their words, so each is read once.
+        words = set(" ".join([each.text for each in entries]).split())
+        words = {each for each in words if "." in each or ":" in each}
+        clients = {each.client for each in entries if each.client}
+        if not (keys := self._listed(_values(" ".join(words)) | clients)):
+            return []
+        telling = {each for each in words if not keys.keys().isdisjoint(_values(each))}
         return [
             _finding(entry, "sourceIp" if value == entry.client else keys[value], value)
-            for entry, values in named
-            for value in sorted(values & keys.keys())
+            for entry in entries
+            if entry.client in keys or not telling.isdisjoint(entry.text.split())
+            for value in sorted(keys.keys() & {*_values(entry.text), entry.client})
             if self._is_news(entry, value)
         ]
 
     def _listed(self, values: set[str]) -> dict[str, str]:
         """The listed values, each with its key in an event's details."""
         addresses = {each for each in values if ":" in each or each[-1].isdigit()}
-        addresses = {each for each in addresses if ip.normalise(each) == each}
+        addresses = {
+            each for each in addresses if ip.IPV4.fullmatch(each) or ip.normalise(each) == each
+        }
         parents = {each: list(_with_parents(each)) for each in values - addresses}
         domains = self._bundle.listed(
             "domain", {name for each in parents.values() for name in each}
@@ -60,10 +69,10 @@ class BlocklistHits:
         return True
 
 
-def _values(entry: Entry) -> set[str]:
-    text = _VERSION.sub("", entry.text.lower())
+def _values(text: str) -> set[str]:
+    text = _VERSION.sub("", text.lower())
     in_six: Iterable[str | None] = map(ip.normalise, _IPV6.findall(text))
-    return {*_NAME.findall(text), *filter(None, [*in_six, entry.client])}
+    return {*_NAME.findall(text), *filter(None, in_six)}
 
 
 def _with_parents(name: str) -> Iterator[str]:

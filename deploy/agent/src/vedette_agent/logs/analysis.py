@@ -10,7 +10,7 @@ from vedette_agent.logs.duplicates import Duplicates
 from vedette_agent.logs.impostors import Impostors
 from vedette_agent.logs.proxies import Proxies
 from vedette_agent.logs.reader import Reader, Reading
-from vedette_agent.logs.source import Message
+from vedette_agent.logs.source import Message, Sender
 from vedette_agent.logs.tallies import Tallies
 from vedette_agent.parsers import sshd
 from vedette_agent.parsers.definition import IGNORE
@@ -23,7 +23,6 @@ from vedette_schema.wire import Timestamp
 MAX_REPEATS = 1000
 MAX_DETAIL = 256
 _REPEATED = re.compile(r"message repeated (?P<times>[0-9]{1,9}) times: \[ (?P<text>.*?) ?\]")
-_REQUEST = ("method", "path", "status", "agent", "referer", "host", "user")
 
 
 class Analysis:
@@ -41,51 +40,57 @@ class Analysis:
     def learn(self, reader: Reader, history: list[Message]) -> None:
         """Find the log's kind and its proxies in lines that are not to be counted."""
         for message in history:
-            self._client(reader.read(message, None))
+            reading = reader.read(message, None)
+            self._client(reading, _events_in(reading))
 
     def read(
         self, reader: Reader, messages: list[Message], now: float | None
     ) -> tuple[list[Entry], list[AgentEvent]]:
         """`now` is None in a replay."""
-        entries, events = [], []
+        entries, events, log = [], [], reader.name
+        reader.lines += len(messages)
         for line in messages:
-            message, times = _unfolded(line)
-            reading = self._vetted(message, reader.read(message, now))
-            reader.lines += 1
-            reader.matched += _is_detected(reading)
+            message, times = _unfolded(line) if line.text.startswith("message ") else (line, 1)
+            reading = reader.read(message, now)
+            if message.sender:
+                reading = self._vetted(message, message.sender, reading)
+            detected = _events_in(reading)
+            reader.matched += bool(detected)
             text = message.text.strip()
-            times = sum(self._lines.is_new(text, reader.name, 0) for _ in range(times))
+            if times == 1:
+                times = self._lines.is_new(text, log, 0)
+            else:
+                times = sum(self._lines.is_new(text, log, 0) for _ in range(times))
             if not times or not text:
                 continue
-            client = self._client(reading)
+            client = self._client(reading, detected)
             if client and message.program and not message.sender:
                 client = None if self._impostors.may_have_named(client) else client
-            entries.append(_entry(reader.name, message, reading, client))
-            if client:
-                counted = self._counted(reader.name, message, reading, client, times)
+            entries.append(_entry(log, message, reading, client))
+            if client and (counted := self._counted(log, message, reading, client, times)):
                 events += [
                     self._event(match, client, reading.at, f"{message.id}-{number}")
                     for number, match in enumerate(counted)
                 ]
         return entries, events
 
-    def _vetted(self, message: Message, reading: Reading) -> Reading:
+    def _vetted(self, message: Message, sender: Sender, reading: Reading) -> Reading:
         """A message in the journal means nothing unless its sender is the program it names."""
-        if not message.sender or (reading.parser and reading.parser.trusts(*message.sender)):
+        if reading.parser and reading.parser.trusts(*sender):
             return reading
         # The agent's own messages name the attackers that it blocks.
-        if message.sender.uid not in (0, os.getuid()):
+        if sender.uid not in (0, os.getuid()):
             self._impostors.note(message)
         return Reading(reading.at)
 
-    def _client(self, reading: Reading) -> str | None:
+    def _client(self, reading: Reading, detected: list[str]) -> str | None:
         fields = reading.matches[0].fields if reading.matches else reading.fields
-        client, claimed = self._proxies.client(
-            fields.get("address", ""), fields.get("forwarded", "")
-        )
+        if "address" not in fields:
+            return None
+        client, claimed = self._proxies.client(fields["address"], fields.get("forwarded", ""))
         if client:
             served = fields.get("status", "").startswith(("2", "304"))
-            offending = any(e.detection.event not in (IGNORE, SIGN_IN) for e in reading.matches)
+            offending = detected.count(SIGN_IN) < len(detected)
             agent = fields.get("agent", "")
             self._proxies.note(client, claimed, agent, served=served, offending=offending)
         return client
@@ -95,12 +100,13 @@ class Analysis:
     ) -> list[Match]:
         if reading.fields.get("status") == "401":
             self._challenged[_request_key(client, reading.fields)] = None
-        return [
-            match
-            for match in reading.matches
-            for _ in range(min(times * _times(match.fields), MAX_REPEATS))
-            if self._counts(log, message.pid, match, client, reading.at)
-        ]
+        counted = []
+        for match in reading.matches:
+            if match.detection.event != IGNORE or match.detection.cancels:
+                for _ in range(min(times * _times(match.fields), MAX_REPEATS)):
+                    if self._counts(log, message.pid, match, client, reading.at):
+                        counted.append(match)
+        return counted
 
     def _counts(self, log: str, pid: str, match: Match, client: str, at: float) -> bool:
         detection, definition, fields = match.detection, match.parser.definition, match.fields
@@ -152,8 +158,8 @@ def _unfolded(message: Message) -> tuple[Message, int]:
     return message, 1
 
 
-def _is_detected(reading: Reading) -> bool:
-    return any(each.detection.event != IGNORE for each in reading.matches)
+def _events_in(reading: Reading) -> list[str]:
+    return [each.detection.event for each in reading.matches if each.detection.event != IGNORE]
 
 
 def _times(fields: Fields) -> int:
@@ -169,6 +175,15 @@ def _entry(log: str, message: Message, reading: Reading, client: str | None) -> 
     parser = reading.parser
     program = message.program or (parser.name if parser else "")
     if parser and parser.definition.web:
-        fields = {name: reading.fields.get(name, "") for name in _REQUEST}
+        get = reading.fields.get
+        fields = {
+            "method": get("method", ""),
+            "path": get("path", ""),
+            "status": get("status", ""),
+            "agent": get("agent", ""),
+            "referer": get("referer", ""),
+            "host": get("host", ""),
+            "user": get("user", ""),
+        }
         return Entry(message.id, reading.at, log, "web", program, message.text, client, fields)
     return Entry(message.id, reading.at, log, "syslog", program, message.text, client, {})

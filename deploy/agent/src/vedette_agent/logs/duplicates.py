@@ -1,6 +1,5 @@
 """What two logs both carry counts once, and what one log repeats counts each time."""
 
-from collections import Counter
 from collections.abc import Hashable
 
 from vedette_agent.recent import Recent
@@ -11,15 +10,16 @@ class Duplicates:
 
     def __init__(self, tolerance: int) -> None:
         self._offsets = range(-tolerance, tolerance + 1)
-        self._counts: Recent[int, Counter[str]] = Recent()
+        self._counts: Recent[int, dict[str, int]] = Recent()
 
     def is_new(self, what: Hashable, log: str, at: float) -> bool:
+        second = int(at)
         for offset in self._offsets:
-            counts = self._counts.get(hash((what, int(at) + offset)))
-            if counts and counts[log] < max(counts.values()):
-                counts[log] += 1
+            counts = self._counts.get(hash((what, second + offset)))
+            if counts and counts.get(log, 0) < max(counts.values()):
+                counts[log] = counts.get(log, 0) + 1
                 return False
-        key = hash((what, int(at)))
-        self._counts[key] = counts = self._counts.get(key) or Counter()
-        counts[log] += 1
+        key = hash((what, second))
+        self._counts[key] = counts = self._counts.get(key) or {}
+        counts[log] = counts.get(log, 0) + 1
         return True

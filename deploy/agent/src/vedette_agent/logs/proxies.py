@@ -21,6 +21,9 @@ class _Visitors:
         self._offended: Recent[str, dict[int, bool]] = Recent()
 
     def note(self, peer: str, visitor: str, *, served: bool, offending: bool) -> None:
+        if not offending and hash(visitor) in self._offended.get(peer, ()):
+            self._offended.move_to_end(peer)
+            return
         self._offended[peer] = seen = self._offended.get(peer, {})
         if offending and sum(seen.values()) < _MAX_CLIENTS:
             seen[hash(visitor)] = True
@@ -40,8 +43,10 @@ class Proxies:
 
     def client(self, peer: str, forwarded: str) -> tuple[str | None, str | None]:
         """The first hop from the right that is no named proxy, and whom that claims to forward."""
-        hops = [each.strip() for each in forwarded.split(",")] if forwarded else []
         client = values.address(peer)
+        if not forwarded:
+            return client, None
+        hops = [each.strip() for each in forwarded.split(",")]
         while client and hops and self._named.overlaps(client):
             client = values.address(hops.pop())
         claimed = values.address(hops[-1]) if hops else None

@@ -3,7 +3,7 @@
 import time
 import tomllib
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -11,7 +11,9 @@ import msgspec
 from vedette_agent.health import cause
 from vedette_agent.parsers import syslog, values
 from vedette_agent.parsers.definition import IGNORE, Definition, Example
+from vedette_agent.parsers.detections import Detections
 from vedette_agent.parsers.parser import Fields, Match, Parser
+from vedette_agent.parsers.usual_request import UsualRequest
 from vedette_schema.attacks import BRUTE_FORCE, SIGN_IN, WEB_ATTACK
 
 BUILTIN = Path(__file__).with_name("builtin")
@@ -28,6 +30,7 @@ class Library:
         for parser in builtin.values():
             self._check(parser)
         own: dict[str, Parser] = {}
+        formats = [each for each in builtin.values() if each.has_format]
         for path in self._own_files(folder) if folder else []:
             try:
                 parser = _load(path, is_own=path.stem not in builtin)
@@ -37,6 +40,9 @@ class Library:
             else:
                 (own if parser.is_own else builtin)[parser.name] = parser
                 self._arrange([*own.values(), *builtin.values()])
+        if formats == [each for each in builtin.values() if each.has_format]:  # none is replaced
+            usual = UsualRequest("web-access", builtin["web-access"].definition, is_own=False)
+            self._arrange([*own.values(), usual, *builtin.values()])
 
     @property
     def detects(self) -> set[str]:
@@ -45,11 +51,12 @@ class Library:
 
     def matches(self, parser: Parser, fields: Fields) -> list[Match]:
         """At most one from each file. What the administrator ignores, later files do not see."""
+        parsers, detections = self._applied_after(parser)
         found = []
-        for each in [parser, *self._for_requests] if parser.definition.web else [parser]:
-            if match := each.match(fields):
+        for place, rule in detections.fitting(fields):
+            if match := parsers[place].match_by(rule, fields):
                 found.append(match)
-                if each.is_own and match.detection.event == IGNORE:
+                if match.parser.is_own and match.detection.event == IGNORE:
                     break
         return found
 
@@ -57,6 +64,11 @@ class Library:
         self.parsers = parsers
         self._for_requests = [each for each in parsers if each.definition.web == "detections"]
         self.of_program = lru_cache(maxsize=512)(self._of_program)
+        self._applied_after = cache(self._detections_for)
+
+    def _detections_for(self, parser: Parser) -> tuple[list[Parser], Detections]:
+        parsers = [parser, *self._for_requests] if parser.definition.web else [parser]
+        return parsers, Detections([each.rules for each in parsers])
 
     def _of_program(self, program: str) -> list[Parser]:
         return [each for each in self.parsers if each.is_for(program)]

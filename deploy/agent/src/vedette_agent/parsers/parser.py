@@ -2,12 +2,14 @@
 
 import pwd
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
 
 from vedette_agent.parsers import values
 from vedette_agent.parsers.definition import Definition, Detection
+from vedette_agent.parsers.detections import Detections, Rule
 from vedette_agent.parsers.patterns import Pattern
 from vedette_schema import durations
 
@@ -30,10 +32,10 @@ class Parser:
         defined = definition.define
         self._program = Pattern(definition.program, defined) if definition.program else None
         self._lines = [Pattern(each, defined) for each in definition.lines]
-        self._detections = [
-            (
+        self.rules = [
+            Rule(
                 each,
-                [(field, Pattern(pattern, defined)) for field, pattern in each.when.items()],
+                {field: Pattern(pattern, defined) for field, pattern in each.when.items()},
                 Pattern(each.pattern, defined) if each.pattern else None,
             )
             for each in definition.detections
@@ -64,22 +66,24 @@ class Parser:
         if found is None:
             return None
         fields = {"text": text} | {name: each for name, each in found.items() if each != "-"}
-        if self.definition.web:
-            page, mark, query = fields.get("path", "").partition("?")
-            fields["page"] = values.decoded(page)
-            fields["target"] = fields["page"] + mark + values.decoded(query.replace("+", " "))
-        return fields
+        return add_decoded(fields) if self.definition.web else fields
 
     def match(self, fields: Fields) -> Match | None:
         """The first detection that fits."""
+        fitting = self._detections.fitting(fields)
+        return self.match_by(fitting[0][1], fields) if fitting else None
+
+    def match_by(self, rule: Rule, fields: Fields) -> Match | None:
+        """For one of its rules that fits."""
         if (most := self.definition.max_length) and len(fields["text"].encode()) > most:
             return None
-        for detection, conditions, pattern in self._detections:
-            if all(each.is_in(fields.get(name, "")) for name, each in conditions):
-                found = pattern.fields(fields["text"]) if pattern else {}
-                if found is not None:
-                    return Match(self, detection, fields | found)
-        return None
+        if rule.pattern:
+            fields = fields | (rule.pattern.fields(fields["text"]) or {})
+        return Match(self, rule.detection, fields)
+
+    @cached_property
+    def _detections(self) -> Detections:
+        return Detections([self.rules])
 
     def _from_patterns(self, text: str) -> Fields | None:
         for pattern in self._lines:
@@ -101,6 +105,17 @@ class Parser:
             if (value := _look_up(document, key))
         }
         return found if found and all(name in found for name in self.definition.required) else None
+
+
+def add_decoded(request: Fields) -> Fields:
+    """Add the fields `page` and `target`."""
+    path = request.get("path", "")
+    page, mark, query = path.partition("?")
+    if "%" in path or "\\" in path or "+" in query:
+        page = values.decoded(page)
+        path = page + mark + values.decoded(query.replace("+", " "))
+    request["page"], request["target"] = page, path
+    return request
 
 
 def _look_up(value: object, dotted_key: str) -> str:

@@ -1,7 +1,8 @@
 """Regular expressions on RE2, whose time grows only with the length of the line."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import re2
 
@@ -18,8 +19,9 @@ class Pattern:
     def __init__(self, source: str, defined: Mapping[str, str]) -> None:
         if "<HOST>" in source:
             raise ValueError("write {{address}} for fail2ban's <HOST>")
+        self.expanded = _expand(source, {**_SHARED, **defined}).encode()
         try:
-            self._compiled = re2.compile(_expand(source, {**_SHARED, **defined}).encode(), _OPTIONS)
+            self._compiled = re2.compile(self.expanded, _OPTIONS)
         except re2.error as error:
             cause = error.args[0]
             cause = cause.decode(errors="replace") if isinstance(cause, bytes) else cause
@@ -41,6 +43,34 @@ class Pattern:
             for name, place in self._groups.items()
             if values[place] is not None
         }
+
+
+class PatternSet:
+    """Tries several patterns in one pass: on the `whole` text, or else anywhere in it."""
+
+    def __init__(self, patterns: Sequence[Pattern], *, whole: bool) -> None:
+        self._patterns, self._whole = patterns, whole
+        self._set = None
+        together = (re2.Set.FullMatchSet if whole else re2.Set.SearchSet)(_OPTIONS)
+        with suppress(re2.error):  # they are too large together
+            for each in patterns:
+                together.Add(each.expanded)
+            # A set that runs out of memory says that nothing matches. This last one always does.
+            together.Add(rb"\C*" if whole else b"^")
+            together.Compile()
+            self._set = together
+
+    def matching(self, text: str) -> list[int]:
+        """The places of those that match, in any order."""
+        places: list[int] | None = self._set.Match(text.encode()) if self._set else None
+        if places:
+            places.remove(len(self._patterns))
+            return places
+        return [
+            place
+            for place, each in enumerate(self._patterns)
+            if (each.fields(text) is not None if self._whole else each.is_in(text))
+        ]
 
 
 def _expand(source: str, defined: Mapping[str, str]) -> str:

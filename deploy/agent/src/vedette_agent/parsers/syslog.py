@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from vedette_agent.parsers.values import LAST_SECOND
@@ -38,16 +39,18 @@ class Line(NamedTuple):
 def split(line: str, now: float) -> Line:
     for form in _FORMATS:
         if found := form.fullmatch(line):
-            return Line(_time(found, now), found["program"], found["pid"] or "", found["text"])
+            iso, month, day, clock, program, pid, text = found.groups()
+            return Line(_time(iso, month, day, clock, now), program, pid or "", text)
     return Line(None, "", "", line)
 
 
-def _time(found: re.Match[str], now: float) -> float:
+@lru_cache(maxsize=1)  # the lines of one second come together
+def _time(iso: str | None, month: str, day: str, clock: str, now: float) -> float:
     """A time with no zone is local. One that cannot be read is that of the reading."""
     with suppress(ValueError, OverflowError):
-        if found["iso"]:
-            return min(max(datetime.fromisoformat(found["iso"]).timestamp(), 0), LAST_SECOND)
-        rest = f"{_MONTHS.index(found['month']) + 1:02}-{int(found['day']):02}T{found['clock']}"
+        if iso:
+            return min(max(datetime.fromisoformat(iso).timestamp(), 0), LAST_SECOND)
+        rest = f"{_MONTHS.index(month) + 1:02}-{int(day):02}T{clock}"
         return min(_readings(rest, now), key=lambda seconds: abs(now - seconds))
     return now
 

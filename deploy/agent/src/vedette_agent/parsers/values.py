@@ -20,6 +20,8 @@ LAST_SECOND = 2**33
 
 def address(text: str) -> str | None:
     """The canonical spelling of one address, without its port or zone."""
+    if ip.IPV4.fullmatch(text):
+        return text
     if found := _WITH_PORT.fullmatch(text):
         text = found[1] or found[2]
     return None if "/" in text else ip.normalise(text.partition("%")[0])
