@@ -26,6 +26,7 @@ SCENARIOS = {
     "fleet-preview": "fleet_preview",
     "fleet-streams": "fleet_streams",
     "fleet-crowd": "fleet_crowd",
+    "logs": "logs",
     "agent-idle": "agent_idle",
     "agent-block": "agent_block",
     "hot-routes": "hot_routes",
