@@ -10,7 +10,9 @@ from tests.support.api import soon
 from tests.support.samples import ago, submit, threat
 from tests.support.sources import PATH, addresses, follow, listing, refresh, serving, settled
 from tests.support.stack import VEDETTE
+from vedette_intel.evidence.retractions import store as retractions
 from vedette_intel.intake.subscriptions.updater import EvidenceUpdater
+from vedette_runtime.errors import Unavailable
 
 pytestmark = pytest.mark.usefixtures("prompt_fetches")
 
@@ -84,6 +86,25 @@ def test_the_same_file_is_applied_again_only_if_that_can_change_something(
     assert [is_applied(), is_applied()] == [True, False]
     assert intel.lookup("198.51.100.1")["lastSeen"] > seen
     assert {status for _, status in source.seen} == {200}
+
+
+def test_what_an_interrupted_retraction_took_is_restated(alone, source, monkeypatch):
+    intel, next_batch = alone.intel, retractions.indicators_after
+
+    async def only_the_first(db, target, after, _limit):
+        if after:
+            raise Unavailable("The database went away.")
+        return await next_batch(db, target, after, 1)
+
+    source.headers, source.body = {"ETag": ""}, "198.51.100.1\n198.51.100.2"
+    subscription = follow(intel, source.url, intervalMinutes=10_000)
+    everything = {"source": intel.lookup("198.51.100.1")["source"], "reason": "a mistake"}
+    with monkeypatch.context() as patch:
+        patch.setattr(retractions, "indicators_after", only_the_first)
+        intel.refused(503, "POST", "/api/retractions", everything)
+    assert len(intel.blocklist()) == 1
+    refresh(intel, subscription)
+    assert set(intel.blocklist()) == addresses(1, 2)
 
 
 def test_a_file_that_returns_after_an_interrupted_sync_is_applied_again(alone, source, monkeypatch):

@@ -37,10 +37,12 @@ async def retract(
     *,
     spare: Callable[[str, int, str], bool] = lambda *_: False,
     audit: Callable[[Transaction], None] = lambda _: None,
+    revision: str | None = None,
 ) -> Retracted:
     """Retract the target's evidence, in batches, since a reporter may have a million indicators.
 
-    Evidence is kept if `spare(indicator id, TLP rank, the claim's object)` is true.
+    Evidence is kept if `spare(indicator id, TLP rank, the claim's object)` is true. Each batch
+    touches `revision`, so that caches also learn of a retraction that is cut short.
     """
     result, after = Retracted(0, 0, 0, []), ""
     while True:
@@ -52,6 +54,8 @@ async def retract(
             if not (ids := await store.indicators_after(tx, target, after, _AT_ONCE)):
                 return result
             await _retract_some(tx, claim_writer, target, ids, spare, result)
+            if revision:
+                tx.touch(revision)
         after = ids[-1]
 
 

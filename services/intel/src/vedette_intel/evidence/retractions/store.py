@@ -41,7 +41,7 @@ class Target(msgspec.Struct):
         )
 
 
-async def indicators_after(tx: Transaction, target: Target, after: str, limit: int) -> list[str]:
+async def indicators_after(db: Queries, target: Target, after: str, limit: int) -> list[str]:
     where = target.where().given("indicator_id > %(after)s", after=after)
     tables = {"evidence": "true", "claims": "true" if target.purge else "NOT retracted"}
     tables |= {"sightings": "true"} if target.purge else {}
@@ -50,7 +50,7 @@ async def indicators_after(tx: Transaction, target: Target, after: str, limit: i
              ORDER BY 1 LIMIT {limit})"""
         for table, live in tables.items()
     )
-    return await tx.values(f"{' UNION '.join(pages)} ORDER BY 1 LIMIT {limit}", **where.params)
+    return await db.values(f"{' UNION '.join(pages)} ORDER BY 1 LIMIT {limit}", **where.params)
 
 
 async def matches_shared(db: Queries, target: Target) -> bool:

@@ -45,9 +45,8 @@ async def retract(
         recorder.claims,
         target,
         audit=lambda tx: call.audit(tx, "delete", "retractions", note, marked=marked),
+        revision=RETRACTIONS,  # A subscription restates what its source still holds.
     )
-    async with call.db.transaction() as tx:
-        tx.touch(RETRACTIONS)  # A subscription restates what its source still holds.
     if not result.evidence:
         result.warnings.append("No evidence that you may retract matches. See ?explain=true.")
     if indicator and (now := await lookups.look_up(indicator, call.trusted, db)).listed:
