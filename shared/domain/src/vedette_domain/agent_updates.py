@@ -5,15 +5,17 @@ import re
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
+from psycopg.rows import class_row
 
 from vedette_domain.documents import Document
-from vedette_domain.long_text import split
+from vedette_domain.long_list import LongList
 from vedette_domain.settings import DomainSettings
 from vedette_runtime.concurrency.cache import Cache
 from vedette_runtime.concurrency.fair_queue import FairQueue
+from vedette_runtime.concurrency.yielding import give_way
 from vedette_runtime.db.queries import Queries
 from vedette_runtime.settings import MIB, about
 from vedette_runtime.web.call import Call
@@ -30,6 +32,8 @@ from vedette_schema.wire import Success, Timestamp, Wire, encode
 
 _VERSION = re.compile(r"v([0-9]{8})\.([0-9]{1,8})")
 _MILLISECOND = timedelta(milliseconds=1)
+_LINES_IN_A_PIECE = 4000
+_PIECES_AT_ONCE = 10
 
 
 class BundleSettings(DomainSettings, kw_only=True, frozen=True):
@@ -86,6 +90,14 @@ class Lines(msgspec.Struct):
     lines: str
 
 
+class Additions(msgspec.Struct):
+    """What becomes an update's `iocs`. In a full update, that is all that is listed."""
+
+    ip: LongList
+    domain: LongList
+    hash: LongList
+
+
 class Contents(msgspec.Struct):
     rules: list[RuleRow]
     lines: list[Lines]
@@ -106,12 +118,19 @@ class Contents(msgspec.Struct):
                 update.files.append(RuleFile(rule.id, rule.name, rule.content))
         return updates
 
-    def blocklists(self, *, listed: bool) -> Blocklists:
-        values = {each.type: split(each.lines) for each in self.lines if each.listed == listed}
-        addresses, kept = values.get("ip", []), set(() if listed else self.pieces)
-        if kept:
-            addresses = [each for each in addresses if each not in kept]
-        return Blocklists(addresses, values.get("domain", []), values.get("hash", []))
+    def additions(self) -> Additions:
+        return Additions(*self._lists(listed=True))
+
+    def removals(self) -> Blocklists:
+        addresses, domains, hashes = self._lists(listed=False)
+        addresses.drop(set(self.pieces).__contains__)
+        return Blocklists(list(addresses), list(domains), list(hashes))
+
+    def _lists(self, *, listed: bool) -> list[LongList]:
+        return [
+            LongList(e.lines for e in self.lines if (e.type, e.listed) == (kind, listed))
+            for kind in ("ip", "domain", "hash")
+        ]
 
 
 async def _read(db: Queries, entries: str, since: Timestamp | None) -> Contents:
@@ -127,18 +146,41 @@ async def _read(db: Queries, entries: str, since: Timestamp | None) -> Contents:
             ORDER BY family, id""",
         since=since,
     )
-    lines = await db.all(
-        Lines,
-        rf"""SELECT type, listed, string_agg(
-                    coalesce(CASE WHEN listed THEN array_to_string(pieces, E'\n') END, value), E'\n'
-                    ORDER BY value COLLATE "C") AS lines
-                FROM {entries} WHERE {"listing_at > %(since)s" if since else "listed"}
-                    AND type IN ('ip', 'domain', 'hash')
-                GROUP BY type, listed""",
-        since=since,
-    )
+    lines = await _read_lines(db, entries, since)
     sql = f"SELECT unnest(pieces) FROM {entries} WHERE pieces IS NOT NULL AND listed"
     return Contents(rules, lines, await db.values(sql) if since else [])
+
+
+async def _read_lines(db: Queries, entries: str, since: Timestamp | None) -> list[Lines]:
+    """In pieces, because a connection keeps a buffer as large as the largest row that it read."""
+    cursor = await db.run(
+        rf"""SELECT type, listed, string_agg(line, E'\n' ORDER BY place) AS lines
+             FROM (SELECT type, listed, row_number() OVER (ORDER BY value COLLATE "C") AS place,
+                       coalesce(CASE WHEN listed THEN array_to_string(pieces, E'\n') END, value)
+                           AS line
+                   FROM {entries} WHERE {"listing_at > %(since)s" if since else "listed"}
+                       AND type IN ('ip', 'domain', 'hash')) placed
+             GROUP BY place / {_LINES_IN_A_PIECE}, type, listed
+             ORDER BY place / {_LINES_IN_A_PIECE}""",
+        {"since": since},
+        class_row(Lines),
+    )
+    lines = await cursor.fetchmany(_PIECES_AT_ONCE)
+    while len(lines) < cursor.rowcount:
+        await give_way()
+        lines += await cursor.fetchmany(_PIECES_AT_ONCE)
+    return lines
+
+
+def _encoded(update: AgentUpdate, added: Additions) -> bytes:
+    """The answer, with `added` as its `iocs`. One call to encode it all would stall the loop."""
+    gap: Any = msgspec.Raw(b"\0")  # a byte that JSON never holds
+    update.iocs = Blocklists(gap, gap, gap)
+    first, *others = encode(Success(True, update)).split(b"\0")
+    parts = [first]
+    for values, following in zip((added.ip, added.domain, added.hash), others, strict=True):
+        parts += [*values.json(), following]
+    return b"".join(parts)
 
 
 class UpdateQuery(Wire):
@@ -156,8 +198,9 @@ class Span(msgspec.Struct, frozen=True):
     reader: Queries | None = None  # set where the organisation also sees its marked entries
 
 
+Adjust = Callable[[AgentUpdate, Additions], None]
 # Reads an organisation's own additions and removals, and returns a function that applies them.
-Overlay = Callable[[Queries, Span], Awaitable[Callable[[AgentUpdate], None]]]
+Overlay = Callable[[Queries, Span], Awaitable[Adjust]]
 
 
 class Bundles:
@@ -190,13 +233,15 @@ class Bundles:
                 version(span.until),
                 span.since is None,
                 contents.families(),
-                contents.blocklists(listed=True),
-                contents.blocklists(listed=False),
+                Blocklists([], [], []),
+                contents.removals(),
                 self._config,
                 span.stale_since,
             )
+            added = contents.additions()
+            contents.lines.clear()  # so that what the overlay rewrites is not held twice
             if adjust:
-                adjust(update)
-            return Document.of(encode(Success(True, update)), "application/json")
+                adjust(update, added)
+            return Document.of(_encoded(update, added), "application/json")
 
         return await asyncio.to_thread(render)

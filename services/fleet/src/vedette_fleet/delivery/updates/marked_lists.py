@@ -1,9 +1,10 @@
 """Adds an organisation's marked entries to an update of the shared lists."""
 
+from vedette_domain.agent_updates import Additions
 from vedette_domain.long_text import split
 from vedette_fleet.records.marked import store as marked
 from vedette_runtime.db.queries import Queries
-from vedette_schema.feeds import AgentUpdate
+from vedette_schema.feeds import Blocklists
 from vedette_schema.ranges import RangeSet
 from vedette_schema.wire import Timestamp
 
@@ -17,7 +18,7 @@ class MarkedLists:
     async def read(cls, db: Queries, org_id: str, since: Timestamp | None) -> "MarkedLists":
         return cls(await marked.groups(db, org_id, since), await marked.holes(db, org_id))
 
-    def add_to(self, update: AgentUpdate) -> set[str]:
+    def add_to(self, additions: Additions, removals: Blocklists) -> set[str]:
         """Add the marked entries to an update, and return every value that they list.
 
         Those values are taken out of the update's removals, even if the shared lists have dropped
@@ -25,15 +26,16 @@ class MarkedLists:
         """
         listed: set[str] = set()
         for kind, added, removed in (
-            ("ip", update.iocs.ip_blocklist, update.removed_iocs.ip_blocklist),
-            ("domain", update.iocs.domain_blocklist, update.removed_iocs.domain_blocklist),
-            ("hash", update.iocs.hash_blocklist, update.removed_iocs.hash_blocklist),
+            ("ip", additions.ip, removals.ip_blocklist),
+            ("domain", additions.domain, removals.domain_blocklist),
+            ("hash", additions.hash, removals.hash_blocklist),
         ):
             if not (values := {e.state: self._values(e) for e in self._groups if e.type == kind}):
                 continue
             listed.update(values.get("stayed", ()), values.get("came", ()))
             if came := dict.fromkeys(values.get("came", ())):
-                added[:] = [*(each for each in added if each not in came), *came]
+                added.drop(came.__contains__)
+                added.extend(came)
             left = dict.fromkeys([*removed, *values.get("left", ())])
             removed[:] = [each for each in left if each not in listed]
         return listed

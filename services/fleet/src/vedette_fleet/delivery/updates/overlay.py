@@ -1,8 +1,9 @@
 """Fits intel's lists to an organisation: adds its own entries, and takes out what it spares."""
 
-from collections.abc import Callable
+from functools import partial
 
-from vedette_domain.agent_updates import Span
+from vedette_domain.agent_updates import Additions, Adjust, Span
+from vedette_domain.long_list import LongList
 from vedette_fleet.delivery.updates.marked_lists import MarkedLists
 from vedette_fleet.enforcement.allowlist import store as allowlist
 from vedette_fleet.enforcement.allowlist.rules import Allowlist
@@ -16,8 +17,6 @@ from vedette_runtime.db.queries import Queries
 from vedette_schema.blocks import Allowed
 from vedette_schema.feeds import AgentUpdate, Blocklists
 from vedette_schema.ranges import RangeSet
-
-_SLICE = 10_000
 
 
 class MarkedSpan(Span, frozen=True):
@@ -39,13 +38,13 @@ async def cuts_a_range(db: Queries, state: versions.OrgBundle) -> bool:
     return bool(addresses) and await intel.any_range_around(db, addresses)
 
 
-async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
+async def overlay(db: Queries, span: Span) -> Adjust:
     """Read the organisation's data, and return a function that applies it to an update.
 
     That function does no I/O, so that it can run off the event loop.
     """
     if (org_id := span.org_id) is None:
-        return _add_protected
+        return lambda update, _: _add_protected(update)
     entries, holes = await allowlist.of(db, org_id), await spared.holes(db, org_id)
     changed = await blocks.changed_since(db, org_id, span.since) if span.since else None
     ends = await blocks.served(db, org_id)
@@ -55,22 +54,26 @@ async def overlay(db: Queries, span: Span) -> Callable[[AgentUpdate], None]:
     unblocked = await blocks.unblocked(db, org_id, since=span.since)
     own = await MarkedLists.read(db, org_id, span.since) if isinstance(span, MarkedSpan) else None
 
-    def apply(update: AgentUpdate) -> None:
-        allowed, added, removed = Allowlist(_to_cut(entries)), update.iocs, update.removed_iocs
-        added.ip_blocklist = _cut(added.ip_blocklist, holes)
-        lasting = listed | own.add_to(update) if own else listed
-        added = allowed.cut(added)
-        # A piece of a listed range may equal a blocked value, and must then outlast the block.
-        lasting = lasting | (ends.keys() & added.ip_blocklist)
+    def apply(update: AgentUpdate, added: Additions) -> None:
+        allowed, removed = Allowlist(to_cut := _to_cut(entries)), update.removed_iocs
+        _cut(added.ip, holes)
+        lasting = listed | own.add_to(added, removed) if own else listed
+        if to_cut:
+            _cut(added.ip, [each.value for each in to_cut if each.type == "ip"])
+            added.domain.drop(partial(allowed.covers, "domain"))
+            added.hash.drop(partial(allowed.covers, "hash"))
+        if ends:
+            # A piece of a listed range may equal a blocked value, and must then outlast the block.
+            lasting = lasting | {each for each in added.ip if each in ends}
         # A blocked address that intel delists is sent again, now with the end of its block.
         resent = touched | (ends.keys() & removed.ip_blocklist)
         served = {each for each in resent if each in ends or each in lasting}
-        added.ip_blocklist += allowed.cut(Blocklists(sorted(served), [], [])).ip_blocklist
+        added.ip.extend(allowed.cut(Blocklists(sorted(served), [], [])).ip_blocklist)
         removed.ip_blocklist += sorted(resent - served)
         removed = allowed.cut(removed)
-        added.ip_blocklist = _without_repeats(added.ip_blocklist)
+        added.ip.drop_repeats()
         removed.ip_blocklist = [each for each in removed.ip_blocklist if each not in ends]
-        update.iocs, update.removed_iocs = added, removed
+        update.removed_iocs = removed
         update.allowlist = list(dict.fromkeys(each.value for each in entries))
         update.ends = {each: end for each in served - lasting if (end := ends[each])}
         update.spared, update.removed_spared = spared_changes
@@ -90,16 +93,7 @@ def _add_protected(update: AgentUpdate) -> None:
         update.spared.protected = [network for network, _ in protected().ranges]
 
 
-def _cut(listed: list[str], holes: list[str]) -> list[str]:
-    if not holes:
-        return listed
-    ranges = RangeSet.of(holes)
-    return [piece for entry in listed for piece in ranges.cut(entry)]
-
-
-def _without_repeats(values: list[str]) -> list[str]:
-    """Drop duplicates in slices, as one long call would hold the GIL and stall the event loop."""
-    unique: dict[str, None] = {}
-    for start in range(0, len(values), _SLICE):
-        unique |= dict.fromkeys(values[start : start + _SLICE])
-    return list(unique)
+def _cut(listed: LongList, holes: list[str]) -> None:
+    if holes:
+        ranges = RangeSet.of(holes)
+        listed.rewrite(lambda entries: [piece for each in entries for piece in ranges.cut(each)])
