@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from tests.support.airgap import EXPORT, IMPORT, KEY, STATUS, campaigns, export, report, retract
 from vedette_client.cli import main
-from vedette_intel.airgap import entry_handlers
+from vedette_intel.airgap import entry_handlers, importer
 from vedette_runtime.errors import Unavailable
 from vedette_schema import signing
 
@@ -129,6 +129,27 @@ def test_a_refused_bundle_changes_nothing(outside, inside):
     outside.refused(400, "POST", EXPORT, {"since": 9999})
     inside.post(IMPORT, following)
     assert inside.lookup("refused.example")["listed"]
+
+
+def test_a_long_bundle_is_signed_by_its_digest_and_applied_in_chunks(outside, inside, monkeypatch):
+    monkeypatch.setattr(signing, "LONG_BYTES", 1000)
+    monkeypatch.setattr(importer, "_CHUNK", 4)
+    monkeypatch.setattr(importer, "_IDS_AT_ONCE", 10)
+    values = [f"long-{n}.example" for n in range(25)]
+    report(outside, *values, campaign="Long")
+    outside.patch(f"/api/campaigns/{campaigns(outside)['Long']['id']}", {"description": "Many"})
+    bundle = export(outside)
+    assert bundle.startswith(b"vedette-ed25519-sha256 ")
+    for spoilt in (bundle.replace(b"long-9", b"gone-9"), bundle.replace(b"-sha256", b"", 1)):
+        assert inside.refused(400, "POST", IMPORT, spoilt)["code"] == "not_genuine"
+    assert not inside.lookup(values[0])["listed"]
+    inside.post(IMPORT, bundle)
+    long = inside.get(f"/api/campaigns/{campaigns(inside)['Long']['id']}")
+    assert (long["iocCount"], long["description"]) == (25, "Many")
+    for value in values[3:]:
+        retract(outside, value)
+    assert carry(outside, inside, whole=True)["retracted"] == 22
+    assert set(inside.blocklist("domain")) & set(values) == set(values[:3])
 
 
 def test_an_interrupted_import_can_be_repeated(outside, inside, monkeypatch):

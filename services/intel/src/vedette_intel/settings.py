@@ -61,7 +61,7 @@ class IntelSettings(BundleSettings, kw_only=True, frozen=True):
     airgap_trusted_keys: Annotated[
         tuple[str, ...], about("The public keys whose airgap bundles may be imported.")
     ] = ()
-    max_airgap_bytes: Annotated[int, about("Largest airgap bundle.", least=1)] = 256 * MIB
+    max_airgap_bytes: Annotated[int, about("Largest airgap bundle.", least=1)] = 1024 * MIB
 
     def __post_init__(self) -> None:
         super().__post_init__()

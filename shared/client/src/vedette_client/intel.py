@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Literal
 
 from vedette_client.connection import Routes, segment, unwrap
+from vedette_client.uploads import FileBody
 from vedette_schema.feeds import Family, FeedPage, FeedType, ListException, RuleSummary, RuleText
 from vedette_schema.intel import (
     Annotation,
@@ -32,22 +33,6 @@ from vedette_schema.intel import (
 )
 from vedette_schema.markings import GivenTlp
 from vedette_schema.wire import Severity
-
-
-class _FileBody:
-    """The rest of a file as a request's body. Each attempt reads it from the same place."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._start, self._end = file.tell(), file.seek(0, io.SEEK_END)
-
-    def __len__(self) -> int:
-        return self._end - self._start
-
-    def __iter__(self) -> Iterator[bytes]:
-        self._file.seek(self._start)
-        while block := self._file.read(min(65_536, self._end - self._file.tell())):
-            yield block
 
 
 class Intel(Routes):
@@ -161,7 +146,7 @@ class Intel(Routes):
 
         The same `name` from the same reporter adds to the same import, which is undone as one.
         """
-        body = _FileBody(io.BytesIO(content) if isinstance(content, bytes) else content)
+        body = FileBody(io.BytesIO(content) if isinstance(content, bytes) else content)
         response = self._api.send(
             "POST",
             "/api/import",

@@ -1,8 +1,9 @@
-"""A bundle: a line that names the format, the head, then one entry a line, all signed. No I/O."""
+"""A bundle: a line that names the format, the head, then one entry a line, all signed."""
 
 import io
+import itertools
 from collections.abc import Collection, Iterator
-from typing import Annotated, Literal
+from typing import IO, Annotated, Literal
 
 import msgspec
 
@@ -62,30 +63,38 @@ class Removal(Entry, tag="removal"):
 
 class Bundle(msgspec.Struct):
     head: BundleHead
-    content: bytes
-    start: int
+    file: IO[bytes]
+    start: int  # where the entries begin
 
     def entries(self) -> Iterator[Entry]:
-        lines = io.BytesIO(self.content)
-        lines.seek(self.start)
-        return map(decoder(Listed | Marked | Campaign | Rule | Removal).decode, lines)
+        self.file.seek(self.start)
+        return map(decoder(Listed | Marked | Campaign | Rule | Removal).decode, self.file)
 
 
-def write(private_key: bytes, head: BundleHead, pages: list[bytes]) -> bytes:
-    return signing.seal(private_key, b"".join([_FORMAT, encode(head), b"\n", *pages]))
+def write(private_key: bytes, head: BundleHead, entries: IO[bytes]) -> tuple[int, Iterator[bytes]]:
+    """The size and the blocks of a bundle of these lines. Call it from a thread."""
+    opening = b"".join([_FORMAT, encode(head), b"\n"])
+    size = len(opening) + entries.seek(0, io.SEEK_END)
+
+    def content() -> Iterator[bytes]:
+        entries.seek(0)
+        yield opening
+        yield from signing.blocks(entries)
+
+    signature = signing.head_for(private_key, content(), size)
+    return len(signature) + size, itertools.chain([signature], content())
 
 
-def read(sealed: bytes, trusted_keys: Collection[str]) -> Bundle:
+def read(file: IO[bytes], trusted_keys: Collection[str]) -> Bundle:
     """Checks the signature and every line. It takes long, so call it from a thread."""
     try:
-        content = signing.unseal(sealed, trusted_keys)
+        signing.verify(file, trusted_keys)
     except signing.NotGenuine as error:
         raise Invalid(f"Nothing was changed: the bundle {error}.", "not_genuine") from None
     try:
-        if not content.startswith(_FORMAT):
+        if file.read(len(_FORMAT)) != _FORMAT:
             raise ValueError("it is no bundle, or one of a later release")
-        start = content.index(b"\n", len(_FORMAT)) + 1
-        bundle = Bundle(decode(content[len(_FORMAT) : start], BundleHead), content, start)
+        bundle = Bundle(decode(file.readline(), BundleHead), file, file.tell())
         for entry in bundle.entries():
             if isinstance(entry, Marked) and rank(entry.tlp) > rank(bundle.head.max_tlp):
                 raise ValueError("an entry is marked more strictly than its head says")

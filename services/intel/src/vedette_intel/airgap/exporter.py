@@ -1,8 +1,13 @@
 """Makes a bundle. It takes one transaction, so a failed export uses up no bundle number."""
 
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from datetime import timedelta
+from typing import IO
 
 from vedette_intel.airgap import store
+from vedette_intel.intake.imports.spool import require_room
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Invalid, TooLarge
 from vedette_runtime.ids import new_id
@@ -10,13 +15,14 @@ from vedette_schema.airgap import BundleHead, NewBundle
 from vedette_schema.markings import rank
 
 # In the order that the import needs: a campaign can be described only after its members exist.
-_PAGE_SIZES = {"indicator": 5000, "campaign": 500, "rule": 20}
+_PAGE_SIZES = {"indicator": 2000, "campaign": 500, "rule": 20}
 _HEAD_BYTES = 600  # more than the signature and the head take
 
 
 async def export(
-    tx: Transaction, wanted: NewBundle, org_id: str, limit: int
-) -> tuple[BundleHead, list[bytes]]:
+    tx: Transaction, wanted: NewBundle, org_id: str, file: IO[bytes], limit: int
+) -> BundleHead:
+    """Write the entries to `file`, and return the head that goes before them."""
     since, ceiling = wanted.since, rank(wanted.max_tlp)
     await tx.lock("airgap export")
     base = await store.exported(tx, since) if since else None
@@ -25,11 +31,18 @@ async def export(
     last = await store.exported(tx)
     number = last.head.number + 1 if last else 1
     earliest = last.head.created_at + timedelta(milliseconds=1) if last else tx.now
+    await store.prepare_for_whole_tables(tx)
     await store.note_changes(tx, number)
     counts = await store.count_entries(tx, since or 0)
+    _check_size(file, limit)
+    for kind, at_once in _PAGE_SIZES.items():
+        await _write(store.lines(tx, kind, since or 0, at_once), file, limit)
     # Marked entries are always exported in full and left out of the change tracking, so that a
     # later bundle cannot reveal one as a change or a removal.
-    marked = await store.marked_pages(tx, org_id, ceiling, limit) if ceiling else []
+    marked = 0
+    if ceiling:
+        pages = store.marked_lines(tx, org_id, ceiling, _PAGE_SIZES["indicator"])
+        marked = await _write(pages, file, limit)
     head = BundleHead(
         id=new_id("bundle"),
         number=number,
@@ -41,26 +54,26 @@ async def export(
         rules=counts.get("rule", 0),
         removals=counts.get("removal", 0),
         max_tlp=wanted.max_tlp,
-        marked=sum(page.entries for page in marked),
+        marked=marked,
     )
     await store.add_export(tx, head, org_id)
-    return head, await _pages(tx, since or 0, [page.lines for page in marked], limit)
+    return head
 
 
-async def _pages(tx: Transaction, since: int, marked: list[bytes], limit: int) -> list[bytes]:
-    pages, size = [], _HEAD_BYTES + sum(map(len, marked))
-    _check_size(size, limit)
-    for kind, at_once in _PAGE_SIZES.items():
-        after = ""
-        while page := await store.page(tx, kind, since, after, at_once):
-            pages.append(page.lines)
-            size, after = size + len(page.lines), page.last_key
-            _check_size(size, limit)
-    return pages + marked
+async def _write(pages: AsyncGenerator[list[str]], file: IO[bytes], limit: int) -> int:
+    """Returns the number of lines."""
+    count = 0
+    async with aclosing(pages):
+        async for lines in pages:
+            await asyncio.to_thread(file.write, "\n".join([*lines, ""]).encode())
+            count += len(lines)
+            _check_size(file, limit)
+            require_room(file.tell())
+    return count
 
 
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
+def _check_size(file: IO[bytes], limit: int) -> None:
+    if _HEAD_BYTES + file.tell() > limit:
         raise TooLarge(
             f"The bundle would be larger than the limit of {limit} bytes. "
             "Raise VEDETTE_MAX_AIRGAP_BYTES on both sides."

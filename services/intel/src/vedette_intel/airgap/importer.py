@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -9,13 +10,15 @@ from vedette_intel.airgap import entry_handlers, sequence, store
 from vedette_intel.airgap.bundle import Bundle, Campaign, Entry, Listed, Marked, Removal, Rule
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.evidence.retractions import store as evidence
+from vedette_intel.intake.imports.distinct import Distinct
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Conflict
 from vedette_schema.airgap import Imported
 from vedette_schema.indicators import indicator_id
 
-_CHUNK = 250  # small, because merging a chunk blocks the event loop
+_CHUNK = 500  # small, because merging a chunk blocks the event loop
+_IDS_AT_ONCE = 5000
 _LOCK = "airgap import"
 
 
@@ -26,20 +29,44 @@ class BundleImporter:
         self._bundle = bundle
         self._org_id = org_id
         self._result = Imported(bundle.head, 0, [])
-        self._indicators: set[str] = set()
-        self._marked: set[str] = set()
+        self._indicators = Distinct()
+        self._marked = Distinct()
         self._rules: set[str] = set()
 
     async def run(self, audit: Callable[[Transaction], None]) -> Imported:
         head = self._bundle.head
         async with self._db.transaction() as tx:
             await tx.lock(_LOCK)
-            sequence.check(head, await store.latest_import(tx))
+            sequence.check(head, earlier := await store.latest_import(tx))
             await store.save_import(tx, head, self._org_id, None)
             audit(tx)
         # Additions first, so that a range which was cut anew is never unblocked in between.
-        async for entries in self._chunks():
-            await self._add(entries)
+        await self._add_all()
+        if earlier:
+            await self._remove_all()
+        async with self._step() as tx:
+            await store.save_import(tx, head, self._org_id, tx.now)
+        return self._result
+
+    async def _add_all(self) -> None:
+        """Indicators go two chunks at a time: Python prepares one as PostgreSQL writes another."""
+        running: deque[asyncio.Future[None]] = deque()
+        try:
+            async for entries in self._chunks():
+                listed = [each for each in entries if isinstance(each, Listed)]
+                if listed:
+                    running.append(asyncio.ensure_future(self._add_listed(listed)))
+                # The others wait, since a campaign can be described only once its members exist.
+                while len(running) > (1 if len(listed) == len(entries) else 0):
+                    await running.popleft()
+                await self._add_others(entries)
+        finally:
+            await asyncio.gather(*running)
+
+    async def _remove_all(self) -> None:
+        head = self._bundle.head
+        for held in (self._indicators, self._marked):
+            await asyncio.to_thread(len, held)  # which sorts it, or else the first search would
         if head.since is None:
             await self._remove_the_rest()
         else:
@@ -47,9 +74,6 @@ class BundleImporter:
                 await self._remove([each for each in entries if isinstance(each, Removal)])
         if head.max_tlp != "clear":
             await self._remove_other_marked()
-        async with self._step() as tx:
-            await store.save_import(tx, head, self._org_id, tx.now)
-        return self._result
 
     async def _chunks(self) -> AsyncIterator[list[Entry]]:
         entries = self._bundle.entries()
@@ -57,24 +81,25 @@ class BundleImporter:
             yield chunk
 
     @asynccontextmanager
-    async def _step(self) -> AsyncIterator[Transaction]:
+    async def _step(self, *, shared: bool = False) -> AsyncIterator[Transaction]:
         """A transaction for one step. It fails if a later bundle's import has begun anywhere."""
         async with self._db.transaction() as tx:
-            await tx.lock(_LOCK)
+            await tx.lock(_LOCK, shared=shared)
             latest = await store.latest_import(tx)
             if latest is None or latest.head.id != self._bundle.head.id:
                 raise Conflict("The import of a later bundle took over.", "older_bundle")
             yield tx
 
-    async def _add(self, entries: list[Entry]) -> None:
-        if listed := [each for each in entries if isinstance(each, Listed)]:
-            self._indicators.update(indicator_id(each.key) for each in listed)
-            async with self._step() as tx:
-                await entry_handlers.record(
-                    tx, self._recorder, listed, self._bundle.head.created_at
-                )
+    async def _add_listed(self, listed: list[Listed]) -> None:
+        for each in listed:
+            self._indicators.add(indicator_id(each.key))
+        async with self._step(shared=True) as tx:
+            await entry_handlers.record(tx, self._recorder, listed, self._bundle.head.created_at)
+
+    async def _add_others(self, entries: list[Entry]) -> None:
         if marked := [each for each in entries if isinstance(each, Marked)]:
-            self._marked.update(indicator_id(each.key) for each in marked)
+            for each in marked:
+                self._marked.add(indicator_id(each.key))
             made_at = self._bundle.head.created_at
             async with self._step() as tx:
                 await entry_handlers.record_marked(
@@ -89,23 +114,20 @@ class BundleImporter:
 
     async def _remove(self, removals: list[Removal]) -> None:
         """Remove indicators and rules. A campaign ends by itself with its last member."""
-        if ids := [indicator_id(each.key) for each in removals if each.of == "indicator"]:
-            async with self._step() as tx:
-                self._result.retracted += await entry_handlers.retract(tx, self._recorder, ids)
+        await self._retract([indicator_id(e.key) for e in removals if e.of == "indicator"])
         for key in (each.key for each in removals if each.of == "rule"):
             await self._set_rule(key, None)
 
-    async def _remove_the_rest(self) -> None:
-        after = ""
-        while True:
+    async def _retract(self, ids: list[str]) -> None:
+        for start in range(0, len(ids), _CHUNK):
             async with self._step() as tx:
-                ids = await evidence.indicators_after(
-                    tx, entry_handlers.ITS_EVIDENCE, after, _CHUNK
-                )
-                if not ids:
-                    break
-                gone = [each for each in ids if each not in self._indicators]
-                self._result.retracted += await entry_handlers.retract(tx, self._recorder, gone)
+                some = ids[start : start + _CHUNK]
+                self._result.retracted += await entry_handlers.retract(tx, self._recorder, some)
+
+    async def _remove_the_rest(self) -> None:
+        after, its = "", entry_handlers.ITS_EVIDENCE
+        while ids := await evidence.indicators_after(self._db, its, after, _IDS_AT_ONCE):
+            await self._retract([each for each in ids if each not in self._indicators])
             after = ids[-1]
         for key in set(await store.imported_rules(self._db)) - self._rules:
             await self._set_rule(key, None)

@@ -1,9 +1,13 @@
 import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Iterator
 from functools import partial
+from typing import cast
 
-from litestar import Router, get, post
+from litestar import Response, Router, get, post
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
+from litestar.response import Stream
 from msgspec.structs import replace
 
 from vedette_domain.entitlements import require_tier
@@ -23,6 +27,7 @@ from vedette_schema.markings import TLPS, rank
 from vedette_schema.wire import Success
 
 _FEATURE = "An airgap bundle"
+_STALL_SECONDS = 60
 
 
 @post(
@@ -34,7 +39,7 @@ _FEATURE = "An airgap bundle"
 )
 async def export_bundle(
     call: NamedDependency[Call], data: JSONBody[NewBundle], settings: NamedDependency[IntelSettings]
-) -> bytes:
+) -> Response[bytes]:
     """Make a signed bundle of the listed indicators, campaigns and rules. Enterprise tier.
 
     With `since`, it holds what changed after the bundle of that number, removals included.
@@ -45,13 +50,28 @@ async def export_bundle(
         raise Forbidden(f"maxTlp: this key sees no marking above {TLPS[ceiling]}.")
     if not (key := settings.airgap_signing_key):
         raise _unset("VEDETTE_AIRGAP_SIGNING_KEY")
+    entries = tempfile.TemporaryFile()  # noqa: SIM115 (it must outlast this function)
+    call.on_end(entries.close)
     async with call.db.transaction() as tx:
-        head, pages = await exporter.export(tx, data, call.caller.org.id, settings.max_airgap_bytes)
+        org_id, limit = call.caller.org.id, settings.max_airgap_bytes
+        head = await exporter.export(tx, data, org_id, entries, limit)
         call.audit(tx, "create", "airgap/export", f"Bundle {head.number}")
         if rank(head.max_tlp):
             note = f"Bundle {head.number} holds what is marked up to {head.max_tlp}"
             call.audit(tx, "create", "airgap/export", note, marked=True)
-    return await asyncio.to_thread(bundle.write, bytes.fromhex(key), head, pages)
+    size, blocks = await asyncio.to_thread(bundle.write, bytes.fromhex(key), head, entries)
+    stream = Stream(_sent(call, blocks), headers={"content-length": str(size)})
+    return cast("Response[bytes]", stream)  # which is how OpenAPI describes it
+
+
+async def _sent(call: Call, blocks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """A client that stops reading is cut off, or its bundle would stay on the disk."""
+    while block := await asyncio.to_thread(next, blocks, b""):
+        stalled = asyncio.get_running_loop().call_later(_STALL_SECONDS, call.cut_off)
+        try:
+            yield block
+        finally:
+            stalled.cancel()
 
 
 @post(
@@ -74,10 +94,11 @@ async def import_bundle(
     require_tier(call, "enterprise", _FEATURE)
     if not (keys := settings.airgap_trusted_keys):
         raise _unset("VEDETTE_AIRGAP_TRUSTED_KEYS")
-    async with importer.queue.place(call.tenant):
-        chunks = [chunk async for chunk in call.chunks(settings.max_airgap_bytes)]
-        genuine = await asyncio.to_thread(lambda: bundle.read(b"".join(chunks), keys))
-        chunks.clear()
+    async with (
+        importer.queue.place(call.tenant),
+        importer.spool.receive(call.tenant, call.chunks(settings.max_airgap_bytes)) as file,
+    ):
+        genuine = await asyncio.to_thread(bundle.read, file, keys)
         note = f"Bundle {genuine.head.number} of {genuine.head.created_at}"
         audit = partial(call.audit, action="create", resource="airgap/import", details=note)
         return success(

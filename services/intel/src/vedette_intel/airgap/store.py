@@ -1,8 +1,10 @@
 """SQL for what was exported and imported."""
 
+from collections.abc import AsyncGenerator
 from typing import Any
 
 import msgspec
+from psycopg.rows import scalar_row
 
 from vedette_intel.indicators.views import PUBLIC_KEYS
 from vedette_intel.model import reputation
@@ -28,7 +30,7 @@ _BODY = """jsonb_strip_nulls(jsonb_build_object(
                  WHERE m.key = ANY(%(public)s))))"""
 _PIECES = """served LEFT JOIN named USING (id), unnest(coalesce(pieces, ARRAY[value])) piece,
     LATERAL (SELECT CASE WHEN pieces IS NULL THEN piece
-                         ELSE abbrev(piece::inet) END AS key) canonical"""
+                         ELSE abbrev(piece::inet) END COLLATE "C" AS key) canonical"""
 _PRESENT = f"""
     WITH served AS (SELECT {_SERVED} FROM indicators WHERE {_LISTED}),
     named AS (
@@ -74,16 +76,6 @@ class Import(BundleRecord):
     finished_at: Timestamp | None
 
 
-class Page(msgspec.Struct):
-    lines: bytes
-    last_key: str
-
-
-class MarkedPage(msgspec.Struct):
-    lines: bytes
-    entries: int
-
-
 async def exported(db: Queries, number: int | None = None) -> BundleRecord | None:
     """The export with this number, or the latest."""
     row = await db.value(
@@ -97,6 +89,12 @@ async def exported(db: Queries, number: int | None = None) -> BundleRecord | Non
 async def add_export(tx: Transaction, head: BundleHead, org_id: str) -> None:
     sql = "INSERT INTO airgap_exports VALUES (%(number)s, %(head)s, %(org_id)s)"
     await tx.execute(sql, number=head.number, head=records(head), org_id=org_id)
+
+
+async def prepare_for_whole_tables(tx: Transaction) -> None:
+    """The usual settings are for short queries that read a few rows by an index."""
+    for setting in ("statement_timeout = '1h'", "enable_seqscan = on", "work_mem = '64MB'"):
+        await tx.execute(f"SET LOCAL {setting}")
 
 
 async def note_changes(tx: Transaction, number: int) -> None:
@@ -123,22 +121,12 @@ def _serving(now: Timestamp) -> dict[str, Any]:
     return {"caps": records(caps), "now": now, "public": list(PUBLIC_KEYS)}
 
 
-async def marked_pages(tx: Transaction, org_id: str, ceiling: int, limit: int) -> list[MarkedPage]:
-    """The marked entries, read in one statement to be consistent. They stop past `limit` bytes."""
-    return await tx.all(
-        MarkedPage,
-        rf"""{_MARKED}
-             SELECT convert_to(string_agg(line || E'\n', '' ORDER BY key), 'UTF8') AS lines,
-                 count(*) AS entries
-             FROM (SELECT key, line, sum(octet_length(line)) OVER (ORDER BY key)
-                       - octet_length(line) AS start FROM present) placed
-             WHERE start <= %(limit)s GROUP BY start / 1000000 ORDER BY start / 1000000""",
-        **_serving(tx.now),
-        org_id=org_id,
-        ceiling=ceiling,
-        tlps=list(TLPS),
-        limit=limit,
-    )
+def marked_lines(
+    tx: Transaction, org_id: str, ceiling: int, at_once: int
+) -> AsyncGenerator[list[str]]:
+    sql = f"{_MARKED} SELECT line FROM present ORDER BY key"
+    given = {"org_id": org_id, "ceiling": ceiling, "tlps": list(TLPS)}
+    return _pages(tx, sql, _serving(tx.now) | given, at_once)
 
 
 async def claimed_after(tx: Transaction, origin: str, after: str, limit: int) -> list[str]:
@@ -157,22 +145,21 @@ async def count_entries(tx: Transaction, since: int) -> dict[str, int]:
     )
 
 
-async def page(tx: Transaction, kind: str, since: int, after: str, limit: int) -> Page | None:
+def lines(tx: Transaction, kind: str, since: int, at_once: int) -> AsyncGenerator[list[str]]:
     """PostgreSQL writes the lines, which spares the event loop."""
-    return await tx.one(
-        Page,
-        rf"""SELECT convert_to(string_agg(line::text || E'\n', '' ORDER BY key), 'UTF8') AS lines,
-                 max(key) AS last_key
-             FROM (SELECT key, jsonb_build_object('kind', kind, 'key', key) || coalesce(
-                           body, jsonb_build_object('kind', 'removal', 'of', kind)) AS line
-                   FROM airgap_entries WHERE kind = %(kind)s AND key > %(after)s AND {_WANTED}
-                   ORDER BY key LIMIT %(limit)s) entries
-             HAVING count(*) > 0""",
-        kind=kind,
-        since=since,
-        after=after,
-        limit=limit,
-    )
+    sql = f"""SELECT (jsonb_build_object('kind', kind, 'key', key)
+                  || coalesce(body, jsonb_build_object('kind', 'removal', 'of', kind)))::text
+              FROM airgap_entries WHERE kind = %(kind)s AND {_WANTED} ORDER BY key"""
+    return _pages(tx, sql, {"kind": kind, "since": since}, at_once)
+
+
+async def _pages(
+    tx: Transaction, sql: str, params: dict[str, Any], at_once: int
+) -> AsyncGenerator[list[str]]:
+    async with tx.server_cursor(scalar_row) as cursor:
+        await cursor.execute(sql, params)
+        while page := await cursor.fetchmany(at_once):
+            yield page
 
 
 async def latest_import(db: Queries, *, finished: bool = False) -> Import | None:

@@ -1,18 +1,20 @@
 """`vedette airgap`"""
 
-import io
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO, get_args
 
 import click
+import httpx
 
 from vedette_client.cli.connect import connect
 from vedette_client.cli.output import say, warn
 from vedette_client.connection import unwrap
+from vedette_client.errors import ApiError
+from vedette_client.uploads import FileBody, seekable
 from vedette_schema import signing, wire
 from vedette_schema.airgap import MEDIA_TYPE, AirgapStatus, BundleHead, Imported, NewBundle
 from vedette_schema.markings import FeedTlp
@@ -59,11 +61,16 @@ def export(file: Path, since: int | None, max_tlp: FeedTlp) -> None:
             "/api/airgap/export",
             repeat="never",
             body=NewBundle(since, max_tlp),
+            stream=True,
             patient=True,
         )
-        output.write(response.content)
-    lines = io.BytesIO(response.content)
-    _signature, _format, head = (lines.readline() for _ in range(3))
+        try:
+            with closing(response):
+                output.writelines(response.iter_bytes())
+        except httpx.RequestError as error:
+            raise ApiError.unreachable(error) from error
+    with file.open("rb") as lines:
+        _signature, _format, head = (lines.readline() for _ in range(3))
     say(f"Exported {_described(wire.decode(head, BundleHead))}")
 
 
@@ -71,13 +78,14 @@ def export(file: Path, since: int | None, max_tlp: FeedTlp) -> None:
 @click.argument("file", type=click.File("rb"))
 def import_(file: BinaryIO) -> None:
     """Check a bundle and take it in. Repeat an import that was interrupted."""
-    with connect() as vedette:
+    with connect() as vedette, seekable(file) as content:
+        body = FileBody(content)
         response = vedette.connection("intel").send(
             "POST",
             "/api/airgap/import",
             repeat="never",
-            body=file.read(),
-            headers={"Content-Type": MEDIA_TYPE},
+            body=body,
+            headers={"Content-Type": MEDIA_TYPE, "Content-Length": str(len(body))},
             patient=True,
         )
         result = unwrap(response, Imported)

@@ -1,13 +1,11 @@
 """`vedette import`"""
 
-import shutil
 import signal
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import click
 
@@ -17,6 +15,7 @@ from vedette_client.cli.import_options import import_options
 from vedette_client.cli.output import print_table, printable, say, warn
 from vedette_client.cli.progress import progress
 from vedette_client.import_names import MAX_NAME, import_name
+from vedette_client.uploads import seekable
 from vedette_schema.intel import ImportResult
 
 HEADINGS = ("File", "Format", "Received", "New", "Updated", "Protected", "Skipped", "Types")
@@ -60,7 +59,8 @@ def import_(
                 named = name or import_name(path)
                 with (
                     _explaining_failure(label, dry_run),
-                    _opened(path) as file,
+                    click.open_file(path, "rb") as given,
+                    seekable(given) as file,
                     progress(label, file, vedette.intel, named),
                 ):
                     result = vedette.intel.import_file(
@@ -90,19 +90,6 @@ def _explaining_failure(label: str, dry_run: bool) -> Iterator[None]:
         if isinstance(error, ApiError) and error.code not in FILE_FAULTS and error.status != 413:
             raise
         warn(f"Error: {label}: {error}")
-
-
-@contextmanager
-def _opened(path: str) -> Iterator[IO[bytes]]:
-    """A pipe is copied to disk, so that it can be sent again after a failure."""
-    with click.open_file(path, "rb") as file:
-        if file.seekable():
-            yield file
-            return
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(file, copy)
-            copy.seek(0)
-            yield copy
 
 
 def _summarise(results: list[tuple[str, ImportResult]]) -> None:
