@@ -14,6 +14,7 @@ import pytest
 
 from tests.agent.conftest import COMMAND
 from tests.support.api import soon, soon_passes
+from tests.support.links import link_to
 from tests.support.namespaces import namespace
 from tests.support.samples import real_data
 
@@ -289,7 +290,8 @@ def test_a_full_disk_stops_neither_the_firewall_nor_the_reports(fleet, start_hos
         nft = tmp_path / "bin/nft"
         nft.write_text(nft.read_text().replace(" --mount --user --preserve-credentials", ""))
         program = [*mounts_of(inside), COMMAND]
-        host = start_host(fleet, "web", "--nftables", program=program, PATH=str(nft.parent))
+        options = "--nftables", "--block-file", disk / "blocked.txt"
+        host = start_host(fleet, "web", *options, program=program, PATH=str(nft.parent))
 
         def detail():
             agents = fleet.get("/api/agents")
@@ -369,6 +371,35 @@ def test_nftables_drops_an_address_though_the_block_file_cannot_be_written(
     assert host.detail()["enforcementError"] == "The agent has been stopped."
 
 
+def test_beside_nftables_there_is_no_block_file_unless_one_is_named(
+    firewall, fleet, start_host, tmp_path
+):
+    block(fleet, ATTACKER)
+    (shared := tmp_path / "shared").mkdir()
+    settings = {"PATH": firewall.path, "VEDETTE_AGENT_BLOCK_FOLDER": str(shared)}
+    host = start_host(fleet, "web", "--nftables", **settings).ready()
+    assert (firewall.heard(), host.blocked(), list(shared.iterdir())) == ([], None, [])
+
+    start_host(fleet, "trial", **settings).ready()
+    assert (shared / "blocked.txt").read_text() == f"{ATTACKER}\n"
+
+
+def test_a_new_block_holds_ahead_of_its_update_but_not_past_its_lifting(fleet, start_host):
+    address = fleet.client.base_url
+    with link_to(address.host, address.port) as link:
+        host = start_host(fleet, "web", "--fleet-url", f"http://127.0.0.1:{link.port}").ready()
+        # By the second of these, the agent has surely fetched an update since its stream opened.
+        for earlier in ("203.0.113.1", "203.0.113.2"):
+            path = block(fleet, earlier)
+            soon(lambda path=path: not fleet.get(path)["receipt"]["waiting"])
+        link.alter = lambda data: data.replace(b"agent-update", b"nothing-here")
+        path = block(fleet, ATTACKER)
+        soon(lambda: ATTACKER in host.blocked())
+        assert fleet.get(path)["receipt"]["counts"]["waiting"] == 1
+        fleet.delete(path)
+        soon(lambda: ATTACKER not in host.blocked())
+
+
 def test_starting_without_nftables_lifts_the_blocks_but_not_another_agents(
     firewall, fleet, start_host
 ):
@@ -383,9 +414,12 @@ def test_starting_without_nftables_lifts_the_blocks_but_not_another_agents(
     soon(lambda: firewall.heard() == [ATTACKER])
 
 
-def test_removal_by_a_person_is_final_until_undone_on_the_host(firewall, fleet, start_host):
+def test_removal_by_a_person_is_final_until_undone_on_the_host(
+    firewall, fleet, start_host, tmp_path
+):
     block(fleet, ATTACKER)
-    host = start_host(fleet, "web", "--nftables", PATH=firewall.path).ready()
+    options = "--nftables", "--block-file", tmp_path / "web/state/blocked.txt"
+    host = start_host(fleet, "web", *options, PATH=firewall.path).ready()
     assert firewall.heard() == []
 
     fleet.delete(f"/api/agents/{host.id}")

@@ -10,7 +10,7 @@ from vedette_agent.blocking.enforcers.block_file import BlockFile
 from vedette_agent.blocking.protection import Protection
 from vedette_agent.blocking.state_store import JOURNAL, SNAPSHOT, StateStore
 from vedette_agent.policy import Plan
-from vedette_schema.blocks import HostBlock
+from vedette_schema.blocks import BlockCreated, HostBlock
 from vedette_schema.feeds import AgentConfig, AgentUpdate, Blocklists, Spared
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.thresholds import BlockRule
@@ -50,6 +50,23 @@ class Guard:
             self._blocked = sorted(wanted.blocked)
         self.protection.save()
         return self._blocked
+
+
+def test_an_announced_block_holds_until_it_ends_or_an_update_decides(state):
+    guard, lifted, brief = Guard(state, never=["192.0.2.1"]), "203.0.113.6", "203.0.113.7"
+    guard.update(full=True, allowlist=[spared := "192.0.2.2"])
+    for value in (ATTACKER, lifted, "192.0.2.1", spared, "198.51.100.0/24", "1 }; flush"):
+        guard.protection.announce(BlockCreated("block", value, None))
+    guard.protection.announce(BlockCreated("block", brief, Timestamp.of(10)))
+    assert guard.blocked(9) == [ATTACKER, lifted, brief]
+    assert guard.blocked(10) == [ATTACKER, lifted]
+
+    guard.update([ATTACKER], allowlist=[spared])
+    assert guard.blocked() == [ATTACKER, lifted]
+    guard.protection.forget_announced(guard.protection.announced())
+    assert guard.blocked() == [ATTACKER]
+    guard.update(removed=[ATTACKER])
+    assert guard.blocked() == []
 
 
 def test_a_host_block_keeps_to_its_window_and_duration_across_a_restart(state):

@@ -143,8 +143,8 @@ def test_the_agents_unit_shares_the_block_file_and_respects_a_removal(tmp_path):
     assert (verified.returncode, unit.name in verified.stderr) == (0, False), verified.stderr
 
     settings = dict(line.split("=", 1) for line in text.splitlines() if "=" in line)
-    block_file = Path(settings["Environment"].removeprefix("VEDETTE_AGENT_BLOCK_FILE="))
-    assert block_file.parent == Path("/run", settings["RuntimeDirectory"])
+    block_folder = Path(settings["Environment"].removeprefix("VEDETTE_AGENT_BLOCK_FOLDER="))
+    assert block_folder == Path("/run", settings["RuntimeDirectory"])
     # A dynamic user's folder is closed to others if it outlives the service.
     assert (settings["RuntimeDirectoryMode"], settings.get("RuntimeDirectoryPreserve")) == (
         "0755",

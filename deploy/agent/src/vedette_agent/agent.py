@@ -35,6 +35,7 @@ from vedette_schema.wire import Timestamp
 
 REVIEW_SECONDS = 2
 USES_NFTABLES = "uses-nftables"
+BLOCK_FILE = "blocked.txt"
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,20 @@ class Options:
     watch: tuple[Path, ...]
     allow: tuple[ActionName, ...]
     block_file: Path | None
+    block_folder: Path | None
     nftables: bool
     never_block: tuple[str, ...]
     no_vouch: bool
     hostname: str | None
     tag: tuple[str, ...]
+
+
+def _default_block_file(options: Options) -> Path | None:
+    """Each block rewrites the whole file, so beside nftables it is kept only if it may be read."""
+    if not options.nftables:
+        return (options.block_folder or options.state) / BLOCK_FILE
+    earlier = options.state / BLOCK_FILE
+    return earlier if earlier.exists() else None
 
 
 class Agent:
@@ -68,7 +78,8 @@ class Agent:
         self._health = health = Health(lambda: hints.put(None))
         self._state = state = State(options.state, health)
         enforcers: list[Enforcer] = [Nftables()] if options.nftables else []
-        enforcers.append(BlockFile(options.block_file or options.state / "blocked.txt"))
+        if block_file := options.block_file or _default_block_file(options):
+            enforcers.append(BlockFile(block_file))
         self._enforcement = enforcement = Enforcement(enforcers, health, lambda: hints.put(None))
         if (options.state / REMOVED).exists():
             self._lift_blocks()

@@ -24,7 +24,7 @@ from vedette_agent.responses.responder import Responder
 from vedette_client import ApiError, retries
 from vedette_client.sse import StreamEvent
 from vedette_schema.attacks import SIGN_IN
-from vedette_schema.blocks import MAX_HOST_BLOCKS
+from vedette_schema.blocks import MAX_HOST_BLOCKS, BlockCreated, BlockLifted
 from vedette_schema.fleet import AgentEvent, BundleUpdated, Heartbeat
 from vedette_schema.wire import Timestamp
 
@@ -49,7 +49,10 @@ class Removed(Exception):
 
 
 class Sync:
-    """Stream events only hint that something should be fetched now.
+    """Stream events hint that something should be fetched now.
+
+    A new block also holds at once, until the next update says whether it stands. When a whole fleet
+    fetches that update, the last agent has to wait for all the others.
 
     Without the stream, heartbeats lead to the same state, more slowly.
     """
@@ -77,6 +80,8 @@ class Sync:
         self._sending = threading.Lock()
         self._beats = 1
         self._fetched_at = 0.0
+        self._asked_at = 0.0  # when the last update was asked for
+        self._connected_at = math.inf
         self._nonce: str | None = None  # kept until fleet has answered
         self._start_afresh()
 
@@ -94,6 +99,7 @@ class Sync:
             try:
                 with closing(stream):
                     for event in chain([first], stream):
+                        self._act_ahead(event)
                         self._hints.put(event)
                         if link is not self._membership.link:
                             break
@@ -129,6 +135,15 @@ class Sync:
         link = self.link_when_ready()
         stream = link.fleet.stream()
         return link, next(stream), stream
+
+    def _act_ahead(self, event: StreamEvent) -> None:
+        if event.name == "connected":
+            self._connected_at = time.monotonic()
+        # A stream that resumes first replays old events, whose blocks may have been lifted.
+        elif event.name == BlockCreated.NAME and self._asked_at > self._connected_at:
+            self._protection.announce(event.read(BlockCreated))
+        elif event.name == BlockLifted.NAME:
+            self._protection.forget_announced([event.read(BlockLifted).value])
 
     def _note_no_stream(self, error: ApiError) -> None:
         log.warning("No event stream: %s", error)
@@ -170,9 +185,11 @@ class Sync:
     def _fetch_update(self, link: Link) -> None:
         """What to spare comes before the policy's rules, and those before anything is found."""
         held = self._protection.bundle_version
+        asked_at, announced = time.monotonic(), self._protection.announced()
         update = link.fleet.update(None if self._bundle.lags(held) else self._protection.version)
-        self._fetched_at = time.monotonic()
+        self._asked_at, self._fetched_at = asked_at, time.monotonic()
         self._protection.apply_update(update)
+        self._protection.forget_announced(announced)
         self._update_at = math.inf
         try:
             self._fetch_policy(link)
@@ -272,12 +289,18 @@ class Sync:
         self._policy_due |= event.name in _POLICY_HINTS
         if event.name in _HEARTBEAT_HINTS:
             self._heartbeat_at = 0
-        if event.name in _URGENT_HINTS:
+        if event.name == BlockCreated.NAME and self._is_announced(event):
+            # It holds already, so leave fleet free to tell the other agents.
+            self._update_at = min(self._update_at, time.monotonic() + PAUSE_SECONDS)
+        elif event.name in _URGENT_HINTS:
             self._update_at = 0
         if event.name == BundleUpdated.NAME:
             self._update_within(event.read(BundleUpdated).spread_seconds)
         if event.name == "resync":  # fleet may have been restored from a backup
             self._protection.report_again()
+
+    def _is_announced(self, event: StreamEvent) -> bool:
+        return event.read(BlockCreated).value in self._protection.announced()
 
     def _update_within(self, seconds: float) -> None:
         """At a random time, so that a large fleet does not come all at once."""

@@ -4,9 +4,10 @@ import logging
 import queue
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+
+from vedette_agent.pace import Pace
 
 TICK_SECONDS = 0.1
 
@@ -31,13 +32,14 @@ def run(jobs: Iterable[Callable[[], None]], tick: Callable[[], None], wakes: Wak
     signal.signal(signal.SIGHUP, lambda *_: log.info("SIGHUP changes nothing: restart instead"))
     for job in jobs:
         threading.Thread(target=guarded, args=(job,), daemon=True).start()
+    pace = Pace(TICK_SECONDS, burst=5)
     # This thread never waits for the network, so blocks begin and end while fleet is down.
     with suppress(KeyboardInterrupt):
         while True:
             was_woken = _wait(wakes)
             tick()
             if was_woken:  # so that a flood of changes is applied in batches
-                time.sleep(TICK_SECONDS)
+                pace.wait()
 
 
 def _wait(wakes: Wakes) -> bool:

@@ -13,7 +13,7 @@ from vedette_agent.blocking.state_store import StateStore
 from vedette_agent.policy import Plan
 from vedette_agent.state import State
 from vedette_schema.attacks import SIGN_IN
-from vedette_schema.blocks import HostBlock
+from vedette_schema.blocks import BlockCreated, HostBlock
 from vedette_schema.feeds import AgentUpdate
 from vedette_schema.fleet import AgentEvent
 from vedette_schema.ranges import RangeSet
@@ -53,6 +53,7 @@ class Protection:
         self._state = self._store.load(in_force, clock())
         self._rules = HostRules(self._state, self._note_change)
         self._reported: dict[str, HostBlock] = {}
+        self._announced: dict[str, BlockCreated] = {}  # by the stream, and in no update yet
         self._pieces: dict[str, list[str]] = {}  # listed ranges without their spared parts
         self._ranges: RangeSet | None = None  # the listed ranges, worked out when needed
         self._due, self._is_saved = 0.0, False
@@ -62,7 +63,7 @@ class Protection:
         # As `wanted` last found them.
         self._blocked: set[str] = set()
         self._ended: set[str] = set()
-        self._unlisted: set[str] = set()  # this host's own blocks, and the pieces of ranges
+        self._unlisted: set[str] = set()  # own and announced blocks, and the pieces of ranges
         if not vouches:
             self._state.vouched.clear()
         self._spare()
@@ -149,6 +150,25 @@ class Protection:
             state.unblocked = dict(list(state.unblocked.items())[-MAX_KEPT:])
             self._note_change()
 
+    def announce(self, block: BlockCreated) -> None:
+        """Block an address ahead of its update. Only an update says what is cut out of a range."""
+        if "/" not in block.value and addresses([block.value]) == {block.value}:
+            with self._lock:
+                self._announced[block.value], self._due = block, 0
+            self._on_change()
+
+    def announced(self) -> set[str]:
+        with self._lock:
+            return set(self._announced)
+
+    def forget_announced(self, values: Iterable[str]) -> None:
+        """From now on, only updates say whether these are blocked."""
+        with self._lock:
+            for value in self._announced.keys() & values:
+                del self._announced[value]
+                self._due = 0
+                self._on_change()
+
     def count(self, event: AgentEvent) -> None:
         """Its time is by fleet's clock."""
         with self._lock:
@@ -196,8 +216,18 @@ class Protection:
                 return None
             self._rules.expire(now)
             # An expired block is kept until fleet removes it, in case this clock is wrong.
-            changed = self._decide({e for e, end in state.ends.items() if end.timestamp() <= now})
-            ends = [*state.ends.values(), *(each.expires_at for each in state.own_blocks.values())]
+            ended = {each for each, end in state.ends.items() if end.timestamp() <= now}
+            self._announced = {
+                value: each
+                for value, each in self._announced.items()
+                if not each.expires_at or each.expires_at.timestamp() > now
+            }
+            changed = self._decide(ended)
+            ends = [
+                *state.ends.values(),
+                *(each.expires_at for each in state.own_blocks.values()),
+                *(each.expires_at for each in self._announced.values()),
+            ]
             coming = (end.timestamp() for end in ends if end and end.timestamp() > now)
             self._due = min(coming, default=math.inf)
             return Wanted(state.version, self._blocked, changed)
@@ -251,6 +281,7 @@ class Protection:
         listed, pieces = self._state.listed, self._pieces
         cut = (each for each in pieces if each in listed and each not in ended)
         unlisted = set(self._state.own_blocks).union(*(pieces[each] for each in cut))
+        unlisted.update(each for each in self._announced if not self._spared.overlaps(each))
         if _has_range(ended ^ self._ended):
             self._ranges = None
         doubtful = listed | self._blocked if self._undecided is None else self._undecided

@@ -34,8 +34,9 @@ from vedette_client import ApiError
 @click.option("--audit-log", type=PATH, default="/var/log/audit/audit.log", help="auditd's log.")
 @click.option("--watch", type=PATH, multiple=True, help="A folder to search for malware.")
 @options.allow
-@click.option("--block-file", type=PATH, help="Instead of blocked.txt in the agent's folder.")
-@click.option("--nftables", is_flag=True, help="Also drop blocked addresses with nftables.")
+@click.option("--block-file", type=PATH, help="A file to list blocked addresses in.")
+@click.option("--block-folder", type=PATH, help="For blocked.txt, instead of the agent's folder.")
+@click.option("--nftables", is_flag=True, help="Drop blocked addresses with nftables.")
 @options.never_block
 @click.option("--no-vouch", is_flag=True, help="Let no sign-in here make its address known.")
 @click.option("--hostname", help="The name to go by, instead of the host's.")

@@ -18,6 +18,8 @@ _HISTORY_BYTES = 32 * 1024
 class LogFile:
     """With no saved position it reads from the end, or all of a file that appears later."""
 
+    pipe = None
+
     def __init__(self, path: Path, position: Position | None) -> None:
         self.name = str(path)
         self.position = position

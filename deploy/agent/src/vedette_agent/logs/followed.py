@@ -37,9 +37,13 @@ class Followed:
         since = self._missing_since
         return since is not None and time.monotonic() > since + MISSING_SECONDS
 
+    @property
+    def is_paused(self) -> bool:
+        return time.monotonic() < self._retry_at or len(self.waiting) >= MAX_WAITING
+
     def read(self) -> list[Message] | None:
         now, name = time.monotonic(), self.source.name
-        if now < self._retry_at or len(self.waiting) >= MAX_WAITING:
+        if self.is_paused:
             return None
         try:
             messages = self.source.read()

@@ -39,6 +39,11 @@ class Journal:
         self.position = position
         self._follower: tuple[subprocess.Popen[bytes], Pipe] | None = None
 
+    @property
+    def pipe(self) -> int | None:
+        follower = self._follower
+        return follower[1].descriptor if follower else None
+
     def read(self) -> list[Message] | None:
         self._follower = self._follower or self._follow()
         try:

@@ -12,13 +12,13 @@ class Pipe:
     """Takes a descriptor: a thread that waits on `sys.stdin` holds a lock that exiting needs."""
 
     def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+        self.descriptor = descriptor
         self._rest = b"\n"  # the last byte that is done with, and the unfinished line
 
     def read(self) -> list[str] | None:
-        if not select.select([self._descriptor], [], [], 0)[0]:
+        if not select.select([self.descriptor], [], [], 0)[0]:
             return None
-        if not (chunk := os.read(self._descriptor, CHUNK_BYTES)):
+        if not (chunk := os.read(self.descriptor, CHUNK_BYTES)):
             raise BrokenPipeError("it has ended")
         data = self._rest + chunk
         self._rest = data[max(finished(data) - 1, 0) :]
@@ -28,9 +28,10 @@ class Pipe:
 class StandardInput:
     name = "standard input"
     position: Position | None = None
+    pipe = 0
 
     def __init__(self) -> None:
-        self._pipe = Pipe(0)
+        self._pipe = Pipe(self.pipe)
 
     def read(self) -> list[Message] | None:
         if (found := self._pipe.read()) is None:

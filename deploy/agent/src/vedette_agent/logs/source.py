@@ -53,6 +53,10 @@ class Source(Protocol):
     name: str
     position: Position | None
 
+    @property
+    def pipe(self) -> int | None:
+        """The descriptor that becomes readable when there is something new, if it has one."""
+
     def read(self) -> list[Message] | None:
         """Some of what is new, without waiting, or None if nothing is. It may raise `OSError`."""
 

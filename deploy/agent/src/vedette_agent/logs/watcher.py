@@ -3,19 +3,21 @@
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from vedette_agent.findings import Finding, Inspector, Report
 from vedette_agent.health import Health
 from vedette_agent.logs import discovery, journal
 from vedette_agent.logs.analysis import Analysis
+from vedette_agent.logs.arrivals import Arrivals
 from vedette_agent.logs.file import LogFile
 from vedette_agent.logs.followed import Followed
 from vedette_agent.logs.journal import Journal
 from vedette_agent.logs.pipe import StandardInput
 from vedette_agent.logs.reader import Reader
 from vedette_agent.logs.source import Message, Position, Source, message
+from vedette_agent.pace import Pace
 from vedette_agent.parsers.library import Library, reads_whole_lines
 from vedette_agent.parsers.parser import Parser
 from vedette_agent.state import State
@@ -23,6 +25,8 @@ from vedette_schema.wire import Wire
 
 POSITIONS = "positions.json"
 POLL_SECONDS = 0.25
+# A busy log is read this often, since each reading may wait for the disk.
+BUSY_SECONDS = 0.1
 SEARCH_SECONDS = 5
 # Going back over lines that held no attempt does no harm, so their position is saved less often.
 SAVE_SECONDS = 30
@@ -89,9 +93,13 @@ class Watcher:
         return [LogStatus(each.name, each.kind, each.lines, each.matched) for each in readers]
 
     def run(self) -> None:
-        while True:
-            if not self.step():
-                time.sleep(POLL_SECONDS)
+        pace = Pace(BUSY_SECONDS, burst=20)
+        with closing(Arrivals()) as arrivals:
+            while True:
+                if not self.step():
+                    pace.wait()
+                    sources = [log.source for log in self._logs.values() if not log.is_paused]
+                    arrivals.wait(sources, POLL_SECONDS)
 
     def step(self) -> bool:
         """Returns whether any log had something new."""
