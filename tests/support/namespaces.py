@@ -63,6 +63,15 @@ listener = socket.create_server(("127.0.0.1", 0))
 socket.send_fds(socket.socket(fileno=int(sys.argv[1])), [b"."], [listener.fileno()])"""
 
 
+def listener(inside):
+    """A socket that listens on the namespace's loopback, for a server outside it."""
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        inside.run(sys.executable, "-c", _LISTEN, theirs.fileno(), pass_fds=[theirs.fileno()])
+        _, (descriptor,), _, _ = socket.recv_fds(ours, 1, 1, socket.MSG_DONTWAIT)
+    return socket.socket(fileno=descriptor)
+
+
 class _Relayed(BaseHTTPRequestHandler):
     def do_GET(self):
         relay = self.server
@@ -79,13 +88,9 @@ class _Relayed(BaseHTTPRequestHandler):
 @contextmanager
 def relay(inside, client, rewrite=lambda body: body):
     """Offers `client`'s service on the namespace's loopback, at `url`. While `cut`, all is 502."""
-    ours, theirs = socket.socketpair()
-    with ours, theirs:
-        inside.run(sys.executable, "-c", _LISTEN, theirs.fileno(), pass_fds=[theirs.fileno()])
-        _, (descriptor,), _, _ = socket.recv_fds(ours, 1, 1, socket.MSG_DONTWAIT)
     with HTTPServer(("127.0.0.1", 0), _Relayed, bind_and_activate=False) as server:
         server.socket.close()
-        server.socket = socket.socket(fileno=descriptor)
+        server.socket = listener(inside)
         server.url = f"http://127.0.0.1:{server.socket.getsockname()[1]}"
         server.client, server.rewrite, server.cut, server.statuses = client, rewrite, False, []
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
