@@ -88,12 +88,13 @@ class Importer:
         origin: str,
     ) -> Chunk:
         chunk, size, options, now = Chunk(), 0, survey.options, survey.now
+        claims = entry_claims.Claims(options, reporter, origin, self._limit, now)
         for number, item in items:
             chunk.progress = 100 * number // survey.entries
             if isinstance(item, Withdrawal):
                 chunk.withdrawals.append(entry_claims.version_of(item, options, reporter.org_id))
             else:
-                claim = entry_claims.claim_of(item, options, reporter, origin, self._limit, now)
+                claim = claims.of(item)
                 # An offline or context row must not override a live row for the same value.
                 is_idle = (claim.noted or claim.has_ended(now)) and not claim.object
                 if not (is_idle and survey.has_live(claim.indicator_id, claim.tlp)):
