@@ -1,6 +1,7 @@
 """Roles, credentials and organisations, as account publishes them."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Literal, get_args
 
 from vedette_schema.markings import FeedTlp
@@ -33,6 +34,7 @@ _DIRECTLY_INCLUDES: Mapping[Role, tuple[Role, ...]] = {
 }
 
 
+@cache
 def includes(held: Role, needed: Role) -> bool:
     """Whether `held` may do everything that `needed` may."""
     return held == needed or any(

@@ -27,7 +27,7 @@ from vedette_schema.indicators import (
 )
 from vedette_schema.intel import Ioc, Lookup, RelatedIoc
 from vedette_schema.markings import RED, TLPS, rank
-from vedette_schema.wire import Timestamp, decode
+from vedette_schema.wire import Timestamp
 
 _ID = re.compile(r"ioc_[0-9a-f]{24}")
 
@@ -205,7 +205,7 @@ def _answer(
     answer.first_seen, answer.last_seen = own.first_seen, own.last_seen
     answer.metadata = views.metadata(own, trusted)
     answer.campaigns = own.campaigns or []
-    answer.related_iocs = decode(own.related, list[RelatedIoc]) if own.related else []
+    answer.related_iocs = [*(own.related or ())]
     if own.type == "url" and (site := host(asked)):
         answer.related_iocs.append(RelatedIoc(site.value, site.type, "hosted_on"))
     return answer

@@ -4,6 +4,7 @@ import msgspec
 
 from vedette_intel.model.record import Evidence, Record
 from vedette_runtime.db.queries import Queries, columns, records
+from vedette_schema.intel import RelatedIoc
 from vedette_schema.wire import Timestamp
 
 RECORD = columns(Record)
@@ -19,8 +20,13 @@ _HAS_CONTEXT = """EXISTS (SELECT FROM claims
 class LookupRow(Record, kw_only=True, gc=False):
     covers: str | None  # set on a range: the address that was asked about
     campaigns: list[str] | None
-    related: msgspec.Raw | None
+    related: list[RelatedIoc] | None
     has_context: bool  # for some reader, though maybe not this one
+
+
+_FOUND = msgspec.json.Decoder(
+    list[LookupRow], dec_hook=lambda _, text: Timestamp.fromisoformat(text)
+)
 
 
 class EvidenceRow(Evidence, kw_only=True, gc=False):
@@ -37,10 +43,11 @@ async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Lookup
     """The indicators with these ids, and the listed or marked ranges around these addresses.
 
     The lists are sent as JSON. With arrays, PostgreSQL would plan the query again on each call.
+    The rows come back as JSON, which msgspec reads far faster than psycopg reads thirty columns.
     """
-    return await db.all(
-        LookupRow,
-        f"""SELECT {RECORD}, NULL AS covers,
+    found = await db.value(
+        f"""SELECT coalesce(json_agg(found), '[]') FROM (
+            SELECT {RECORD}, NULL AS covers,
                 (SELECT array_agg(campaign_id ORDER BY joined_at, campaign_id) FROM members
                  WHERE indicator_id = indicators.id) AS campaigns,
                 (SELECT json_agg(related) FROM (
@@ -53,10 +60,11 @@ async def find(db: Queries, ids: list[str], addresses: list[str]) -> list[Lookup
             SELECT {RECORD}, address, NULL, NULL, has_context
             FROM json_array_elements_text(%(addresses)s) AS asked (address), LATERAL (
                 SELECT *, {_HAS_CONTEXT} AS has_context FROM indicators
-                WHERE net >> address::inet AND (listed OR tlp > 0) OFFSET 0) around""",
+                WHERE net >> address::inet AND (listed OR tlp > 0) OFFSET 0) around) found""",
         ids=records(ids),
         addresses=records(addresses),
     )
+    return _FOUND.decode(found)
 
 
 async def unknown_among(db: Queries, ids: list[str]) -> list[str]:
