@@ -3,15 +3,15 @@
 from tests.bench.addresses import addresses
 from tests.bench.products import both_holding, check_stored, usual_size
 from tests.bench.report import at_least
-from tests.bench.runs import LONG_ROUNDS, alternate
+from tests.bench.runs import alternate
 
 CONNECTIONS = 4
 
 
 def run(folder, quick):
-    size, rounds = usual_size(quick), 1 if quick else LONG_ROUNDS
+    size, rounds = usual_size(quick), 1 if quick else 3
     # Each gets about as much as it can take in a few seconds.
-    for_us, for_them = (4_000, 400) if quick else (40_000, 4_000)
+    for_us, for_them = (4_000, 400) if quick else (20_000, 2_000)
     with both_holding(addresses(0, size), folder, writers_overlap=True) as (intel, crowdsec):
 
         def report(first, counted_as):

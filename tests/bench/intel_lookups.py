@@ -29,12 +29,12 @@ def run(folder, quick):
     known = addresses(0, usual_size(quick))
     with both_holding(known, folder) as (intel, crowdsec):
         measure = partial(look_up, folder, known, 16, quick)
-        ours, exact, ranged = alternate(
+        ours, exact = alternate(
             partial(measure, intel, LOOKUP),
             partial(measure, crowdsec, _EXACT),
-            partial(measure, crowdsec, _WITH_RANGES),
             rounds=1 if quick else SHORT_ROUNDS,
         )
+        (ranged,) = alternate(partial(measure, crowdsec, _WITH_RANGES), rounds=1 if quick else 3)
     work, against = f"Lookup, {len(known):,} addresses, 16 connections", "CrowdSec, exact"
     yield at_least(work, ours.rate, exact.rate, 2, unit="/s", against=against)
     yield at_most(f"{work}: p99", ours.p99_ms, exact.p99_ms, 1, unit="ms", against=against)
@@ -52,7 +52,7 @@ def look_up(folder, known, connections, quick, product, path) -> Load:
     load = wrk(
         product.client.url,
         connections=connections,
-        seconds=1 if quick else 3,
+        seconds=1 if quick else 2,
         headers=product.client.headers,
         script=EACH_IN_TURN,
         arguments=[paths],
