@@ -57,6 +57,20 @@ def test_workers_end_with_a_killed_master(world, tmp_path):
         assert is_free(server.port)
 
 
+def test_every_worker_shows_a_write_as_soon_as_it_is_answered(world, tmp_path):
+    with serving(world, "intel", tmp_path, workers=2) as server:
+        soon(lambda: len({worker_of(server.api.send("GET", "/health")) for _ in range(20)}) == 2)
+        crossings = 0
+        for value in (f"203.0.113.{number}" for number in range(1, 21)):
+            threat = {"type": "ip", "value": value, "source": "test", "category": "scanner"}
+            written = server.api.send("POST", "/api/threats", {"threats": [threat]})
+            for _ in range(4):
+                listed = server.api.send("GET", "/api/feeds/ip-blocklist")
+                assert value in listed.text.split()
+                crossings += worker_of(listed) != worker_of(written)
+    assert crossings
+
+
 def test_metrics_are_summed_over_the_workers(world, tmp_path):
     with serving(world, "fleet", tmp_path, workers=2) as server:
         workers = []

@@ -11,6 +11,15 @@ OPEN_DOORS = {
     "intel": {"VEDETTE_COMMUNITY": "open"},
     "account": {"VEDETTE_SIGNUP": "open", "VEDETTE_SIGNUPS_PER_HOUR": "0"},
 }
+_MOST_WORKERS = 4
+
+
+def workers_for(service: str, cores: int) -> int:
+    """Half of the cores, since each busy worker keeps another busy with HTTP and PostgreSQL.
+
+    Account is never busy, and its password hashing has threads of its own.
+    """
+    return 1 if service == "account" else min(max(cores // 2, 1), _MOST_WORKERS)
 
 
 def defaults_for(

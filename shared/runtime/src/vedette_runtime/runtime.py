@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from functools import partial
@@ -13,11 +12,13 @@ from vedette_runtime.access.directory import Directory
 from vedette_runtime.clock import Clock
 from vedette_runtime.concurrency import loops
 from vedette_runtime.concurrency.fair_queue import FairQueue
+from vedette_runtime.concurrency.threads import Threads
 from vedette_runtime.db import idempotency
 from vedette_runtime.db.clock_steps import bring_forward
 from vedette_runtime.db.jobs import Job, Step
 from vedette_runtime.db.pool import WATCH_SECONDS, Database
 from vedette_runtime.db.retention import prune
+from vedette_runtime.db.siblings import Siblings
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.events.bus import Bus
 from vedette_runtime.events.follower import Follower
@@ -33,7 +34,6 @@ from vedette_runtime.settings import Settings
 from vedette_schema.events import ServiceName
 
 T = TypeVar("T")
-_THREADS = 100
 
 
 class Runtime:
@@ -59,6 +59,7 @@ class Runtime:
         self.builds = FairQueue("builds of whole lists", places=2, share=1)
         self.downloads = Downloads()
         self.followers: list[Follower] = []
+        self.siblings: Siblings | None = None  # set if the server has other workers
         # Awaited before the first request, unless the database is down.
         self.on_start: list[Callable[[], Awaitable[object]]] = []
         # Called when the worker is told to stop, while requests are still being finished.
@@ -147,8 +148,7 @@ class Runtime:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        # The fair queues limit threaded work, so the pool is large enough that none waits in it.
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+        asyncio.get_running_loop().set_default_executor(Threads())
         await self.db.watch()
         with suppress(Unavailable):
             for prepare in self.on_start:

@@ -39,7 +39,13 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     nats_replicas: Annotated[int, about("Copies of the stream in a NATS cluster.", least=1)] = 1
     host: Annotated[str, about("Address to listen on.")] = "127.0.0.1"
     port: Annotated[int, about("Port to listen on.", least=1, most=65535)] = 8080
-    workers: Annotated[int, about("Worker processes.", least=1)] = 1
+    workers: Annotated[
+        int,
+        about(
+            "Worker processes. `vedette up` gives intel and fleet one per two cores, up to 4.",
+            least=1,
+        ),
+    ] = 1
     drain_seconds: Annotated[
         int, about("How long it serves on after SIGTERM, while `/ready` answers 503.", least=0)
     ] = 1

@@ -16,9 +16,8 @@ from psycopg.rows import AsyncRowFactory
 from psycopg_pool import AsyncConnectionPool
 
 from vedette_runtime.clock import Clock
-from vedette_runtime.db import hosts, sessions
+from vedette_runtime.db import hosts, revisions, sessions
 from vedette_runtime.db.queries import Queries, Row
-from vedette_runtime.db.revisions import Revisions
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Unavailable
 
@@ -51,8 +50,9 @@ def _requiring_the_standby(connection: AsyncConnection[Any]) -> Iterator[None]:
 class Database(Queries):
     def __init__(self, url: str, schema: str, size: int, clock: Clock) -> None:
         self.clock = clock
-        self.revisions = Revisions()
+        self.revisions = revisions.Revisions()
         self.on_append: list[Callable[[], object]] = []
+        self.on_touch: list[Callable[[], object]] = []
         self._url = url
         self._server = url  # of the servers that `url` names, the one that the watcher reached
         self._options = sessions.connection_options(schema)
@@ -77,7 +77,9 @@ class Database(Queries):
             await connection.execute("BEGIN")
             tx = Transaction(connection, self.clock.now())
             yield tx
-            self.revisions.observe(await tx.commit(self.clock.now()))
+            self.revisions.observe(touched := await tx.commit(self.clock.now()))
+        for callback in self.on_touch if touched else ():
+            callback()
         for callback in tx.after_commit + (self.on_append if tx.events else []):
             callback()
 
@@ -122,7 +124,7 @@ class Database(Queries):
                 # A pooler's mode can be changed under its open connections.
                 if (pid := self._pooled_process) and pid != await sessions.server_process(watcher):
                     raise sessions.SharedSession("transaction")
-                cursor = await watcher.execute("SELECT name, at FROM revisions")
+                cursor = await watcher.execute(revisions.ALL)
                 self.revisions.observe(await cursor.fetchall())
         except psycopg.Error as error:
             refused_mode = isinstance(error, sessions.SharedSession)

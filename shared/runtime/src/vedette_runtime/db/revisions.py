@@ -3,8 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from psycopg.rows import tuple_row
+
 from vedette_runtime.db.queries import Queries
 from vedette_schema.wire import Timestamp
+
+ALL = "SELECT name, at FROM revisions"
 
 
 class Revisions:
@@ -39,3 +43,7 @@ class Revisions:
 async def changed_at(db: Queries, name: str) -> Timestamp | None:
     at: Timestamp | None = await db.value("SELECT at FROM revisions WHERE name = %(n)s", n=name)
     return at
+
+
+async def all_stored(db: Queries) -> list[tuple[str, Timestamp]]:
+    return await (await db.run(ALL, {}, tuple_row)).fetchall()

@@ -23,6 +23,8 @@ def authentication(app: ASGIApp) -> ASGIApp:
 
 async def identify(call: Call, terms: RouteTerms, scope: Any) -> None:
     guard, query = terms.guard, scope["query_string"]
+    if call.runtime.siblings and terms.rate != "free":
+        await call.runtime.siblings.catch_up()
     if header := call.headers.get("authorization"):
         if not guard.takes_for_itself(call):
             await _authenticate(call, _from_authorization(header, guard))

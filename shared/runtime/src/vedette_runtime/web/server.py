@@ -6,7 +6,6 @@ import os
 import resource
 import signal
 import socket
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -21,6 +20,7 @@ from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
 from vedette_runtime.clock import Clock
+from vedette_runtime.db.siblings import Siblings, create_mark
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 from vedette_runtime.settings import BadSetting, Settings
@@ -61,13 +61,16 @@ def serve(service: Service[Any], settings: Settings) -> None:
     logger.info("serving", address=address, port=settings.port, workers=settings.workers)
     with tempfile.TemporaryDirectory(prefix="vedette-metrics-") as folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        server.serve(target_loader=partial(_worker_app, settings, os.getpid()))
+        mark = create_mark(Path(folder))
+        server.serve(target_loader=partial(_worker_app, settings, os.getpid(), mark))
 
 
-def _worker_app(settings: Settings, master: int, target: str) -> Conventions:
+def _worker_app(settings: Settings, master: int, mark: Path, target: str) -> Conventions:
     service: Service[Any] = resolve_name(target)
     logs.configure(service.name, settings.log_level)
     runtime = service.assemble(settings, Clock())
+    if settings.workers > 1:
+        runtime.siblings = Siblings(runtime.db, mark)
 
     async def end_with_the_master() -> None:
         if os.getppid() != master:
@@ -78,8 +81,6 @@ def _worker_app(settings: Settings, master: int, target: str) -> Conventions:
         # Start-up's objects never die, so no collection need scan them again.
         gc.freeze()
         gc.set_threshold(10_000, 3, 5)
-        # While a thread parses a file, the loop waits this long for the GIL after each system call.
-        sys.setswitchinterval(0.0002)
 
     runtime.repeat("watch the master", end_with_the_master, 1)
     app = create_app(service, runtime)
