@@ -3,13 +3,21 @@
 import argparse
 import signal
 import sys
-import tempfile
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tests.bench import machine
+from tests.bench.addresses import addresses
+from tests.bench.intel import running_intel
 from tests.bench.load import require_wrk
-from tests.bench.report import CannotRun, WrongAnswer, row, table
+from tests.bench.products import usual_size
+from tests.bench.report import CannotRun, Result, row, table
 
 # Each module has `run(folder: Path, quick: bool) -> Iterator[Result]`.
 SCENARIOS = {
@@ -18,8 +26,6 @@ SCENARIOS = {
     "import": "intel_import",
     "blocklist": "intel_blocklist",
     "stalls": "intel_stalls",
-    "million": "intel_million",
-    "scan": "scan",
     "search": "intel_search",
     "fleet-writes": "fleet_writes",
     "fleet-growth": "fleet_growth",
@@ -30,41 +36,87 @@ SCENARIOS = {
     "agent-idle": "agent_idle",
     "agent-block": "agent_block",
     "hot-routes": "hot_routes",
-    "neighbours": "neighbours",
 }
+# These share one Vedette, and have `measure(intel, folder, known, quick)`. The first loads the
+# million addresses `known`. They keep this order, since the last two change what is listed.
+ON_A_MILLION = {
+    "million": "intel_million",
+    "transfers": "transfers",
+    "neighbours": "neighbours",
+    "scan": "scan",
+}
+# For the neighbours' webhooks.
+_LOOPBACK_CHANNELS = {"VEDETTE_CHANNEL_PRIVATE_RANGES": "127.0.0.1/32"}
 
 
 def main():
+    modules = SCENARIOS | ON_A_MILLION
     parser = argparse.ArgumentParser(prog="python -m tests.bench")
-    parser.add_argument("scenario", nargs="*", help=f"{', '.join(SCENARIOS)}; by default all")
+    parser.add_argument("scenario", nargs="*", help=f"{', '.join(modules)}; by default all")
     parser.add_argument("--quick", action="store_true", help="small sizes, to try the benchmark")
     options = parser.parse_args()
-    if unknown := set(options.scenario) - SCENARIOS.keys():
+    if unknown := set(options.scenario) - modules.keys():
         parser.error(f"no such scenario: {', '.join(sorted(unknown))}")
     # Unwinding stops the servers and removes their folders.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
         require_wrk()
-        results = [r for name in options.scenario or SCENARIOS for r in run(name, options.quick)]
-    except WrongAnswer as error:
-        sys.exit(f"Stopped by a wrong answer, after the rows above: {error}")
     except CannotRun as error:
         sys.exit(str(error))
-    print(f"\n{machine.description()}")
+    names = [name for name in modules if name in (options.scenario or modules)]
+    started = time.monotonic()
+    with _scenarios(options.quick) as scenario:
+        results, failures = run({name: scenario(name) for name in names})
+    print(f"\n{machine.description()}\nThe run took {time.monotonic() - started:,.0f} s.")
     if options.quick:
         print("A quick run: the sizes are small and the runs short, so the figures prove nothing.")
+    for name, cause in failures.items():
+        print(f"The scenario {name} failed, so the table and the count lack rows. {cause}")
     print(f"\n{table(results)}")
+    sys.exit(bool(failures))
 
 
-def run(name, quick):
-    scenario = import_module(f"tests.bench.{SCENARIOS[name]}").run
-    print(f"Running {name}", file=sys.stderr)
-    ticks = machine.ticks()
-    with tempfile.TemporaryDirectory(prefix="vedette-bench-") as folder:
-        for result in scenario(Path(folder), quick):
-            print(f"  {row(result)}", file=sys.stderr)
-            yield result
-    print(f"  Time taken by the machine's host: {machine.stolen_since(ticks)}", file=sys.stderr)
+def run(scenarios: dict[str, Iterator[Result]]) -> tuple[list[Result], dict[str, str]]:
+    """The rows, and the cause of each failure. A scenario that fails does not stop the next."""
+    results, failures = [], {}
+    for name, rows in scenarios.items():
+        print(f"Running {name}", file=sys.stderr)
+        started, ticks = time.monotonic(), machine.ticks()
+        try:
+            for result in rows:
+                print(f"  {row(result)}", file=sys.stderr)
+                results.append(result)
+        except Exception as error:
+            traceback.print_exc()
+            failures[name] = f"{type(error).__name__}: {error}"
+        seconds, stolen = time.monotonic() - started, machine.stolen_since(ticks)
+        print(f"  {name} took {seconds:.0f} s. The machine's host took {stolen}.", file=sys.stderr)
+    return results, failures
+
+
+@contextmanager
+def _scenarios(quick):
+    """Yields a function that gives a scenario's rows. Nothing starts until they are asked for."""
+
+    @cache
+    def shared():
+        folder = Path(kept.enter_context(TemporaryDirectory(prefix="vedette-bench-")))
+        intel = kept.enter_context(running_intel(folder, _LOOPBACK_CHANNELS))
+        return intel, addresses(0, 10 * usual_size(quick))
+
+    def scenario(name):
+        module = import_module(f"tests.bench.{(SCENARIOS | ON_A_MILLION)[name]}")
+        with TemporaryDirectory(prefix="vedette-bench-") as folder:
+            if name in SCENARIOS:
+                yield from module.run(Path(folder), quick)
+                return
+            intel, known = shared()
+            if name != "million" and (missing := known[intel.stored() :]):
+                intel.load(missing)
+            yield from module.measure(intel, Path(folder), known, quick)
+
+    with ExitStack() as kept:
+        yield scenario
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tarfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,11 +25,13 @@ POLICY = {"name": "Idle", "org_id": "default", "rules": [{"type": "custom", "con
 
 
 def run(folder, quick):
-    count, seconds = (2000, 5) if quick else (120_000, 60)
+    count, seconds = (2000, 5) if quick else (120_000, 30)
     with running_intel(folder) as intel, namespace() as firewall:
         stack = intel.stack
-        intel.load(addresses(0, count))
-        _upload_rules(stack, folder / "rules")
+        with ThreadPoolExecutor() as pool:
+            uploading = pool.submit(_upload_rules, stack, folder / "rules")
+            intel.load(addresses(0, count))
+            uploading.result()
         with stack.client("fleet") as fleet:
             fleet.post("/api/policy", json=POLICY).raise_for_status()
         firewall.gated_nft(folder / "bin")

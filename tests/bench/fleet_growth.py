@@ -1,8 +1,8 @@
 """How much fleet's summary and lists of events slow down as its events grow tenfold.
 
-Every event goes through the API, so counters and rollups are true. All are dated on receipt, so
-every period of the summary covers them all. They come from 200 agents and 5,000 attackers.
-Sharing is off, which only makes the filling quicker.
+All events are dated on receipt, so every period of the summary covers them all. They come from 200
+agents and 5,000 attackers. Most are written by SQL, in batches that fleet then rolls up itself, and
+the last go through the API. Sharing is off.
 """
 
 import statistics
@@ -13,12 +13,15 @@ from pathlib import Path
 
 import uvloop
 
-from tests.bench import fleet_agents
+from tests.bench import database, fleet_agents
 from tests.bench.fleet_agents import BATCH, attacker, attempt, total
 from tests.bench.fleet_client import Connection
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import Result, at_most, check
+from tests.support.api import soon
 from tests.support.stack import running_stack
+from vedette_fleet.records.threats.store import id_prefix
+from vedette_schema.wire import Timestamp
 
 # An organisation's own view takes other indexes than the operator's.
 _VIEWS = ("", "org_id=default")
@@ -27,6 +30,27 @@ _SUMMARIES = [f"/api/threats/summary?period=6h&{view}" for view in _VIEWS]
 _ROUNDS = 31
 _AGENTS = 200
 _ATTACKERS = 5000
+# What `_batch` would store. A batch's number takes the place of the random part of its id.
+_EVENTS = f"""
+INSERT INTO threats (id, org_id, agent_id, hostname, type, severity, confidence, event_id, details,
+    timestamp, received_at, attacker)
+SELECT %(prefix)s || lpad(to_hex(n / {BATCH}), 12, '0') || lpad(to_hex(n %% {BATCH}), 3, '0'),
+    'default', agents.id, hostname, 'brute_force', 'high', 0.9, n,
+    jsonb_build_object('sourceIp', attacker, 'service', 'sshd', 'user', 'root'),
+    %(now)s, %(now)s, attacker
+FROM generate_series(%(first)s::int, %(last)s) n
+    JOIN (SELECT id, hostname, row_number() OVER (ORDER BY id) - 1 AS turn FROM agents) agents
+        ON turn = n / {BATCH} %% {_AGENTS},
+    LATERAL (SELECT %(network)s
+        || to_hex(CASE n %% 10 WHEN 0 THEN 0 ELSE n / 10 %% {_ATTACKERS} END) AS attacker) named"""
+_RECEIPTS = f"""
+WITH head AS (UPDATE receipt_head SET number = number + %(batches)s RETURNING number),
+counted AS (
+    INSERT INTO counters VALUES ('threats', 'default', %(batches)s::int * {BATCH})
+    ON CONFLICT (name, key) DO UPDATE SET value = counters.value + excluded.value)
+INSERT INTO receipts
+SELECT number - back, %(prefix)s || lpad(to_hex(%(last)s::int - back), 12, '0'), 'default', %(now)s
+FROM head, generate_series(0, %(batches)s::int - 1) back"""
 
 
 def run(folder: Path, quick: bool) -> Iterator[Result]:
@@ -43,7 +67,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
         def grow(start: int, end: int) -> dict[str, dict[str, float]]:
             """The last batches come between the requests, so that each has news to take in."""
             firsts = range(end - _ROUNDS * BATCH, end, BATCH)
-            send(start, firsts[0])
+            _fill(stack, range(start, firsts[0]))
             wait_until_quiet(stack)
             # A period of its own at each size, so that it finds no tallies to start from.
             cold = f"/api/threats/summary?period={'30d' if start else '7d'}"
@@ -64,6 +88,19 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
         worst = max(times, key=lambda route: times[route] / before[kind][route])
         work = f"Fleet's {kind}, at {many:,} events: `{worst.rstrip('?&')}`"
         yield at_most(work, times[worst], before[kind][worst], 2, unit="ms", against=f"at {few:,}")
+
+
+def _fill(stack, numbers: range) -> None:
+    now = Timestamp.of(time.time())
+    dated = {"now": now, "prefix": id_prefix(now)}
+    network = attacker(0).removesuffix("0")
+    database.in_halves(stack, "fleet", _EVENTS, numbers, network=network, **dated)
+    with database.connect(stack, "fleet") as db:
+        db.execute("VACUUM ANALYZE threats")
+        batches = {"batches": len(numbers) // BATCH, "last": numbers[-1] // BATCH}
+        db.execute(_RECEIPTS, dated | batches)
+        rolled_up = "SELECT FROM rolled, receipt_head WHERE receipt = number"
+        soon(lambda: db.execute(rolled_up).rowcount, 300)
 
 
 def _source(number: int) -> int:

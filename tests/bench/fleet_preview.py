@@ -8,11 +8,9 @@ A hundredth of those addresses also sign in.
 import time
 
 import msgspec
-import psutil
-import psycopg
 import uvloop
 
-from tests.bench import fleet_agents
+from tests.bench import database, fleet_agents
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import check, under
 from tests.support.stack import running_stack
@@ -26,7 +24,7 @@ SELECT 'evt_' || lpad(to_hex((date_part('epoch', at) * 1000)::bigint), 11, '0')
         || lpad(to_hex(n), 12, '0') || '000',
     'default', (%(agents)s::text[])[source %% {_AGENTS} + 1], 'host', 'brute_force', 'medium',
     jsonb_build_object('sourceIp', attacker, 'user', 'root', 'service', 'ssh'), at, at, attacker
-FROM generate_series(0, %(count)s - 1) n,
+FROM generate_series(%(first)s::int, %(last)s) n,
     LATERAL (SELECT CASE n %% 2 WHEN 0 THEN {_SLOW} + n / {2 * _BURST} ELSE n / 2 %% {_SLOW} END
         AS source, date_trunc('ms', now() - (%(count)s - n) * interval '2.5 s') AS at) drawn,
     LATERAL (SELECT host('45.0.0.0'::inet + source) AS attacker) named"""
@@ -41,9 +39,8 @@ def run(folder, quick):
     longer = [each | {"config": each["config"] | {"duration": "2d"}} for each in present]
     with running_stack(folder) as stack, stack.client("fleet") as fleet:
         agents = [each.id for each in uvloop.run(fleet_agents.enrol(stack, _AGENTS))]
-        url = psutil.Process(stack.pid("fleet")).environ()["VEDETTE_DATABASE_URL"]
-        with psycopg.connect(url, autocommit=True, options="-c search_path=fleet") as db:
-            db.execute(_EVENTS, {"count": count, "agents": agents})
+        database.in_halves(stack, "fleet", _EVENTS, range(count), count=count, agents=agents)
+        with database.connect(stack, "fleet") as db:
             db.execute(_SIGN_INS)
             db.execute("VACUUM ANALYZE threats, sign_ins")
         form = {"name": "Starter", "org_id": "default"}

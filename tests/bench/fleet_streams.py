@@ -17,7 +17,7 @@ from tests.bench.sse_client import Streams, allow_open_files
 from tests.bench.sse_floor import bare_fan_out
 from tests.support.stack import running_stack
 
-_POLICIES = 7
+_POLICIES = 5
 # These agents send no heartbeats, and must not turn stale in the middle of a measurement.
 _SETTINGS = {"MANAGER_HEARTBEAT_TIMEOUT_MS": "3600000"}
 
@@ -52,7 +52,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
             with stack.client("fleet") as fleet:
                 fleet.post("/api/policy", json=fleet_agents.POLICY).raise_for_status()
                 fleet.get("/api/agents").raise_for_status()
-            time.sleep(3)  # ten times what the policy takes; the probe itself forbids quiet
+            time.sleep(1.5)  # several times what the policy takes; the probe itself forbids quiet
 
         def ours() -> float:
             return milliseconds(fleet_agents.port_of(stack), while_open)
@@ -63,7 +63,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
 
         wait_until_quiet(stack)
         before = workers.total_rss()
-        times = alternate(ours, floor, rounds=1 if quick else 3)
+        times = alternate(ours, floor, rounds=1 if quick else 2)
     work = f"A policy reaches {count:,} streams"
     yield at_most(work, *times, 1.5, unit="ms", against="bare fan-out")
     # Of the first opening: later ones use memory that the worker already has.

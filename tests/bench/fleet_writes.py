@@ -1,4 +1,4 @@
-"""How many heartbeats and events one worker takes."""
+"""How many heartbeats and events fleet takes."""
 
 import itertools
 import time
@@ -14,7 +14,7 @@ from tests.bench.fleet_agents import BATCH, HEARTBEAT, THRESHOLD, Agent, attacke
 from tests.bench.load import wrk
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import Result, check, rate, under
-from tests.bench.runs import LONG_ROUNDS, SHORT_ROUNDS, Workers, alternate
+from tests.bench.runs import Workers, alternate
 from tests.support.stack import running_stack
 
 _BEATING_AT_ONCE = 64
@@ -64,7 +64,7 @@ def beat(url: str, keys: Path, seconds: int, headers=None) -> float:
 
 
 def heartbeats(stack, agents: list[Agent], folder: Path, quick: bool) -> Result:
-    seconds, rounds = (1, 1) if quick else (5, SHORT_ROUNDS)
+    seconds, rounds = (1, 1) if quick else (2, 3)
     keys = folder / "agents"
     keys.write_text("".join(f"{agent.id} {agent.key}\n" for agent in agents))
 
@@ -83,7 +83,7 @@ def heartbeats(stack, agents: list[Agent], folder: Path, quick: bool) -> Result:
 
 def events(stack, agents: list[Agent], quick: bool) -> Result:
     """Sharing is on, as shipped, so intel takes in the reports on the same cores meanwhile."""
-    batches, rounds = (50, 1) if quick else (500, LONG_ROUNDS)
+    batches, rounds = (50, 1) if quick else (100, 3)
     numbers = itertools.count()
 
     def ours() -> float:

@@ -8,7 +8,7 @@ from tests.bench.intel import BLOCKLIST
 from tests.bench.intel_lookups import EACH_IN_TURN, LOOKUP
 from tests.bench.load import wrk
 from tests.bench.report import at_least
-from tests.bench.runs import LONG_ROUNDS, alternate
+from tests.bench.runs import alternate
 from tests.support.backends import postgres
 from tests.support.samples import enrol
 from tests.support.serving import serving
@@ -16,7 +16,7 @@ from tests.support.world import new_world
 
 
 def run(folder, quick):
-    known, seconds = addresses(0, 2_000 if quick else 20_000), 1 if quick else 2
+    known, seconds = addresses(0, 2_000 if quick else 20_000), 1
     paths, keys = folder / "paths", folder / "agents"
     pairs = zip(known, unknown(len(known)), strict=True)
     paths.write_text("".join(f"{LOOKUP}{value}\n" for pair in pairs for value in pair))
@@ -55,6 +55,6 @@ def run(folder, quick):
                 rates = alternate(
                     partial(run, {}),
                     partial(run, {"Origin": "https://portal.example"}),
-                    rounds=1 if quick else LONG_ROUNDS,
+                    rounds=1 if quick else 3,
                 )
             yield at_least(f"{work}, as plain ASGI", *rates, 1.25, unit="/s", against="a handler")

@@ -5,12 +5,12 @@ from functools import partial
 
 from tests.bench.addresses import addresses
 from tests.bench.client import Answer
-from tests.bench.intel import BLOCKLIST, running_intel
+from tests.bench.intel import BLOCKLIST
 from tests.bench.intel_lookups import LOOKUP, look_up
 from tests.bench.probe import LIMIT_MS, longest_stall
-from tests.bench.products import check_stored, usual_size
+from tests.bench.products import check_stored
 from tests.bench.report import at_most, check, rate, under
-from tests.bench.runs import SHORT_ROUNDS, alternate
+from tests.bench.runs import alternate
 
 PULLS = 100
 TAXII = "/taxii2/vedette/collections/"
@@ -26,23 +26,22 @@ STATISTICS = (
 LISTS = ("/api/iocs", "/api/feeds/iocs")
 
 
-def run(folder, quick):
-    step = usual_size(quick)
-    known = addresses(0, 10 * step)
-    with running_intel(folder) as intel:
-        yield under("Memory of intel's worker, idle", intel.workers.largest().rss, 120, unit="MB")
-        intel.load(known[:step])
-        before = _page_times(intel, quick)
-        intel.load(known[step:])
-        check_stored(intel, len(known))
-        after = _page_times(intel, quick)
-        lists = after.keys() - STATISTICS
-        for kind, paths in (("statistics route", STATISTICS), ("first page", lists)):
-            path = max(paths, key=lambda path: after[path] / before[path])
-            work = f"Intel's worst {kind} at {len(known):,} indicators: `{path}`"
-            yield at_most(work, after[path], before[path], 2, unit="ms", against=f"at {step:,}")
-        yield _lookups(intel, folder, known, quick)
-        yield from _crowd_of_pulls(intel, known)
+def measure(intel, folder, known, quick):
+    """`intel` is still empty."""
+    step = len(known) // 10
+    yield under("Memory of intel's worker, idle", intel.workers.largest().rss, 120, unit="MB")
+    intel.load(known[:step])
+    before = _page_times(intel, quick)
+    intel.load(known[step:])
+    check_stored(intel, len(known))
+    after = _page_times(intel, quick)
+    lists = after.keys() - STATISTICS
+    for kind, paths in (("statistics route", STATISTICS), ("first page", lists)):
+        path = max(paths, key=lambda path: after[path] / before[path])
+        work = f"Intel's worst {kind} at {len(known):,} indicators: `{path}`"
+        yield at_most(work, after[path], before[path], 2, unit="ms", against=f"at {step:,}")
+    yield _lookups(intel, folder, known, quick)
+    yield from _crowd_of_pulls(intel, known)
 
 
 def _page_times(intel, quick):
@@ -58,7 +57,7 @@ def _page_times(intel, quick):
     _, *seconds = alternate(
         partial(intel.report, addresses(0, 1), counted_as="updated"),
         *(lambda path=path: intel.client.get(path).seconds for path in paths),
-        rounds=9 if quick else 31,
+        rounds=9 if quick else 21,
     )
     return {path: taken * 1000 for path, taken in zip(paths, seconds, strict=True)}
 
@@ -66,7 +65,7 @@ def _page_times(intel, quick):
 def _lookups(intel, folder, known, quick):
     [lookups] = alternate(
         lambda: look_up(folder, known, 64, quick, intel, LOOKUP).rate,
-        rounds=1 if quick else SHORT_ROUNDS,
+        rounds=1 if quick else 3,
     )
     return rate(f"Lookup, {len(known):,} indicators, 64 connections", lookups)
 

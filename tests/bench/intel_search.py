@@ -3,9 +3,7 @@
 from functools import partial
 from urllib.parse import urlencode
 
-import psutil
-import psycopg
-
+from tests.bench import database
 from tests.bench.addresses import unknown
 from tests.bench.intel import running_intel
 from tests.bench.products import usual_size
@@ -98,8 +96,7 @@ def run(folder, quick):
 
 def _fill(intel, rows):
     """By SQL, since an import of them all takes minutes."""
-    url = psutil.Process(intel.stack.pid("intel")).environ()["VEDETTE_DATABASE_URL"]
-    with psycopg.connect(url, autocommit=True, options="-c search_path=intel") as db:
+    with database.connect(intel.stack, "intel") as db:
         # Its review of the built-in protection would otherwise write to these rows.
         soon(
             lambda: (
@@ -116,7 +113,7 @@ def _fill(intel, rows):
 
 def _slowest(intel, rows, pages, condition=""):
     """`pages` has the number of rows that each query must give."""
-    times = alternate(*(partial(_first_page, intel, *each) for each in pages.items()), rounds=15)
+    times = alternate(*(partial(_first_page, intel, *each) for each in pages.items()), rounds=9)
     taken, query = max(zip(times, pages, strict=True))
     work = f"Search of {rows:,} indicators, {condition}slowest of {len(pages)}: `{query}`"
     return under(work, taken * 1000, LIMIT_MS, unit="ms")

@@ -3,10 +3,11 @@
 import os
 import platform
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
-from tests.bench import crowdsec_setup
+from tests.bench import crowdsec_setup, fail2ban
 
 
 def ticks() -> list[int]:
@@ -26,8 +27,20 @@ def description() -> str:
         f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}, "
         f"{gigabytes:.0f} GiB, shared by the servers and the load.\n"
         f"Vedette {_commit()} on Python {platform.python_version()}; "
-        f"CrowdSec {crowdsec_setup.version() or 'was not used'}."
+        f"CrowdSec {crowdsec_setup.version() or 'was not used'}; "
+        f"its firewall bouncer {_bouncer_version()}; "
+        f"fail2ban {fail2ban.version() or 'is not installed'}."
     )
+
+
+def _bouncer_version():
+    """Debian's build does not know its version, and is only unpacked, so apt has to tell."""
+    name = "crowdsec-firewall-bouncer"
+    if not shutil.which(name):
+        return "is not installed"
+    said = subprocess.getoutput(f"{name} -V; LC_ALL=C apt-cache policy {name}")
+    found = re.search(r"(?:version|Candidate): (v?\d\S*)", said)
+    return found[1] if found else "of an unknown version"
 
 
 def _commit():

@@ -5,20 +5,18 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from functools import partial
+from functools import cache, partial
 
 from tests.bench.addresses import addresses
 from tests.bench.bystander import bystander
 from tests.bench.client import Client, encode
 from tests.bench.fleet_agents import attacker, attempt
-from tests.bench.intel import BLOCKLIST, running_intel
+from tests.bench.intel import BLOCKLIST
 from tests.bench.intel_million import TAXII
-from tests.bench.products import usual_size
 from tests.bench.report import at_most, check, figure, under
 from tests.bench.runs import Workers
 from tests.support.api import soon
 
-_LOOPBACK_CHANNELS = {"VEDETTE_CHANNEL_PRIVATE_RANGES": "127.0.0.1/32"}
 _VARIANTS = [
     f"format={form}&{narrowed}"
     for form in ("plain", "nftables", "rpz", "csv")
@@ -27,32 +25,36 @@ _VARIANTS = [
 _HOST = {"hostname": "noisy", "os": "linux", "version": "1"}
 
 
-def run(folder, quick):
-    known, seconds = addresses(0, 10 * usual_size(quick)), 2 if quick else 10
-    with running_intel(folder, _LOOPBACK_CHANNELS) as intel:
-        intel.load(known)
-        intel.settle()
-        workers = [Workers(intel.stack, service) for service in ("intel", "fleet")]
-        noisy = Neighbour(*_organisation(intel.stack, "noisy"), seconds)
-        acts = {
-            "asks for 12 variants of a blocklist": noisy.pull_variants,
-            "stalls 16 full updates": noisy.stall_updates,
-            "has webhooks that hang": noisy.hang_webhooks,
-            "stores and lists large policies": noisy.store_policies,
-            "abandons 31 MiB of empty records": partial(noisy.abandon_imports, (31 << 20) // 3),
-            "abandons as many as a document may hold": partial(noisy.abandon_imports, 999_000),
-            "asks for filtered and deep pages": noisy.page_deeply,
-            "allowlists a /8": noisy.allow_a_wide_range,
-        }
-        with bystander(*_organisation(intel.stack, "bystander"), known) as p99:
-            for name, act in acts.items():
-                intel.settle()
-                full_updates = act == noisy.stall_updates
-                quiet = p99(partial(time.sleep, seconds), full_updates)
-                for each in workers:
-                    each.reset_peaks()
-                disturbed = p99(act, full_updates)
-                yield from _results(f"While a neighbour {name}", quiet, disturbed, workers)
+def measure(intel, folder, known, quick):
+    seconds = 2 if quick else 5
+    intel.stack.restart()  # so that no worker's memory holds what an earlier scenario asked for
+    intel.settle()
+    workers = [Workers(intel.stack, service) for service in ("intel", "fleet")]
+    noisy = Neighbour(*_organisation(intel.stack, "noisy"), seconds)
+    acts = {
+        "asks for 12 variants of a blocklist": noisy.pull_variants,
+        "stalls 16 full updates": noisy.stall_updates,
+        "has webhooks that hang": noisy.hang_webhooks,
+        "stores and lists large policies": noisy.store_policies,
+        "abandons 31 MiB of empty records": partial(noisy.abandon_imports, (31 << 20) // 3),
+        "abandons as many as a document may hold": partial(noisy.abandon_imports, 999_000),
+        "asks for filtered and deep pages": noisy.page_deeply,
+        "allowlists a /8": noisy.allow_a_wide_range,
+    }
+    with bystander(*_organisation(intel.stack, "bystander"), known) as p99:
+
+        @cache
+        def quiet(full_updates):
+            return p99(partial(time.sleep, seconds if full_updates else 2 * seconds), full_updates)
+
+        for name, act in acts.items():
+            intel.settle()
+            full_updates = act == noisy.stall_updates
+            before = quiet(full_updates)
+            for each in workers:
+                each.reset_peaks()
+            disturbed = p99(act, full_updates)
+            yield from _results(f"While a neighbour {name}", before, disturbed, workers)
 
 
 def _results(work, quiet, disturbed, workers):

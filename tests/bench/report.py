@@ -4,7 +4,7 @@ from dataclasses import astuple, dataclass
 
 
 class WrongAnswer(Exception):
-    """A figure means nothing unless the answers were right, so this ends the run."""
+    """A figure means nothing unless the answers were right, so this ends the scenario."""
 
 
 class CannotRun(Exception):

@@ -4,9 +4,7 @@ import os
 import subprocess
 import time
 
-from tests.bench.addresses import addresses, unknown
-from tests.bench.intel import running_intel
-from tests.bench.products import usual_size
+from tests.bench.addresses import unknown
 from tests.bench.report import Result, at_least, check, figure
 from tests.support.stack import VEDETTE
 
@@ -15,11 +13,12 @@ _REQUESTS_A_VISITOR = 5
 _AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 Chrome/120.0.0.0 Safari/537.36"
 
 
-def run(folder, quick):
-    size = 10 * usual_size(quick)
-    known, some = addresses(0, size * 8 // 10), range(size // 20)
+def measure(intel, folder, known, quick):
+    """Values of the other kinds make up for the eighth that a neighbour may have allowlisted."""
+    size, some = len(known), range(len(known) // 32 + 20)
+    listed = intel.entries(intel.pull())
+    known = [each for each in known if each in listed]
     values = [
-        *known,
         *(f"host{n}.bad{n % 997}.example" for n in some),
         *(f"http://site{n}.example/{n}.exe" for n in some),
         *(f"{n + 1:064x}" for n in some),
@@ -33,12 +32,11 @@ def run(folder, quick):
             file.write(_line(visitor, n))
     first.write_text(_line(known[0], 0))
 
-    with running_intel(folder) as intel:
-        intel.load(values)
-        intel.settle()
-        building, starting = (_scan(intel, first, 1) for _ in range(2))
-        whole = _scan(intel, log, size // 100)
-    against = f"{len(values):,} indicators"
+    intel.load(values)
+    intel.settle()
+    building, starting = (_scan(intel, first, 1) for _ in range(2))
+    whole = _scan(intel, log, size // 100)
+    against = f"{len(listed) + len(values):,} indicators"
     work = f"`vedette scan`, lines of an access log against {against}, once it has the lists"
     yield at_least(
         work, size / max(whole - starting, 0.001), TARGET, 1, unit="/s", against="target"

@@ -1,5 +1,6 @@
 """The benchmark's arithmetic. The benchmark itself runs only under `make bench`."""
 
+from tests.bench.__main__ import run
 from tests.bench.addresses import addresses, unknown
 from tests.bench.load import Load
 from tests.bench.report import at_least, at_most, table, under
@@ -26,6 +27,19 @@ def test_the_table_shows_both_figures_and_ends_with_the_count():
         "",
         "1 of 2 targets met",
     ]
+
+
+def test_a_scenario_that_fails_keeps_its_rows_and_does_not_stop_the_next():
+    first, second = under("First", 1, 2, unit="s"), under("Second", 1, 2, unit="s")
+
+    def failing():
+        yield first
+        raise OSError("no port is free")
+
+    assert run({"a": failing(), "b": iter([second])}) == (
+        [first, second],
+        {"a": "OSError: no port is free"},
+    )
 
 
 def test_measures_take_turns_and_each_gets_its_median():
