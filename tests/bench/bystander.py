@@ -48,7 +48,8 @@ def _serve(pipe, intel, fleet, known):
     routine = _Routine(intel, fleet, known)
     while True:
         steps = routine.steps | ({FULL_UPDATES: (routine.full_update, 0.2)} if pipe.recv() else {})
-        routine.full_update()  # so that it is built
+        for _ in range(10 if FULL_UPDATES in steps else 1):
+            routine.full_update()  # so that each worker has built it
         stop = threading.Event()
         with ThreadPoolExecutor(len(steps)) as pool:
             runs = {kind: pool.submit(_p99, *step, stop) for kind, step in steps.items()}

@@ -47,6 +47,7 @@ def measure(intel, folder, known, quick):
         def quiet(full_updates):
             return p99(partial(time.sleep, seconds if full_updates else 2 * seconds), full_updates)
 
+        p99(partial(time.sleep, 1))  # a first answer is slow, and would flatter every ratio
         for name, act in acts.items():
             intel.settle()
             full_updates = act == noisy.stall_updates

@@ -16,6 +16,7 @@ _AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 Chrome/120.0.0.0 Sa
 def measure(intel, folder, known, quick):
     """Values of the other kinds make up for the eighth that a neighbour may have allowlisted."""
     size, some = len(known), range(len(known) // 32 + 20)
+    intel.settle()
     listed = intel.entries(intel.pull())
     known = [each for each in known if each in listed]
     values = [
@@ -34,13 +35,11 @@ def measure(intel, folder, known, quick):
 
     intel.load(values)
     intel.settle()
-    building, starting = (_scan(intel, first, 1) for _ in range(2))
-    whole = _scan(intel, log, size // 100)
+    building, scanning = _scan(intel, [first, log], 1 + size // 100)
+    starting, _ = _scan(intel, [first], 1)
     against = f"{len(listed) + len(values):,} indicators"
     work = f"`vedette scan`, lines of an access log against {against}, once it has the lists"
-    yield at_least(
-        work, size / max(whole - starting, 0.001), TARGET, 1, unit="/s", against="target"
-    )
+    yield at_least(work, size / scanning, TARGET, 1, unit="/s", against="target")
     for case, seconds in (("intel builds them", building), ("just built", starting)):
         taken = f"{figure(seconds)} s"
         yield Result(f"`vedette scan`, getting the lists: {case}", taken, "", taken, "", None)
@@ -52,9 +51,12 @@ def _line(address, n):
     return f'{address} - - [{at}] "GET {page} HTTP/1.1" 200 {n % 9973} "-" "{_AGENT}"\n'
 
 
-def _scan(intel, log, expected):
-    environment, started = os.environ | intel.stack.env, time.perf_counter()
-    done = subprocess.run([VEDETTE, "scan", log], env=environment, capture_output=True)
-    seconds, printed = time.perf_counter() - started, done.stdout.count(b"\n")
-    check(printed == expected, f"scan printed {printed} of {expected} lines: {done.stderr}")
-    return seconds
+def _scan(intel, logs, expected):
+    """The seconds until the first file's only line is printed, and the seconds after that."""
+    command, started = [VEDETTE, "scan", *logs], time.perf_counter()
+    with subprocess.Popen(command, env=os.environ | intel.stack.env, stdout=subprocess.PIPE) as run:
+        first = run.stdout.readline()
+        ready = time.perf_counter()
+        printed = (first + run.stdout.read()).count(b"\n")
+    check(printed == expected, f"scan printed {printed} of {expected} lines")
+    return ready - started, time.perf_counter() - ready
