@@ -36,10 +36,12 @@ def measure(intel, folder, known, quick):
     intel.load(values)
     intel.settle()
     building, scanning = _scan(intel, [first, log], 1 + size // 100)
-    starting, _ = _scan(intel, [first], 1)
+    starting, ending = _scan(intel, [first], 1)
     against = f"{len(listed) + len(values):,} indicators"
     work = f"`vedette scan`, lines of an access log against {against}, once it has the lists"
-    yield at_least(work, size / scanning, TARGET, 1, unit="/s", against="target")
+    yield at_least(
+        work, size / max(scanning - ending, 0.001), TARGET, 1, unit="/s", against="target"
+    )
     for case, seconds in (("intel builds them", building), ("just built", starting)):
         taken = f"{figure(seconds)} s"
         yield Result(f"`vedette scan`, getting the lists: {case}", taken, "", taken, "", None)
