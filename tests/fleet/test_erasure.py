@@ -51,7 +51,8 @@ def fill(world, fleet):
 
 def organisations_tables(world):
     tables = """SELECT table_name FROM information_schema.columns
-                WHERE column_name = 'org_id' AND table_schema = current_schema"""
+                WHERE column_name = 'org_id' AND table_schema = current_schema
+                    AND table_name NOT IN (SELECT relname FROM pg_class WHERE relispartition)"""
     return {name for (name,) in world.sql("fleet", tables)}
 
 

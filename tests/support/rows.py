@@ -5,8 +5,8 @@ from tests.support.api import soon
 
 def rows_read(world, service, table, work):
     """The result of `work(tx)`, and how many of the table's rows PostgreSQL read for it."""
-    sql = """SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
-             WHERE relid = %(table)s::regclass"""
+    sql = """SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
+             WHERE coalesce(pg_partition_root(relid), relid) = %(table)s::regclass"""
 
     async def counted(tx):
         # What parallel workers read is not counted for the transaction.

@@ -1,6 +1,7 @@
 """Assembles the service: its routes, shared parts and background jobs."""
 
 from datetime import timedelta
+from functools import partial
 
 from vedette_domain.account_copy.directory import follow_account
 from vedette_domain.page_size import BoundedResponse
@@ -30,6 +31,7 @@ from vedette_fleet.gate import FleetGate
 from vedette_fleet.intel_replica import IntelReplica
 from vedette_fleet.records.intel.link import IntelLink
 from vedette_fleet.records.rollups.store import roll_up
+from vedette_fleet.records.threats.store import partitions
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.telemetry.agents import enrolment
 from vedette_fleet.telemetry.agents.liveness import Liveness
@@ -43,7 +45,7 @@ from vedette_fleet.telemetry.sharing import ATTACKS_KEPT
 from vedette_fleet.telemetry.threats import summary
 from vedette_fleet.telemetry.threats.routes import router as threats
 from vedette_fleet.whoami import router as whoami
-from vedette_runtime.limits.meter import HOUR
+from vedette_runtime.limits.meter import HOUR, MINUTE
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 
@@ -80,7 +82,12 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.every("expire approvals", 1, approval_lifecycle.expire)
     runtime.every("roll up threats", 1, roll_up)
     kept = timedelta(days=settings.event_days)
-    runtime.every("prune threats", HOUR, lambda tx: summary.prune(tx, kept))
+    slack = timedelta(days=settings.retention_slack_days)
+    events_kept, release = kept + slack, partial(summary.release_expired, kept=kept)
+    runtime.every(
+        "partition threats", MINUTE, lambda tx: partitions(kept, slack).rotate(tx, release)
+    )
+    runtime.every("prune threats", HOUR, lambda tx: summary.prune(tx, events_kept))
     runtime.every(
         "record the retention horizon", HOUR, lambda tx: reports.record_retention_horizon(tx, kept)
     )
@@ -95,10 +102,10 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.retain("spared", "ended_at", timedelta(days=settings.log_days + 1))
     # An unblocking keeps earlier events from counting again, so it must outlive them. It must also
     # still be there for an agent that comes back after the longest silence allowed.
-    runtime.retain("unblockings", "at", max(kept, timedelta(days=settings.offline_days)))
+    runtime.retain("unblockings", "at", max(events_kept, timedelta(days=settings.offline_days)))
     runtime.retain("installers", "expires_at", timedelta(0), counted_by="org_id")
-    runtime.retain("sign_ins", "timestamp", kept)
-    runtime.retain("mentioned", "seen_at", kept + timedelta(days=1))
+    runtime.retain("sign_ins", "timestamp", events_kept)
+    runtime.retain("mentioned", "seen_at", events_kept + timedelta(days=1))
     runtime.retain("attacks", "last_at", ATTACKS_KEPT)
     runtime.retain("alert_crossings", "above_until", timedelta(days=1))
     runtime.retain("outages", "ended", timedelta(days=settings.offline_days))

@@ -57,8 +57,9 @@ from vedette_intel.rules.routes import router as rules
 from vedette_intel.rules.store import snapshot as snapshot_rules
 from vedette_intel.settings import IntelSettings
 from vedette_intel.statistics.routes import router as statistics
+from vedette_runtime.db.partitions import Partitions
 from vedette_runtime.encryption.vault import Vault
-from vedette_runtime.limits.meter import HOUR
+from vedette_runtime.limits.meter import HOUR, MINUTE
 from vedette_runtime.runtime import Runtime
 from vedette_runtime.service import Service
 
@@ -125,8 +126,12 @@ def wire(runtime: Runtime, settings: IntelSettings) -> None:
     runtime.retain("bouncers", "polled_at", CURSOR_RETENTION)
     runtime.retain("banned_pieces", "at", CURSOR_RETENTION)
     runtime.retain("expanded_ranges", "at", CURSOR_RETENTION)
-    for table in ("sightings", "marked_sightings", "false_positives"):
-        runtime.retain(table, "at", timedelta(days=settings.sighting_days))
+    kept = timedelta(days=settings.sighting_days)
+    slack = timedelta(days=settings.retention_slack_days)
+    runtime.every("partition sightings", MINUTE, Partitions("sightings", kept, slack).rotate)
+    runtime.retain("sightings", "at", kept + slack)
+    runtime.retain("marked_sightings", "at", kept)
+    runtime.retain("false_positives", "at", kept)
 
 
 service = Service(

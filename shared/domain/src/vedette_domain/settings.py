@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from vedette_runtime.settings import KIB, MIB, BadSetting, Settings, about, check_ranges
+from vedette_runtime.settings import KIB, MAX_DAYS, MIB, BadSetting, Settings, about, check_ranges
 
 
 class DomainSettings(Settings, kw_only=True, frozen=True):
@@ -21,6 +21,14 @@ class DomainSettings(Settings, kw_only=True, frozen=True):
     ] = 2 * KIB
     max_object_depth: Annotated[int, about("Deepest free-form object.", least=2, most=200)] = 32
     stored_bytes_per_day: Annotated[int, about("Per agent or community key.", least=1)] = 64 * MIB
+    retention_slack_days: Annotated[
+        int,
+        about(
+            "How much longer events and sightings may stay, to be dropped a partition at a time.",
+            least=0,
+            most=MAX_DAYS,
+        ),
+    ] = 0
     sla_target: Annotated[
         float, about("The percentage of availability that is promised.", least=0, most=100)
     ] = 99.9

@@ -19,14 +19,15 @@ async def prune(
 
     With `counted_by`, the counters named after the table are lowered, by that column.
     """
+    expired = f"{column} < %(before)s AND {only}"
+    # Rows of different partitions can share a ctid. IS TRUE keeps the second check off the index.
     keys = await tx.values(
-        f"""DELETE FROM {table} WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM {table} WHERE {column} < %(before)s AND {only}
-                ORDER BY {column} LIMIT {PIECE}))
+        f"""DELETE FROM {table} WHERE ({expired}) IS TRUE AND ctid = ANY (ARRAY(
+                SELECT ctid FROM {table} WHERE {expired} ORDER BY {column} LIMIT {PIECE}))
             RETURNING {counted_by or "1"}""",
         before=tx.now - age,
     )
     if counted_by:
         for key in keys:
             tx.count(table, key, -1)
-    return len(keys) == PIECE
+    return len(keys) >= PIECE

@@ -38,8 +38,8 @@ async def delete_some_events(tx: Transaction, table: EventTable, org_id: str) ->
     """Delete a batch of events, and the indexed indicators that no remaining event mentions."""
     deleted = await tx.all(
         _Deleted,
-        f"""DELETE FROM {table} WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM {table} WHERE org_id = %(org_id)s LIMIT {PIECE}))
+        f"""DELETE FROM {table} WHERE id = ANY (ARRAY(
+                SELECT id FROM {table} WHERE org_id = %(org_id)s LIMIT {PIECE}))
             RETURNING {EVENT_TABLES[table]}""",
         org_id=org_id,
     )

@@ -46,13 +46,19 @@ async def roll_up(tx: Transaction) -> bool:
     return len(numbers) == _BATCHES_AT_ONCE
 
 
-async def forget(tx: Transaction, before: datetime) -> bool:
-    """Delete counts of the hours that began by `before`, and return whether more may be left."""
-    since = await tx.value(
+async def begin_after(tx: Transaction, before: datetime) -> datetime:
+    """Stop using counts of the hours that began by `before`. Returns the first hour in use."""
+    since: datetime = await tx.value(
         """UPDATE rolled SET since = greatest(since, date_trunc('hour', %(before)s) + '1 hour')
            RETURNING since""",
         before=before,
     )
+    return since
+
+
+async def forget(tx: Transaction, before: datetime) -> bool:
+    """Delete counts of the hours that began by `before`, and return whether more may be left."""
+    since = await begin_after(tx, before)
     deleted = await tx.execute(
         f"""DELETE FROM rollups WHERE ctid = ANY (ARRAY(
                 SELECT ctid FROM rollups WHERE hour < %(since)s LIMIT {PIECE}))""",

@@ -4,13 +4,15 @@ Each stored batch has a numbered row in `receipts`. The SIEM feed, the summaries
 the exposures each use that number to remember how far they have read.
 """
 
+from datetime import timedelta
 from typing import Literal
 
 import msgspec
 
 from vedette_domain import bulk, feed_pages
 from vedette_fleet.records.rollups.store import COUNTED, FACET_AND_KEY, FACETS, events_of
-from vedette_runtime.db.queries import Queries, Where, Window, columns
+from vedette_runtime.db.partitions import Partitions
+from vedette_runtime.db.queries import Queries, Where, Window, columns, records
 from vedette_runtime.db.retention import PIECE
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.addresses import Activity
@@ -88,36 +90,31 @@ def receipt_time(event_id: str) -> float:
     return int(event_id.removeprefix("evt_")[:11], 16) / 1000
 
 
-async def insert(tx: Transaction, agent: Agent, rows: list[ThreatRow]) -> set[str]:
-    """Returns the ids of those stored. The others repeat an `eventId`."""
-    sql = f"""INSERT INTO threats ({columns(ThreatRow)}, org_id, agent_id, hostname, received_at)
-        SELECT id, type, severity, details, confidence, coalesce(timestamp, %(now)s), sigma_rule_id,
-            event_id, attacker, indicators, marked_details, marked_indicators,
-            %(org_id)s, %(agent_id)s, %(hostname)s, %(now)s
-        FROM {bulk.rows_of("threats")}"""
-    params: dict[str, object] = {
+def partitions(kept: timedelta, slack: timedelta) -> Partitions:
+    return Partitions("threats", kept, slack, "id", "received_at", id_prefix, counted_by="org_id")
+
+
+async def insert(tx: Transaction, agent: Agent, rows: list[ThreatRow]) -> None:
+    await tx.execute(
+        f"""INSERT INTO threats ({columns(ThreatRow)}, org_id, agent_id, hostname, received_at)
+            SELECT id, type, severity, details, confidence, coalesce(timestamp, %(now)s),
+                sigma_rule_id, event_id, attacker, indicators, marked_details, marked_indicators,
+                %(org_id)s, %(agent_id)s, %(hostname)s, %(now)s
+            FROM {bulk.rows_of("threats")}""",
         **bulk.batch(rows),
-        "org_id": agent.org_id,
-        "agent_id": agent.id,
-        "hostname": agent.hostname,
-        "now": tx.now,
-    }
-    if not any(row.event_id for row in rows):
-        await tx.execute(sql, **params)
-        return {row.id for row in rows}
-    # In order, so that two batches with the same events cannot deadlock.
-    unless_repeated = """ORDER BY event_id, id
-        ON CONFLICT (agent_id, event_id) WHERE event_id IS NOT NULL DO NOTHING RETURNING id"""
-    return set(await tx.values(f"{sql} {unless_repeated}", **params))
+        org_id=agent.org_id,
+        agent_id=agent.id,
+        hostname=agent.hostname,
+        now=tx.now,
+    )
 
 
-async def ids_of(tx: Transaction, agent_id: str, event_ids: list[str | None]) -> dict[str, str]:
-    """The stored ids of an agent's events, by the agent's own `eventId`."""
+async def claim_event_ids(tx: Transaction, agent_id: str, event_ids: list[str]) -> dict[str, str]:
+    """The stored ids of an agent's events, by its own `eventId`. Its other batches then wait."""
     ids: dict[str, str] = await tx.value(
-        """SELECT jsonb_object_agg(event_id, id) FROM threats
-           WHERE agent_id = %(agent_id)s AND event_id = ANY(%(event_ids)s)""",
+        "SELECT claim_event_ids(%(agent_id)s, %(event_ids)s)",
         agent_id=agent_id,
-        event_ids=event_ids,
+        event_ids=records(event_ids),
     )
     return ids
 
@@ -267,8 +264,8 @@ async def types_reported(db: Queries, org_id: str | None, now: Timestamp) -> lis
 async def prune(tx: Transaction, before: Timestamp) -> bool:
     """Delete some of the events received before a time, and return whether more may be left."""
     orgs = await tx.values(
-        f"""DELETE FROM threats WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM threats WHERE id < %(first)s ORDER BY id LIMIT {PIECE}))
+        f"""DELETE FROM threats WHERE id < %(first)s AND id = ANY (ARRAY(
+                SELECT id FROM threats WHERE id < %(first)s ORDER BY id LIMIT {PIECE}))
             RETURNING org_id""",
         first=id_prefix(before),
     )

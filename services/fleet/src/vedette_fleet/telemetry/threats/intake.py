@@ -53,21 +53,36 @@ async def take(
             threats.append(_read(tx, event, ids[number], limit))
             cut += threats[-1][0].details is not event.details
 
+    threats, stored_ids = await _without_repeats(tx, agent, threats)
     await marked_hits.conceal(tx, agent.org_id, threats)
-    stored = await threat_store.insert(tx, agent, [row for row, _ in threats]) if threats else set()
+    if threats:
+        await threat_store.insert(tx, agent, [row for row, _ in threats])
     successes, earlier = await sign_ins.without_repeats(tx, agent, successes)
-    if stored or successes:
+    if threats or successes:
         threat_store.add_receipt(tx, batch, agent.org_id)
-        await _act(tx, agent, org, [each for each in threats if each[0].id in stored], successes)
+        await _act(tx, agent, org, threats, successes)
 
-    if repeats := [row.event_id for row, _ in threats if row.id not in stored]:
-        earlier |= await threat_store.ids_of(tx, agent.id, repeats)
+    earlier |= stored_ids
     warnings = [f"The details of {cut} events were cut to the limit of {limit.size} bytes."]
     return Received(
         len(events),
         [earlier.get(event.event_id or "", own) for event, own in zip(events, ids, strict=True)],
         warnings if cut else [],
     )
+
+
+async def _without_repeats(
+    tx: Transaction, agent: Agent, threats: list[tuple[threat_store.ThreatRow, Mentions]]
+) -> tuple[list[tuple[threat_store.ThreatRow, Mentions]], dict[str, str]]:
+    """The new events, and the stored id of each `eventId`."""
+    given = [row.event_id for row, _ in threats if row.event_id]
+    ids = await threat_store.claim_event_ids(tx, agent.id, given) if given else {}
+    new = [
+        (row, mentions)
+        for row, mentions in threats
+        if not row.event_id or ids.setdefault(row.event_id, row.id) == row.id
+    ]
+    return new, ids
 
 
 def _new_batch(tx: Transaction) -> str:

@@ -92,16 +92,23 @@ async def forget_counts(tx: Transaction, org_id: str) -> None:
 
 
 async def prune(tx: Transaction, kept: timedelta) -> bool:
-    """Delete expired events, and return whether more may be left.
-
-    Saved counts that include them are dropped too, since a deleted event cannot be subtracted
-    later.
-    """
-    if not await tx.try_lock(_PRUNING):  # waiting would hold up every summary behind it
+    """Delete expired events, and return whether more may be left."""
+    if not await release_expired(tx, kept):
         await asyncio.sleep(0.1)
         return True
-    for name in await threats.summaries_before(tx, tx.now - kept):
-        await threats.forget_summary(tx, name)
     more_rollups = await rollups.forget(tx, tx.now - min(kept, _LONGEST))
     more_receipts = await retention.prune(tx, "receipts", "at", kept)
     return await threats.prune(tx, tx.now - kept) or more_receipts or more_rollups
+
+
+async def release_expired(tx: Transaction, kept: timedelta) -> bool:
+    """Drop the saved counts that include expired events, and return False if they are in use.
+
+    An event that is gone could not be subtracted from them later.
+    """
+    if not await tx.try_lock(_PRUNING):  # waiting would hold up every summary behind it
+        return False
+    for name in await threats.summaries_before(tx, tx.now - kept):
+        await threats.forget_summary(tx, name)
+    await rollups.begin_after(tx, tx.now - kept)
+    return True
