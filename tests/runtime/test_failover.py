@@ -13,8 +13,9 @@ from tests.runtime.test_commands import _keep_the_logging_of_this_process, run  
 from tests.runtime.test_waiting import is_ready, waiting
 from tests.support import backends
 from tests.support.api import soon
+from tests.support.samples import brute_force, enrol, fresh_ip
 from tests.support.standby import Standby, administer, naming
-from tests.support.world import variables
+from tests.support.world import new_world, variables
 from vedette_local.topology import LOOPBACK
 from vedette_runtime.cli.context import transact
 from vedette_runtime.db.startup import migrate_when_up
@@ -118,6 +119,29 @@ def test_a_write_is_not_acknowledged_until_the_standby_has_it(pair, tmp_path):
             standby.start()
         assert write().is_success
         assert world.sql("fleet", "SELECT count(*) FROM audit WHERE resource = 'notes'") == [(1,)]
+
+
+def test_a_repeated_event_is_not_acknowledged_until_the_standby_has_the_first(pair, tmp_path):
+    primary, standby = pair
+    cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+
+    def cancel_waits_until(answer):
+        administer(primary.server, cancel)
+        return answer.done()
+
+    with new_world(primary, tmp_path, "fleet") as world, ThreadPoolExecutor() as threads:
+        agent = enrol(world.fleet)
+        batch = {"events": [brute_force(fresh_ip(), eventId="once")]}
+        standby.child.stop()
+        try:
+            for _ in range(2):
+                answer = threads.submit(agent.api.send, "POST", f"{agent.path}/events", batch)
+                soon(lambda answer=answer: cancel_waits_until(answer))
+                assert answer.result().status_code == 503
+                assert world.sql("fleet", "SELECT count(*) FROM threats") == [(1,)]
+        finally:
+            standby.start()
+        assert agent.api.send("POST", f"{agent.path}/events", batch).is_success
 
 
 @pytest.mark.slow

@@ -91,6 +91,14 @@ class Transaction(Queries):
         """Send a statement with the commit: no round trip, and its locks are held briefly."""
         self._deferred.append((sql, params))
 
+    def wait_for_standby(self) -> None:
+        """Have the commit wait for a synchronous standby, even if it stores nothing.
+
+        After a restart, a primary shows rows that its standby may lack. Only a commit that has
+        written to the WAL waits, and then for all that came before it too.
+        """
+        self.defer("SELECT pg_logical_emit_message(true, 'vedette', '')")
+
     async def flush(self) -> None:
         """Send the deferred statements now, so that later ones read what they write."""
         deferred, self._deferred = self._deferred, []

@@ -143,6 +143,7 @@ class Call:
         """Do `work` in a transaction, unless the Idempotency-Key says that it was done."""
         async with self.db.transaction() as tx:
             if not (key := self.headers.get("idempotency-key")):
+                tx.wait_for_standby()  # the work may find that a repeat is stored already
                 return await work(tx)
             sender = self.caller.credential.id
             request = b"\0".join([self.raw_path, self.raw_query, self.body])
