@@ -15,6 +15,8 @@ from tests.system.chaos.rounds import fail_over, survive, warm_up
 from tests.system.chaos.writers import Writers
 
 TARGET_SECONDS = 10
+# Such a round misses the target, but the run goes on to check the others.
+RENEW_NATS_SECONDS = 45
 
 
 def main():
@@ -29,7 +31,8 @@ def main():
     with deployed(folder) as deployment:
         writers = Writers(deployment)
         warm_up(deployment, writers)
-        times = [survive(deployment, writers, each) for each in plan(options.faults, options.seed)]
+        rounds = plan(options.faults, options.seed)
+        times = [survive(deployment, writers, each, RENEW_NATS_SECONDS) for each in rounds]
         times.append(fail_over(deployment, writers))
     print(f"After {options.faults} faults and a failover, each acknowledged write is stored once.")
     print(f"Writes: {writers.counts}\nRetries: {dict(writers.retried)}")

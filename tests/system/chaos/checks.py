@@ -1,5 +1,6 @@
 """What must hold once the faults are over."""
 
+import math
 import time
 from collections import Counter
 from typing import NamedTuple
@@ -60,18 +61,38 @@ class Recovery(NamedTuple):
     published: float
 
 
-def recovery(deployment, writers):
-    """Wait until all is well."""
+def recovery(deployment, writers, renew_nats_after=math.inf):
+    """Wait until all is well.
+
+    If the bus alone is not after `renew_nats_after` seconds, take its storage for damaged.
+    """
     began = time.monotonic()
     writers.finish()
 
     def wait(find_trouble):
+        nonlocal renew_nats_after
         while trouble := find_trouble():
-            assert time.monotonic() - began < PATIENCE_SECONDS, f"no recovery: {trouble}"
+            waited = time.monotonic() - began
+            assert waited < PATIENCE_SECONDS, f"no recovery: {trouble}"
+            if waited > renew_nats_after and not _trouble(deployment, writers):
+                print(f"NATS has not recovered ({trouble}), so its storage is deleted.", flush=True)
+                deployment.renew_nats()
+                renew_nats_after = math.inf
             time.sleep(0.2)
         return time.monotonic() - began
 
-    return Recovery(wait(lambda: _trouble(deployment, writers)), wait(lambda: _backlog(deployment)))
+    return Recovery(
+        wait(lambda: _trouble(deployment, writers) or _off_the_bus(deployment)),
+        wait(lambda: _backlog(deployment)),
+    )
+
+
+def _off_the_bus(deployment):
+    for name in SERVICES:
+        for url in deployment.urls(name):
+            if (deployment.readiness(url) or {}).get("bus") != "connected":
+                return f"{name} is not on the bus"
+    return None
 
 
 def _backlog(deployment):
@@ -91,8 +112,6 @@ def _trouble(deployment, writers):
         for url in deployment.urls(name):
             if not (state := deployment.readiness(url)):
                 return f"{name} is not ready"
-            if state["bus"] != "connected":
-                return f"{name} is not on the bus"
             for follower in state["followers"]:
                 if not follower["current"]:
                     return f"{name} has not heard from {follower['owner']}"

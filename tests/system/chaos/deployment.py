@@ -158,6 +158,12 @@ class Deployment:
         for node in self.nodes:
             shutil.rmtree(self.disks[node.name].path / "store")
 
+    def renew_nats(self):
+        """What the manual says to do when its storage is damaged."""
+        kill(self.nodes)
+        self.wipe_nats()
+        start(self.nodes)
+
     def set_clock_back(self, seconds):
         """That of every service. The file is changed in place, since they have it mapped."""
         self._seconds_back += seconds

@@ -1,5 +1,6 @@
 """One round: faults under load, the recovery, then the checks."""
 
+import math
 import time
 
 from tests.support.api import soon
@@ -23,12 +24,12 @@ def warm_up(deployment, writers):
         recovery(deployment, writers)
 
 
-def survive(deployment, writers, faults):
+def survive(deployment, writers, faults, renew_nats_after=math.inf):
     """Returns how long the recovery took, from lifting the last fault."""
     print(*sorted(faults, key=lambda fault: fault.begins), sep="\n", flush=True)
     with writers.writing():
         inflict(deployment, faults)
-        times = recovery(deployment, writers)
+        times = recovery(deployment, writers, renew_nats_after)
     print(
         f"Agreed after {times.agreed:.1f} s, published after {times.published:.1f} s.\n", flush=True
     )

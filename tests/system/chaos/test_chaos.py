@@ -77,6 +77,17 @@ def test_all_agree_after_every_nats_node_has_lost_its_storage(deployment, writer
     verify(deployment, writers)
 
 
+def test_a_cluster_that_stays_stalled_is_renewed_once_all_agree_without_it(
+    deployment, writers, capsys
+):
+    with writers.writing():
+        freeze(deployment.nodes[1:])
+        write_more(writers, 2)
+        recovery(deployment, writers, renew_nats_after=0)
+    assert "its storage is deleted" in capsys.readouterr().out
+    verify(deployment, writers)
+
+
 @pytest.mark.parametrize("name", SERVICES)
 def test_all_agree_after_a_restore_whose_new_writes_pass_the_old_position(
     deployment, writers, name
