@@ -7,6 +7,7 @@ from tests.support.people import LOGIN, ME, code
 from tests.support.samples import PASSWORD, submit, threat
 from tests.support.world import SERVICES, World
 from tests.upgrade import dumps
+from vedette_runtime.db.migrations import migrate
 
 
 def test_the_newest_dump_has_every_migration_and_none_was_edited():
@@ -71,3 +72,14 @@ def test_an_earlier_database_gives_the_same_answers_and_goes_on(reopened):
     assert {"203.0.113.5", "198.51.100.20"} <= set(
         fleet.get("/api/feeds/agent-update")["iocs"]["ipBlocklist"]
     )
+
+
+@pytest.mark.parametrize(("service", "table"), [("fleet", "threats"), ("intel", "sightings")])
+def test_a_table_becomes_a_partition_without_being_rewritten(cluster, service, table):
+    url = cluster.create_database()[service]
+    files = f"SELECT pg_relation_filenode(tableoid), count(*) FROM {service}.{table} GROUP BY 1"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(dumps.load(dumps.versions()[0])["sql"][service])
+        [before] = connection.execute(files).fetchall()
+        migrate(url, service)
+        assert connection.execute(files).fetchall() == [before]
