@@ -32,6 +32,16 @@ def announcements(fleet):
     return [frame.data for frame in frames if frame.name == "exposure_found"]
 
 
+def test_a_later_listing_finds_a_hash_even_if_it_was_cut_from_the_details(world, fleet):
+    kept, cut = fresh_hash(), fresh_hash()
+    filler = {f"field{number}": "x" * 30 for number in range(2000)}
+    report(enrol(fleet), contact(sha256=kept), contact(**filler, sha256=cut))
+    assert cut not in str(fleet.get("/api/threats"))
+    assert exposures(world, fleet) == {}
+    world.intel.post("/api/import", f"{kept}\n{cut}")
+    assert exposures(world, fleet).keys() == {kept, cut}
+
+
 def test_an_import_exposes_the_organisation_that_saw_the_domain_and_no_other(world, fleet):
     domain, other = f"{fresh()}.example", fleet.using(world.key("admin", org_id=fresh("org")))
     busy, quiet = enrol(fleet), enrol(fleet)

@@ -117,12 +117,10 @@ def test_an_agent_goes_stale_on_time_after_the_clock_is_set_back(world):
         assert world.fleet.get(agent.path)["status"] == status
 
 
-@pytest.mark.parametrize("most", [1, 100])
-def test_all_agents_are_read_once_an_interval_and_none_goes_stale_late(world, monkeypatch, most):
-    monkeypatch.setattr(liveness, "_MOST_LATE", most)
-    scans, scan = [], liveness.agents.online_but_silent
+def test_all_agents_are_read_once_an_interval_and_none_goes_stale_late(world, monkeypatch):
+    scans, scan = [], liveness.agents.scan_for_late
     monkeypatch.setattr(
-        liveness.agents, "online_but_silent", lambda *given: scans.append(1) or scan(*given)
+        liveness.agents, "scan_for_late", lambda *given: scans.append(1) or scan(*given)
     )
     agents = []
     for step in range(14):
@@ -131,4 +129,20 @@ def test_all_agents_are_read_once_an_interval_and_none_goes_stale_late(world, mo
         run_for(world, minutes=11)
         online = [world.fleet.get(each.path)["status"] == "online" for each in agents]
         assert online == [11 * (step + 1 - number) < 120 for number in range(step + 1)]
-    assert 0 < len(scans) <= 3 * len(world.workers["fleet"])
+    assert 0 < len(scans) <= 3
+
+
+def test_a_crowd_that_falls_silent_is_marked_but_not_one_that_returns_late(world, monkeypatch):
+    monkeypatch.setattr(liveness, "_AT_ONCE", 2)
+    returning, *silent = [enrol(world.fleet, org_id="default") for _ in range(6)]
+    run_for(world, minutes=65)
+    world.sql("fleet", "TRUNCATE late_agents, late_scan")  # as a crash of PostgreSQL does
+    run_for(world, minutes=40)
+    assert world.sql("fleet", "SELECT count(*) FROM late_agents") == [(6,)]
+    beat(returning)
+    run_for(world, minutes=20)
+    assert {world.fleet.get(each.path)["status"] for each in silent} == {"stale"}
+    assert world.fleet.get(returning.path)["status"] == "online"
+    run_for(world, minutes=180)
+    assert {world.fleet.get(each.path)["status"] for each in silent} == {"offline"}
+    assert world.fleet.get(returning.path)["status"] == "stale"

@@ -173,35 +173,62 @@ async def retag(tx: Transaction, agent_id: str, tags: list[str]) -> None:
     await tx.execute("UPDATE agents SET tags = %(tags)s WHERE id = %(id)s", id=agent_id, tags=tags)
 
 
-async def online_but_silent(tx: Transaction, since: Timestamp, limit: int) -> list[str]:
+_NOTE_LATE = f"""INSERT INTO late_agents SELECT id, status, {_LAST_SEEN} FROM agents
+    WHERE status <> 'offline' AND {_LAST_SEEN} < (TABLE late_scan)"""
+
+
+async def last_scan(tx: Transaction) -> Timestamp | None:
+    """The `silent_since` of the last `scan_for_late`."""
+    since: Timestamp | None = await tx.value("TABLE late_scan")
+    return since
+
+
+async def scan_for_late(tx: Transaction, silent_since: Timestamp) -> None:
     """This reads every agent. An index on the time would make each heartbeat write to them all."""
-    sql = f"SELECT id FROM agents WHERE status = 'online' AND {_LAST_SEEN} < %(since)s"
-    return await tx.values(f"{sql} LIMIT %(limit)s", since=since, limit=limit)
+    await tx.execute(
+        """WITH agents AS (DELETE FROM late_agents), scans AS (DELETE FROM late_scan)
+           INSERT INTO late_scan VALUES (%(since)s)""",
+        since=silent_since,
+    )
+    await tx.execute(_NOTE_LATE)
+
+
+async def take_due(
+    tx: Transaction, status: AgentStatus, silent_since: Timestamp, limit: int
+) -> list[str]:
+    """Take agents off the list of late ones. Some may have been heard since it was made."""
+    return await tx.values(
+        """DELETE FROM late_agents WHERE id = ANY (ARRAY(
+               SELECT id FROM late_agents WHERE status = %(status)s AND last_seen < %(since)s
+               ORDER BY last_seen LIMIT %(limit)s)) RETURNING id""",
+        status=status,
+        since=silent_since,
+        limit=limit,
+    )
+
+
+async def put_back_late(tx: Transaction, ids: list[str]) -> list[AgentStatus]:
+    """List again those of these agents that are still late, and return their statuses."""
+    return await tx.values(f"{_NOTE_LATE} AND id = ANY(%(ids)s) RETURNING status", ids=ids)
 
 
 async def demote(
-    tx: Transaction,
-    old: AgentStatus,
-    new: AgentStatus,
-    silent_since: Timestamp,
-    limit: int,
-    among: list[str] | None = None,
+    tx: Transaction, ids: list[str], old: AgentStatus, new: AgentStatus, silent_since: Timestamp
 ) -> list[SilentAgent]:
-    """Change the status of silent agents, skipping any whose heartbeat is being stored.
+    """Change the status of those that are silent, skipping any whose heartbeat is being stored.
 
-    `old` is a literal in the SQL, so that a prepared plan can use the partial index.
+    `|| ''` keeps the planner off the index on `status`, by which it would read every stale agent.
     """
-    where = Where(f"status = '{old}'", f"{_LAST_SEEN} < %(since)s", since=silent_since)
-    where.given("id = ANY(%(among)s)", among=among)
     return await tx.all(
         SilentAgent,
         f"""UPDATE agents SET status = %(new)s WHERE id = ANY (ARRAY(
-                SELECT id FROM agents WHERE {where}
-                LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED))
+                SELECT id FROM agents WHERE id = ANY(%(ids)s) AND status || '' = %(old)s
+                    AND {_LAST_SEEN} < %(since)s FOR NO KEY UPDATE SKIP LOCKED))
             RETURNING id, org_id, hostname, {_LAST_SEEN} AS last_seen""",
-        **where.params,
+        ids=ids,
+        old=old,
         new=new,
-        limit=limit,
+        since=silent_since,
     )
 
 

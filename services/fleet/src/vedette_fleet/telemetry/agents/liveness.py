@@ -3,12 +3,12 @@
 from datetime import timedelta
 
 from vedette_fleet.records.agents import store as agents
-from vedette_fleet.records.agents.store import Outage
+from vedette_fleet.records.agents.store import Outage, SilentAgent
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.telemetry.agents import enrolment
 from vedette_fleet.visibility import about_agent
 from vedette_runtime.db.transaction import Transaction
-from vedette_schema.fleet import AgentOffline
+from vedette_schema.fleet import AgentOffline, AgentStatus
 from vedette_schema.wire import Timestamp
 
 STALE_AFTER = 2
@@ -18,8 +18,6 @@ OUTAGE_AFTER = 4
 # After fleet's own outage, agents get this many intervals to send a heartbeat before any is marked.
 _GRACE = 1.25
 _AT_ONCE = 500
-# With more late agents than this, as in an outage, naming them costs more than reading all.
-_MOST_LATE = 10_000
 
 
 def deadline(now: Timestamp, silence: timedelta, outages: list[Outage]) -> Timestamp:
@@ -38,8 +36,6 @@ class Liveness:
         self.period = min(self._interval.total_seconds() / 4, 1)
         self._gap = timedelta(seconds=max(OUTAGE_AFTER * self.period, 1))
         self._starting = True
-        self._late: list[str] | None = None
-        self._late_since: Timestamp | None = None
 
     async def sweep(self, tx: Transaction) -> bool:
         """Mark silent agents stale or offline, and return whether more may be left.
@@ -58,27 +54,30 @@ class Liveness:
         def since(intervals: int) -> Timestamp:
             return deadline(tx.now, intervals * self._interval, outages)
 
-        late = await self._late_agents(tx, since(STALE_AFTER - 1), since(STALE_AFTER))
-        stale = await agents.demote(tx, "online", "stale", since(STALE_AFTER), _AT_ONCE, late)
+        # An agent is late an interval before it is due, so all are read only once an interval.
+        late, due = since(STALE_AFTER - 1), since(STALE_AFTER)
+        scanned = await agents.last_scan(tx)
+        if scanned is None or not due <= scanned <= late + self._gap:
+            await agents.scan_for_late(tx, late)
+        stale, more_stale = await _demote_due(tx, "online", "stale", due)
         for agent in stale:
             event = AgentOffline(agent.id, agent.hostname, agent.last_seen)
             tx.emit(event, about_agent(agent.org_id, agent.id))
-        offline = await agents.demote(tx, "stale", "offline", since(OFFLINE_AFTER), _AT_ONCE)
-        return _AT_ONCE in (len(stale), len(offline))
-
-    async def _late_agents(
-        self, tx: Transaction, late: Timestamp, due: Timestamp
-    ) -> list[str] | None:
-        """The only agents that can be due, or None if they are too many.
-
-        An agent is late an interval before it is due, so all are read only once an interval.
-        """
-        if self._late_since is None or not due <= self._late_since <= late:
-            found = await agents.online_but_silent(tx, late, _MOST_LATE)
-            self._late, self._late_since = found if len(found) < _MOST_LATE else None, late
-        return self._late
+        _, more_offline = await _demote_due(tx, "stale", "offline", since(OFFLINE_AFTER))
+        return more_stale or more_offline
 
     async def remove_abandoned(self, tx: Transaction) -> bool:
         ids = await agents.offline_since(tx, tx.now - self._kept, _AT_ONCE)
         await enrolment.remove(tx, ids, final=False)
         return len(ids) == _AT_ONCE
+
+
+async def _demote_due(
+    tx: Transaction, old: AgentStatus, new: AgentStatus, silent_since: Timestamp
+) -> tuple[list[SilentAgent], bool]:
+    """Return the agents whose status changed, and whether to go on at once."""
+    if not (ids := await agents.take_due(tx, old, silent_since, _AT_ONCE)):
+        return [], False
+    demoted = await agents.demote(tx, ids, old, new, silent_since)
+    skipped = (await agents.put_back_late(tx, ids)).count(old)
+    return demoted, skipped < len(ids) == _AT_ONCE

@@ -46,7 +46,12 @@ async def match_arrivals(tx: Transaction) -> bool:
     wanted: defaultdict[str, set[str]] = defaultdict(set)
     addresses: defaultdict[str, set[str]] = defaultdict(set)
     for event in events:
-        for stored_id, indicator in _mentions(event):
+        found_in_details = _mentions(event)
+        for stored_id in event.indicators or ():
+            mentioned.setdefault(stored_id, MentionedIndicator(stored_id, None, None, None))
+        if cut := set(event.indicators or ()) - {key for key, _ in found_in_details}:
+            wanted[event.org_id] |= cut
+        for stored_id, indicator in found_in_details:
             host = host_of(indicator.value) if indicator.type == "url" else indicator
             if place := _place(stored_id, indicator, host):
                 mentioned[stored_id] = place

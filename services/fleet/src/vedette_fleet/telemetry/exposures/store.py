@@ -24,10 +24,9 @@ from vedette_schema.wire import Collection, Object, Timestamp
 _MAX_HOSTS = 100
 _MAX_COVERED = 10_000
 
-# SQL for the entry `listed` and the mentioned indicators within it: a range's addresses, or a
-# domain's subdomains. The CASE keeps PostgreSQL from casting a value of another type to `inet`.
-_COVERED = """SELECT listed.id, listed.value
-    UNION ALL SELECT id, value FROM mentioned WHERE listed.type = 'ip' AND id <> listed.id
+# SQL for the mentioned indicators within the entry `listed`: a range's addresses, or a domain's
+# subdomains. The CASE keeps PostgreSQL from casting a value of another type to `inet`.
+_WITHIN = """SELECT id, value FROM mentioned WHERE listed.type = 'ip' AND id <> listed.id
         AND address <<= CASE WHEN listed.type = 'ip' THEN listed.value::inet END
         AND coalesce(address <<= ANY(listed.pieces::inet[]), true)
     UNION ALL SELECT id, value FROM mentioned WHERE listed.type = 'domain' AND id <> listed.id
@@ -65,13 +64,16 @@ def _table(marked: bool) -> str:
 def _search(table: str) -> str:
     """SQL that finds and saves the exposures to a batch of entries.
 
-    Most entries match nothing, so `OFFSET 0` holds the planner to one probe of each index for each.
+    Most entries match nothing, so events are read only for what `mentioned` has, and `OFFSET 0`
+    holds the planner to one probe of each index. Events that are not in it yet are matched later.
     """
     return f"""
     WITH events AS (
         SELECT DISTINCT org_id, listed.id, listed.type, listed.value, seen.id AS event, agent_id,
             hostname, timestamp
-        FROM {rows_of("entries")} listed, LATERAL ({_COVERED}) covered, LATERAL (
+        FROM {rows_of("entries")} listed, LATERAL (
+            SELECT id, listed.value FROM mentioned WHERE id = listed.id
+            UNION ALL {_WITHIN} OFFSET 0) covered, LATERAL (
             (SELECT id, org_id, agent_id, hostname, type, attacker, timestamp,
                  {_WAS_SHARED} AS shared FROM threats
              WHERE attacker = covered.value OR indicators @> ARRAY[covered.id] OFFSET 0)
@@ -156,7 +158,8 @@ async def search(
 
 
 async def covered_by(db: Queries, indicator: IndicatorChange) -> list[CoveredIndicator]:
-    sql = f"""SELECT covered.* FROM {rows_of("entries")} listed, LATERAL ({_COVERED}) covered
+    sql = f"""SELECT covered.* FROM {rows_of("entries")} listed, LATERAL (
+                  SELECT listed.id, listed.value UNION ALL {_WITHIN}) covered
               LIMIT {_MAX_COVERED}"""
     return await db.all(CoveredIndicator, sql, **batch([indicator]))
 
@@ -194,8 +197,13 @@ async def note_mentioned(tx: Transaction, mentioned: list[MentionedIndicator]) -
     await tx.execute(
         """INSERT INTO mentioned SELECT id, value, address, name, %(now)s
            FROM json_populate_recordset(NULL::mentioned, %(rows)s)
-           ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at
-               WHERE mentioned.seen_at < excluded.seen_at - interval '1 day'""",
+           ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at,
+                   value = coalesce(mentioned.value, excluded.value),
+                   address = coalesce(mentioned.address, excluded.address),
+                   name = coalesce(mentioned.name, excluded.name)
+               WHERE mentioned.seen_at < excluded.seen_at - interval '1 day'
+                   OR num_nonnulls(mentioned.address, mentioned.name)
+                       < num_nonnulls(excluded.address, excluded.name)""",
         rows=records(mentioned),
         now=tx.now,
     )
