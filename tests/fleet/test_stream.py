@@ -15,6 +15,7 @@ from vedette_fleet.delivery.stream.hub import Hub
 from vedette_fleet.delivery.stream.reader import Reader
 from vedette_fleet.records.agents import store as agent_store
 from vedette_runtime.concurrency import yielding
+from vedette_runtime.events import relay
 from vedette_schema.fleet import AgentRetagged
 
 STREAM = "/api/events/stream"
@@ -34,6 +35,22 @@ def test_a_replay_is_in_order_filtered_and_joins_the_live_events(fleet):
         frames = stream.until("policy_created", policyId=live)
     assert [frame.data["policyId"] for frame in frames] == [*missed, live]
     assert [frame.id for frame in frames] == sorted({frame.id for frame in frames})
+
+
+def test_a_block_reaches_another_workers_stream_without_a_pause_or_a_poll(make_world, monkeypatch):
+    async def only_at_the_start(hub):
+        return await read_log(hub) if hub._position is None else False
+
+    read_log = Hub._read_log
+    monkeypatch.setattr(Hub, "_read_log", only_at_the_start)
+    monkeypatch.setattr(relay, "_GATHER_SECONDS", 3600)
+    world = make_world("fleet", with_bus=True)
+    other = world.start("fleet")
+    soon(lambda: world.workers["fleet"][1].runtime.bus.state == "connected")
+    with other.stream(types="block_created") as stream:
+        for address in (fresh_ip(), fresh_ip(), fresh_ip()):
+            world.fleet.post("/api/blocks", {"value": address, "reason": "a test"})
+            assert len(stream.until("block_created", value=address)) == 1
 
 
 def test_an_id_that_cannot_be_replayed_brings_resync(make_world):

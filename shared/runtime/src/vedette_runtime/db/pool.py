@@ -51,7 +51,7 @@ class Database(Queries):
     def __init__(self, url: str, schema: str, size: int, clock: Clock) -> None:
         self.clock = clock
         self.revisions = revisions.Revisions()
-        self.on_append: list[Callable[[], object]] = []
+        self.on_append: list[Callable[[Transaction], object]] = []
         self.on_touch: list[Callable[[], object]] = []
         self._url = url
         self._server = url  # of the servers that `url` names, the one that the watcher reached
@@ -80,8 +80,10 @@ class Database(Queries):
             self.revisions.observe(touched := await tx.commit(self.clock.now()))
         for callback in self.on_touch if touched else ():
             callback()
-        for callback in tx.after_commit + (self.on_append if tx.events else []):
+        for callback in tx.after_commit:
             callback()
+        for listener in self.on_append if tx.events else []:
+            listener(tx)
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator[AsyncConnection[Any]]:

@@ -1,5 +1,6 @@
 """Follows another service's log: live through JetStream, and by asking when that is not enough."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
@@ -23,6 +24,7 @@ from vedette_schema.wire import decode, encode
 
 _SILENCE_SECONDS = 2
 _BATCH = 20  # log entries; each has up to 100 changes, and applying them holds the event loop
+_GATHER_SECONDS = 0.02
 
 
 class Follower:
@@ -121,7 +123,12 @@ class Follower:
         messages: list[Msg] = []
         with suppress(TimeoutError):
             messages += await consumer.fetch(1, timeout=_SILENCE_SECONDS)
-            if queued := min(messages[0].metadata.num_pending, _BATCH):
+            queued = min(messages[0].metadata.num_pending, _BATCH)
+            if queued < _BATCH and len(messages[0].data) >= store.BULKY_BYTES:
+                # The relay is probably still sending what it has gathered.
+                await asyncio.sleep(_GATHER_SECONDS)
+                queued = _BATCH
+            if queued:
                 messages += await consumer.fetch(queued, timeout=0.05)
         return messages
 

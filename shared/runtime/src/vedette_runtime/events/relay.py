@@ -12,6 +12,7 @@ from nats.js.errors import NotFoundError
 
 from vedette_runtime.concurrency.loops import repeat
 from vedette_runtime.db.pool import Database
+from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Unavailable
 from vedette_runtime.events import store
 from vedette_runtime.events.bus import Bus, events_subject, on_the_bus, stream_name
@@ -23,6 +24,7 @@ from vedette_schema.wire import encode
 # entries than this, the relay pauses to let more gather.
 _BACKLOG = 20
 _GATHER_SECONDS = 0.05
+_GATHER_BULK_SECONDS = 0.2
 # All workers' probes within this time have one name, so that the stream keeps only one.
 _PROBE_SECONDS = 4
 
@@ -40,7 +42,14 @@ class Relay:
         )
         self._has_stream = False
         self._appended = asyncio.Event()
-        db.on_append.append(self._appended.set)
+        self._urgent = asyncio.Event()
+        db.on_append.append(self._note_commit)
+
+    def _note_commit(self, tx: Transaction) -> None:
+        """What all of an organisation's agents must hear, such as a block, ends any pause."""
+        self._appended.set()
+        if any(to and to.agents and to.agent_id is None for _, to in tx.events):
+            self._urgent.set()
 
     async def run(self, client: Client) -> None:
         self._has_stream = False
@@ -57,10 +66,12 @@ class Relay:
             await repeat("relay", publish, 0.5, self._appended)
 
     async def _publish(self, jetstream: JetStreamContext) -> bool:
-        if not await store.unpublished(self._db):
+        urgent = self._urgent.is_set()
+        self._urgent.clear()
+        if not urgent and not await store.unpublished(self._db):
             return False
         async with self._db.transaction() as tx:
-            published = await store.claim_relay(tx)
+            published = await store.claim_relay(tx, wait=urgent)
             entries = [] if published is None else await store.entries_after(tx, published)
             if entries:
                 try:
@@ -78,8 +89,12 @@ class Relay:
                     self._has_stream = False
                     raise
                 store.mark_published(tx, entries[-1].seq)
-        if len(entries) < _BACKLOG:
-            await asyncio.sleep(_GATHER_SECONDS)
+        size = sum(len(entry.body) for entry in entries)
+        if len(entries) < _BACKLOG and size < store.PAGE_BYTES / 2:
+            in_bulk = any(len(entry.body) >= store.BULKY_BYTES for entry in entries)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_GATHER_BULK_SECONDS if in_bulk else _GATHER_SECONDS):
+                    await self._urgent.wait()
         return True
 
     async def _probe(self, jetstream: JetStreamContext) -> None:

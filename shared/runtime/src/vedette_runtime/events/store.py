@@ -9,6 +9,8 @@ from vedette_schema.wire import Timestamp, Wire, decode
 
 # NATS closes a connection that sends 1 MiB.
 PAGE_BYTES = 400_000
+# An entry of this size has a full load of changes, so it is a sign of bulk work.
+BULKY_BYTES = 8000
 
 
 class Parked(Wire):
@@ -62,10 +64,11 @@ async def position_at(db: Queries, at: Timestamp) -> Position:
     return found or await head(db)
 
 
-async def claim_relay(tx: Transaction) -> int | None:
-    """The last published entry, or None while another worker is publishing."""
-    await tx.execute("SET LOCAL synchronous_commit = off")  # a crash only makes it publish again
-    published: int | None = await tx.value("SELECT published FROM relay FOR UPDATE SKIP LOCKED")
+async def claim_relay(tx: Transaction, *, wait: bool) -> int | None:
+    """The last published entry. Without `wait`, None while another worker is publishing."""
+    tx.defer("SET LOCAL synchronous_commit = off")  # a crash only makes it publish again
+    sql = "SELECT published FROM relay FOR UPDATE" + ("" if wait else " SKIP LOCKED")
+    published: int | None = await tx.value(sql)
     return published
 
 
