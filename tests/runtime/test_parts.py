@@ -74,6 +74,31 @@ def test_arrivals_form_the_next_batch_and_a_failure_ends_only_its_own():
     assert (first, type(bad), beside, last) == (12, ZeroDivisionError, bad, 3)
 
 
+def test_a_lingering_batch_waits_only_for_as_many_as_were_last_under_way():
+    batches = []
+
+    async def run(items):
+        batches.append(items)
+        return items
+
+    async def scenario():
+        batcher = Batcher(run, linger=3600)
+        await batcher(0)
+        await batcher(1)
+        await asyncio.gather(batcher(2), batcher(3))
+        early = batcher(4)
+        for _ in range(10):
+            await asyncio.sleep(0)
+        await asyncio.gather(early, batcher(5))
+
+        impatient = Batcher(run, linger=0.001)
+        await asyncio.gather(impatient(6), impatient(7))
+        await impatient(8)
+
+    asyncio.run(asyncio.wait_for(scenario(), 60))
+    assert batches == [[0], [1], [2, 3], [4, 5], [6, 7], [8]]
+
+
 def test_callers_share_a_build_unless_it_began_before_a_change_that_they_saw():
     revision, builds = 0, []
 

@@ -41,7 +41,7 @@ class Directory:
         self._db = db
         self.session_uses = SessionUses()
         self._find = Batcher(self._find_many)
-        self._callers = Cache(self._load_caller, self._revision, capacity=100_000)
+        self._callers = Cache(self._load_caller, self._revision, capacity=200_000)
         self._organisations = Cache(self._load_organisation, self._revision, capacity=10_000)
 
     @property

@@ -53,7 +53,7 @@ class Enrolments:
         self._db = db
         self._settings = settings
         self._batchers: defaultdict[str, Batcher[_Applicant, bool]] = defaultdict(
-            lambda: Batcher(self._store_together, limit=100)
+            lambda: Batcher(self._store_together, limit=100, linger=0.02)
         )
         # An installer is stored with its credential, and never changes.
         self._invitations = Cache(partial(installers.invitation, db), lambda _: 0, capacity=1000)

@@ -17,6 +17,9 @@ from vedette_schema.approvals import Verdict
 from vedette_schema.fleet import AgentOnline, Pulse
 from vedette_schema.wire import Timestamp, decode
 
+# A commit costs several times as much as a heartbeat within it.
+_LINGER_SECONDS = 0.02
+
 
 class _Arrival(NamedTuple):
     beat: store.Beat
@@ -27,7 +30,7 @@ class Heartbeats:
     def __init__(self, db: Database, settings: FleetSettings) -> None:
         self._db = db
         self._interval = settings.heartbeat_seconds
-        self._batcher = Batcher(self._store)
+        self._batcher = Batcher(self._store, linger=_LINGER_SECONDS)
 
     async def take(self, beat: store.Beat, host: HostReport | None) -> Pulse:
         answer = await self._batcher(_Arrival(beat, host))
