@@ -1,5 +1,7 @@
 """Who sees which event."""
 
+from functools import lru_cache
+
 import msgspec
 
 from vedette_fleet.visibility import cleared_org
@@ -16,6 +18,12 @@ MARKED_EVENTS = {
 }
 
 
+@lru_cache(maxsize=256)
+def shared_set(*names: str) -> frozenset[str]:
+    """Thousands of streams have the same tags and types, and even an empty set takes 216 bytes."""
+    return frozenset(names)
+
+
 class Viewpoint(msgspec.Struct):
     """What a caller may see. No organisation means all of them."""
 
@@ -29,7 +37,7 @@ class Viewpoint(msgspec.Struct):
     def of(cls, caller: Caller, org_id: str | None, tags: list[str]) -> "Viewpoint":
         key = caller.credential
         agent_id = key.id if key.role == "agent" else None
-        return cls(org_id, caller.may("viewer"), agent_id, frozenset(tags), cleared_org(key))
+        return cls(org_id, caller.may("viewer"), agent_id, shared_set(*tags), cleared_org(key))
 
     def sees(self, name: str, audience: Audience) -> bool:
         if name in MARKED_EVENTS and audience.org_id != self.marked_org:

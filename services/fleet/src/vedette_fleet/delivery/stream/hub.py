@@ -9,6 +9,7 @@ from nats.aio.msg import Msg
 
 from vedette_domain.account_copy.directory import CopiedDirectory
 from vedette_fleet.delivery.stream import store
+from vedette_fleet.delivery.stream.audience import shared_set
 from vedette_fleet.delivery.stream.reader import Reader, event_frame
 from vedette_fleet.delivery.stream.wake_queue import WakeQueue
 from vedette_fleet.records.agents import store as agents
@@ -101,7 +102,7 @@ class Hub:
             before = self._retaggings
             agent = await agents.get(self._db, agent_id)
             if before == self._retaggings:
-                return frozenset(agent.tags if agent else ())
+                return shared_set(*(agent.tags if agent else ()))
 
     async def _subscribe(self, client: Client) -> None:
         await client.subscribe(events_subject("fleet"), cb=self._receive)
@@ -139,7 +140,7 @@ class Hub:
             self._retaggings += 1
             for reader in self._candidates(audience):
                 if reader.view.agent_id == retagged.agent_id:
-                    reader.view.tags = frozenset(retagged.tags)
+                    reader.view.tags = shared_set(*retagged.tags)
         frame = event_frame(entry.type, bytes(entry.body), entry.at)
         async for readers in in_chunks(list(self._candidates(audience))):
             for reader in readers:

@@ -5,7 +5,7 @@ from litestar.di import NamedDependency
 from litestar.response import Stream
 from msgspec import Meta
 
-from vedette_fleet.delivery.stream.audience import Viewpoint
+from vedette_fleet.delivery.stream.audience import Viewpoint, shared_set
 from vedette_fleet.delivery.stream.event_types import EVENT_TYPES
 from vedette_fleet.delivery.stream.hub import Hub
 from vedette_fleet.delivery.stream.reader import Reader, resume_point
@@ -50,7 +50,7 @@ def _types(given: list[str]) -> frozenset[str]:
     types = frozenset(" ".join(given).lower().replace(",", " ").split())
     if types - EVENT_TYPES:
         raise Invalid(f"types: expected some of {', '.join(sorted(EVENT_TYPES))}")
-    return types
+    return shared_set(*types)
 
 
 router = Router("/", tags=["Stream"], route_handlers=[stream_events])
