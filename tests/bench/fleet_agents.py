@@ -22,8 +22,7 @@ POLICY = {
         }
     ],
 }
-# Fewer than the pool has connections, so that heartbeats do not queue for one.
-_ENROLLED_AT_ONCE = 8
+ENROLLED_AT_ONCE = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +54,12 @@ async def enrolling(stack, count: int) -> AsyncIterator[Agent]:
             for number in numbers:
                 host = {"hostname": f"host-{number}", "os": "linux", "version": "1.0.0"}
                 made = await connection.post("/api/agents/register", stack.token, host)
-                address = f"127.1.{number // 250}.{number % 250 + 1}"
+                address = f"127.{number // 62_500 + 1}.{number // 250 % 250}.{number % 250 + 1}"
                 enrolled.put_nowait(
                     Agent(made["id"], made["agentKey"], made["heartbeatInterval"], address)
                 )
 
-    work = asyncio.gather(*(enrol_some() for _ in range(_ENROLLED_AT_ONCE)))
+    work = asyncio.gather(*(enrol_some() for _ in range(min(count, ENROLLED_AT_ONCE))))
     work.add_done_callback(lambda _: enrolled.put_nowait(None))
     while agent := await enrolled.get():
         yield agent

@@ -17,11 +17,10 @@ import uvloop
 
 from tests.bench import fleet_agents
 from tests.bench.fleet_agents import HEARTBEAT, THRESHOLD, Agent, attacker, attempt
-from tests.bench.report import Result, WrongAnswer, check, under
+from tests.bench.fleet_heartbeats import PATIENCE_SECONDS, Heartbeats
+from tests.bench.report import Result, WrongAnswer, check, rate, under
 from tests.bench.sse_client import Streams, allow_open_files
 from tests.support.stack import running_stack
-
-_PATIENCE_SECONDS = 30
 
 
 class Size(NamedTuple):
@@ -32,19 +31,21 @@ class Size(NamedTuple):
     settings: dict[str, str]
 
 
-FULL = Size(50_000, 5000, 300, 60, {})
-QUICK = Size(1000, 500, 20, 10, {"MANAGER_HEARTBEAT_TIMEOUT_MS": "5000"})
+# An agent turns stale after two intervals, so the watch is longer than that.
+FULL = Size(100_000, 5000, 125, 50, {})
+QUICK = Size(1000, 500, 12, 10, {"MANAGER_HEARTBEAT_TIMEOUT_MS": "5000"})
 
 
 def run(folder: Path, quick: bool) -> Iterator[Result]:
     size = QUICK if quick else FULL
-    allow_open_files(3 * size.streams)
+    allow_open_files(3 * size.streams + 5000)
     with running_stack(folder, environment=size.settings) as stack:
         crowd = Crowd(stack, size)
         uvloop.run(crowd.live())
         crowd.errors += [line for line in stack.log("fleet").splitlines() if '"error"' in line]
     for error in crowd.errors[:5]:
         print(error, file=sys.stderr)
+    yield rate(f"Enrolments, {fleet_agents.ENROLLED_AT_ONCE} connections", crowd.enrolment_rate)
     work = f"{size.agents:,} agents, {size.streams:,} streaming, for {size.seconds} s"
     yield under(f"{work}: falsely stale", len(crowd.stale), 1, unit="agents")
     yield under(f"{work}: errors", len(crowd.errors), 1, unit="errors")
@@ -57,6 +58,7 @@ class Crowd:
         self.stale: set[str] = set()
         self.errors: list[str] = []
         self.delays: list[float] = []
+        self.enrolment_rate = 0.0
         self._stack = stack
         self._port = fleet_agents.port_of(stack)
         self._size = size
@@ -72,27 +74,32 @@ class Crowd:
             # One agent does fall silent, to show that a stale one would be noticed.
             (silent,) = await fleet_agents.enrol(self._stack, 1)
             await silent.post(self._port, "heartbeat", HEARTBEAT)
+            beats = Heartbeats(self._port, self._agents, self._size.agents, self.errors)
             async with asyncio.TaskGroup() as group:
-                beating = []
-                print("  Enrolling the agents, which takes minutes", file=sys.stderr)
-                async for agent in fleet_agents.enrolling(self._stack, self._size.agents):
-                    self._agents.append(agent)
-                    beating.append(group.create_task(self._beat(agent)))
+                print("  Enrolling the agents", file=sys.stderr)
+                enrolling = group.create_task(self._enrol())
+                # The rate is taken before heartbeats begin, which they must before any is stale.
+                started = time.monotonic()
+                await asyncio.wait([enrolling], timeout=0.75 * silent.interval)
+                self.enrolment_rate = len(self._agents) / (time.monotonic() - started)
+                beating = group.create_task(beats.run(silent.interval))
+                await enrolling
                 await streams.open_all(agent.key for agent in self._agents[: self._size.streams])
                 print(f"  Watching them for {self._size.seconds} s", file=sys.stderr)
+                before = beats.answered
                 await self._suffer_attacks(streams)
+                answered = beats.answered - before
                 listed = await asyncio.to_thread(self._not_online)
-                for task in beating:
-                    task.cancel()
+                beating.cancel()
+            if answered < 0.95 * self._size.agents * self._size.seconds / silent.interval:
+                self.errors.append(f"Fleet fell behind, and answered only {answered} heartbeats.")
             check(silent.id in listed & watch.arrivals.keys(), "the silent agent went unnoticed")
             self.stale = (listed | watch.arrivals.keys()) - {silent.id}
             self.errors += ["A stream ended."] * len(streams.ended | watch.ended)
 
-    async def _beat(self, agent: Agent) -> None:
-        while True:
-            due = time.monotonic() + agent.interval
-            await self._send(agent, "heartbeat", HEARTBEAT)
-            await asyncio.sleep(due - time.monotonic())
+    async def _enrol(self) -> None:
+        async for agent in fleet_agents.enrolling(self._stack, self._size.agents):
+            self._agents.append(agent)
 
     async def _suffer_attacks(self, streams: Streams) -> None:
         gc.freeze()  # a pause to scan the crowd would count as fleet's delay
@@ -119,7 +126,7 @@ class Crowd:
 
     async def _send(self, agent: Agent, route: str, body: object) -> None:
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(PATIENCE_SECONDS):
                 await agent.post(self._port, route, body)
         except (OSError, WrongAnswer) as error:
             self.errors.append(f"{route}: {error!r}")
