@@ -79,7 +79,8 @@ def _search(table: str) -> str:
              WHERE attacker = covered.value OR indicators @> ARRAY[covered.id] OFFSET 0)
             UNION ALL SELECT id, org_id, agent_id, hostname, '{SIGN_IN}', NULL, timestamp, false
             FROM sign_ins WHERE address = covered.value OFFSET 0) seen
-        WHERE seen.type <> 'blocklist_hit' AND org_id = coalesce(%(org_id)s, org_id) AND NOT (
+        WHERE EXISTS (SELECT FROM mentioned)  -- evaluated once, before the batch is unpacked
+            AND seen.type <> 'blocklist_hit' AND org_id = coalesce(%(org_id)s, org_id) AND NOT (
             shared AND (attacker IS NOT DISTINCT FROM listed.value
                         OR listed.type = 'hash' AND seen.type = 'malware_detected'))),
     hosts AS (
