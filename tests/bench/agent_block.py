@@ -58,7 +58,8 @@ def run(folder, quick):
     yield under(f"{work}: p99", _p99(ours), 250, unit="ms")
     yield under("What that block costs the agent, with nft: CPU", 1000 * seconds, 10, unit="ms")
     yield under("The same: written", written / 1000, 4, unit="KB")
-    theirs = uvloop.run(_crowdsec(folder, size))
+    # Each of its blocks takes seconds. Fewer samples can only flatter its p99.
+    theirs = uvloop.run(_crowdsec(folder, size._replace(blocks=size.blocks // 2)))
     for name, delays in (("Vedette", ours), ("CrowdSec", theirs)):
         print(f"  {name}, in ms:", *(round(1000 * each) for each in delays), file=sys.stderr)
     against = "CrowdSec, one bouncer polling each second"
@@ -175,7 +176,8 @@ async def _crowdsec(folder, size):
         home = engine.log.parent
         login = ["bench", "--password", engine.key, "--url", engine.url, "--file", home / "login"]
         cscli(home / "config.yaml", "machines", "add", *login)
-        CrowdSec(engine.url, engine.key, home / "crowdsec.db").load(listed)
+        api = CrowdSec(engine.url, engine.key, home / "crowdsec.db")
+        api.load(listed[:1])
         settings = {
             "mode": "nftables",
             "api_url": f"{firewall.server_url}/",
@@ -189,8 +191,14 @@ async def _crowdsec(folder, size):
         }
         (config := home / "bouncer.yaml").write_text(json.dumps(settings))
         with firewall.running("crowdsec-firewall-bouncer", "-c", config) as bouncer:
-            soon(lambda: bouncer.poll() or firewall.elements(THEIR_SET) == set(listed), 300)
+            soon(lambda: bouncer.poll() or firewall.elements(THEIR_SET))
             check(bouncer.poll() is None, "CrowdSec's bouncer has stopped")
+            # It would take minutes to fill its set. So nft does, and a pull moves its cursor on.
+            bouncer.suspend()
+            api.load(listed[1:])
+            check(api.entries(api.pull()) == set(listed), "CrowdSec does not hold the list")
+            firewall.add(THEIR_SET, [f"{each} timeout 24h" for each in listed[1:]])
+            bouncer.resume()
             delays = [
                 await firewall.seconds_to_drop(address, log, THEIR_THRESHOLD, pause)
                 for address, pause in size.attacks()

@@ -68,6 +68,11 @@ class Host:
         found = json.loads(listing.stdout)["nftables"][-1]["set"].get("elem", [])
         return {each if isinstance(each, str) else each["elem"]["val"] for each in found}
 
+    def add(self, nft_set, elements: list[str]) -> None:
+        script = f"add element {nft_set} {{ {', '.join(elements)} }}\n"
+        done = self._inside.run("nft", "-f", "-", input=script)
+        check(not done.returncode, f"nft failed: {done.stderr[:200]}")
+
     async def seconds_to_drop(self, address, log: Path, threshold: int, pause: float) -> float:
         """From the failed sign-in that reaches the threshold, `pause` after the others."""
         command = [*self._inside.prefix, sys.executable, "-IS", "-c", _PROBE, address]
