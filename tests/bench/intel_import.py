@@ -8,7 +8,7 @@ from tests.bench.crowdsec import running_crowdsec
 from tests.bench.intel import running_intel
 from tests.bench.products import check_stored
 from tests.bench.report import at_least
-from tests.bench.runs import LONG_ROUNDS, alternate
+from tests.bench.runs import alternate
 
 
 def run(folder, quick):
@@ -31,6 +31,6 @@ def run(folder, quick):
             check_stored(crowdsec, len(values))
         return rate
 
-    rates = alternate(ours, lambda: max(theirs(1), theirs(4)), rounds=1 if quick else LONG_ROUNDS)
+    rates = alternate(ours, lambda: max(theirs(1), theirs(4)), rounds=1 if quick else 3)
     work = f"Import of {name}, {len(values):,} addresses"
     yield at_least(work, *rates, 1.25, unit="/s", against="CrowdSec, alerts of 100 decisions")

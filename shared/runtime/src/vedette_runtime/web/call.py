@@ -139,15 +139,21 @@ class Call:
         actor = audit.Actor(org_id or key.org_id, key.name, key.hint, self.address)
         audit.record(tx, actor, action, resource, details, marked=marked)
 
+    @property
+    def digest(self) -> bytes:
+        """What a retry must share with the first request."""
+        return hashlib.sha256(b"\0".join([self.raw_path, self.raw_query, self.body])).digest()
+
     async def once(self, kind: type[T], work: Callable[[Transaction], Awaitable[T]]) -> T:
         """Do `work` in a transaction, unless the Idempotency-Key says that it was done."""
         async with self.db.transaction() as tx:
             if not (key := self.headers.get("idempotency-key")):
-                tx.wait_for_standby()  # the work may find that a repeat is stored already
-                return await work(tx)
+                result = await work(tx)
+                if not tx.events:  # the work may have found that a repeat is stored already
+                    tx.wait_for_standby()
+                return result
             sender = self.caller.credential.id
-            request = b"\0".join([self.raw_path, self.raw_query, self.body])
-            if first := await idempotency.claim(tx, sender, key, hashlib.sha256(request).digest()):
+            if first := await idempotency.claim(tx, sender, key, self.digest):
                 return decode(first, kind)
             result = await work(tx)
             idempotency.remember(tx, sender, key, result)

@@ -1,6 +1,5 @@
 """Enrolling and removing agents, and deriving their keys."""
 
-import hashlib
 import hmac
 import secrets
 from collections import defaultdict
@@ -133,8 +132,7 @@ class Enrolments:
 def _remember(tx: Transaction, call: Call, agent: Agent) -> None:
     """Leave the record by which `Call.once` knows a retry."""
     if key := call.headers.get("idempotency-key"):
-        digest = hashlib.sha256(b"\0".join([call.raw_path, call.raw_query, call.body])).digest()
-        idempotency.remember_unclaimed(tx, call.caller.credential.id, key, digest, agent)
+        idempotency.remember_unclaimed(tx, call.caller.credential.id, key, call.digest, agent)
 
 
 async def _store(tx: Transaction, applicants: list[_Applicant]) -> None:
