@@ -24,6 +24,7 @@ SCENARIOS = {
     "lookups": "intel_lookups",
     "ingest": "intel_ingest",
     "import": "intel_import",
+    "unchanged": "intel_unchanged",
     "blocklist": "intel_blocklist",
     "stalls": "intel_stalls",
     "search": "intel_search",

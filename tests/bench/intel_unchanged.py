@@ -1,6 +1,7 @@
 """What the same file costs the second time, in processor time of the whole stack."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from tests.bench.addresses import addresses
 from tests.bench.intel import running_intel
 from tests.bench.products import check_stored
 from tests.bench.report import at_most, check
-from tests.support.api import Api, soon
+from tests.support.api import Api
 from tests.support.sources import PATH, serving
 
 
@@ -41,8 +42,9 @@ def _fetches(api, values):
     """The source gives no validator, so the whole file arrives both times."""
 
     def finish():
-        soon(lambda: api.get(path)["status"] != "pending", seconds=600)
-        held = api.get(path)
+        deadline = time.monotonic() + 600
+        while (held := api.get(path))["status"] == "pending" and time.monotonic() < deadline:
+            time.sleep(0.25)  # asking more often would add to the cost that is measured
         check((held["status"], held["entries"]) == ("ok", len(values)), f"the fetch gave {held}")
 
     with serving("\n".join(values)) as source:

@@ -49,14 +49,14 @@ class Importer:
         self, db: Database, protection_cache: ProtectionCache, settings: IntelSettings
     ) -> None:
         self._db = db
-        self._protection_cache = protection_cache
+        self.protection_cache = protection_cache
         self._limit = ObjectLimit.of(settings, trusted=True)
         self.spool = Spool(settings.max_import_bytes)
         # An import holds a place from its survey to its last chunk, to bound memory and threads.
         self.queue = FairQueue("imports", places=3, share=1, waiting=20)
 
     async def survey(self, upload: Upload) -> Survey:
-        protection = await self._protection_cache.for_reading()
+        protection = await self.protection_cache.for_reading()
         loop = asyncio.get_running_loop()
         reading = loop.run_in_executor(None, upload.survey, protection, self._db.clock.now())
         try:

@@ -8,9 +8,11 @@ from vedette_intel.indicators import store as indicators
 from vedette_intel.indicators.marked.visibility import View, ceiling_of, reader
 from vedette_intel.intake.imports import store
 from vedette_intel.intake.imports.importer import Chunk, Importer, count_new, store_chunks
+from vedette_intel.intake.imports.renewals import renewal
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload
 from vedette_intel.model.report import Reporter
+from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Conflict, LimitReached
 from vedette_runtime.ids import new_id
 from vedette_runtime.web.call import Call
@@ -30,6 +32,8 @@ class ImportRun:
         self._chunks = partial(importer.chunks, upload, survey, self._reporter)
         self._new_clear = 0  # new values, as counted for those who may not see marked ones
         self._progress = 0
+        self._protection_cache = importer.protection_cache
+        self._is_repeated = False  # its name was used before
 
     async def preview(self) -> ImportResult:
         result = self._result
@@ -78,17 +82,27 @@ class ImportRun:
                 note = f"{marked} marked indicators from {source}"
                 call.audit(tx, "create", "import", note, marked=True)
             import_id = await store.begin(tx, new, has_clear=survey.has_clear)
-            if import_id == new.id and await store.count(tx, new.org_id) > max_imports:
+            self._is_repeated = import_id != new.id
+            if not self._is_repeated and await store.count(tx, new.org_id) > max_imports:
                 raise LimitReached(max_imports, "imports", "Undo one, or add to one by its name.")
             return import_id
 
+    async def _hold(self, tx: Transaction, import_id: str) -> None:
+        if not await store.hold(tx, import_id, has_clear=self._survey.has_clear):
+            raise Conflict("This import was undone while it ran.")
+
     async def _commit(self, recorder: ReportRecorder, import_id: str, chunk: Chunk) -> None:
+        if self._is_repeated:
+            async with self._call.db.transaction() as tx:
+                await self._hold(tx, import_id)
+                protection = await self._protection_cache.for_writing(tx)
+                builder = recorder.claims.builder
+                chunk.stated = await renewal.renew(tx, builder, protection, chunk.stated)
         call, result, unknown = self._call, self._result, chunk.counted
         if isinstance(db := reader(call), View) or any(claim.tlp for _, claim in chunk.stated):
             unknown = set(await indicators.unknown_among(db, list(unknown)))
         async with call.db.transaction() as tx:
-            if not await store.hold(tx, import_id, has_clear=self._survey.has_clear):
-                raise Conflict("This import was undone while it ran.")
+            await self._hold(tx, import_id)
             revision = await recorder.claims.add(tx, chunk.stated, chunk.withdrawals, import_id)
         for value in revision.unheeded[: max(_MAX_WARNINGS - len(result.warnings), 0)]:
             result.warnings.append(

@@ -1,0 +1,1 @@
+"""A short way for what an import only says again."""
