@@ -12,8 +12,12 @@ from tests.support.samples import (
     submit,
     threat,
 )
+from vedette_fleet.compliance.erasure import store as erasure
 from vedette_fleet.intel_replica import IntelReplica
+from vedette_runtime.db import migrations
 from vedette_schema.events import IndicatorChange, IndicatorsChanged
+
+[MIGRATION_20] = (text for name, text in migrations.known("fleet").items() if "0020" in name)
 
 
 def contact(**details):
@@ -178,3 +182,15 @@ def test_exposures_are_found_by_an_address(world, fleet):
     assert [each["value"] for each in fleet.get("/api/exposures", address=address)] == [address]
     assert fleet.total("/api/exposures", address=address) == 1
     fleet.refused(400, "GET", f"/api/exposures?address={domain}")
+
+
+def test_an_attacker_from_before_receipts_is_found_and_can_be_erased(make_world):
+    world, address = make_world("fleet", "intel"), fresh_ip()
+    report(enrol(world.fleet), brute_force(address, severity="low"))
+    assert exposures(world, world.fleet) == {}
+    world.sql("fleet", "TRUNCATE mentioned, receipts")
+    world.sql("fleet", "DROP TABLE late_agents, late_scan;" + MIGRATION_20)
+    world.intel.post("/api/import", address)
+    assert exposures(world, world.fleet)[address]["count"] == 1
+    world.transact("fleet", lambda tx: erasure.delete_some_events(tx, "threats", "default"))
+    assert world.sql("fleet", "TABLE mentioned") == []

@@ -45,7 +45,9 @@ async def delete_some_events(tx: Transaction, table: EventTable, org_id: str) ->
     )
     if table == "threats":
         tx.count("threats", org_id, -len(deleted))
-    ids = {indicator_id(each.address) for each in deleted if each.address}
+    addresses = {each.address for each in deleted if each.address}
+    # Migration 0020 indexed old attackers with their address as the id.
+    ids = addresses | {indicator_id(each) for each in addresses}
     await tx.execute(
         """DELETE FROM mentioned WHERE id = ANY(%(ids)s)
                AND NOT EXISTS (SELECT FROM threats WHERE attacker = mentioned.value OFFSET 0)
