@@ -14,8 +14,10 @@ from tests.support.samples import (
 )
 from vedette_fleet.compliance.erasure import store as erasure
 from vedette_fleet.intel_replica import IntelReplica
+from vedette_fleet.telemetry.exposures import matcher
 from vedette_runtime.db import migrations
 from vedette_schema.events import IndicatorChange, IndicatorsChanged
+from vedette_schema.indicators import indicator_id
 
 [MIGRATION_20] = (text for name, text in migrations.known("fleet").items() if "0020" in name)
 
@@ -194,3 +196,20 @@ def test_an_attacker_from_before_receipts_is_found_and_can_be_erased(make_world)
     assert exposures(world, world.fleet)[address]["count"] == 1
     world.transact("fleet", lambda tx: erasure.delete_some_events(tx, "threats", "default"))
     assert world.sql("fleet", "TABLE mentioned") == []
+
+
+def test_a_historic_import_is_matched_however_far_matching_is_behind(make_world, monkeypatch):
+    world, digests = make_world("fleet"), [fresh_hash() for _ in range(25)]
+    agent = enrol(world.fleet)
+    for digest in digests:
+        report(agent, contact(sha256=digest))
+    monkeypatch.setattr(matcher, "_BATCHES_AT_ONCE", 1)
+    last = IndicatorChange(indicator_id(digests[-1]), "hash", digests[-1], historic=True)
+
+    async def import_while_behind(tx):
+        await tx.lock("exposures")
+        await tx.execute("WITH emptied AS (DELETE FROM mentioned) UPDATE matched SET receipt = 0")
+        await matcher.look_back(tx, [last])
+
+    world.transact("fleet", import_while_behind)
+    assert [each["value"] for each in world.fleet.get("/api/exposures")] == [last.value]

@@ -16,8 +16,6 @@ from vedette_schema.exposures import ExposureFound, MarkedExposureFound
 from vedette_schema.indicators import Indicator, host_of, indicator_id, parents
 
 _BATCHES_AT_ONCE = 10
-# Catching up is limited, or a steady flood of events would hold up intel's changes.
-_MOST_ROUNDS = 20
 
 
 async def look_back(
@@ -28,8 +26,10 @@ async def look_back(
     historic = {each.id: each for each in changes if each.historic}
     if historic:
         # Historic indicators are searched for only this once, so index all waiting events first.
-        for _ in range(_MOST_ROUNDS):
-            if not await match_arrivals(tx):
+        # Later ones are left, or a steady flood of events would hold up intel's changes.
+        last = await store.last_receipt(tx)
+        while await match_arrivals(tx):
+            if await store.last_matched(tx) >= last:
                 break
     if wanted := historic | {key: each for key, each in latest.items() if each.listed}:
         await store.lock(tx)
@@ -49,6 +49,7 @@ async def match_arrivals(tx: Transaction) -> bool:
         found_in_details = _mentions(event)
         for stored_id in event.indicators or ():
             mentioned.setdefault(stored_id, MentionedIndicator(stored_id, None, None, None))
+        # Indicators whose text was cut from the details are matched by id.
         if cut := set(event.indicators or ()) - {key for key, _ in found_in_details}:
             wanted[event.org_id] |= cut
         for stored_id, indicator in found_in_details:

@@ -170,6 +170,14 @@ async def has_unmatched(db: Queries) -> bool:
     return bool(await db.value(sql))
 
 
+async def last_receipt(db: Queries) -> int:
+    return int(await db.value("SELECT number FROM receipt_head"))
+
+
+async def last_matched(db: Queries) -> int:
+    return int(await db.value("SELECT receipt FROM matched"))
+
+
 async def take_arrivals(tx: Transaction, most: int) -> tuple[list[ArrivedEvent], int]:
     """The events of the next batches, and how many batches those were."""
     batches = await tx.values(
