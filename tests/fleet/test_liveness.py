@@ -1,5 +1,3 @@
-from functools import partial
-
 import pytest
 
 from tests.support.api import soon
@@ -14,11 +12,7 @@ def world(make_world, monkeypatch):
     world = make_world("fleet", with_bus=True, MANAGER_HEARTBEAT_TIMEOUT_MS=3_600_000)
     swept(world)
     run_for(world, hours=2)
-    outages = partial(world.sql, "fleet", "SELECT count(*) FROM outages")
-    before = outages()
     world.start("fleet")
-    # A worker's grace begins with the first sweep that it wins, so keep one due until it has.
-    soon(lambda: world.clock.advance(seconds=2) or outages() > before)
     run_for(world, hours=2)
     return world
 
@@ -92,6 +86,16 @@ def test_time_without_a_sweep_does_not_count_though_no_worker_restarted(make_wor
     swept(world)
     gaps = "SELECT 1 FROM outages WHERE began >= %s AND ended - began >= '5 s'"
     assert world.sql("fleet", gaps, last)
+
+
+def test_a_workers_start_is_an_outage_at_once_and_not_at_its_first_sweep(world):
+    count = "SELECT count(*) FROM outages"
+    [(before,)] = world.sql("fleet", count)
+    world.start("fleet")
+    assert world.sql("fleet", count) == [(before + 1,)]
+    for _ in range(3):
+        run_for(world, minutes=1)
+    assert world.sql("fleet", count) == [(before + 1,)]
 
 
 def test_an_agent_that_stays_offline_is_removed_and_its_events_stay(world):

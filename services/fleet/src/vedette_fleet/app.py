@@ -65,6 +65,7 @@ def wire(runtime: Runtime, settings: FleetSettings) -> None:
     runtime.responder.sections.append(enrolment.snapshot)
     sender.start(runtime, settings)
 
+    runtime.on_start.append(lambda: liveness.note_start(db))
     runtime.every("liveness", liveness.period, liveness.sweep)
     runtime.limit_ahead("agents", "last_heartbeat")
     runtime.limit_ahead("uptime", "seen_at")

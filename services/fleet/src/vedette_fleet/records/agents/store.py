@@ -186,7 +186,7 @@ async def last_scan(tx: Transaction) -> Timestamp | None:
 async def scan_for_late(tx: Transaction, silent_since: Timestamp) -> None:
     """This reads every agent. An index on the time would make each heartbeat write to them all."""
     await tx.execute(
-        """WITH agents AS (DELETE FROM late_agents), scans AS (DELETE FROM late_scan)
+        """WITH old_agents AS (DELETE FROM late_agents), scans AS (DELETE FROM late_scan)
            INSERT INTO late_scan VALUES (%(since)s)""",
         since=silent_since,
     )
@@ -243,6 +243,7 @@ async def offline_since(tx: Transaction, before: Timestamp, limit: int) -> list[
 
 async def note_running(tx: Transaction) -> Timestamp:
     """Record that fleet is running now, and return when it was last recorded."""
+    await tx.lock("uptime")  # or workers that start together would each record the same outage
     seen_at: Timestamp = await tx.value(
         """UPDATE uptime SET seen_at = greatest(uptime.seen_at, %(now)s) FROM uptime earlier
            RETURNING earlier.seen_at""",

@@ -7,6 +7,7 @@ from vedette_fleet.records.agents.store import Outage, SilentAgent
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.telemetry.agents import enrolment
 from vedette_fleet.visibility import about_agent
+from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.fleet import AgentOffline, AgentStatus
 from vedette_schema.wire import Timestamp
@@ -35,7 +36,12 @@ class Liveness:
         self._kept = timedelta(days=settings.offline_days)
         self.period = min(self._interval.total_seconds() / 4, 1)
         self._gap = timedelta(seconds=max(OUTAGE_AFTER * self.period, 1))
-        self._starting = True
+
+    async def note_start(self, db: Database) -> None:
+        """A start counts as an outage: a restart can lose heartbeats however quick it is."""
+        async with db.transaction() as tx:
+            seen_at = await agents.note_running(tx)
+            await agents.add_outage(tx, Outage(min(seen_at, tx.now), tx.now))
 
     async def sweep(self, tx: Transaction) -> bool:
         """Mark silent agents stale or offline, and return whether more may be left.
@@ -43,10 +49,8 @@ class Liveness:
         Only one worker runs it, and an agent is announced as its status changes, so only once.
         """
         seen_at = await agents.note_running(tx)
-        # A start counts as an outage too: a restart can lose heartbeats however quick it is.
-        if tx.now - seen_at > self._gap or self._starting:
-            await agents.add_outage(tx, Outage(min(seen_at, tx.now), tx.now))
-            self._starting = False
+        if tx.now - seen_at > self._gap:
+            await agents.add_outage(tx, Outage(seen_at, tx.now))
         outages = await agents.recent_outages(tx)
         if outages and tx.now < outages[0].ended + _GRACE * self._interval:
             return False
