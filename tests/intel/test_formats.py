@@ -85,6 +85,13 @@ def test_the_serial_rises_with_each_change_and_workers_agree(alone):
     assert serial(alone.start("intel")) == serials[-1]
 
 
+def test_workers_agree_on_the_serial_after_a_change_of_order_alone(alone):
+    submit(alone.intel, threat("evil.example", "domain", confidence=0.5))
+    before = serial(alone.intel)
+    submit(first := alone.intel, threat("evil.example", "domain", confidence=1))
+    assert before < serial(alone.start("intel")) == serial(first)
+
+
 def test_a_zone_has_addresses_as_triggers_and_no_name_that_would_break_it(alone):
     intel = alone.intel
     domains(intel, ".".join(["a" * 60] * 4) + ".example", "8.0.0.0.10.rpz-ip", "evil.example")

@@ -80,7 +80,8 @@ class Variant(msgspec.Struct, frozen=True):
     def members_revision(self) -> str | None:
         """Set if a score can change only this list's order, and none of its lines."""
         selection = self.selection
-        if selection.threshold != reputation.LISTED or self.limit or self.format == "csv":
+        # A CSV row holds its score, and a zone's serial must be the same in every worker.
+        if selection.threshold != reputation.LISTED or self.limit or self.format in ("csv", "rpz"):
             return None
         return members(selection.type, selection.category)
 
