@@ -384,6 +384,16 @@ def test_beside_nftables_there_is_no_block_file_unless_one_is_named(
     assert (shared / "blocked.txt").read_text() == f"{ATTACKER}\n"
 
 
+def test_a_block_file_from_before_nftables_was_added_is_kept_up_to_date(
+    firewall, fleet, start_host, tmp_path
+):
+    (shared := tmp_path / "shared").mkdir()
+    (file := shared / "blocked.txt").write_text(f"{BYSTANDER}\n")
+    block(fleet, ATTACKER)
+    start_host(fleet, "web", "--nftables", "--block-folder", shared, PATH=firewall.path).ready()
+    soon(lambda: file.read_text() == f"{ATTACKER}\n")
+
+
 def test_a_new_block_holds_ahead_of_its_update_but_not_past_its_lifting(fleet, start_host):
     address = fleet.client.base_url
     with link_to(address.host, address.port) as link:

@@ -62,11 +62,11 @@ class Options:
 
 
 def _default_block_file(options: Options) -> Path | None:
-    """Each block rewrites the whole file, so beside nftables it is kept only if it may be read."""
-    if not options.nftables:
-        return (options.block_folder or options.state) / BLOCK_FILE
-    earlier = options.state / BLOCK_FILE
-    return earlier if earlier.exists() else None
+    """Each block rewrites the whole file, so with nftables it is written only if an earlier run
+    left one, which a program may be reading.
+    """
+    files = [folder / BLOCK_FILE for folder in (options.block_folder, options.state) if folder]
+    return next(filter(Path.exists, files), None) if options.nftables else files[0]
 
 
 class Agent:
