@@ -234,6 +234,20 @@ def test_lines_that_a_client_writes_into_traefiks_common_log_frame_nobody(watch,
     assert [each.details["sourceIp"] for each in events] == [ATTACKER] * 5
 
 
+def test_a_write_that_is_seen_half_done_frames_nobody(watch, path):
+    line = FORMATS["traefik-common"]
+    path.write_text(line(Request("/"), 0) + "\n")
+    watcher, events = watch(path)
+    padding = 4096 - path.stat().st_size - len(line(Request("/"), 1)) - 1
+    add(path, f"{line(Request('/' + 'a' * padding), 1)}\n".encode())
+    assert path.stat().st_size == 4096
+    settle(watcher)
+    for second, address in enumerate(["198.51.100.1", ATTACKER], 2):
+        add(path, f"{line(PROBE._replace(address=address), second)}\n".encode())
+        settle(watcher)
+    assert [each.details["sourceIp"] for each in events] == [ATTACKER]
+
+
 def test_a_file_whose_name_is_not_text_is_passed_over(watch, tmp_path):
     watcher, events = watch(tmp_path / "*.log")
     add(tmp_path / os.fsdecode(b"caf\xe9.log"), failure(1))

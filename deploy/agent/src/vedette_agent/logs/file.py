@@ -13,6 +13,7 @@ from vedette_agent.logs.source import CHUNK_BYTES, Message, Position, finished, 
 
 _REMEMBERED_BYTES = 256
 _HISTORY_BYTES = 32 * 1024
+_PAGE_BYTES = 4096
 
 
 class LogFile:
@@ -39,7 +40,12 @@ class LogFile:
             return self._resume()
         end = finished(data)
         if end <= len(place.before):
-            self._idle_at, self._is_between_writes = time.time(), data == place.before
+            # A file grows page by page, so an end at a page's edge may be the middle of a write.
+            at_edge = place.offset > 0 and place.offset % _PAGE_BYTES == 0
+            self._idle_at, self._is_between_writes = (
+                time.time(),
+                data == place.before and not at_edge,
+            )
             return self._follow_rotation(self._descriptor)
         now, status = time.time(), os.fstat(self._descriptor)
 

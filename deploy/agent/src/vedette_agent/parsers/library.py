@@ -51,7 +51,7 @@ class Library:
 
     def matches(self, parser: Parser, fields: Fields) -> list[Match]:
         """At most one from each file. What the administrator ignores, later files do not see."""
-        parsers, detections = self._applied_after(parser)
+        parsers, detections = self._cached_detections(parser)
         found = []
         for place, rule in detections.fitting(fields):
             if match := parsers[place].match_by(rule, fields):
@@ -64,7 +64,7 @@ class Library:
         self.parsers = parsers
         self._for_requests = [each for each in parsers if each.definition.web == "detections"]
         self.of_program = lru_cache(maxsize=512)(self._of_program)
-        self._applied_after = cache(self._detections_for)
+        self._cached_detections = cache(self._detections_for)
 
     def _detections_for(self, parser: Parser) -> tuple[list[Parser], Detections]:
         parsers = [parser, *self._for_requests] if parser.definition.web else [parser]
