@@ -26,6 +26,7 @@ from vedette_client.sse import StreamEvent
 from vedette_schema.attacks import SIGN_IN
 from vedette_schema.blocks import MAX_HOST_BLOCKS, BlockCreated, BlockLifted
 from vedette_schema.fleet import AgentEvent, BundleUpdated, Heartbeat
+from vedette_schema.versions import version_time
 from vedette_schema.wire import Timestamp
 
 JITTER_SECONDS = 30
@@ -51,8 +52,8 @@ class Removed(Exception):
 class Sync:
     """Stream events hint that something should be fetched now.
 
-    A new block also holds at once, until the next update says whether it stands. When a whole fleet
-    fetches that update, the last agent has to wait for all the others.
+    A new block also holds at once, until the next update says whether it stands. Waiting for that
+    update would be slow, because the whole fleet fetches it at once.
 
     Without the stream, heartbeats lead to the same state, more slowly.
     """
@@ -139,11 +140,23 @@ class Sync:
     def _act_ahead(self, event: StreamEvent) -> None:
         if event.name == "connected":
             self._connected_at = time.monotonic()
-        # A stream that resumes first replays old events, whose blocks may have been lifted.
-        elif event.name == BlockCreated.NAME and self._asked_at > self._connected_at:
+        elif event.name == BlockCreated.NAME and self._is_news(event):
             self._protection.announce(event.read(BlockCreated))
         elif event.name == BlockLifted.NAME:
             self._protection.forget_announced([event.read(BlockLifted).value])
+
+    def _is_news(self, event: StreamEvent) -> bool:
+        """A stream that resumes first replays old events, whose blocks may have been lifted.
+
+        An update that was asked for after it connected covers all of those. Its version and an
+        event's id are both times by fleet's clock.
+        """
+        if self._asked_at <= self._connected_at:
+            return False
+        updated_at = version_time(self._protection.version)
+        if not (updated_at and event.id and event.id.isdecimal()):
+            return False
+        return int(event.id) > round(updated_at.timestamp() * 1000)
 
     def _note_no_stream(self, error: ApiError) -> None:
         log.warning("No event stream: %s", error)
@@ -187,8 +200,9 @@ class Sync:
         held = self._protection.bundle_version
         asked_at, announced = time.monotonic(), self._protection.announced()
         update = link.fleet.update(None if self._bundle.lags(held) else self._protection.version)
-        self._asked_at, self._fetched_at = asked_at, time.monotonic()
+        self._fetched_at = time.monotonic()
         self._protection.apply_update(update)
+        self._asked_at = asked_at  # only now, since the stream's thread reads the version after it
         self._protection.forget_announced(announced)
         self._update_at = math.inf
         try:

@@ -1,9 +1,7 @@
 """Agents' updates, which intel and fleet both serve, each from its own tables."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
-from datetime import timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -28,10 +26,10 @@ from vedette_schema.feeds import (
     FamilyUpdate,
     RuleFile,
 )
+from vedette_schema.versions import version
+from vedette_schema.versions import version_time as version_time
 from vedette_schema.wire import Success, Timestamp, Wire, encode
 
-_VERSION = re.compile(r"v([0-9]{8})\.([0-9]{1,8})")
-_MILLISECOND = timedelta(milliseconds=1)
 _LINES_IN_A_PIECE = 4000
 _PIECES_AT_ONCE = 10
 
@@ -59,21 +57,6 @@ class BundleSettings(DomainSettings, kw_only=True, frozen=True):
 
 
 @lru_cache(maxsize=16)  # it is called for every heartbeat
-def version(at: Timestamp) -> str:
-    """A version names a change's day and millisecond. A counter would repeat after a restore."""
-    midnight = at.replace(hour=0, minute=0, second=0, microsecond=0)
-    return f"v{at:%Y%m%d}.{(at - midnight) // _MILLISECOND}"
-
-
-def version_time(text: str | None) -> Timestamp | None:
-    if not (parts := _VERSION.fullmatch(text or "")):
-        return None
-    try:
-        return Timestamp.parse(parts[1]) + int(parts[2]) * _MILLISECOND
-    except (ValueError, OverflowError):
-        return None
-
-
 class RuleRow(msgspec.Struct):
     family: Family
     id: str

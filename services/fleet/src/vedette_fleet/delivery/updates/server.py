@@ -16,6 +16,7 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.web.call import Call
 from vedette_schema.events import Audience
 from vedette_schema.fleet import BundleUpdated
+from vedette_schema.versions import version, version_time
 from vedette_schema.wire import EPOCH
 
 
@@ -32,7 +33,7 @@ class UpdateServer:
         self, call: Call, org_id: str, held_version: str | None, *, inside: bool
     ) -> Document:
         state = await versions.bundle_for(self._db, org_id, inside=inside)
-        since = agent_updates.version_time(held_version)
+        since = version_time(held_version)
         if since and (since < state.recut_at or not await versions.is_version(self._db, since)):
             since = None
         if since and since != state.at and await cuts_a_range(self._db, state):
@@ -51,7 +52,7 @@ class UpdateServer:
             await versions.note_synced(tx)
         if state.at != state.announced and tx.now >= state.announced_at + pause:
             await versions.note_announced(tx, state.at)
-            event = BundleUpdated(agent_updates.version(state.at), await spread_seconds(tx, None))
+            event = BundleUpdated(version(state.at), await spread_seconds(tx, None))
             tx.emit(event, Audience(None, agents=True))
         return False
 

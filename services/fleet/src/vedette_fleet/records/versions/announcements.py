@@ -1,10 +1,10 @@
 """Makes a new version for one organisation, and tells its agents to fetch it."""
 
-from vedette_domain.agent_updates import version
 from vedette_fleet.records.versions import store
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.events import Audience
 from vedette_schema.fleet import BundleUpdated, MarkedBundleUpdated
+from vedette_schema.versions import version
 from vedette_schema.wire import Timestamp
 
 _FETCHES_A_SECOND = 50

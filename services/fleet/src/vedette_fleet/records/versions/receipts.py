@@ -2,10 +2,10 @@
 
 from typing import NamedTuple, get_args
 
-from vedette_domain.agent_updates import version
 from vedette_fleet.records.versions import store
 from vedette_runtime.db.queries import Queries
 from vedette_schema.blocks import Receipt, ReceiptAgent, ReceiptState
+from vedette_schema.versions import version
 from vedette_schema.wire import narrow
 
 _LISTED = 200

@@ -4,7 +4,6 @@ from litestar import Router, delete, get, patch, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
-from vedette_domain.agent_updates import version, version_time
 from vedette_fleet.enforcement.policies import store as policies
 from vedette_fleet.fields import checked_tags
 from vedette_fleet.records.agents import lookup
@@ -35,6 +34,7 @@ from vedette_schema.fleet import (
     Retagging,
 )
 from vedette_schema.installers import Enrolment
+from vedette_schema.versions import version, version_time
 from vedette_schema.wire import Collection, Message, Positive, Success, narrow
 
 _UNPAGED = Window(1, 10_000)

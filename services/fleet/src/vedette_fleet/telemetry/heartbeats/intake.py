@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from vedette_domain.agent_updates import version
 from vedette_fleet.records.agents.lookup import unknown_agent
 from vedette_fleet.settings import FleetSettings
 from vedette_fleet.telemetry.heartbeats import host_reports, store
@@ -15,6 +14,7 @@ from vedette_runtime.errors import ApiError, Conflict
 from vedette_schema.actions import Order
 from vedette_schema.approvals import Verdict
 from vedette_schema.fleet import AgentOnline, Pulse
+from vedette_schema.versions import version
 from vedette_schema.wire import Timestamp, decode
 
 # A commit costs several times as much as a heartbeat within it.

@@ -1,7 +1,7 @@
 from litestar import Response, Router, get
 from litestar.di import NamedDependency
 
-from vedette_domain.agent_updates import Bundles, Span, UpdateQuery, version_time
+from vedette_domain.agent_updates import Bundles, Span, UpdateQuery
 from vedette_domain.documents import UNCHANGED
 from vedette_intel.agents import store as agents
 from vedette_intel.feeds.changes.compactor import ChangeCompactor
@@ -11,6 +11,7 @@ from vedette_runtime.web.call import Call
 from vedette_runtime.web.guards import requires
 from vedette_runtime.web.requests import provide_query
 from vedette_schema.feeds import AgentUpdate
+from vedette_schema.versions import version_time
 from vedette_schema.wire import Success
 
 
