@@ -39,7 +39,9 @@ def nats_config(passwords: Mapping[str, str], *, host: str, port: int, store: st
             "permissions": {
                 "publish": {"allow": may_publish(service)},
                 "subscribe": {"allow": may_subscribe(service)},
-                "allow_responses": True,
+                # NATS remembers each message that may be answered, and past 4,096 it goes through
+                # them all for every new one. No service waits over 2 s for an answer.
+                "allow_responses": {"max": 1, "expires": "3s"},
             },
         }
         for service in SERVICES
