@@ -80,7 +80,8 @@ def _worker_app(settings: Settings, master: int, mark: Path, target: str) -> Con
         _handle_signals(runtime)
         # Start-up's objects never die, so no collection need scan them again.
         gc.freeze()
-        gc.set_threshold(10_000, 3, 5)
+        # A burst of requests must not start a collection, and a full one stalls a large fleet.
+        gc.set_threshold(30_000, 1, 50)
 
     runtime.repeat("watch the master", end_with_the_master, 1)
     app = create_app(service, runtime)
