@@ -16,7 +16,14 @@ from vedette_local.listener import Listener
 from vedette_local.origins import origin, origins
 from vedette_local.ports import require_free
 from vedette_local.saved_secrets import Secrets, secrets_for
-from vedette_local.service_settings import defaults_for, is_set, layer, value_of, workers_for
+from vedette_local.service_settings import (
+    defaults_for,
+    is_set,
+    layer,
+    usable_cores,
+    value_of,
+    workers_for,
+)
 from vedette_local.services import Console, Service
 from vedette_local.topology import LOOPBACK, SERVICES
 from vedette_local.watchdogs import Watchdog
@@ -145,7 +152,7 @@ class Deployment:
             mail=self._folder.mail,
             certificate=self._certificate,
         )
-        defaults["VEDETTE_WORKERS"] = str(workers_for(name, os.cpu_count() or 1))
+        defaults["VEDETTE_WORKERS"] = str(workers_for(name, usable_cores()))
         console = self._console_origins()
         defaults["VEDETTE_PORTAL_URL"] = console[0]
         others = value_of("VEDETTE_CORS_ORIGINS", os.environ)

@@ -1,5 +1,7 @@
 """Each service's environment: our defaults, then the user's settings, then the wiring."""
 
+import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,6 +14,10 @@ OPEN_DOORS = {
     "account": {"VEDETTE_SIGNUP": "open", "VEDETTE_SIGNUPS_PER_HOUR": "0"},
 }
 _MOST_WORKERS = 4
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def workers_for(service: str, cores: int) -> int:
