@@ -27,7 +27,6 @@ from vedette_schema.feeds import (
     RuleFile,
 )
 from vedette_schema.versions import version
-from vedette_schema.versions import version_time as version_time
 from vedette_schema.wire import Success, Timestamp, Wire, encode
 
 _LINES_IN_A_PIECE = 4000

@@ -34,7 +34,6 @@ async def export(
     await store.prepare_for_whole_tables(tx)
     await store.note_changes(tx, number)
     counts = await store.count_entries(tx, since or 0)
-    _check_size(file, limit)
     for kind, at_once in _PAGE_SIZES.items():
         await _write(store.lines(tx, kind, since or 0, at_once), file, limit)
     # Marked entries are always exported in full and left out of the change tracking, so that a

@@ -42,7 +42,7 @@ class BundleImporter:
             audit(tx)
         # Additions first, so that a range which was cut anew is never unblocked in between.
         await self._add_all()
-        if earlier:
+        if earlier:  # the first bundle has nothing to remove
             await self._remove_all()
         async with self._step() as tx:
             await store.save_import(tx, head, self._org_id, tx.now)

@@ -6,6 +6,7 @@ read, and stands for the others.
 
 from collections import Counter, defaultdict
 
+import msgspec
 from msgspec.structs import replace
 
 from vedette_intel.evidence import drafts
@@ -20,13 +21,19 @@ from vedette_intel.model.protection import Protection
 from vedette_runtime.concurrency.yielding import in_chunks
 from vedette_runtime.db.transaction import Transaction
 from vedette_schema.indicators import IndicatorType
-from vedette_schema.wire import Timestamp, encode
+from vedette_schema.wire import Timestamp
+
+# For comparing: Python takes 1 for True, and PostgreSQL does not keep the order of keys.
+_as_json = msgspec.json.Encoder(order="sorted").encode
 
 
 async def renew(
     tx: Transaction, builder: RecordBuilder, protection: Protection, stated: list[Stated]
 ) -> list[Stated]:
-    """Return the claims that it leaves. Add those in another transaction, or two may deadlock."""
+    """Return the claims that were not renewed.
+
+    Add those in another transaction: this one holds row locks, and taking more could deadlock.
+    """
     if not (plain := _plain_ones(stated)):
         return stated
     groups = await store.lock_groups(tx, stated[0][1].origin, list(plain))
@@ -81,7 +88,7 @@ class _Merger:
 
     def renewed(self, held: Claim, said: Claim, kind: IndicatorType) -> Claim | None:
         """None if `said` changes more than the date and weight of `held`."""
-        if encode(said.metadata) != encode(held.metadata):  # as JSON, because 1 == True in Python
+        if _as_json(said.metadata) != _as_json(held.metadata):
             return None
         pair = held, replace(said, indicator_id=held.indicator_id, country=held.country)
         if pair != self._pair:
