@@ -18,6 +18,7 @@ from tests.bench.intel import running_intel
 from tests.bench.load import require_wrk
 from tests.bench.products import usual_size
 from tests.bench.report import CannotRun, Result, row, table
+from tests.bench.transfers import AIRGAP_SETTINGS
 
 # Each module has `run(folder: Path, quick: bool) -> Iterator[Result]`.
 SCENARIOS = {
@@ -46,8 +47,8 @@ ON_A_MILLION = {
     "neighbours": "neighbours",
     "scan": "scan",
 }
-# For the neighbours' webhooks.
-_LOOPBACK_CHANNELS = {"VEDETTE_CHANNEL_PRIVATE_RANGES": "127.0.0.1/32"}
+# The range is for the neighbours' webhooks.
+_SETTINGS = AIRGAP_SETTINGS | {"VEDETTE_CHANNEL_PRIVATE_RANGES": "127.0.0.1/32"}
 
 
 def main():
@@ -102,7 +103,7 @@ def _scenarios(quick):
     @cache
     def shared():
         folder = Path(kept.enter_context(TemporaryDirectory(prefix="vedette-bench-")))
-        intel = kept.enter_context(running_intel(folder, _LOOPBACK_CHANNELS))
+        intel = kept.enter_context(running_intel(folder, _SETTINGS))
         return intel, addresses(0, 10 * usual_size(quick))
 
     def scenario(name):

@@ -25,7 +25,7 @@ from tests.bench.sse_client import Streams, allow_open_files
 from tests.support.api import soon
 from tests.support.namespaces import require
 from vedette_agent.sync import PAUSE_SECONDS
-from vedette_domain.agent_updates import version_time
+from vedette_schema.versions import version_time
 
 OUR_SET, THEIR_SET = "inet vedette_agent blocked4", "ip crowdsec crowdsec-blacklists"
 THEIR_THRESHOLD = 6  # the bucket of its scenario ssh-bf holds five

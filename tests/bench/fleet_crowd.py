@@ -20,6 +20,7 @@ from tests.bench.fleet_agents import HEARTBEAT, THRESHOLD, Agent, attacker, atte
 from tests.bench.fleet_heartbeats import PATIENCE_SECONDS, Heartbeats
 from tests.bench.report import Result, WrongAnswer, check, rate, under
 from tests.bench.sse_client import Streams, allow_open_files
+from tests.support.api import soon
 from tests.support.stack import running_stack
 
 
@@ -31,8 +32,8 @@ class Size(NamedTuple):
     settings: dict[str, str]
 
 
-# An agent turns stale after two intervals, so the watch is longer than that.
-FULL = Size(100_000, 5000, 125, 50, {})
+# With the first round of heartbeats, the watch outlasts the two intervals that make an agent stale.
+FULL = Size(100_000, 5000, 70, 35, {})
 QUICK = Size(1000, 500, 12, 10, {"MANAGER_HEARTBEAT_TIMEOUT_MS": "5000"})
 
 
@@ -80,10 +81,12 @@ class Crowd:
                 enrolling = group.create_task(self._enrol())
                 # The rate is taken before heartbeats begin, which they must before any is stale.
                 started = time.monotonic()
-                await asyncio.wait([enrolling], timeout=0.75 * silent.interval)
+                await asyncio.wait([enrolling], timeout=1.6 * silent.interval)
                 self.enrolment_rate = len(self._agents) / (time.monotonic() - started)
                 beating = group.create_task(beats.run(silent.interval))
-                await enrolling
+                # Each agent's first heartbeat also announces it, which an ordinary day's do not.
+                await asyncio.gather(enrolling, asyncio.sleep(silent.interval))
+                await asyncio.to_thread(soon, self._has_published_all)
                 await streams.open_all(agent.key for agent in self._agents[: self._size.streams])
                 print(f"  Watching them for {self._size.seconds} s", file=sys.stderr)
                 before = beats.answered
@@ -130,6 +133,10 @@ class Crowd:
                 await agent.post(self._port, route, body)
         except (OSError, WrongAnswer) as error:
             self.errors.append(f"{route}: {error!r}")
+
+    def _has_published_all(self) -> bool:
+        with self._stack.client("fleet") as fleet:
+            return fleet.get("/ready").json()["data"]["unpublished"] == 0
 
     def _not_online(self) -> set[str]:
         with self._stack.client("fleet") as fleet:

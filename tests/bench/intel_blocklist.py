@@ -30,8 +30,8 @@ def run(folder, quick):
             rounds=rounds,
         )
         state = f"{work}, while writes change none of its members"
-        yield at_least(state, repeats, unchanged, 0.5, unit="pulls/s", against="unchanged")
-        yield rate(f"{state}, pulled only as each write is answered", first)
+        yield at_least(state, first, unchanged, 0.5, unit="pulls/s", against="unchanged")
+        yield rate(f"{state}, pulled without waiting for each write", repeats)
         # One pull takes CrowdSec seconds, so it has one round.
         compared = partial(at_least, unit="pulls/s", against="CrowdSec")
         yield compared(f"{work}, unchanged", unchanged, _unchanged(crowdsec), 200)

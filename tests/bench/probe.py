@@ -8,11 +8,13 @@ import subprocess
 import sys
 import time
 from http.client import HTTPConnection
+from itertools import cycle
 from urllib.parse import urlsplit
 
 from tests.bench.report import check
 
 LIMIT_MS = 50
+_LINKS = 16  # so many connections that some reach each worker
 
 
 def longest_stall(url, work) -> float:
@@ -27,17 +29,17 @@ def longest_stall(url, work) -> float:
 
 
 def _probe(url):
-    connection = HTTPConnection(urlsplit(url).netloc, timeout=60)
+    connections = cycle([HTTPConnection(urlsplit(url).netloc, timeout=60) for _ in range(_LINKS)])
 
     def ask():
-        started = time.perf_counter()
+        connection, started = next(connections), time.perf_counter()
         connection.request("GET", "/health")
         response = connection.getresponse()
         response.read()
         check(response.status == 200, f"/health answered {response.status}")
         return time.perf_counter() - started
 
-    longest = ask()
+    longest = max(ask() for _ in range(_LINKS))
     print("ready", flush=True)
     while not select.select([sys.stdin], [], [], 0.002)[0]:
         longest = max(longest, ask())

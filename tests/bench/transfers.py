@@ -17,19 +17,15 @@ from vedette_schema import signing
 UPDATE = "/api/feeds/agent-update"
 _LIMIT_MB, _LIMIT_MS = 300, 100
 _KEY = secrets.token_bytes(32)
-# A stack that was not started with these is restarted.
-ENVIRONMENT = {
+AIRGAP_SETTINGS = {
     "VEDETTE_AIRGAP_SIGNING_KEY": _KEY.hex(),
     "VEDETTE_AIRGAP_TRUSTED_KEYS": signing.public_key(_KEY),
 }
 
 
 def measure(intel, folder, known, quick):
-    """`intel` lists the addresses `known`, and nothing else."""
+    """`intel` lists the addresses `known`, and nothing else. It has `AIRGAP_SETTINGS`."""
     stack, size = intel.stack, f"{len(known):,}"
-    if not ENVIRONMENT.items() <= stack.environment.items():
-        stack.environment |= ENVIRONMENT
-        stack.restart()
     intel.settle()
     for service in ("intel", "fleet"):
         yield from _full_update(intel, service, known)
@@ -37,7 +33,7 @@ def measure(intel, folder, known, quick):
         bundle = Path(fresh, "bundle")
         export = partial(_airgap, stack, "export", bundle, size)
         yield from _watched(f"an airgap export of {size}", stack, "intel", export)
-        with running_intel(Path(fresh), ENVIRONMENT) as inside:
+        with running_intel(Path(fresh), AIRGAP_SETTINGS) as inside:
             take = partial(_airgap, inside.stack, "import", bundle, size)
             yield from _watched(f"an airgap import of {size}", inside.stack, "intel", take)
             check(inside.entries(inside.pull()) == set(known), "inside lists other addresses")
