@@ -55,11 +55,12 @@ def run(folder, quick):
     allow_open_files(4 * size.agents + 1000)
     ours, (seconds, written) = _vedette(folder, size)
     work = f"Deciding log line to dropped packet, {size.listed:,} listed, {size.agents:,} agents"
+    work += f", {size.blocks} blocks one at a time"
     yield under(f"{work}: p99", _p99(ours), 250, unit="ms")
     yield under("What that block costs the agent, with nft: CPU", 1000 * seconds, 10, unit="ms")
     yield under("The same: written", written / 1000, 4, unit="KB")
     # Each of its blocks takes seconds. Fewer samples can only flatter its p99.
-    theirs = uvloop.run(_crowdsec(folder, size._replace(blocks=size.blocks // 2)))
+    theirs = uvloop.run(_crowdsec(folder, size._replace(blocks=max(size.blocks // 4, 2))))
     for name, delays in (("Vedette", ours), ("CrowdSec", theirs)):
         print(f"  {name}, in ms:", *(round(1000 * each) for each in delays), file=sys.stderr)
     against = "CrowdSec, one bouncer polling each second"

@@ -22,7 +22,7 @@ def run(folder, quick):
             check_stored(intel, len(values))
         return len(values) / seconds
 
-    def theirs(connections):
+    def theirs(connections, values=values):
         with (
             TemporaryDirectory(dir=folder) as fresh,
             running_crowdsec(Path(fresh), writers_overlap=connections > 1) as crowdsec,
@@ -31,6 +31,7 @@ def run(folder, quick):
             check_stored(crowdsec, len(values))
         return rate
 
-    rates = alternate(ours, lambda: max(theirs(1), theirs(4)), rounds=1 if quick else 3)
+    best = max((1, 4), key=lambda connections: theirs(connections, values[: len(values) // 4]))
+    rates = alternate(ours, lambda: theirs(best), rounds=1 if quick else 3)
     work = f"Import of {name}, {len(values):,} addresses"
     yield at_least(work, *rates, 1.25, unit="/s", against="CrowdSec, alerts of 100 decisions")
