@@ -73,3 +73,16 @@ def test_a_folder_without_data_is_not_backed_up(tmp_path):
         refused = stack.vedette("backup", tmp_path / "none.zip", "--dir", stack.dir)
     assert "holds no Vedette" in refused.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_backup_replaces_no_other_kind_of_file(tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("precious")
+    with ZipFile(other := tmp_path / "other.zip", "w") as archive:
+        archive.write(notes)
+    with ZipFile(earlier := tmp_path / "earlier.zip", "w") as archive:
+        archive.writestr("backup.json", "{}")
+    with new_stack(tmp_path) as stack:
+        for file, refused in ((notes, True), (other, True), (earlier, False)):
+            said = stack.vedette("backup", file, "--dir", stack.dir).stderr
+            assert ("not an earlier backup" in said) == refused
+    assert notes.read_text() == "precious"

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -37,6 +37,8 @@ class Manifest(msgspec.Struct):
 
 def back_up(folder: Folder, target: Path) -> None:
     """One snapshot of all three services, whether they run or not."""
+    if target.exists() and target.stat().st_size and not _is_backup(target):
+        raise LocalError(f"{target} is not an earlier backup, so it is left. Name another file.")
     if major_version(folder.postgres) is None:
         raise LocalError(f"{folder.path} holds no Vedette. Name the folder with --dir.")
     saved = secrets_for(folder)
@@ -60,6 +62,12 @@ def back_up(folder: Folder, target: Path) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+
+
+def _is_backup(file: Path) -> bool:
+    with suppress(BadZipFile), ZipFile(file) as archive:
+        return _MANIFEST in archive.namelist()
+    return False
 
 
 def restore(folder: Folder, source: Path, *, replace: bool) -> None:

@@ -135,7 +135,8 @@ def print_explanation(value: str, explanation: Explanation) -> None:
         say(f"Weaker reporters not shown: {unshown:,}")
     for each in explanation.false_positives:
         marking = "" if each.tlp == "clear" else f", TLP:{each.tlp.upper()}"
-        say(f"Called a false positive by {each.source} ({each.trust}{marking}) at {each.timestamp}")
+        who = f"{each.source} ({each.trust}{marking})"
+        say(f"Called a false positive by {who} at {local(each.timestamp)}")
 
 
 def _evidence_row(piece: WeighedEvidence) -> tuple[str | None, ...]:
@@ -145,7 +146,7 @@ def _evidence_row(piece: WeighedEvidence) -> tuple[str | None, ...]:
         piece.trust,
         piece.source,
         f"{piece.weight:.2f}",
-        str(piece.last_report),
+        local(piece.last_report),
         piece.tlp,
         f"{origin.kind} {origin.id} ({origin.name})" if origin else None,
     )
