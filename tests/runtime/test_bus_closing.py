@@ -2,6 +2,7 @@ import asyncio
 from contextlib import suppress
 
 import pytest
+from nats.aio.client import Client
 from nats.aio.transport import TcpTransport
 
 from tests.support.backends import nats
@@ -28,6 +29,33 @@ def test_the_connection_closes_even_if_a_duty_is_slow_to_end():
 
     with nats() as server:
         assert asyncio.run(stop_while_connected(server.urls["intel"]))
+
+
+def test_a_close_is_finished_however_often_the_worker_is_cancelled(monkeypatch):
+    close, finished = Client.close, []
+
+    async def stop_while_connected(url):
+        bus, connected = Bus("intel", (url,)), asyncio.Event()
+
+        async def note_connected(client):
+            connected.set()
+
+        async def close_amid_cancellations(client):
+            for _ in range(20):
+                serving.cancel()
+                await asyncio.sleep(0)
+            await close(client)
+            finished.append(client)
+
+        monkeypatch.setattr(Client, "close", close_amid_cancellations)
+        bus.duties.append(note_connected)
+        serving = asyncio.create_task(bus.serve_one_connection())
+        await connected.wait()
+        await loops.cancel([serving])
+
+    with nats() as server:
+        asyncio.run(stop_while_connected(server.urls["intel"]))
+    assert finished
 
 
 def test_a_connection_that_broke_with_data_unsent_is_given_up(monkeypatch):

@@ -42,6 +42,22 @@ def on_the_bus() -> Iterator[None]:
         raise Unavailable(f"NATS: {error or type(error).__name__}") from error
 
 
+async def _close(client: Client) -> None:
+    """Outlasts cancellation, since a close that is interrupted leaves the socket open."""
+
+    async def close() -> None:
+        with suppress(Exception):
+            await asyncio.wait_for(client.close(), 1)
+
+    closing = asyncio.create_task(close())
+    try:
+        await asyncio.wait([closing])
+    finally:
+        while not closing.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([closing])
+
+
 class Bus:
     """Keeps connecting to NATS, and starts each of `duties` as a task on every new connection.
 
@@ -131,8 +147,7 @@ class Bus:
             try:
                 await cancel(tasks)
             finally:  # a stopping worker cancels repeatedly, which may interrupt `cancel` too
-                with suppress(Exception):
-                    await asyncio.wait_for(client.close(), 1)
+                await _close(client)
 
     async def _perform(
         self, duty: Callable[[Client], Awaitable[None]], client: Client, closed: asyncio.Event
