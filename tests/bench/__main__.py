@@ -7,7 +7,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,12 +22,8 @@ from tests.bench.transfers import AIRGAP_SETTINGS
 
 # Each module has `run(folder: Path, quick: bool) -> Iterator[Result]`.
 SCENARIOS = {
-    "lookups": "intel_lookups",
-    "ingest": "intel_ingest",
     "import": "intel_import",
     "unchanged": "intel_unchanged",
-    "blocklist": "intel_blocklist",
-    "stalls": "intel_stalls",
     "search": "intel_search",
     "fleet-writes": "fleet_writes",
     "fleet-growth": "fleet_growth",
@@ -39,25 +35,31 @@ SCENARIOS = {
     "agent-block": "agent_block",
     "hot-routes": "hot_routes",
 }
-# These share one Vedette, and have `measure(intel, folder, known, quick)`. The first loads the
-# million addresses `known`. They keep this order, since the last two change what is listed.
+# The scenarios of each of these two groups share one Vedette, which holds the addresses `known`.
+# They have `measure(intel, folder, known, quick)`, and keep their order, since later ones write.
+ON_A_HUNDRED_THOUSAND = {
+    "lookups": "intel_lookups",
+    "blocklist": "intel_blocklist",
+    "stalls": "intel_stalls",
+    "ingest": "intel_ingest",
+}
 ON_A_MILLION = {
-    "million": "intel_million",
+    "million": "intel_million",  # which loads them itself
     "transfers": "transfers",
     "neighbours": "neighbours",
     "scan": "scan",
 }
+_MODULES = SCENARIOS | ON_A_HUNDRED_THOUSAND | ON_A_MILLION
 # The range is for the neighbours' webhooks.
 _SETTINGS = AIRGAP_SETTINGS | {"VEDETTE_CHANNEL_PRIVATE_RANGES": "127.0.0.1/32"}
 
 
 def main():
-    modules = SCENARIOS | ON_A_MILLION
     parser = argparse.ArgumentParser(prog="python -m tests.bench")
-    parser.add_argument("scenario", nargs="*", help=f"{', '.join(modules)}; by default all")
+    parser.add_argument("scenario", nargs="*", help=f"{', '.join(_MODULES)}; by default all")
     parser.add_argument("--quick", action="store_true", help="small sizes, to try the benchmark")
     options = parser.parse_args()
-    if unknown := set(options.scenario) - modules.keys():
+    if unknown := set(options.scenario) - _MODULES.keys():
         parser.error(f"no such scenario: {', '.join(sorted(unknown))}")
     # Unwinding stops the servers and removes their folders.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
@@ -65,7 +67,7 @@ def main():
         require_wrk()
     except CannotRun as error:
         sys.exit(str(error))
-    names = [name for name in modules if name in (options.scenario or modules)]
+    names = [name for name in _MODULES if name in (options.scenario or _MODULES)]
     started = time.monotonic()
     with _scenarios(options.quick) as scenario:
         results, failures = run({name: scenario(name) for name in names})
@@ -100,19 +102,20 @@ def run(scenarios: dict[str, Iterator[Result]]) -> tuple[list[Result], dict[str,
 def _scenarios(quick):
     """Yields a function that gives a scenario's rows. Nothing starts until they are asked for."""
 
-    @cache
-    def shared():
+    @lru_cache(maxsize=1)
+    def shared(size):
+        kept.close()
         folder = Path(kept.enter_context(TemporaryDirectory(prefix="vedette-bench-")))
         intel = kept.enter_context(running_intel(folder, _SETTINGS))
-        return intel, addresses(0, 10 * usual_size(quick))
+        return intel, addresses(0, size)
 
     def scenario(name):
-        module = import_module(f"tests.bench.{(SCENARIOS | ON_A_MILLION)[name]}")
+        module = import_module(f"tests.bench.{_MODULES[name]}")
         with TemporaryDirectory(prefix="vedette-bench-") as folder:
             if name in SCENARIOS:
                 yield from module.run(Path(folder), quick)
                 return
-            intel, known = shared()
+            intel, known = shared(usual_size(quick) * (10 if name in ON_A_MILLION else 1))
             if name != "million" and (missing := known[intel.stored() :]):
                 intel.load(missing)
             yield from module.measure(intel, Path(folder), known, quick)

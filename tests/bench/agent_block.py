@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import os
 import statistics
 import sys
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from ipaddress import ip_network
 from typing import NamedTuple
 
@@ -13,13 +14,14 @@ import uvloop
 
 from tests.bench import fleet_agents
 from tests.bench.addresses import addresses
-from tests.bench.agent_idle import AGENT, cpu_seconds
+from tests.bench.agent import enforces, family, running_agent
 from tests.bench.crowdsec import CrowdSec
 from tests.bench.crowdsec_engine import running_engine
 from tests.bench.crowdsec_setup import cscli
 from tests.bench.fleet_client import Connection
 from tests.bench.hosts import ATTACKERS, host
 from tests.bench.intel import running_intel
+from tests.bench.quiet import cpu_seconds
 from tests.bench.report import at_most, check, under
 from tests.bench.sse_client import Streams, allow_open_files
 from tests.support.api import soon
@@ -80,7 +82,7 @@ def _vedette(folder, size):
         # Their streams open last, so fleet tells them last.
         attacked, protected = folder / "attacked", folder / "protected"
         with _agent(stack, attacked), _agent(stack, protected) as (firewall, agent):
-            soon(lambda: all(_lists(each, size.listed) for each in (attacked, protected)), 300)
+            soon(lambda: all(enforces(each, size.listed) for each in (attacked, protected)), 300)
             soon(lambda: firewall.elements(OUR_SET) == set(listed), 300)
             fleet = held.enter_context(stack.client("fleet"))
             crowd.version = soon(lambda: _version(fleet, protected), 300)
@@ -142,17 +144,11 @@ def _agent(stack, folder):
     folder.mkdir()
     (log := folder / "auth.log").touch()
     with host(stack.url("fleet")) as firewall:
-        command = [AGENT, "--state", folder, "--hostname", folder.name, "--nftables", "--log", log]
+        options = "--hostname", folder.name, "--nftables", "--log", log
         settings = {"VEDETTE_FLEET_URL": firewall.server_url, "VEDETTE_TOKEN": stack.token}
-        with firewall.running(*command, **settings) as agent:
+        settings["PATH"] = os.environ["PATH"]
+        with running_agent(folder, *options, prefix=firewall.prefix, env=settings) as agent:
             yield firewall, agent
-
-
-def _lists(state, count):
-    with suppress(FileNotFoundError):
-        seen = json.loads((state / "status.json").read_text())
-        return seen["listed"] == count and seen["enforcing"]
-    return False
 
 
 def _version(fleet, state):
@@ -163,7 +159,7 @@ def _version(fleet, state):
 
 def _costs(agent):
     """The time, seconds of processor time, and bytes passed to `write`."""
-    return time.monotonic(), cpu_seconds(agent), agent.io_counters().write_chars
+    return time.monotonic(), cpu_seconds(family(agent)), agent.io_counters().write_chars
 
 
 def _since(before, after):

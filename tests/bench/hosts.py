@@ -54,11 +54,11 @@ def host(server_url):
 class Host:
     def __init__(self, inside, server_url):
         self.server_url = server_url
+        self.prefix = inside.prefix  # of a command that runs there
         self._inside = inside
 
-    def running(self, *command, **environment):
-        environment |= {"PATH": os.environ["PATH"]}
-        return _running([*self._inside.prefix, *command], env=environment)
+    def running(self, *command):
+        return _running([*self.prefix, *command], env={"PATH": os.environ["PATH"]})
 
     def elements(self, nft_set) -> set[str]:
         """None yet, if the set is missing."""
@@ -75,7 +75,7 @@ class Host:
 
     async def seconds_to_drop(self, address, log: Path, threshold: int, pause: float) -> float:
         """From the failed sign-in that reaches the threshold, `pause` after the others."""
-        command = [*self._inside.prefix, sys.executable, "-IS", "-c", _PROBE, address]
+        command = [*self.prefix, sys.executable, "-IS", "-c", _PROBE, address]
         _fail(log, address, threshold - 1)
         await asyncio.sleep(pause)
         probe = await asyncio.create_subprocess_exec(*command, stdout=subprocess.PIPE)

@@ -8,7 +8,7 @@ from functools import partial
 from statistics import fmean
 
 from tests.bench.addresses import addresses
-from tests.bench.products import both_holding, usual_size
+from tests.bench.products import crowdsec_beside
 from tests.bench.report import at_least, check, rate
 from tests.bench.runs import alternate
 
@@ -17,11 +17,10 @@ _PAUSE_SECONDS = 0.05
 _NOTICE_SECONDS = 1
 
 
-def run(folder, quick):
-    size, rounds = usual_size(quick), 1 if quick else 3
-    work = f"Blocklist of {size:,}"
+def measure(intel, folder, known, quick):
+    work, rounds = f"Blocklist of {len(known):,}", 1 if quick else 3
     # CrowdSec records each pull, which is a second writer.
-    with both_holding(addresses(0, size), folder, writers_overlap=True) as (intel, crowdsec):
+    with crowdsec_beside(intel, folder, writers_overlap=True) as crowdsec:
         _warm(intel)
         repeats, unchanged, first = alternate(
             partial(_during_repeats, intel, each_after_a_write=False),
@@ -35,12 +34,12 @@ def run(folder, quick):
         # One pull takes CrowdSec seconds, so it has one round.
         compared = partial(at_least, unit="pulls/s", against="CrowdSec")
         yield compared(f"{work}, unchanged", unchanged, _unchanged(crowdsec), 200)
-        for state, measure in (
+        for state, pulls in (
             ("just after a change", _after_a_change),
             ("while writes keep arriving", _during_writes),
         ):
-            [ours] = alternate(partial(measure, intel), rounds=rounds)
-            yield compared(f"{work}, {state}", ours, measure(crowdsec), 5)
+            [ours] = alternate(partial(pulls, intel), rounds=rounds)
+            yield compared(f"{work}, {state}", ours, pulls(crowdsec), 5)
 
 
 def _warm(intel):

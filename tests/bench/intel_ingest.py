@@ -1,18 +1,18 @@
 """POST /api/threats in batches of 100, against CrowdSec's alerts."""
 
 from tests.bench.addresses import addresses
-from tests.bench.products import both_holding, check_stored, usual_size
+from tests.bench.products import check_stored, crowdsec_beside
 from tests.bench.report import at_least
 from tests.bench.runs import alternate
 
 CONNECTIONS = 4
 
 
-def run(folder, quick):
-    size, rounds = usual_size(quick), 1 if quick else 3
+def measure(intel, folder, known, quick):
+    size, rounds = intel.stored(), 1 if quick else 3
     # Each gets about as much as it can take in a few seconds.
     for_us, for_them = (4_000, 400) if quick else (20_000, 2_000)
-    with both_holding(addresses(0, size), folder, writers_overlap=True) as (intel, crowdsec):
+    with crowdsec_beside(intel, folder, writers_overlap=True) as crowdsec:
 
         def report(first, counted_as):
             rate = intel.report(addresses(first, for_us), CONNECTIONS, counted_as)

@@ -2,17 +2,19 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 
-from tests.bench.addresses import addresses, unknown
+from tests.bench.addresses import unknown
 from tests.bench.load import Load, wrk
-from tests.bench.products import both_holding, usual_size
+from tests.bench.products import crowdsec_beside
 from tests.bench.report import at_least, at_most, check
 from tests.bench.runs import SHORT_ROUNDS, alternate
 
 LOOKUP = "/api/iocs/"
 _EXACT = "/v1/decisions?scope=Ip&value="
 _WITH_RANGES = "/v1/decisions?ip="
+_MOST_IN_A_RUN = 40_000
+_unknown = cache(unknown)
 EACH_IN_TURN = """
 local requests, sent = {}, 0
 function init(arguments)
@@ -25,16 +27,15 @@ end
 """
 
 
-def run(folder, quick):
-    known = addresses(0, usual_size(quick))
-    with both_holding(known, folder) as (intel, crowdsec):
-        measure = partial(look_up, folder, known, 16, quick)
+def measure(intel, folder, known, quick):
+    with crowdsec_beside(intel, folder) as crowdsec:
+        load = partial(look_up, folder, known, 16, quick)
         ours, exact = alternate(
-            partial(measure, intel, LOOKUP),
-            partial(measure, crowdsec, _EXACT),
+            partial(load, intel, LOOKUP),
+            partial(load, crowdsec, _EXACT),
             rounds=1 if quick else SHORT_ROUNDS,
         )
-        (ranged,) = alternate(partial(measure, crowdsec, _WITH_RANGES), rounds=1 if quick else 3)
+        (ranged,) = alternate(partial(load, crowdsec, _WITH_RANGES), rounds=1 if quick else 3)
     work, against = f"Lookup, {len(known):,} addresses, 16 connections", "CrowdSec, exact"
     yield at_least(work, ours.rate, exact.rate, 2, unit="/s", against=against)
     yield at_most(f"{work}: p99", ours.p99_ms, exact.p99_ms, 1, unit="ms", against=against)
@@ -43,8 +44,8 @@ def run(folder, quick):
 
 def look_up(folder, known, connections, quick, product, path) -> Load:
     """Each run asks in a new order, so that none finds the last one's answers in a cache."""
-    listed = random.sample(known, min(len(known), 50_000))
-    absent = random.sample(unknown(len(known)), len(listed))
+    listed = random.sample(known, min(len(known), _MOST_IN_A_RUN // 2))
+    absent = random.sample(_unknown(len(known)), len(listed))
     paths = folder / "paths.txt"
     paths.write_text(
         "".join(f"{path}{a}\n{path}{b}\n" for a, b in zip(listed, absent, strict=True))

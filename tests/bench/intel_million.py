@@ -30,7 +30,8 @@ def measure(intel, folder, known, quick):
     """`intel` is still empty."""
     step = len(known) // 10
     yield under("Memory of intel's worker, idle", intel.workers.largest().rss, 120, unit="MB")
-    intel.load(known[:step])
+    stall = longest_stall(intel.client.url, partial(intel.load, known[:step]))
+    yield under(f"Longest stall during an import of {step:,}", stall, LIMIT_MS, unit="ms")
     before = _page_times(intel, quick)
     intel.load(known[step:])
     check_stored(intel, len(known))

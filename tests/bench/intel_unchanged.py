@@ -1,13 +1,11 @@
 """What the same file costs the second time, in processor time of the whole stack."""
 
-import os
 import time
-from contextlib import suppress
-from pathlib import Path
 
 from tests.bench.addresses import addresses
 from tests.bench.intel import running_intel
 from tests.bench.products import check_stored
+from tests.bench.quiet import cpu_seconds
 from tests.bench.report import at_most, check
 from tests.support.api import Api
 from tests.support.sources import PATH, serving
@@ -30,10 +28,10 @@ def run(folder, quick):
 
 def _costs(intel, times):
     """Each includes the work that it leaves behind, such as fleet's copying."""
-    before = _processor_seconds(intel.stack)
+    before = cpu_seconds(intel.stack.pids())
     for _ in times:
         intel.settle()
-        now = _processor_seconds(intel.stack)
+        now = cpu_seconds(intel.stack.pids())
         yield now - before
         before = now
 
@@ -65,13 +63,3 @@ def _imports(intel, values):
     check((result["new"], result["updated"]) == (0, len(values)), f"the import gave {result}")
     check(last_seen() > before, "the second import renewed nothing")
     yield
-
-
-def _processor_seconds(stack) -> float:
-    """With that of children that have ended, such as PostgreSQL's vacuums."""
-    ticks = 0
-    for pid in stack.pids():
-        with suppress(OSError):
-            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-            ticks += sum(map(int, fields[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")

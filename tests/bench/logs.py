@@ -8,7 +8,6 @@ log names the attackers with whose lines the logs end.
 import os
 import re
 import signal
-import subprocess
 import time
 from collections.abc import Callable
 from contextlib import contextmanager, suppress
@@ -18,7 +17,7 @@ from pathlib import Path
 
 import msgspec
 
-from tests.bench.agent_idle import AGENT
+from tests.bench.agent import running_agent, status
 from tests.bench.crowdsec_engine import running_engine
 from tests.bench.fail2ban import running_fail2ban
 from tests.bench.made_logs import made_logs
@@ -125,20 +124,12 @@ def _agent(stack, folder):
     policy = {"name": "Starter", "org_id": "default", "rules": starter_rules.RULES}
     with stack.client("fleet") as fleet:
         fleet.post("/api/policy", json=msgspec.to_builtins(policy)).raise_for_status()
-    (sshd, nginx), log, status = _logs(folder), folder / "output.log", folder / "state/status.json"
-    command = [AGENT, "--state", status.parent, "--log", sshd, "--log", nginx]
-    with (
-        log.open("w") as said,
-        subprocess.Popen(command, env=os.environ | stack.env, stderr=said) as agent,
-    ):
-        try:
-            soon(lambda: status.exists() and msgspec.json.decode(status.read_bytes())["hostRules"])
-            blocking = r"Blocking (\S+) on this host"
-            yield Product(
-                "Vedette", folder, agent.pid, log, blocking, lambda: _named(log, blocking)
-            )
-        finally:
-            agent.terminate()
+    (sshd, nginx), log, state = _logs(folder), folder / "output.log", folder / "state"
+    options, environment = ("--log", sshd, "--log", nginx), os.environ | stack.env
+    with log.open("w") as said, running_agent(state, *options, env=environment, stderr=said) as own:
+        soon(lambda: (seen := status(state)) and seen["hostRules"])
+        blocking = r"Blocking (\S+) on this host"
+        yield Product("Vedette", folder, own.pid, log, blocking, lambda: _named(log, blocking))
 
 
 @contextmanager

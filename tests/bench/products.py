@@ -2,8 +2,8 @@
 
 from contextlib import contextmanager
 
+from tests.bench.addresses import addresses
 from tests.bench.crowdsec import running_crowdsec
-from tests.bench.intel import running_intel
 from tests.bench.report import check
 
 
@@ -12,17 +12,13 @@ def usual_size(quick: bool) -> int:
 
 
 @contextmanager
-def both_holding(values, folder, *, writers_overlap=False):
-    with (
-        running_intel(folder) as intel,
-        running_crowdsec(folder, writers_overlap=writers_overlap) as crowdsec,
-    ):
-        # CrowdSec first, to finish before its housekeeping, which writes once a minute.
-        for product in (crowdsec, intel):
-            product.load(values)
-            check_stored(product, len(values))
+def crowdsec_beside(intel, folder, *, writers_overlap=False):
+    values = addresses(0, intel.stored())
+    with running_crowdsec(folder, writers_overlap=writers_overlap) as crowdsec:
+        crowdsec.load(values)
+        check_stored(crowdsec, len(values))
         intel.settle()
-        yield intel, crowdsec
+        yield crowdsec
 
 
 def check_stored(product, expected: int) -> None:

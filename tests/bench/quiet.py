@@ -1,9 +1,10 @@
-"""Waiting for a stack's background work, which would otherwise slow the next measurement."""
+"""Processor time, and waiting for a stack's background work, which would slow a measurement."""
 
-import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
+
+import psutil
 
 from tests.support.api import soon
 
@@ -14,17 +15,17 @@ _QUIET_SHARE_OF_A_CORE = 0.15
 def wait_until_quiet(stack) -> None:
     def is_quiet() -> bool:
         pids = stack.pids()
-        before = _processor_seconds(pids)
+        before = cpu_seconds(pids)
         time.sleep(_SAMPLE_SECONDS)
-        return 0 <= _processor_seconds(pids) - before < _QUIET_SHARE_OF_A_CORE * _SAMPLE_SECONDS
+        return 0 <= cpu_seconds(pids) - before < _QUIET_SHARE_OF_A_CORE * _SAMPLE_SECONDS
 
     soon(is_quiet, seconds=600)
 
 
-def _processor_seconds(pids: set[int]) -> float:
-    ticks = 0
+def cpu_seconds(pids: Iterable[int]) -> float:
+    """With that of their children that have ended, such as PostgreSQL's vacuums."""
+    seconds = 0.0
     for pid in pids:
-        with suppress(OSError):
-            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-            ticks += int(fields[11]) + int(fields[12])
-    return ticks / os.sysconf("SC_CLK_TCK")
+        with suppress(psutil.Error):
+            seconds += sum(psutil.Process(pid).cpu_times()[:4])
+    return seconds

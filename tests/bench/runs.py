@@ -28,10 +28,22 @@ class Memory:
     peak: float
 
 
-def memory(pid) -> Memory:
+def _memory(pid) -> Memory:
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     fields = dict(line.split(":", 1) for line in lines)
     return Memory(*(int(fields[name].split()[0]) * 1024 / 1e6 for name in ("VmRSS", "VmHWM")))
+
+
+def _memories(pids) -> list[Memory]:
+    found = []
+    for pid in pids:
+        with suppress(FileNotFoundError, ProcessLookupError, KeyError):  # it has just ended
+            found.append(_memory(pid))
+    return found
+
+
+def total_rss(pids) -> float:
+    return sum(each.rss for each in _memories(pids))
 
 
 class Workers:
@@ -41,11 +53,11 @@ class Workers:
         self._stack, self._service = stack, service
 
     def largest(self) -> Memory:
-        each = self._memories()
+        each = _memories(self._pids())
         return Memory(max(one.rss for one in each), max(one.peak for one in each))
 
     def total_rss(self) -> float:
-        return sum(one.rss for one in self._memories())
+        return total_rss(self._pids())
 
     def reset_peaks(self) -> None:
         for pid in self._pids():
@@ -54,13 +66,6 @@ class Workers:
 
     def _pids(self):
         return descendants(self._stack.pid(self._service))
-
-    def _memories(self) -> list[Memory]:
-        found = []
-        for pid in self._pids():
-            with suppress(FileNotFoundError, ProcessLookupError, KeyError):  # it has just ended
-                found.append(memory(pid))
-        return found
 
 
 def _median(values):

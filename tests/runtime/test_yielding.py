@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 from vedette_runtime.concurrency.yielding import in_chunks
@@ -42,7 +43,10 @@ def test_a_crowd_of_large_replies_sends_little_in_any_round():
             note(len(message.get("body", b"")))
 
         call = SimpleNamespace(
-            runtime=SimpleNamespace(downloads=Downloads()), tenant="", cut_off=None
+            runtime=SimpleNamespace(downloads=Downloads()),
+            tenant="",
+            cut_off=None,
+            unless_stalled=nullcontext,
         )
         await send_in_pieces(call, bytes(1_000_000), send)
 

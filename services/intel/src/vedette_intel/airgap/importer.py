@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -11,6 +10,7 @@ from vedette_intel.airgap.bundle import Bundle, Campaign, Entry, Listed, Marked,
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.evidence.retractions import store as evidence
 from vedette_intel.intake.imports.distinct import Distinct
+from vedette_intel.intake.imports.overlapping import commit_overlapping
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Conflict
@@ -41,27 +41,12 @@ class BundleImporter:
             await store.save_import(tx, head, self._org_id, None)
             audit(tx)
         # Additions first, so that a range which was cut anew is never unblocked in between.
-        await self._add_all()
+        await commit_overlapping(self._chunks(), self._add, _needs_members)
         if earlier:  # the first bundle has nothing to remove
             await self._remove_all()
         async with self._step() as tx:
             await store.save_import(tx, head, self._org_id, tx.now)
         return self._result
-
-    async def _add_all(self) -> None:
-        """Indicators go two chunks at a time: Python prepares one as PostgreSQL writes another."""
-        running: deque[asyncio.Future[None]] = deque()
-        try:
-            async for entries in self._chunks():
-                listed = [each for each in entries if isinstance(each, Listed)]
-                if listed:
-                    running.append(asyncio.ensure_future(self._add_listed(listed)))
-                # The others wait, since a campaign can be described only once its members exist.
-                while len(running) > (1 if len(listed) == len(entries) else 0):
-                    await running.popleft()
-                await self._add_others(entries)
-        finally:
-            await asyncio.gather(*running)
 
     async def _remove_all(self) -> None:
         head = self._bundle.head
@@ -90,17 +75,16 @@ class BundleImporter:
                 raise Conflict("The import of a later bundle took over.", "older_bundle")
             yield tx
 
-    async def _add_listed(self, listed: list[Listed]) -> None:
-        for each in listed:
-            self._indicators.add(indicator_id(each.key))
-        async with self._step(shared=True) as tx:
-            await entry_handlers.record(tx, self._recorder, listed, self._bundle.head.created_at)
-
-    async def _add_others(self, entries: list[Entry]) -> None:
+    async def _add(self, entries: list[Entry]) -> None:
+        made_at = self._bundle.head.created_at
+        if listed := [each for each in entries if isinstance(each, Listed)]:
+            for own in listed:
+                self._indicators.add(indicator_id(own.key))
+            async with self._step(shared=True) as tx:
+                await entry_handlers.record(tx, self._recorder, listed, made_at)
         if marked := [each for each in entries if isinstance(each, Marked)]:
             for each in marked:
                 self._marked.add(indicator_id(each.key))
-            made_at = self._bundle.head.created_at
             async with self._step() as tx:
                 await entry_handlers.record_marked(
                     tx, self._recorder, marked, made_at, self._org_id
@@ -150,3 +134,8 @@ class BundleImporter:
         async with self._step() as tx:
             if not await entry_handlers.set_rule(tx, key, rule):
                 self._result.warnings.append(f"The local rule {key} stays, not the bundle's.")
+
+
+def _needs_members(entries: list[Entry], _earlier: list[Entry]) -> bool:
+    """Only indicators may overlap, since a campaign can be described only once they exist."""
+    return not all(isinstance(each, Listed) for each in entries)

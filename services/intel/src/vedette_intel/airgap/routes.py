@@ -27,7 +27,6 @@ from vedette_schema.markings import TLPS, rank
 from vedette_schema.wire import Success
 
 _FEATURE = "An airgap bundle"
-_STALL_SECONDS = 60
 
 
 @post(
@@ -67,11 +66,8 @@ async def export_bundle(
 async def _sent(call: Call, blocks: Iterator[bytes]) -> AsyncIterator[bytes]:
     """A client that stops reading is cut off, or its bundle would stay on the disk."""
     while block := await asyncio.to_thread(next, blocks, b""):
-        stalled = asyncio.get_running_loop().call_later(_STALL_SECONDS, call.cut_off)
-        try:
+        with call.unless_stalled():
             yield block
-        finally:
-            stalled.cancel()
 
 
 @post(

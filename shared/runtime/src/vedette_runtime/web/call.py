@@ -3,8 +3,13 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+)
 from typing import TypeVar
 
 from litestar.types import HTTPScope, Receive, Scope
@@ -22,6 +27,7 @@ from vedette_schema.wire import Timestamp, decode
 
 T = TypeVar("T")
 _SLOWEST_BYTES_A_SECOND = 500
+_STALL_SECONDS = 60
 
 
 class Call:
@@ -75,6 +81,15 @@ class Call:
         if self._task and not self._is_cut_off:
             self._is_cut_off = True
             self._task.cancel()
+
+    @contextmanager
+    def unless_stalled(self) -> Iterator[None]:
+        """Cut off a client that takes a minute to read the piece which the block sends."""
+        alarm = asyncio.get_running_loop().call_later(_STALL_SECONDS, self.cut_off)
+        try:
+            yield
+        finally:
+            alarm.cancel()
 
     def on_end(self, callback: Callable[[], object]) -> None:
         """Call this once the answer is sent, or the request has failed."""

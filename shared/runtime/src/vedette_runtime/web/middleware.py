@@ -22,7 +22,6 @@ from vedette_runtime.web.route_terms import RouteTerms, terms_of
 
 logger = structlog.get_logger()
 _PIECE = 64 * 1024
-_STALL_SECONDS = 60
 _ABANDONED = 499  # as nginx logs a client that left before the answer
 _READS = ("lookup", "list", "feed")
 
@@ -120,8 +119,5 @@ async def send_in_pieces(call: Call, body: bytes, send: Send) -> None:
         for start in range(0, len(body), _PIECE):
             await give_way()  # sending alone does not yield while the socket has room
             piece, more = body[start : start + _PIECE], start + _PIECE < len(body)
-            stalled = asyncio.get_running_loop().call_later(_STALL_SECONDS, call.cut_off)
-            try:
+            with call.unless_stalled():
                 await send({"type": "http.response.body", "body": piece, "more_body": more})
-            finally:
-                stalled.cancel()

@@ -13,7 +13,7 @@ from vedette_domain.documents import Document
 from vedette_intel.feeds.blocklists import store
 from vedette_intel.feeds.blocklists.formats.listing import Listing, Output
 from vedette_intel.feeds.blocklists.overlay import laid_over
-from vedette_intel.feeds.blocklists.variants import FORMATS, Variant
+from vedette_intel.feeds.blocklists.variants import FORMATS, FormatName, Variant
 from vedette_intel.indicators.marked import store as marked
 from vedette_intel.indicators.marked.visibility import Reader, View
 from vedette_intel.indicators.protection.cache import ProtectionCache
@@ -95,14 +95,14 @@ class Blocklists:
     async def _with_marked(self, view: View, variant: Variant) -> store.Entries:
         if variant.limit:  # a limit needs shared and marked entries sorted together
             return await self._entries(view, variant)
-        detailed = variant.format == "csv"
-        whole = Variant(variant.selection, None, False, "csv" if detailed else "plain")
+        form: FormatName = "csv" if variant.format == "csv" else "plain"
+        whole = Variant(variant.selection, None, False, form)
         shared = await self._shared.get(whole)
         if shared.fades and shared.fades <= self._db.clock.seconds():
             self._shared.forget(whole)
             shared = await self._shared.get(whole)
         own = await self._entries(view.overlay, variant)
-        return await asyncio.to_thread(laid_over, shared, own, detailed=detailed)
+        return await asyncio.to_thread(laid_over, shared, own)
 
     async def _date(self, variant: Variant, built: CachedList) -> None:
         """Set Last-Modified, once no later change can fall in the same second.

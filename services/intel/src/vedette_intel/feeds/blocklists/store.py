@@ -13,11 +13,9 @@ from vedette_schema.intel import Category
 from vedette_schema.wire import Timestamp
 
 _LINE = r"coalesce(array_to_string(pieces, E'\n'), value)"
-_DETAILED_LINE = r"""(
-    SELECT string_agg(json_strip_nulls(json_build_array(  -- which also strips the spaces
-        piece, pinned, vouched, community, categories, date_part('epoch', first_seen),
-        date_part('epoch', last_seen), tlp))::text, E'\n')
-    FROM unnest(coalesce(pieces, ARRAY[value])) piece)"""
+_DETAILS = r"""E'\t' || json_build_array(pinned, vouched, community, categories,
+    date_part('epoch', first_seen), date_part('epoch', last_seen), tlp)"""
+_DETAILED_LINE = rf"coalesce(array_to_string(pieces, {_DETAILS} || E'\n'), value) || {_DETAILS}"
 # When an entry falls below the threshold or expires, in seconds since 1970.
 _LEAVES = """CASE WHEN pinned THEN 'Infinity' ELSE least(
     extract(epoch FROM expires_at)::float8,
@@ -33,9 +31,8 @@ class Selection(msgspec.Struct, frozen=True):
 
 
 class Details(msgspec.Struct, array_like=True):
-    """What each line holds, as JSON, when the entries are `detailed`."""
+    """What follows each value and a tab, as JSON, when the entries are `detailed`."""
 
-    value: str
     pinned: bool
     vouched: reputation.Level
     community: reputation.Level

@@ -1,8 +1,7 @@
 """Turns a surveyed file into claims, a chunk at a time."""
 
 import asyncio
-from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 
 import msgspec
 
@@ -42,6 +41,11 @@ class Chunk(msgspec.Struct):
     def counted(self) -> set[str]:
         """The ids of the values that are more than context."""
         return {claim.indicator_id for _, claim in self.stated if not claim.noted}
+
+    def repeats(self, earlier: "Chunk") -> bool:
+        """Whether they share a value. They then commit in order, so that the later line wins."""
+        ids = {claim.indicator_id for _, claim in earlier.stated}
+        return any(claim.indicator_id in ids for _, claim in self.stated)
 
 
 class Importer:
@@ -106,25 +110,6 @@ class Importer:
             if full and (chunk.stated or chunk.withdrawals):
                 break
         return chunk
-
-
-async def store_chunks(
-    chunks: AsyncIterator[Chunk], commit: Callable[[Chunk], Awaitable[None]]
-) -> None:
-    """Commit two chunks at a time, so that Python prepares one while PostgreSQL writes another."""
-    running: deque[asyncio.Future[None]] = deque()
-    earlier: set[str] = set()
-    try:
-        async for chunk in chunks:
-            values = {indicator.value for indicator, _ in chunk.stated}
-            if values & earlier:  # commit these in order, so that the later line wins
-                await running.popleft()
-            running.append(asyncio.ensure_future(commit(chunk)))
-            if len(running) > 1:
-                await running.popleft()
-            earlier = values
-    finally:
-        await asyncio.gather(*running)
 
 
 async def count_new(db: Queries, chunks: AsyncIterator[Chunk]) -> int:

@@ -7,7 +7,8 @@ from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.indicators import store as indicators
 from vedette_intel.indicators.marked.visibility import View, ceiling_of, reader
 from vedette_intel.intake.imports import store
-from vedette_intel.intake.imports.importer import Chunk, Importer, count_new, store_chunks
+from vedette_intel.intake.imports.importer import Chunk, Importer, count_new
+from vedette_intel.intake.imports.overlapping import commit_overlapping
 from vedette_intel.intake.imports.renewals import renewal
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload
@@ -50,8 +51,9 @@ class ImportRun:
     ) -> ImportResult:
         result = self._result
         result.id = import_id = await self._begin(name, max_imports)
+        commit = partial(self._commit, recorder, import_id)
         try:
-            await store_chunks(self._chunks(import_id), partial(self._commit, recorder, import_id))
+            await commit_overlapping(self._chunks(import_id), commit, Chunk.repeats)
         finally:  # an interrupted import is listed with what it has stored
             await store.finish(self._call.db, import_id, result.new, self._new_clear)
         result.updated = result.received - result.new

@@ -1,7 +1,9 @@
 """CSV, from the store's detailed entries."""
 
 import math
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import msgspec
 
@@ -14,6 +16,7 @@ from vedette_schema.wire import Timestamp
 
 _HEADER = "value,type,reputation,category,firstSeen,lastSeen"
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_NEEDS_QUOTES = re.compile('[,;"]')
 _decode = msgspec.json.Decoder(Details).decode
 
 
@@ -25,15 +28,21 @@ def write(listing: Listing) -> Output:
 
 def _rows(listing: Listing, output: Output) -> Iterator[str]:
     now = listing.now.timestamp()
-    for entry in map(_decode, listing.entries):
-        score = 0
+
+    @lru_cache(maxsize=1024)  # the entries of one import or batch share their details
+    def other_cells(details: str) -> str:
+        entry, score = _decode(details), 0
         if not entry.pinned:
             score = reputation.reputation(entry.vouched, entry.community, now, listing.type)
             output.stale_at = min(output.stale_at, _fades_from(score, entry, listing.type))
         category = min(entry.categories, key=lambda c: (-entry.categories[c], c), default="")
         seen = f"{Timestamp.of(entry.first_seen)},{Timestamp.of(entry.last_seen)}"
         tlp = f",{TLPS[entry.tlp]}" if listing.tlp else ""
-        yield f"{cell(entry.value)},{listing.type},{score},{category},{seen}{tlp}"
+        return f"{listing.type},{score},{category},{seen}{tlp}"
+
+    for line in listing.entries:
+        value, _, details = line.partition("\t")
+        yield f"{cell(value)},{other_cells(details)}"
 
 
 def _fades_from(score: int, entry: Details, kind: IndicatorType) -> float:
@@ -50,9 +59,9 @@ def cell(text: str) -> str:
     """Quote a value, and keep a spreadsheet from running it as a formula."""
     if text.startswith(_FORMULA_STARTS):
         text = f"'{text}"
+    if not _NEEDS_QUOTES.search(text):
+        return text
     # Where the locale splits at semicolons, what follows one starts a cell.
     for start in _FORMULA_STARTS:
         text = text.replace(f";{start}", f";'{start}")
-    if any(mark in text for mark in ',;"'):
-        return '"' + text.replace('"', '""') + '"'
-    return text
+    return '"' + text.replace('"', '""') + '"'
