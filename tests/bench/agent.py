@@ -1,6 +1,7 @@
 """The real agent, as a process."""
 
 import json
+import os
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,6 +18,13 @@ def running_agent(state: Path, *options, prefix=(), **popen):
             yield agent
         finally:
             agent.terminate()
+
+
+def enforcing_agent(stack, firewall, state: Path, *options):
+    """With nftables, on a host of its own."""
+    settings = {"VEDETTE_FLEET_URL": firewall.server_url, "VEDETTE_TOKEN": stack.token}
+    settings["PATH"] = os.environ["PATH"]
+    return running_agent(state, "--nftables", *options, prefix=firewall.prefix, env=settings)
 
 
 def status(state: Path) -> dict | None:

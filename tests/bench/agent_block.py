@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import statistics
 import sys
 import time
@@ -14,7 +13,7 @@ import uvloop
 
 from tests.bench import fleet_agents
 from tests.bench.addresses import addresses
-from tests.bench.agent import enforces, family, running_agent
+from tests.bench.agent import enforces, enforcing_agent, family
 from tests.bench.crowdsec import CrowdSec
 from tests.bench.crowdsec_engine import running_engine
 from tests.bench.crowdsec_setup import cscli
@@ -144,10 +143,8 @@ def _agent(stack, folder):
     folder.mkdir()
     (log := folder / "auth.log").touch()
     with host(stack.url("fleet")) as firewall:
-        options = "--hostname", folder.name, "--nftables", "--log", log
-        settings = {"VEDETTE_FLEET_URL": firewall.server_url, "VEDETTE_TOKEN": stack.token}
-        settings["PATH"] = os.environ["PATH"]
-        with running_agent(folder, *options, prefix=firewall.prefix, env=settings) as agent:
+        options = "--hostname", folder.name, "--log", log
+        with enforcing_agent(stack, firewall, folder, *options) as agent:
             yield firewall, agent
 
 

@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.bench.addresses import addresses
-from tests.bench.agent import enforces, family, running_agent, status
+from tests.bench.agent import enforces, enforcing_agent, family, status
+from tests.bench.hosts import host
 from tests.bench.intel import running_intel
 from tests.bench.quiet import cpu_seconds
 from tests.bench.report import CannotRun, check, under
 from tests.bench.runs import total_rss
 from tests.support.api import soon
-from tests.support.namespaces import namespace
 from tests.support.stack import VEDETTE
 
 RESPONSE = {"condition": "event.severity == 'critical'", "action": "block_ip"}
@@ -24,7 +24,7 @@ POLICY = {"name": "Idle", "org_id": "default", "rules": [{"type": "custom", "con
 
 def run(folder, quick):
     count, seconds = (2000, 5) if quick else (120_000, 30)
-    with running_intel(folder) as intel, namespace() as firewall:
+    with running_intel(folder) as intel, host(intel.stack.url("fleet")) as firewall:
         stack = intel.stack
         with ThreadPoolExecutor() as pool:
             uploading = pool.submit(_upload_rules, stack, folder / "rules")
@@ -32,8 +32,7 @@ def run(folder, quick):
             uploading.result()
         with stack.client("fleet") as fleet:
             fleet.post("/api/policy", json=POLICY).raise_for_status()
-        firewall.gated_nft(folder / "bin")
-        with _agent(stack, folder) as agent:
+        with _agent(stack, firewall, folder) as agent:
             soon(lambda: _has_everything(folder / "state", count), 300)
             time.sleep(seconds / 3)  # for the first search of the folder
             before = cpu_seconds(family(agent))
@@ -56,12 +55,11 @@ def _upload_rules(stack, folder):
     subprocess.run([VEDETTE, "rules", "sync", folder], env=environment, capture_output=True)
 
 
-def _agent(stack, folder):
+def _agent(stack, firewall, folder):
     for number in range(8):
         (folder / f"{number}.log").touch()
-    options = "--nftables", "--watch", folder / "rules", "--log", folder / "*.log"
-    path = {"PATH": f"{folder / 'bin'}:{os.environ['PATH']}"}
-    return running_agent(folder / "state", *options, env=os.environ | stack.env | path)
+    options = "--watch", folder / "rules", "--log", folder / "*.log"
+    return enforcing_agent(stack, firewall, folder / "state", *options)
 
 
 def _has_everything(state, count):

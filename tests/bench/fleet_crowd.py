@@ -81,13 +81,14 @@ class Crowd:
                 enrolling = group.create_task(self._enrol())
                 # The rate is taken before heartbeats begin, which they must before any is stale.
                 started = time.monotonic()
-                await asyncio.wait([enrolling], timeout=1.6 * silent.interval)
+                await asyncio.wait([enrolling], timeout=1.5 * silent.interval)
                 self.enrolment_rate = len(self._agents) / (time.monotonic() - started)
+                await streams.open_all(agent.key for agent in self._agents[: self._size.streams])
                 beating = group.create_task(beats.run(silent.interval))
                 # Each agent's first heartbeat also announces it, which an ordinary day's do not.
                 await asyncio.gather(enrolling, asyncio.sleep(silent.interval))
                 await asyncio.to_thread(soon, self._has_published_all)
-                await streams.open_all(agent.key for agent in self._agents[: self._size.streams])
+                check(len(streams) == self._size.streams, "too few agents enrolled in time")
                 print(f"  Watching them for {self._size.seconds} s", file=sys.stderr)
                 before = beats.answered
                 await self._suffer_attacks(streams)

@@ -15,41 +15,46 @@ LIMIT_MS, PAGE = 100, 50
 # Ten rows are rare. The oldest third is common: the worst place for a list of the newest first.
 # Of ten rows, six are addresses, two domains, one a URL and one a hash.
 FILL = """
-    CREATE TEMPORARY VIEW wanted AS
+    WITH wanted AS NOT MATERIALIZED (
     SELECT n, 'ioc_' || left(digest, 24) AS id, digest, kind, at,
-        CASE WHEN n % 10 < 6 THEN 'ip' WHEN n % 10 < 8 THEN 'domain'
-            WHEN n % 10 = 8 THEN 'url' ELSE 'hash' END AS type,
-        CASE kind WHEN 'rare' THEN '21.7.7.' || n ELSE host(
-            inet '11.0.0.0' + (kind = 'other')::int * (11 << 24) + n::bigint * 82951117 % (1 << 24))
+        CASE WHEN n %% 10 < 6 THEN 'ip' WHEN n %% 10 < 8 THEN 'domain'
+            WHEN n %% 10 = 8 THEN 'url' ELSE 'hash' END AS type,
+        CASE kind WHEN 'rare' THEN '21.7.7.' || n ELSE host(inet '11.0.0.0'
+            + (kind = 'other')::int * (11 << 24) + n::bigint * 82951117 %% (1 << 24))
             END AS address,
         left(digest, 12) || '.' || kind || 'bank.example' AS name
-    FROM generate_series(1, {rows}) n, md5(n::text) digest, LATERAL (SELECT
-        CASE WHEN n <= 10 THEN 'rare' WHEN n <= {rows} / 3 THEN 'common' ELSE 'other' END AS kind,
+    FROM generate_series(%(first)s::int, %(last)s) n, md5(n::text) digest, LATERAL (SELECT
+        CASE WHEN n <= 10 THEN 'rare' WHEN n <= %(rows)s::int / 3 THEN 'common'
+            ELSE 'other' END AS kind,
         timestamptz '2025-01-01' + interval '1 day' * CASE WHEN n <= 10 THEN 0
-            WHEN n <= {rows} / 3 THEN 10 ELSE 20 END AS at) described;
+            WHEN n <= %(rows)s::int / 3 THEN 10 ELSE 20 END AS at) described),
 
-    INSERT INTO indicators (id, type, value, sources, categories, metadata, sightings, first_seen,
-        last_seen, updated_at, corroborated, pinned, status, listed)
-    SELECT id, type, CASE type WHEN 'ip' THEN address WHEN 'domain' THEN name
+    indicated AS (
+    INSERT INTO indicators (number, id, type, value, sources, categories, metadata, sightings,
+        first_seen, last_seen, updated_at, corroborated, pinned, status, listed)
+    OVERRIDING SYSTEM VALUE
+    SELECT n, id, type, CASE type WHEN 'ip' THEN address WHEN 'domain' THEN name
             WHEN 'url' THEN 'https://' || name || '/sign-in/' || digest ELSE digest || digest END,
-        '{{feed}}', '{{"c2": 1}}',
-        CASE kind WHEN 'rare' THEN '{{"country": "IS", "asn": 64496}}'
-            WHEN 'common' THEN '{{"country": "US", "asn": 64497}}'
-            ELSE '{{"country": "DE", "asn": 64498}}' END::jsonb,
+        '{feed}', '{"c2": 1}',
+        CASE kind WHEN 'rare' THEN '{"country": "IS", "asn": 64496}'
+            WHEN 'common' THEN '{"country": "US", "asn": 64497}'
+            ELSE '{"country": "DE", "asn": 64498}' END::jsonb,
         1, at, at, at, true, false, 'active', kind <> 'rare'
-    FROM wanted;
+    FROM wanted)
 
     -- A tenth of the claims have a comment of their own.
     INSERT INTO claims (indicator_id, origin, object, tlp, org_id, reporter, trust, source, at,
         first_seen, severity, categories, metadata, sightings, seen_at, added_at, noted, retracted,
         superseded, context, terms, words)
     SELECT id, 'imp_' || kind, '', 0, 'default', 'bench', 'trusted', 'feed', at, at, 'medium',
-        '{{}}', '{{}}', 1, at, at, false, false, false,
+        '{}', '{}', 1, at, at, false, false, false,
         jsonb_build_object('tags', ARRAY[kind || 'tag'], 'malware', ARRAY[kind || 'bot']),
         ARRAY['tags:' || kind || 'tag', 'malware:' || kind || 'bot'],
-        kind || E'bot\\n' || kind || E'tag\\t' || CASE WHEN n % 10 = 0 THEN 'case ' || n ELSE '' END
-    FROM wanted WHERE kind <> 'other';
-
+        kind || E'bot\\n' || kind || E'tag\\t'
+            || CASE WHEN n %% 10 = 0 THEN 'case ' || n ELSE '' END
+    FROM wanted WHERE kind <> 'other'"""
+COUNT = """
+    SELECT setval(pg_get_serial_sequence('indicators', 'number'), {rows});
     INSERT INTO counters SELECT 'type', type, count(*) FROM indicators GROUP BY 2
         UNION ALL SELECT 'status', 'active', {rows}
         UNION ALL SELECT 'listed', type, count(*) FROM indicators WHERE listed GROUP BY 2"""
@@ -105,7 +110,8 @@ def _fill(intel, rows):
                 ).rowcount
             )
         )
-        db.execute(FILL.format(rows=rows))
+        database.in_halves(intel.stack, "intel", FILL, range(1, rows + 1), rows=rows)
+        db.execute(COUNT.format(rows=rows))
         db.execute("VACUUM ANALYZE indicators, claims")
         soon(lambda: db.execute(f"SELECT FROM value_blocks WHERE high > {rows} - 32").rowcount, 600)
     intel.settle()

@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from vedette_agent.pace import Pace
 
-TICK_SECONDS = 0.1
+TICK_SECONDS = 0.25
+_BUSY_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
 # A job's exception, or None to ask for a tick now.
@@ -32,7 +33,7 @@ def run(jobs: Iterable[Callable[[], None]], tick: Callable[[], None], wakes: Wak
     signal.signal(signal.SIGHUP, lambda *_: log.info("SIGHUP changes nothing: restart instead"))
     for job in jobs:
         threading.Thread(target=guarded, args=(job,), daemon=True).start()
-    pace = Pace(TICK_SECONDS, burst=5)
+    pace = Pace(_BUSY_SECONDS, burst=5)
     # This thread never waits for the network, so blocks begin and end while fleet is down.
     with suppress(KeyboardInterrupt):
         while True:

@@ -61,7 +61,7 @@ def verify(file: IO[bytes], trusted: Collection[str]) -> None:
         verifier = Ed25519PublicKey.from_public_bytes(bytes.fromhex(key))
         verifier.verify(bytes.fromhex(signature), message)
     except InvalidSignature:
-        raise NotGenuine("was changed after it was signed") from None
+        raise NotGenuine("was cut short or changed after it was signed") from None
     file.seek(head.end())
 
 

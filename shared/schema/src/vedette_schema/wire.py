@@ -120,7 +120,9 @@ class AuditEntry(Wire):
     timestamp: Timestamp
 
 
-_text = lru_cache(maxsize=1024)(str)  # a batch's rows often have the same timestamp
+# A batch's rows often have the same timestamp.
+_text, _parsed = lru_cache(maxsize=1024)(str), lru_cache(maxsize=1024)(Timestamp.parse)
+_LONGEST_CACHED = 40
 
 
 def _encode_custom(value: object) -> str:
@@ -132,7 +134,8 @@ def _encode_custom(value: object) -> str:
 def decode_custom(kind: type, value: object) -> Timestamp:
     if isinstance(value, Timestamp):
         return value
-    return Timestamp.parse(value if isinstance(value, str) else "")
+    text = value if isinstance(value, str) else ""
+    return _parsed(text) if len(text) <= _LONGEST_CACHED else Timestamp.parse(text)
 
 
 encode = msgspec.json.Encoder(enc_hook=_encode_custom).encode

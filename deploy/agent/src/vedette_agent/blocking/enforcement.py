@@ -21,7 +21,7 @@ class Enforcer(Protocol):
         """`changed`, if known, is what has joined or left `blocked` since the last success."""
 
     def is_intact(self) -> bool:
-        """Whether what was applied still holds. It is called ten times a second."""
+        """Whether what was applied still holds. It is called several times a second."""
 
     def read(self) -> set[str]: ...
 

@@ -18,7 +18,7 @@ from vedette_schema.airgap import Imported
 from vedette_schema.indicators import indicator_id
 
 _CHUNK = 500  # small, because merging a chunk blocks the event loop
-_IDS_AT_ONCE = 5000
+_IDS_AT_ONCE = 20_000
 _LOCK = "airgap import"
 
 

@@ -24,7 +24,7 @@ from vedette_runtime.db.transaction import Transaction
 from vedette_schema.indicators import Indicator
 
 # Kept small, because a batch blocks the event loop, and its locks block other writers.
-_AT_ONCE = 100
+_AT_ONCE = 200
 _IDS_IN_MEMORY = 100_000
 _ABANDONED = timedelta(seconds=10)
 

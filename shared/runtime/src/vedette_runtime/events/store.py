@@ -9,6 +9,8 @@ from vedette_schema.wire import Timestamp, Wire, decode
 
 # NATS closes a connection that sends 1 MiB.
 PAGE_BYTES = 400_000
+# A busy worker gets through only a few pages a second, and its heartbeats may log 2,000 entries.
+_PAGE_ENTRIES = 600
 # An entry of this size has a full load of changes, so it is a sign of bulk work.
 BULKY_BYTES = 8000
 
@@ -33,7 +35,7 @@ async def head(db: Queries) -> Position:
     return await db.exactly(Position, "SELECT seq, id, at FROM log_head")
 
 
-async def entries_after(db: Queries, seq: int, limit: int = 200) -> list[Entry]:
+async def entries_after(db: Queries, seq: int) -> list[Entry]:
     """The next entries, as many as fit in one message."""
     rows = await db.values(
         """SELECT json_build_object('seq', seq, 'id', id, 'prev', prev, 'at', at, 'type', type,
@@ -43,7 +45,7 @@ async def entries_after(db: Queries, seq: int, limit: int = 200) -> list[Entry]:
                  FROM log WHERE seq > %(seq)s ORDER BY seq LIMIT %(limit)s) next
            WHERE before < %(bytes)s ORDER BY seq""",
         seq=seq,
-        limit=limit,
+        limit=_PAGE_ENTRIES,
         bytes=PAGE_BYTES,
     )
     return [decode(row, Entry) for row in rows]

@@ -1,7 +1,7 @@
 """Takes evidence back, and scores again from what is left."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from copy import copy
 
 from msgspec.structs import replace
@@ -26,7 +26,11 @@ from vedette_schema.intel import Retracted
 from vedette_schema.markings import RED
 from vedette_schema.wire import narrow
 
+# Takes an indicator's id, a TLP rank and a claim's object.
+Spare = Callable[[str, int, str], bool]
 _AT_ONCE = 500
+# Finding a page reads the rest of any table that has none of the target's rows, so pages are long.
+_IDS_IN_MEMORY = 20_000
 _MAX_SOURCES = 10
 
 
@@ -35,28 +39,43 @@ async def retract(
     claim_writer: ClaimWriter,
     target: store.Target,
     *,
-    spare: Callable[[str, int, str], bool] = lambda *_: False,
+    spare: Spare = lambda *_: False,
     audit: Callable[[Transaction], None] = lambda _: None,
     revision: str | None = None,
 ) -> Retracted:
     """Retract the target's evidence, in batches, since a reporter may have a million indicators.
 
-    Evidence is kept if `spare(indicator id, TLP rank, the claim's object)` is true. Each batch
-    touches `revision`, so that caches also learn of a retraction that is cut short.
+    Evidence is kept if `spare` says so. Each batch touches `revision`, so that caches also learn of
+    a retraction that is cut short.
     """
-    result, after = Retracted(0, 0, 0, []), ""
-    while True:
+    result, batches, is_first = Retracted(0, 0, 0, []), _batches(db, target, spare), True
+    while (ids := await anext(batches, [])) or is_first:
         async with db.transaction() as tx:
-            if not after:
+            if is_first:
                 audit(tx)
                 if target.purge:
                     await store.delete_false_positives(tx, target)
-            if not (ids := await store.indicators_after(tx, target, after, _AT_ONCE)):
-                return result
-            await _retract_some(tx, claim_writer, target, ids, spare, result)
-            if revision:
-                tx.touch(revision)
-        after = ids[-1]
+            if ids:
+                await _retract_some(tx, claim_writer, target, ids, spare, result)
+                if revision:
+                    tx.touch(revision)
+        is_first = False
+    return result
+
+
+async def _batches(db: Database, target: store.Target, spare: Spare) -> AsyncIterator[list[str]]:
+    """The indicators that may have evidence to lose. A feed's file usually spares nearly all."""
+    after = ""
+    while page := await store.indicators_after(db, target, after, _IDS_IN_MEMORY):
+        for start in range(0, len(page), _AT_ONCE):
+            some = page[start : start + _AT_ONCE]
+            doomed = {each for each in some if not spare(each, 0, "")}
+            if spared := [each for each in some if each not in doomed]:
+                claimed = await store.marked_or_versioned(db, target, spared)
+                doomed.update(each.indicator_id for each in claimed if not spare(*each))
+            if doomed:
+                yield sorted(doomed)
+        after = page[-1]
 
 
 async def _retract_some(
@@ -64,7 +83,7 @@ async def _retract_some(
     claim_writer: ClaimWriter,
     target: store.Target,
     ids: list[str],
-    spare: Callable[[str, int, str], bool],
+    spare: Spare,
     result: Retracted,
 ) -> None:
     def is_doomed(claim: Claim) -> bool:

@@ -1,5 +1,7 @@
 """SQL for deleting evidence."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from vedette_intel.indicators.records.store import SightingRow
@@ -51,6 +53,18 @@ async def indicators_after(db: Queries, target: Target, after: str, limit: int) 
         for table, live in tables.items()
     )
     return await db.values(f"{' UNION '.join(pages)} ORDER BY 1 LIMIT {limit}", **where.params)
+
+
+class ClaimKey(NamedTuple):
+    indicator_id: str
+    tlp: int
+    object: str
+
+
+async def marked_or_versioned(db: Queries, target: Target, ids: list[str]) -> list[ClaimKey]:
+    where = target.where().given("indicator_id = ANY(%(ids)s)", ids=ids)
+    sql = f"SELECT indicator_id, tlp, object FROM claims WHERE {where} AND (tlp > 0 OR object > '')"
+    return await db.all(ClaimKey, sql, **where.params)
 
 
 async def matches_shared(db: Queries, target: Target) -> bool:

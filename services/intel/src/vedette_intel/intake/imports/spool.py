@@ -10,6 +10,8 @@ from typing import IO
 from vedette_runtime.errors import TooMany, Unavailable
 
 _IN_MEMORY_BYTES = 4 * 1024 * 1024
+# A thread that drops the GIL for many short reads takes it back before the event loop can.
+_BUFFER_BYTES = 256 * 1024
 # The database may be on the same disk, and stops when that is full.
 _FREE_BYTES = 512 * 1024 * 1024
 
@@ -25,7 +27,7 @@ class Spool:
     async def receive(self, org_id: str, body: AsyncIterator[bytes]) -> AsyncIterator[IO[bytes]]:
         size = 0
         try:
-            with tempfile.SpooledTemporaryFile(max_size=_IN_MEMORY_BYTES) as file:
+            with temporary_file() as file:
                 async for chunk in body:
                     size += len(chunk)
                     self._held[org_id] += len(chunk)
@@ -41,6 +43,10 @@ class Spool:
                 yield file
         finally:
             self._held -= Counter({org_id: size})
+
+
+def temporary_file() -> IO[bytes]:
+    return tempfile.SpooledTemporaryFile(max_size=_IN_MEMORY_BYTES, buffering=_BUFFER_BYTES)
 
 
 def require_room(size: int) -> None:

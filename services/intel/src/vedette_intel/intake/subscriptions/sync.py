@@ -1,7 +1,6 @@
 """Keeps a subscription's evidence the same as its source. A doubtful download changes nothing."""
 
 import asyncio
-import tempfile
 from datetime import timedelta
 
 import msgspec
@@ -10,6 +9,7 @@ import structlog
 from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.indicators.revisions import RETRACTIONS
 from vedette_intel.intake.imports.importer import Importer
+from vedette_intel.intake.imports.spool import temporary_file
 from vedette_intel.intake.imports.survey import Survey
 from vedette_intel.intake.imports.upload import Upload
 from vedette_intel.intake.subscriptions import contents, download, shape, store
@@ -81,7 +81,7 @@ class SubscriptionSync:
         validators = {} if whole else _validators(subscription)
         url, secret = _credentials(subscription, self._vault)
         copies = EventCopies(self._db, subscription.id)
-        with tempfile.SpooledTemporaryFile(max_size=4 * 1024 * 1024) as file:
+        with temporary_file() as file:
             body, limit = Body(file, settings), settings.max_import_bytes
             async with download.connect(url, secret, settings, clock, limit) as source:
                 fetched = await fetch(source, body, validators, copies, settings)
