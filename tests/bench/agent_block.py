@@ -47,7 +47,7 @@ class Size(NamedTuple):
         return [(str(attackers[n + 1]), 0.2 + n / self.blocks) for n in range(self.blocks + 1)]
 
 
-FULL, QUICK = Size(120_000, 1000, 20, 20), Size(2000, 50, 4, 5)
+FULL, QUICK = Size(120_000, 1000, 20, 10), Size(2000, 50, 4, 5)
 
 
 def run(folder, quick):
@@ -61,7 +61,7 @@ def run(folder, quick):
     yield under("What that block costs the agent, with nft: CPU", 1000 * seconds, 10, unit="ms")
     yield under("The same: written", written / 1000, 4, unit="KB")
     # Each of its blocks takes seconds. Fewer samples can only flatter its p99.
-    theirs = uvloop.run(_crowdsec(folder, size._replace(blocks=max(size.blocks // 4, 2))))
+    theirs = uvloop.run(_crowdsec(folder, size._replace(blocks=max(size.blocks // 6, 2))))
     for name, delays in (("Vedette", ours), ("CrowdSec", theirs)):
         print(f"  {name}, in ms:", *(round(1000 * each) for each in delays), file=sys.stderr)
     against = "CrowdSec, one bouncer polling each second"

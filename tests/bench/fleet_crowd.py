@@ -20,8 +20,8 @@ from tests.bench.fleet_agents import HEARTBEAT, THRESHOLD, Agent, attacker, atte
 from tests.bench.fleet_heartbeats import PATIENCE_SECONDS, Heartbeats
 from tests.bench.report import Result, WrongAnswer, check, rate, under
 from tests.bench.sse_client import Streams, allow_open_files
+from tests.bench.stacks import empty_stack
 from tests.support.api import soon
-from tests.support.stack import running_stack
 
 
 class Size(NamedTuple):
@@ -40,7 +40,7 @@ QUICK = Size(1000, 500, 12, 10, {"MANAGER_HEARTBEAT_TIMEOUT_MS": "5000"})
 def run(folder: Path, quick: bool) -> Iterator[Result]:
     size = QUICK if quick else FULL
     allow_open_files(3 * size.streams + 5000)
-    with running_stack(folder, environment=size.settings) as stack:
+    with empty_stack(folder, size.settings) as stack:
         crowd = Crowd(stack, size)
         uvloop.run(crowd.live())
         crowd.errors += [line for line in stack.log("fleet").splitlines() if '"error"' in line]

@@ -18,8 +18,8 @@ from tests.bench.fleet_agents import BATCH, attacker, attempt, total
 from tests.bench.fleet_client import Connection
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import Result, at_most, check
+from tests.bench.stacks import empty_stack
 from tests.support.api import soon
-from tests.support.stack import running_stack
 from vedette_fleet.records.threats.store import id_prefix
 from vedette_schema.wire import Timestamp
 
@@ -55,7 +55,7 @@ FROM head, generate_series(0, %(batches)s::int - 1) back"""
 
 def run(folder: Path, quick: bool) -> Iterator[Result]:
     few, many = (5000, 50_000) if quick else (100_000, 1_000_000)
-    with running_stack(folder) as stack:
+    with empty_stack(folder) as stack:
         with stack.client("account") as account:
             account.patch("/api/org", json={"shareIntel": False}).raise_for_status()
         agents = uvloop.run(fleet_agents.enrol(stack, _AGENTS))

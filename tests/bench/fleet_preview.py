@@ -13,7 +13,7 @@ import uvloop
 from tests.bench import database, fleet_agents
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import check, under
-from tests.support.stack import running_stack
+from tests.bench.stacks import empty_stack
 from vedette_schema import starter_rules
 
 _BURST, _SLOW, _AGENTS = 50, 5000, 200
@@ -37,7 +37,7 @@ def run(folder, quick):
     count = 50_000 if quick else 1_000_000
     present = msgspec.to_builtins(starter_rules.RULES)
     longer = [each | {"config": each["config"] | {"duration": "2d"}} for each in present]
-    with running_stack(folder) as stack, stack.client("fleet") as fleet:
+    with empty_stack(folder) as stack, stack.client("fleet") as fleet:
         agents = [each.id for each in uvloop.run(fleet_agents.enrol(stack, _AGENTS))]
         database.in_halves(stack, "fleet", _EVENTS, range(count), count=count, agents=agents)
         with database.connect(stack, "fleet") as db:

@@ -15,7 +15,7 @@ from tests.bench.report import Result, at_most, check, under
 from tests.bench.runs import Workers, alternate
 from tests.bench.sse_client import Streams, allow_open_files
 from tests.bench.sse_floor import bare_fan_out
-from tests.support.stack import running_stack
+from tests.bench.stacks import empty_stack
 
 _POLICIES = 5
 # These agents send no heartbeats, and must not turn stale in the middle of a measurement.
@@ -25,7 +25,7 @@ _SETTINGS = {"MANAGER_HEARTBEAT_TIMEOUT_MS": "3600000"}
 def run(folder: Path, quick: bool) -> Iterator[Result]:
     count = 2000 if quick else 10_000
     allow_open_files(count + 1000)
-    with running_stack(folder, environment=_SETTINGS) as stack:
+    with empty_stack(folder, _SETTINGS) as stack:
         keys = [agent.key for agent in uvloop.run(fleet_agents.enrol(stack, count))]
         workers, held, stalls = Workers(stack, "fleet"), [], []
 

@@ -15,7 +15,7 @@ from tests.bench.load import wrk
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import Result, check, rate, under
 from tests.bench.runs import Workers, alternate
-from tests.support.stack import running_stack
+from tests.bench.stacks import empty_stack
 
 _BEATING_AT_ONCE = 64
 _REPORTING_AT_ONCE = 4
@@ -40,7 +40,7 @@ end
 
 
 def run(folder: Path, quick: bool) -> Iterator[Result]:
-    with running_stack(folder) as stack:
+    with empty_stack(folder) as stack:
         wait_until_quiet(stack)
         idle = Workers(stack, "fleet").largest().rss
         yield under("Memory of an idle fleet worker", idle, 120, unit="MB")

@@ -7,15 +7,15 @@ from tests.bench.client import Answer, Client, batches, encode
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import check
 from tests.bench.runs import Workers
+from tests.bench.stacks import empty_stack
 from tests.support.api import soon
-from tests.support.stack import running_stack
 
 BLOCKLIST = "/api/feeds/ip-blocklist"
 
 
 @contextmanager
 def running_intel(folder, environment=None):
-    with running_stack(folder, environment=environment) as stack:
+    with empty_stack(folder, environment) as stack:
         yield Intel(stack)
 
 

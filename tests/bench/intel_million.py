@@ -11,6 +11,7 @@ from tests.bench.probe import LIMIT_MS, longest_stall
 from tests.bench.products import check_stored
 from tests.bench.report import at_most, check, rate, under
 from tests.bench.runs import alternate
+from tests.bench.transfers import airgap_import
 
 PULLS = 100
 TAXII = "/taxii2/vedette/collections/"
@@ -27,13 +28,13 @@ LISTS = ("/api/iocs", "/api/feeds/iocs")
 
 
 def measure(intel, folder, known, quick):
-    """`intel` is still empty."""
+    """`intel` is still empty. A file fills the first tenth, and then a bundle all of it."""
     step = len(known) // 10
     yield under("Memory of intel's worker, idle", intel.workers.largest().rss, 120, unit="MB")
     stall = longest_stall(intel.client.url, partial(intel.load, known[:step]))
     yield under(f"Longest stall during an import of {step:,}", stall, LIMIT_MS, unit="ms")
     before = _page_times(intel, quick)
-    intel.load(known[step:])
+    yield from airgap_import(intel, folder, known)
     check_stored(intel, len(known))
     after = _page_times(intel, quick)
     lists = after.keys() - STATISTICS

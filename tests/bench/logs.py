@@ -24,8 +24,8 @@ from tests.bench.made_logs import made_logs
 from tests.bench.quiet import wait_until_quiet
 from tests.bench.report import at_least, check, rate
 from tests.bench.runs import alternate
+from tests.bench.stacks import empty_stack
 from tests.support.api import soon
-from tests.support.stack import running_stack
 from vedette_schema import starter_rules
 
 _LONGEST_POLL_SECONDS = 1  # fail2ban's
@@ -50,7 +50,7 @@ def run(folder, quick):
         # It is so much slower that whole logs would take it a minute.
         by_crowdsec = _measure(crowdsec, count // 6)()
     with (
-        running_stack(folder) as stack,
+        empty_stack(folder) as stack,
         _agent(stack, folder / "agent") as agent,
         _fail2ban(folder / "fail2ban") as fail2ban,
     ):

@@ -29,22 +29,20 @@ def measure(intel, folder, known, quick):
     visitors = unknown(size // _REQUESTS_A_VISITOR)
     with log.open("w") as file:
         for n in range(size):
-            visitor = visitors[n // _REQUESTS_A_VISITOR] if n % 100 else known[n // 100]
+            visitor = visitors[n // _REQUESTS_A_VISITOR] if (n + 1) % 100 else known[n // 100]
             file.write(_line(visitor, n))
     first.write_text(_line(known[0], 0))
 
     intel.load(values)
     intel.settle()
-    building, scanning = _scan(intel, [first, log], 1 + size // 100)
-    starting, ending = _scan(intel, [first], 1)
+    fetching, scanning = _scan(intel, [first, log], 1 + size // 100)
     against = f"{len(listed) + len(values):,} indicators"
     work = f"`vedette scan`, lines of an access log against {against}, once it has the lists"
-    yield at_least(
-        work, size / max(scanning - ending, 0.001), TARGET, 1, unit="/s", against="target"
+    yield at_least(work, size / scanning, TARGET, 1, unit="/s", against="target")
+    taken = f"{figure(fetching)} s"
+    yield Result(
+        "`vedette scan`, getting lists that intel must build", taken, "", taken, "", None
     )
-    for case, seconds in (("intel builds them", building), ("just built", starting)):
-        taken = f"{figure(seconds)} s"
-        yield Result(f"`vedette scan`, getting the lists: {case}", taken, "", taken, "", None)
 
 
 def _line(address, n):
@@ -54,11 +52,9 @@ def _line(address, n):
 
 
 def _scan(intel, logs, expected):
-    """The seconds until the first file's only line is printed, and the seconds after that."""
+    """The seconds until the first file's only line is printed, and from then until the last."""
     command, started = [VEDETTE, "scan", *logs], time.perf_counter()
     with subprocess.Popen(command, env=os.environ | intel.stack.env, stdout=subprocess.PIPE) as run:
-        first = run.stdout.readline()
-        ready = time.perf_counter()
-        printed = (first + run.stdout.read()).count(b"\n")
-    check(printed == expected, f"scan printed {printed} of {expected} lines")
-    return ready - started, time.perf_counter() - ready
+        printed_at = [time.perf_counter() for _ in run.stdout]
+    check(len(printed_at) == expected, f"scan printed {len(printed_at)} of {expected} lines")
+    return printed_at[0] - started, printed_at[-1] - printed_at[0]

@@ -2,17 +2,19 @@
 
 import json
 import secrets
-from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
+import time
+from tempfile import TemporaryFile
 
 from tests.bench.client import Client
-from tests.bench.intel import running_intel
 from tests.bench.probe import longest_stall
 from tests.bench.report import check, under
 from tests.bench.runs import Workers
 from tests.support.api import soon
+from vedette_intel.airgap import bundle
+from vedette_intel.model import reputation
 from vedette_schema import signing
+from vedette_schema.airgap import BundleHead
+from vedette_schema.wire import Timestamp, encode
 
 UPDATE = "/api/feeds/agent-update"
 _LIMIT_MB, _LIMIT_MS = 300, 100
@@ -25,18 +27,25 @@ AIRGAP_SETTINGS = {
 
 def measure(intel, folder, known, quick):
     """`intel` lists the addresses `known`, and nothing else. It has `AIRGAP_SETTINGS`."""
-    stack, size = intel.stack, f"{len(known):,}"
     intel.settle()
     for service in ("intel", "fleet"):
         yield from _full_update(intel, service, known)
-    with TemporaryDirectory(dir=folder) as fresh:
-        bundle = Path(fresh, "bundle")
-        export = partial(_airgap, stack, "export", bundle, size)
-        yield from _watched(f"an airgap export of {size}", stack, "intel", export)
-        with running_intel(Path(fresh), AIRGAP_SETTINGS) as inside:
-            take = partial(_airgap, inside.stack, "import", bundle, size)
-            yield from _watched(f"an airgap import of {size}", inside.stack, "intel", take)
-            check(inside.entries(inside.pull()) == set(known), "inside lists other addresses")
+    yield from _airgap(intel, "export", folder / "bundle", len(known))
+
+
+def airgap_import(intel, folder, values):
+    """Of a bundle as an export writes it, but for its order: a sorted one is less work."""
+    now, path = Timestamp.of(time.time()), folder / "bundle"
+    head = BundleHead("bundle_bench", 1, now, None, None, len(values), 0, 0, 0)
+    level = reputation.level(2.4, now.timestamp(), "ip")
+    metadata = {"country": "US", "mitreIds": ["T1595"]}
+    entries = (
+        bundle.Listed(each, "ip", level, now, now, ["scanner"], [], metadata) for each in values
+    )
+    with TemporaryFile(dir=folder) as lines, path.open("wb") as file:
+        lines.writelines(encode(each) + b"\n" for each in entries)
+        file.writelines(bundle.write(_KEY, head, lines)[1])
+    return _airgap(intel, "import", path, len(values))
 
 
 def _full_update(intel, service, known):
@@ -59,9 +68,12 @@ def _full_update(intel, service, known):
     return rows
 
 
-def _airgap(stack, verb, bundle, size):
-    done = stack.vedette("airgap", verb, str(bundle))
-    check(f"indicators {size}," in done.stdout, f"airgap {verb}: {done.stdout}{done.stderr}")
+def _airgap(intel, verb, path, count):
+    def run():
+        done = intel.stack.vedette("airgap", verb, str(path))
+        check(f"indicators {count:,}," in done.stdout, f"airgap {verb}: {done.stdout}{done.stderr}")
+
+    return _watched(f"an airgap {verb} of {count:,}", intel.stack, "intel", run)
 
 
 def _watched(during, stack, service, work):

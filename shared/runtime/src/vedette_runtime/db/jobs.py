@@ -31,7 +31,7 @@ class Job:
                 return False
             if await self._step(tx):
                 return True
-            await tx.execute(
+            tx.defer(
                 """INSERT INTO jobs VALUES (%(name)s, %(now)s)
                    ON CONFLICT (name) DO UPDATE SET ran_at = excluded.ran_at""",
                 name=self._name,
