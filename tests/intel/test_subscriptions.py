@@ -10,6 +10,7 @@ from tests.support.api import soon
 from tests.support.samples import ago, submit, threat
 from tests.support.sources import PATH, addresses, follow, listing, refresh, serving, settled
 from tests.support.stack import VEDETTE
+from vedette_intel.evidence.retractions import retraction
 from vedette_intel.evidence.retractions import store as retractions
 from vedette_intel.intake.subscriptions.updater import EvidenceUpdater
 from vedette_runtime.errors import Unavailable
@@ -86,6 +87,23 @@ def test_the_same_file_is_applied_again_only_if_that_can_change_something(
     assert [is_applied(), is_applied()] == [True, False]
     assert intel.lookup("198.51.100.1")["lastSeen"] > seen
     assert {status for _, status in source.seen} == {200}
+
+
+def test_only_departed_entries_are_taken_back_on_whatever_page_they_are(alone, source, monkeypatch):
+    intel, take_back, taken = alone.intel, retraction._retract_some, []
+
+    async def noted(tx, claim_writer, target, ids, *rest):
+        taken.extend(ids)
+        await take_back(tx, claim_writer, target, ids, *rest)
+
+    monkeypatch.setattr(retraction, "_retract_some", noted)
+    monkeypatch.setattr(retraction, "_IDS_IN_MEMORY", 3)
+    monkeypatch.setattr(retraction, "_AT_ONCE", 2)
+    subscription = follow(intel, source.url, intervalMinutes=10_000)
+    source.body = listing(*range(4, 10))
+    refresh(intel, subscription)
+    assert set(intel.blocklist()) == addresses(*range(4, 10))
+    assert sorted(taken) == sorted(intel.lookup(each)["id"] for each in addresses(*range(4)))
 
 
 def test_what_an_interrupted_retraction_took_is_restated(alone, source, monkeypatch):
