@@ -59,7 +59,7 @@ def test_a_change_alone_is_enough_even_where_ranges_nest(inside):
 NOTICES = f"""
 from unittest.mock import patch
 from vedette_agent.blocking.enforcers import nftables
-nftables.CHECK_SECONDS = 0  # which holds only while the kernel tells nothing
+nftables.CHECK_SECONDS = 3600
 table = nftables.Nftables()
 table.apply({{"192.0.2.1"}})
 assert table.is_intact()

@@ -40,9 +40,7 @@ def measure(intel, folder, known, quick):
     work = f"`vedette scan`, lines of an access log against {against}, once it has the lists"
     yield at_least(work, size / scanning, TARGET, 1, unit="/s", against="target")
     taken = f"{figure(fetching)} s"
-    yield Result(
-        "`vedette scan`, getting lists that intel must build", taken, "", taken, "", None
-    )
+    yield Result("`vedette scan`, getting lists that intel must build", taken, "", taken, "", None)
 
 
 def _line(address, n):

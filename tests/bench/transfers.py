@@ -31,6 +31,9 @@ def measure(intel, folder, known, quick):
     for service in ("intel", "fleet"):
         yield from _full_update(intel, service, known)
     yield from _airgap(intel, "export", folder / "bundle", len(known))
+    with (folder / "bundle").open("rb") as file:
+        exported = {each.key for each in bundle.read(file, [signing.public_key(_KEY)]).entries()}
+    check(exported == set(known), "the bundle is not the addresses imported")
 
 
 def airgap_import(intel, folder, values):

@@ -121,6 +121,15 @@ def test_no_cell_starts_a_formula(alone):
     assert table(alone.intel, "url")[0]["value"] == "http://a.example/x,=1;'=2"
 
 
+def test_each_piece_of_a_cut_range_has_a_whole_row(alone):
+    submit(alone.intel, threat("203.0.113.0/24", category="c2"), threat("198.51.100.1"))
+    allow(alone.intel, "203.0.113.0/26")
+    rows = {row.pop("value"): row for row in table(alone.intel)}
+    assert rows.keys() == {"203.0.113.64/26", "203.0.113.128/25", "198.51.100.1"}
+    assert rows["203.0.113.64/26"] == rows["203.0.113.128/25"] != rows["198.51.100.1"]
+    assert rows["203.0.113.64/26"]["category"] == "c2"
+
+
 @pytest.mark.parametrize("query", [{}, {"minReputation": 50}])
 def test_the_table_agrees_with_a_lookup_as_the_score_fades(alone, query):
     intel, scores = alone.intel, set()

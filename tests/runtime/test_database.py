@@ -3,12 +3,15 @@
 import psycopg
 import pytest
 
-from tests.runtime.probe import probe_service, probe_world
+from tests.runtime.probe import Noted, probe_service, probe_world
 from tests.support import backends
 from tests.support.api import soon
 from tests.support.samples import together
 from vedette_runtime.db import migrations, retention
 from vedette_runtime.db.jobs import Job
+from vedette_runtime.events import store as log
+from vedette_schema.events import Audience
+from vedette_schema.wire import encode
 
 NOTE = {"name": "note"}
 
@@ -32,6 +35,21 @@ def test_an_outage_is_a_503_until_the_database_is_back(tmp_path, fail, mend):
             getattr(postgres, mend)()
         soon(lambda: api.post("/notes", NOTE))
         assert api.total("/api/audit-log") == 2
+
+
+@pytest.mark.parametrize("tags", [0, 64])
+def test_a_page_of_the_log_fits_in_a_message_of_nats(probe, tags):
+    audience = Audience("default", tags=tuple(f"{n:0255}" for n in range(tags)))
+
+    async def append(tx):
+        for _ in range(700):
+            tx.emit(Noted("note"), audience)
+        return (await log.head(tx)).seq
+
+    start = probe.transact("fleet", append)
+    page = probe.transact("fleet", lambda tx: log.entries_after(tx, start))
+    assert [each.seq - start for each in page] == list(range(1, 25 if tags else 601))  # 17 KB each
+    assert len(encode(page)) < 512 * 1024
 
 
 def test_the_log_has_no_gaps_and_rising_times_under_concurrent_writers(probe):

@@ -11,6 +11,7 @@ from vedette_intel.evidence.recorder import ReportRecorder
 from vedette_intel.evidence.retractions import store as evidence
 from vedette_intel.intake.imports.distinct import Distinct
 from vedette_intel.intake.imports.overlapping import commit_overlapping
+from vedette_runtime.concurrency.yielding import in_chunks
 from vedette_runtime.db.pool import Database
 from vedette_runtime.db.transaction import Transaction
 from vedette_runtime.errors import Conflict
@@ -111,7 +112,10 @@ class BundleImporter:
     async def _remove_the_rest(self) -> None:
         after, its = "", entry_handlers.ITS_EVIDENCE
         while ids := await evidence.indicators_after(self._db, its, after, _IDS_AT_ONCE):
-            await self._retract([each for each in ids if each not in self._indicators])
+            gone = []
+            async for some in in_chunks(ids):
+                gone += [each for each in some if each not in self._indicators]
+            await self._retract(gone)
             after = ids[-1]
         for key in set(await store.imported_rules(self._db)) - self._rules:
             await self._set_rule(key, None)

@@ -41,8 +41,9 @@ async def entries_after(db: Queries, seq: int) -> list[Entry]:
         """SELECT json_build_object('seq', seq, 'id', id, 'prev', prev, 'at', at, 'type', type,
                                     'audience', audience, 'body', body)
            FROM (SELECT seq, id, prev, at, type, audience, body,
-                        sum(size + 400) OVER (ORDER BY seq) - size - 400 AS before
-                 FROM log WHERE seq > %(seq)s ORDER BY seq LIMIT %(limit)s) next
+                        sum(whole) OVER (ORDER BY seq) - whole AS before
+                 FROM log, coalesce(size + 400 + octet_length(audience::text), size + 400) whole
+                 WHERE seq > %(seq)s ORDER BY seq LIMIT %(limit)s) next
            WHERE before < %(bytes)s ORDER BY seq""",
         seq=seq,
         limit=_PAGE_ENTRIES,

@@ -16,8 +16,6 @@ from vedette_schema.ranges import RangeSet
 
 TABLE = "inet vedette_agent"
 CHECK_SECONDS = 5
-# Once the kernel has told of a change to the table, it can be trusted to tell of the next.
-NOTIFIED_CHECK_SECONDS = 60
 # Listing the elements is costly, so it is done only after a notice from the kernel, or this often.
 LISTING_SECONDS = 300
 # A larger change does not fit the socket's buffer in a user namespace.
@@ -55,7 +53,7 @@ class Nftables:
         self._ranges: set[str] = set()  # also those that lie inside others
         self._rules = ""
         self._check_at = self._list_at = 0.0
-        self._notices, self._is_notified = _subscribe(), False
+        self._notices = _subscribe()
 
     def apply(self, blocked: set[str], changed: set[str] | None = None) -> None:
         applied, self._applied = self._applied, None
@@ -71,8 +69,8 @@ class Nftables:
             _change("delete", name, values & applied[name])
             _change("add", name, values - applied[name])
             applied[name] ^= values
-        # Each element of ours brings one notice, so another count may hide somebody else's change.
-        if not self._notices or self._count_notices() != sum(map(len, differences.values())):
+        # Each element of ours brings one notice, so any more may be of somebody else's change.
+        if not self._notices or self._count_notices() > sum(map(len, differences.values())):
             self._check_at = 0
         self._applied = applied
 
@@ -83,7 +81,7 @@ class Nftables:
         if applied is None:
             return False
         if now >= self._check_at:
-            self._check_at = now + (NOTIFIED_CHECK_SECONDS if self._is_notified else CHECK_SECONDS)
+            self._check_at = now + CHECK_SECONDS
             if _rules() != self._rules or not _has_samples(applied):
                 return False
             if now >= self._list_at:
@@ -132,7 +130,6 @@ class Nftables:
                 if error.errno != errno.ENOBUFS:
                     break
                 self._check_at = self._list_at = 0  # some notices were lost
-        self._is_notified |= mentioned > 0
         return mentioned
 
 

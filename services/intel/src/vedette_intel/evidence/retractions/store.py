@@ -33,6 +33,11 @@ class Target(msgspec.Struct):
             source=self.source,
         )
 
+    @property
+    def claims_left(self) -> str:
+        """A condition on `claims`. Only a purge has more to do with one that is retracted."""
+        return "true" if self.purge else "NOT retracted"
+
     def matches(self, claim: Claim) -> bool:
         return (
             self.reporter in (None, claim.reporter)
@@ -45,7 +50,7 @@ class Target(msgspec.Struct):
 
 async def indicators_after(db: Queries, target: Target, after: str, limit: int) -> list[str]:
     where = target.where().given("indicator_id > %(after)s", after=after)
-    tables = {"evidence": "true", "claims": "true" if target.purge else "NOT retracted"}
+    tables = {"evidence": "true", "claims": target.claims_left}
     tables |= {"sightings": "true"} if target.purge else {}
     pages = (
         f"""(SELECT DISTINCT indicator_id FROM {table} WHERE {where} AND {live}
@@ -63,7 +68,8 @@ class ClaimKey(NamedTuple):
 
 async def marked_or_versioned(db: Queries, target: Target, ids: list[str]) -> list[ClaimKey]:
     where = target.where().given("indicator_id = ANY(%(ids)s)", ids=ids)
-    sql = f"SELECT indicator_id, tlp, object FROM claims WHERE {where} AND (tlp > 0 OR object > '')"
+    sql = f"""SELECT indicator_id, tlp, object FROM claims
+              WHERE {where} AND {target.claims_left} AND (tlp > 0 OR object <> '')"""
     return await db.all(ClaimKey, sql, **where.params)
 
 
