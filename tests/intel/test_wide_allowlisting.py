@@ -59,7 +59,7 @@ def test_one_organisations_space_needs_no_confirming(intel, value):
 
 @pytest.fixture
 def stalled(make_world):
-    """A request to allowlist 600 addresses, which waits for a lock in its second batch."""
+    """A request to allowlist 600 addresses, which waits for a lock in its last batch."""
     world = make_world("intel", unprotect="special")
     values = [str(ipaddress.ip_address("198.18.0.0") + n) for n in range(600)]
     world.intel.post("/api/import", "\n".join(values))
@@ -89,7 +89,7 @@ def test_an_entry_that_was_cut_short_is_finished_after_a_restart(stalled):
     assert request.result().status_code == 503
     holder.rollback()
     left = world.intel.blocklist()
-    assert len(left) == 100
+    assert len(left) == 200  # the last batch
     submit(world.intel, *map(threat, left[:50]))  # judged by these, but left in their campaign
     assert world.intel.total("/api/campaigns") == 1
     world.stop()
