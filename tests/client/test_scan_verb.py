@@ -15,6 +15,7 @@ LISTED = {
     "evil.example": "domain",
     "-odd.example": "domain",
     "http://host.example/a,b;=c": "url",
+    "http://host.example/d;'=e": "url",
     "ab12" * 8: "hash",
 }
 ALLOWED = ["198.51.100.7", "ok.evil.example", "http://evil.example/fine", "http://198.51.100.9/ok"]
@@ -45,7 +46,7 @@ def test_a_scan_gives_the_verdicts_of_lookups(stack, connect, role):
 
     found = {hit.line for hit in hits}
     assert found == {value for value in values if client.lookup(value).listed}
-    assert (len(found), AMBER in found) == ((10, True) if role == "analyst" else (9, False))
+    assert (len(found), AMBER in found) == ((11, True) if role == "analyst" else (10, False))
 
 
 def test_only_digests_of_the_allowlist_entries_that_a_scan_needs_are_served(intel):

@@ -75,7 +75,9 @@ def test_the_same_file_is_applied_again_only_if_that_can_change_something(
     assert not is_applied()
     assert is_applied(force=True)
 
-    intel.post("/api/retractions", {"value": "198.51.100.1", "reason": "a mistake"})
+    mistake = {"value": "198.51.100.1", "reason": "a mistake"}
+    first, again = (intel.post("/api/retractions", mistake)["warnings"] for _ in range(2))
+    assert ["A subscription gave" in each for each in (*first, *again)] == [True, False]
     assert set(intel.blocklist()) == addresses(2)
     assert [is_applied(), is_applied()] == [True, False]
     assert set(intel.blocklist()) == addresses(1, 2)

@@ -12,7 +12,7 @@ from vedette_client.cli import subscription_tables as tables
 from vedette_client.cli.connect import connect
 from vedette_client.cli.import_options import import_options
 from vedette_client.cli.lists import ListingGroup, json_option
-from vedette_client.cli.output import Failure, say
+from vedette_client.cli.output import Failure, say, warn
 from vedette_client.client import Vedette
 from vedette_client.known_feeds import KNOWN_FEEDS
 from vedette_schema.subscriptions import (
@@ -184,4 +184,5 @@ def _show_when_fetched(vedette: Vedette, subscription: Subscription) -> None:
         subscription = vedette.subscriptions.get(subscription.id)
     tables.print_one(subscription)
     if subscription.error and not subscription.paused:
+        warn(f"It is tried again until you run: vedette subscriptions remove {subscription.id}")
         raise SystemExit(1)

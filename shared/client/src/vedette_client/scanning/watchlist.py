@@ -1,6 +1,7 @@
 """A copy of the blocklists, which gives a lookup's verdict without asking intel."""
 
 import csv
+import re
 from collections.abc import Iterable
 from typing import Self
 
@@ -9,6 +10,8 @@ from vedette_schema.feeds import ListException
 from vedette_schema.indicators import IndicatorType, indicator_id, parents
 from vedette_schema.ranges import RangeSet
 from vedette_schema.wire import Wire
+
+_INNER_GUARD = re.compile(";'(?='*+[=+@-])")
 
 
 class Match(Wire, kw_only=True):
@@ -107,10 +110,7 @@ def _value(row: str) -> str:
     """Without the apostrophes that keep a spreadsheet from running a cell."""
     if row[0] not in "\"'":
         return row[: row.index(",")]
-    value = _cells(row)[0].removeprefix("'")
-    for start in "=+-@":
-        value = value.replace(f";'{start}", f";{start}")
-    return value
+    return _INNER_GUARD.sub(";", _cells(row)[0].removeprefix("'"))
 
 
 def _host(url: str) -> str:

@@ -82,6 +82,13 @@ async def matches_shared(db: Queries, target: Target) -> bool:
     return bool(await db.value(f"SELECT {' OR '.join(found)}", **where.params))
 
 
+async def matches_subscribed(db: Queries, target: Target) -> bool:
+    where = target.where().given("(tlp = 0 OR org_id = %(insider)s)", insider=target.insider)
+    sql = f"""SELECT EXISTS (SELECT FROM claims WHERE {where} AND starts_with(origin, 'sub_')
+                  AND NOT (noted OR retracted OR superseded))"""
+    return bool(await db.value(sql, **where.params))
+
+
 async def delete(tx: Transaction, target: Target, ids: list[str]) -> list[Evidence]:
     where = target.where().given("indicator_id = ANY(%(ids)s)", ids=ids)
     sql = f"DELETE FROM evidence WHERE {where} RETURNING {EVIDENCE}"

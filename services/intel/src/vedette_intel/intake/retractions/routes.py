@@ -38,6 +38,7 @@ async def retract(
     # The audit entry is marked unless clear evidence matches. Marked evidence is not consulted: it
     # is gone when the request is repeated, and that entry would reveal the value.
     marked = not await store.matches_shared(call.db, target)
+    is_subscribed = await store.matches_subscribed(call.db, target)
     who = (data.reporter or "every reporter") + (f" as {data.source}" if data.source else "")
     note = f"{value or 'Everything'} from {who}: {data.reason}"
     result = await retraction.retract(
@@ -48,7 +49,14 @@ async def retract(
         revision=RETRACTIONS,  # A subscription restates what its source still holds.
     )
     if not result.evidence:
-        result.warnings.append("No evidence that you may retract matches. See ?explain=true.")
+        result.warnings.append(
+            "No evidence that you may retract matches. A lookup with explain shows a value's."
+        )
+    if is_subscribed:
+        result.warnings.append(
+            "A subscription gave some of this, and restores it within a day if its source still "
+            "has it. To prevent that, allowlist the value, or pause or remove the subscription."
+        )
     if indicator and (now := await lookups.look_up(indicator, call.trusted, db)).listed:
         cause = f"as a part of {now.covered_by}" if now.covered_by else "on other evidence or a pin"
         result.warnings.append(f"It is still listed, {cause}. Allowlisting ends that.")

@@ -17,6 +17,9 @@ from vedette_schema.wire import Timestamp
 _HEADER = "value,type,reputation,category,firstSeen,lastSeen"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NEEDS_QUOTES = re.compile('[,;"]')
+# Where the locale splits at semicolons, what follows one starts a cell. One that has an apostrophe
+# already gets another, so that a reader can take ours off again.
+_INNER_FORMULA = re.compile(";(?='*+[=+@-])")
 _decode = msgspec.json.Decoder(Details).decode
 
 
@@ -61,7 +64,4 @@ def cell(text: str) -> str:
         text = f"'{text}"
     if not _NEEDS_QUOTES.search(text):
         return text
-    # Where the locale splits at semicolons, what follows one starts a cell.
-    for start in _FORMULA_STARTS:
-        text = text.replace(f";{start}", f";'{start}")
-    return '"' + text.replace('"', '""') + '"'
+    return '"' + _INNER_FORMULA.sub(";'", text).replace('"', '""') + '"'
