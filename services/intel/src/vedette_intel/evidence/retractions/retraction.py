@@ -49,7 +49,7 @@ async def retract(
     a retraction that is cut short.
     """
     result, batches, is_first = Retracted(0, 0, 0, []), _batches(db, target, spare), True
-    while (ids := await anext(batches, [])) or is_first:
+    while (ids := await anext(batches, None)) or is_first:
         async with db.transaction() as tx:
             if is_first:
                 audit(tx)
