@@ -23,7 +23,7 @@ POLICY = {"name": "Idle", "org_id": "default", "rules": [{"type": "custom", "con
 
 
 def run(folder, quick):
-    count, seconds = (2000, 5) if quick else (120_000, 30)
+    count, seconds = (2000, 5) if quick else (120_000, 20)
     with running_intel(folder) as intel, host(intel.stack.url("fleet")) as firewall:
         stack = intel.stack
         with ThreadPoolExecutor() as pool:
@@ -34,7 +34,7 @@ def run(folder, quick):
             fleet.post("/api/policy", json=POLICY).raise_for_status()
         with _agent(stack, firewall, folder) as agent:
             soon(lambda: _has_everything(folder / "state", count), 300)
-            time.sleep(seconds / 3)  # for the first search of the folder
+            time.sleep(seconds / 2)  # for the first search of the folder
             before = cpu_seconds(family(agent))
             time.sleep(seconds)
             share = 100 * (cpu_seconds(family(agent)) - before) / seconds

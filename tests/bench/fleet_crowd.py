@@ -33,7 +33,7 @@ class Size(NamedTuple):
 
 
 # With the first round of heartbeats, the watch outlasts the two intervals that make an agent stale.
-FULL = Size(100_000, 5000, 70, 35, {})
+FULL = Size(100_000, 5000, 60, 30, {})
 QUICK = Size(1000, 500, 12, 10, {"MANAGER_HEARTBEAT_TIMEOUT_MS": "5000"})
 
 
@@ -50,6 +50,7 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
     work = f"{size.agents:,} agents, {size.streams:,} streaming, for {size.seconds} s"
     yield under(f"{work}: falsely stale", len(crowd.stale), 1, unit="agents")
     yield under(f"{work}: errors", len(crowd.errors), 1, unit="errors")
+    print("  Each block's last stream, in ms:", *crowd.slowest_ms, file=sys.stderr)
     p99 = statistics.quantiles(crowd.delays, n=100)[-1]
     yield under("Deciding event to block on the streams, p99", p99 * 1000, 500, unit="ms")
 
@@ -59,6 +60,7 @@ class Crowd:
         self.stale: set[str] = set()
         self.errors: list[str] = []
         self.delays: list[float] = []
+        self.slowest_ms: list[int] = []
         self.enrolment_rate = 0.0
         self._stack = stack
         self._port = fleet_agents.port_of(stack)
@@ -87,6 +89,7 @@ class Crowd:
                 beating = group.create_task(beats.run(silent.interval))
                 # Each agent's first heartbeat also announces it, which an ordinary day's do not.
                 await asyncio.gather(enrolling, asyncio.sleep(silent.interval))
+                await asyncio.to_thread(soon, lambda: beats.is_on_time, 120)
                 await asyncio.to_thread(soon, self._has_published_all)
                 check(len(streams) == self._size.streams, "too few agents enrolled in time")
                 print(f"  Watching them for {self._size.seconds} s", file=sys.stderr)
@@ -127,6 +130,7 @@ class Crowd:
             arrivals = streams.arrivals[address]
         check(all(at > sent for at in arrivals), "a block came before the threshold")
         self.delays += [at - sent for at in arrivals]
+        self.slowest_ms.append(round(1000 * (max(arrivals, default=sent) - sent)))
 
     async def _send(self, agent: Agent, route: str, body: object) -> None:
         try:

@@ -17,7 +17,7 @@ from vedette_local.topology import LOOPBACK
 
 PATIENCE_SECONDS = 30
 _TICK_SECONDS = 0.002
-_MOST_OPEN = 4000
+_USUALLY_OPEN, _MOST_OPEN = 200, 4000
 _BODY = msgspec.json.encode(HEARTBEAT)
 
 
@@ -32,6 +32,7 @@ class Heartbeats:
 
     def __init__(self, port: int, agents: list[Agent], count: int, errors: list[str]) -> None:
         self.answered = 0
+        self.is_on_time = False
         self._port = port
         self._agents = agents
         self._count = count
@@ -51,6 +52,7 @@ class Heartbeats:
                     if (number := turn % self._count) < len(self._agents):
                         self._connect(self._agents[number], now)
                     turn += 1
+                self.is_on_time = turn >= due and len(self._open) < _USUALLY_OPEN
         finally:
             for number in list(self._open):
                 self._end(number)

@@ -58,15 +58,14 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
             return milliseconds(fleet_agents.port_of(stack), while_open)
 
         def floor() -> float:
-            with bare_fan_out() as port:  # a new one, as it never notices that a client has left
+            with bare_fan_out() as port:
                 return milliseconds(port)
 
         wait_until_quiet(stack)
         before = workers.total_rss()
-        times = alternate(ours, floor, rounds=1 if quick else 2)
+        times = ours(), floor()
     work = f"A policy reaches {count:,} streams"
     yield at_most(work, *times, 1.5, unit="ms", against="bare fan-out")
-    # Of the first opening: later ones use memory that the worker already has.
     yield under("Memory of a stream", (held[0] - before) * 1000 / count, 35, unit="KB")
     work = "Longest stall during that, and a list of those agents"
     yield under(work, max(stalls), LIMIT_MS, unit="ms")

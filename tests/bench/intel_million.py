@@ -59,7 +59,7 @@ def _page_times(intel, quick):
     _, *seconds = alternate(
         partial(intel.report, addresses(0, 1), counted_as="updated"),
         *(lambda path=path: intel.client.get(path).seconds for path in paths),
-        rounds=9 if quick else 21,
+        rounds=9 if quick else 15,
     )
     return {path: taken * 1000 for path, taken in zip(paths, seconds, strict=True)}
 

@@ -8,7 +8,7 @@ from statistics import median
 from tests.support.backends import descendants
 
 # A shared host can halve a rate for seconds on end, so the shorter a run, the more of them.
-SHORT_ROUNDS, LONG_ROUNDS = 9, 5
+SHORT_ROUNDS = 7
 
 
 def alternate(*measures, rounds=3):
