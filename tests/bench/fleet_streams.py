@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import uvloop
@@ -27,48 +29,42 @@ def run(folder: Path, quick: bool) -> Iterator[Result]:
     allow_open_files(count + 1000)
     with empty_stack(folder, _SETTINGS) as stack:
         keys = [agent.key for agent in uvloop.run(fleet_agents.enrol(stack, count))]
-        workers, held, stalls = Workers(stack, "fleet"), [], []
-
-        def milliseconds(port: int, while_open=lambda: None) -> float:
-            """The streams are opened afresh, so that the client never needs files for both."""
-            wait_until_quiet(stack)
-            with (
-                asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner,
-                Streams(port, "policy_created", "policyId") as streams,
-            ):
-                runner.run(streams.open_all(keys))
-                (taken,) = alternate(
-                    lambda: runner.run(_publish(port, stack.token, streams)), rounds=_POLICIES
-                )
-                while_open()
-                check(not streams.ended, f"{len(streams.ended)} streams ended")
-            return taken * 1000
-
-        def while_open() -> None:
-            held.append(workers.total_rss())
-            stalls.append(longest_stall(stack.url("fleet"), publish_and_list))
-
-        def publish_and_list() -> None:
-            with stack.client("fleet") as fleet:
-                fleet.post("/api/policy", json=fleet_agents.POLICY).raise_for_status()
-                fleet.get("/api/agents").raise_for_status()
-            time.sleep(1.5)  # several times what the policy takes; the probe itself forbids quiet
-
-        def ours() -> float:
-            return milliseconds(fleet_agents.port_of(stack), while_open)
-
-        def floor() -> float:
-            with bare_fan_out() as port:
-                return milliseconds(port)
-
+        workers = Workers(stack, "fleet")
         wait_until_quiet(stack)
         before = workers.total_rss()
-        times = ours(), floor()
+        with _told(stack, fleet_agents.port_of(stack), keys) as ours:
+            held = workers.total_rss() - before
+            stall = longest_stall(stack.url("fleet"), partial(_publish_and_list, stack))
+        with bare_fan_out() as port, _told(stack, port, keys) as floor:
+            times = ours, floor
     work = f"A policy reaches {count:,} streams"
     yield at_most(work, *times, 1.5, unit="ms", against="bare fan-out")
-    yield under("Memory of a stream", (held[0] - before) * 1000 / count, 35, unit="KB")
+    yield under("Memory of a stream", held * 1000 / count, 35, unit="KB")
     work = "Longest stall during that, and a list of those agents"
-    yield under(work, max(stalls), LIMIT_MS, unit="ms")
+    yield under(work, stall, LIMIT_MS, unit="ms")
+
+
+@contextmanager
+def _told(stack, port: int, keys: list[str]) -> Iterator[float]:
+    """Gives the milliseconds that a policy takes, while the streams are still open."""
+    wait_until_quiet(stack)
+    with (
+        asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner,
+        Streams(port, "policy_created", "policyId") as streams,
+    ):
+        runner.run(streams.open_all(keys))
+        (taken,) = alternate(
+            lambda: runner.run(_publish(port, stack.token, streams)), rounds=_POLICIES
+        )
+        yield taken * 1000
+        check(not streams.ended, f"{len(streams.ended)} streams ended")
+
+
+def _publish_and_list(stack) -> None:
+    with stack.client("fleet") as fleet:
+        fleet.post("/api/policy", json=fleet_agents.POLICY).raise_for_status()
+        fleet.get("/api/agents").raise_for_status()
+    time.sleep(1.5)  # several times what the policy takes; the probe itself forbids quiet
 
 
 async def _publish(port: int, token: str, streams: Streams) -> float:

@@ -42,7 +42,8 @@ async def entries_after(db: Queries, seq: int) -> list[Entry]:
                                     'audience', audience, 'body', body)
            FROM (SELECT seq, id, prev, at, type, audience, body,
                         sum(whole) OVER (ORDER BY seq) - whole AS before
-                 FROM log, coalesce(size + 400 + octet_length(audience::text), size + 400) whole
+                 FROM log, LATERAL (
+                     SELECT size + 400 + coalesce(octet_length(audience::text), 0) AS whole) sized
                  WHERE seq > %(seq)s ORDER BY seq LIMIT %(limit)s) next
            WHERE before < %(bytes)s ORDER BY seq""",
         seq=seq,
